@@ -1,0 +1,1 @@
+"""Bringing a proven change to the project, and taking it back."""

@@ -1,0 +1,1 @@
+"""The one pipeline: contract, change, candidate, gates, record."""

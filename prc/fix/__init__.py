@@ -1,0 +1,1 @@
+"""The authors. They return changes and never touch the disk."""

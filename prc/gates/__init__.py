@@ -1,0 +1,1 @@
+"""The judges. They read trees and never ask the author of a change."""

@@ -1,0 +1,1 @@
+"""What the owner allows: configuration, catalog, guarded paths and budgets."""

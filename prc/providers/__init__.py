@@ -1,0 +1,1 @@
+"""Model programs, run without tools."""

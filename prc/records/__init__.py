@@ -1,0 +1,1 @@
+"""Content IDs, JSON records, run folders and receipts."""

@@ -1,0 +1,1 @@
+"""Isolated execution of project code: Docker, bubblewrap and the test runners."""

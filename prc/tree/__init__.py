@@ -1,0 +1,1 @@
+"""Inventories of folders, and faithful copies of them."""
