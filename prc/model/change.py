@@ -1,0 +1,92 @@
+"""What an author proposes."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Literal
+
+from attrs import field, frozen
+
+from prc.model.tree import Tree
+
+NEW_FILE_MODE = 0o644
+
+# `safe` and `unsafe` are the author's claim that behaviour does or may not stay the same.
+Safety = Literal["safe", "unsafe"]
+
+
+@frozen(order=True)
+class Splice:
+    """Replace the bytes `start:end` of a file with `text`."""
+
+    start: int
+    end: int
+    text: bytes
+
+
+@frozen
+class Suggestion:
+    """A fix for one finding, as disjoint splices on the file that the finding is in."""
+
+    splices: tuple[Splice, ...]
+    safety: Safety
+    author: str  # a scanner's name, or a fixer's ID
+
+
+@frozen
+class Edit:
+    """The new state of one file."""
+
+    path: str
+    old_sha256: str | None  # None adds the file
+    content: bytes | None = field(repr=False)  # None keeps the bytes, for a change of mode alone
+    mode: int
+
+
+def _by_path(edits: Iterable[Edit]) -> tuple[Edit, ...]:
+    return tuple(sorted(edits, key=lambda edit: edit.path))
+
+
+@frozen
+class Change:
+    """Edits to distinct files, sorted by path. Every kind of fix reduces to this."""
+
+    edits: tuple[Edit, ...] = field(converter=_by_path)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The files that it edits."""
+        return tuple(edit.path for edit in self.edits)
+
+
+@frozen
+class Refusal:
+    """Why an author or an audit says no: a code for programs and a sentence for people."""
+
+    code: str
+    reason: str
+    path: str | None = None
+    line: int | None = None
+
+
+def sha256(data: bytes) -> str:
+    """The digest of some bytes, in hexadecimal."""
+    return hashlib.sha256(data).hexdigest()
+
+
+def rewrite(tree: Tree, path: str, content: bytes) -> Edit:
+    """The edit that gives `path` these bytes. An existing file keeps its mode."""
+    entry = tree.inventory.entries.get(path)
+    if entry is None:
+        return Edit(path, None, content, NEW_FILE_MODE)
+    return Edit(path, entry.sha256, content, entry.mode)
+
+
+def spliced(data: bytes, splices: Iterable[Splice]) -> bytes:
+    """Apply disjoint splices, all of them positioned on `data` as it is given."""
+    parts, position = [], 0
+    for splice in sorted(splices, key=lambda s: (s.start, s.end)):
+        if not position <= splice.start <= splice.end <= len(data):
+            raise ValueError(f"the splice {splice.start}:{splice.end} overlaps another or leaves the file")
+        parts += [data[position : splice.start], splice.text]
+        position = splice.end
+    return b"".join([*parts, data[position:]])

@@ -1,0 +1,32 @@
+"""The one wall-clock budget of a run."""
+
+import threading
+import time
+
+
+class Deadline:
+    """A point in time that every child process is held to. Cancelling it ends work on all threads."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+        self._cancelled = threading.Event()
+
+    @property
+    def remaining(self) -> float:
+        """Seconds left, never below zero."""
+        return max(0.0, self._end - time.monotonic())
+
+    @property
+    def expired(self) -> bool:
+        """Whether the time is up."""
+        return self.remaining == 0
+
+    @property
+    def cancelled(self) -> bool:
+        """Whether `cancel` was called."""
+        return self._cancelled.is_set()
+
+    def cancel(self) -> None:
+        """Stop the work that runs under this deadline."""
+        self._cancelled.set()

@@ -1,0 +1,122 @@
+"""The one finding model, for catalog checks, scanners and imported reports."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, Protocol
+
+from attrs import field, frozen
+
+from prc.model.change import Refusal, Suggestion
+from prc.model.deadline import Deadline
+from prc.model.tree import Tree
+
+Severity = Literal["info", "low", "medium", "high", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("info", "low", "medium", "high", "critical")
+Category = Literal["quality", "security", "secret", "cryptography", "dependency"]
+GateLevel = Literal["advisory", "required", "no-go"]
+RemediationClass = Literal["R0", "R1", "R2", "R3", "R4", "R5", "R6"]
+
+CATALOG = "catalog"  # the `scanner` of a finding that comes from a catalog assertion
+IN_MEMORY = {"recorded": False}  # marks a field that no record holds
+
+
+@frozen
+class Location:
+    """A place in the project. Lines and columns start at 1, and a column counts bytes."""
+
+    path: str
+    line: int | None = None
+    column: int | None = None
+    end_line: int | None = None
+
+    def __str__(self) -> str:
+        return self.path if self.line is None else f"{self.path}:{self.line}"
+
+
+@frozen(kw_only=True)
+class Dependency:
+    """The package that an advisory is about."""
+
+    ecosystem: str  # as OSV spells it: PyPI, Maven, npm
+    name: str  # `group:artifact` for Maven
+    version: str
+    fixed_versions: tuple[str, ...] = ()
+    direct: bool | None = None  # None when the scanner does not say
+
+
+@frozen
+class Subject:
+    """What a catalog finding is about."""
+
+    kind: Literal["project", "repository"]
+    id: str
+    inventory_digest: str
+
+
+@frozen(kw_only=True)
+class Finding:
+    """One thing that is wrong. A scanner leaves `id` and `fingerprint` empty, and prc fills them in."""
+
+    schema_version: Literal["prc.finding/v0.1"] = "prc.finding/v0.1"
+    id: str = ""
+    fingerprint: str = ""
+    scanner: str
+    rule: str
+    summary: str
+    severity: Severity
+    category: Category = "quality"
+    cwes: tuple[int, ...] = ()
+    locations: tuple[Location, ...] = ()  # a scanner's finding has one; a catalog finding lists its offenders
+    dependency: Dependency | None = None
+    suggestion: Suggestion | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
+    # Catalog findings only.
+    assertion_id: str | None = None
+    control_ids: tuple[str, ...] | None = None
+    title: str | None = None
+    gate: GateLevel | None = None
+    remediation_class: RemediationClass | None = None
+    subject: Subject | None = None
+    evidence_ids: tuple[str, ...] | None = None
+
+    @property
+    def path(self) -> str | None:
+        """The file of the first location."""
+        return self.locations[0].path if self.locations else None
+
+    @property
+    def line(self) -> int | None:
+        """The line of the first location."""
+        return self.locations[0].line if self.locations else None
+
+    @property
+    def label(self) -> str:
+        """`UP030 at tabulate.py:219`."""
+        return f"{self.rule} at {self.locations[0]}" if len(self.locations) == 1 else self.rule
+
+
+@frozen(kw_only=True)
+class ScanReport:
+    """What one scanner found, and which files its silence speaks for."""
+
+    findings: tuple[Finding, ...]
+    scanned: frozenset[str]  # the files that it parsed and ran its rules on
+    unreadable: Mapping[str, str] = field(factory=dict)  # path -> why it could not be scanned
+    unmatched: tuple[str, ...] = ()  # results that match no file, each described in a line
+    version: str = ""
+
+
+class Scanner(Protocol):
+    """A source of findings. It is set up from the baseline, so a candidate cannot change its rules."""
+
+    @property
+    def name(self) -> str:
+        """The `scanner` of its findings."""
+
+    def scan(self, tree: Tree, paths: Sequence[str] | None, deadline: Deadline) -> ScanReport:
+        """Scan at least `paths`, or the whole tree. Raises `UnavailableError` if the scanner fails."""
+
+
+class Fixer(Protocol):
+    """A deterministic author of fixes for scanner findings."""
+
+    def suggest(self, finding: Finding, tree: Tree) -> Suggestion | Refusal | None:
+        """A fix, the reason for declining, or None when the finding is not of its kind."""

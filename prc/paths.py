@@ -1,0 +1,56 @@
+"""What a project-relative path is, judged from its name alone."""
+
+import re
+import unicodedata
+from typing import Literal
+
+Language = Literal["python", "javascript", "typescript", "go", "java"]
+
+_LANGUAGES: dict[str, Language] = {
+    **dict.fromkeys((".py", ".pyi"), "python"),
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
+    **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), "typescript"),
+    ".go": "go",
+    ".java": "java",
+}
+_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|specs?|testdata|__mocks__|__snapshots__)/", re.I)
+_TEST_NAME = re.compile(
+    r"(?i:test[_-].*|.*[_-]test\.\w+|.*_(?:tests|spec)\.(?:py|rb)|.*\.(?:test|spec)\..*|tests?\.\w+|conftest\.py)"
+    r"|.*(?:Tests?|IT)\.(?:java|kt|scala|cs|php|swift)"
+)
+
+
+def name_of(path: str) -> str:
+    """The last segment."""
+    return path.rpartition("/")[2]
+
+
+def parents_of(path: str) -> list[str]:
+    """`a/b/c` gives `a` and `a/b`."""
+    return [path[:i] for i, c in enumerate(path) if c == "/"]
+
+
+def suffix_of(path: str) -> str:
+    """The extension in lower case with its dot, or an empty string."""
+    stem, dot, extension = name_of(path).rpartition(".")
+    return dot + extension.lower() if stem else ""
+
+
+def language_of(path: str) -> Language | None:
+    """The language, if it is one that prc parses."""
+    return _LANGUAGES.get(suffix_of(path))
+
+
+def is_test(path: str) -> bool:
+    """Whether the path is a test, or lies among the files that tests use."""
+    return bool(_TEST_FOLDER.search(path) or _TEST_NAME.fullmatch(name_of(path)))
+
+
+def is_normal(path: str) -> bool:
+    """Whether the path is relative, normalized and stays inside the project."""
+    return "\0" not in path and not {"", ".", ".."} & set(path.split("/"))
+
+
+def folded(path: str) -> str:
+    """The form under which a case-insensitive, normalizing file system sees the path."""
+    return unicodedata.normalize("NFC", path).casefold()
