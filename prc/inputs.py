@@ -1,0 +1,106 @@
+"""Reading the files that users hand to prc: bounded, and checked against `schemas/`."""
+
+import functools
+import json
+import stat
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from prc.errors import InputError
+from prc.text import listing
+
+MIB = 2**20
+
+
+class Violation(NamedTuple):
+    """Where a value breaks its schema, and how."""
+
+    where: tuple[str | int, ...]
+    message: str
+
+    def __str__(self) -> str:
+        return f"{'.'.join(map(str, self.where))}: {self.message}" if self.where else self.message
+
+
+def bundled(name: str) -> Path:
+    """`schemas` or `catalog`: inside the package when installed, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def read_bytes(path: Path, what: str, limit: int) -> bytes:
+    """The bytes of a user's file or pipe of at most `limit` bytes. `what` names it in errors."""
+    try:
+        with path.open("rb") as file:
+            status = path.stat()
+            too_large = stat.S_ISREG(status.st_mode) and status.st_size > limit
+            data = b"" if too_large else file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the {what} {path}: {error.strerror}") from error
+    if too_large or len(data) > limit:
+        raise InputError(f"the {what} {path} is over the limit of {limit / MIB:g} MiB")
+    return data
+
+
+def parse_json(data: bytes | str, what: str, *, unique_keys: bool = True) -> Any:
+    """One JSON value in UTF-8, -16 or -32. `what` names its source in errors."""
+    try:
+        return json.loads(data, object_pairs_hook=_unique if unique_keys else None)
+    except RecursionError:
+        raise InputError(f"{what} is nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"{what} is not valid JSON: {error}") from error
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} appears twice")
+    return value
+
+
+def schema(name: str) -> dict[str, Any]:
+    """The schema `schemas/NAME.schema.json`."""
+    loaded: dict[str, Any] = json.loads((bundled("schemas") / f"{name}.schema.json").read_bytes())
+    return loaded
+
+
+@functools.cache
+def _validator(name: str) -> Any:
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+
+    # An empty registry fetches nothing; every schema is self-contained.
+    return Draft202012Validator(schema(name), registry=Registry())
+
+
+def violation(value: object, name: str) -> Violation | None:
+    """The first way in which `value` breaks the schema of that name."""
+    error = next(_validator(name).iter_errors(value), None)
+    if error is None:
+        return None
+    where = tuple(error.absolute_path)
+    if error.validator == "additionalProperties":
+        known = list(error.schema.get("properties", ()))
+        key = next(key for key in error.instance if key not in known)
+        return Violation((*where, key), f"unknown key; {suggestion(str(key), known)}")
+    if error.validator == "enum" and isinstance(error.instance, str):
+        choices = [str(choice) for choice in error.validator_value]
+        return Violation(
+            where, f"{error.instance[:80]!r} is not allowed; {suggestion(error.instance, choices)}"
+        )
+    if error.validator == "pattern" and "description" in error.schema:
+        return Violation(where, f"{error.instance[:80]!r} should be {error.schema['description']}")
+    return Violation(where, error.message if len(error.message) < 200 else "..." + error.message[-200:])
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """`did you mean X?`, or else the choices."""
+    import difflib
+
+    choices: Sequence[str] = list(known)
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word[:200].lower(), by_lower, n=1)
+    return f"did you mean {by_lower[close[0]]}?" if close else f"choose from {listing(choices, 12)}"

@@ -1,0 +1,43 @@
+"""Records as JSON, and back. A field that is None is left out."""
+
+import functools
+import json
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import attrs
+
+T = TypeVar("T")
+_PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
+
+
+def to_data(value: Any) -> Any:
+    """An attrs value as dictionaries, lists and scalars."""
+    kind: type = type(value)
+    if kind in _PLAIN:
+        return value
+    if isinstance(value, tuple | list):
+        return [to_data(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: to_data(item) for key, item in value.items()}
+    return {
+        name: to_data(item) for name in recorded_fields(kind) if (item := getattr(value, name)) is not None
+    }
+
+
+@functools.cache
+def recorded_fields(kind: type) -> tuple[str, ...]:
+    """The names of the fields that a record of this class holds."""
+    return tuple(field.name for field in attrs.fields(kind) if field.metadata.get("recorded", True))
+
+
+def to_json(value: object) -> bytes:
+    """The bytes of a record. They are ASCII, so that any file name survives and no escape acts."""
+    return json.dumps(to_data(value), indent=2).encode() + b"\n"
+
+
+def from_data(data: object, kind: type[T]) -> T:
+    """The typed value for data that has passed its schema."""
+    import cattrs
+
+    return cattrs.structure(data, kind)

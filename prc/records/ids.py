@@ -1,0 +1,50 @@
+"""Content IDs: the SHA-256 of a value's deterministic CBOR."""
+
+import hashlib
+from typing import Any, TypeVar
+
+import attrs
+import cbor2
+
+from prc.records.codec import to_data
+
+T = TypeVar("T", bound=attrs.AttrsInstance)
+
+
+def content_id(value: object) -> str:
+    """The ID of an attrs value or of plain data."""
+    return plain_id(_canonical(to_data(value)))
+
+
+def plain_id(data: object) -> str:
+    """The ID of data that is already canonical: no floats that are whole, and only valid text."""
+    return hashlib.sha256(cbor2.dumps(data, canonical=True)).hexdigest()
+
+
+def record_id(record: object, field: str) -> str:
+    """The ID of a record, or of its JSON data: that of every field except the one that holds it."""
+    return content_id({key: value for key, value in to_data(record).items() if key != field})
+
+
+def sealed(record: T, field: str) -> T:
+    """The record with its own ID in `field`."""
+    return attrs.evolve(record, **{field: record_id(record, field)})  # type: ignore[misc, unused-ignore]
+
+
+def _canonical(data: Any) -> Any:
+    if isinstance(data, str):
+        return data if data.isascii() else _text(data)
+    if isinstance(data, dict):
+        return {_canonical(key): _canonical(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_canonical(item) for item in data]
+    return int(data) if isinstance(data, float) and data.is_integer() else data
+
+
+def _text(text: str) -> str | bytes:
+    """CBOR text must be valid Unicode, so a string that is not (a Latin-1 file name) becomes bytes."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.encode(errors="surrogatepass")
+    return text
