@@ -1,0 +1,76 @@
+"""The one function that writes a change: into a fresh, faithful copy of a tree."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from prc.errors import InputError, SourceChangedError, UnavailableError
+from prc.model.change import Change, Edit
+from prc.model.tree import Tree
+from prc.paths import is_normal, parents_of
+from prc.tree.files import copy_files
+from prc.tree.readers import Readers
+
+NEW_FOLDER_MODE = 0o755
+_OWNER = 0o700
+
+
+def write_copy(tree: Tree, change: Change, destination: Path, readers: Readers | None = None) -> None:
+    """Create `destination`, of mode 0700, as the tree with the change made. Links are never followed."""
+    entries = tree.inventory.entries
+    edits = {edit.path: edit for edit in change.edits}
+    for path in edits:
+        if not is_normal(path) or any(p in entries and entries[p].kind != "folder" for p in parents_of(path)):
+            raise InputError(f"a change cannot write {path}: the path leaves the project's folders")
+    try:
+        _make_folder(str(destination), _OWNER)
+        with Readers() as own:
+            files = _lay_out(tree, edits, str(destination))
+            for _ in (readers or own).map(copy_files, tree.root, files, str(destination)):
+                pass
+        for edit in change.edits:
+            if edit.content is not None:
+                _write(edit, edit.content, destination)
+        for path, entry in reversed(list(entries.items())):  # read-only folders last, and deepest first
+            if entry.kind == "folder" and entry.mode & _OWNER != _OWNER:
+                os.chmod(destination / path, entry.mode)
+    except FileNotFoundError as error:
+        raise SourceChangedError(f"{error.filename} went away while prc was copying; run it again") from error
+    except FileExistsError as error:
+        raise UnavailableError(
+            f"{error.filename} exists already. If names in the project differ only in letter case, "
+            "put candidates on a case-sensitive file system"
+        ) from error
+    except OSError as error:
+        raise UnavailableError(
+            f"cannot write the copy at {error.filename}: {error.strerror}. Free space, or copy elsewhere"
+        ) from error
+
+
+def _lay_out(tree: Tree, edits: dict[str, Edit], destination: str) -> Iterator[tuple[str, int, int]]:
+    """Make the folders and links, and yield each file to copy once its folder is there."""
+    for path, (kind, mode, size, _) in tree.inventory.entries.items():
+        if path in edits:
+            if edits[path].content is None and kind == "file":
+                yield path, edits[path].mode, size
+        elif kind == "file":
+            yield path, mode, size
+        elif kind == "folder":
+            _make_folder(f"{destination}/{path}", mode | _OWNER)
+        else:
+            os.symlink(os.readlink(tree.root / path), f"{destination}/{path}")
+
+
+def _make_folder(path: str, mode: int) -> None:
+    os.mkdir(path, _OWNER)
+    os.chmod(path, mode)  # neither the umask nor a parent's setgid bit has a say
+
+
+def _write(edit: Edit, content: bytes, destination: Path) -> None:
+    for parent in parents_of(edit.path):
+        if not os.path.lexists(destination / parent):
+            _make_folder(str(destination / parent), NEW_FOLDER_MODE)
+    with open(destination / edit.path, "xb") as file:
+        file.write(content)
+        file.flush()
+        os.fchmod(file.fileno(), edit.mode)
