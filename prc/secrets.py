@@ -1,0 +1,84 @@
+"""Recognizing secrets, so that none reaches a model, a record or a log. Every search is linear."""
+
+import itertools
+import re
+from collections.abc import Iterator
+
+REDACTED = "[redacted]"
+
+_ARMOR = re.compile(
+    r"-----(BEGIN|END) ((?:(?:ENCRYPTED|RSA|EC|DSA|OPENSSH) )?PRIVATE KEY|PGP PRIVATE KEY BLOCK)-----"
+)
+# Base64 that starts a line, a comment, a line of a diff or a string; not a name in an expression.
+_KEY_BODY = re.compile(r"""(?:(?:^|\n|\\n)[-+ \t#*>]*+(?://+ )?|["'`])[A-Za-z0-9+/]{32}""")
+_KEY_WINDOW = 600  # room for the headers that come before the body
+
+_TOKENS = {
+    family: re.compile(pattern, re.ASCII)
+    for family, pattern in {
+        "aws-access-key-id": r"\b(?P<secret>A[KS]IA[A-Z0-9]{16})\b",
+        "github-token": r"\b(?P<secret>gh[pousr]_\w{36,}|github_pat_\w{22,})",
+        "anthropic-api-key": r"(?<![\w-])(?P<secret>sk-ant-(?:api|admin|oat)\d\d-[\w-]{20,})",
+        # Short lower-case words with dashes are a CSS class or a slug.
+        "openai-api-key": r"(?<![\w-])(?P<secret>sk-(?!(?:[a-z]{1,15}+-++)++[a-z]{1,15}+\b(?!-))[\w-]{20,})",
+        "slack-token": r"(?<![\w-])(?P<secret>xox[baprs]-[A-Za-z0-9-]{20,})",
+        # A password that starts like `${X}`, `{x}`, `%s`, `<x>` or `***` is filled in elsewhere.
+        "credential-bearing-url": (
+            r"(?i)\b(?:https?|postgres(?:ql)?|mysql|mongodb|rediss?|amqps?)(?:\+\w{1,20})?://"
+            r"""[^\s:/@"'`]*+:(?!\$[{(\w]|[{<*\[]|#\{|%[s(v])(?P<secret>[^\s/@"'`]++)@"""
+        ),
+    }.items()
+}
+_ASSIGNMENT = re.compile(
+    r"(?:passw(?:or)?d|passphrase|pwd|secret|token|credential|(?:api|access|private|auth)[_-]?key)"
+    r"""[\w.-]{0,40}+["']?\]?[ \t]{0,40}+(?::[ \t]?\w{1,20}+[ \t]?(?==))?(?:={1,3}|!==?|:=?|=>)[ \t]{0,40}+"""
+    r"""[rbuf]{0,2}(?P<quote>"{3}|'{3}|["'`])(?P<secret>(?:\\.|(?!(?P=quote)).)++)""",
+    re.IGNORECASE,
+)
+
+
+def family_of(text: str) -> str | None:
+    """The first high-confidence family of secret that the text holds."""
+    if any(_key_spans(text)):
+        return "private-key"
+    return next((family for family, pattern in _TOKENS.items() if pattern.search(text)), None)
+
+
+def redact(text: str) -> str:
+    """The text without those families, and without quoted values given to names such as `password`."""
+    text = _blanked(text, _key_spans(text))
+    for pattern in (*_TOKENS.values(), _ASSIGNMENT):
+        text = _blanked(text, (match.span("secret") for match in pattern.finditer(text)))
+    return text
+
+
+def has_private_key(data: bytes) -> bool:
+    """Whether matching armor lines enclose a key, be it bare, indented or inside a string."""
+    text = data.decode("latin-1")
+    return any(
+        (begin[1], end[1], begin[2]) == ("BEGIN", "END", end[2])
+        and _KEY_BODY.search(text[begin.end() : end.start()])
+        for begin, end in itertools.pairwise(_ARMOR.finditer(text))
+    )
+
+
+def _key_spans(text: str) -> Iterator[tuple[int, int]]:
+    """The bodies of private keys, also of those that an excerpt or a diff cuts short at either end."""
+    for before, after in itertools.pairwise([None, *_ARMOR.finditer(text), None]):
+        start, end = before.end() if before else 0, after.start() if after else len(text)
+        if before and before[1] == "BEGIN":
+            near = text[start : min(end, start + _KEY_WINDOW)]
+        elif after and after[1] == "END":
+            near = text[max(start, end - _KEY_WINDOW) : end]
+        else:
+            continue
+        if _KEY_BODY.search(near):
+            yield start, end
+
+
+def _blanked(text: str, spans: Iterator[tuple[int, int]]) -> str:
+    parts, position = [], 0
+    for start, end in spans:
+        parts += [text[position:start], REDACTED]
+        position = end
+    return "".join([*parts, text[position:]])
