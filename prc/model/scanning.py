@@ -1,0 +1,68 @@
+"""The options that choose where findings come from."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import field, frozen
+
+from prc.errors import InputError
+from prc.model.finding import Scanner
+
+
+def _scanners(value: str | Scanner | Sequence[str | Scanner]) -> tuple[str | Scanner, ...]:
+    given = value if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+    scanners: list[str | Scanner] = []
+    for item in given:
+        if isinstance(item, str):
+            scanners += [name.strip().lower() for name in item.split(",")]
+        elif hasattr(item, "name") and hasattr(item, "scan"):
+            scanners.append(item)
+        else:
+            raise InputError(f"--scanner takes a name, or an object with `name` and `scan`, not {item!r}")
+    return tuple(scanner for at, scanner in enumerate(scanners) if scanner not in scanners[:at])
+
+
+def _rules(value: str | Path | Sequence[str | Path]) -> tuple[str, ...]:
+    rules = tuple(map(str, [value] if isinstance(value, str | Path) else value))
+    if not all(rule.strip() for rule in rules):
+        raise InputError("--rules is empty; give rule codes or a rule file, or leave it out")
+    return rules
+
+
+def _command(value: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    if value is None:
+        return None
+    try:
+        argv = tuple(shlex.split(value) if isinstance(value, str) else map(str, value))
+    except ValueError as error:
+        raise InputError(f"--rescan-command cannot be split into words: {error}") from error
+    if not argv:
+        raise InputError("--rescan-command is empty; give the command that writes the report")
+    return argv
+
+
+@frozen(kw_only=True, slots=False)
+class ScannerOptions:
+    """`--scanner`, `--rules`, `--findings`, `--rescan-command` and `--osv-database`."""
+
+    scanners: Sequence[str | Scanner] = field(default=(), converter=_scanners)
+    rules: Sequence[str] = field(default=(), converter=_rules)  # `VALUE`, or `NAME=VALUE`
+    findings: str | Path | None = None
+    rescan_command: Sequence[str] | None = field(default=None, converter=_command)
+    osv_database: str | Path | None = field(default=None)  # a folder, or the word `online`
+
+    @rules.validator  # type: ignore[attr-defined, untyped-decorator]
+    def _rules_have_a_scanner(self, _: object, rules: Sequence[str]) -> None:
+        if rules and not self.scanners:
+            raise InputError("--rules needs the scanner that they are for: add --scanner NAME")
+
+    @rescan_command.validator  # type: ignore[union-attr, untyped-decorator]
+    def _rescan_has_findings(self, _: object, command: Sequence[str] | None) -> None:
+        if command and self.findings is None:
+            raise InputError("--rescan-command needs the report that it writes again: add --findings FILE")
+
+    @osv_database.validator  # type: ignore[union-attr, untyped-decorator]
+    def _database_has_osv(self, _: object, database: str | Path | None) -> None:
+        if database is not None and "osv" not in self.scanners:
+            raise InputError("--osv-database is for one scanner: add --scanner osv")

@@ -1,0 +1,1 @@
+"""Findings from reports that other programs wrote."""

@@ -1,0 +1,1 @@
+"""The scanner programs that prc runs, one adapter each."""

@@ -1,0 +1,92 @@
+"""Finding a scanner's program, and running it on the host."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from prc import process
+from prc.errors import InputError, UnavailableError
+from prc.inputs import parse_json
+from prc.model.deadline import Deadline
+from prc.model.sandbox import Completed
+
+# Variables that would change a scanner's rules or output, or load code into it.
+_SETTINGS = ("RUFF_", "SEMGREP_", "PMD_", "OSV_", "NODE_OPTIONS", "PYTHONPATH", "CLASSPATH", "FORCE_COLOR")
+_ARGUMENT_BYTES = 100_000  # well under every system's limit for one command
+
+
+@frozen
+class Program:
+    """A scanner's executable, and the folders outside the project in which it finds others."""
+
+    path: Path
+    search_path: str
+
+    def run(
+        self,
+        arguments: Sequence[str],
+        deadline: Deadline,
+        *,
+        cwd: Path | None = None,
+        exits: Container[int] = (0,),
+        env: Mapping[str, str] | None = None,
+    ) -> Completed:
+        """Run it, and raise `UnavailableError` unless it ends with one of `exits`."""
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
+        settings = {**kept, "PATH": self.search_path, "PYTHONUTF8": "1", **(env or {})}
+        done = process.run([str(self.path), *arguments], deadline=deadline, cwd=cwd, env=settings)
+        if done.ending != "exited" or done.exit_code not in exits:
+            raise UnavailableError(f"{self.path.name} {process.complaint(done)}")
+        return done
+
+    def version(self, deadline: Deadline, env: Mapping[str, str] | None = None) -> str:
+        """The version that it states."""
+        said = self.run(["--version"], deadline, cwd=Path("/"), env=env).stdout.decode(errors="replace")
+        return match[0] if (match := re.search(r"\d+(?:\.\d+)+", said)) else ""
+
+
+def find_program(name: str, install: str, project: Path | None) -> Program:
+    """The program of that name on PATH or beside this Python, but never one inside the project."""
+    folders = [path for path in (*os.get_exec_path(), os.path.dirname(sys.executable)) if os.path.isabs(path)]
+
+    def is_outside(path: str) -> bool:
+        return project is None or not Path(path).resolve().is_relative_to(project)
+
+    found = [path for folder in folders if (path := shutil.which(name, path=folder))]
+    for path in found:
+        if is_outside(path) and is_outside(os.path.dirname(path)):
+            return Program(Path(path), os.pathsep.join(filter(is_outside, folders)))
+    if found:
+        raise UnavailableError(
+            f"{found[0]} lies inside the project, and prc runs none of a project's programs on the host. "
+            f"Install {name} outside it: {install}"
+        )
+    raise UnavailableError(f"{name} is not installed, or not on PATH. Install it: {install}")
+
+
+def report_of(name: str, done: Completed, output: bytes | None = None) -> Any:
+    """The JSON that a scanner printed, or wrote to `output`."""
+    try:
+        return parse_json(done.stdout if output is None else output, name, unique_keys=False)
+    except InputError:
+        raise UnavailableError(f"{name} gave no report and {process.complaint(done)}") from None
+
+
+def batches(paths: Iterable[str]) -> Iterator[list[str]]:
+    """Relative paths as arguments that cannot pass for options, as many at a time as a command holds."""
+    batch: list[str] = []
+    size = 0
+    for path in paths:
+        batch.append(f"./{path}")
+        size += len(os.fsencode(path)) + 11  # with the prefix, a terminator and a pointer
+        if size > _ARGUMENT_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,93 @@
+"""Which of ruff's config files governs which folder, settled once from the baseline."""
+
+import contextlib
+import os
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from prc import scratch
+from prc.errors import InputError
+from prc.inputs import MIB, read_bytes
+from prc.model.tree import Tree
+from prc.paths import name_of
+
+_NAMES = (".ruff.toml", "ruff.toml", "pyproject.toml")  # in ruff's order of precedence
+_MAX_EXTENDS = 20
+
+
+@frozen
+class Scope:
+    """A folder of the project and its config file, which for the top folder may lie above it."""
+
+    folder: str  # empty, or ending in a slash
+    config: Path | None
+    names_target: bool = False
+    descent: tuple[str, ...] = ()  # the folders from a config above the project down to the project
+
+    @contextlib.contextmanager
+    def view(self, tree: Tree) -> Iterator[tuple[Path, str]]:
+        """A working folder in which the config's patterns fit `tree`, and the way from it to our folder."""
+        if not (self.config and self.descent):
+            yield tree.root / self.folder, ""
+            return
+        with scratch.folder() as top:
+            real, mirror = self.config.parent, top
+            for name in self.descent:
+                mirror.mkdir(exist_ok=True)
+                for sibling in set(os.listdir(real)) - {name}:  # import sorting looks for these
+                    (mirror / sibling).symlink_to(real / sibling)
+                real, mirror = real / name, mirror / name
+            mirror.symlink_to(tree.root)
+            yield top, "/".join(self.descent) + "/"
+
+
+def scopes_of(baseline: Tree) -> dict[str, Scope]:
+    """The scopes by folder, each after the one around it."""
+    files = baseline.inventory.entries
+    folders = {path.removesuffix(name) for path in files if (name := name_of(path)) in _NAMES}
+    scopes = {"": _top_scope(baseline.root)}
+    for folder in sorted(folders - {""}):
+        with contextlib.suppress(InputError):  # such as a template, which ruff would not have to read
+            if config := _config_in(baseline.root / folder):
+                scopes[folder] = Scope(folder, config, _names_target(config))
+    return scopes
+
+
+def _top_scope(root: Path) -> Scope:
+    """Looks upwards as far as the top of the project's Git work tree, and never outside one."""
+    chain = [root, *root.parents]
+    top = next((at for at, folder in enumerate(chain) if (folder / ".git").exists()), 0)
+    for folder in chain[: top + 1]:
+        if config := _config_in(folder):
+            return Scope("", config, _names_target(config), root.relative_to(folder).parts)
+    return Scope("", None)
+
+
+def _config_in(folder: Path) -> Path | None:
+    present = (folder / name for name in _NAMES if (folder / name).is_file())
+    return next((path for path in present if _settings(path) is not None), None)
+
+
+def _settings(path: Path) -> Any:
+    try:
+        table = tomllib.loads(read_bytes(path, "ruff config", 4 * MIB).decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML, so ruff's settings are unknown: {error}") from error
+    if path.name != "pyproject.toml":
+        return table
+    return tool.get("ruff") if isinstance(tool := table.get("tool"), dict) else None
+
+
+def _names_target(config: Path) -> bool:
+    for _ in range(_MAX_EXTENDS):
+        settings = _settings(config)
+        if not isinstance(settings, dict):
+            break
+        if "target-version" in settings or not isinstance(settings.get("extend"), str):
+            return "target-version" in settings
+        config = config.parent / os.path.expandvars(os.path.expanduser(settings["extend"]))
+    return False
