@@ -1,0 +1,1 @@
+"""Narrow fixers for security findings in Python."""

@@ -1,0 +1,1 @@
+"""The fixer that raises a vulnerable dependency in its manifest."""
