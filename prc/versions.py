@@ -4,10 +4,10 @@ import ast
 import configparser
 import re
 import tomllib
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from prc import pyast
 from prc.model.tree import Tree
 
 Version = tuple[int, int]
@@ -28,7 +28,7 @@ def oldest_python(tree: Tree) -> Version | None:
         if tree.inventory.has_file(path):
             try:
                 declared.append(reader(tree.read(path)))
-            except (ValueError, SyntaxError, RecursionError, configparser.Error):
+            except (*pyast.UNPARSABLE, configparser.Error):
                 continue
     floors = [floor for one in declared if (floor := _floor(one.requires))]
     listed = [(int(a), int(b)) for one in declared for a, b in _CLASSIFIER.findall(one.classifiers)]
@@ -75,8 +75,7 @@ def _setup_cfg(data: bytes) -> _Declared:
 
 
 def _setup_py(data: bytes) -> _Declared:
-    with warnings.catch_warnings(action="ignore"):
-        nodes = list(ast.walk(ast.parse(data)))
+    nodes = list(ast.walk(pyast.parse(data)))
     values: dict[str | None, ast.expr] = {}
     for node in nodes:
         match node:

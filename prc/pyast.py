@@ -1,0 +1,23 @@
+"""Python's own parser and compiler, used on foreign code without running it or warning about it."""
+
+import ast
+import threading
+import warnings
+from types import CodeType
+
+# What the parser raises: for bad syntax, for a NUL or bad encoding, and for nesting that is too deep.
+UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+
+_FILTERS = threading.Lock()  # `catch_warnings` swaps a list that all threads share
+
+
+def parse(source: bytes, oldest: tuple[int, int] | None = None) -> ast.Module:
+    """The tree of a module, in the grammar of `oldest` as far as the running Python can tell."""
+    with _FILTERS, warnings.catch_warnings(action="ignore"):
+        return ast.parse(source, feature_version=oldest)
+
+
+def compiled(source: bytes) -> CodeType:
+    """The code of a module, with its `assert` statements."""
+    with _FILTERS, warnings.catch_warnings(action="ignore"):
+        return compile(source, "<source>", "exec", dont_inherit=True, optimize=0)
