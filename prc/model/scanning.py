@@ -52,17 +52,17 @@ class ScannerOptions:
     rescan_command: Sequence[str] | None = field(default=None, converter=_command)
     osv_database: str | Path | None = field(default=None)  # a folder, or the word `online`
 
-    @rules.validator  # type: ignore[attr-defined, untyped-decorator]
+    @rules.validator
     def _rules_have_a_scanner(self, _: object, rules: Sequence[str]) -> None:
         if rules and not self.scanners:
             raise InputError("--rules needs the scanner that they are for: add --scanner NAME")
 
-    @rescan_command.validator  # type: ignore[union-attr, untyped-decorator]
+    @rescan_command.validator
     def _rescan_has_findings(self, _: object, command: Sequence[str] | None) -> None:
         if command and self.findings is None:
             raise InputError("--rescan-command needs the report that it writes again: add --findings FILE")
 
-    @osv_database.validator  # type: ignore[union-attr, untyped-decorator]
+    @osv_database.validator
     def _database_has_osv(self, _: object, database: str | Path | None) -> None:
         if database is not None and "osv" not in self.scanners:
             raise InputError("--osv-database is for one scanner: add --scanner osv")

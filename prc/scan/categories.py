@@ -1,5 +1,6 @@
 """What kind of trouble a finding is, and which kinds only a person may fix."""
 
+import bisect
 import functools
 import re
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from attrs import evolve
 
 from prc.model.change import Refusal
-from prc.model.finding import Category, Finding, Severity
+from prc.model.finding import SEVERITIES, Category, Finding, Severity
 from prc.secrets import redact
 
 
@@ -58,7 +59,16 @@ _SECURITY_RULES = {
     for cwe, severity, numbers in _BANDIT
     for number in numbers
 }
+_SEVERITY_WORDS: dict[str, Severity] = {
+    **{severity: severity for severity in SEVERITIES},
+    **dict.fromkeys(("none", "inventory", "experiment"), "info"),
+    **dict.fromkeys(("note", "minor"), "low"),
+    **dict.fromkeys(("warning", "moderate", "major"), "medium"),
+    "error": "high",
+    "blocker": "critical",
+}
 
+_CWE = re.compile(r"\bcwe[-: ]?(\d{1,5})\b", re.I)
 _CERTIFICATE_CWES = {295, 297}  # turning verification back on takes no choice of algorithm or key
 _SECRET_CWES = {256, 259, 260, 321, 540, 798}
 _CRYPTOGRAPHY_CWES = {261, 310, *range(320, 339), 347, 759, 760, 780, 916, 1204, 1240, 1241}
@@ -87,7 +97,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 _WITHHELD = "possible secret; the scanner's message is withheld because it may quote the value"
 _NEXT_STEPS = {
-    "secret": "If a real secret is there, rotate it first, then load it from the environment or a secret store",
+    "secret": "If a real secret is there, rotate it first, then load it from outside the source",
     "cryptography": "Have its owner choose the change, and plan for data that the old scheme wrote",
     "authentication": "Have its owner make and review the change, since a mistake there lets people in",
 }
@@ -96,6 +106,23 @@ _NEXT_STEPS = {
 def security_rule(scanner: str, rule: str) -> SecurityRule | None:
     """The CWE and usual severity of a bandit rule, or of ruff's version of it."""
     return _SECURITY_RULES.get((scanner, rule))
+
+
+def cwes_in(labels: object) -> tuple[int, ...]:
+    """The CWE numbers in a label or a list of labels, such as `CWE-89: ...` or `external/cwe/cwe-089`."""
+    return tuple(sorted({int(number) for number in _CWE.findall(str(labels))}))
+
+
+def severity_named(word: object) -> Severity | None:
+    """The severity that a scanner's word for one stands for."""
+    return _SEVERITY_WORDS.get(str(word).lower())
+
+
+def severity_scored(score: object) -> Severity | None:
+    """The severity of a CVSS score from 0 to 10."""
+    if not re.fullmatch(r"\d+(\.\d+)?", str(score)):
+        return None
+    return SEVERITIES[bisect.bisect_right((0.1, 4, 7, 9), float(str(score)))]
 
 
 def classified(finding: Finding) -> Finding:

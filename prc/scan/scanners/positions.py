@@ -29,6 +29,7 @@ class Positions:
         breaks = [match.span() for match in re.finditer(newline, data)]
         self._starts = [first, *(end for _, end in breaks)]
         self._ends = [*(start for start, _ in breaks), len(data)]
+        self.line_count = len(self._starts)  # with the empty line after a final newline
         # The two counts after each character that has more bytes than units.
         self._bytes, self._units = [first], [0]
         if unit != "bytes" and not data.isascii():
@@ -59,15 +60,34 @@ class Positions:
         column = start - self._source.starts[line - 1] + 1
         return Location(self.path, line, column, self._source.line_at(max(start, end - 1)))
 
-    def suggestion(self, splices: Iterable[Splice], safety: Safety, author: str) -> Suggestion | None:
-        """The fix, unless it has no splices, or they overlap, leave the file or cut a character."""
-        ordered = sorted(splices, key=lambda splice: (splice.start, splice.end))
-        edges = [0, *(edge for splice in ordered for edge in (splice.start, splice.end)), len(self.data)]
+    def suggestion(
+        self, edits: Iterable[tuple[int, int, str]], safety: Safety, author: str
+    ) -> Suggestion | None:
+        """The fix, unless it has no edits, or they overlap, leave the file or would not give UTF-8."""
+        ordered = sorted(edits, key=lambda edit: edit[:2])
+        edges = [0, *(edge for edit in ordered for edge in edit[:2]), len(self.data)]
         if not ordered or any(before > after for before, after in itertools.pairwise(edges)):
             return None
-        if any(b"\x80" <= self.data[edge : edge + 1] <= b"\xbf" for edge in edges):
+        if not self._is_utf8 or any(b"\x80" <= self.data[edge : edge + 1] <= b"\xbf" for edge in edges):
             return None
-        return Suggestion(tuple(ordered), safety, author)
+        try:
+            return Suggestion(
+                tuple(Splice(a, b, self._encoded(text)) for a, b, text in ordered), safety, author
+            )
+        except UnicodeEncodeError:
+            return None
+
+    def _encoded(self, text: str) -> bytes:
+        """Lines that a fix adds to a file of CRLF lines end in CRLF, unless it only changes an ending."""
+        return (re.sub(r"\r?\n", "\r\n", text) if self._is_crlf and text != "\n" else text).encode()
+
+    @functools.cached_property
+    def _is_crlf(self) -> bool:
+        return 0 < self.data.count(b"\r\n") == self.data.count(b"\n")
+
+    @functools.cached_property
+    def _is_utf8(self) -> bool:
+        return self.data.decode(errors="replace").encode() == self.data
 
 
 def positions_in(tree: Tree, unit: Unit, newline: bytes = ANY_NEWLINE) -> Callable[[str], Positions]:

@@ -18,6 +18,7 @@ from prc.model.sandbox import Completed
 
 # Variables that would change a scanner's rules or output, or load code into it.
 _SETTINGS = ("RUFF_", "SEMGREP_", "PMD_", "OSV_", "NODE_OPTIONS", "PYTHONPATH", "CLASSPATH", "FORCE_COLOR")
+_FIXED = {"PYTHONUTF8": "1", "SEMGREP_ENABLE_VERSION_CHECK": "0", "SEMGREP_SEND_METRICS": "off"}
 _ARGUMENT_BYTES = 100_000  # well under every system's limit for one command
 
 
@@ -39,15 +40,15 @@ class Program:
     ) -> Completed:
         """Run it, and raise `UnavailableError` unless it ends with one of `exits`."""
         kept = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
-        settings = {**kept, "PATH": self.search_path, "PYTHONUTF8": "1", **(env or {})}
+        settings = {**kept, "PATH": self.search_path, **_FIXED, **(env or {})}
         done = process.run([str(self.path), *arguments], deadline=deadline, cwd=cwd, env=settings)
         if done.ending != "exited" or done.exit_code not in exits:
             raise UnavailableError(f"{self.path.name} {process.complaint(done)}")
         return done
 
-    def version(self, deadline: Deadline, env: Mapping[str, str] | None = None) -> str:
+    def version(self, deadline: Deadline) -> str:
         """The version that it states."""
-        said = self.run(["--version"], deadline, cwd=Path("/"), env=env).stdout.decode(errors="replace")
+        said = self.run(["--version"], deadline, cwd=Path("/")).stdout.decode(errors="replace")
         return match[0] if (match := re.search(r"\d+(?:\.\d+)+", said)) else ""
 
 

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from prc.errors import InputError, UnavailableError
 from prc.inputs import suggestion
@@ -15,7 +16,7 @@ from prc.scan.scanners.adapter import Adapter, Setup
 from prc.scan.scanners.program import find_program
 
 # Each is the class of that name in the module of that name, which is imported only when it is chosen.
-NAMES = ("ruff",)
+NAMES = ("ruff", "bandit", "semgrep", "eslint", "pmd", "osv")
 
 
 def open_scanners(options: ScannerOptions, baseline: Tree, sandbox: Callable[[], Sandbox]) -> list[Scanner]:
@@ -28,6 +29,10 @@ def open_scanners(options: ScannerOptions, baseline: Tree, sandbox: Callable[[],
         else item
         for item in options.scanners
     ]
+    if options.findings is not None:
+        from prc.scan.imported.scanner import Imported
+
+        scanners.append(Imported(Path(options.findings), options.rescan_command, baseline))
     names = [scanner.name for scanner in scanners]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"two sources of findings are both named {twice}; leave one of them out")
@@ -53,7 +58,7 @@ def _diagnose(adapter: type[Adapter]) -> Diagnosis:
 def _adapter(name: str) -> type[Adapter]:
     if name not in NAMES:
         raise InputError(
-            f"--scanner {name} is unknown; {suggestion(name, NAMES)} (--findings reads other scanners' reports)"
+            f"--scanner {name} is unknown; {suggestion(name, NAMES)} (--findings reads other reports)"
         )
     adapter: type[Adapter] = getattr(importlib.import_module(f"{__package__}.{name}"), name.capitalize())
     return adapter

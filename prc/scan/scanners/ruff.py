@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from prc.model.change import Splice, Suggestion
+from prc.model.change import Suggestion
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, Location, Severity
 from prc.model.tree import Tree
@@ -115,13 +115,14 @@ def _finding(item: Any, file: Positions) -> Finding:
         scanner="ruff",
         rule=rule,
         summary=summary,
-        severity=_severity(rule),
+        severity=severity_of(rule),
         locations=(location,),
         suggestion=suggestion,
     )
 
 
-def _severity(rule: str) -> Severity:
+def severity_of(rule: str) -> Severity:
+    """Ruff calls every finding an error, so its severity comes from the rule's family."""
     if known := security_rule("ruff", rule):
         return known.severity
     return "medium" if _LIKELY_BUG.fullmatch(rule) else "low"
@@ -135,5 +136,5 @@ def _span(item: Any, file: Positions) -> tuple[int, int]:
 def _suggestion(fix: Any, file: Positions) -> Suggestion | None:
     if not fix or fix["applicability"].startswith("display"):
         return None
-    splices = (Splice(*_span(edit, file), edit["content"].encode()) for edit in fix["edits"])
-    return file.suggestion(splices, "safe" if fix["applicability"] == "safe" else "unsafe", "ruff")
+    edits = ((*_span(edit, file), edit["content"]) for edit in fix["edits"])
+    return file.suggestion(edits, "safe" if fix["applicability"] == "safe" else "unsafe", "ruff")
