@@ -27,6 +27,12 @@ class Deadline:
         """Whether `cancel` was called."""
         return self._cancelled.is_set()
 
+    def within(self, seconds: float) -> "Deadline":
+        """A deadline that comes no later than this one, and is cancelled with it."""
+        sooner = Deadline(min(seconds, self.remaining))
+        sooner._cancelled = self._cancelled
+        return sooner
+
     def cancel(self) -> None:
         """Stop the work that runs under this deadline."""
         self._cancelled.set()

@@ -1,10 +1,11 @@
 """What a gate concludes."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
 
-from prc.model.finding import Location
+from prc.model.finding import IN_MEMORY, Location
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 
@@ -19,6 +20,9 @@ class Verdict:
     locations: tuple[Location, ...] = ()  # where in the candidate the trouble is
     tests: tuple[str, ...] = ()  # the IDs of the tests that the change breaks
     gate: str = ""
+    # For the search in a batch: whose fixes are at fault, if the gate knows, and each separate problem.
+    finding_ids: tuple[str, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
+    parts: Sequence["Verdict"] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
 
 
 def passed(reason: str, code: str = "ok") -> Verdict:
@@ -34,3 +38,13 @@ def failed(code: str, reason: str, *locations: Location) -> Verdict:
 def inconclusive(code: str, reason: str, *locations: Location) -> Verdict:
     """The gate could not tell."""
     return Verdict("inconclusive", code, reason, locations)
+
+
+def combined(problems: Sequence[Verdict], proved: str) -> Verdict:
+    """A pass that says `proved` if there is no problem, or else the worst problem, with all as its parts."""
+    if not problems:
+        return passed(proved)
+    worst = next((problem for problem in problems if problem.outcome == "fail"), problems[0])
+    more = f" (and {len(problems) - 1:,} more)" if len(problems) > 1 else ""
+    places = tuple(place for problem in problems for place in problem.locations)
+    return Verdict(worst.outcome, worst.code, worst.reason + more, places, worst.tests, parts=tuple(problems))

@@ -38,6 +38,22 @@ def to_json(value: object) -> bytes:
 
 def from_data(data: object, kind: type[T]) -> T:
     """The typed value for data that has passed its schema."""
-    import cattrs
+    value: T = _converter().structure(data, kind)
+    return value
 
-    return cattrs.structure(data, kind)
+
+@functools.cache
+def _converter() -> Any:
+    from cattrs import Converter
+    from cattrs.gen import make_dict_structure_fn, override
+
+    converter = Converter(detailed_validation=False)
+
+    def recorded_only(kind: type) -> Any:
+        skipped = {
+            f.name: override(omit=True) for f in attrs.fields(kind) if f.name not in recorded_fields(kind)
+        }
+        return make_dict_structure_fn(kind, converter, **skipped)  # type: ignore[arg-type]
+
+    converter.register_structure_hook_factory(attrs.has, recorded_only)
+    return converter

@@ -1,0 +1,84 @@
+"""What a change is held to, and the seam for those who judge it."""
+
+from collections.abc import Mapping
+from typing import Literal, Protocol
+
+from attrs import field, frozen
+
+from prc.model.change import Change, Splice
+from prc.model.deadline import Deadline
+from prc.model.finding import Finding
+from prc.model.tree import Tree
+from prc.model.verdict import Verdict
+
+# How far the author's word goes. `proposed` is a model's or a stranger's: not at all.
+Trust = Literal["safe", "unsafe", "proposed"]
+
+
+@frozen(kw_only=True)
+class Contract:
+    """The terms of one attempt, fixed before its candidate exists."""
+
+    schema_version: Literal["prc.fix-contract/v0.3"] = "prc.fix-contract/v0.3"
+    task_id: str = ""
+    baseline_run_id: str
+    baseline_inventory_digest: str
+    finding_id: str
+    finding_fingerprint: str
+    finding_ids: tuple[str, ...]  # all that it must clear; the first is `finding_id`
+    proposal_finding_id: str | None = None
+    configuration_digest: str | None = None
+    project_id: str | None = None
+    assertion_id: str | None = None  # None for scanner findings
+    control_ids: tuple[str, ...] = ()
+    goal: str
+    fixer_id: str
+    remediation_class: Literal["R1", "R2"]
+    provider: str | None = None
+    proposal_task_id: str | None = None
+    proposal_sha256: str | None = None
+    allowed_paths: tuple[str, ...]
+    protected_paths: tuple[str, ...]
+    suffixes: Mapping[str, str] | None = None  # for the final-newline fix: path -> what is appended
+    allowed_new_rules: tuple[str, ...] | None = None
+    network: Literal["deny"] = "deny"
+    max_changed_lines: int
+    max_files: int
+    attempt: int
+    max_attempts: int
+    acceptance: tuple[str, ...]  # the gates that must all pass, in order
+
+
+@frozen(kw_only=True)
+class Part:
+    """A part of a change that can be shown, committed or left out by itself."""
+
+    findings: tuple[Finding, ...]  # those that it clears; none if it only tidies up after other parts
+    rule: str
+    authors: tuple[str, ...]
+    trust: Trust
+    splices: Mapping[str, tuple[Splice, ...]] = field(repr=False)  # on the base's files; a new file is empty
+
+
+@frozen(kw_only=True)
+class Case:
+    """What a gate is shown. Before a folder exists, `candidate` is the change laid over the base."""
+
+    contract: Contract
+    change: Change
+    parts: tuple[Part, ...]
+    base: Tree
+    candidate: Tree
+    deadline: Deadline
+    searching: bool = False  # a cheap probe, whose verdict can leave a fix out but never accept one
+
+
+class Gate(Protocol):
+    """A judge. Gates can be added to a run, and none can be taken away."""
+
+    @property
+    def name(self) -> str:
+        """Its name in contracts and records."""
+
+    def judge(self, case: Case) -> Verdict:
+        """Judge the candidate from what is read in it."""

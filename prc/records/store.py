@@ -1,0 +1,151 @@
+"""Where runs are kept, and reading them back.
+
+A run's folder holds `record.json`, `diffs/`, `files/` (the bytes of changed files, by digest),
+`logs/` and, unless they were put elsewhere, its candidates. It can be moved as a whole.
+"""
+
+import os
+import re
+from pathlib import Path
+
+from attrs import evolve
+
+from prc import inputs
+from prc.errors import InputError, VerificationError
+from prc.model.change import sha256
+from prc.model.run import Candidate, Fix, Run
+from prc.paths import is_normal
+from prc.records.codec import from_data
+
+RECORD = "record.json"
+CANDIDATE_RECORD = "candidate.json"
+RECEIPT = "receipt.cose"
+FILES = "files"
+LOGS = "logs"
+MAX_RECORD_BYTES = 1024 * inputs.MIB
+
+RunReference = Run | str | os.PathLike[str] | None
+
+
+def state_folder() -> Path:
+    """`PRC_STATE_DIR`, or else the user's state folder."""
+    if chosen := os.environ.get("PRC_STATE_DIR"):
+        return Path(chosen).resolve()
+    import platformdirs
+
+    return platformdirs.user_state_path("prc").resolve()
+
+
+def runs_folder(project: Path) -> Path:
+    """The folder that lists a project's runs, each as a folder or as a link to one."""
+    return (
+        state_folder()
+        / "runs"
+        / f"{re.sub(r'[^A-Za-z0-9_.]+', '-', project.name)[:40]}-{sha256(bytes(project))[:10]}"
+    )
+
+
+def listed(project: Path | None = None) -> list[Path]:
+    """The finished runs of a project, or of all, oldest first."""
+    found = runs_folder(project).glob("*") if project else (state_folder() / "runs").glob("*/*")
+    return sorted((entry for entry in found if (entry / RECORD).is_file()), key=lambda entry: entry.name)
+
+
+def locate(reference: RunReference, project: Path) -> Path:
+    """The folder of a run, given the run, its ID or the start of that, its folder or a JSON record.
+
+    With no reference it is the latest run of `project`, or of the nearest folder above it that has one.
+    """
+    if isinstance(reference, Run):
+        return reference.folder
+    if reference is None:
+        project = project.resolve()
+        for folder in (project, *project.parents):
+            if runs := listed(folder):
+                return runs[-1].resolve()
+        raise InputError(f"{project} has no run yet. Make one with `prc fix`, or name a run's ID or folder")
+    path = Path(reference)
+    if (path / RECORD).is_file():
+        return path.resolve()
+    if path.name in (RECORD, CANDIDATE_RECORD) and (path.parent / RECORD).is_file():
+        return path.parent.resolve()
+    if path.is_file():
+        return _folder_of_copy(path)
+    if not re.fullmatch(r"[0-9a-fA-F]{4,64}", str(reference)):
+        raise InputError(f"{reference} is not a run's ID, folder or record. `prc runs` lists the runs")
+    return _folder_of_id(str(reference).lower())
+
+
+def _folder_of_id(start: str) -> Path:
+    found = [entry for entry in listed() if id_at(entry).startswith(start)]
+    if len(found) != 1:
+        how = "more than one run has" if found else "no run has"
+        raise InputError(f"{how} an ID that starts with {start}. `prc runs` lists the runs")
+    return found[0].resolve()
+
+
+def id_at(folder: Path) -> str:
+    """The ID that the record in a folder claims, without loading it."""
+    with (folder / RECORD).open("rb") as file:
+        claim = re.search(rb'"run_id": "([0-9a-f]{64})"', file.read(200))
+    return claim[1].decode() if claim else ""
+
+
+def _folder_of_copy(path: Path) -> Path:
+    """Find the run whose record `--format json` printed into this file."""
+    data = _read_json(path)
+    if isinstance(data, dict):
+        name = CANDIDATE_RECORD if "candidate_id" in data else RECORD
+        for folder in (path.parent, Path(str(data.get("candidate_root"))), *reversed(listed())):
+            fits = (folder / name).is_file() and (name != RECORD or id_at(folder) == data.get("run_id"))
+            if fits and _read_json(folder / name) == data:
+                return folder.resolve()
+    raise VerificationError(
+        f"{path} is not the record of any stored run: it was edited, or the run was moved or cleaned. "
+        "Name the run's folder instead"
+    )
+
+
+def _read_json(path: Path) -> object:
+    return inputs.parse_json(inputs.read_bytes(path, "record", MAX_RECORD_BYTES), str(path))
+
+
+def load(folder: Path) -> Run:
+    """The run in a folder, checked against its schema. `prc.verify` checks the rest."""
+    return parse(inputs.read_bytes(folder / RECORD, "record", MAX_RECORD_BYTES), folder)
+
+
+def parse(record: bytes, folder: Path) -> Run:
+    """The run whose record has these bytes."""
+    data = inputs.parse_json(record, str(folder / RECORD))
+    if violation := inputs.violation(data, "remediation-run"):
+        raise VerificationError(
+            f"{folder / RECORD} is not a record that this version of prc reads: {violation}"
+        )
+    return evolve(from_data(data, Run), folder=folder)
+
+
+def candidate_folder(run: Run, candidate: Candidate) -> Path:
+    """Where a candidate lies now: in the run's folder, wherever that is, unless it was put elsewhere."""
+    path = Path(candidate.candidate_path)
+    return run.folder / path.name if path.parent == Path(run.candidate_root) else path
+
+
+def file_bytes(run: Run, digest: str) -> bytes:
+    """One side of a file whose bytes an accepted candidate changed. An absent side is empty."""
+    return _stored(run, f"{FILES}/{digest}", digest) if digest else b""
+
+
+def diff_of(run: Run, fix: Fix) -> bytes:
+    """The diff of one fix against the base of its attempt."""
+    return _stored(run, fix.diff_path, fix.diff_sha256)
+
+
+def _stored(run: Run, path: str, digest: str) -> bytes:
+    file = run.folder / path
+    if not is_normal(path) or not file.is_file():
+        raise VerificationError(f"{file} is missing from the run's folder")
+    data = file.read_bytes()
+    if sha256(data) != digest:
+        raise VerificationError(f"{file} does not have the digest that the record gives it")
+    return data
