@@ -1,0 +1,79 @@
+"""The owner's YAML files: one document, checked against a schema, with errors that give the line."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from prc import inputs
+from prc.errors import InputError
+
+MAX_BYTES = inputs.MIB
+MAX_DEPTH = 32
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_Where = tuple[str | int, ...]
+
+
+class Document:
+    """A parsed file. An empty value counts as a key that was left out."""
+
+    def __init__(self, path: Path, what: str) -> None:
+        self.path = path
+        self._lines: dict[_Where, int] = {}
+        source = inputs.read_bytes(path, what, MAX_BYTES)
+        try:
+            self._check_shape(source)
+            loader = _Loader(source)
+            node = loader.get_single_node()
+            self.data: Any = {} if node is None else self._value(loader, node, ())
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise InputError(
+                f"{path}:{line}: not valid YAML: {error.context or ''} {error.problem}"
+            ) from error
+        except (yaml.YAMLError, ValueError) as error:
+            raise InputError(f"{path} is not valid YAML in UTF-8 or UTF-16: {error}") from error
+
+    def check(self, schema: str) -> None:
+        """Raise for the first way in which the data breaks the schema."""
+        if violation := inputs.violation(self.data, schema):
+            raise self.error(violation.where, str(violation))
+
+    def error(self, where: _Where, message: str) -> InputError:
+        """An error at the line of a key."""
+        while where and where not in self._lines:
+            where = where[:-1]
+        return InputError(f"{self.path}:{self._lines.get(where, 1)}: {message}")
+
+    def _check_shape(self, source: bytes) -> None:
+        """Composing recurses, and aliases multiply, so both are bounded on the flat events first."""
+        depth = 0
+        for event in yaml.parse(source, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise InputError(
+                    f"{self.path}:{event.start_mark.line + 1}: nested more than {MAX_DEPTH} deep"
+                )
+            if isinstance(event, yaml.AliasEvent):
+                raise InputError(
+                    f"{self.path}:{event.start_mark.line + 1}: a value that starts with * is a YAML alias, "
+                    "which is not read. Write the value out, in quotes if it is a pattern"
+                )
+
+    def _value(self, loader: Any, node: yaml.Node, where: _Where) -> Any:
+        self._lines.setdefault(where, node.start_mark.line + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(loader, item, (*where, index)) for index, item in enumerate(node.value)]
+        if not isinstance(node, yaml.MappingNode):
+            return node.value if node.tag.endswith(":timestamp") else loader.construct_object(node)
+        mapping = {}
+        for key, value in node.value:
+            name, line = str(key.value), key.start_mark.line + 1
+            if name in mapping:
+                raise InputError(
+                    f"{self.path}:{line}: the key {name} is already on line {self._lines[(*where, name)]}; "
+                    "merge the two into one"
+                )
+            self._lines[(*where, name)] = line
+            mapping[name] = self._value(loader, value, (*where, name))
+        return {name: value for name, value in mapping.items() if value is not None}
