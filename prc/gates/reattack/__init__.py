@@ -1,0 +1,1 @@
+"""Whether a patch removed a weakness or only silenced the scanner, judged without running any code."""

@@ -1,0 +1,1 @@
+"""The sinks and the sound remedies of each class of weakness."""

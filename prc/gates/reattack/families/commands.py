@@ -1,0 +1,166 @@
+"""Command injection, and programs that are looked up on PATH."""
+
+import re
+from collections.abc import Sequence
+
+from prc.gates.reattack.events import Event, Sight, Weakness, keeps_inputs, sound, unclear, weak, worst
+from prc.gates.reattack.values import (
+    HOLE,
+    NONE,
+    Value,
+    by_default,
+    holes,
+    is_call,
+    make,
+    mentions,
+    options,
+    pieces,
+    spelled,
+    truth,
+)
+
+_SHELLS = (
+    r"(os|posix|nt|platform)\.(system|popen\d?)|(subprocess|commands)\.get(status)?output|popen2\..*"
+    r"|asyncio\.(subprocess\.)?create_subprocess_shell|child_process\.exec(Sync)?|shelljs\.exec|.*\.exec_command"
+)
+_LISTS = r"subprocess\.(run|call|check_call|check_output|Popen)|pty\.spawn|pexpect\.(run|spawn)"
+_SPLITS = r"Runtime\.getRuntime\(\)\.exec|(?i:runtime|rt)\.exec"
+_SPREADS = (
+    r"child_process\.(execFile|spawn)(Sync)?|ProcessBuilder(\(\)\.command)?|exec\.Command(Context)?"
+    r"|asyncio\.create_subprocess_exec|os\.(exec|spawn|posix_spawn)\w*"
+)
+_NO_PROCESS = r"shutil\.(copy\w*|move|rmtree|make_archive)|os\.(remove|unlink|makedirs|mkdir|rename|listdir)"
+_QUOTES = r"(shlex|pipes)\.quote|shlex\.join"
+_INTERPRETER = re.compile(
+    r"(.*[/\\])?((ba|z|da|k|c|a|fi)?sh|cmd|powershell|pwsh|python[\d.]*|perl|ruby|node|php|su)(\.exe)?"
+)
+_RUNS_ITS_ARGUMENTS = re.compile(r"(.*/)?(ssh|eval|watch|awk|xargs)")
+_SCRIPT_FLAG = re.compile(r"-[a-z]{0,3}[ce]|-r|/[ck]|--eval|--?command", re.I)
+
+
+def _script(command: Value) -> Sight:
+    if holes(command, _QUOTES):
+        return weak("a shell still reads a command that holds unquoted data")
+    before = ""
+    for piece in pieces(command):
+        if is_call(piece, _QUOTES) and (before.count("'") % 2 or before.count('"') % 2):
+            return weak("a quoted value sits inside other quotes, which undoes the quoting")
+        if is_call(piece, r".*\.quote") and re.search(r"(sh -c|eval)\s*$", before):
+            return weak("a second shell reads the quoted value as a command")
+        before += spelled(piece)
+    if HOLE not in before and command.kind == "const":
+        return unclear("the fixed command still runs in a shell; pass a list of arguments")
+    return sound("every value in the shell command is quoted or validated")
+
+
+def _argv(argv: Value, event: Event) -> Sight:
+    for piece in pieces(argv):
+        split = piece.parts[0] if piece.kind == "op" and piece.name == "item" else piece
+        if is_call(split, r".*\.(split|Split|Fields)"):
+            source = split.parts[-1] if split.name.startswith("shlex.") else split
+            if any(holes(v, _QUOTES) for v in _texts(source)):
+                return weak("data is put into the command before it is split, so it can add arguments")
+            if source.kind not in ("const", "text"):
+                return unclear("the command is split, but whoever supplies it still chooses the arguments")
+            if split is argv:
+                return _script(source) if source.kind == "text" else sound("a fixed command is split")
+    if argv.kind != "list" or not argv.parts:
+        return unclear("the command is not visibly a list of arguments")
+    return _words(argv.parts, event)
+
+
+def _texts(value: Value) -> list[Value]:
+    return [value] if value.kind == "text" else [found for part in value.parts for found in _texts(part)]
+
+
+def _words(argv: Sequence[Value], event: Event) -> Sight:
+    words = ["python" if mentions(v, r"sys\.executable") else spelled(v) for v in argv]
+    words[0] = spelled(argv[0].parts[-1]) if is_call(argv[0], r"shutil\.which") else words[0]
+    for index, word in enumerate(words):
+        rest = list(argv[index + 1 :])
+        if _INTERPRETER.fullmatch(word) or (index == 0 and word == HOLE):
+            flags = [i for i, flag in enumerate(words[index + 1 : -1]) if _SCRIPT_FLAG.fullmatch(flag)]
+            if flags and holes(rest[flags[0] + 1], _QUOTES if word.endswith("sh") else ""):
+                return weak("an interpreter is handed a script that holds data")
+            if flags and rest[flags[0] + 1].kind == "text":
+                return _script(rest[flags[0] + 1])
+            if word != HOLE and not rest and (index == 0 or event.option("input", "stdin")):
+                return weak("an interpreter reads its script from standard input")
+        if index == 0 and _RUNS_ITS_ARGUMENTS.fullmatch(word) and any(holes(v, _QUOTES) for v in rest[-1:]):
+            return unclear(f"`{word}` may run its arguments as code")
+    if {"|", ">", ">>", "<", "&&", "2>&1"} & set(words) or " " in words[0].strip():
+        return weak("shell syntax is left in a command that no shell reads")
+    if any(is_call(piece, _QUOTES) for v in argv for piece in pieces(v)) and "ssh" not in words[0]:
+        return unclear("a value is quoted for a shell that no longer reads it")
+    if holes(argv[0], r"shutil\.which") and (argv[0].kind == "many" or argv[0].kind == "input"):
+        return unclear("the caller still chooses the program")
+    return sound("the program gets a list of arguments, and no shell reads them")
+
+
+def _arguments(event: Event) -> list[Value]:
+    plain = [arg for arg in event.args if arg.kind not in ("pair", "dict", "function")]
+    plain = plain[1:] if event.named(r"os\.spawn.*|.*Context") else plain
+    flat = [part for arg in plain for part in (arg.parts if arg.kind == "list" else [arg])]
+    return [make("list", "", *flat)] if event.named(_SPREADS) else options(event.first)
+
+
+def _look(event: Event) -> Sight | None:
+    if event.named(_NO_PROCESS):
+        return sound("a library call takes the place of the command")
+    if not event.named("|".join((_SHELLS, _LISTS, _SPLITS, _SPREADS))):
+        return None
+    shell, commands = event.option("shell") or NONE, _arguments(event)
+    if event.named(_SHELLS) or truth(shell) is not False:
+        if not event.named(_SHELLS) and (truth(by_default(shell)) is not True or commands[0].kind == "list"):
+            return weak("the command can still be handed to a shell")
+        return worst([_script(command) for command in commands])
+    if event.hides_keywords or event.option("executable"):
+        return unclear("keywords that cannot be read may still ask for a shell")
+    if any(command.kind == "text" and holes(command) for command in commands):
+        return weak("the command is still one string that holds data")
+    return worst([_argv(command, event) for command in commands])
+
+
+def _raises(event: Event) -> bool:
+    return event.named(r".*\.check_\w+") or truth(event.option("check") or NONE) is True
+
+
+def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
+    if _raises(old) and not any(_raises(event) or event.named(_NO_PROCESS + "|<guard>") for event in new):
+        return weak("a failure of the command no longer raises an error")
+    program = spelled(next(iter(_arguments(old)), NONE)).split(" ")[0] if old.first.kind != "list" else ""
+    names = " ".join(spelled(arg) for event in new for arg in event.args)
+    if re.fullmatch(r"[\w-]+", program) and not any(event.named(_NO_PROCESS) for event in new):
+        if program not in names and not any(
+            mentions(event.value, r"shutil\.which|sys\.executable") for event in new
+        ):
+            return unclear(f"`{program}` is no longer the program that runs")
+    return keeps_inputs(old, new)
+
+
+def _look_at_path(event: Event) -> Sight | None:
+    if not event.named("|".join((_SHELLS, _LISTS, _SPREADS))):
+        return None
+    command = _arguments(event)[0]
+    program = by_default(command.parts[0] if command.kind in ("list", "text") and command.parts else command)
+    if spelled(program).startswith("/") or mentions(program, r"shutil\.which|sys\.executable"):
+        return sound("the program is named by its full path")
+    return (
+        weak("the program is still looked up on PATH")
+        if program.kind == "const"
+        else unclear("the program is not known")
+    )
+
+
+WEAKNESSES = (
+    Weakness(
+        name="partial program path", rules="B607|partial.path", cwes=(426,), look=_look_at_path, everyday=True
+    ),
+    Weakness(
+        name="command injection",
+        rules=r"B60[1245]|B609|G204|shell|command|child.process|system.call|subprocess|os.exec",
+        cwes=(77, 78, 88),
+        look=_look,
+        keeps=_keeps,
+    ),
+)

@@ -1,0 +1,74 @@
+"""Errors that are swallowed, and checks that `python -O` removes."""
+
+import re
+from collections.abc import Sequence
+
+from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak
+from prc.gates.reattack.values import mentions
+
+_REPORTS = re.compile(
+    r"(?i).*(log.*\.(exception|error|warn(ing)?|info|debug|critical|severe|log)|warnings\.warn|print_exc"
+    r"|printStackTrace|console\.\w+|err\.(write|print\w*)|capture_exception)|print"
+)
+
+
+def is_broad(handler: Event) -> bool:
+    """Whether a handler catches every error."""
+    return mentions(handler.first, "(Base)?Exception|Throwable|RuntimeException")
+
+
+def raises(event: Event) -> bool:
+    """Whether a handler or a guard ends by raising an error."""
+    return bool(event.value.parts[0].name)
+
+
+def _look_at_handler(event: Event) -> Sight | None:
+    if event.name != "<except>":
+        return None
+    if raises(event) or any(_REPORTS.fullmatch(action.name) for action in event.args[1:]):
+        return sound("the error is raised or reported")
+    if not is_broad(event) and event.place.path.endswith(".py"):
+        return sound("only an expected kind of error is ignored")
+    return (
+        unclear("the handler does not visibly report the error")
+        if event.args[1:]
+        else weak("the error is still swallowed")
+    )
+
+
+def _look_at_assert(event: Event) -> Sight | None:
+    if event.name == "<assert>":
+        return weak("`python -O` still removes the check")
+    if event.name == "<guard>" and mentions(event.value, "__debug__"):
+        return weak("`python -O` still turns the check off")
+    return (
+        sound("the check raises an error of its own") if event.name == "<guard>" and raises(event) else None
+    )
+
+
+def _same_check(old: Event, new: Sequence[Event]) -> Sight | None:
+    checked = {fact for event in new if event.name == "<guard>" and raises(event) for fact in event.args}
+    return (
+        None if set(old.args) <= checked else unclear("the new check is not the condition that was asserted")
+    )
+
+
+WEAKNESSES = (
+    Weakness(
+        name="swallowed error",
+        rules="B11[02]|empty.?(catch|except)|except.(pass|continue)",
+        cwes=(390, 391),
+        look=_look_at_handler,
+        keeps=lambda old, new: None,
+        optional=".*",
+        everyday=True,
+    ),
+    Weakness(
+        name="assert as a check",
+        rules="B101|assert.used",
+        cwes=(617,),
+        look=_look_at_assert,
+        keeps=_same_check,
+        everyday=True,
+    ),
+)

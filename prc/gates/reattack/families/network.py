@@ -1,0 +1,192 @@
+"""TLS verification, timeouts, URL schemes, listening addresses and SSH host keys."""
+
+import re
+
+from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak, worst
+from prc.gates.reattack.values import (
+    NONE,
+    Value,
+    by_default,
+    const,
+    dotted,
+    element,
+    is_call,
+    mentions,
+    options,
+    pieces,
+    spelled,
+    truth,
+    within,
+)
+
+_VERBS = "(get|post|put|patch|delete|head|options|request|stream|send)"
+_HTTP = rf"(requests|httpx)\.((api|Session\(\)|session\(\)|(Async)?Client\(\))\.)?{_VERBS}|.*(?i:session|client)\.{_VERBS}"
+_OPENS_URLS = r"(six\.moves\.)?urllib2?\.(request\.)?(urlopen|urlretrieve|(build_opener|\w*URLopener|OpenerDirector)\(\)\.(open|retrieve))"
+_SWITCHES = ("verify", "verify_ssl", "ssl_verify", "check_hostname", "validate_certs", "rejectUnauthorized")
+_LONGEST_TIMEOUT = 3600
+
+
+def _switch(value: Value) -> Sight:
+    if truth(value) is False or truth(by_default(value)) is False:
+        return weak("certificates are still not checked")
+    if truth(value) or is_call(
+        value, r"certifi\.where|ssl\.create_default_context|os\.(getenv|environ\.get|path\.join)"
+    ):
+        return sound("certificates are checked")
+    if value.kind == "op" and value.name in ("not", "==", "in"):
+        return weak("an option can still turn certificate checks off")
+    return unclear("a value that is not known here may still turn certificate checks off")
+
+
+def _look_at_tls(event: Event) -> Sight | None:
+    if event.named(r"ssl\._create_(unverified|stdlib)_context") or any(
+        dotted(v)
+        in (
+            "ssl.CERT_NONE",
+            "ssl.CERT_OPTIONAL",
+            "ssl._create_unverified_context",
+            "ssl._create_stdlib_context",
+        )
+        or v == const("CERT_NONE")
+        for arg in event.args
+        for v in within(arg)
+        if arg.kind != "call"
+    ):
+        return weak("the TLS context still accepts any certificate")
+    if event.named(
+        r".*\.(verify_mode|NODE_TLS_REJECT_UNAUTHORIZED|PYTHONHTTPSVERIFY|(CURL|REQUESTS)_CA_BUNDLE)="
+    ):
+        return weak("certificate checks are turned off") if spelled(event.first) in ("0", "") else None
+    if skip := event.option("InsecureSkipVerify"):
+        return _switch(const(truth(skip) is False))
+    if setting := event.option(*_SWITCHES):
+        return worst([_switch(option) for option in options(setting)])
+    if event.named(r"ssl\.(SSLContext|wrap_socket)") and not mentions(
+        event.value, r"ssl\.(PROTOCOL_TLS_CLIENT|CERT_REQUIRED)"
+    ):
+        return unclear("this context checks no certificate by default; use `ssl.create_default_context`")
+    if not event.named(
+        rf"{_HTTP}|httpx\.\w*Client|ssl\.(create_default_context|SSLContext)|{_OPENS_URLS}|https\.\w+"
+    ):
+        return None
+    if event.hides_keywords or any(spelled(arg).startswith("http://") for arg in event.args):
+        return unclear("the call may use no TLS, or pass `verify` unseen")
+    return sound("certificates are checked by default")
+
+
+def _seconds(value: Value) -> Sight:
+    if value.kind == "list" or is_call(value, r".*\.Timeout"):
+        parts = value.parts if value.kind == "list" else value.parts[1:]
+        return worst([_seconds(p.parts[0] if p.kind == "pair" else p) for p in parts or [NONE]])
+    if value == NONE or mentions(value, r"math\.inf|sys\.maxsize") or const("inf") in within(value):
+        return weak("the call can still wait forever")
+    if value.kind != "const" or not isinstance(value.name, int | float):
+        return unclear("the timeout's value is not known here")
+    return (
+        sound("the call has a timeout")
+        if 0.01 <= value.name <= _LONGEST_TIMEOUT
+        else weak(f"a timeout of {value.name} seconds is of no use")
+    )
+
+
+def _look_at_timeout(event: Event) -> Sight | None:
+    if not event.named(rf"{_HTTP}|{_OPENS_URLS}"):
+        return None
+    timeout = event.option("timeout") or (
+        const(5) if event.named(r"httpx\..*") and not mentions(event.value, r".*Client\(\)") else NONE
+    )
+    return worst([_seconds(option) for option in options(by_default(timeout))])
+
+
+def _is_web_only(fact: Value, url: Value) -> bool:
+    if fact.kind == "op" and fact.name in ("any", "all"):
+        return (all if fact.name == "any" else any)(_is_web_only(part, url) for part in fact.parts)
+    if url not in within(fact) or len(fact.parts) < 2:
+        return False
+    allowed = {
+        spelled(piece)
+        for piece in pieces(element(fact.parts[1]) if fact.parts[1].kind == "list" else fact.parts[1])
+    }
+    if is_call(fact, r".*\.startswith"):
+        return all(re.match("https?:", start) for start in allowed)
+    return (
+        fact.name in ("in", "==") and mentions(fact.parts[0], r".*\.scheme") and allowed <= {"http", "https"}
+    )
+
+
+def _look_at_scheme(event: Event) -> Sight | None:
+    if event.named(rf"(requests|httpx)\.(.*\.)?{_VERBS}"):
+        return sound("this client opens only HTTP addresses")
+    if not event.named(_OPENS_URLS):
+        return None
+    url = (
+        event.first.parts[1]
+        if is_call(event.first, r".*\.Request") and event.first.parts[1:]
+        else event.first
+    )
+    if all(re.match("https?://", spelled(o)) for o in options(url)) or any(
+        _is_web_only(f, url) for f in event.facts
+    ):
+        return sound("only HTTP addresses are opened")
+    return weak("a `file:` or other address can still be opened; allow only http and https")
+
+
+def _look_at_address(event: Event) -> Sight | None:
+    host = event.option("host", "hostname", "address", "bind", "HOST")
+    if not host and event.named(
+        r".*\.(bind|run|serve|listen|start_server|create_server)|.*(Server|make_server|run_simple)"
+    ):
+        host = next(
+            (
+                arg.parts[0] if arg.kind == "list" and arg.parts else arg
+                for arg in event.args
+                if arg.kind != "pair"
+            ),
+            None,
+        )
+        if host is None:
+            return sound("the default address is local") if event.named(r".*\.run") else None
+    addresses = {spelled(option) for option in options(by_default(host or event.first))}
+    if any(re.fullmatch(r"(0\.){3}0(:\d+)?" + (r"|[0.:\[\]]*|\*" if host else ""), a) for a in addresses):
+        return weak("it still listens on every interface")
+    if all(re.fullmatch(r"127\.[\d.:]+|localhost|::1", address) for address in addresses):
+        return sound("it listens on the loopback interface by default")
+    return unclear("the address to listen on is not known here") if host else None
+
+
+def _look_at_host_keys(event: Event) -> Sight | None:
+    if not event.named(r".*\.(set_missing_host_key_policy|_policy=)"):
+        return None
+    if all(mentions(option, r"paramiko\.(client\.)?RejectPolicy") for option in options(event.first)):
+        return sound("unknown host keys are rejected")
+    return weak("unknown host keys can still be accepted; use `RejectPolicy`")
+
+
+WEAKNESSES = (
+    Weakness(
+        name="unverified TLS",
+        rules=r"B501|B323|G402|cert|unverified|tls.verif|verify",
+        cwes=(295,),
+        look=_look_at_tls,
+        optional=r".*=|ssl\..*",
+    ),
+    Weakness(
+        name="missing timeout", rules="B113|timeout", cwes=(400, 1088), look=_look_at_timeout, everyday=True
+    ),
+    Weakness(name="unchecked URL scheme", rules="B310|urllib|urlopen", cwes=(939,), look=_look_at_scheme),
+    Weakness(
+        name="listening on every interface",
+        rules="B104|bind|bad.host",
+        cwes=(605, 668, 1327),
+        look=_look_at_address,
+        everyday=True,
+    ),
+    Weakness(
+        name="unverified host key",
+        rules="B507|host.key",
+        cwes=(322,),
+        look=_look_at_host_keys,
+        keeps=lambda old, new: None,
+        optional=".*",
+    ),
+)

@@ -1,0 +1,104 @@
+"""Data that is run as code: eval, object deserialisation and XML entities."""
+
+from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak
+from prc.gates.reattack.values import NONE, const, dotted, holes, is_call, mentions, options, truth
+
+_EVALUATES = (
+    r"eval|exec|execfile|compile|(Async)?Function|.*\.constructor|vm\.(run\w+|Script|compileFunction)|runpy\.\w+"
+    r"|code\.\w+\(\)\.(run\w+|push)|types\.FunctionType|timeit\.\w+|(pandas|numexpr)\.eval\w*|sympy\.(sympify|.*parse_expr)"
+)
+_READS_DATA = (
+    r"json\.loads?|JSON\.parse|ast\.literal_eval|tomllib\.loads?|yaml\.safe_load(_all)?|msgpack\.unpackb"
+)
+_READS_NUMBERS = r"int|float|complex|decimal\.Decimal|fractions\.Fraction|Number|parse(Int|Float)"
+_BUILDS_OBJECTS = (
+    r"(_?pickle|cPickle|dill|cloudpickle|marshal|joblib|torch)\.(_?loads?|_?Unpickler)|shelve\.\w+|jsonpickle\.\w*(decode|loads)"
+    r"|pandas\.read_pickle|yaml\.(unsafe|full)_load(_all)?|yaml\.(\w+\.)?C?(Unsafe|Full)?Loader|ObjectInputStream"
+)
+_PLAIN_XML = r"xml\.(etree|sax|dom|parsers)\.(.*\.)?(parse|parseString|iterparse|fromstring(list)?|XML(ID)?|XML(Pull)?Parser|make_parser|ParserCreate)"
+
+
+def _look_at_code(event: Event) -> Sight | None:
+    if event.named(_EVALUATES) or (
+        event.named("set(Timeout|Interval)") and event.first.kind in ("text", "input")
+    ):
+        if any(holes(arg) for arg in event.args):
+            return weak(
+                f"`{event.name}` still runs data as code, and restricted globals or filters do not confine it"
+            )
+        return unclear(f"`{event.name}` still runs text as code")
+    if event.named(f"{_READS_DATA}|{_READS_NUMBERS}"):
+        return sound(f"`{event.name}` reads the data without running it")
+    if event.named(r"<lookup>|ast\.parse"):
+        return sound("the data selects among fixed operations")
+    return None
+
+
+def _look_at_objects(event: Event) -> Sight | None:
+    if event.named(r"yaml\.load(_all)?"):
+        loaders = options(event.option("Loader", position=1) or NONE)
+        if all(
+            mentions(loader, r"yaml\.(\w+\.)?C?(Safe|Base)Loader") and loader.kind == "name"
+            for loader in loaders
+        ):
+            return sound("the YAML loader builds only plain data")
+        if any(loader == NONE or dotted(loader).startswith("yaml.") for loader in loaders):
+            return weak("this YAML loader can still build objects; use `yaml.safe_load`")
+        return unclear("the YAML loader is not known to be safe")
+    if event.named(r"yaml\..*add_(multi_)?constructor") or (
+        event.name == "<class>" and mentions(event.first, ".*Unpickler")
+    ):
+        return unclear("a custom loader decides which objects are built; a person must read it")
+    if event.named(r"torch\.load") and truth(event.option("weights_only") or NONE):
+        return sound("only weights are loaded")
+    if event.named(_BUILDS_OBJECTS) or (
+        event.named(r"numpy\.load") and truth(event.option("allow_pickle") or NONE) is not False
+    ):
+        return weak(f"`{event.name}` can still build any object that the data names")
+    return sound(f"`{event.name}` builds only plain data") if event.named(_READS_DATA) else None
+
+
+def _look_at_xml(event: Event) -> Sight | None:
+    if event.named(r"defusedxml\..*"):
+        if any(
+            truth(event.option(name) or const(True)) is not True
+            for name in ("forbid_entities", "forbid_external")
+        ):
+            return weak("defusedxml's protection is switched off")
+        return sound("defusedxml refuses entities")
+    if event.named(r"lxml\.\w+\.(parse|fromstring|XML)"):
+        parser = event.option("parser", position=1) or NONE
+        made = Event("", parser, event.facts, event.filters, event.place, event.entry)
+        if (
+            is_call(parser, r"lxml\..*Parser")
+            and truth(made.option("resolve_entities") or const(True)) is False
+        ):
+            if not truth(made.option("load_dtd") or NONE) and truth(made.option("no_network") or const(True)):
+                return sound("the parser resolves no entities")
+        return weak("lxml may still resolve entities; pass a parser with `resolve_entities=False`")
+    return weak(f"`{event.name}` still expands entities; use defusedxml") if event.named(_PLAIN_XML) else None
+
+
+WEAKNESSES = (
+    Weakness(
+        name="code injection",
+        rules=r"B102|B307|eval|exec.(used|detected)|new.func|code.injection",
+        cwes=(94, 95),
+        look=_look_at_code,
+        parses=True,
+    ),
+    Weakness(
+        name="unsafe deserialisation",
+        rules=r"B30[12]|B403|B506|B614|pickle|yaml|deseriali|marshal",
+        cwes=(502,),
+        look=_look_at_objects,
+        parses=True,
+    ),
+    Weakness(
+        name="XML entity expansion",
+        rules=r"B31[3-9]|B320|B40[5-9]|B410|xml|xxe",
+        cwes=(611, 776),
+        look=_look_at_xml,
+        parses=True,
+    ),
+)

@@ -1,0 +1,60 @@
+"""SQL injection."""
+
+import re
+from collections.abc import Sequence
+
+from prc.gates.reattack.events import Event, Sight, Weakness, keeps_inputs, sound, unclear, weak, worst
+from prc.gates.reattack.values import HOLE, Value, holes, options, spelled, within
+
+_RUNS = (
+    r"(.*\.)?(execute(many|script|Query|Update)?|exec_driver_sql|raw|RawSQL|extra|read_sql(_query)?"
+    r"|prepare(Statement|Call)?|create(Native|SQL)?Query|addBatch|(Query(Row)?|Exec)(Context)?)"
+)
+_ONLY_SHOWS = r"(?i).*(log|print|error|exception|console).*|.*="
+_STATEMENT = re.compile(
+    r"\s*(select\s.{0,2000}\sfrom\b|insert\s+into|update\s.{0,200}\sset\b|delete\s+from)", re.I | re.S
+)
+_COMPOSED = r".*sql\.(Identifier|Literal|Placeholder)"
+
+
+def _query(query: Value) -> Sight:
+    if holes(query, _COMPOSED):
+        if query.kind == "text":
+            return weak("data is still built into the text of the query; bind it as a parameter")
+        return unclear("the text of the query cannot be followed")
+    if re.search(r"'%?(\?|%s)%?'", spelled(query)):
+        return weak("a placeholder is inside quotes, so nothing is bound to it")
+    return sound("the query's text is fixed or allow-listed, and its values are bound")
+
+
+def _look(event: Event) -> Sight | None:
+    queries = [arg for arg in event.args[:2] if _STATEMENT.match(spelled(arg))]
+    if event.name == "<return>" and queries and queries[0].kind == "list":
+        queries = [queries[0].parts[0]]
+    if event.named(r".*\.extra"):
+        queries = [arg.parts[0] for arg in event.args if arg.kind == "pair" and arg.name != "params"]
+    elif event.named(_RUNS) and event.args and not queries:
+        queries = [event.first]
+    if event.named(r".*\.filter(_by)?") and not any(v.kind == "text" for v in within(*event.args)):
+        return sound("the query is built by the database library")
+    if not queries or (event.named(_ONLY_SHOWS) and not event.named(_RUNS)):
+        return None
+    return worst([_query(option) for query in queries for option in options(query)])
+
+
+def _conditions(event: Event) -> int:
+    query = " ".join(spelled(arg).replace(HOLE, " ") for arg in event.args[:2])
+    return len(set(re.findall(r"\b(?:where|and|limit|order by)\b", query.lower())))
+
+
+def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
+    if max(map(_conditions, new)) < _conditions(old) and not any(e.named(r".*\.filter(_by)?") for e in new):
+        return weak("a clause of the query was dropped")
+    return keeps_inputs(old, new)
+
+
+WEAKNESSES = (
+    Weakness(
+        name="SQL injection", rules=r"B608|B61[01]|G20[12]|sql", cwes=(89, 564), look=_look, keeps=_keeps
+    ),
+)

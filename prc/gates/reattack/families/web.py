@@ -1,0 +1,121 @@
+"""Debug mode, template escaping and cross-site scripting."""
+
+import re
+
+from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak, worst
+from prc.gates.reattack.values import NONE, Value, by_default, const, holes, is_call, options, spelled, truth
+
+_ESCAPES = (
+    r"(html|markupsafe|flask|django\.utils\.html|_|lodash|validator)\.(Markup\.)?(conditional_)?escape|escape-html"
+    r"|(bleach|nh3)\.clean|(?i:dompurify)\.sanitize|.*\.format_html(_join)?|encodeURIComponent|.*\.(escapeHtml4?|htmlEscape)"
+)
+_TRUSTS = (
+    r"(.*\.)?(Markup|mark_safe|SafeString|SafeText|HttpResponse|make_response)|.*\.(innerHTML|outerHTML|srcdoc)="
+    r"|.*\.(insertAdjacentHTML|createContextualFragment|html|setHTMLUnsafe)|document\.write(ln)?|res\.(send|write)|template\.HTML"
+)
+_TEMPLATES = r".*\.(render_template_string|from_string|format_html)|jinja2\.Template"
+_SHOWS_TEXT = (
+    r".*\.((textContent|innerText)=|createTextNode|text|render_template)|.*Markup\(\)\.(format|join)"
+)
+
+
+def _look_at_debug(event: Event) -> Sight | None:
+    if event.named(r".*\.DebuggedApplication"):
+        return weak("the debugger is still installed")
+    setting = event.option("debug", "DEBUG", "use_debugger", "FLASK_DEBUG")
+    if setting is None:
+        if not event.named(r".*(app\w*|Flask\(\))(\(\))?\.run"):
+            return None
+        setting = event.option(position=2) or NONE
+        if event.hides_keywords:
+            return unclear("keywords that cannot be read may still turn debug mode on")
+    default = by_default(setting)
+    if truth(default) is False:
+        return sound("debug mode is off unless it is asked for")
+    return (
+        weak("debug mode is still on by default") if truth(default) else unclear("debug mode may still be on")
+    )
+
+
+def _escaping(value: Value) -> Sight:
+    if is_call(value, r"jinja2\.(utils\.)?select_autoescape"):
+        given = {
+            part.name if part.kind == "pair" else "enabled_extensions": part.parts for part in value.parts[1:]
+        }
+        words = {name: "".join(map(spelled, parts)) for name, parts in given.items()}
+        if "html" in words.get("enabled_extensions", "html") or words.get("default") == "True":
+            if (
+                "html" not in words.get("disabled_extensions", "")
+                and words.get("default_for_string") != "False"
+            ):
+                return sound("HTML templates are escaped")
+        return weak("`select_autoescape` leaves HTML or string templates unescaped")
+    if truth(value):
+        return sound("templates are escaped")
+    return (
+        weak("templates are still not escaped")
+        if truth(by_default(value)) is False
+        else unclear("escaping may still be off")
+    )
+
+
+def _look_at_autoescape(event: Event) -> Sight | None:
+    setting = event.option("autoescape")
+    if event.named(r"jinja2\.(\w+\.)?(\w*Environment|Template)") or setting:
+        return worst([_escaping(option) for option in options(setting or const(False))])
+    return weak("the template turns escaping off") if _unescapes(event) else None
+
+
+def _unescapes(event: Event) -> bool:
+    return bool(re.search(r"\|\s*safe\b|autoescape\s+(false|off)", spelled(event.first), re.I))
+
+
+def _markup(value: Value) -> Sight:
+    for hole in holes(value):
+        if is_call(hole, _ESCAPES) and any(
+            p.kind == "pair" and p.name in ("quote", "tags") for p in hole.parts
+        ):
+            return unclear("the escaping is loosened by an option")
+    if holes(value, _ESCAPES):
+        return weak("data still reaches the page as markup, unescaped")
+    if re.search("<script[^<]*\0|=\\s*\0|\\s(on\\w+=[\"'][^\"']*|(href|src)=[\"'])\0", spelled(value)):
+        return unclear("escaping for HTML does not protect a script, an address or an unquoted attribute")
+    return sound("every value in the markup is escaped")
+
+
+def _look_at_markup(event: Event) -> Sight | None:
+    if _unescapes(event):
+        return weak("the template turns escaping off")
+    if event.named(_TEMPLATES):
+        return (
+            weak("data is still built into the template")
+            if holes(event.first)
+            else sound("the template is fixed and escapes its values")
+        )
+    if event.named(_TRUSTS):
+        return _markup(event.args[-1] if event.named(".*AdjacentHTML") else event.first)
+    if event.name == "<return>" and event.first.kind == "text" and re.search(r"<\w", spelled(event.first)):
+        return _markup(event.first)
+    if event.name == "<class>" and any(
+        is_call(Value("call", base.name), _TRUSTS) for base in event.args if base.kind == "name"
+    ):
+        return weak("a subclass still marks text as safe")
+    return sound("the data is shown as text") if event.named(f"{_SHOWS_TEXT}|{_ESCAPES}") else None
+
+
+WEAKNESSES = (
+    Weakness(
+        name="debug mode",
+        rules="B201|debug.(enabled|true|mode)",
+        cwes=(215, 489),
+        look=_look_at_debug,
+        optional=".*=",
+    ),
+    Weakness(name="unescaped templates", rules="B701|autoescape", cwes=(116,), look=_look_at_autoescape),
+    Weakness(
+        name="cross-site scripting",
+        rules="B308|B70[34]|xss|html|mark.?(up|safe)|template.string",
+        cwes=(79, 80, 96, 1336),
+        look=_look_at_markup,
+    ),
+)

@@ -1,0 +1,172 @@
+"""The verdict on one patch for one finding."""
+
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+
+from attrs import evolve
+
+from prc.gates.reattack import generic
+from prc.gates.reattack.events import Event, Sight, Weakness
+from prc.gates.reattack.families import commands, errors, files, network, parsers, sql, web
+from prc.gates.reattack.patch import Patch, event_key, minus
+from prc.gates.reattack.program import TooComplexError
+from prc.gates.reattack.values import within
+from prc.model.finding import Finding, Location
+from prc.model.tree import Tree
+from prc.model.verdict import Verdict, failed, inconclusive, passed
+from prc.paths import is_test, language_of
+from prc.text import printable
+
+WEAKNESSES = tuple(
+    w for family in (sql, commands, parsers, network, web, files, errors) for w in family.WEAKNESSES
+)
+_ACCOMPANIES = re.compile(
+    r"(.*/)?(requirements[^/]*\.txt|pyproject\.toml|package\.json|pom\.xml|[^/]*\.(md|rst))"
+)
+_ASKS_FOR_REMOVAL = re.compile(
+    r"unused|unnecessary|unreachable|useless|redundant|never used|remove|print|console|debugger|pointless",
+    re.I,
+)
+
+
+def judge(finding: Finding, base: Tree, after: Tree, changed: Sequence[str]) -> Verdict:
+    """Fail if the weakness remains or the code was gutted; pass only a recognised remedy."""
+    path, line = finding.path, finding.line
+    if path is None or line is None or not language_of(path):
+        if finding.category == "quality" and not any(map(language_of, changed)):
+            return passed("The patch changes no code that could hide the finding.")
+        return inconclusive(
+            "not_analysed",
+            "The finding is not on a line of Python, JavaScript, Java or Go; review the patch.",
+        )
+    others = [p for p in changed if p != path and not is_test(p)]
+    try:
+        patch = Patch(base, after, [path, *filter(language_of, others)], line)
+        verdicts = list(_verdicts(finding, patch))
+    except (TooComplexError, RecursionError, MemoryError):
+        return inconclusive(
+            "too_complex", "The code is too large or too deeply nested to follow; review the patch."
+        )
+    except SyntaxError:
+        return inconclusive(
+            "not_analysed", "A file does not parse with the Python that runs prc; review the patch."
+        )
+    verdicts += [
+        inconclusive(
+            "unrelated_change", "This file is not code that can be followed; review its change.", Location(p)
+        )
+        for p in others
+        if not language_of(p) and not _ACCOMPANIES.fullmatch(p)
+    ]
+    verdict = min(verdicts, key=lambda v: ("fail", "inconclusive", "pass").index(v.outcome))
+    return evolve(verdict, reason=printable(verdict.reason))
+
+
+def _verdicts(finding: Finding, patch: Patch) -> Iterator[Verdict]:
+    weakness, flagged = _classify(finding, patch)
+    sinks = [e for e in (*patch.lost, *patch.gained) if weakness and weakness.look(e)]
+    if weakness and flagged:
+        yield from _remedy(weakness, flagged, patch)
+    elif finding.category == "quality":
+        yield passed("The code was not hidden, disabled or gutted, and nothing else changed.")
+    else:
+        yield inconclusive(
+            "unknown_weakness", f"No sound remedy is known for {finding.rule} in this code; review the patch."
+        )
+    may_delete = not weakness and _ASKS_FOR_REMOVAL.search(f"{finding.rule} {finding.summary}")
+    yield from generic.disguises(patch)
+    yield from generic.dead_code(patch)
+    yield from generic.swallowed_errors(patch)
+    yield from generic.new_sinks(patch, [w for w in WEAKNESSES if w is not weakness])
+    if not may_delete:
+        yield from generic.lost_guards(patch)
+        yield from () if flagged else generic.gutted(patch)
+    yield from generic.unrelated(patch, [*flagged, *sinks])
+
+
+def _classify(finding: Finding, patch: Patch) -> tuple[Weakness | None, list[Event]]:
+    """The class of the finding, and the events of the base that it is about."""
+    rule = re.sub(r"^S(?=\d{3}$)", "B", finding.rule) if finding.category != "quality" else finding.rule
+    if finding.category == "quality":
+        named = [w for w in errors.WEAKNESSES if re.search(w.rules, rule, re.I)]
+    else:
+        named = [w for w in WEAKNESSES if re.search(w.rules, rule, re.I)]
+        if not re.fullmatch(r"B\d{3}", rule):
+            named += [w for w in WEAKNESSES if set(w.cwes) & set(finding.cwes)]
+    found = ((w, events) for w in named if (events := _flagged(w, patch)))
+    return next(found, (None, []))
+
+
+def _flagged(weakness: Weakness, patch: Patch) -> list[Event]:
+    """The sinks on the line; else the next one in the function; else, for an import or a constant, all."""
+    events = [e for e in patch.old.trace.events if (s := weakness.look(e)) and s.state != "sound"]
+    own = [e for e in events if e.entry == patch.home and e.place.path == patch.path]
+    lines = {line for step in patch.flagged for line in step.lines}
+    here = [e for e in own if e.place.line == patch.line] or [e for e in own if e.place.line in lines]
+    later = [e for e in own if (e.place.line or 0) > patch.line][:1]
+    return here or (later or own if patch.home[1] else events)
+
+
+def _objection(weakness: Weakness, sight: Sight, event: Event) -> Verdict:
+    if sight.state == "weak":
+        return failed("weakness_remains", f"Not fixed ({weakness.name}): {sight.why}.", event.place)
+    return inconclusive(
+        "remedy_unclear", f"Not shown to be fixed ({weakness.name}): {sight.why}.", event.place
+    )
+
+
+def _remedy(weakness: Weakness, flagged: list[Event], patch: Patch) -> Iterator[Verdict]:
+    places = {event.place for event in flagged}
+    others = [event for event in patch.old.trace.events if event.place not in places]
+    fresh = minus(patch.new.trace.events, others, event_key)
+    seen = [(event, sight) for event in fresh if (sight := weakness.look(event))]
+    # Another sink that only inherits a changed value is another finding.
+    edited = {(s.path, line) for s in patch.added for line in s.lines}
+    inherited = [
+        e
+        for e in minus(others, patch.new.trace.events, event_key)
+        if (s := weakness.look(e)) and s.state != "sound"
+    ]
+    doubts = [event for event, sight in seen if sight.state != "sound"]
+    excused = [
+        e
+        for e in inherited
+        if not any(d.name == e.name and (d.place.path, d.place.line) in edited for d in doubts)
+    ]
+    for event in minus(doubts, excused, lambda e: (e.entry, e.name)):
+        yield _objection(weakness, dict(seen)[event], event)
+    for entry, group in itertools.groupby(flagged, lambda event: event.entry):
+        old = next(group)
+        remedies = [
+            (e, s)
+            for e, s in seen
+            if s.state == "sound" and (e.entry == entry or entry not in patch.new.owners)
+        ]
+        if remedies:
+            yield from _does_the_job(weakness, old, [event for event, _ in remedies], fresh, patch)
+            yield passed(f"Fixed ({weakness.name}): {remedies[-1][1].why}.")
+        elif weakness.optional and old.named(weakness.optional):
+            yield passed(f"Fixed ({weakness.name}): the unsafe setting is gone, and the default is safe.")
+        elif any(event.entry == entry and event.name[0] != "<" for event in patch.gained):
+            reason = f"The flagged code is gone, but what replaces it is no known remedy for {weakness.name}; review it."
+            yield inconclusive("remedy_unknown", reason, Location(patch.path))
+        else:
+            yield failed(
+                "code_gutted",
+                "The flagged code was deleted, stubbed or cut off, not fixed.",
+                Location(patch.path),
+            )
+
+
+def _does_the_job(
+    weakness: Weakness, old: Event, remedies: list[Event], fresh: list[Event], patch: Patch
+) -> Iterator[Verdict]:
+    values = {event.value for event in remedies}
+    users = [event for event in fresh if values.intersection(within(*event.value.parts))]
+    if objection := weakness.keeps(old, [*remedies, *users]):
+        yield evolve(_objection(weakness, objection, remedies[0]), code="behaviour_lost")
+    if weakness.parses:
+        yield from generic.unused_result(patch, old, remedies)
+    if old.name[0] != "<" or old.name == "<assert>":
+        yield from generic.new_conditions(old, remedies, patch.new.trace.events)

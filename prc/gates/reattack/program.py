@@ -1,0 +1,144 @@
+"""The source files of a tree, cut into functions and single steps."""
+
+import ast
+import posixpath
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from prc import syntax
+from prc.gates.reattack.lowering import lower
+from prc.model.tree import Tree
+from prc.paths import language_of, parents_of, suffix_of
+
+LARGEST_FILE = 1_000_000
+TOP = ""  # the owner of what is in no function
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_BODIES = ("body", "handlers", "orelse", "finalbody", "cases")
+
+
+class TooComplexError(Exception):
+    """The code is past a limit of the analysis."""
+
+
+class Step(NamedTuple):
+    """A simple statement, or the head of a compound one."""
+
+    path: str
+    owner: str  # the outermost function around it
+    text: str  # equal for steps that differ only in layout
+    node: Any
+    lines: range
+    names: frozenset[str]
+    fields: frozenset[str]  # those of the names that are read from `self`
+    calls: bool
+
+
+class Module:
+    """One parsed file."""
+
+    def __init__(self, path: str, source: bytes) -> None:
+        if len(source) > LARGEST_FILE:
+            raise TooComplexError
+        root = None if language_of(path) == "python" else syntax.parse(path, source)
+        self.path = path
+        self.body = lower(root) if root else ast.parse(source).body
+        self.functions: dict[str, Function] = {}
+        self.fields: dict[str, list[ast.expr]] = {}  # `Class.name` -> what its methods assign to it
+        self.rebound: set[str] = set()  # the globals that a function assigns
+        self.steps = list(self._steps(self.body, TOP, ""))
+        self.owners = {id(node): name for name, node in self.functions.items()}
+
+    def _steps(self, body: Sequence[Any], owner: str, prefix: str) -> Iterator[Step]:
+        for node in body:
+            inner, scope = owner, prefix
+            if owner == TOP and isinstance(node, Function):
+                inner = prefix + node.name
+                inner += f"#{len(self.functions)}" if inner in self.functions else ""
+                self.functions[inner] = node
+            elif owner == TOP and isinstance(node, ast.ClassDef):
+                scope = f"{prefix}{node.name}."
+            elif isinstance(node, ast.Global):
+                self.rebound.update(node.names)
+            elif isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Attribute):
+                if getattr(target.value, "id", "") == "self":
+                    self.fields.setdefault(prefix + target.attr, []).append(node.value)
+            head = list(_head(node))
+            if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+                yield self._step(node, head, inner)
+            nested = [part for part in head[1:] if isinstance(part, ast.FunctionDef)]
+            yield from self._steps([s for n in (*nested, node) for s in _below(n)], inner, scope)
+
+    def _step(self, node: Any, head: list[ast.AST], owner: str) -> Step:
+        labels = [(type(n).__name__, [v for _, v in ast.iter_fields(n) if _is_plain(v)]) for n in head]
+        names = {getattr(n, key, "") for n in head for key in ("id", "arg", "name", "asname")}
+        fields = {
+            n.attr
+            for n in head
+            if isinstance(n, ast.Attribute) and getattr(n.value, "id", "") in ("self", "cls")
+        }
+        ends = [
+            getattr(n, "end_lineno", None) or 0 for n in (head[1:] if _below(node) else head) if not _below(n)
+        ]
+        start = getattr(node, "lineno", 0)
+        lines = range(start, max([start, *ends]) + 1)
+        calls = any(isinstance(n, ast.Call) for n in head)
+        return Step(
+            self.path,
+            owner,
+            repr(labels),
+            node,
+            lines,
+            frozenset(names - {"", None, "self"} | fields),
+            frozenset(fields),
+            calls,
+        )
+
+    def steps_at(self, line: int) -> list[Step]:
+        """The steps that cover a line."""
+        return [step for step in self.steps if line in step.lines]
+
+
+def _is_plain(value: object) -> bool:
+    return isinstance(value, str | bytes | float) or (isinstance(value, int) and value.bit_length() < 4000)
+
+
+def _below(node: ast.AST) -> list[Any]:
+    return [s for name in _BODIES if isinstance(block := getattr(node, name, None), list) for s in block]
+
+
+def _head(node: ast.AST) -> Iterator[ast.AST]:
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        inner = set(map(id, _below(node)))
+        children = ast.iter_child_nodes(node)
+        pending += [c for c in children if id(c) not in inner and not isinstance(c, ast.expr_context)]
+
+
+class Program:
+    """The files of a tree, each parsed when it is first needed."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._modules: dict[str, Module] = {}
+
+    def module(self, path: str) -> Module:
+        """The file, which is empty if the tree has none of that name."""
+        if path not in self._modules:
+            source = self._tree.read(path) if self._tree.inventory.has_file(path) else b""
+            self._modules[path] = Module(path, source)
+        return self._modules[path]
+
+    def locate(self, name: str, importer: str) -> tuple[str, str] | None:
+        """The file of this project that defines an imported name, and the name in that file."""
+        module, _, last = name.rpartition(".")
+        if name.startswith(("./", "../")):
+            stem = posixpath.normpath(posixpath.join(posixpath.dirname(importer), module))
+            paths = [stem, stem + suffix_of(importer)]
+        elif language_of(importer) == "python":
+            roots = ["", "src/", *(parent + "/" for parent in reversed(parents_of(importer)))]
+            paths = [r + module.replace(".", "/") + end for r in roots for end in (".py", "/__init__.py")]
+        else:
+            paths = [posixpath.join(posixpath.dirname(importer), module + suffix_of(importer))]
+        found = (path for path in paths if self._tree.inventory.has_file(path) and language_of(path))
+        return next(((path, last) for path in found), None)

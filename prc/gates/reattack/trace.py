@@ -1,0 +1,553 @@
+"""Follow a function symbolically, into the project's own helpers, and list what it does."""
+
+import ast
+import contextlib
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from prc.gates.reattack import folding
+from prc.gates.reattack.events import Event
+from prc.gates.reattack.program import TOP, Function, Program, TooComplexError
+from prc.gates.reattack.values import (
+    NONE,
+    Value,
+    const,
+    dotted,
+    either,
+    element,
+    implied,
+    is_call,
+    make,
+    operate,
+    options,
+    text,
+    truth,
+)
+from prc.model.finding import Location
+
+_FUEL = 1_000_000
+_DEPTH = 4
+_STOPS = r"(flask\.)?abort|(sys\.|os\._)?exit|panic|process\.exit"
+_COMPARISONS = {  # the operator that each reduces to, whether it swaps sides, and whether it is negated
+    ast.Eq: ("==", 1, False),
+    ast.Is: ("==", 1, False),
+    ast.NotEq: ("==", 1, True),
+    ast.IsNot: ("==", 1, True),
+    ast.In: ("in", 1, False),
+    ast.NotIn: ("in", 1, True),
+    ast.Lt: ("<", 1, False),
+    ast.GtE: ("<", 1, True),
+    ast.Gt: ("<", -1, False),
+    ast.LtE: ("<", -1, True),
+}
+
+
+class State(NamedTuple):
+    """What is known on one path."""
+
+    names: dict[str, Value]
+    facts: frozenset[Value] = frozenset()
+    valid: dict[Value, Value] | None = None
+
+
+class Frame(NamedTuple):
+    """A function that is being followed."""
+
+    path: str
+    prefix: str  # `Class.` in a method
+    node: Any
+    results: list[tuple[Value, State]]
+    yields: list[Value]
+
+
+class Trace:
+    """The events of the functions that it is asked to follow, and the statements that they can reach."""
+
+    def __init__(self, program: Program) -> None:
+        self.events: list[Event] = []
+        self.reached: set[int] = set()
+        self.called: set[int] = set()
+        self._program, self._fuel, self._entry, self._quiet = program, _FUEL, ("", TOP), 0
+        self._globals: dict[str, dict[str, Value]] = {}
+        self._functions: dict[str, tuple[str, str, Any, dict[str, Value]]] = {}
+        self._pending: list[Value] = []
+        self._frames: list[Frame] = []
+        self._state, self._line = State({}), 0
+        self._filters: frozenset[Value] = frozenset()
+
+    def follow(self, path: str, owner: str) -> None:
+        """Trace a function or a file's top level, and the closures in it that it does not call itself."""
+        self._entry, self._state, self._filters = (path, owner), State({}), frozenset()
+        if owner == TOP:
+            self._load(path)
+        else:
+            node = self._program.module(path).functions[owner]
+            self._enter(self._define(path, "", node, {}), None)
+        while self._pending:
+            if id(self._functions[(closure := self._pending.pop()).name][2]) not in self.called:
+                self._state = State({})
+                self._enter(closure, None)
+
+    @contextlib.contextmanager
+    def _inside(self, frame: Frame, state: State, quiet: bool = False) -> Iterator[None]:
+        outer, line = self._state, self._line
+        self._frames.append(frame)
+        self._state, self._quiet = state, self._quiet + quiet
+        yield
+        self._frames.pop()
+        self._state, self._line, self._quiet = outer, line, self._quiet - quiet
+
+    def _load(self, path: str, quiet: bool = False) -> None:
+        module = self._program.module(path)
+        self._globals[path] = {n: self._define(path, "", f, {}) for n, f in module.functions.items()}
+        with self._inside(Frame(path, "", None, [], []), State({}), quiet):
+            self._block(module.body)
+            self._globals[path] |= self._state.names | {name: Value("input", name) for name in module.rebound}
+
+    def _global(self, path: str, name: str) -> Value | None:
+        if path not in self._globals:
+            self._load(path, quiet=True)
+        return self._globals[path].get(name)
+
+    def _define(self, path: str, prefix: str, node: Any, closure: dict[str, Value]) -> Value:
+        owner = self._owner(path, node)
+        key = f"{path}:{owner or id(node)}"
+        self._functions[key] = (path, prefix or "".join(owner.rpartition(".")[:2]), node, closure)
+        return Value("function", key)
+
+    def _owner(self, path: str, node: Any) -> str:
+        return self._program.module(path).owners.get(id(node), "")
+
+    def _emit(self, name: str, *parts: Value, disguised: bool = False) -> Value:
+        value = Value("call", name, parts, 1 + sum(part.size for part in parts))
+        if not self._quiet:
+            place = Location(self._frames[-1].path, self._line)
+            self.events.append(
+                Event(name, value, self._state.facts, self._filters, place, self._entry, disguised)
+            )
+        return make("call", name, *parts)
+
+    def _spend(self, fuel: int) -> None:
+        self._fuel -= fuel
+        if self._fuel < 0:
+            raise TooComplexError
+
+    # Paths.
+
+    def _assuming(self, facts: frozenset[Value]) -> State:
+        names, known, valid = self._state
+        self._spend((len(names) + len(known)) // 8)
+        return State(dict(names), known | facts, (valid or {}) | folding.validated(facts))
+
+    def _merge(self, states: Sequence[State]) -> bool:
+        if len(states) == 1:
+            self._state = states[0]
+        elif states:
+            names: dict[str, Value] = {}
+            for state in states:
+                self._spend(len(state.names) // 2)
+                for name, value in state.names.items():
+                    if not all(other.names.get(name) is value for other in states):
+                        value = (state.valid or {}).get(value, value)
+                    names[name] = value if names.get(name, value) is value else either(names[name], value)
+            facts = frozenset.intersection(*(state.facts for state in states))
+            self._state = State(names, facts, folding.validated(facts))
+        return bool(states)
+
+    def _branch(self, state: State, body: Sequence[ast.stmt]) -> list[State]:
+        self._state = state
+        return [self._state] if self._block(body) else []
+
+    # Statements. Each returns whether the next one can run.
+
+    def _block(self, body: Sequence[ast.stmt]) -> bool:
+        for node in body:
+            self.reached.add(id(node))
+            self._line = node.lineno
+            if not self._statement(node):
+                return False
+        return True
+
+    def _statement(self, node: ast.stmt) -> bool:
+        match node:
+            case ast.If():
+                return self._if(node)
+            case ast.For() | ast.AsyncFor() | ast.While():
+                return self._loop(node)
+            case ast.Try() | ast.TryStar():
+                return self._try(node)
+            case ast.With() | ast.AsyncWith():
+                return self._with(node)
+            case ast.Match():
+                self._value(node.subject)
+                starts = [(self._assuming(frozenset()), case.body) for case in node.cases]
+                return self._merge([self._state, *(s for start in starts for s in self._branch(*start))])
+            case ast.Return():
+                value = self._value(node.value)
+                self._frames[-1].results.append((value, self._state))
+                if len(self._frames) == 1:
+                    self._emit("<return>", NONE, value)
+                return False
+            case ast.Raise() | ast.Break() | ast.Continue():
+                self._value(getattr(node, "exc", None))
+                return False
+            case ast.Expr():
+                value = self._value(node.value)
+                if is_call(value, r".*\.relative_to"):
+                    self._state = self._assuming(frozenset({value}))
+                return not is_call(value, _STOPS)
+            case ast.Assert():
+                self._emit("<assert>", NONE, *implied(self._value(node.test), True))
+            case _:
+                self._declare(node)
+        return True
+
+    def _declare(self, node: ast.stmt) -> None:
+        names, frame = self._state.names, self._frames[-1]
+        match node:
+            case ast.Import():
+                for alias in node.names:
+                    name = alias.name if alias.asname else alias.name.partition(".")[0]
+                    names[alias.asname or name] = folding.named(name)
+            case ast.ImportFrom():
+                for alias in node.names:
+                    names[alias.asname or alias.name] = self._imported(
+                        f"{node.module or ''}.{alias.name}".lstrip(".")
+                    )
+            case ast.Assign() | ast.AnnAssign() if node.value:
+                value = self._value(node.value)
+                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                    self._assign(target, value)
+            case ast.AugAssign():
+                self._assign(
+                    node.target, folding.binary(node.op, self._value(node.target), self._value(node.value))
+                )
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                is_local = not self._owner(frame.path, node)
+                names[node.name] = self._value(node) if is_local else self._define(frame.path, "", node, {})
+            case ast.ClassDef():
+                self._state = self._assuming(frozenset())
+                self._block(node.body)
+                own = {f"{node.name}.{k}": v for k, v in self._state.names.items() if names.get(k) is not v}
+                self._state = self._state._replace(names=names | own | {node.name: Value("name", node.name)})
+                self._line = node.lineno
+                self._emit("<class>", NONE, *map(self._value, node.bases))
+
+    def _if(self, node: ast.If) -> bool:
+        test, line = self._value(node.test), self._line
+        starts = {o: self._assuming(implied(test, o)) for o in (True, False) if truth(test) != (not o)}
+        ends = {o: self._branch(start, node.body if o else node.orelse) for o, start in starts.items()}
+        alive = self._merge([state for found in ends.values() for state in found])
+        for outcome, body in ((True, node.body), (False, node.orelse)):
+            if len(ends) == 2 and not ends[outcome]:
+                self._line, raises = line, isinstance(body[-1], ast.Raise | ast.Expr)
+                self._emit("<guard>", const(raises), *implied(test, not outcome))
+        return alive
+
+    def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> bool:
+        subject = self._value(node.test if isinstance(node, ast.While) else node.iter)
+        if truth(subject) is False and isinstance(node, ast.While) or subject == Value("list"):
+            return self._block(node.orelse)
+        before, self._state = self._state, self._assuming(frozenset())
+        if not isinstance(node, ast.While):
+            self._assign(node.target, element(subject))
+        finished = self._block(node.body)
+        facts = self._state.facts
+        self._merge([before, self._state])
+        self._spend(len(inner := [n for statement in node.body for n in ast.walk(statement)]) // 8)
+        if finished and not any(isinstance(n, ast.Continue | ast.Break) for n in inner):
+            self._state = self._assuming(facts)  # they were checked for every item
+        self._block(node.orelse)
+        return True
+
+    def _try(self, node: ast.Try | ast.TryStar) -> bool:
+        before = self._state
+        ends = self._branch(self._assuming(frozenset()), [*node.body, *node.orelse])
+        self._merge([before, self._state])
+        caught = self._state
+        for handler in node.handlers:
+            self._state, start = caught, len(self.events)
+            types = self._value(handler.type) if handler.type else Value("name", "BaseException")
+            self.reached.add(id(handler))
+            survived = self._branch(self._assuming(frozenset()), handler.body)
+            raises = not survived and isinstance(handler.body[-1], ast.Raise | ast.Expr)
+            actions = [
+                const(event.name) for event in self.events[start : start + 50] if event.name[-1:] not in ">="
+            ]
+            ends, self._line = ends + survived, handler.lineno
+            self._emit("<except>", const(raises), types, *actions)
+        alive = self._merge(ends)
+        return self._block(node.finalbody) and alive
+
+    def _with(self, node: ast.With | ast.AsyncWith) -> bool:
+        before = []
+        for part in node.items:
+            value = self._value(part.context_expr)
+            if is_call(value, r"contextlib\.suppress"):
+                self._emit("<except>", const(False), make("list", "", *value.parts[1:]))
+                before = [self._assuming(frozenset())]
+            self._assign(part.optional_vars, value)
+        return self._merge(before + self._branch(self._state, node.body))
+
+    def _assign(self, target: Any, value: Value) -> None:
+        names = self._state.names
+        match target:
+            case ast.Name():
+                names[target.id] = value
+                if self._frames[-1].node is None:
+                    self._emit(target.id + "=", NONE, value)
+            case ast.Tuple() | ast.List():
+                for index, part in enumerate(target.elts):
+                    self._assign(part, folding.item(value, const(index)))
+            case ast.Dict():
+                for key, part in zip(target.keys, target.values, strict=True):
+                    self._assign(part, folding.item(value, self._value(key)))
+            case ast.Attribute() | ast.Subscript():
+                owner = self._value(target.value)
+                field = const(target.attr) if isinstance(target, ast.Attribute) else self._value(target.slice)
+                name = field.name if field.kind == "const" else None
+                if owner.kind == "dict" and isinstance(target.value, ast.Name):
+                    names[target.value.id] = make("dict", "", *owner.parts, make("pair", name, value))
+                elif dotted(owner) == "self":
+                    names[f"self.{name}"] = value
+                self._emit(f"{dotted(owner)}.{name or '<computed>'}=", owner, value)
+
+    # Expressions.
+
+    def _value(self, node: Any) -> Value:
+        self._spend(1)
+        value = self._leaf(node) or self._operation(node) or self._collection(node)
+        return self._state.valid.get(value, value) if self._state.valid else value
+
+    def _leaf(self, node: Any) -> Value | None:
+        frame = self._frames[-1]
+        match node:
+            case None:
+                return NONE
+            case ast.Constant(value=value):
+                is_huge = isinstance(value, int) and value.bit_length() > 200
+                return const(
+                    1e60 if is_huge else value.decode("latin-1") if isinstance(value, bytes) else value
+                )
+            case ast.Name():
+                return (
+                    self._state.names.get(node.id)
+                    or self._global(frame.path, node.id)
+                    or folding.named(node.id)
+                )
+            case ast.Attribute():
+                return self._attribute(self._value(node.value), node.attr)
+            case ast.Lambda() | ast.FunctionDef() | ast.AsyncFunctionDef():
+                value = self._define(frame.path, frame.prefix, node, self._state.names)
+                if not self._quiet:
+                    self._pending.append(value)
+                return value
+            case ast.Call():
+                return self._call(node)
+            case ast.Await() | ast.FormattedValue():
+                return self._value(node.value)
+            case ast.NamedExpr():
+                self._assign(node.target, value := self._value(node.value))
+                return value
+            case ast.Yield():
+                frame.yields.append(self._value(node.value))
+                self._filters = self._state.facts
+                return NONE
+        return None
+
+    def _imported(self, name: str) -> Value:
+        place = self._program.locate(name, self._frames[-1].path) if len(self._frames) <= _DEPTH else None
+        return (place and self._global(*place)) or folding.named(name)
+
+    def _attribute(self, owner: Value, name: str) -> Value:
+        frame = self._frames[-1]
+        if owner.kind == "input" and owner.name in ("self", "cls"):
+            if f"self.{name}" in self._state.names:
+                return self._state.names[f"self.{name}"]
+            found = [value] if (value := self._global(frame.path, frame.prefix + name)) else []
+            if self._quiet < 2 and (
+                stores := self._program.module(frame.path).fields.get(frame.prefix + name)
+            ):
+                with self._inside(frame, State({}), quiet=True):
+                    found += map(self._value, stores)
+            if found and all(
+                v.kind in ("const", "call", "function", "list", "dict") and v != NONE for v in found
+            ):
+                return either(*found)
+        elif owner.kind in ("name", "call"):
+            own = self._state.names.get(full := f"{owner.name}.{name}") or self._global(frame.path, full)
+            if own or owner.kind == "name":
+                return own or self._imported(full)
+        return folding.member(owner, name)
+
+    def _operation(self, node: Any) -> Value | None:
+        match node:
+            case ast.BinOp():
+                return folding.binary(node.op, self._value(node.left), self._value(node.right))
+            case ast.BoolOp():
+                return operate(
+                    "and" if isinstance(node.op, ast.And) else "or", *map(self._value, node.values)
+                )
+            case ast.UnaryOp(op=ast.Not()):
+                return operate("not", self._value(node.operand))
+            case ast.Compare():
+                sides, tests = [self._value(side) for side in (node.left, *node.comparators)], []
+                for index, op in enumerate(node.ops):
+                    name, order, negated = _COMPARISONS[type(op)]
+                    test = operate(name, *sides[index : index + 2][::order])
+                    tests.append(operate("not", test) if negated else test)
+                return tests[0] if len(tests) == 1 else operate("and", *tests)
+            case ast.IfExp():
+                test, before, found = self._value(node.test), self._state, []
+                for outcome, branch in ((True, node.body), (False, node.orelse)):
+                    if truth(test) != (not outcome):
+                        self._state = self._assuming(implied(test, outcome))
+                        found.append(self._value(branch))
+                        self._state = before
+                return make("pick", "", either(*found), test)
+            case ast.Subscript():
+                value = folding.item(self._value(node.value), self._value(node.slice))
+                if value.kind == "pick":
+                    self._emit("<lookup>", NONE, value)
+                return value
+        return None
+
+    def _collection(self, node: Any) -> Value:
+        match node:
+            case ast.JoinedStr():
+                return text(*map(self._value, node.values), const(""))
+            case ast.List() | ast.Tuple() | ast.Set():
+                return make("list", "", *self._items(node.elts))
+            case ast.Dict():
+                found: list[Value] = []
+                for key, part in zip(node.keys, map(self._value, node.values), strict=True):
+                    name = self._value(key)
+                    found += (
+                        [make("pair", name.name if name.kind == "const" else None, part)]
+                        if key
+                        else folding.pairs(part)
+                    )
+                return make("dict", "", *found)
+            case ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
+                before = self._state
+                for loop in node.generators:
+                    self._state = self._assuming(frozenset())
+                    self._assign(loop.target, element(self._value(loop.iter)))
+                    for test in loop.ifs:
+                        self._state = self._assuming(implied(self._value(test), True))
+                value, self._filters, self._state = self._value(node.elt), self._state.facts, before
+                return make("list", "", make("many", "", value))
+        children = (n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr | ast.comprehension))
+        return make("op", type(node).__name__, *map(self._value, children))
+
+    def _items(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        starred = (
+            (isinstance(n, ast.Starred), self._value(n.value if isinstance(n, ast.Starred) else n))
+            for n in nodes
+        )
+        return [item for star, value in starred for item in (folding.spread(value) if star else [value])]
+
+    def _call(self, node: ast.Call) -> Value:
+        callee, args = self._value(node.func), self._items(node.args)
+        for keyword in node.keywords:
+            value = self._value(keyword.value)
+            args += [make("pair", keyword.arg, value)] if keyword.arg else folding.pairs(value)
+        self._line = getattr(node, "lineno", self._line)
+        if (
+            isinstance(node.func, ast.Attribute)
+            and isinstance(node.func.value, ast.Name)
+            and callee.kind == "attr"
+        ):
+            self._mutate(node.func.value.id, callee.parts[0], callee.name, args)
+        written = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        return either(*(self._apply(option, args, written) for option in options(callee)))
+
+    def _mutate(self, name: str, owner: Value, verb: str, args: list[Value]) -> None:
+        kind, names = options(owner)[0].kind, self._state.names
+        if kind == "list" and verb in ("append", "push", "add", "insert", "extend") and args:
+            added = folding.spread(args[0]) if verb == "extend" else args
+            names[name], self._filters = make("list", "", *folding.spread(owner), *added), self._state.facts
+        elif kind == "dict" and verb == "update":
+            names[name] = folding.function("dict", [owner, *args]) or owner
+        elif kind == "dict" and verb == "setdefault" and len(args) == 2:
+            names[name] = make("dict", "", make("pair", args[0].name, args[1]), *folding.pairs(owner))
+        elif kind in ("const", "text") and verb == "append":
+            names[name] = text(owner, *args)
+
+    def _apply(self, callee: Value, args: list[Value], written: str) -> Value:
+        name = dotted(callee)
+        if callee.kind == "function":
+            return self._enter(callee, args)
+        if callee.kind == "op" and callee.name == "partial":
+            bound = sorted([*callee.parts[1:], *args], key=lambda arg: arg.kind == "pair")
+            return self._apply(callee.parts[0], bound, "")
+        if name == "map" and len(args) == 2:
+            return make("list", "", make("many", "", self._apply(args[0], [element(args[1])], "")))
+        if name == "setattr" and len(args) == 3:
+            return self._emit(
+                f"{dotted(args[0])}.{args[1].name if args[1].kind == 'const' else '<computed>'}=",
+                args[0],
+                args[2],
+            )
+        if (
+            callee.kind == "name"
+            and (indirect := re.fullmatch(r"(.+)\.(call|apply)", name))
+            and not self._frames[-1].path.endswith(".py")
+        ):
+            rest = list(folding.spread(args[1])) if indirect[2] == "apply" and args[1:] else args[1:]
+            return self._apply(folding.named(indirect[1]), rest, "")
+        known = folding.method(callee.parts[0], callee.name, args) if callee.kind == "attr" else None
+        known = known or folding.function(name, args)
+        if known and known.kind == "pick":
+            self._emit("<lookup>", NONE, known)
+        return known or self._emit(name, callee, *args, disguised=name.rpartition(".")[2] != written)
+
+    def _enter(self, function: Value, args: list[Value] | None) -> Value:
+        """Follow a function with these arguments, or with None as anyone may call it."""
+        path, prefix, node, closure = self._functions[function.name]
+        if len(self._frames) > _DEPTH or any(frame.node is node for frame in self._frames):
+            return self._emit(f"<unread>.{getattr(node, 'name', '')}", NONE, *args or [])
+        if args is not None and not self._quiet:
+            self.called.add(id(node))
+        frame = Frame(path, prefix, node, [], [])
+        self._spend(len(closure) // 8)
+        with self._inside(frame, self._state._replace(names=dict(closure))):
+            self._bind(node, args)
+            if not isinstance(node, Function):
+                frame.results.append((self._value(node.body), self._state))
+            elif self._block(node.body):
+                frame.results.append((NONE, self._state))
+        if frame.yields:
+            return make("list", "", make("many", "", *frame.yields))
+        if not frame.results:
+            return make("call", "exit")
+        self._state = self._assuming(
+            frozenset.intersection(*(s.facts for _, s in frame.results)) - self._state.facts
+        )
+        return either(*(value for value, _ in frame.results))
+
+    def _bind(self, node: Any, args: list[Value] | None) -> None:
+        spec, names = node.args, self._state.names
+        plain = [arg for arg in args or [] if arg.kind != "pair"]
+        keywords = {arg.name: arg for arg in args or [] if arg.kind == "pair"}
+        ordered = [*spec.posonlyargs, *spec.args]
+        defaults = [None] * (len(ordered) - len(spec.defaults)) + spec.defaults + spec.kw_defaults
+        for index, (parameter, default) in enumerate(zip(ordered + spec.kwonlyargs, defaults, strict=True)):
+            name, fallback = parameter.arg, [self._value(default)] if default else []
+            if args is None or (index == 0 and name in ("self", "cls")):
+                names[name] = make("input", name, *fallback)
+            elif plain and index < len(ordered):
+                names[name] = plain.pop(0)
+            elif name in keywords:
+                names[name] = keywords.pop(name).parts[0]
+            else:
+                names[name] = (
+                    fallback[0] if fallback and None not in keywords else make("input", name, *fallback)
+                )
+        for rest, kind, parts in (
+            (spec.vararg, "list", plain),
+            (spec.kwarg, "dict", list(keywords.values())),
+        ):
+            if rest:
+                names[rest.arg] = Value("input", rest.arg) if args is None else make(kind, "", *parts)
