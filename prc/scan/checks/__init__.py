@@ -1,0 +1,1 @@
+"""The implementations of catalog assertions, a file for each family."""
