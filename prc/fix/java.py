@@ -57,7 +57,8 @@ def _parsed(data: bytes) -> _Unit | None:
     root = syntax.parse("Unit.java", data)
     if root is None or root.has_error:
         return None
-    imports, named = defaultdict(list), set()
+    imports = defaultdict(list)
+    named: set[str] = set()
     for child in root.children:
         if child.type == "import_declaration":
             imports[syntax.line_of(child)].append(child)

@@ -40,7 +40,9 @@ class Builtin:
             return None
         outcome = self._attempt(finding, tree)
         if outcome is None and rule in self.rules:
-            outcome = Refusal("not-recognized", "The code here is not certainly what this fixer knows.")
+            outcome = Refusal(
+                "not-recognized", "prc cannot be sure what the code here refers to. Fix it yourself."
+            )
         if isinstance(outcome, Refusal):
             return evolve(outcome, path=finding.path, line=finding.line)
         return outcome

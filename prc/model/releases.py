@@ -4,10 +4,8 @@ import re
 from typing import Any, NamedTuple
 
 _MAVEN = re.compile(r"(\d{1,18}(?:\.\d{1,18})*)(?:[.-]?([a-z][\w.-]{0,80})|-(\d{1,18}))?", re.I | re.A)
-_STAGES = {
-    **{"alpha": 0, "a": 0, "beta": 1, "b": 1, "milestone": 2, "m": 2, "rc": 3, "cr": 3, "snapshot": 4},
-    **{"": 5, "ga": 5, "final": 5, "release": 5, "sp": 6},
-}
+_QUALIFIERS = ("alpha a", "beta b", "milestone m", "rc cr", "snapshot", " ga final release", "sp")
+_STAGES = {word: stage for stage, words in enumerate(_QUALIFIERS) for word in words.split(" ")}
 _FINAL, _OTHER = 5, 7
 
 
@@ -45,11 +43,11 @@ def _maven(text: str) -> Release | None:
         return None
     numbers = tuple(map(int, match[1].split(".")))
     qualifier = (match[2] or "").lower()
-    word = re.split(r"[^a-z]", qualifier)[0]
+    word = re.findall(r"(?:jre|jdk|java)\d+|[a-z]*", qualifier)[0]
     stage = _STAGES.get(word, _OTHER)
     flavour = word if stage == _OTHER else ""
     significant = numbers[: max((i + 1 for i, number in enumerate(numbers) if number), default=0)]
     build = tuple(map(int, re.findall(r"\d+", qualifier or match[3] or "")))
     snapshot = qualifier.endswith("snapshot")
-    order = (significant, stage, flavour, build, not snapshot)
+    order = (significant, bool(match[3]), stage, flavour, build, not snapshot)
     return Release(order, (flavour, *_series(numbers)), stage >= _FINAL and not snapshot, text)

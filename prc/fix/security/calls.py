@@ -23,6 +23,7 @@ REQUESTS = frozenset(f"requests.{owner}{verb}" for owner in ("", "api.", "Sessio
 HTTPX = frozenset(f"httpx.{name}" for name in (*_VERBS, "stream", "Client", "AsyncClient"))
 
 _AFTER_ARGUMENTS = re.compile(rb"#[^\r\n]*|([,)])")
+_COMMENT_AHEAD = re.compile(rb"[^\r\n#]*#")
 _REST_OF_LINE = re.compile(rb"[ \t]*(?:#[^\r\n]*)?(\r\n|\n|\r)")
 
 
@@ -94,12 +95,18 @@ class Call(NamedTuple):
             )
         marks = [mark for mark in _AFTER_ARGUMENTS.finditer(data, end, close) if mark[1]]
         end = marks[-1].end() if marks else end
-        if not marks or marks[-1][1] != b",":
-            return Splice(end, end, b", " + text)
+        comma = bool(marks) and marks[-1][1] == b","
         indent = data[self.module.starts[last.lineno - 1] : start]
-        if not indent.strip() and (rest := _REST_OF_LINE.match(data, end, close)):
+        alone = not indent.strip()
+        if comma and alone and (rest := _REST_OF_LINE.match(data, end, close)):
             return Splice(rest.end(), rest.end(), indent + text + b"," + rest[1])
-        return Splice(end, end, b" " + text + b",")
+        if comma:
+            return Splice(end, end, b" " + text + b",")
+        if alone and len(given) > 1 and not _COMMENT_AHEAD.match(data, end):  # a comment keeps its line
+            line_start = start - len(indent)
+            newline = b"\r\n" if data.endswith(b"\r\n", 0, line_start) else data[line_start - 1 : line_start]
+            return Splice(end, end, b"," + newline + indent + text)
+        return Splice(end, end, b", " + text)
 
 
 def is_literal(node: ast.expr | None, value: bool | None) -> bool:

@@ -50,7 +50,7 @@ def _affected(dependency: Dependency, pins: list[Pin]) -> tuple[Release, list[Pi
     """The pins at the reported version, or else at the only version, which an earlier fix may have raised."""
     stated = [(version, pin) for pin in pins if (version := release(dependency.ecosystem, pin.version))]
     if not stated:
-        raise Declined("not-pinned", f"{dependency.name} has no version that prc can raise. Pin a fixed one.")
+        raise Declined("not-pinned", f"{dependency.name} states no single version to raise. Pin a fixed one.")
     reported = release(dependency.ecosystem, dependency.version)
     chosen = [pair for pair in stated if reported and pair[0].order == reported.order] or stated
     if len({version.order for version, _ in chosen}) > 1:

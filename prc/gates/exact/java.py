@@ -16,7 +16,8 @@ def check(kinds: Collection[str], path: str, old: bytes, new: bytes) -> Refusal 
     """Why `new` is not `old` without some unused imports."""
     before, after = (data.decode(errors="surrogateescape") for data in (old, new))
     kept = [token[0] for token in _TOKEN.finditer(after)]
-    removed, named, position = [], set(), 0
+    named: set[str] = set()
+    removed, position = [], 0
     for token in _TOKEN.finditer(before):
         if kept[position : position + 1] == [token[0]]:
             position += 1

@@ -106,12 +106,13 @@ def _pyproject(data: bytes) -> Iterator[_Stated]:
 
 
 def _pom(data: bytes) -> Iterator[_Stated]:
-    """A property counts as a dependency's version only if that is its one use."""
+    """A property counts as a dependency's version only if that is its one use, and no parent can read it."""
     project: Element = ElementTree.fromstring(data)
     uses = Counter(key for text in project.itertext() for key in re.findall(r"\$\{[^}]*\}", text))
     properties = {
         "${" + element.tag.rpartition("}")[2] + "}": (element.text or "").strip()
         for element in project.findall("{*}properties/*")
+        if project.find("{*}parent") is None
     }
     for owner in (project, *project.findall("{*}profiles/{*}profile")):
         for dependency in owner.findall("{*}dependencies/{*}dependency"):
