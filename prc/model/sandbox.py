@@ -1,13 +1,16 @@
 """Running project code in isolation, and what comes back."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from attrs import field, frozen
 
+from prc.errors import InputError
 from prc.model.deadline import Deadline
 from prc.model.tree import Tree
+from prc.paths import is_normal
 
 INPUT_FOLDER = "/prc/in"
 OUTPUT_FOLDER = "/prc/out"
@@ -61,3 +64,57 @@ class Sandbox(Protocol):
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
         """Run the job. Raises `UnavailableError` if the sandbox itself fails."""
+
+
+RUNTIMES = ("docker", "podman", "bwrap")
+_PINNED_IMAGE = re.compile(
+    r"(?:sha256:)?[0-9a-f]{64}|(?:localhost|[\w-]+[.:][\w.:-]+)/[\w./:-]+@sha256:[0-9a-f]{64}", re.ASCII
+)
+
+
+def _within(low: float, high: float) -> Callable[[object, Any, object], None]:
+    def check(_: object, attribute: Any, value: object) -> None:
+        whole = isinstance(low, int)
+        if type(value) not in ((int,) if whole else (int, float)) or not low <= value <= high:  # type: ignore[operator]
+            flag, number = attribute.name.replace("_", "-"), "whole number" if whole else "number"
+            raise InputError(f"--{flag} must be a {number} from {low} to {high}, not {value!r}")
+
+    return check
+
+
+def _known_runtime(_: object, __: object, value: str | None) -> None:
+    if value is not None and value not in RUNTIMES:
+        raise InputError(f"--verifier-runtime must be one of {', '.join(RUNTIMES)}, not {value!r}")
+
+
+def _pinned_image(_: object, __: object, value: str | None) -> None:
+    if value is not None and not _PINNED_IMAGE.fullmatch(value):
+        raise InputError(
+            f"--verifier-image must be registry/name@sha256:DIGEST or a local image ID, not {value!r}, "
+            f"as a tag can move. This prints the ID: docker image inspect --format '{{{{.Id}}}}' {value!r}"
+        )
+
+
+def _project_paths(paths: Sequence[str]) -> Sequence[str]:
+    names = [paths] if isinstance(paths, str) else paths
+    cleaned = tuple(str(name).removeprefix("./").rstrip("/") for name in names)
+    for name, path in zip(names, cleaned, strict=True):
+        if not is_normal(path):
+            raise InputError(f"--verifier-mount must be a relative path inside the project, not {name!r}")
+    return cleaned
+
+
+@frozen(kw_only=True, slots=False)
+class SandboxOptions:
+    """The operator's choice of sandbox, and its limits. Nothing in a project can change these."""
+
+    verifier_runtime: str | None = field(default=None, validator=_known_runtime)
+    verifier_image: str | None = field(default=None, validator=_pinned_image)
+    verifier_env: str | Path | None = None
+    verifier_mounts: Sequence[str] = field(default=(), converter=_project_paths)
+    verifier_timeout_seconds: int = field(default=600, validator=_within(1, 3600))
+    verifier_memory_mb: int = field(default=4096, validator=_within(64, 32768))
+    verifier_cpus: float = field(default=2, validator=_within(0.01, 32))
+    verifier_pids: int = field(default=512, validator=_within(2, 4096))
+    verifier_tmpfs_mb: int = field(default=1024, validator=_within(32, 4096))
+    verifier_max_output_bytes: int = field(default=2**23, validator=_within(1024, 2**24))

@@ -1,0 +1,104 @@
+"""One run of a project's tests, and its record."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from attrs import field, frozen
+
+from prc.model.finding import Dependency
+from prc.model.sandbox import CaseOutcome, Lines, SuiteKind
+
+Isolation = Literal["docker", "podman", "bwrap", "custom"]
+Outcome = Literal[
+    "pass", "fail", "infrastructure_error", "timeout", "cancelled", "output_limit", "workspace_changed"
+]
+ReasonCode = Literal[
+    "tests_passed",
+    "tests_failed",
+    "report_incomplete",
+    "runtime_failed",
+    "timeout",
+    "cancelled",
+    "output_limit",
+    "workspace_changed",
+]
+
+
+@frozen
+class Install:
+    """Exact versions to install inside the sandbox, from the operator's offline folder."""
+
+    folder: Path
+    packages: tuple[Dependency, ...]
+
+
+@frozen(kw_only=True)
+class SandboxPolicy:
+    """What the sandbox enforced."""
+
+    network: Literal["deny"] = "deny"
+    workspace: Literal["read_only", "throwaway_copy"] = "read_only"
+    root_filesystem: Literal["read_only"] = "read_only"
+    pull: Literal["never"] = "never"
+    capabilities: Literal["none"] = "none"
+    privilege_escalation: bool = False
+    user: Literal["non_root"] = "non_root"
+    timeout_seconds: int
+    memory_mb: int
+    cpus: float
+    pids: int
+    tmpfs_mb: int
+    max_stdout_bytes: int
+    max_stderr_bytes: int
+
+
+@frozen
+class Stream:
+    """What a record keeps of an output stream."""
+
+    sha256: str
+    bytes: int
+
+
+@frozen(kw_only=True)
+class Verification:
+    """The record of a test run. Of a library user's own sandbox, it claims no runtime and no policy."""
+
+    schema_version: Literal["prc.verification-execution/v0.1"] = "prc.verification-execution/v0.1"
+    execution_id: str = ""
+    plan_id: str
+    isolation: Isolation
+    runtime_sha256: str | None = None
+    kind: SuiteKind
+    image: str | None = None
+    command: tuple[str, ...]
+    policy: SandboxPolicy | None = None
+    candidate_inventory_digest: str
+    started_at: str
+    completed_at: str
+    duration_ms: int
+    outcome: Outcome
+    reason_code: ReasonCode
+    exit_code: int
+    stdout: Stream
+    stderr: Stream
+    workspace_unchanged: bool
+    complete: bool
+    counts: Mapping[str, int]  # outcome -> number of tests
+    results_digest: str
+
+
+@frozen(kw_only=True)
+class SuiteRun:
+    """The result of each test, and what the tests executed."""
+
+    tests: Mapping[str, CaseOutcome] = field(repr=False)
+    files: Mapping[str, str] = field(factory=dict, repr=False)  # test ID -> its file, where known
+    assertion_failures: frozenset[str] = frozenset()  # failed by an assertion, not by a crash
+    complete: bool  # the runner reached its end, and its report is whole
+    executed: Lines | None = field(default=None, repr=False)  # of the watched files; None if not measured
+    executed_by: Mapping[str, Lines] = field(factory=dict, repr=False)  # for tests that failed
+    log: bytes = field(default=b"", repr=False)
+    installed: Mapping[str, str] = field(factory=dict)  # package -> the version in use
+    execution: Verification

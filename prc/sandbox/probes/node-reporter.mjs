@@ -1,0 +1,29 @@
+// A reporter for `node --test`: one line of JSON for each event that prc reads.
+import { openSync, writeSync } from "node:fs";
+
+const ROUTINE = ["test:start", "test:pass", "test:fail", "test:stdout"];
+
+export default async function* report(events) {
+  const out = openSync(`${process.env.PRC_OUT}/node-test-${process.pid}`, "a");
+  const emit = (fields) => writeSync(out, JSON.stringify(fields) + "\n");
+  for await (const { type, data } of events) {
+    const error = data.details?.error;
+    const cause = error?.cause ?? error;
+    if (ROUTINE.includes(type)) {
+      emit({
+        event: type.slice("test:".length),
+        name: data.name,
+        nesting: data.nesting,
+        file: data.file,
+        message: data.message,
+        suite: data.details?.type === "suite",
+        skipped: data.skip !== undefined || data.todo !== undefined,
+        failure: error?.failureType,
+        assertion: cause?.code === "ERR_ASSERTION" || cause?.name === "AssertionError",
+      });
+    }
+    if (type === "test:stdout" || type === "test:stderr") yield data.message;
+    if (type === "test:fail") yield `FAILED ${data.name}\n${cause?.stack ?? cause}\n`;
+  }
+  emit({ event: "end" });
+}

@@ -1,0 +1,132 @@
+"""pytest, through a plug-in that is handed to it in the sandbox."""
+
+import json
+import re
+import shlex
+from collections.abc import Collection
+
+from attrs import evolve
+
+from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
+from prc.model.tree import Tree
+from prc.paths import is_test, name_of, parents_of
+from prc.sandbox.report import Report, Request, events, probe
+
+_TEST_FILE = re.compile(r"(?:test_.*|.*_test|tests?)\.py")
+_SOURCE_FOLDERS = ("src", "lib", "python", "source")
+_SITE = "/tmp/prc-site"
+_RAN_TO_THE_END = (0, 1, 5)  # of pytest's exit codes
+
+
+def has_tests(tree: Tree) -> bool:
+    """Whether pytest may find something: a file of a usual name, or settings that name others."""
+    files = tree.inventory.files()
+    settings = {"pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.toml"}.intersection(files)
+    return any(_TEST_FILE.fullmatch(name_of(path)) for path in files) or any(
+        re.search(rb"python_files|--doctest-", tree.read(path)) for path in settings
+    )
+
+
+def command(request: Request) -> tuple[str, ...]:
+    """Not `-m pytest`, which would run a `pytest.py` of the project."""
+    return ("python3", f"{INPUT_FOLDER}/prc_pytest.py", "-q", "--tb=short")
+
+
+def hint(test: str, request: Request | None) -> list[str]:
+    """How a person runs one test."""
+    return ["python", "-m", "pytest", f"./{test}" if test.startswith("-") else test]
+
+
+def arm(job: Job, request: Request) -> Job:
+    """Have any pytest that the job starts report to us."""
+    files = frozenset(request.tree.inventory.files())
+    named_as_usual = any(re.fullmatch(r"test_.*\.py|.*_test\.py", name_of(path)) for path in files)
+    plan = {
+        "out": OUTPUT_FOLDER,
+        "roots": _source_roots(files),
+        "packages": _packages(request.watch, files),
+        "watch": sorted(path for path in request.watch if path.endswith(".py")),
+        "only": request.only,
+        "files": request.only_files(),
+        "python_files": ["tests.py"] if named_as_usual else ["tests.py", "test.py"],
+    }
+    env = {
+        "PRC_PYTEST": "1",
+        "PYTEST_ADDOPTS": "-p prc_pytest -p no:randomly -o cache_dir=/tmp/.pytest_cache --rootdir=.",
+        "PYTHONPATH": f"{INPUT_FOLDER}:{_SITE}",
+        "PYTHONHASHSEED": "0",  # a test ID may come from the order of a set
+        "HYPOTHESIS_STORAGE_DIRECTORY": "/tmp/.hypothesis",
+        "COVERAGE_FILE": "/tmp/.coverage",
+    }
+    inputs = {"prc_pytest.py": probe("prc_pytest.py"), "pytest.json": json.dumps(plan).encode()}
+    return _installing(evolve(job, env={**job.env, **env}, inputs={**job.inputs, **inputs}), request)
+
+
+def read(report: Report) -> None:
+    """Add what each pytest reported."""
+    for data in report.outputs("wheels.json"):
+        report.installed.update(json.loads(data))
+    for data in report.outputs("pytest-"):
+        _read_session(report, data)
+
+
+def _read_session(report: Report, data: bytes) -> None:
+    running, expected, finished, ended = None, None, 0, False
+    for event in events(data):
+        kind = event["event"]
+        if kind == "result":
+            report.add(event["id"], event["outcome"], report.relative(event["file"]), event["assertion"])
+        elif kind == "start":
+            running = event["id"]
+        elif kind == "finish":
+            running, finished = None, finished + 1
+        elif kind == "collected":
+            expected = event["count"]
+        elif kind == "dropped":
+            report.log.append(f"prc: pytest ran without its option {event['option']}")
+        elif kind == "end":
+            ended = event["status"] in _RAN_TO_THE_END and not event["elsewhere"]
+            report.log += (
+                f"prc: the tests imported an installed {name}, not the project's; use `pip install -e`"
+                for name in event["elsewhere"]
+            )
+        if "lines" in event and any(path.endswith(".py") for path in report.request.watch):
+            failed = report.tests.get(event.get("id", "")) in ("failed", "error")
+            report.cover(event["lines"], event["id"] if failed else None)
+    if running is not None:
+        report.add(running, "error", report.relative(running.partition("::")[0]))
+    report.whole &= ended and finished == expected
+
+
+def _source_roots(files: Collection[str]) -> list[str]:
+    """Folders such as `src` that hold the project's packages, and are no package themselves."""
+    folders = {folder for path in files if path.endswith(".py") for folder in parents_of(path)[:3]}
+    return sorted(
+        folder
+        for folder in folders
+        if name_of(folder) in _SOURCE_FOLDERS
+        and not is_test(f"{folder}/")
+        and not re.search(r"(?:^|/)(?:build|docs?|examples?)/", folder)
+        and not any(f"{step}/__init__.py" in files for step in (folder, *parents_of(folder)))
+    )
+
+
+def _packages(watch: Collection[str], files: Collection[str]) -> list[str]:
+    """The top-level packages of the watched files."""
+    chains = ([p for p in parents_of(path) if f"{p}/__init__.py" in files] for path in watch)
+    return sorted({name_of(chain[0]) for chain in chains if chain and not is_test(f"{chain[0]}/")})
+
+
+def _installing(job: Job, request: Request) -> Job:
+    install = request.install
+    pins = [f"{p.name}=={p.version}" for p in install.packages if p.ecosystem == "PyPI"] if install else []
+    if not (install and pins):
+        return job
+    places = [str(install.folder.absolute()), _SITE, f"{OUTPUT_FOLDER}/wheels.json"]
+    unpack = shlex.join(["python3", f"{INPUT_FOLDER}/prc_wheels.py", *places, *pins])
+    return evolve(
+        job,
+        argv=("sh", "-c", f'{unpack} && exec "$@"', "sh", *job.argv),
+        inputs={**job.inputs, "prc_wheels.py": probe("prc_wheels.py")},
+        mounts=(*job.mounts, install.folder),
+    )

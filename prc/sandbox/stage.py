@@ -1,0 +1,178 @@
+"""What one job sees, laid out in a private folder. Every runtime mounts just this."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from attrs import evolve, frozen
+
+from prc.errors import InputError, UnavailableError
+from prc.model.change import Change
+from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
+from prc.model.tree import Entry
+from prc.paths import is_normal, parents_of
+from prc.tree.copy import write_copy
+from prc.tree.snapshot import Snapshot
+
+USER_NAME = "prc"
+STARTED = ".prc-started"  # made inside the sandbox, to tell its own failure from the command's
+
+
+class Bind(NamedTuple):
+    """A host path, and where the job sees it."""
+
+    source: Path
+    target: Path
+    writable: bool = False
+
+
+@frozen
+class Stage:
+    """A job that is ready to run."""
+
+    folder: Path
+    workspace: Path
+    entries: Mapping[str, Entry]  # of the workspace
+    binds: Sequence[Bind]  # outermost first
+    user: tuple[int, int]
+
+    def started(self) -> bool:
+        """Whether the sandbox got as far as starting the command."""
+        return os.path.lexists(self.folder / "out" / STARTED)
+
+    def bytes_written(self) -> int:
+        """How much the job has added to the host folders that it can write."""
+        total = 0
+        for bind in self.binds:
+            if bind.writable:
+                total += sum(_charge(status.st_size) for _, status in _contents(bind.source))
+                if bind.target == self.workspace:
+                    total -= sum(_charge(entry.size) for entry in self.entries.values())
+        return total
+
+    def outputs(self) -> dict[str, bytes]:
+        """The regular files that the job left. Call it only once the job has ended."""
+        out = self.folder / "out"
+        out.chmod(0o700)
+        return {
+            os.path.relpath(path, out): Path(path).read_bytes()
+            for path, status in _contents(out)
+            if stat.S_ISREG(status.st_mode) and os.access(path, os.R_OK) and path != str(out / STARTED)
+        }
+
+
+def lay_out(
+    folder: Path,
+    job: Job,
+    workspace: Path,
+    shared: Sequence[Bind],
+    hidden: Sequence[Bind],
+    user: tuple[int, int],
+) -> Stage:
+    """Fill `folder` for the job. Each of `hidden` is a host path, and its place if the tree has it."""
+    entries = _visible(job.tree.inventory.entries, [h.target for h in hidden], workspace)
+    tree = folder / "tree"
+    write_copy(Snapshot(job.tree.root, evolve(job.tree.inventory, entries=entries)), Change(()), tree)
+    _write_inputs(folder / "in", job.inputs)
+    (folder / "out").mkdir()
+    (folder / "passwd").write_text(f"{USER_NAME}:x:{user[0]}:{user[1]}::/tmp:/bin/sh\n")
+    (folder / "group").write_text(f"{USER_NAME}:x:{user[1]}:\n")
+    lent = [_readable(bind, folder / f"lent-{n}", user) for n, bind in enumerate(dict.fromkeys(shared))]
+    for bind in lent:
+        if bind.target.is_relative_to(workspace):
+            _make_mount_point(tree, bind.target.relative_to(workspace), bind.source.is_dir())
+    masks = list(_masks(folder, shared, [h.source for h in hidden], workspace))
+    if user[0] != os.geteuid():
+        for path, _ in _contents(folder):
+            os.lchown(path, *user)
+    binds = [
+        *lent,
+        *masks,
+        Bind(tree, workspace, job.writable),
+        Bind(folder / "in", Path(INPUT_FOLDER)),
+        Bind(folder / "out", Path(OUTPUT_FOLDER), writable=True),
+        *(Bind(folder / name, Path("/etc", name)) for name in ("passwd", "group")),
+    ]
+    return Stage(folder, workspace, entries, sorted(binds, key=lambda bind: len(bind.target.parts)), user)
+
+
+def _visible(entries: Mapping[str, Entry], hidden: Sequence[Path], workspace: Path) -> dict[str, Entry]:
+    """Leave out hidden paths, and bytecode: Python would run it in place of a changed source."""
+    unseen = tuple(f"{path.relative_to(workspace)}/" for path in hidden if workspace in path.parents)
+    return {
+        path: entry
+        for path, entry in entries.items()
+        if "/__pycache__/" not in f"/{path}/" and not f"{path}/".startswith(unseen)
+    }
+
+
+def _write_inputs(folder: Path, inputs: Mapping[str, bytes]) -> None:
+    folder.mkdir()
+    for name, content in inputs.items():
+        if not is_normal(name):
+            raise InputError(f"the name of a job's input must be a relative path, not {name!r}")
+        file = folder / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content)
+        file.chmod(0o700)
+
+
+def _readable(bind: Bind, spare: Path, user: tuple[int, int]) -> Bind:
+    """Root runs jobs as someone else, who needs a copy of what is private."""
+    try:
+        if user[0] == os.geteuid() or bind.source.stat().st_mode & stat.S_IROTH:
+            return bind
+        if bind.source.is_dir():
+            shutil.copytree(bind.source, spare, symlinks=True)
+        else:
+            shutil.copy(bind.source, spare)
+    except OSError as error:
+        raise UnavailableError(f"cannot show {bind.source} in the sandbox: {error}") from error
+    return bind._replace(source=spare)
+
+
+def _make_mount_point(tree: Path, path: Path, is_folder: bool) -> None:
+    point = tree / path
+    if any((tree / step).is_symlink() for step in [*parents_of(str(path)), str(path)]):
+        raise UnavailableError(f"cannot mount {path} in the sandbox: the way there is a link")
+    try:
+        (point if is_folder else point.parent).mkdir(parents=True, exist_ok=True)
+        if not point.exists():
+            point.touch()
+    except OSError as error:
+        raise UnavailableError(f"cannot mount {path} in the sandbox: {error.strerror}") from error
+
+
+def _masks(folder: Path, shared: Sequence[Bind], hidden: Sequence[Path], workspace: Path) -> Iterator[Bind]:
+    """Cover each hidden path that a shared folder would show with an empty file or folder."""
+    covered = {}
+    for bind in shared:
+        source = bind.source.resolve()
+        for path in hidden:
+            if source in path.parents and path.exists():
+                covered[bind.target / path.relative_to(source)] = path.is_dir()
+    for number, (target, is_folder) in enumerate(covered.items()):
+        if target != workspace and not any(parent in covered for parent in target.parents):
+            empty = folder / f"mask-{number}"
+            empty.mkdir() if is_folder else empty.touch()
+            for bind in shared:
+                if target in bind.target.parents:
+                    _make_mount_point(empty, bind.target.relative_to(target), bind.source.is_dir())
+            yield Bind(empty, target)
+
+
+def _contents(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """Everything below a folder that may be changing, following no link."""
+    for parent, folders, files, fd in os.fwalk(folder):
+        for name in (*folders, *files):
+            try:
+                yield f"{parent}/{name}", os.stat(name, dir_fd=fd, follow_symlinks=False)
+            except OSError:
+                continue
+
+
+def _charge(size: int) -> int:
+    return max(size, 4096)

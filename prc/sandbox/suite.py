@@ -1,0 +1,143 @@
+"""Running a project's tests in a sandbox, with a result for each test."""
+
+import re
+import shlex
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime
+from typing import Protocol
+
+from attrs import evolve
+
+from prc.errors import InputError
+from prc.model.deadline import Deadline
+from prc.model.sandbox import Job, Lines, Sandbox, SuiteKind
+from prc.model.suite import Install, SuiteRun
+from prc.model.tree import Tree
+from prc.paths import Language
+from prc.sandbox import go_tests, junit, maven_tests, node_tests, python_tests
+from prc.sandbox.record import log_of, record_of
+from prc.sandbox.report import LineSets, Report, Request
+from prc.sandbox.verifier import Verifier
+
+
+class Runner(Protocol):
+    """What each `*_tests` module offers."""
+
+    def has_tests(self, tree: Tree) -> bool: ...
+    def command(self, request: Request) -> tuple[str, ...]: ...
+    def hint(self, test: str, request: Request | None) -> list[str]: ...
+    def arm(self, job: Job, request: Request) -> Job: ...
+    def read(self, report: Report) -> None: ...
+
+
+_RUNNERS: dict[SuiteKind, Runner] = {
+    "python": python_tests,
+    "javascript": node_tests,
+    "go": go_tests,
+    "maven": maven_tests,
+}
+_KINDS: dict[Language, SuiteKind] = {
+    "python": "python",
+    "javascript": "javascript",
+    "typescript": "javascript",
+    "go": "go",
+    "java": "maven",
+}
+_WANTED_TO_WRITE = re.compile(rb"read-?only (?:file system|database)|EROFS|unable to open database", re.I)
+# A wrapper may change folder before it starts the runner.
+_NOTE_WORKSPACE = ("sh", "-c", 'export PRC_WORKSPACE="$(pwd -P)"; exec "$@"', "sh")
+
+
+def infer_kind(tree: Tree, language: Language) -> SuiteKind | None:
+    """The runner for changes in that language, or None if the project has no tests for it."""
+    kind = _KINDS[language]
+    return kind if _RUNNERS[kind].has_tests(tree) else None
+
+
+class Suite:
+    """A project's tests. Its first full run settles whether they get a tree that they can write."""
+
+    def __init__(self, sandbox: Sandbox, kind: SuiteKind, command: Sequence[str] | None = None) -> None:
+        if not command and kind == "command":
+            raise InputError("--test-command is empty; give the command that runs the tests")
+        self.sandbox, self.kind, self.command = sandbox, kind, tuple(command or ())
+        self._verifier = sandbox if isinstance(sandbox, Verifier) else None
+        self._runners = list(_RUNNERS.values()) if self.command else [_RUNNERS[kind]]
+        self._writable: bool | None = None
+        self._latest: Request | None = None
+
+    def run(
+        self,
+        tree: Tree,
+        deadline: Deadline,
+        *,
+        only: Sequence[str] = (),
+        watch: Collection[str] = (),
+        install: Install | None = None,
+    ) -> SuiteRun:
+        """Run the tests, or at least those in `only`, and measure which lines of `watch` they execute."""
+        verifier = self._verifier
+        request = self._latest = Request(
+            tree=tree,
+            only=tuple(only),
+            watch=frozenset(watch),
+            install=install,
+            host=verifier.original if verifier else None,
+            on_host=verifier is not None and verifier.runtime.isolation == "bwrap",
+        )
+        writable = self._writable
+        run = self._run(request, deadline, bool(writable))
+        if writable is None:
+            writable = run.execution.outcome == "fail" and bool(_WANTED_TO_WRITE.search(run.log))
+            run = self._run(request, deadline, True) if writable else run
+            if writable or not only:
+                self._writable = writable
+        return run
+
+    def rerun_hint(self, test_id: str) -> str:
+        """A shell command with which a person runs that test."""
+        return shlex.join(self.command or _RUNNERS[self.kind].hint(test_id, self._latest))
+
+    def _run(self, request: Request, deadline: Deadline, writable: bool) -> SuiteRun:
+        command = self.command or _RUNNERS[self.kind].command(request)
+        job = self._job(request, command, writable)
+        started = datetime.now(UTC)
+        report = Report(request, self.sandbox.run(job, deadline))
+        self._read(report)
+        execution = record_of(report, job, self.kind, command, self._verifier, started)
+        return SuiteRun(
+            tests=report.tests,
+            files=report.files,
+            assertion_failures=frozenset(report.assertion_failures),
+            complete=execution.complete,
+            executed=None if report.executed is None else _frozen(report.executed, request.watch),
+            executed_by={test: _frozen(lines) for test, lines in report.executed_by.items()},
+            log=log_of(report, execution),
+            installed=report.installed,
+            execution=execution,
+        )
+
+    def _job(self, request: Request, command: tuple[str, ...], writable: bool) -> Job:
+        job = Job(tree=request.tree, argv=command, env={"CI": "true", "NO_COLOR": "1"}, writable=writable)
+        if self.command:
+            job = junit.arm(job)
+        for runner in self._runners:
+            job = runner.arm(job, request)
+        return evolve(job, argv=(*_NOTE_WORKSPACE, *job.argv)) if self.command else job
+
+    def _read(self, report: Report) -> None:
+        """Project code can write anything into a report, so one of the wrong shape is no bug of ours."""
+        try:
+            for runner in self._runners:
+                runner.read(report)
+            if self.command and not report.tests:
+                junit.read(report)
+            if self.command and not report.tests:
+                node_tests.read_tap(report, None, report.result.process.stdout.decode(errors="replace"))
+        except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
+            report.whole = False
+            report.log.append(f"prc: the runner's report cannot be read: {error!r}")
+
+
+def _frozen(lines: LineSets, always: Collection[str] = ()) -> Lines:
+    return {path: frozenset(lines.get(path, ())) for path in sorted({*lines, *always})}
