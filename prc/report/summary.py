@@ -1,0 +1,216 @@
+"""What every format says about a run, in plain words that each of them then escapes in its own way."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple, TypeVar
+
+from prc.model.agent import AgentExecution, AgentFailure
+from prc.model.finding import SEVERITIES, Finding
+from prc.model.run import Candidate, FindingOutcome, Fix, Run
+from prc.report.diff import changes_mode
+from prc.text import listing, plural
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+PROOFS = {
+    "exact": "exact: checked against the rule's own postcondition",
+    "regression_test": "shown by a new test that fails without the fix",
+    "mutants": "a new test that catches wrong versions of the code",
+    "executed": "the tests executed the changed lines",
+    "not_executed": "no test executed the changed lines",
+    "not_measured": "what the tests executed was not measured",
+}
+STATUSES = {
+    "manual": "for a human",
+    "rejected": "fix rejected",
+    "uncertain": "fix uncertain",
+    "unfixed": "not fixed",
+    "deferred": "deferred",
+    "skipped": "skipped",
+    "suppressed": "suppressed",
+    "not_selected": "not selected",
+    "verified": "fixed",
+}
+_ENDINGS = {
+    "stopped_by_policy_or_budget": "The policy or a budget stopped the run.",
+    "candidate_rejected": "A candidate was rejected, which ended the run.",
+    "provider_stopped": "The provider gave no fix, which ended the run.",
+    "provider_failed": "A call to the provider failed, which ended the run.",
+    "baseline_failed": "The tests do not run on the unchanged project, so nothing could be proved.",
+    "environment_failed": "A program that the run needs did not work.",
+    "cancelled": "The run was cancelled.",
+    "error": "An error ended the run.",
+}
+_GATE_STATES = {
+    "no_go": "a blocking check still fails",
+    "assessment_incomplete": "a required check does not pass or could not be decided",
+    "environment_blocked": "a check could not run on this machine",
+    "machine_work_complete_manual_evidence_remaining": "some checks need a person's evidence",
+}
+
+
+class RuleFixed(NamedTuple):
+    """The verified fixes of one rule."""
+
+    rule: str
+    fixes: list[Fix]
+    paths: list[str]
+    example: str  # what one of its findings says
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Items by key, both in the order in which they come."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def short(identifier: str) -> str:
+    """As much of an ID as a person types."""
+    return identifier[:12]
+
+
+def place(finding: Finding) -> str:
+    """Where a finding is."""
+    return listing(map(str, finding.locations), 3)
+
+
+def verified(run: Run) -> list[Fix]:
+    """The fixes that are in the result."""
+    return [fix for fix in run.fixes if fix.status == "verified"]
+
+
+def kept_out(run: Run) -> list[Fix]:
+    """The rejected fixes, and then the uncertain ones."""
+    return [fix for status in ("rejected", "uncertain") for fix in run.fixes if fix.status == status]
+
+
+def why(fix: Fix) -> str:
+    """Why a fix was kept out, in words that read on from its title."""
+    return fix.verdict.reason if fix.verdict else f"is {fix.status}"
+
+
+def accepted(run: Run) -> list[Candidate]:
+    """The candidates that make up the result."""
+    return [candidate for candidate in run.candidates if candidate.accepted]
+
+
+def headline(run: Run) -> str:
+    """`Fixed 87 of 100 findings in 12 files`."""
+    fixed = sum(outcome.status == "verified" for outcome in run.outcomes)
+    selected = fixed + len(run.open_findings)
+    of_scanners = {outcome.finding.id for outcome in run.outcomes}
+    others = {i for fix in verified(run) for i in fix.finding_ids} - of_scanners
+    if not run.accepted:
+        idle = not (selected or run.fixes or run.remaining or ending(run))
+        return "Nothing to fix" if idle else "Nothing was fixed"
+    counts = [f"{fixed:,} of {plural(selected, 'finding')}"] if selected else []
+    counts += [plural(len(others), "check")] if others else []
+    files = plural(len(run.changes), "file")
+    return f"Fixed {' and '.join(counts)} in {files}" if counts else f"Proved a change to {files}"
+
+
+def size(run: Run) -> str:
+    """`+120 -130`, or nothing if no line changed."""
+    changes = run.changes
+    added, removed = sum(c.added_lines for c in changes), sum(c.removed_lines for c in changes)
+    return f"+{added:,} -{removed:,}" if added or removed else ""
+
+
+def by_rule(run: Run) -> list[RuleFixed]:
+    """The verified fixes, the rule with the most first."""
+    said = {outcome.finding.id: outcome.finding.summary for outcome in run.outcomes}
+    rules = [
+        RuleFixed(
+            rule,
+            fixes,
+            sorted({path for fix in fixes for path in fix.paths}),
+            next((said[i] for fix in fixes for i in fix.finding_ids if i in said), fixes[0].title),
+        )
+        for rule, fixes in grouped(verified(run), lambda fix: fix.rule).items()
+    ]
+    return sorted(rules, key=lambda rule: -len(rule.fixes))
+
+
+def gates(run: Run) -> dict[str, list[str]]:
+    """Each gate that an accepted candidate passed, with the different things that it proved."""
+    verdicts = (verdict for candidate in accepted(run) for verdict in candidate.verdicts)
+    by_gate = grouped(verdicts, lambda verdict: verdict.gate)
+    return {gate: list(dict.fromkeys(v.reason for v in passed)) for gate, passed in by_gate.items()}
+
+
+def proofs(run: Run) -> list[tuple[int, str]]:
+    """How many verified fixes have each strength of proof, the strongest first."""
+    counts = Counter(str(fix.proof) for fix in verified(run))
+    return [(counts[proof], words) for proof, words in PROOFS.items() if counts[proof]]
+
+
+def caveats(run: Run) -> list[str]:
+    """What a reader of the result could otherwise take for granted."""
+    reviewed = {c.contract.attempt for c in accepted(run) if "review" in c.contract.acceptance}
+    unreviewed = sum(fix.trust == "proposed" and fix.attempt not in reviewed for fix in verified(run))
+    modes = sum(map(changes_mode, run.changes))
+    notes = {
+        f"{plural(unreviewed, 'fix')} from a model or a patch had only the deterministic gates, "
+        "and no model's review.": unreviewed,
+        f"Git cannot carry the new permissions of {plural(modes, 'file')}, in a diff or a branch. "
+        "`prc apply` sets them.": modes,
+        "The project changed while the run was going on.": run.original_unchanged is False,
+    }
+    return [note for note, holds in notes.items() if holds]
+
+
+def unblamed_tests(run: Run) -> list[tuple[str, tuple[str, ...]]]:
+    """The tests that say nothing about any fix, under a line that says why."""
+    if run.testing is None:
+        return []
+    kinds = {"failed before any fix": run.testing.already_failing, "flaky": run.testing.flaky}
+    return [(f"{plural(len(tests), 'test')} {kind}", tests) for kind, tests in kinds.items() if tests]
+
+
+def left(run: Run) -> dict[str, list[FindingOutcome]]:
+    """The findings that were not fixed, by status, the most severe first."""
+    ranked = sorted(run.outcomes, key=lambda outcome: -SEVERITIES.index(outcome.finding.severity))
+    groups = grouped(ranked, lambda outcome: str(outcome.status))
+    return {status: groups[status] for status in STATUSES if status in groups and status != "verified"}
+
+
+def ending(run: Run) -> str | None:
+    """What cut the run short, if anything did."""
+    return _ENDINGS.get(run.terminal_state)
+
+
+def shortfall(run: Run) -> str | None:
+    """Why a run that fixed all that it could is not a clean pass."""
+    if ending(run) or run.command != "fix":
+        return None
+    causes = []
+    if run.work != "findings" and run.gate_state in _GATE_STATES:
+        causes.append(f"in the profile {run.profile_id}, {_GATE_STATES[run.gate_state]}")
+    if count := len(run.open_findings):
+        causes.append(f"{plural(count, 'selected finding')} {'remains' if count == 1 else 'remain'}")
+    return f"prc fixed all that it could prove, but {', and '.join(causes)}." if causes else None
+
+
+def provider_usage(run: Run) -> list[str]:
+    """A line for each provider and model: calls, tokens and cost, as far as it reported them."""
+    calls: list[AgentExecution | AgentFailure] = [*run.provider_executions, *run.provider_failures]
+    by_name = grouped(calls, lambda call: f"{call.provider} {call.model or ''}".strip())
+    return [f"{name}: {_spent(made)}" for name, made in by_name.items()]
+
+
+def _spent(calls: list[AgentExecution | AgentFailure]) -> str:
+    roles = ", ".join(f"{count:,} {role}" for role, count in Counter(call.role for call in calls).items())
+    parts = [f"{plural(len(calls), 'call')} ({roles})"]
+    if failed := sum(isinstance(call, AgentFailure) for call in calls):
+        parts.append(f"{failed:,} failed")
+    for name, words in _USAGE.items():
+        values = [value for call in calls if (value := getattr(call.usage, name, None)) is not None]
+        if values:
+            parts.append("at least " * (len(values) < len(calls)) + words.format(sum(values)))
+    return ", ".join(parts)
+
+
+_USAGE = {"input_tokens": "{:,} tokens in", "output_tokens": "{:,} tokens out", "cost_usd": "${:,.4f}"}
