@@ -91,6 +91,8 @@ class Engine:
         memory, space = options.verifier_memory_mb * MIB, options.verifier_tmpfs_mb * MIB
         relabelled = [bind for bind in stage.binds if self.selinux and stage.folder in bind.source.parents]
         taken = {str(bind.target) for bind in stage.binds}
+        # Docker gives a tmpfs the mode of the image's folder, whatever is asked.
+        tmp_owner = f",uid={stage.user[0]}" if self.isolation == "docker" and not self.rootless else ""
         config = api.create_host_config(
             network_mode="none",
             read_only=True,
@@ -110,7 +112,7 @@ class Engine:
                 **{
                     volume: "ro" for volume in self.volumes if volume not in taken
                 },  # else writable, unbounded
-                "/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={space}",
+                "/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={space}{tmp_owner}",
             },
             log_config=LogConfig(type="none"),
             binds=[f"{s}:{t}:{'rw' if writable else 'ro'},Z" for s, t, writable in relabelled],

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from prc.sandbox.report import Report
 
-_LINE_OF_CODE = re.compile(r"^[ \t)\]};,]*(?!//|/\*|\*)([^\s)\]};,])", re.M)
+_LINE_OF_CODE = re.compile(r"^[\ufeff \t)\]};,]*(?!//|/\*|\*)([^\ufeff\s)\]};,])", re.M)
 
 
 def read_istanbul(report: Report) -> None:
