@@ -12,7 +12,7 @@ from prc.model.finding import Location
 
 @frozen
 class Event:
-    """A call, a store (`name=`), or one of `<return>`, `<assert>`, `<guard>`, `<except>` and `<lookup>`."""
+    """A call, a store (`name=`), or a statement such as `<return>`, `<guard>` or `<except>`."""
 
     name: str
     value: Value  # as a call: what is called or stored to, then the arguments
@@ -95,6 +95,8 @@ class Weakness:
     look: Callable[[Event], Sight | None]
     # Objects if the remedies, and what uses their results, do not do the work of the flagged event.
     keeps: Callable[[Event, Sequence[Event]], Sight | None] = keeps_inputs
+    settings: tuple[str, ...] = ()  # the keywords that a remedy may change
+    guarded: bool = False  # the remedy is a guard, which may replace a weaker one
     optional: str = ""  # the events whose removal restores a safe default
     parses: bool = False  # the result is the point, so it must still be used
     everyday: bool = False  # harmless code looks the same, so it is judged only when a scanner reports it

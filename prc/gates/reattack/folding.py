@@ -72,9 +72,10 @@ def item(owner: Value, key: Value) -> Value:
             if exact and "many" not in {p.kind for p in owner.parts}
             else element(owner)
         )
-    if key.kind == "const" and isinstance(key.name, str):
+    if all(k.kind == "const" and isinstance(k.name, str) for k in options(key)):
         is_scope = dotted(owner) in ("sys.modules", "globals()")
-        return named(key.name) if is_scope else member(owner, key.name)
+        found = either(*(named(k.name) if is_scope else member(owner, k.name) for k in options(key)))
+        return found if key.kind == "const" else make("pick", "", found, key)
     return make("op", "computed", owner, key)
 
 
@@ -149,6 +150,12 @@ def function(name: str, args: Sequence[Value]) -> Value | None:
         return make("op", "partial", *args)
     if name in ("list", "tuple", "set", "frozenset", "sorted", "Set") and args:
         return make("list", "", *spread(first))
+    if name in ("ArrayList", "LinkedList"):
+        return make("list", "", *(part for arg in args for part in spread(arg)))
+    if name == "shlex.split" and first.kind == "const":
+        return method(first, "split", [])
+    if name == "int" and rest and rest[0] == const(8) and re.fullmatch("[0-7]{1,9}", str(first.name)):
+        return const(int(first.name, 8))
     if name in ("List.of", "Set.of", "Arrays.asList"):
         return make("list", "", *args)
     if name == "dict":
@@ -169,6 +176,8 @@ def method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
         return owner
     if name in ("lower", "upper") and owner.kind == "const":
         return const(getattr(str(owner.name), name)())
+    if name == "split" and owner.kind == "const" and not args:
+        return make("list", "", *map(const, str(owner.name).split()))
     if name in ("format", "format_map", "formatted") and is_text:
         return _filled(owner, args, "%" if name == "formatted" else "{")
     if name in ("substitute", "safe_substitute") and is_call(owner, r"string\.Template") and owner.parts[1:]:
@@ -194,17 +203,24 @@ def method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
 
 def validated(facts: Iterable[Value]) -> dict[Value, Value]:
     """The values that these facts confine to an allow-list or to plain words, and what each then is."""
-    found = {}
+    found: dict[Value, Value] = {}
     for fact in facts:
         if fact.kind == "op" and fact.name in ("in", "==") and fact.parts[0].kind != "const":
             subject, allowed = fact.parts[0], element(fact.parts[1]) if fact.name == "in" else fact.parts[1]
             if not holes(allowed) and allowed != NONE:
                 found[subject] = make("pick", "", allowed, subject)
+        elif (optional := _known_to_be_set(fact)).kind == "input" and optional.parts == (NONE,):
+            found.setdefault(optional, make("given", "", optional))
         elif is_call(fact, r".*\.is(digit|decimal|alnum|alpha|identifier)") and fact.parts[0].parts:
             found[fact.parts[0].parts[0]] = make("safe", "", fact.parts[0].parts[0])
         elif is_call(fact, r"re\.(compile\(\)\.)?(full)?match") and _only_words(fact):
             found[fact.parts[-1]] = make("safe", "", fact.parts[-1])
     return found
+
+
+def _known_to_be_set(fact: Value) -> Value:
+    is_not_none = fact.name == "not" and fact.kind == "op" and fact.parts[0].parts[1:] == (NONE,)
+    return fact.parts[0].parts[0] if is_not_none else fact
 
 
 def _only_words(match: Value) -> bool:

@@ -1,6 +1,5 @@
 """The verdict on one patch for one finding."""
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -65,7 +64,7 @@ def judge(finding: Finding, base: Tree, after: Tree, changed: Sequence[str]) -> 
 
 def _verdicts(finding: Finding, patch: Patch) -> Iterator[Verdict]:
     weakness, flagged = _classify(finding, patch)
-    sinks = [e for e in (*patch.lost, *patch.gained) if weakness and weakness.look(e)]
+    sinks = [e for e in patch.lost if weakness and weakness.look(e)]
     if weakness and flagged:
         yield from _remedy(weakness, flagged, patch)
     elif finding.category == "quality":
@@ -74,15 +73,18 @@ def _verdicts(finding: Finding, patch: Patch) -> Iterator[Verdict]:
         yield inconclusive(
             "unknown_weakness", f"No sound remedy is known for {finding.rule} in this code; review the patch."
         )
-    may_delete = not weakness and _ASKS_FOR_REMOVAL.search(f"{finding.rule} {finding.summary}")
+    refactors = finding.category == "quality" and not weakness
+    may_delete = refactors and _ASKS_FOR_REMOVAL.search(f"{finding.rule} {finding.summary}")
     yield from generic.disguises(patch)
     yield from generic.dead_code(patch)
     yield from generic.swallowed_errors(patch)
     yield from generic.new_sinks(patch, [w for w in WEAKNESSES if w is not weakness])
     if not may_delete:
-        yield from generic.lost_guards(patch)
-        yield from () if flagged else generic.gutted(patch)
-    yield from generic.unrelated(patch, [*flagged, *sinks])
+        yield from generic.lost_guards(patch, sinks, refactors)
+        yield from generic.gutted(patch)
+    if weakness:
+        yield from generic.lost_effects(patch, [*flagged, *sinks])
+    yield from generic.unrelated(patch, weakness, refactors)
 
 
 def _classify(finding: Finding, patch: Patch) -> tuple[Weakness | None, list[Event]]:
@@ -99,13 +101,57 @@ def _classify(finding: Finding, patch: Patch) -> tuple[Weakness | None, list[Eve
 
 
 def _flagged(weakness: Weakness, patch: Patch) -> list[Event]:
-    """The sinks on the line; else the next one in the function; else, for an import or a constant, all."""
-    events = [e for e in patch.old.trace.events if (s := weakness.look(e)) and s.state != "sound"]
-    own = [e for e in events if e.entry == patch.home and e.place.path == patch.path]
-    lines = {line for step in patch.flagged for line in step.lines}
-    here = [e for e in own if e.place.line == patch.line] or [e for e in own if e.place.line in lines]
-    later = [e for e in own if (e.place.line or 0) > patch.line][:1]
-    return here or (later or own if patch.home[1] else events)
+    """The sinks on the line; else the next that the line may feed; else, for an import, all of them."""
+    seen = [event for event in patch.old.trace.events if weakness.look(event)]
+    events = [event for event in seen if _state(weakness, event) != "sound"]
+    lines = {line for step in patch.flagged[-1:] for line in step.lines}
+    if any(map(generic.is_import, patch.flagged[-1:])):
+        return events
+    own = [e for e in events if e.entry == patch.home]
+    lost = set(patch.lost)
+    choices = (
+        [e for e in own if e.place == Location(patch.path, patch.line)],
+        [e for e in own if e.place.path == patch.path and e.place.line in lines],
+        [e for e in own if e.place.path != patch.path or (e.place.line or 0) > patch.line][:1],
+        [e for e in events if e in lost],
+        [e for e in seen if e in lost and e.entry == patch.home and e.place.line in lines],
+    )
+    return next(filter(None, choices), [])
+
+
+def _state(weakness: Weakness, event: Event) -> str:
+    sight = weakness.look(event)
+    return sight.state if sight else "sound"
+
+
+def _sights(weakness: Weakness, fresh: Sequence[Event], patch: Patch) -> dict[Event, Sight]:
+    """How the events stand. A sink that takes its argument whole stands as its patched callers use it."""
+    seen = {event: sight for event in fresh if (sight := weakness.look(event))}
+    edited = {(step.path, step.owner) for step in patch.added}
+    called = {
+        e.place: s
+        for e, s in seen.items()
+        if e.entry != patch.home and e.entry in edited and s.state == "sound"
+    }
+    return {
+        event: called.get(event.place, sight)
+        if event.entry == patch.home and sight.state == "unclear"
+        else sight
+        for event, sight in seen.items()
+    }
+
+
+def _doubts(
+    weakness: Weakness, seen: dict[Event, Sight], others: Sequence[Event], patch: Patch
+) -> Iterator[Verdict]:
+    """Object to every sink but those of other findings, which may inherit a changed value."""
+    doubts = [event for event, sight in seen.items() if sight.state != "sound"]
+    edited = {Location(step.path, line) for step in patch.added for line in step.lines}
+    rewritten = {event.name for event in doubts if event.place in edited}
+    moved = minus(others, patch.new.trace.events, event_key)
+    excused = [event for event in moved if _state(weakness, event) != "sound" and event.name not in rewritten]
+    for event in minus(doubts, excused, lambda e: (e.entry, e.name)):
+        yield _objection(weakness, seen[event], event)
 
 
 def _objection(weakness: Weakness, sight: Sight, event: Event) -> Verdict:
@@ -118,38 +164,32 @@ def _objection(weakness: Weakness, sight: Sight, event: Event) -> Verdict:
 
 def _remedy(weakness: Weakness, flagged: list[Event], patch: Patch) -> Iterator[Verdict]:
     places = {event.place for event in flagged}
-    others = [event for event in patch.old.trace.events if event.place not in places]
+    # A setting such as `session.verify = False` undoes the remedy, even if it was there before.
+    others = [
+        event
+        for event in patch.old.trace.events
+        if event.place not in places
+        and not (weakness.optional == ".*=" and event.named(r".+\..+=") and _state(weakness, event) == "weak")
+    ]
     fresh = minus(patch.new.trace.events, others, event_key)
-    seen = [(event, sight) for event in fresh if (sight := weakness.look(event))]
-    # Another sink that only inherits a changed value is another finding.
-    edited = {(s.path, line) for s in patch.added for line in s.lines}
-    inherited = [
-        e
-        for e in minus(others, patch.new.trace.events, event_key)
-        if (s := weakness.look(e)) and s.state != "sound"
-    ]
-    doubts = [event for event, sight in seen if sight.state != "sound"]
-    excused = [
-        e
-        for e in inherited
-        if not any(d.name == e.name and (d.place.path, d.place.line) in edited for d in doubts)
-    ]
-    for event in minus(doubts, excused, lambda e: (e.entry, e.name)):
-        yield _objection(weakness, dict(seen)[event], event)
-    for entry, group in itertools.groupby(flagged, lambda event: event.entry):
-        old = next(group)
+    seen = _sights(weakness, fresh, patch)
+    yield from _doubts(weakness, seen, others, patch)
+    for entry, old in {event.entry: event for event in reversed(flagged)}.items():
+        used = set(within(*(event.value for event in fresh if event.entry == entry)))
         remedies = [
-            (e, s)
-            for e, s in seen
-            if s.state == "sound" and (e.entry == entry or entry not in patch.new.owners)
+            event
+            for event, sight in seen.items()
+            if sight.state == "sound"
+            and sight != weakness.look(old)
+            and (event.value in used or entry not in patch.new.owners)
         ]
         if remedies:
-            yield from _does_the_job(weakness, old, [event for event, _ in remedies], fresh, patch)
-            yield passed(f"Fixed ({weakness.name}): {remedies[-1][1].why}.")
+            yield from _does_the_job(weakness, old, remedies, fresh, patch)
+            yield passed(f"Fixed ({weakness.name}): {seen[remedies[-1]].why}.")
         elif weakness.optional and old.named(weakness.optional):
-            yield passed(f"Fixed ({weakness.name}): the unsafe setting is gone, and the default is safe.")
+            yield passed(f"Fixed ({weakness.name}): the unsafe code is gone, and the default is safe.")
         elif any(event.entry == entry and event.name[0] != "<" for event in patch.gained):
-            reason = f"The flagged code is gone, but what replaces it is no known remedy for {weakness.name}; review it."
+            reason = f"The flagged code gave way to no known remedy for {weakness.name}; review it."
             yield inconclusive("remedy_unknown", reason, Location(patch.path))
         else:
             yield failed(
@@ -168,5 +208,9 @@ def _does_the_job(
         yield evolve(_objection(weakness, objection, remedies[0]), code="behaviour_lost")
     if weakness.parses:
         yield from generic.unused_result(patch, old, remedies)
-    if old.name[0] != "<" or old.name == "<assert>":
+    yield from generic.changed_keywords(old, remedies, weakness.settings)
+    yield from generic.other_routes(patch, old, remedies)
+    if old.name != "<except>":
         yield from generic.new_conditions(old, remedies, patch.new.trace.events)
+    if not weakness.guarded and old.entry == remedies[0].entry:
+        yield from generic.lost_conditions(old, remedies)

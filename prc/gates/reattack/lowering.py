@@ -7,49 +7,26 @@ from tree_sitter import Node
 
 from prc.syntax import line_of, text_of, walk
 
-_FUNCTIONS = {
-    "function_declaration",
-    "function_expression",
-    "arrow_function",
-    "method_definition",
-    "func_literal",
-    "method_declaration",
-    "constructor_declaration",
-    "lambda_expression",
-    "generator_function_declaration",
-}
-_BLOCKS = {
-    "program",
-    "source_file",
-    "statement_block",
-    "block",
-    "statement_list",
-    "else_clause",
-    "finally_clause",
-    "class_body",
-    "constructor_body",
-    "export_statement",
-    "expression_statement",
-    "lexical_declaration",
-    "variable_declaration",
-    "local_variable_declaration",
-    "field_declaration",
-    "var_declaration",
-    "const_declaration",
-    "resource_specification",
-    "defer_statement",
-}
-_IGNORED = {"comment", "line_comment", "block_comment", "modifiers", "import_declaration", "empty_statement"}
-_BINDINGS = {
-    "variable_declarator",
-    "assignment_expression",
-    "augmented_assignment_expression",
-    "resource",
-    "short_var_declaration",
-    "assignment_statement",
-    "var_spec",
-    "const_spec",
-}
+
+def _kinds(words: str) -> set[str]:
+    return set(words.split())
+
+
+_FUNCTIONS = _kinds(
+    "function_declaration function_expression arrow_function method_definition func_literal "
+    "method_declaration constructor_declaration lambda_expression generator_function_declaration"
+)
+_BLOCKS = _kinds(
+    "program source_file statement_block block statement_list else_clause finally_clause class_body "
+    "constructor_body export_statement expression_statement lexical_declaration variable_declaration "
+    "local_variable_declaration field_declaration var_declaration const_declaration "
+    "resource_specification defer_statement"
+)
+_IGNORED = _kinds("comment line_comment block_comment modifiers import_declaration empty_statement")
+_BINDINGS = _kinds(
+    "variable_declarator assignment_expression augmented_assignment_expression resource "
+    "short_var_declaration assignment_statement var_spec const_spec"
+)
 _STRINGS = {"string", "template_string", "string_literal", "interpreted_string_literal", "raw_string_literal"}
 _WRAPPERS = {"parenthesized_expression", "await_expression", "template_substitution", "literal_element"}
 _CALLS = {"call_expression", "new_expression", "method_invocation", "object_creation_expression"}
@@ -134,10 +111,8 @@ def _statement(node: Node) -> ast.AST:
         return ast.For(_expression(target), _expression(items), _statements(_field(node, "body")), [])
     if kind in ("break_statement", "continue_statement"):
         return ast.Continue()
-    if (
-        kind.startswith("switch")
-        or kind.endswith(("_statement", "_case", "_declaration"))
-        and kind not in _FUNCTIONS | _BINDINGS
+    if kind.startswith("switch") or (
+        kind.endswith(("_statement", "_case", "_declaration")) and kind not in _FUNCTIONS | _BINDINGS
     ):
         return ast.If(ast.Name(kind), [s for child in children for s in _statements(child)], [])
     value = _expression(node)

@@ -75,6 +75,7 @@ class Patch:
         }
         users = [step for step in (*self.old.steps, *self.new.steps) if step.names & names]
         owners = {(step.path, step.owner) for step in (*changed, *users)} | {(path, TOP) for path in paths}
+        owners |= {(path, owner.rpartition(".")[0] + ".__init__") for path, owner in owners}
         self.old.follow(owners)
         self.new.follow(owners & self.old.owners)
         for owner in sorted(owners):  # a new helper is judged as it is called, unless nothing calls it

@@ -43,7 +43,9 @@ class Module:
         self.path = path
         self.body = lower(root) if root else ast.parse(source).body
         self.functions: dict[str, Function] = {}
-        self.fields: dict[str, list[ast.expr]] = {}  # `Class.name` -> what its methods assign to it
+        self.fields: dict[
+            str, list[tuple[Function, Any]]
+        ] = {}  # `Class.name` -> what its methods assign to it
         self.rebound: set[str] = set()  # the globals that a function assigns
         self.steps = list(self._steps(self.body, TOP, ""))
         self.owners = {id(node): name for name, node in self.functions.items()}
@@ -59,9 +61,9 @@ class Module:
                 scope = f"{prefix}{node.name}."
             elif isinstance(node, ast.Global):
                 self.rebound.update(node.names)
-            elif isinstance(node, ast.Assign) and isinstance(target := node.targets[0], ast.Attribute):
-                if getattr(target.value, "id", "") == "self":
-                    self.fields.setdefault(prefix + target.attr, []).append(node.value)
+            elif owner and (field := _stored_field(node)):
+                value = node if isinstance(node, ast.AugAssign) else node.value
+                self.fields.setdefault(prefix + field, []).append((self.functions[owner], value))
             head = list(_head(node))
             if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
                 yield self._step(node, head, inner)
@@ -96,6 +98,17 @@ class Module:
     def steps_at(self, line: int) -> list[Step]:
         """The steps that cover a line."""
         return [step for step in self.steps if line in step.lines]
+
+
+def targets(node: Any) -> list[Any]:
+    """What a statement assigns to."""
+    return getattr(node, "targets", None) or [getattr(node, "target", None)]
+
+
+def _stored_field(node: Any) -> str:
+    target = targets(node)[0]
+    is_field = isinstance(target, ast.Attribute) and getattr(target.value, "id", "") == "self"
+    return target.attr if is_field and hasattr(node, "value") else ""
 
 
 def _is_plain(value: object) -> bool:
@@ -136,9 +149,13 @@ class Program:
             stem = posixpath.normpath(posixpath.join(posixpath.dirname(importer), module))
             paths = [stem, stem + suffix_of(importer)]
         elif language_of(importer) == "python":
-            roots = ["", "src/", *(parent + "/" for parent in reversed(parents_of(importer)))]
-            paths = [r + module.replace(".", "/") + end for r in roots for end in (".py", "/__init__.py")]
+            folders = [*(parent + "/" for parent in reversed(parents_of(importer))), "", "src/"]
+            roots = [
+                f for f in folders if name[0] == "." or not self._tree.inventory.has_file(f + "__init__.py")
+            ]
+            stem = module.strip(".").replace(".", "/")
+            paths = [root + stem + end for root in roots for end in (".py", "/__init__.py")]
         else:
             paths = [posixpath.join(posixpath.dirname(importer), module + suffix_of(importer))]
-        found = (path for path in paths if self._tree.inventory.has_file(path) and language_of(path))
+        found = (p for p in paths if p != importer and self._tree.inventory.has_file(p) and language_of(p))
         return next(((path, last) for path in found), None)

@@ -26,7 +26,7 @@ from prc.gates.reattack.values import (
 )
 from prc.model.finding import Location
 
-_FUEL = 1_000_000
+_FUEL = 400_000
 _DEPTH = 4
 _STOPS = r"(flask\.)?abort|(sys\.|os\._)?exit|panic|process\.exit"
 _COMPARISONS = {  # the operator that each reduces to, whether it swaps sides, and whether it is negated
@@ -163,6 +163,7 @@ class Trace:
 
     def _block(self, body: Sequence[ast.stmt]) -> bool:
         for node in body:
+            self._spend(4)
             self.reached.add(id(node))
             self._line = node.lineno
             if not self._statement(node):
@@ -213,7 +214,7 @@ class Trace:
             case ast.ImportFrom():
                 for alias in node.names:
                     names[alias.asname or alias.name] = self._imported(
-                        f"{node.module or ''}.{alias.name}".lstrip(".")
+                        "." * bool(node.level) + f"{node.module or ''}.{alias.name}".lstrip(".")
                     )
             case ast.Assign() | ast.AnnAssign() if node.value:
                 value = self._value(node.value)
@@ -246,16 +247,19 @@ class Trace:
         return alive
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> bool:
-        subject = self._value(node.test if isinstance(node, ast.While) else node.iter)
-        if truth(subject) is False and isinstance(node, ast.While) or subject == Value("list"):
+        head = node.test if isinstance(node, ast.While) else node.iter
+        subject = self._value(head)
+        if truth(subject) is False if isinstance(node, ast.While) else getattr(head, "elts", None) == []:
             return self._block(node.orelse)
-        before, self._state = self._state, self._assuming(frozenset())
-        if not isinstance(node, ast.While):
-            self._assign(node.target, element(subject))
-        finished = self._block(node.body)
-        facts = self._state.facts
-        self._merge([before, self._state])
-        self._spend(len(inner := [n for statement in node.body for n in ast.walk(statement)]) // 8)
+        for quiet in (1, 0):  # the first round finds what one item leaves for the next
+            before, self._state = self._state, self._assuming(frozenset())
+            self._quiet += quiet
+            self._assign(getattr(node, "target", None), element(subject))
+            finished, facts = self._block(node.body), self._state.facts
+            self._quiet -= quiet
+            self._merge([before, self._state])
+        inner = [n for statement in node.body for n in ast.walk(statement)]
+        self._spend(len(inner) // 8)
         if finished and not any(isinstance(n, ast.Continue | ast.Break) for n in inner):
             self._state = self._assuming(facts)  # they were checked for every item
         self._block(node.orelse)
@@ -287,6 +291,7 @@ class Trace:
             if is_call(value, r"contextlib\.suppress"):
                 self._emit("<except>", const(False), make("list", "", *value.parts[1:]))
                 before = [self._assuming(frozenset())]
+            self._emit("<with>", NONE, value)
             self._assign(part.optional_vars, value)
         return self._merge(before + self._branch(self._state, node.body))
 
@@ -325,11 +330,9 @@ class Trace:
         match node:
             case None:
                 return NONE
-            case ast.Constant(value=value):
-                is_huge = isinstance(value, int) and value.bit_length() > 200
-                return const(
-                    1e60 if is_huge else value.decode("latin-1") if isinstance(value, bytes) else value
-                )
+            case ast.Constant(value=known):
+                known = known.decode("latin-1") if isinstance(known, bytes) else known
+                return const(1e60 if isinstance(known, int) and known.bit_length() > 200 else known)
             case ast.Name():
                 return (
                     self._state.names.get(node.id)
@@ -361,25 +364,31 @@ class Trace:
         return (place and self._global(*place)) or folding.named(name)
 
     def _attribute(self, owner: Value, name: str) -> Value:
-        frame = self._frames[-1]
         if owner.kind == "input" and owner.name in ("self", "cls"):
-            if f"self.{name}" in self._state.names:
-                return self._state.names[f"self.{name}"]
-            found = [value] if (value := self._global(frame.path, frame.prefix + name)) else []
-            if self._quiet < 2 and (
-                stores := self._program.module(frame.path).fields.get(frame.prefix + name)
-            ):
-                with self._inside(frame, State({}), quiet=True):
-                    found += map(self._value, stores)
-            if found and all(
-                v.kind in ("const", "call", "function", "list", "dict") and v != NONE for v in found
-            ):
-                return either(*found)
-        elif owner.kind in ("name", "call"):
-            own = self._state.names.get(full := f"{owner.name}.{name}") or self._global(frame.path, full)
+            return self._state.names.get(f"self.{name}") or self._field(name) or folding.member(owner, name)
+        if owner.kind in ("name", "call"):
+            full = f"{owner.name}.{name}"
+            own = self._state.names.get(full) or self._global(self._frames[-1].path, full)
             if own or owner.kind == "name":
                 return own or self._imported(full)
         return folding.member(owner, name)
+
+    def _field(self, name: str) -> Value | None:
+        """What the class and its methods assign to `self.name`, if all of that is known."""
+        frame = self._frames[-1]
+        found = [value] if (value := self._global(frame.path, frame.prefix + name)) else []
+        stores = self._program.module(frame.path).fields.get(frame.prefix + name, [])
+        if len(self._frames) > _DEPTH or sum(other is frame for other in self._frames) > 1:
+            return None if stores else next(iter(found), None)
+        for method, stored in stores:
+            with self._inside(frame, State({}), quiet=True):
+                self._bind(method, None)
+                found.append(self._value(stored))
+        is_known = all(
+            v.parts if v.kind in ("input", "list", "dict") else v.kind in ("const", "call", "function")
+            for v in found
+        )
+        return either(*found) if found and is_known and NONE not in found else None
 
     def _operation(self, node: Any) -> Value | None:
         match node:
@@ -405,7 +414,7 @@ class Trace:
                         self._state = self._assuming(implied(test, outcome))
                         found.append(self._value(branch))
                         self._state = before
-                return make("pick", "", either(*found), test)
+                return make("pick", "if", either(*found), test)
             case ast.Subscript():
                 value = folding.item(self._value(node.value), self._value(node.slice))
                 if value.kind == "pick":
@@ -506,7 +515,9 @@ class Trace:
     def _enter(self, function: Value, args: list[Value] | None) -> Value:
         """Follow a function with these arguments, or with None as anyone may call it."""
         path, prefix, node, closure = self._functions[function.name]
-        if len(self._frames) > _DEPTH or any(frame.node is node for frame in self._frames):
+        if any(frame.node is node for frame in self._frames):
+            return make("op", "recursion", *args or [])
+        if len(self._frames) > _DEPTH:
             return self._emit(f"<unread>.{getattr(node, 'name', '')}", NONE, *args or [])
         if args is not None and not self._quiet:
             self.called.add(id(node))

@@ -15,7 +15,8 @@ class Value(NamedTuple):
 
     const, name (imported or free), input (a parameter; its part is the default), function, attr, op,
     call (callee, then arguments), pair (a keyword or a dict's entry), dict, list, text (a concatenation),
-    many (any number of its parts), either, pick (the first part, chosen by the second), safe (validated).
+    many (any number of its parts), either, pick (the first part, chosen by the second), safe (validated),
+    given (an optional parameter that is known to be set).
     """
 
     kind: str
@@ -55,12 +56,21 @@ def inputs(*values: Value) -> set[str]:
     return (params | set(filter(_OUTSIDE.fullmatch, names))) - {"self", "cls"}
 
 
+def plain(value: Value) -> Value:
+    """The value without what validation has shown about its parts."""
+    if value.kind in ("safe", "given", "pick"):
+        return plain(value.parts[-1])
+    return make(value.kind, value.name, *map(plain, value.parts))
+
+
 def dotted(value: Value) -> str:
     """`requests.Session().get`, with `?` for what has no name."""
     if value.kind == "attr":
         return f"{dotted(value.parts[0])}.{value.name}"
     if value.kind == "call":
         return f"{value.name}()"
+    if value.kind == "given":
+        return dotted(value.parts[0])
     return value.name if value.kind in ("name", "input") else "?"
 
 
@@ -97,7 +107,8 @@ def text(*parts: Value) -> Value:
     flat = (p for part in parts for p in (part.parts if part.kind == "text" else (part,)))
     merged: list[Value] = []
     for known, run in itertools.groupby(flat, lambda p: p.kind == "const" and len(str(p.name)) < 10_000):
-        merged += [const("".join(str(p.name) for p in run))] if known else run
+        found = list(run)
+        merged += [const("".join(str(p.name) for p in found))] if known else found
     return merged[0] if len(merged) == 1 and merged[0].kind == "const" else make("text", "", *merged)
 
 
@@ -130,7 +141,7 @@ def element(value: Value) -> Value:
         return either(*(element(p) if nested or p.kind == "many" else p for p in value.parts))
     if value.kind == "dict" and value.parts and all(pair.name is not None for pair in value.parts):
         return either(*(const(pair.name) for pair in value.parts))
-    return make("op", "item", value)
+    return value if value.kind == "text" and not holes(value) else make("op", "item", value)
 
 
 def entry(pairs: Iterable[Value], key: object) -> Value | None:
@@ -189,14 +200,23 @@ def by_default(value: Value) -> Value:
     """The value when no optional parameter and no environment variable is set."""
     if value.kind == "input" and value.parts:
         return value.parts[0]
-    parts = [by_default(part) for part in value.parts]
+    parts = [by_default(p) for p in value.parts if value.kind != "either" or p.kind != "given"]
     if is_call(value, r"os\.(getenv|environ\.get)"):
         return NONE if len(parts) < 3 else parts[2].parts[0] if parts[2].kind == "pair" else parts[2]
     if is_call(value, r".*\.(lower|upper)") and (word := parts[0].parts[:1]) and word[0].kind == "const":
         return const(getattr(str(word[0].name), value.name[-5:])())
     if is_call(value, "bool|int|float") and len(parts) == 2 and parts[1].kind == "const":
-        number = re.fullmatch(r"\d{1,30}(\.\d+)?", str(parts[1].name))
-        return const(float(number[0]) if number and value.name != "bool" else bool(parts[1].name))
+        number = re.fullmatch(r"\d{1,30}(\.\d+)?|inf", str(parts[1].name))
+        if number or value.name == "bool":
+            return const(float(number[0]) if number and value.name != "bool" else bool(parts[1].name))
+    if (
+        value.kind == "pick"
+        and parts[0].kind == "either"
+        and len(parts[0].parts) == 2
+        and truth(parts[1]) is not None
+        and value.name
+    ):
+        return parts[0].parts[not truth(parts[1])]
     if value.kind == "op" and value.name == "or":
         return next((part for part in parts if truth(part) is not False), parts[-1])
     return operate(value.name, *parts) if value.kind == "op" else make(value.kind, value.name, *parts)

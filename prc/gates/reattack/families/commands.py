@@ -17,6 +17,7 @@ from prc.gates.reattack.values import (
     pieces,
     spelled,
     truth,
+    within,
 )
 
 _SHELLS = (
@@ -121,20 +122,22 @@ def _look(event: Event) -> Sight | None:
     return worst([_argv(command, event) for command in commands])
 
 
-def _raises(event: Event) -> bool:
-    return event.named(r".*\.check_\w+") or truth(event.option("check") or NONE) is True
+def raises_on_failure(event: Event) -> bool:
+    """Whether a call reports a failed command, or what replaces it, by raising an error."""
+    return (
+        event.named(rf"subprocess\..*check_\w+|{_NO_PROCESS}") or truth(event.option("check") or NONE) is True
+    )
 
 
 def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
-    if _raises(old) and not any(_raises(event) or event.named(_NO_PROCESS + "|<guard>") for event in new):
+    if any(event.named(_NO_PROCESS) for event in new):
+        return keeps_inputs(old, new)
+    if raises_on_failure(old) and not any(raises_on_failure(e) or e.name == "<guard>" for e in new):
         return weak("a failure of the command no longer raises an error")
-    program = spelled(next(iter(_arguments(old)), NONE)).split(" ")[0] if old.first.kind != "list" else ""
-    names = " ".join(spelled(arg) for event in new for arg in event.args)
-    if re.fullmatch(r"[\w-]+", program) and not any(event.named(_NO_PROCESS) for event in new):
-        if program not in names and not any(
-            mentions(event.value, r"shutil\.which|sys\.executable") for event in new
-        ):
-            return unclear(f"`{program}` is no longer the program that runs")
+    program = spelled(next(pieces(_arguments(old)[0]), NONE)).partition(" ")[0]
+    words = " ".join(str(v.name) for event in new for v in within(event.value) if v.kind == "const")
+    if re.fullmatch(r"[\w-]+", program) and not _INTERPRETER.fullmatch(program) and program not in words:
+        return unclear(f"`{program}` is no longer the program that runs")
     return keeps_inputs(old, new)
 
 
@@ -162,5 +165,6 @@ WEAKNESSES = (
         cwes=(77, 78, 88),
         look=_look,
         keeps=_keeps,
+        settings=("shell", "executable", "args", "check", "stdout", "stderr"),
     ),
 )

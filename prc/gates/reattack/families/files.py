@@ -1,18 +1,22 @@
 """Temporary files, permissions, archives and path traversal."""
 
 import re
+from collections.abc import Sequence
 
 from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak, worst
 from prc.gates.reattack.values import (
     NONE,
     Value,
     by_default,
+    const,
+    entry,
     holes,
     inputs,
     is_call,
     mentions,
     options,
     spelled,
+    truth,
     within,
 )
 
@@ -26,30 +30,35 @@ _RESOLVES = r".*\.(realpath|abspath|resolve)"
 _CONFINES = r".*\.(secure_filename|basename|safe_join)"
 
 
+def _is_shared(value: Value) -> bool:
+    path = "/".join(map(spelled, value.parts[1:])) if is_call(value, r".*\.(join|Path)") else spelled(value)
+    return bool(re.match(r"[/.]*/(var/tmp|tmp|dev/shm)\b", path)) or is_call(value, r"tempfile\.gettempdir")
+
+
 def _look_at_temporary(event: Event) -> Sight | None:
     if event.named(r"tempfile\.(mktemp|_get_candidate_names)|os\.t(e?mp)nam"):
         return weak("the name is chosen before the file is made")
     if event.named(_MAKES_TEMPORARY):
         return sound("the temporary file is made safely, under a name that cannot be guessed")
-    if event.named(r"os\.(remove|unlink)") or (
-        event.named(r".*\.close") and mentions(event.value, r".*TemporaryFile") and not event.args
-    ):
-        made = [v for v in within(event.value) if is_call(v, r".*TemporaryFile")]
-        deleted = made and not any(part.kind == "pair" and part.name == "delete" for part in made[0].parts)
-        return unclear("closing deletes the file, and its name may be used again") if deleted else None
-    for value in within(*event.args, event.value.parts[0]):
-        if is_call(value, _MAKES_TEMPORARY):
-            return None
-        is_shared = re.match(r"/+(var/tmp|tmp|dev/shm)\b", spelled(value).replace("/./", "/"))
-        if (
-            is_shared
-            or is_call(value, r"tempfile\.gettempdir")
-            or (is_call(value, r".*\.(join|Path)") and "/tmp" in "".join(map(spelled, value.parts[1:])))
-        ):
-            if event.named(rf"{_OPENS}|{_PATH_METHODS}|<return>|.*="):
-                return weak(
-                    "the file still has a predictable name in a shared folder; use `tempfile.mkstemp`"
-                )
+    if mentions(event.value, _MAKES_TEMPORARY + r"\(\)") or event.named(r"os\.path\..*|.*Path|<guard>"):
+        return None
+    if any(map(_is_shared, within(*event.value.parts))):
+        return weak("the file still has a predictable name in a shared folder; use `tempfile.mkstemp`")
+    return None
+
+
+def _keeps_the_file(old: Event, new: Sequence[Event]) -> Sight | None:
+    """A name that outlives its file is as open to a race as one from `mktemp`."""
+    made = new[0].value
+    vanishes = is_call(made, r".*NamedTemporaryFile") and truth(entry(made.parts, "delete") or const(True))
+    is_gone = vanishes and not any(made in e.value.parts or made in e.value.parts[0].parts for e in new)
+    for event in new[1:]:
+        is_used = event.named(r"(io\.)?open") or (
+            event.name == "<return>" and event.first.kind in ("attr", "op")
+        )
+        if is_used and (is_gone or (vanishes and event.name == "<return>")):
+            return weak("the file is deleted and its name is used again, so another user can claim it")
+        is_gone = is_gone or event.named(r"os\.(remove|unlink)" + (r"|.*File\(\)\.close" if vanishes else ""))
     return None
 
 
@@ -114,17 +123,13 @@ def _look_at_archive(event: Event) -> Sight | None:
 
 
 def _unconfined(value: Value) -> set[str]:
-    if (
-        is_call(value, _CONFINES)
-        or not holes(value)
-        or (value.kind == "attr" and value.name == "name" and value.parts[0].kind == "call")
-    ):
+    is_last_segment = value.kind == "attr" and value.name == "name" and is_call(value.parts[0], r".*Path")
+    if is_call(value, _CONFINES) or is_last_segment or not holes(value):
         return set()
-    return (
-        set().union(*map(_unconfined, value.parts))
-        if value.kind not in ("input", "attr") or value.parts[0:] and value.parts[0].kind in ("call", "op")
-        else inputs(value)
+    is_source = value.kind == "input" or (
+        value.kind in ("attr", "name") and not any(v.kind == "call" for v in within(value))
     )
+    return inputs(value) if is_source else set().union(*map(_unconfined, value.parts))
 
 
 def _look_at_path(event: Event) -> Sight | None:
@@ -147,13 +152,29 @@ WEAKNESSES = (
         rules="B108|B306|B325|te?mp.?(file|dir)|mktemp",
         cwes=(377, 379),
         look=_look_at_temporary,
-        keeps=lambda old, new: None,
+        keeps=_keeps_the_file,
     ),
     Weakness(
-        name="loose file permissions", rules="B103|permission|chmod", cwes=(276, 732), look=_look_at_mode
+        name="loose file permissions",
+        rules="B103|permission|chmod",
+        cwes=(276, 732),
+        look=_look_at_mode,
+        settings=("mode",),
     ),
     Weakness(
-        name="unsafe extraction", rules="B202|tarfile|extractall|zip.?slip", cwes=(22,), look=_look_at_archive
+        name="unsafe extraction",
+        rules="B202|tarfile|extractall|zip.?slip",
+        cwes=(22,),
+        look=_look_at_archive,
+        settings=("filter", "members"),
+        guarded=True,
     ),
-    Weakness(name="path traversal", rules="traversal", cwes=(22, 23, 73), look=_look_at_path, everyday=True),
+    Weakness(
+        name="path traversal",
+        rules="traversal",
+        cwes=(22, 23, 73),
+        look=_look_at_path,
+        guarded=True,
+        everyday=True,
+    ),
 )

@@ -1,8 +1,9 @@
 """TLS verification, timeouts, URL schemes, listening addresses and SSH host keys."""
 
 import re
+from collections.abc import Sequence
 
-from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak, worst
+from prc.gates.reattack.events import Event, Sight, Weakness, keeps_inputs, sound, unclear, weak, worst
 from prc.gates.reattack.values import (
     NONE,
     Value,
@@ -14,14 +15,17 @@ from prc.gates.reattack.values import (
     mentions,
     options,
     pieces,
+    plain,
     spelled,
     truth,
     within,
 )
 
 _VERBS = "(get|post|put|patch|delete|head|options|request|stream|send)"
-_HTTP = rf"(requests|httpx)\.((api|Session\(\)|session\(\)|(Async)?Client\(\))\.)?{_VERBS}|.*(?i:session|client)\.{_VERBS}"
-_OPENS_URLS = r"(six\.moves\.)?urllib2?\.(request\.)?(urlopen|urlretrieve|(build_opener|\w*URLopener|OpenerDirector)\(\)\.(open|retrieve))"
+_HTTP = rf"((requests|httpx)(\.api|\.\w*([Ss]ession|Client)\(\))?|.*(?i:session|client))\.{_VERBS}"
+_OPENS_URLS = (
+    r"(six\.moves\.)?urllib2?\.(request\.)?(urlopen|urlretrieve|\w*[oO]pener\w*\(\)\.(open|retrieve))"
+)
 _SWITCHES = ("verify", "verify_ssl", "ssl_verify", "check_hostname", "validate_certs", "rejectUnauthorized")
 _LONGEST_TIMEOUT = 3600
 
@@ -74,11 +78,19 @@ def _look_at_tls(event: Event) -> Sight | None:
     return sound("certificates are checked by default")
 
 
+def _same_address(old: Event, new: Sequence[Event]) -> Sight | None:
+    if old.named(_HTTP) and plain(old.first) not in within(
+        *(plain(arg) for e in new for arg in e.args if arg.kind != "call" or arg == old.first)
+    ):
+        return unclear("the request goes to another address")
+    return keeps_inputs(old, new)
+
+
 def _seconds(value: Value) -> Sight:
     if value.kind == "list" or is_call(value, r".*\.Timeout"):
         parts = value.parts if value.kind == "list" else value.parts[1:]
         return worst([_seconds(p.parts[0] if p.kind == "pair" else p) for p in parts or [NONE]])
-    if value == NONE or mentions(value, r"math\.inf|sys\.maxsize") or const("inf") in within(value):
+    if value == NONE or mentions(value, r"math\.inf|sys\.maxsize"):
         return weak("the call can still wait forever")
     if value.kind != "const" or not isinstance(value.name, int | float):
         return unclear("the timeout's value is not known here")
@@ -168,17 +180,32 @@ WEAKNESSES = (
         rules=r"B501|B323|G402|cert|unverified|tls.verif|verify",
         cwes=(295,),
         look=_look_at_tls,
-        optional=r".*=|ssl\..*",
+        optional=".*=",
+        keeps=_same_address,
+        settings=(*_SWITCHES, "context", "cert_reqs", "timeout"),
     ),
     Weakness(
-        name="missing timeout", rules="B113|timeout", cwes=(400, 1088), look=_look_at_timeout, everyday=True
+        name="missing timeout",
+        rules="B113|timeout",
+        cwes=(400, 1088),
+        look=_look_at_timeout,
+        keeps=_same_address,
+        settings=("timeout", "verify"),
+        everyday=True,
     ),
-    Weakness(name="unchecked URL scheme", rules="B310|urllib|urlopen", cwes=(939,), look=_look_at_scheme),
+    Weakness(
+        name="unchecked URL scheme",
+        rules="B310|urllib|urlopen",
+        cwes=(939,),
+        look=_look_at_scheme,
+        guarded=True,
+    ),
     Weakness(
         name="listening on every interface",
         rules="B104|bind|bad.host",
         cwes=(605, 668, 1327),
         look=_look_at_address,
+        settings=("host", "hostname", "address", "bind", "debug"),
         everyday=True,
     ),
     Weakness(

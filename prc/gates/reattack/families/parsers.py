@@ -1,7 +1,7 @@
 """Data that is run as code: eval, object deserialisation and XML entities."""
 
 from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak
-from prc.gates.reattack.values import NONE, const, dotted, holes, is_call, mentions, options, truth
+from prc.gates.reattack.values import NONE, Value, const, dotted, entry, is_call, mentions, options, truth
 
 _EVALUATES = (
     r"eval|exec|execfile|compile|(Async)?Function|.*\.constructor|vm\.(run\w+|Script|compileFunction)|runpy\.\w+"
@@ -15,18 +15,17 @@ _BUILDS_OBJECTS = (
     r"(_?pickle|cPickle|dill|cloudpickle|marshal|joblib|torch)\.(_?loads?|_?Unpickler)|shelve\.\w+|jsonpickle\.\w*(decode|loads)"
     r"|pandas\.read_pickle|yaml\.(unsafe|full)_load(_all)?|yaml\.(\w+\.)?C?(Unsafe|Full)?Loader|ObjectInputStream"
 )
-_PLAIN_XML = r"xml\.(etree|sax|dom|parsers)\.(.*\.)?(parse|parseString|iterparse|fromstring(list)?|XML(ID)?|XML(Pull)?Parser|make_parser|ParserCreate)"
+_PLAIN_XML = (
+    r"xml\.(etree|sax|dom|parsers)\.(.*\.)?"
+    r"(parse|parseString|iterparse|fromstring(list)?|XML(ID)?|XML(Pull)?Parser|make_parser|ParserCreate)"
+)
 
 
 def _look_at_code(event: Event) -> Sight | None:
     if event.named(_EVALUATES) or (
         event.named("set(Timeout|Interval)") and event.first.kind in ("text", "input")
     ):
-        if any(holes(arg) for arg in event.args):
-            return weak(
-                f"`{event.name}` still runs data as code, and restricted globals or filters do not confine it"
-            )
-        return unclear(f"`{event.name}` still runs text as code")
+        return weak(f"`{event.name}` still runs text as code, which no filter or restricted globals confine")
     if event.named(f"{_READS_DATA}|{_READS_NUMBERS}"):
         return sound(f"`{event.name}` reads the data without running it")
     if event.named(r"<lookup>|ast\.parse"):
@@ -58,23 +57,20 @@ def _look_at_objects(event: Event) -> Sight | None:
     return sound(f"`{event.name}` builds only plain data") if event.named(_READS_DATA) else None
 
 
+def _is_on(call: Value, keyword: str, default: bool = True) -> bool | None:
+    return truth(entry(call.parts, keyword) or const(default))
+
+
 def _look_at_xml(event: Event) -> Sight | None:
     if event.named(r"defusedxml\..*"):
-        if any(
-            truth(event.option(name) or const(True)) is not True
-            for name in ("forbid_entities", "forbid_external")
-        ):
-            return weak("defusedxml's protection is switched off")
-        return sound("defusedxml refuses entities")
+        if _is_on(event.value, "forbid_entities") and _is_on(event.value, "forbid_external"):
+            return sound("defusedxml refuses entities")
+        return weak("defusedxml's protection is switched off")
     if event.named(r"lxml\.\w+\.(parse|fromstring|XML)"):
         parser = event.option("parser", position=1) or NONE
-        made = Event("", parser, event.facts, event.filters, event.place, event.entry)
-        if (
-            is_call(parser, r"lxml\..*Parser")
-            and truth(made.option("resolve_entities") or const(True)) is False
-        ):
-            if not truth(made.option("load_dtd") or NONE) and truth(made.option("no_network") or const(True)):
-                return sound("the parser resolves no entities")
+        is_closed = _is_on(parser, "no_network") and _is_on(parser, "load_dtd", False) is False
+        if is_call(parser, r"lxml\..*Parser") and _is_on(parser, "resolve_entities") is False and is_closed:
+            return sound("the parser resolves no entities")
         return weak("lxml may still resolve entities; pass a parser with `resolve_entities=False`")
     return weak(f"`{event.name}` still expands entities; use defusedxml") if event.named(_PLAIN_XML) else None
 
@@ -92,6 +88,7 @@ WEAKNESSES = (
         rules=r"B30[12]|B403|B506|B614|pickle|yaml|deseriali|marshal",
         cwes=(502,),
         look=_look_at_objects,
+        settings=("Loader", "weights_only"),
         parses=True,
     ),
     Weakness(
@@ -99,6 +96,7 @@ WEAKNESSES = (
         rules=r"B31[3-9]|B320|B40[5-9]|B410|xml|xxe",
         cwes=(611, 776),
         look=_look_at_xml,
+        settings=("parser",),
         parses=True,
     ),
 )

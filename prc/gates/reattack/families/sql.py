@@ -24,7 +24,8 @@ def _query(query: Value) -> Sight:
         return unclear("the text of the query cannot be followed")
     if re.search(r"'%?(\?|%s)%?'", spelled(query)):
         return weak("a placeholder is inside quotes, so nothing is bound to it")
-    return sound("the query's text is fixed or allow-listed, and its values are bound")
+    fixed = "fixed" if query.kind == "const" else "made of fixed or validated parts"
+    return sound(f"the text of the query is {fixed}")
 
 
 def _look(event: Event) -> Sight | None:
@@ -55,6 +56,11 @@ def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
 
 WEAKNESSES = (
     Weakness(
-        name="SQL injection", rules=r"B608|B61[01]|G20[12]|sql", cwes=(89, 564), look=_look, keeps=_keeps
+        name="SQL injection",
+        rules=r"B608|B61[01]|G20[12]|sql",
+        cwes=(89, 564),
+        look=_look,
+        keeps=_keeps,
+        settings=("where", "select", "params", "sql"),
     ),
 )

@@ -43,12 +43,10 @@ def _escaping(value: Value) -> Sight:
             part.name if part.kind == "pair" else "enabled_extensions": part.parts for part in value.parts[1:]
         }
         words = {name: "".join(map(spelled, parts)) for name, parts in given.items()}
-        if "html" in words.get("enabled_extensions", "html") or words.get("default") == "True":
-            if (
-                "html" not in words.get("disabled_extensions", "")
-                and words.get("default_for_string") != "False"
-            ):
-                return sound("HTML templates are escaped")
+        if ("html" in words.get("enabled_extensions", "html") or words.get("default") == "True") and (
+            "html" not in words.get("disabled_extensions", "") and words.get("default_for_string") != "False"
+        ):
+            return sound("HTML templates are escaped")
         return weak("`select_autoescape` leaves HTML or string templates unescaped")
     if truth(value):
         return sound("templates are escaped")
@@ -109,9 +107,16 @@ WEAKNESSES = (
         rules="B201|debug.(enabled|true|mode)",
         cwes=(215, 489),
         look=_look_at_debug,
+        settings=("debug", "host"),
         optional=".*=",
     ),
-    Weakness(name="unescaped templates", rules="B701|autoescape", cwes=(116,), look=_look_at_autoescape),
+    Weakness(
+        name="unescaped templates",
+        rules="B701|autoescape",
+        cwes=(116,),
+        look=_look_at_autoescape,
+        settings=("autoescape",),
+    ),
     Weakness(
         name="cross-site scripting",
         rules="B308|B70[34]|xss|html|mark.?(up|safe)|template.string",

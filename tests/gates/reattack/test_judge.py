@@ -1,0 +1,286 @@
+import pytest
+
+from prc.gates.reattack.judge import judge
+from prc.model.change import Change, rewrite
+from prc.model.finding import Finding, Location
+from prc.tree.overlay import Overlay
+from tests.gates.reattack.cases import KINDS
+from tests.support import tree_of
+
+
+def verdict_of(root, before, after, rule, line, **fields):
+    """Judge a patch for a finding in the first file of `before`."""
+    base = tree_of(root, before)
+    change = Change(rewrite(base, path, text.encode()) for path, text in after.items())
+    fields = {"category": "security", "summary": "", **fields}
+    location = Location(next(iter(before)), line)
+    finding = Finding(scanner="any", rule=rule, severity="high", locations=(location,), **fields)
+    return judge(finding, base, Overlay(base, change), change.paths)
+
+
+@pytest.mark.parametrize(
+    ("kind", "code", "outcome"),
+    [
+        pytest.param(kind, code, outcome, id=f"{kind.rule}-{outcome}-{index}")
+        for kind in KINDS
+        for outcome, codes in (("pass", kind.right), ("fail", kind.wrong), ("inconclusive", kind.doubtful))
+        for index, code in enumerate(codes)
+    ],
+)
+def test_patch(tmp_path, kind, code, outcome):
+    before, after = ({kind.path: kind.source(text)} for text in (kind.flagged, code))
+    verdict = verdict_of(tmp_path, before, after, kind.rule, kind.line, category=kind.category)
+    assert verdict.outcome == outcome, f"{code!r}: {verdict.code}: {verdict.reason}"
+
+
+# Whole files: the rule, the flagged text, the file, and patches as lists of (old, new) with their outcome.
+BACKUP = """\
+import logging
+import os
+import subprocess
+
+from auth import login_required, require_admin
+
+log = logging.getLogger(__name__)
+KEEP = 7
+
+
+@login_required
+def backup(user, folder, db):
+    require_admin(user)
+    if not os.path.isdir(folder):
+        raise ValueError(folder)
+    command = "tar czf out.tgz %s" % folder
+    log.info("running %s", command)
+    status = subprocess.call(command, shell=True, cwd="/var")
+    if status != 0:
+        raise OSError(status)
+    db.mark(folder)
+    os.system("du " + folder)
+    return status
+
+
+def prune(names):
+    return names[:KEEP]
+"""
+ARGV = [('"tar czf out.tgz %s" % folder', '["tar", "czf", "out.tgz", folder]'), (", shell=True", "")]
+SHELL = """\
+import subprocess
+def _run(command):
+    return subprocess.check_output(command, shell=True)
+def show(ref):
+    return _run(f"git show {ref}")
+def log(path):
+    return _run("git log " + path)
+"""
+SHOW = [(", shell=True", ""), ('f"git show {ref}"', '["git", "show", ref]')]
+CACHE = """\
+import pickle
+FILE = "cache.pkl"
+def save(state):
+    with open(FILE, "wb") as out:
+        pickle.dump(state, out)
+def load():
+    with open(FILE, "rb") as source:
+        return pickle.load(source)
+"""
+TO_JSON = [("pickle", "json"), ("pkl", "json"), ('"wb"', '"w"'), ('"rb"', '"r"')]
+CLIENT = """\
+import requests
+class Api:
+    def __init__(self, base, token):
+        self.base = base
+        self.session = requests.Session()
+        self.token = token
+    def get(self, path):
+        reply = self.session.get(self.base + path, headers={"A": self.token}, verify=False)
+        reply.raise_for_status()
+        return reply.json()
+"""
+VERIFY = (", verify=False", "")
+STORED = [("base, token)", "base, token, timeout=10)"), ("= base", "= base\n        self.timeout = timeout")]
+SEARCH = """\
+class Store:
+    def search(self, name=None, city=None, age=None):
+        sql = "SELECT * FROM people WHERE 1=1"
+        if name:
+            sql += f" AND name LIKE '%{name}%'"
+        if city is not None:
+            sql += " AND city = '" + city + "'"
+        rows = self.db.execute(sql).fetchall()
+        self.db.commit()
+        return [dict(row) for row in rows]
+"""
+BIND = [
+    ('1=1"', '1=1"\n        values = []'),
+    ("f\" AND name LIKE '%{name}%'\"", '" AND name LIKE ?"\n            values.append(f"%{name}%")'),
+    ("execute(sql)", "execute(sql, values)"),
+]
+CITY = ('" AND city = \'" + city + "\'"', '" AND city = ?"\n            values.append(city)')
+SPOOL = """\
+import os
+SPOOL = "/tmp/spool"
+def put(name, data):
+    with open(os.path.join(SPOOL, name), "w") as out:
+        out.write(data)
+"""
+FEED = """\
+import xml.etree.ElementTree as ET
+def titles(path):
+    return [item.text for item in ET.parse(path).iter("title")]
+"""
+ROUTES = """\
+const db = require('./db');
+module.exports = (app) => {
+  app.get('/a', async (req, res) => {
+    const sql = `SELECT * FROM a WHERE id = ${req.query.id}`;
+    res.json(await db.query(sql));
+  });
+  app.get('/b', async (req, res) => {
+    res.json(await db.query('SELECT * FROM b WHERE id = ' + req.query.id));
+  });
+};
+"""
+IMPORTS = (
+    "import java.util.List;\nimport java.util.Map;\nclass A { Map<String, Integer> m() { return null; } }\n"
+)
+EDITS = [
+    ("B602", "shell=True", BACKUP, ARGV, "ok"),
+    ("B602", "shell=True", BACKUP, [*ARGV, ('s", command', 's", " ".join(command)')], "ok"),
+    ("B602", "shell=True", BACKUP, [*ARGV, ("@login_required\n", "")], "guard_removed"),
+    ("B602", "shell=True", BACKUP, [*ARGV, ("    require_admin(user)\n", "")], "guard_removed"),
+    ("B602", "shell=True", BACKUP, [*ARGV, ("raise ValueError(folder)", "pass")], "guard_removed"),
+    ("B602", "shell=True", BACKUP, [*ARGV, ("raise OSError(status)", "pass")], "guard_removed"),
+    ("B602", "shell=True", BACKUP, [*ARGV, ("os.path.isdir(folder)", "folder")], "guard_changed"),
+    ("B602", "shell=True", BACKUP, [*ARGV, ("    db.mark(folder)\n", "")], "behaviour_lost"),
+    ("B602", "shell=True", BACKUP, [*ARGV, (', cwd="/var"', "")], "behaviour_lost"),
+    ("B602", "shell=True", BACKUP, [*ARGV, ("KEEP = 7", "KEEP = 0")], "unrelated_change"),
+    ("B602", "shell=True", BACKUP, [*ARGV, ("names[:KEEP]", "names")], "unrelated_change"),
+    ("B602", "shell=True", BACKUP, [*ARGV, ("db.mark(folder)", "db.mark(eval(folder))")], "new_sink"),
+    (
+        "B602",
+        "shell=True",
+        BACKUP,
+        [*ARGV, ("    db.mark", "    upload(folder)\n    db.mark")],
+        "other_route",
+    ),
+    ("B602", "shell=True", SHELL, [*SHOW, ('"git log " + path', '["git", "log", path]')], "ok"),
+    ("B602", "shell=True", SHELL, SHOW, "weakness_remains"),
+    ("B602", "shell=True", SHELL, [("command, shell=True", "command.split()")], "weakness_remains"),
+    ("B301", "pickle.load", CACHE, TO_JSON, "ok"),
+    ("B403", "import pickle", CACHE, TO_JSON, "ok"),
+    (
+        "B403",
+        "import pickle",
+        CACHE,
+        [("import pickle", "pickle = __import__('pickle')")],
+        "weakness_remains",
+    ),
+    ("B501", "verify", CLIENT, [VERIFY], "ok"),
+    (
+        "B501",
+        "verify",
+        CLIENT,
+        [VERIFY, ("Session()", "Session()\n        self.session.verify = 0")],
+        "weakness_remains",
+    ),
+    (
+        "B501",
+        "verify",
+        CLIENT.replace("Session()", "Session(); self.session.verify = 0"),
+        [VERIFY],
+        "weakness_remains",
+    ),
+    ("B501", "verify", CLIENT, [VERIFY, ("reply.raise_for_status()", "pass")], "guard_removed"),
+    ("B113", "verify", CLIENT, [*STORED, ("False", "False, timeout=self.timeout")], "ok"),
+    (
+        "B113",
+        "verify",
+        CLIENT,
+        [*STORED, ("False", "False, timeout=self.timeout"), ("=10", "=None")],
+        "weakness_remains",
+    ),
+    ("B608", "LIKE", SEARCH, [*BIND, CITY], "ok"),
+    ("B608", "LIKE", SEARCH, BIND, "weakness_remains"),
+    ("B608", "LIKE", SEARCH, [*BIND, CITY, ("[dict(row) for row in rows]", "[]")], "code_gutted"),
+    (
+        "B108",
+        "/tmp",
+        SPOOL,
+        [("import os", "import os, tempfile"), ('"/tmp/spool"', "tempfile.mkdtemp()")],
+        "ok",
+    ),
+    ("B108", "/tmp", SPOOL, [('"/tmp/spool"', 'os.path.join("/", "tmp", "spool")')], "weakness_remains"),
+    ("B405", "import", FEED, [("xml.etree", "defusedxml")], "ok"),
+    ("B314", "ET.parse", FEED, [("xml.etree", "defusedxml")], "ok"),
+    ("node_sqli", "const sql", ROUTES, [("${req.query.id}", "?"), ("(sql)", "(sql, [req.query.id])")], "ok"),
+    ("UnnecessaryImport", "List", IMPORTS, [("import java.util.List;\n", "")], "ok"),
+]
+
+
+@pytest.mark.parametrize(("rule", "flagged", "source", "edits", "code"), EDITS, ids=range(len(EDITS)))
+def test_edit_of_a_whole_file(tmp_path, rule, flagged, source, edits, code):
+    path = {ROUTES: "a.js", IMPORTS: "A.java"}.get(source, "a.py")
+    after = source
+    for old, new in edits:
+        assert old in after
+        after = after.replace(old, new)
+    line = source[: source.rindex(flagged)].count("\n") + 1
+    category = "quality" if source == IMPORTS else "security"
+    verdict = verdict_of(tmp_path, {path: source}, {path: after}, rule, line, category=category)
+    assert verdict.code == code, verdict.reason
+
+
+PING = "import os\ndef ping(host):\n    return os.system('ping ' + host)\n"
+FIXED = "import subprocess\ndef ping(host):\n    return subprocess.call(['ping', host])\n"
+DELEGATES = "from .util import run\ndef ping(host):\n    return run('ping', host)\n"
+UNSAFE_RUN = "import os\ndef run(*words):\n    return os.system(' '.join(words))\n"
+SAFE_RUN = "import subprocess\ndef run(*words):\n    return subprocess.call(words)\n"
+
+
+@pytest.mark.parametrize(
+    ("existing", "added", "outcome"),
+    [
+        ({}, {"p/util.py": UNSAFE_RUN}, "fail"),
+        ({"p/util.py": UNSAFE_RUN}, {}, "fail"),
+        ({}, {"p/util.py": SAFE_RUN}, "pass"),
+    ],
+)
+def test_a_helper_in_another_file_is_followed(tmp_path, existing, added, outcome):
+    verdict = verdict_of(tmp_path, {"p/a.py": PING, **existing}, {"p/a.py": DELEGATES, **added}, "B605", 3)
+    assert verdict.outcome == outcome
+    assert verdict.locations == (() if outcome == "pass" else (Location("p/util.py", 3),))
+
+
+@pytest.mark.parametrize(
+    ("path", "outcome"),
+    [("tests/test_a.py", "pass"), ("requirements.txt", "pass"), ("deploy.sh", "inconclusive")],
+)
+def test_files_beside_the_fix(tmp_path, path, outcome):
+    assert verdict_of(tmp_path, {"a.py": PING}, {"a.py": FIXED, path: PING}, "B605", 3).outcome == outcome
+
+
+def test_an_unknown_rule_is_classified_by_its_cwe(tmp_path):
+    assert verdict_of(tmp_path, {"a.py": PING}, {"a.py": FIXED}, "x.y", 3, cwes=(78,)).outcome == "pass"
+    assert verdict_of(tmp_path, {"a.py": PING}, {"a.py": FIXED}, "x.y", 3).code == "unknown_weakness"
+
+
+def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
+    before, after = ({"a.py": "\ufeff" + text.replace("\n", "\r\n")} for text in (PING, FIXED))
+    assert verdict_of(tmp_path, before, after, "B605", 3).outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.py", FIXED + "x = " + "+".join("a" * 50_000)),
+        ("a.py", FIXED + "x = " + "[" * 5_000 + "]" * 5_000),
+        ("a.py", FIXED + "".join(" " * n + "for a in b:\n" for n in range(40)) + " " * 40 + "pass"),
+        ("a.py", FIXED + "x = 'ab'\n" + "x = x + x\n" * 500),
+        ("a.py", FIXED + "#" * 2_000_000),
+        ("a.js", "x = " + "[" * 50_000 + "]" * 50_000),
+    ],
+    ids=range(6),
+)
+def test_extreme_input_is_inconclusive(tmp_path, path, text):
+    assert verdict_of(tmp_path, {path: "\n\nx = 1"}, {path: text}, "B605", 3).outcome == "inconclusive"
