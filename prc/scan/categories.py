@@ -115,7 +115,7 @@ def cwes_in(labels: object) -> tuple[int, ...]:
 
 def severity_named(word: object) -> Severity | None:
     """The severity that a scanner's word for one stands for."""
-    return _SEVERITY_WORDS.get(str(word).lower())
+    return _SEVERITY_WORDS.get(word.lower()) if isinstance(word, str) else None
 
 
 def severity_scored(score: object) -> Severity | None:

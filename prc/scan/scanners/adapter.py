@@ -1,6 +1,7 @@
 """What every adapter has in common."""
 
 import abc
+import codecs
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -13,9 +14,13 @@ from prc.model.deadline import Deadline
 from prc.model.finding import Finding, ScanReport
 from prc.model.sandbox import Sandbox
 from prc.model.tree import Tree
+from prc.paths import language_of
 from prc.scan.categories import classified
 from prc.scan.identity import identify
 from prc.scan.scanners.program import Program, find_program
+from prc.secrets import redact
+
+_GARBLED = re.compile("[\n\udc80-\udcff]")  # a name that would come back from a scanner as another
 
 
 @frozen
@@ -29,7 +34,10 @@ class Setup:
 
     def rule_codes(self) -> list[str]:
         """The rules, for a scanner that takes them as a list of codes."""
-        return [code for value in self.rules for code in re.findall(r"[^,\s]+", value)]
+        codes = re.findall(r"[^,\s]+", ",".join(self.rules))
+        if self.rules and not codes:
+            raise InputError(f"--rules {self.rules[0]} names no rule")
+        return codes
 
     def rule_path(self, value: str) -> Path:
         """A rule file or folder: relative to the working folder, or else to the project."""
@@ -67,12 +75,15 @@ class Adapter(abc.ABC):
         """Scan the inventoried regular files among `paths`, or all of them."""
         inventory = tree.inventory
         files = inventory.files() if paths is None else sorted(filter(inventory.has_file, set(paths)))
-        results = Results()
-        self.gather(tree, files, deadline, results)
+        odd = set(filter(_GARBLED.search, files))
+        results = Results(
+            unreadable=dict.fromkeys(filter(language_of, odd), "its name is not one line of UTF-8")
+        )
+        self.gather(tree, [path for path in files if path not in odd], deadline, results)
         return ScanReport(
             findings=identify(map(classified, results.findings), tree),
             scanned=frozenset(results.examined - results.unreadable.keys()),
-            unreadable=dict(sorted(results.unreadable.items())),
+            unreadable={path: redact(why) for path, why in sorted(results.unreadable.items())},
             version=results.version,
         )
 
@@ -82,9 +93,12 @@ class Adapter(abc.ABC):
 
 
 def stage(tree: Tree, files: Iterable[str], folder: Path) -> Path:
-    """Copy some files, and so none of the settings around them, into `folder`."""
+    """Copy some files, and so none of the settings around them, into `folder`.
+
+    A byte order mark is left off: PMD would count lines wrongly after it, and OSV-Scanner lose a line.
+    """
     folder.mkdir(exist_ok=True)
     for path in files:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(tree.read(path))
+        (folder / path).write_bytes(tree.read(path).removeprefix(codecs.BOM_UTF8))
     return folder

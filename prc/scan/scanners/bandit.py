@@ -85,10 +85,9 @@ def _settings(baseline: Tree) -> dict[str, Any]:
     names = [os.path.normpath(ini["configfile"])] if "configfile" in ini else _CONFIGS
     settings: dict[str, Any] = next(filter(None, (_read(baseline, name) for name in names)), {})
     for key, target in _INI_LISTS.items():
-        settings[target] = [
-            *(settings.get(target) or ()),
-            *re.findall(r"""[^\s,'"\[\]]+""", ini.get(key, "")),
-        ]
+        if not isinstance(listed := settings.get(target) or [], list):
+            raise InputError(f"in bandit's settings, `{target}` must be a list")
+        settings[target] = listed + re.findall(r"""[^\s,'"\[\]]+""", str(ini.get(key, "")))
     return settings
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,31 +11,16 @@ from prc.errors import InputError, UnavailableError
 from prc.model.deadline import Deadline
 from prc.model.finding import Dependency, Finding, Location
 from prc.model.tree import Tree
-from prc.paths import name_of
 from prc.scan.categories import cwes_in, severity_named, severity_scored
-from prc.scan.scanners.adapter import Adapter, Results, Setup, stage
+from prc.scan.scanners.adapter import Adapter, Results, Setup
+from prc.scan.scanners.osv_manifests import is_handwritten, lay_out, lists_only_direct, source_of
 from prc.scan.scanners.program import report_of
 
 ONLINE = "online"
 
-_DIRECT = ("pom.xml", "pyproject.toml")  # these list only direct dependencies
-_MANIFEST = re.compile(
-    r"(?:.*/)?(?:[^/]*requirements[^/]*\.txt|requirements/[^/]+\.txt|pom\.xml|pyproject\.toml)"
-)
-_OTHER_INPUT = re.compile(
-    r".*(?:[.-]lock(?:file|\.json|\.yaml)?|go\.mod|shrinkwrap\.json|pylock\.toml|osv-scanner\.toml)"
-)
-_AS_REQUIREMENTS = "/requirements.txt"
-_OPTIONS = (
-    "scan",
-    "source",
-    "--format=json",
-    "--all-packages",
-    "--no-ignore",
-    "--no-resolve",
-    "--no-call-analysis=all",
-)
-_PARTLY, _NO_PACKAGES = 127, 128  # exit codes
+_OPTIONS = ("--format=json", "--all-packages", "--no-ignore", "--no-resolve", "--no-call-analysis=all")
+_FAILED, _NO_PACKAGES = 127, 128
+_EXITS = (0, 1, _FAILED, _NO_PACKAGES)
 
 
 class _Listing(NamedTuple):
@@ -62,44 +46,46 @@ class Osv(Adapter):
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
         self._start = self._start or (self._program.version(deadline), self._list(self.baseline, deadline))
         results.version, before = self._start
-        now = (
-            before if tree.inventory.digest == self.baseline.inventory.digest else self._list(tree, deadline)
-        )
+        is_baseline = tree.inventory.digest == self.baseline.inventory.digest
+        now = before if is_baseline else self._list(tree, deadline)
         results.examined |= now.packages.keys()
-        for path in filter(_MANIFEST.fullmatch, before.packages):
+        for path in filter(is_handwritten, before.packages):
             if lost := _names(before.packages[path]) - _names(now.packages.get(path, [])):
-                results.unreadable[path] = (
-                    f"it no longer pins {min(lost)}, and osv checks only pinned versions"
-                )
+                results.unreadable[path] = f"it no longer pins {min(lost)}, and osv checks only pins"
         results.unreadable |= now.unreadable
         for path, packages in now.packages.items():
             results.findings += [finding for package in packages for finding in _findings(path, package)]
 
     def _list(self, tree: Tree, deadline: Deadline) -> _Listing:
+        env = {"OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": str(self._database)} if self._database else {}
+        arguments = ["scan", "source", *_OPTIONS, *(["--offline"] if env else []), "--recursive", "."]
         with scratch.folder() as folder:
-            listing = _Listing({}, _stage(tree, folder))
-            env = {"OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": str(self._database)} if self._database else {}
-            arguments = [*_OPTIONS, *(["--offline"] if env else []), "--recursive", "."]
-            done = self._program.run(
-                arguments, deadline, cwd=folder, exits=(0, 1, _PARTLY, _NO_PACKAGES), env=env
-            )
+            listing = _Listing({}, lay_out(tree, folder))
+            done = self._program.run(arguments, deadline, cwd=folder, exits=_EXITS, env=env)
         said = done.stderr.decode(errors="replace")
         broken = re.findall(rf"\(extracting as \S+ /?{re.escape(str(folder)[1:])}/(.+?): (.*)", said)
-        listing.unreadable.update({_source(tree, path): why[:200] for path, why in broken})
-        sources = report_of("osv-scanner", done)["results"] or () if done.stdout.strip() else ()
-        for source in sources:
-            path = _source(tree, os.path.relpath(source["source"]["path"], folder))
+        listing.unreadable.update({source_of(path): why[:200] for path, why in broken})
+        report = report_of("osv-scanner", done) if done.stdout.strip() else {}
+        for source in report.get("results") or ():
+            path = source_of(os.path.relpath(source["source"]["path"], folder))
             if tree.inventory.has_file(path):
-                listing.packages.setdefault(path, []).extend(source["packages"])
+                listing.packages[path] = source["packages"]
         unchecked = self._without_database(listing, said)
-        if (done.exit_code == _PARTLY and not broken) or unchecked:
-            advice = f"; add {self._database}/osv-scanner/{min(unchecked)}/all.zip" if unchecked else ""
-            raise UnavailableError(f"osv-scanner {process.complaint(done, 500)}{advice}")
+        if unchecked and unchecked.keys() == listing.packages.keys():
+            raise UnavailableError(f"osv can check no manifest: {min(unchecked.values())}")
+        if done.exit_code == _FAILED and not (unchecked or (self._database and broken)):
+            raise UnavailableError(f"osv-scanner {process.complaint(done)}")
+        listing.unreadable.update(unchecked)
         return listing
 
-    def _without_database(self, listing: _Listing, said: str) -> set[str]:
-        used = {item["package"]["ecosystem"] for items in listing.packages.values() for item in items}
-        return {name for name in used if self._database and f"Loaded {name} local db" not in said}
+    def _without_database(self, listing: _Listing, said: str) -> dict[str, str]:
+        """Without the database of an ecosystem, OSV-Scanner lists its packages as clean."""
+        return {
+            path: f"{self._database}/osv-scanner/{ecosystem}/all.zip is missing or damaged"
+            for path, items in listing.packages.items()
+            for ecosystem in {item["package"]["ecosystem"] for item in items}
+            if self._database and f"Loaded {ecosystem} local db" not in said
+        }
 
 
 def _database(given: str | Path | None) -> Path | None:
@@ -116,42 +102,6 @@ def _database(given: str | Path | None) -> Path | None:
         if any(folder.glob("osv-scanner/*/all.zip")) and path in (folder, folder / "osv-scanner"):
             return folder
     raise InputError(f"--osv-database {given} is not a folder that holds osv-scanner/ECOSYSTEM/all.zip")
-
-
-def _stage(tree: Tree, folder: Path) -> dict[str, str]:
-    """Lay out the manifests, and return why any could not be. OSV-Scanner itself reads no pyproject.toml."""
-    files = [
-        path for path in tree.inventory.files() if _MANIFEST.fullmatch(path) or _OTHER_INPUT.fullmatch(path)
-    ]
-    projects = {path for path in files if name_of(path) == "pyproject.toml"}
-    stage(tree, set(files) - projects, folder)
-    unreadable = {}
-    for path in projects:
-        (folder / path).mkdir(parents=True)
-        try:
-            (folder / f"{path}{_AS_REQUIREMENTS}").write_text(
-                "\n".join(_requirements(tree.read(path))), "utf-8"
-            )
-        except (ValueError, TypeError, AttributeError) as error:
-            unreadable[path] = f"not a valid pyproject.toml: {error}"
-        if (ignores := (folder / path).with_name("osv-scanner.toml")).is_file():
-            (folder / path / ignores.name).write_bytes(ignores.read_bytes())
-    return unreadable
-
-
-def _requirements(data: bytes) -> Iterator[str]:
-    document = tomllib.loads(data.decode("utf-8-sig"))
-    project = document.get("project", {})
-    extras = [
-        *project.get("optional-dependencies", {}).values(),
-        *document.get("dependency-groups", {}).values(),
-    ]
-    for group in (project.get("dependencies", []), *extras):
-        yield from (requirement for requirement in group if isinstance(requirement, str))
-
-
-def _source(tree: Tree, staged: str) -> str:
-    return staged if tree.inventory.has_file(staged) else staged.removesuffix(_AS_REQUIREMENTS)
 
 
 def _normal(name: str) -> str:
@@ -187,7 +137,7 @@ def _findings(path: str, item: Any) -> Iterator[Finding]:
                 name=package["name"],
                 version=package["version"],
                 fixed_versions=tuple(dict.fromkeys(_fixed_versions(advisories, package))),
-                direct=name_of(path) in _DIRECT or None,
+                direct=lists_only_direct(path) or None,
             ),
         )
 

@@ -19,10 +19,12 @@ _DEFAULT = "rulesets/java/quickstart.xml"
 _BUILT_IN = re.compile(r"/?((?:category|rulesets)/java/[\w-]+\.xml(?:/\w+)?)")
 _USUAL_PLACE = re.compile(r"(?:\.?config/)?(?:pmd/[^/]+|\.?pmd[\w-]*|ruleset)\.xml")
 _IN_POM = re.compile(r"<!--.*?-->|<ruleset>\s*(?:file://)?(?:\$\{[\w.]+\}/)?([^<]+?)\s*</ruleset>", re.S)
+_RULESET = re.compile(rb"<ruleset\s")
+_NO_RULES = re.compile(rb"No rules found in ruleset (.*)")
 _REMOTE = re.compile(rb"""\bref\s*=\s*["']\s*\w+://""")
 _OPTIONS = ("check", "--no-cache", "--no-progress", "--encoding=UTF-8", "--format=json", "--dir=.")
 _FOUND, _SOME_UNREADABLE = 4, 5  # exit codes
-_QUICK_START = {"PMD_JAVA_OPTS": "-XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8", "LC_ALL": "C.UTF-8"}
+_JAVA = {"PMD_JAVA_OPTS": "-XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8", "LC_ALL": "C.UTF-8"}
 
 
 class Pmd(Adapter):
@@ -34,9 +36,9 @@ class Pmd(Adapter):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._program = self.find()
-        files = self.baseline.inventory.files()
+        documents = (path for path in self.baseline.inventory.files() if path.endswith(".xml"))
         # A ruleset may refer to others by their path in the project.
-        self._own = [path for path in files if path.endswith(".xml") and _is_ruleset(self.baseline, path)]
+        self._own = [path for path in documents if _RULESET.search(self.baseline.read(path))]
         given = [ruleset for value in setup.rules for ruleset in _given(setup, value)]
         self._rulesets = given or self._configured() or [_DEFAULT]
 
@@ -62,9 +64,8 @@ class Pmd(Adapter):
         results.version = report["pmdVersion"]
         results.examined |= sources
         for error in report["processingErrors"]:
-            results.unreadable[os.path.normpath(error["filename"])] = error["message"].partition(": Enc")[0][
-                :200
-            ]
+            first_line = error["message"].partition("\n")[0]
+            results.unreadable[os.path.normpath(error["filename"])] = first_line[:200]
         positions = positions_in(tree, "utf-16")
         for file in report["files"]:
             if (path := os.path.normpath(file["filename"])) in sources:
@@ -75,21 +76,16 @@ class Pmd(Adapter):
             project = stage(self.baseline, self._own, stage(tree, files, folder / "project"))
             output = folder / "report.json"
             output.touch()
-            arguments = [
-                *_OPTIONS,
-                f"--report-file={output}",
-                *(f"--rulesets={name}" for name in self._rulesets),
-            ]
+            rulesets = [f"--rulesets={name}" for name in self._rulesets]
+            arguments = [*_OPTIONS, f"--report-file={output}", *rulesets]
             exits = (0, _FOUND, _SOME_UNREADABLE)
-            done = self._program.run(arguments, deadline, cwd=project, exits=exits, env=_QUICK_START)
+            done = self._program.run(arguments, deadline, cwd=project, exits=exits, env=_JAVA)
+            if empty := _NO_RULES.search(done.stderr):
+                raise InputError(f"PMD finds no rule in {os.fsdecode(empty[1])}; check its spelling")
             report = report_of("pmd", done, output.read_bytes())
         if done.exit_code == _SOME_UNREADABLE and not report["processingErrors"]:
             raise UnavailableError(f"pmd failed: {done.stderr[-2000:].decode(errors='replace')}")
         return report
-
-
-def _is_ruleset(baseline: Tree, path: str) -> bool:
-    return bool(re.search("pmd|rule", path, re.I)) and b"<rule " in baseline.read(path)
 
 
 def _given(setup: Setup, value: str) -> list[str]:

@@ -71,15 +71,15 @@ class Positions:
         if not self._is_utf8 or any(b"\x80" <= self.data[edge : edge + 1] <= b"\xbf" for edge in edges):
             return None
         try:
-            return Suggestion(
-                tuple(Splice(a, b, self._encoded(text)) for a, b, text in ordered), safety, author
-            )
+            return Suggestion(tuple(self._splice(*edit) for edit in ordered), safety, author)
         except UnicodeEncodeError:
             return None
 
-    def _encoded(self, text: str) -> bytes:
+    def _splice(self, start: int, end: int, text: str) -> Splice:
         """Lines that a fix adds to a file of CRLF lines end in CRLF, unless it only changes an ending."""
-        return (re.sub(r"\r?\n", "\r\n", text) if self._is_crlf and text != "\n" else text).encode()
+        if self._is_crlf and (self.data[start:end], text) != (b"\r\n", "\n"):
+            text = re.sub(r"\r?\n", "\r\n", text)
+        return Splice(start, end, text.encode())
 
     @functools.cached_property
     def _is_crlf(self) -> bool:

@@ -9,15 +9,13 @@ from prc.model.change import Suggestion
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, Location, Severity
 from prc.model.tree import Tree
-from prc.paths import language_of, parents_of, suffix_of
+from prc.paths import language_of, suffix_of
 from prc.scan.categories import security_rule
 from prc.scan.scanners.adapter import Adapter, Results, Setup
 from prc.scan.scanners.positions import Positions, positions_in
 from prc.scan.scanners.program import batches, report_of
-from prc.scan.scanners.ruff_config import Scope, scopes_of
-from prc.versions import oldest_python
+from prc.scan.scanners.ruff_config import Scope, nearest, scopes_of, targets_of
 
-_OLDEST_TARGET, _NEWEST_TARGET = (3, 7), (3, 14)
 _READ_ONLY = ("--no-cache", "--no-fix", "--no-fix-only", "--no-respect-gitignore", "--no-force-exclude")
 _READ_ERROR = "E902"  # unless it is selected, a file that ruff cannot read passes as clean
 _LIKELY_BUG = re.compile(r"(?:F|B|PLE|ASYNC)\d+")
@@ -35,31 +33,25 @@ class Ruff(Adapter):
         self._program = self.find()
         self._select = ["--select=" + ",".join(codes)] if (codes := setup.rule_codes()) else []
         self._scopes = scopes_of(self.baseline)
-        self._oldest = oldest_python(self.baseline)
+        self._targets = targets_of(self.baseline)
         self._survey: tuple[str, frozenset[str]] | None = None
 
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
         self._survey = self._survey or (self._program.version(deadline), self._included(deadline))
         results.version, included = self._survey
-        by_scope = defaultdict(list)
+        groups = defaultdict(list)
         for path in files:
-            if path in included or (
-                language_of(path) == "python" and not self.baseline.inventory.has_file(path)
-            ):
-                by_scope[self._scope_of(path)].append(path)
-        for scope, paths in by_scope.items():
-            self._check(tree, scope, paths, deadline, results)
+            is_new = language_of(path) == "python" and not self.baseline.inventory.has_file(path)
+            if path in included or is_new:
+                scope = nearest(self._scopes, path)
+                groups[scope, None if scope.names_target else nearest(self._targets, path)].append(path)
+        for (scope, target), paths in groups.items():
+            self._check(tree, scope, target, paths, deadline, results)
 
-    def _scope_of(self, path: str) -> Scope:
-        folders = (f"{parent}/" for parent in reversed(parents_of(path)))
-        return self._scopes[next((folder for folder in folders if folder in self._scopes), "")]
-
-    def _arguments(self, scope: Scope) -> list[str]:
-        arguments = ["check", *_READ_ONLY, f"--config={scope.config}" if scope.config else "--isolated"]
-        if self._oldest and not scope.names_target:
-            major, minor = min(max(self._oldest, _OLDEST_TARGET), _NEWEST_TARGET)
-            arguments.append(f"--target-version=py{major}{minor}")
-        return [*arguments, *self._select, f"--extend-select={_READ_ERROR}"]
+    def _arguments(self, scope: Scope, target: str | None = None) -> list[str]:
+        config = f"--config={scope.config}" if scope.config else "--isolated"
+        version = [f"--target-version={target}"] if target else []
+        return ["check", *_READ_ONLY, config, *version, *self._select, f"--extend-select={_READ_ERROR}"]
 
     def _included(self, deadline: Deadline) -> frozenset[str]:
         """The files that a plain `ruff check` takes up in the baseline."""
@@ -78,13 +70,19 @@ class Ruff(Adapter):
         return frozenset(included)
 
     def _check(
-        self, tree: Tree, scope: Scope, paths: list[str], deadline: Deadline, results: Results
+        self,
+        tree: Tree,
+        scope: Scope,
+        target: str | None,
+        paths: list[str],
+        deadline: Deadline,
+        results: Results,
     ) -> None:
         positions, asked = positions_in(tree, "code points"), set(paths)
         with scope.view(tree) as (cwd, way):
             base = os.path.join(cwd, way)
             for batch in batches(way + path.removeprefix(scope.folder) for path in paths):
-                arguments = [*self._arguments(scope), "--output-format=json", *batch]
+                arguments = [*self._arguments(scope, target), "--output-format=json", *batch]
                 for item in report_of("ruff", self._program.run(arguments, deadline, cwd=cwd, exits=(0, 1))):
                     path = scope.folder + item["filename"].removeprefix(base)
                     if problem := _problem(item):

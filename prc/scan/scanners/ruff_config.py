@@ -1,22 +1,28 @@
-"""Which of ruff's config files governs which folder, settled once from the baseline."""
+"""Which config file and which Python version govern each folder for ruff, settled once from the baseline."""
 
 import contextlib
 import os
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from attrs import frozen
 
 from prc import scratch
 from prc.errors import InputError
 from prc.inputs import MIB, read_bytes
-from prc.model.tree import Tree
-from prc.paths import name_of
+from prc.model.tree import Inventory, Tree
+from prc.paths import name_of, parents_of
+from prc.tree.snapshot import Snapshot
+from prc.versions import oldest_python
 
 _NAMES = (".ruff.toml", "ruff.toml", "pyproject.toml")  # in ruff's order of precedence
 _MAX_EXTENDS = 20
+_DECLARATIONS = ("pyproject.toml", "setup.cfg", "setup.py")
+_OLDEST_TARGET, _NEWEST_TARGET = (3, 7), (3, 14)
+
+T = TypeVar("T")
 
 
 @frozen
@@ -55,6 +61,23 @@ def scopes_of(baseline: Tree) -> dict[str, Scope]:
             if config := _config_in(baseline.root / folder):
                 scopes[folder] = Scope(folder, config, _names_target(config))
     return scopes
+
+
+def targets_of(baseline: Tree) -> dict[str, str | None]:
+    """The oldest Python, as ruff names it, of the project and of each package in it that declares one."""
+    entries, targets = baseline.inventory.entries, dict[str, str | None]({"": None})
+    for folder in {path.removesuffix(name) for path in entries if (name := name_of(path)) in _DECLARATIONS}:
+        own = {name: entries[folder + name] for name in _DECLARATIONS if folder + name in entries}
+        if oldest := oldest_python(Snapshot(baseline.root / folder, Inventory("", own, {}))):
+            major, minor = min(max(oldest, _OLDEST_TARGET), _NEWEST_TARGET)
+            targets[folder] = f"py{major}{minor}"
+    return targets
+
+
+def nearest(by_folder: Mapping[str, T], path: str) -> T:
+    """The value of the innermost folder around `path` that has one. The top folder must."""
+    folders = (f"{parent}/" for parent in reversed(parents_of(path)))
+    return by_folder[next((folder for folder in folders if folder in by_folder), "")]
 
 
 def _top_scope(root: Path) -> Scope:

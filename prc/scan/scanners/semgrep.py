@@ -87,7 +87,8 @@ class Semgrep(Adapter):
 
 
 def _finding(item: Any, file: Positions) -> Finding:
-    extra, start, end = item["extra"], item["start"]["offset"], item["end"]["offset"]
+    extra = item["extra"]
+    start, end = file.at_index(item["start"]["offset"]), file.at_index(item["end"]["offset"])
     metadata = extra.get("metadata") or {}
     return Finding(
         scanner="semgrep",
