@@ -65,15 +65,15 @@ class Settings:
 
 
 def _parse_editorconfig(text: str) -> tuple[_Rules, bool]:
-    rules: _Rules = []
-    section, is_root = None, False
+    sections: list[tuple[str, _Values]] = []
+    is_root = False
     for line in map(str.strip, text.split("\n")):
         key, _, value = (part.strip() for part in line.lower().partition("="))
         word = re.split(r"[\s;#]", value, maxsplit=1)[0]
         if line.startswith("[") and "]" in line:
-            section = line[1 : line.rindex("]")]
-        elif section is None:
+            sections.append((line[1 : line.rindex("]")], {}))
+        elif not sections:
             is_root = is_root or (key, word) == ("root", "true")
         elif key == "insert_final_newline":
-            rules.append((Glob(section, editorconfig=True), {"newline": word != "false"}))
-    return rules, is_root
+            sections[-1][1]["newline"] = word != "false"
+    return [(Glob(name, editorconfig=True), values) for name, values in sections if values], is_root

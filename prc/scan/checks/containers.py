@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from prc.paths import name_of
 from prc.scan.checks.outcome import Outcome, judge, not_applicable
-from prc.scan.checks.project import Project, sift, text_of
+from prc.scan.checks.project import OverLimitError, Project, sift, text_of
 from prc.scan.sources import SOURCE_EXTENSIONS, words
 
 _NAMES = {"dockerfile", "containerfile"}
@@ -19,6 +19,7 @@ _OTHER_KINDS = {
     ),  # templates are not Dockerfiles until they are rendered
 }
 _VARIABLE = r"\$(?:\{(\w++)(?::?([-+])([^{}]*+))?\}|(\w+))"
+_MAX_STAGES = _MAX_VARIABLES = 1000
 _MAX_VALUE = 4096  # variables that double each other would otherwise fill the memory
 
 
@@ -42,7 +43,7 @@ def _is_container_file(path: str) -> bool:
 
 
 def _instructions(text: str) -> Iterator[tuple[int, str, list[str]]]:
-    """The line, keyword and words of each instruction, with continuations joined and here-documents skipped."""
+    """The line, keyword and words of each instruction, continuations joined, here-documents skipped."""
     escape = "`" if re.match(r"(?i)(?:#.*\n){0,2}# *escape *= *`", text) else "\\"
     parts: list[str] = []
     heredocs: list[str] = []
@@ -83,6 +84,8 @@ def _stages(data: bytes) -> list[_Stage]:
     arguments: dict[str, str] = {}  # those before the first FROM
     for line, keyword, rest in _instructions(text_of(data)):
         variables = stages[-1].variables if stages else arguments
+        if len(stages) > _MAX_STAGES or len(variables) > _MAX_VARIABLES:
+            raise OverLimitError(f"it has over {_MAX_STAGES:,} stages or variables")
         if keyword == "FROM" and (rest := [word for word in rest if not word.startswith("--")]):
             image = _expand(rest[0], arguments)
             parent = stages[named[image.lower()]] if image.lower() in named else None

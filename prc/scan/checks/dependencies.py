@@ -58,7 +58,7 @@ _RUNTIMES = {
         **dict.fromkeys(("rust-toolchain", "rust-toolchain.toml"), _ANYTHING),
     },
     "java": {
-        "pom.xml": r"<(?:maven\.compiler\.(?:release|source|target)|java\.version)>|<(?:release|source)>[\d$]",
+        "pom.xml": r"<(?:maven\.compiler\.\w+|java\.version)>[\d$]|<(?:release|source)>[\d$]",
         **dict.fromkeys(("build.gradle", "build.gradle.kts"), _GRADLE),
         ".java-version": _ANYTHING,
         ".sdkmanrc": "^java *=",
@@ -104,8 +104,10 @@ def _locks(project: Project) -> dict[str, list[str]]:
     return found
 
 
-def _unlocked(project: Project, found: list[Manifest]) -> Outcome:
-    locked = {(kind, _folder_of(path)) for kind, paths in project.once(_locks).items() for path in paths}
+@_of_packages
+def locked(project: Project, found: list[Manifest]) -> Outcome:
+    """CORE-007."""
+    covered = {(kind, _folder_of(path)) for kind, paths in project.once(_locks).items() for path in paths}
     pinned = defaultdict(list)
     for path in (manifest.path for manifest in found if is_requirements(manifest.path)):
         pinned[_folder_of(path).removesuffix("requirements").rstrip("/")].append(path)
@@ -115,7 +117,7 @@ def _unlocked(project: Project, found: list[Manifest]) -> Outcome:
         _, ecosystem, needs_lock = by_path[path]
         # A workspace has one lock file, above its members. Each Go module has its own.
         folders = [_folder_of(path)] if ecosystem == "go" else ["", *parents_of(path)]
-        if any((ecosystem, folder) in locked for folder in folders):
+        if any((ecosystem, folder) in covered for folder in folders):
             return
         beside = pinned[_folder_of(path)] if ecosystem == "python" and not is_requirements(path) else []
         if not any(project.shows(p, pins_everything) for p in beside) and project.parsed(path, needs_lock):
@@ -123,9 +125,6 @@ def _unlocked(project: Project, found: list[Manifest]) -> Outcome:
 
     failed = "No lock file fixes the dependency versions of {}; generate one and commit it."
     return judge(by_path, lines_of, "Every manifest is locked, or leaves no version open.", failed)
-
-
-locked = _of_packages(_unlocked)  # CORE-007
 
 
 @_of_packages

@@ -1,31 +1,23 @@
 """Files that a project is expected to have, whatever their letter case or markup."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from prc.paths import name_of, suffix_of
+from prc.paths import suffix_of
 from prc.scan.checks.outcome import Outcome
 from prc.scan.checks.project import Project
 from prc.scan.sources import SOURCE_EXTENSIONS, words
 from prc.text import listing, printable
 
 _MARKUP = words(".md .markdown .mdx .mkd .rst .txt .adoc .asciidoc .org .rdoc .textile .pod .html")
+_LICENCE_WORDS = words("license licence licenses licences unlicense copying copying3")
 _NOT_PROSE = {*SOURCE_EXTENSIONS, *words("json yml yaml toml xml cfg ini png svg jpg tmpl tpl")}
 
 
-def _by_stem(project: Project) -> dict[str, list[str]]:
-    """The prose at the root and in documentation folders, by its name up to the first dot."""
-    found = defaultdict(list)
-    for path in project.index.documents:
-        stem, dot, _ = name_of(path).lower().partition(".")
-        if not dot or path.lower().endswith(_MARKUP):
-            found[stem.replace("-", "_")].append(path)
-    return found
-
-
 def _documents(project: Project, *stems: str) -> list[str]:
-    paths = [path for stem in stems for path in project.once(_by_stem).get(stem, ())]
+    """The prose of these names at the root and in documentation folders, nearest first."""
+    named = (path for stem in stems for path in project.index.documents.get(stem, ()))
+    paths = [path for path in named if suffix_of(path) in ("", *_MARKUP)]
     return sorted(paths, key=lambda path: (path.count("/"), path))
 
 
@@ -44,19 +36,21 @@ def readme(project: Project) -> Outcome:
 
 def licence(project: Project) -> Outcome:
     """CORE-002: LICENSE, LICENCE-MIT, MIT-LICENSE, COPYING.LESSER, UNLICENSE, or a file in LICENSES/."""
-    paths = []
-    for path in (path for path in project.index.documents if "/" not in path):
-        named = not {*re.split("[-_. ]", path.lower())}.isdisjoint(_LICENCE_WORDS)
-        if named and project.inventory.entries[path].kind == "folder":
-            paths += [inner for inner in project.index.paths if inner.startswith(path + "/")][:20]
-        elif named and not re.search("third|3rd|header|check", path.lower()):
-            paths.append(path)
-    paths += [path for path in _documents(project, "license", "licence") if path.count("/") == 1]
-    prose = (path for path in paths if suffix_of(path)[1:] not in _NOT_PROSE)
+    prose = (path for path in _licence_files(project) if suffix_of(path)[1:] not in _NOT_PROSE)
     return _present(project, prose, "There is no licence file with content; add the terms of use as LICENSE.")
 
 
-_LICENCE_WORDS = words("license licence licenses licences unlicense copying copying3")
+def _licence_files(project: Project) -> Iterator[str]:
+    named = [path for path in project.index.at_root if _names_a_licence(path.lower())]
+    yield from named
+    yield from (path for path in _documents(project, "license", "licence") if path.count("/") == 1)
+    folders = tuple(path + "/" for path in named)
+    yield from (path for path in project.index.paths if path.startswith(folders))
+
+
+def _names_a_licence(name: str) -> bool:
+    is_about_others = re.search("third|3rd|header|check", name)
+    return not is_about_others and any(word in _LICENCE_WORDS for word in re.split("[-_. ]", name))
 
 
 def contributing(project: Project) -> Outcome:

@@ -1,8 +1,10 @@
 """The state of the files themselves: line ends, modes, merge conflicts, keys and the commit."""
 
 import re
+from collections import Counter
 
 from prc.model.finding import Location
+from prc.model.tree import Entry
 from prc.paths import is_test, name_of, suffix_of
 from prc.scan.checks.code import without_literals
 from prc.scan.checks.outcome import Outcome, not_applicable, offending
@@ -18,14 +20,26 @@ _NEARLY_ALL = 0.9
 _TOO_FEW_TO_DIAGNOSE = 3
 
 
+def _is_source(path: str) -> bool:
+    return suffix_of(path) in _SOURCE_SUFFIXES
+
+
+def _odd_files(project: Project) -> list[tuple[str, Entry]]:
+    """The files that are empty or too widely writable: one pass over a large tree serves two checks."""
+    entries = project.inventory.entries
+    odd = [(path, entry) for path, entry in entries.items() if entry.mode & 0o022 or not entry.size]
+    return [(path, entry) for path, entry in odd if entry.kind == "file"]
+
+
 def final_newline(project: Project) -> Outcome:
     """CORE-014. Only files without a final newline are looked at, so only those count as left out."""
     if not any(project.source_files()):
         return not_applicable("source files")
     suspects = project.inventory.with_trait(traits.UNTERMINATED | traits.BINARY)
-    suspects += [path for path, entry in project.inventory.entries.items() if not entry.size and entry.sha256]
-    sources = (path for path in suspects if suffix_of(path) in _SOURCE_SUFFIXES)
-    paths, left_out = sift(sources, lambda path: _needs_no_newline(project, path))
+    paths, left_out = sift(filter(_is_source, suspects), lambda path: _needs_no_newline(project, path))
+    left_out += Counter(
+        empty=sum(_is_source(path) for path, entry in project.once(_odd_files) if not entry.size)
+    )
     if not paths:
         return Outcome("pass", "Every source file ends in a newline.", (), left_out)
     summary = (
@@ -35,8 +49,6 @@ def final_newline(project: Project) -> Outcome:
 
 
 def _needs_no_newline(project: Project, path: str) -> str | None:
-    if not project.inventory.entries[path].size:
-        return "empty"
     if reason := EXCLUDED if project.excluded(path) else project.sources.left_out(path):
         return reason
     if not project.sources.settings.wants_final_newline(path):
@@ -50,12 +62,11 @@ def _needs_no_newline(project: Project, path: str) -> str | None:
 
 def file_modes(project: Project) -> Outcome:
     """CORE-022."""
-    entries = project.inventory.entries
-    writable = [path for path, entry in entries.items() if entry.mode & 0o022 and entry.kind == "file"]
+    writable = {path: entry.mode for path, entry in project.once(_odd_files) if entry.mode & 0o022}
     paths, left_out = sift(writable, lambda path: EXCLUDED if project.excluded(path) else None)
     if not paths:
         return Outcome("pass", "No file is writable by its group or by others.", (), left_out)
-    cause = _common_cause([entries[path].mode for path in writable], len(project.inventory.files()))
+    cause = _common_cause(list(writable.values()), len(project.inventory.files()))
     advice = cause or "`prc fix` clears those bits, here only, as Git cannot carry the fix"
     summary = f"The group or others can write to {plural(len(paths), 'file')} ({{}}); {advice}."
     return offending(map(Location, paths), summary)._replace(left_out=left_out)
@@ -84,7 +95,7 @@ def has_commit(project: Project) -> Outcome:
 
 
 def merge_conflicts(project: Project) -> Outcome:
-    """CORE-021. Markers in a string or comment may be meant: in a test they are, elsewhere a reader decides."""
+    """CORE-021. Markers in a string or comment are meant if in a test; elsewhere a reader decides."""
     marked = project.inventory.with_trait(traits.CONFLICT)
     paths, left_out = sift(marked, lambda path: project.foreign(path) or _shows_conflicts(path))
     real: list[Location] = []
@@ -93,7 +104,7 @@ def merge_conflicts(project: Project) -> Outcome:
         text, suffix = text_of(project.tree.read(path)), suffix_of(path)
         if lines := _conflict_lines(without_literals(text, suffix)):
             real += [Location(path, line) for line in lines]
-        elif suffix in _SOURCE_SUFFIXES and not is_test(path):
+        elif _is_source(path) and not is_test(path):
             quoted += [Location(path, line) for line in _conflict_lines(text)]
     if real:
         outcome = offending(real + quoted, "A merge conflict is unresolved at {}; resolve it.")
@@ -126,7 +137,9 @@ def _conflict_lines(text: str) -> list[int]:
 def private_keys(project: Project) -> Outcome:
     """CORE-031. Tests and examples often hold keys that guard nothing, which only their owner knows."""
     paths = [path for path in project.inventory.with_trait(traits.KEY_ARMOR) if not project.excluded(path)]
-    keys = [Location(path, line) for path in paths if (line := _key_line(project.tree.read(path)))]
+    keys = [
+        Location(path, line) for path in paths if (line := project.parsed(path, _key_line, any_size=True))
+    ]
     if not keys:
         return Outcome("pass", "No file holds a private key.")
     if all(is_test(key.path) or project.not_shipped(key.path) for key in keys):
@@ -140,4 +153,5 @@ def private_keys(project: Project) -> Outcome:
 def _key_line(data: bytes) -> int | None:
     from prc.secrets import has_private_key
 
-    return data.count(b"\n", 0, max(data.find(b"PRIVATE KEY"), 0)) + 1 if has_private_key(data) else None
+    armor = has_private_key(data) and re.search(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY", data)
+    return data.count(b"\n", 0, armor.start()) + 1 if armor else None

@@ -19,7 +19,7 @@ _POD_AT = {
     "ReplicationController": _TEMPLATE,
 }
 _GROUPS = ("", "apps", "batch", "extensions")  # another group's `Job` is a custom resource
-_WORKLOAD = rf"""kind:[ \t]*+['"]?(?:{"|".join(_POD_AT)})\b""".encode()
+_WORKLOAD = rf"""(?m)^(?:\xef\xbb\xbf)?kind:[ \t]*+['"]?(?:{"|".join(_POD_AT)}|\w*List)\b""".encode()
 
 
 def _pods(data: bytes) -> list[Map] | None:

@@ -88,6 +88,7 @@ _KINDS: dict[str, tuple[str, Callable[[bytes], object]]] = {
     "package.json": ("node", _node_declares),
     "pyproject.toml": ("python", _toml_declares),
     "setup.py": ("python", _matching(r"install_requires\s*+=(?!\s*+\[\s*+\])")),
+    "setup.cfg": ("python", _matching(r"^install_requires *=(?: *+\S|\n++[ \t]++[\w#])")),
     "pipfile": ("python", _matching(r"packages\]\s*+[\w\"]")),
     "go.mod": ("go", _matching(r"^[ \t]*+require\b(?!\s*+\(\s*+\))")),
     "cargo.toml": ("rust", _toml_declares),
@@ -111,13 +112,14 @@ def manifests(project: Project) -> tuple[list[Manifest], Counter[str]]:
     requirements = [p for p in project.with_extension("txt") if "equirements" in p and is_requirements(p)]
     paths, left_out = sift([*project.named(*_KINDS), *requirements], project.not_shipped)
     kinds = {path: _KINDS.get(name_of(path).lower(), ("python", _has_open_requirement)) for path in paths}
-    return [Manifest(p, *kind) for p, kind in kinds.items() if not _is_plain_script(project, p)], left_out
+    return [Manifest(p, *kind) for p, kind in kinds.items() if not _is_namesake(project, p)], left_out
 
 
-def _is_plain_script(project: Project, path: str) -> bool:
-    """`app/setup.py` is often a module like any other."""
-    is_nested_setup = path.lower().endswith("/setup.py")
-    return is_nested_setup and not project.shows(path, mentions, "setuptools|distutils")
+def _is_namesake(project: Project, path: str) -> bool:
+    """`app/setup.py` is often a module like any other, and `setup.cfg` only the settings of a linter."""
+    if name_of(path) == "setup.cfg":
+        return not project.shows(path, mentions, r"^\[options\]")
+    return path.endswith("/setup.py") and not project.shows(path, mentions, "setuptools|distutils")
 
 
 def ecosystems(project: Project) -> tuple[str, ...]:

@@ -26,7 +26,8 @@ def not_applicable(what: str, left_out: Mapping[str, int] | None = None) -> Outc
 
 def offending(locations: Iterable[Location], summary: str, assessment: Assessed = "fail") -> Outcome:
     """An outcome with offenders. The first few take the place of `{}` in the summary."""
-    ordered = sorted(dict.fromkeys(locations), key=lambda place: (place.path, place.line or 0))
+    places = {(place.path, place.line or 0): place for place in locations}
+    ordered = [places[key] for key in sorted(places)]
     return Outcome(assessment, summary.replace("{}", printable(listing(map(str, ordered), 3))), ordered)
 
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from prc.model.tree import Tree
-from prc.scan.sources import SOURCE_EXTENSIONS, TEST_FOLDERS, Sources, words
+from prc.scan.sources import SOURCE_EXTENSIONS, TEST_FOLDERS, Sources, folders_of, words
 
 T = TypeVar("T")
 Memo = dict[Any, Any]
 
 MAX_PARSED_BYTES = 4 * 2**20
 EXCLUDED, SUPPORTING = "excluded by the config", "test, example or documentation"
-DOCUMENT_FOLDERS = (".github/", ".gitlab/", "docs/", "doc/", "documentation/")
+_DOCUMENT_FOLDERS = (".github/", ".gitlab/", "docs/", "doc/", "documentation/")
 
 _SUPPORTING_FOLDERS = TEST_FOLDERS | frozenset(
     words("doc docs documentation example examples _examples sample samples testing .devcontainer")
@@ -40,16 +40,19 @@ class _Index:
     def __init__(self, paths: list[str]) -> None:
         self.paths = paths
         self.by_extension = by_extension = defaultdict[str, list[str]](list)
-        self.documents: list[str] = []
+        self.at_root: list[str] = []
+        self.documents = defaultdict[str, list[str]](list)  # by the name up to its first dot
         self.containers: list[str] = []
         self.named: dict[str, list[str]] = {}
         for path in paths:
             lower = path.lower()
             folder, _, name = lower.rpartition("/")
-            stem, dot, extension = name.rpartition(".")
+            _, dot, extension = name.rpartition(".")
             by_extension[dot and extension].append(path)
-            if not folder or lower.startswith(DOCUMENT_FOLDERS):
-                self.documents.append(path)
+            if not folder:
+                self.at_root.append(path)
+            if not folder or lower.startswith(_DOCUMENT_FOLDERS):
+                self.documents[name.partition(".")[0].replace("-", "_")].append(path)
             if "erfile" in name:
                 self.containers.append(path)
 
@@ -99,13 +102,13 @@ class Project:
 
     def not_shipped(self, path: str) -> str | None:
         """Like `foreign`, but a file that only supports tests, examples or documentation has a reason too."""
-        supporting = not _SUPPORTING_FOLDERS.isdisjoint(path.lower().split("/")[:-1])
+        supporting = not _SUPPORTING_FOLDERS.isdisjoint(folders_of(path))
         return self.foreign(path) or (SUPPORTING if supporting else None)
 
-    def parsed(self, path: str, parse: Callable[..., T], *arguments: str) -> T:
+    def parsed(self, path: str, parse: Callable[..., T], *arguments: str, any_size: bool = False) -> T:
         """`parse(bytes, *arguments)`, remembered for the same bytes. Raises `UnreadableError`."""
         entry = self.inventory.entries[path]
-        if entry.size > MAX_PARSED_BYTES:
+        if entry.size > MAX_PARSED_BYTES and not any_size:
             raise OverLimitError(f"it is over {MAX_PARSED_BYTES >> 20} MiB")
         key = (parse, entry.sha256, arguments)
         if key not in self._memo:

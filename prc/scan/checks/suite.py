@@ -15,14 +15,16 @@ _DECLARATIONS = {
     "py": r"^[ \t]*+(?:async +)?def +test\w*\(",
     "go": r"^func +Test(?![a-z])\w*\(\s*+\w+ +\*\w+\.T,?\s*\)\s*\{",
     "js jsx mjs cjs ts tsx mts cts": _CALL,
-    "java kt groovy": r"@(?:\w+\.)*+(?:Parameterized|Repeated)?Test\b|\bvoid +test\w*\(|Spec(?:ification)? *[({]",
+    "java kt groovy": r"@(?:\w+\.)*+(?:Parameterized|Repeated)?Test\b|\bvoid +test\w*\("
+    r"|(?:extends|:) *\w*Spec(?:ification)? *[({]",
     "rs": r"#\[(?:\w+::)?(?:rs)?test\b",
     "rb": r"^[ \t]*+(?:def +test_|(?:it|test|specify)\b *[(\"{d])",
     "cs": r"\[(?:Test|TestCase|Fact|Theory|TestMethod)\b",
     "php": r"#\[Test\]|\bfunction +test\w*\(|" + _CALL,
     "swift": r"\bfunc +test\w*\(|@Test\b",
     "scala dart": r'@Test\b|"" +in *\{|' + _CALL,
-    "c cc cpp cxx": r"\b(?:TEST(?:_F|_P|_CASE)?|SCENARIO|BOOST_AUTO_TEST_CASE|(?:START|RUN)_TEST|KUNIT_CASE) *\(",
+    "c cc cpp cxx": r"\b(?:TEST(?:_F|_P|_CASE)?|SCENARIO|BOOST_AUTO_TEST_CASE|(?:START|RUN)_TEST"
+    r"|KUNIT_CASE) *\(",
     "bats sh bash": r"^[ \t]*+(?:@test |test_expect_success |test\w+ *\(\))",
 }
 # Build files that register tests written without a framework.
@@ -35,28 +37,28 @@ _REGISTRATIONS = {
 
 def has_tests(project: Project) -> Outcome:
     """CORE-010."""
-    if all(project.sources.by_place(path) for path in project.source_files()):
+    if not any(_is_own(project, path) and not project.excluded(path) for path in project.source_files()):
         return not_applicable("source files")
-    found = next(_tests(project), None)
+    found = next((path for path in _tests(project) if _is_own(project, path)), None)
     if found:
         return Outcome("pass", f"Tests are declared in {printable(found)}.")
     return Outcome("fail", "No test was found; add one where the language's test runner looks for it.")
 
 
+def _is_own(project: Project, path: str) -> bool:
+    return not project.sources.by_place(path) and not path.lower().startswith(("example/", "examples/"))
+
+
 def _tests(project: Project) -> Iterator[str]:
     for path in project.named("package.json"):
-        if not project.sources.by_place(path) and project.shows(path, _has_test_script):
+        if project.shows(path, _has_test_script):
             yield path
     for extensions, pattern in _DECLARATIONS.items():
         for path in filter(_may_hold_tests, project.with_extension(*extensions.split())):
-            if project.shows(path, _declares, pattern, suffix_of(path)) and not project.sources.by_place(
-                path
-            ):
+            if project.shows(path, _declares, pattern, suffix_of(path)):
                 yield path
     for name, pattern in _REGISTRATIONS.items():
-        for path in project.named(name):
-            if project.shows(path, _declares, pattern, "") and not project.sources.by_place(path):
-                yield path
+        yield from (path for path in project.named(name) if project.shows(path, _declares, pattern, ""))
 
 
 def _may_hold_tests(path: str) -> bool:

@@ -4,14 +4,16 @@ import posixpath
 import re
 
 from prc.model.finding import Location
+from prc.scan.checks.manifests import mentions
 from prc.scan.checks.outcome import Outcome, not_applicable, offending
 from prc.scan.checks.project import Project, sift, text_of
 
+_ROOT = r'^[ \t]*+(?:provider +"|backend +"|cloud *\{)'
 _LOCAL_SOURCE = r'(?m)^[^#\n]*?\bsource[ \t]*+=[ \t]*+"(\.\.?(?:/[^"\n]*+)?)"'
 
 
 def providers_locked(project: Project) -> Outcome:
-    """CORE-028. Terraform reads the lock file of a root module only, so a module that is called needs none."""
+    """CORE-028. Terraform reads only the lock file of a root module, so others need none."""
     files = list(project.with_extension("tf", "tofu"))
     called = {
         posixpath.normpath(posixpath.join(path, "..", source))
@@ -20,9 +22,15 @@ def providers_locked(project: Project) -> Outcome:
         for source in project.parsed(path, _local_sources)
     }
 
+    # In a repository that is itself a module, a root module is one that sets up a provider or a backend.
+    roots = {
+        posixpath.dirname(path) for path in files if "." not in called or project.shows(path, mentions, _ROOT)
+    }
+
     def reason_for(path: str) -> str | None:
-        is_called = (posixpath.dirname(path) or ".") in called or "modules" in path.split("/")
-        return project.not_shipped(path) or ("reusable module" if is_called else None)
+        folder = posixpath.dirname(path)
+        reusable = (folder or ".") in called or "modules" in folder.split("/") or folder not in roots
+        return project.not_shipped(path) or ("reusable module" if reusable else None)
 
     paths, left_out = sift(files, reason_for)
     if not paths:

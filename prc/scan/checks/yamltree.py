@@ -41,9 +41,8 @@ def documents(data: bytes, *, unique_keys: bool = False) -> list[Any]:
     try:
         return [document for document in _build(data, unique_keys) if document is not None]
     except yaml.MarkedYAMLError as error:
-        raise UnreadableError(
-            str(error.problem), error.problem_mark and error.problem_mark.line + 1
-        ) from None
+        line = error.problem_mark.line + 1 if error.problem_mark else None
+        raise UnreadableError(str(error.problem), line) from None
     except (yaml.YAMLError, UnicodeError):
         raise UnreadableError("it holds bytes that YAML does not allow") from None
 
@@ -67,10 +66,10 @@ def _build(data: bytes, unique_keys: bool) -> list[Any]:
         elif isinstance(event, yaml.CollectionEndEvent):
             inner, (event, items, before) = items, opened.pop()
             is_map = isinstance(event, yaml.MappingStartEvent)
-            value = _map(inner, event.start_mark.line + 1, unique_keys) if is_map else [v for v, _ in inner]
+            value = _map(inner, _line(event), unique_keys) if is_map else [v for v, _ in inner]
         elif isinstance(event, yaml.AliasEvent):
             if event.anchor not in anchors:
-                raise UnreadableError("an alias has no anchor before it", event.start_mark.line + 1)
+                raise UnreadableError("an alias has no anchor before it", _line(event))
             value, size = anchors[event.anchor]
             nodes += size
         else:
@@ -79,8 +78,12 @@ def _build(data: bytes, unique_keys: bool) -> list[Any]:
             raise OverLimitError(f"it expands to over {_MAX_NODES:,} values")
         if event.anchor:
             anchors[event.anchor] = value, nodes - before
-        items.append((value, event.start_mark.line + 1))
+        items.append((value, _line(event)))
     return [value for value, _ in items]
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
 
 def _map(items: list[tuple[Any, int]], start: int, unique_keys: bool) -> Map:
