@@ -9,7 +9,7 @@ from prc.model.finding import CATALOG, SEVERITIES, Finding
 from prc.model.plan import Plan
 from prc.model.run import FindingOutcome, Fix, Remaining, Run
 from prc.report import summary
-from prc.report.redaction import Redactor, shown, shown_lines
+from prc.report.redaction import Redactor, Row, clipped, shown, shown_lines
 from prc.report.summary import grouped, short
 from prc.report.terminal import Piece, Screen
 from prc.text import listing, plural
@@ -17,6 +17,7 @@ from prc.text import listing, plural
 _ROWS = 8  # of a list
 _DIFFS = 3
 _DIFF_ROWS = 14
+_DIFF_WIDTH = 200
 _OFFENDERS = 5
 _ACTIONS = {"fix": "Would fix", "ask_provider": "Would ask the provider", "leave": "Would leave"}
 
@@ -94,9 +95,7 @@ def _kept_out(screen: Screen, run: Run) -> None:
 
 
 def _diff(screen: Screen, run: Run, fix: Fix, redactor: Redactor) -> None:
-    rows = redactor.of_fix(run, fix)
-    if len(fix.paths) == 1 and fix.paths[0] in fix.title:
-        rows = [row for row in rows if row.kind != "header"]
+    rows = [Row(kind, clipped(text, _DIFF_WIDTH)) for kind, text in redactor.of_fix(run, fix)]
     screen.diff(screen.first(rows, _DIFF_ROWS), depth=3)
     if not screen.full and len(rows) > _DIFF_ROWS:
         screen.line((f"the rest is in {run.folder / fix.diff_path}", "faint"), depth=3)

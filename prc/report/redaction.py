@@ -34,6 +34,11 @@ def shown_lines(text: str) -> list[str]:
     return printable(secrets.redact(text).replace("\r\n", "\n").rstrip(), "\n\t").split("\n")
 
 
+def clipped(text: str, limit: int) -> str:
+    """At most `limit` characters. Redact first: half a secret is not recognized."""
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
 class _Secrets(NamedTuple):
     """Where one file holds secrets: by line number while no fix has moved them, and else by content."""
 
@@ -66,6 +71,13 @@ class Redactor:
                 rows += [Row("header", shown(_decoded(line))) for line in (head, *body)]
         return rows
 
+    def of_fix(self, run: Run, fix: Fix) -> list[Row]:
+        """The rows of one fix's stored diff, without the file's header if the fix's title names the file."""
+        rows = self.rows(store.diff_of(run, fix))
+        if len(fix.paths) == 1 and fix.paths[0] in fix.title:
+            return [row for row in rows if row.kind != "header"] or rows
+        return rows
+
     def _learn(self, run: Run) -> None:
         first = _secret_places([outcome.finding for outcome in run.outcomes])
         last = _secret_places(list(run.final_run.findings))
@@ -83,10 +95,6 @@ class Redactor:
         for fix in run.fixes:  # to learn what each made of such a line, for the diffs that come after it
             if fix.status == "verified" and any(path in first or path in last for path in fix.paths):
                 self.of_fix(run, fix)
-
-    def of_fix(self, run: Run, fix: Fix) -> list[Row]:
-        """The rows of one fix's stored diff."""
-        return self.rows(store.diff_of(run, fix))
 
 
 def _secret_places(findings: list[Finding]) -> dict[str, list[Location]]:

@@ -1,0 +1,188 @@
+"""One self-contained page. The summary is markup; fixes and findings are data that `page.js` draws as text."""
+
+import base64
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable
+from html import escape
+from importlib import resources
+from typing import Any
+
+from prc.model.run import FindingOutcome, Fix, Run
+from prc.model.verdict import Verdict
+from prc.report import summary
+from prc.report.redaction import Redactor, clipped, shown, shown_lines
+from prc.text import listing, plural
+
+_DIFF_ROWS = 2_000
+_DIFF_WIDTH = 2_000
+_OFFENDERS = 50
+
+
+class _Markup(str):
+    """Text that `_tag` has made. Any other is escaped."""
+
+
+def html(run: Run) -> str:
+    """A summary, a grid of fixes against gates, their diffs, and every finding."""
+    files = resources.files("prc.report")
+    style, script, lists = ((files / f"page.{kind}").read_text("utf-8") for kind in ("css", "js", "html"))
+    policy = (
+        f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src '{_digest(style)}'; "
+        f"script-src '{_digest(script)}'; require-trusted-types-for 'script'"
+    )
+    title = _tag("title", f"{run.final_run.inventory.target_name}: {summary.headline(run)}")
+    data = json.dumps(_data(run), separators=(",", ":")).replace("<", "\\u003c")
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+{title}
+<style>{style}</style>
+</head>
+<body>
+{_header(run)}
+{_tag("div.cards", _proved(run), _tag("div", _strength(run), _notes(run)))}
+{lists}{_checks(run)}
+<script type="application/json" id="data">{data}</script>
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+def _digest(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def _tag(selector: str, *children: str) -> _Markup:
+    """An element, from `name.class.class`."""
+    name, *classes = selector.split(".")
+    attribute = f' class="{escape(" ".join(classes))}"' if classes else ""
+    inner = "".join(child if isinstance(child, _Markup) else escape(shown(child)) for child in children)
+    return _Markup(f"<{name}{attribute}>{inner}</{name}>")
+
+
+def _card(heading: str, selector: str, items: Iterable[str]) -> str:
+    children = list(items)
+    return _tag("section.card", _tag("h2", heading), _tag(selector, *children)) if children else ""
+
+
+def _header(run: Run) -> str:
+    name, inventory = summary.short(run.run_id), run.final_run.inventory
+    about = [f"prc {run.command}", inventory.target_name, f"run {name}", run.completed_at[:10]]
+    apply = _tag("p.next", "To write it to the project: ", _tag("code", f"prc apply {name}"))
+    return _tag(
+        "header",
+        _tag("p.faint", " · ".join(about)),
+        _tag("h1", summary.headline(run), " ", _tag("small", summary.size(run))),
+        apply if run.accepted else "",
+    )
+
+
+def _proved(run: Run) -> str:
+    rows = (
+        _tag("div", _tag("dt.pass", gate), _tag("dd", *(_tag("p", reason) for reason in _few(reasons))))
+        for gate, reasons in summary.gates(run).items()
+    )
+    return _card("What was proved", "dl.gates", rows)
+
+
+def _few(reasons: list[str]) -> list[str]:
+    return reasons if len(reasons) <= 3 else [*reasons[:2], f"and {len(reasons) - 2:,} more"]
+
+
+def _strength(run: Run) -> str:
+    rows = (_tag("div", _tag("dt", plural(n, "fix")), _tag("dd", words)) for n, words in summary.proofs(run))
+    return _card("Strength of proof", "dl", rows)
+
+
+def _notes(run: Run) -> str:
+    notes = [
+        summary.ending(run) or summary.shortfall(run),
+        *(_tag("div.lines", *(_tag("div", line) for line in shown_lines(why))) for why in run.stop_reasons),
+        *summary.caveats(run),
+        *(f"{words}: {listing(tests, _OFFENDERS)}" for words, tests in summary.unblamed_tests(run)),
+        *summary.provider_usage(run),
+    ]
+    return _card("Notes", "ul", (_tag("li", note) for note in notes if note))
+
+
+def _checks(run: Run) -> str:
+    rows = (
+        _tag(
+            "div",
+            _tag("dt", _tag(f"span.badge.{item.assessment}", item.assessment.replace("_", " "))),
+            _tag(
+                "dd",
+                _tag("p", _tag("b", f"{item.assertion_id} {item.title}"), f": {item.summary}"),
+                _tag("p.path", listing(map(str, item.locations), _OFFENDERS)),
+                _tag("p.faint", item.reason),
+            ),
+        )
+        for item in run.remaining
+    )
+    return _card("Checks that do not pass", "dl.checks", rows)
+
+
+def _data(run: Run) -> dict[str, Any]:
+    redactor = Redactor(run)
+    left = [outcome for outcomes in summary.left(run).values() for outcome in outcomes]
+    fixed = [outcome for outcome in run.outcomes if outcome.status == "verified"]
+    counts = Counter(o.status for o in run.outcomes) or Counter(fix.status for fix in run.fixes)
+    return {
+        "counts": counts,
+        "gates": list(map(shown, _gate_order(run))),
+        "attempts": {c.contract.attempt: list(map(_verdict, c.verdicts)) for c in summary.accepted(run)},
+        "fixes": [_fix(run, fix, redactor) for fix in summary.kept_out(run) + summary.verified(run)],
+        "findings": list(map(_finding, left + fixed)),
+    }
+
+
+def _gate_order(run: Run) -> list[str]:
+    """Every gate that any contract or verdict names, each after the one that it followed there."""
+    order: list[str] = []
+    for gates in dict.fromkeys(candidate.contract.acceptance for candidate in run.candidates):
+        for at, gate in enumerate(gates):
+            if gate not in order:
+                order.insert(order.index(gates[at - 1]) + 1 if at else 0, gate)
+    return list(dict.fromkeys([*order, *(f.verdict.gate for f in run.fixes if f.verdict and f.verdict.gate)]))
+
+
+def _verdict(verdict: Verdict) -> dict[str, str]:
+    return {"gate": shown(verdict.gate), "outcome": verdict.outcome, "reason": shown(verdict.reason)}
+
+
+def _fix(run: Run, fix: Fix, redactor: Redactor) -> dict[str, Any]:
+    rows = redactor.of_fix(run, fix)
+    rest = [("hunk", f"The rest is in {shown(fix.diff_path)} in the run's folder.")] * (
+        len(rows) > _DIFF_ROWS
+    )
+    return {
+        "status": fix.status,
+        "rule": shown(fix.rule),
+        "title": shown(fix.title),
+        "paths": list(map(shown, fix.paths)),
+        "authors": shown(", ".join(fix.authors)),
+        "attempt": fix.attempt,
+        "proof": (fix.proof or "").replace("_", " "),
+        "verdict": _verdict(fix.verdict) if fix.verdict else None,
+        "rerun": shown(fix.rerun or ""),
+        "diff": [(kind, clipped(text, _DIFF_WIDTH)) for kind, text in rows[:_DIFF_ROWS]] + rest,
+    }
+
+
+def _finding(outcome: FindingOutcome) -> dict[str, str]:
+    finding = outcome.finding
+    return {
+        "status": outcome.status,
+        "id": summary.short(finding.id),
+        "severity": finding.severity,
+        "rule": shown(finding.rule),
+        "place": shown(summary.place(finding)),
+        "summary": shown(finding.summary),
+        "reason": "" if outcome.status == "verified" else shown(outcome.reason),
+    }

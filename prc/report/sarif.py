@@ -1,0 +1,177 @@
+"""SARIF 2.1.0 for GitHub code scanning.
+
+An upload speaks for one commit, and closes the alerts that it does not list. So a run's log describes the
+original, as a scan's does: a finding with a verified fix is in it until that fix is applied and committed.
+"""
+
+import json
+import os
+import urllib.parse
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from prc.model.assessment import Result, Scan, ScannerSummary
+from prc.model.finding import CATALOG, SEVERITIES, Finding, Location
+from prc.model.run import Run
+from prc.records.ids import plain_id
+from prc.report import summary
+from prc.report.redaction import clipped, shown
+
+MAX_RESULTS = 25_000  # of one tool; GitHub rejects a file with more, and shows the 5,000 most severe
+_MAX_TEXT = 500  # so that a description has at most 1,024 characters when all of them are escaped
+_MAX_CWES = 9  # GitHub shows 10 tags
+_PROJECT = Location(".")  # GitHub shows no result that lacks a location
+_LEVELS = {"info": "note", "low": "note", "medium": "warning", "high": "error", "critical": "error"}
+_SCORES = {"info": "0.1", "low": "2.0", "medium": "5.5", "high": "8.0", "critical": "9.5"}
+_ESCAPES = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
+
+Json = dict[str, Any]
+
+
+class _Alert(NamedTuple):
+    finding: Finding
+    status: str = ""  # in a run
+    note: str = ""
+
+
+def scan_sarif(scan: Scan) -> bytes:
+    """A scan's findings and failed checks, without those that the owner suppressed."""
+    alerts = [
+        _Alert(f) for f in scan.findings if f.scanner != CATALOG and f.id not in (scan.suppressed or {})
+    ]
+    return _log([*_scanner_tools(scan, alerts), _catalog_tool(scan, {})])
+
+
+def run_sarif(run: Run) -> bytes:
+    """The same of a run's original, with what became of each finding."""
+    alerts = [
+        _Alert(o.finding, o.status, f"prc: {o.reason}" if o.status != "verified" else _has_fix(run))
+        for o in run.outcomes
+        if o.status != "suppressed"
+    ]
+    tools = _scanner_tools(run.final_run, alerts)
+    if run.work != "findings":
+        tools.append(_catalog_tool(run.final_run, _fixed_checks(run), _has_fix(run)))
+    return _log(tools)
+
+
+def _has_fix(run: Run) -> str:
+    return f"prc has a verified fix: prc apply {summary.short(run.run_id)}"
+
+
+def _fixed_checks(run: Run) -> dict[str, list[Location]]:
+    """The offenders of the assertions that were fixed. The record's own scan is of the result."""
+    fixed: dict[str, list[Location]] = {}
+    for candidate in summary.accepted(run):
+        if assertion := candidate.contract.assertion_id:
+            edited = (change.path for change in candidate.changes if change.kind != "added")
+            fixed.setdefault(assertion, []).extend(map(Location, edited))
+    return fixed
+
+
+def _log(tools: list[Json]) -> bytes:
+    log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": tools}
+    return json.dumps(log).encode() + b"\n"
+
+
+def _scanner_tools(scan: Scan, alerts: list[_Alert]) -> list[Json]:
+    """A tool for each scanner, so that an upload closes no alert of a scanner that did not run."""
+    found = summary.grouped(alerts, lambda alert: alert.finding.scanner)
+    ran = {scanner.name: scanner for scanner in scan.scanners}
+    return [_tool(name, found.get(name, []), _gaps(ran.get(name))) for name in dict.fromkeys([*ran, *found])]
+
+
+def _gaps(scanner: ScannerSummary | None) -> list[str]:
+    unreadable = scanner.unreadable if scanner else {}
+    return [f"{path} could not be scanned: {reason}" for path, reason in unreadable.items()]
+
+
+def _catalog_tool(scan: Scan, fixed: Mapping[str, list[Location]], note: str = "") -> Json:
+    waived = {finding.assertion_id for finding in scan.findings if finding.id in (scan.suppressed or {})}
+    alerts = []
+    for result in scan.results:
+        if result.assertion_id in fixed:
+            alerts += [_Alert(f, "verified", note) for f in _offenders(result, fixed[result.assertion_id])]
+        if result.assessment == "fail" and result.assertion_id not in waived:
+            alerts += [_Alert(f, note=result.summary) for f in _offenders(result, result.locations)]
+    gaps = [f"{r.assertion_id}: {r.summary}" for r in scan.results if r.execution in ("blocked", "error")]
+    return _tool(scan.profile_id, alerts, gaps)
+
+
+def _offenders(result: Result, places: Sequence[Location]) -> list[Finding]:
+    """A finding for each file, since GitHub reads only a result's first location."""
+    by_path = summary.grouped(places or [_PROJECT], lambda place: place.path)
+    return [
+        Finding(
+            id=plain_id([result.assertion_id, _uri(path)]),
+            scanner=CATALOG,
+            rule=result.assertion_id,
+            title=result.title,
+            summary=f"Check failed: {result.title}",
+            severity=result.severity,
+            locations=(first,),
+        )
+        for path, (first, *_) in by_path.items()
+    ]
+
+
+def _tool(name: str, alerts: list[_Alert], gaps: list[str]) -> Json:
+    ranked = sorted(alerts, key=lambda alert: -SEVERITIES.index(alert.finding.severity))[:MAX_RESULTS]
+    if len(alerts) > len(ranked):
+        gaps = [*gaps, f"The {len(alerts) - len(ranked):,} least severe results are left out"]
+    rules = summary.grouped((alert.finding for alert in ranked), _rule_id)
+    notifications = [{"level": "warning", "message": _message(gap)} for gap in gaps]
+    return {
+        "tool": {
+            "driver": {
+                "name": "prc/" + shown(name).removeprefix("prc/"),
+                "rules": [_rule(worst) for worst, *_ in rules.values()],
+            }
+        },
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
+        "results": list(map(_result, ranked)),
+    }
+
+
+def _rule_id(finding: Finding) -> str:
+    return clipped(shown(finding.rule), 255) or "unnamed"
+
+
+def _rule(worst: Finding) -> Json:
+    """A record has no description of a scanner's rule, and one finding's message would mislabel the rest."""
+    words = _message(worst.title or f"{worst.scanner} {worst.rule}")
+    tags = [f"external/cwe/cwe-{cwe:03}" for cwe in dict.fromkeys(worst.cwes)][:_MAX_CWES]
+    security = {"tags": ["security", *tags], "security-severity": _SCORES[worst.severity]}
+    return {
+        "id": _rule_id(worst),
+        "shortDescription": words,
+        "fullDescription": words,
+        "help": words,
+        "properties": {"tags": tags} if worst.category == "quality" else security,
+    }
+
+
+def _result(alert: _Alert) -> Json:
+    finding = alert.finding
+    place = finding.locations[0] if finding.locations else _PROJECT
+    line = place.line or 1
+    region = {"startLine": line, "endLine": max(line, place.end_line or 0)}
+    return {
+        "ruleId": _rule_id(finding),
+        "level": _LEVELS[finding.severity],
+        "message": _message(finding.summary.strip() or _rule_id(finding), alert.note),
+        "locations": [
+            {"physicalLocation": {"artifactLocation": {"uri": _uri(place.path)}, "region": region}}
+        ],
+        "partialFingerprints": {"primaryLocationLineHash": finding.id},
+        "properties": {"status": alert.status} if alert.status else {},
+    }
+
+
+def _uri(path: str) -> str:
+    return urllib.parse.quote(os.fsencode(path))
+
+
+def _message(*lines: str) -> Json:
+    """In SARIF's plain text, brackets make a link and braces a placeholder."""
+    return {"text": "\n".join(clipped(shown(line), _MAX_TEXT).translate(_ESCAPES) for line in lines if line)}
