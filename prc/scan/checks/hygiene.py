@@ -21,7 +21,7 @@ _TOO_FEW_TO_DIAGNOSE = 3
 
 
 def _is_source(path: str) -> bool:
-    return suffix_of(path) in _SOURCE_SUFFIXES
+    return path[path.rfind(".") :].lower() in _SOURCE_SUFFIXES
 
 
 def _odd_files(project: Project) -> list[tuple[str, Entry]]:

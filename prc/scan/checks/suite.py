@@ -62,6 +62,8 @@ def _tests(project: Project) -> Iterator[str]:
 
 
 def _may_hold_tests(path: str) -> bool:
+    if path.endswith("conftest.py"):  # its `test_client` is a fixture
+        return False
     if path.endswith(".go"):
         return path.endswith("_test.go")
     if path.endswith((".rs", ".bats")) or path.startswith("t/") or ".cy." in path:

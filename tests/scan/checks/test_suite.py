@@ -11,6 +11,7 @@ from tests.scan.checks.support import verdict
         ("pkg/tests/test_a.py", "\ufeffasync def test_a():\r\n  pass\r\n", "pass"),
         ("app/tests.py", "class T:\n    def testA(self): ...\n", "pass"),
         ("tests/test_a.py", '"""\ndef test_a():\n"""\n# def test_b():\n', "fail"),
+        ("tests/conftest.py", "def test_client(): ...\n", "fail"),
         ("app.py", "def test_connection(): ...\n", "fail"),
         ("vendor/a/test_a.py", "def test_a(): ...\n", "fail"),
         ("examples/test_a.py", "def test_a(): ...\n", "fail"),
