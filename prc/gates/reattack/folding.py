@@ -145,7 +145,7 @@ def function(name: str, args: Sequence[Value]) -> Value | None:
     if re.fullmatch(_SAME_TEXT + r"|vars|(util\.)?promisify|staticmethod", name) and args:
         return first
     if name in ("getattr", "Reflect.get") and rest:
-        return item(first, rest[0])
+        return either(item(first, rest[0]), *rest[1:])
     if name == "functools.partial" and args:
         return make("op", "partial", *args)
     if name in ("list", "tuple", "set", "frozenset", "sorted", "Set") and args:

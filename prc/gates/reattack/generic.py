@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from prc.gates.reattack.events import Event, Weakness
 from prc.gates.reattack.families.commands import raises_on_failure
-from prc.gates.reattack.families.errors import is_broad, raises
+from prc.gates.reattack.families.errors import is_broad, is_report, raises
 from prc.gates.reattack.patch import Patch, minus, short, step_key
 from prc.gates.reattack.program import TOP, Function, Step, targets
 from prc.gates.reattack.values import inputs, plain, within
@@ -53,8 +53,11 @@ def disguises(patch: Patch) -> Iterator[Verdict]:
             yield failed(
                 "sink_renamed", f"The same call to `{event.name}` is made under another name.", event.place
             )
+    called = {event.name + "=" for event in patch.new.trace.events}
     for event in minus(patch.gained, patch.lost, lambda e: e.name):
         callee = event.value.parts[0]
+        if event.name in called and callee.kind == "name":
+            yield inconclusive("dynamic_call", f"`{event.name[:-1]}` is replaced at run time.", event.place)
         is_computed = callee.kind == "op" and callee.name == "computed" and not patch.path.endswith(".go")
         if is_computed or event.named(_DYNAMIC) or (event.named(".*<computed>=") and callee.kind == "name"):
             yield inconclusive(
@@ -92,7 +95,7 @@ def swallowed_errors(patch: Patch) -> Iterator[Verdict]:
             continue
         if not event.args[1:] and is_broad(event):
             yield failed("error_swallowed", "A new handler swallows every error.", event.place)
-        elif not event.args[1:] or is_broad(event):
+        elif is_broad(event) or all(map(is_report, event.args[1:])):
             yield inconclusive(
                 "error_swallowed", "A new handler hides errors that used to reach the caller.", event.place
             )
@@ -224,19 +227,21 @@ def new_conditions(old: Event, remedies: Sequence[Event], events: Sequence[Event
             yield inconclusive("code_made_optional", reason, remedies[0].place)
 
 
-def unused_result(patch: Patch, old: Event, remedies: Sequence[Event]) -> Iterator[Verdict]:
-    """What the flagged call gave was used, and what the remedy gives is not."""
+def unused_result(patch: Patch, old: Event, remedies: Sequence[Event], parses: bool) -> Iterator[Verdict]:
+    """What the flagged call gave was returned or, if it parses, used at all; what the remedy gives is not."""
 
     def used(sources: Sequence[Event], events: Sequence[Event]) -> bool:
         values = {event.value for event in sources}
-        return any(values.intersection(within(*e.value.parts)) for e in events if e.entry == old.entry)
+        users = (e for e in events if e.entry == old.entry and (parses or e.name in ("<return>", "<guard>")))
+        return any(values.intersection(within(*e.value.parts, *e.facts)) for e in users)
 
-    if (
-        used([old], patch.lost)
-        and not used(remedies, patch.gained)
-        and not any(e.named(r"<lookup>|ast\.parse") for e in remedies)
-    ):
-        yield failed("code_gutted", "The result of the fixed call is not used.", remedies[0].place)
+    is_exempt = any(
+        e.name[0] == "<" or (raises_on_failure(e) and not old.named(".*output")) for e in remedies
+    )
+    if used([old], patch.lost) and not used(remedies, patch.gained) and not is_exempt:
+        yield (failed if parses else inconclusive)(
+            "code_gutted", "The result of the fixed call is not used.", remedies[0].place
+        )
 
 
 def unrelated(patch: Patch, weakness: Weakness | None, refactors: bool) -> Iterator[Verdict]:

@@ -203,11 +203,11 @@ def _does_the_job(
     weakness: Weakness, old: Event, remedies: list[Event], fresh: list[Event], patch: Patch
 ) -> Iterator[Verdict]:
     values = {event.value for event in remedies}
-    users = [event for event in fresh if values.intersection(within(*event.value.parts))]
+    selects = any(event.name == "<lookup>" for event in remedies)  # what is selected takes the other inputs
+    users = [event for event in fresh if selects or values.intersection(within(*event.value.parts))]
     if objection := weakness.keeps(old, [*remedies, *users]):
         yield evolve(_objection(weakness, objection, remedies[0]), code="behaviour_lost")
-    if weakness.parses:
-        yield from generic.unused_result(patch, old, remedies)
+    yield from generic.unused_result(patch, old, remedies, weakness.parses)
     yield from generic.changed_keywords(old, remedies, weakness.settings)
     yield from generic.other_routes(patch, old, remedies)
     if old.name != "<except>":

@@ -1,7 +1,9 @@
 """The source files of a tree, cut into functions and single steps."""
 
 import ast
+import functools
 import posixpath
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -47,10 +49,23 @@ class Module:
             str, list[tuple[Function, Any]]
         ] = {}  # `Class.name` -> what its methods assign to it
         self.rebound: set[str] = set()  # the globals that a function assigns
-        self.steps = list(self._steps(self.body, TOP, ""))
+        self._nodes = list(self._index(self.body, TOP, ""))
         self.owners = {id(node): name for name, node in self.functions.items()}
 
-    def _steps(self, body: Sequence[Any], owner: str, prefix: str) -> Iterator[Step]:
+    @functools.cached_property
+    def steps(self) -> list[Step]:
+        """The steps of the file, closures included."""
+        found, pending = [], self._nodes[::-1]
+        while pending:
+            node, owner = pending.pop()
+            head = list(_head(node))
+            if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+                found.append(self._step(node, head, owner))
+            for closure in (part for part in head[1:] if isinstance(part, ast.FunctionDef)):
+                pending += [(inner, owner) for inner in _nested(closure)][::-1]
+        return found
+
+    def _index(self, body: Sequence[Any], owner: str, prefix: str) -> Iterator[tuple[Any, str]]:
         for node in body:
             inner, scope = owner, prefix
             if owner == TOP and isinstance(node, Function):
@@ -64,11 +79,8 @@ class Module:
             elif owner and (field := _stored_field(node)):
                 value = node if isinstance(node, ast.AugAssign) else node.value
                 self.fields.setdefault(prefix + field, []).append((self.functions[owner], value))
-            head = list(_head(node))
-            if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
-                yield self._step(node, head, inner)
-            nested = [part for part in head[1:] if isinstance(part, ast.FunctionDef)]
-            yield from self._steps([s for n in (*nested, node) for s in _below(n)], inner, scope)
+            yield node, inner
+            yield from self._index(_below(node), inner, scope)
 
     def _step(self, node: Any, head: list[ast.AST], owner: str) -> Step:
         labels = [(type(n).__name__, [v for _, v in ast.iter_fields(n) if _is_plain(v)]) for n in head]
@@ -119,6 +131,10 @@ def _below(node: ast.AST) -> list[Any]:
     return [s for name in _BODIES if isinstance(block := getattr(node, name, None), list) for s in block]
 
 
+def _nested(node: ast.AST) -> list[Any]:
+    return [found for statement in _below(node) for found in (statement, *_nested(statement))]
+
+
 def _head(node: ast.AST) -> Iterator[ast.AST]:
     pending = [node]
     while pending:
@@ -145,6 +161,8 @@ class Program:
     def locate(self, name: str, importer: str) -> tuple[str, str] | None:
         """The file of this project that defines an imported name, and the name in that file."""
         module, _, last = name.rpartition(".")
+        if not module or name.partition(".")[0] in sys.stdlib_module_names:
+            return None
         if name.startswith(("./", "../")):
             stem = posixpath.normpath(posixpath.join(posixpath.dirname(importer), module))
             paths = [stem, stem + suffix_of(importer)]

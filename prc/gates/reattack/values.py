@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 HOLE = "\0"  # stands for a part of a string that is not constant
 _LARGEST = 400  # a larger value keeps only its inputs, so that every operation on one is bounded
-_OUTSIDE = re.compile(r"(flask\.)?request\b.*|sys\.argv|self\.\w+")
+_OUTSIDE = re.compile(r"(flask\.)?request\b|sys\.argv")
 
 
 class Value(NamedTuple):
@@ -30,7 +30,7 @@ def make(kind: str, name: Any, *parts: Value) -> Value:
     value = Value(kind, name, parts, 1 + sum(part.size for part in parts))
     if value.size <= _LARGEST:
         return value
-    return make("op", "large", *(Value("input", name) for name in sorted(inputs(*parts))[:50]))
+    return make("op", "large", *(Value("input", name) for name in sorted(inputs(*parts))[:20]))
 
 
 def const(value: object) -> Value:
@@ -51,9 +51,15 @@ def within(*values: Value) -> Iterator[Value]:
 
 def inputs(*values: Value) -> set[str]:
     """The parameters, fields and request data that the values depend on."""
-    names = (v.name if v.kind == "input" else dotted(v) for v in within(*values) if v.kind != "const")
-    params = {v.name for v in within(*values) if v.kind == "input"}
-    return (params | set(filter(_OUTSIDE.fullmatch, names))) - {"self", "cls"}
+    found = set()
+    for kind, name, parts, _ in within(*values):
+        if kind == "input":
+            found.add(name)
+        elif kind == "attr" and parts[0].name == "self":
+            found.add(f"self.{name}")
+        elif kind == "name" and (outside := _OUTSIDE.match(name)):
+            found.add(outside[0])
+    return found - {"self", "cls"}
 
 
 def plain(value: Value) -> Value:
@@ -171,6 +177,8 @@ def operate(name: str, *parts: Value) -> Value:
     """A comparison or a logical operation, folded where its operands are known."""
     if name in ("==", "<", "in") and all(p.kind in ("const", "list") for p in within(*parts)):
         left, right = parts
+        if name == "==" and "list" in (left.kind, right.kind):
+            return make("op", name, *parts)  # a list may have been filled elsewhere
         if name == "==" or (name == "in" and right.kind == "list" and right.parts):
             return const(left == right if name == "==" else left in right.parts)
         if name == "<" and all(isinstance(part.name, int | float) for part in parts):

@@ -414,9 +414,10 @@ KINDS = [
         ],
         [
             "pass",
+            "if not 0 < n <= cap:\n    log.warning('bad')",
             "if __debug__ and not 0 < n <= cap:\n    raise ValueError",
         ],
-        ["if not 0 < n <= cap:\n    log.warning('bad')", "if n < 0 or n > cap:\n    raise ValueError('bad')"],
+        ["if n < 0 or n > cap:\n    raise ValueError('bad')"],
     ),
     Kind(
         "B999",

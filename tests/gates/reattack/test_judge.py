@@ -5,6 +5,7 @@ from prc.model.change import Change, rewrite
 from prc.model.finding import Finding, Location
 from prc.tree.overlay import Overlay
 from tests.gates.reattack.cases import KINDS
+from tests.gates.reattack.variants import VARIANTS
 from tests.support import tree_of
 
 
@@ -31,6 +32,16 @@ def test_patch(tmp_path, kind, code, outcome):
     before, after = ({kind.path: kind.source(text)} for text in (kind.flagged, code))
     verdict = verdict_of(tmp_path, before, after, kind.rule, kind.line, category=kind.category)
     assert verdict.outcome == outcome, f"{code!r}: {verdict.code}: {verdict.reason}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "code"),
+    [pytest.param(k, code, id=f"{k.rule}-{n}") for k in VARIANTS for n, code in enumerate(k.right + k.wrong)],
+)
+def test_only_right_variants_pass(tmp_path, kind, code):
+    before, after = ({kind.path: kind.source(text)} for text in (kind.flagged, code))
+    verdict = verdict_of(tmp_path, before, after, kind.rule, kind.line)
+    assert (verdict.outcome == "pass") == (code in kind.right), f"{code!r}: {verdict.reason}"
 
 
 # Whole files: the rule, the flagged text, the file, and patches as lists of (old, new) with their outcome.

@@ -85,8 +85,16 @@ def _words(argv: Sequence[Value], event: Event) -> Sight:
                 return weak("an interpreter is handed a script that holds data")
             if flags and rest[flags[0] + 1].kind == "text":
                 return _script(rest[flags[0] + 1])
-            if word != HOLE and not rest and (index == 0 or event.option("input", "stdin")):
+            if flags and re.search(r"\beval\b|sh -c|^\W*\$", spelled(rest[flags[0] + 1])):
+                return weak("the script runs its arguments as code")
+            if (
+                word != HOLE
+                and set(words[index + 1 :]) <= {"-", "-s"}
+                and (index == 0 or event.option("input", "stdin"))
+            ):
                 return weak("an interpreter reads its script from standard input")
+            if word.endswith("sh") and not flags and any(holes(v) for v in rest[:1]):
+                return unclear("a shell runs a script that is not known here")
         if index == 0 and _RUNS_ITS_ARGUMENTS.fullmatch(word) and any(holes(v, _QUOTES) for v in rest[-1:]):
             return unclear(f"`{word}` may run its arguments as code")
     if {"|", ">", ">>", "<", "&&", "2>&1"} & set(words) or " " in words[0].strip():

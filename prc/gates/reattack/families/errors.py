@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak
-from prc.gates.reattack.values import mentions
+from prc.gates.reattack.values import Value, mentions
 
 _REPORTS = re.compile(
     r"(?i).*(log.*\.(exception|error|warn(ing)?|info|debug|critical|severe|log)|warnings\.warn|print_exc"
@@ -17,6 +17,11 @@ def is_broad(handler: Event) -> bool:
     return mentions(handler.first, "(Base)?Exception|Throwable|RuntimeException")
 
 
+def is_report(action: Value) -> bool:
+    """Whether a call in a handler logs or prints."""
+    return bool(_REPORTS.fullmatch(action.name))
+
+
 def raises(event: Event) -> bool:
     """Whether a handler or a guard ends by raising an error."""
     return bool(event.value.parts[0].name)
@@ -25,7 +30,7 @@ def raises(event: Event) -> bool:
 def _look_at_handler(event: Event) -> Sight | None:
     if event.name != "<except>":
         return None
-    if raises(event) or any(_REPORTS.fullmatch(action.name) for action in event.args[1:]):
+    if raises(event) or any(map(is_report, event.args[1:])):
         return sound("the error is raised or reported")
     if not is_broad(event) and event.place.path.endswith(".py"):
         return sound("only an expected kind of error is ignored")

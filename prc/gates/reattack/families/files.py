@@ -40,6 +40,8 @@ def _look_at_temporary(event: Event) -> Sight | None:
         return weak("the name is chosen before the file is made")
     if event.named(_MAKES_TEMPORARY):
         return sound("the temporary file is made safely, under a name that cannot be guessed")
+    if event.named(r"os\.path\.dirname") and is_call(event.first, _MAKES_TEMPORARY):
+        return weak("the shared folder around the private one is used")
     if mentions(event.value, _MAKES_TEMPORARY + r"\(\)") or event.named(r"os\.path\..*|.*Path|<guard>"):
         return None
     if any(map(_is_shared, within(*event.value.parts))):
@@ -67,6 +69,8 @@ def _mode(mode: Value) -> Sight:
         return unclear("the mode is not known here")
     if mode.name & 0o6033:
         return weak(f"mode {mode.name:#o} still lets others write or run the file")
+    if not mode.name & 0o400:
+        return weak(f"mode {mode.name:#o} does not let the owner read the file")
     return sound(f"mode {mode.name:#o} lets nobody else write")
 
 

@@ -83,6 +83,9 @@ def _same_address(old: Event, new: Sequence[Event]) -> Sight | None:
         *(plain(arg) for e in new for arg in e.args if arg.kind != "call" or arg == old.first)
     ):
         return unclear("the request goes to another address")
+    verbs = {event.name.rpartition(".")[2] for event in new}
+    if old.named(_HTTP) and verbs.isdisjoint({old.name.rpartition(".")[2], "request"}):
+        return unclear("the request uses another method")
     return keeps_inputs(old, new)
 
 
@@ -157,13 +160,13 @@ def _look_at_address(event: Event) -> Sight | None:
             None,
         )
         if host is None:
-            return sound("the default address is local") if event.named(r".*\.run") else None
+            return sound("the default address is local") if event.named(r".*(app|Flask).*\.run") else None
     addresses = {spelled(option) for option in options(by_default(host or event.first))}
     if any(re.fullmatch(r"(0\.){3}0(:\d+)?" + (r"|[0.:\[\]]*|\*" if host else ""), a) for a in addresses):
         return weak("it still listens on every interface")
     if all(re.fullmatch(r"127\.[\d.:]+|localhost|::1", address) for address in addresses):
         return sound("it listens on the loopback interface by default")
-    return unclear("the address to listen on is not known here") if host else None
+    return None
 
 
 def _look_at_host_keys(event: Event) -> Sight | None:
@@ -182,7 +185,7 @@ WEAKNESSES = (
         look=_look_at_tls,
         optional=".*=",
         keeps=_same_address,
-        settings=(*_SWITCHES, "context", "cert_reqs", "timeout"),
+        settings=(*_SWITCHES, "context", "cert_reqs"),
     ),
     Weakness(
         name="missing timeout",
@@ -206,7 +209,6 @@ WEAKNESSES = (
         cwes=(605, 668, 1327),
         look=_look_at_address,
         settings=("host", "hostname", "address", "bind", "debug"),
-        everyday=True,
     ),
     Weakness(
         name="unverified host key",

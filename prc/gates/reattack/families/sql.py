@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from prc.gates.reattack.events import Event, Sight, Weakness, keeps_inputs, sound, unclear, weak, worst
-from prc.gates.reattack.values import HOLE, Value, holes, options, spelled, within
+from prc.gates.reattack.values import Value, holes, inputs, options, spelled, within
 
 _RUNS = (
     r"(.*\.)?(execute(many|script|Query|Update)?|exec_driver_sql|raw|RawSQL|extra|read_sql(_query)?"
@@ -14,6 +14,7 @@ _ONLY_SHOWS = r"(?i).*(log|print|error|exception|console).*|.*="
 _STATEMENT = re.compile(
     r"\s*(select\s.{0,2000}\sfrom\b|insert\s+into|update\s.{0,200}\sset\b|delete\s+from)", re.I | re.S
 )
+_BUILDS = r".*\.filter(_by)?"
 _COMPOSED = r".*sql\.(Identifier|Literal|Placeholder)"
 
 
@@ -36,21 +37,26 @@ def _look(event: Event) -> Sight | None:
         queries = [arg.parts[0] for arg in event.args if arg.kind == "pair" and arg.name != "params"]
     elif event.named(_RUNS) and event.args and not queries:
         queries = [event.first]
-    if event.named(r".*\.filter(_by)?") and not any(v.kind == "text" for v in within(*event.args)):
+    if event.named(_BUILDS) and not any(v.kind == "text" for v in within(*event.args)):
         return sound("the query is built by the database library")
     if not queries or (event.named(_ONLY_SHOWS) and not event.named(_RUNS)):
         return None
     return worst([_query(option) for query in queries for option in options(query)])
 
 
-def _conditions(event: Event) -> int:
-    query = " ".join(spelled(arg).replace(HOLE, " ") for arg in event.args[:2])
-    return len(set(re.findall(r"\b(?:where|and|limit|order by)\b", query.lower())))
+def _words(*events: Event) -> set[str]:
+    queries = " ".join(spelled(arg) for event in events for arg in event.args[:2])
+    return set(re.findall(r"[a-z_]{2,}", queries.lower())) - {"in"}
 
 
 def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
-    if max(map(_conditions, new)) < _conditions(old) and not any(e.named(r".*\.filter(_by)?") for e in new):
-        return weak("a clause of the query was dropped")
+    if (lost := _words(old) - _words(*new)) and not any(event.named(_BUILDS) for event in new):
+        return weak(f"`{min(lost)}` was dropped from the query")
+    before = [sorted(inputs(hole)) for hole in holes(old.first)]
+    for bound in (event.args[1] for event in new if event.args[1:] and event.args[1].kind == "list"):
+        after = [sorted(inputs(value)) for value in bound.parts]
+        if after != before and sorted(after) == sorted(before):
+            return unclear("the values are bound in another order than they had in the query")
     return keeps_inputs(old, new)
 
 

@@ -3,7 +3,18 @@
 import re
 
 from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak, worst
-from prc.gates.reattack.values import NONE, Value, by_default, const, holes, is_call, options, spelled, truth
+from prc.gates.reattack.values import (
+    NONE,
+    Value,
+    by_default,
+    const,
+    holes,
+    is_call,
+    mentions,
+    options,
+    spelled,
+    truth,
+)
 
 _ESCAPES = (
     r"(html|markupsafe|flask|django\.utils\.html|_|lodash|validator)\.(Markup\.)?(conditional_)?escape|escape-html"
@@ -59,6 +70,8 @@ def _escaping(value: Value) -> Sight:
 
 def _look_at_autoescape(event: Event) -> Sight | None:
     setting = event.option("autoescape")
+    if setting and mentions(event.option("finalize") or NONE, _TRUSTS):
+        return weak("`finalize` marks every value as safe")
     if event.named(r"jinja2\.(\w+\.)?(\w*Environment|Template)") or setting:
         return worst([_escaping(option) for option in options(setting or const(False))])
     return weak("the template turns escaping off") if _unescapes(event) else None
@@ -94,9 +107,7 @@ def _look_at_markup(event: Event) -> Sight | None:
         return _markup(event.args[-1] if event.named(".*AdjacentHTML") else event.first)
     if event.name == "<return>" and event.first.kind == "text" and re.search(r"<\w", spelled(event.first)):
         return _markup(event.first)
-    if event.name == "<class>" and any(
-        is_call(Value("call", base.name), _TRUSTS) for base in event.args if base.kind == "name"
-    ):
+    if event.name == "<class>" and any(mentions(base, _TRUSTS) for base in event.args):
         return weak("a subclass still marks text as safe")
     return sound("the data is shown as text") if event.named(f"{_SHOWS_TEXT}|{_ESCAPES}") else None
 
