@@ -44,7 +44,7 @@ def _finding(items: list[Any], manager: str) -> Finding:
     return Finding(
         scanner="snyk",
         rule=str(item["id"]),
-        summary=f"{name} {version}: {item.get('title', 'vulnerable')}",
+        summary=f"{name} {version}: {item.get('title') or 'vulnerable'}",
         severity=severity_named(item.get("severity")) or "medium",
         category="dependency",
         cwes=cwes_in((item.get("identifiers") or {}).get("CWE")),

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from attrs import Factory, define, frozen
 
-from prc.errors import InputError
+from prc.errors import InputError, UnavailableError
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, ScanReport
 from prc.model.sandbox import Sandbox
@@ -79,7 +79,12 @@ class Adapter(abc.ABC):
         results = Results(
             unreadable=dict.fromkeys(filter(language_of, odd), "its name is not one line of UTF-8")
         )
-        self.gather(tree, [path for path in files if path not in odd], deadline, results)
+        try:
+            self.gather(tree, [path for path in files if path not in odd], deadline, results)
+        except (LookupError, TypeError) as error:
+            raise UnavailableError(
+                f"{self.name}'s report is not in the form expected ({error!r}); update it: {self.install}"
+            ) from error
         return ScanReport(
             findings=identify(map(classified, results.findings), tree),
             scanned=frozenset(results.examined - results.unreadable.keys()),

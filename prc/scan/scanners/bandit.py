@@ -83,6 +83,10 @@ def _settings(baseline: Tree) -> dict[str, Any]:
     """The first config file that has settings, with the lists of the top folder's `.bandit` added."""
     ini = _read(baseline, ".bandit")
     names = [os.path.normpath(ini["configfile"])] if "configfile" in ini else _CONFIGS
+    if "configfile" in ini and not baseline.inventory.has_file(names[0]):
+        raise InputError(
+            f".bandit says that bandit's settings are in {names[0]}, which is not in the project"
+        )
     settings: dict[str, Any] = next(filter(None, (_read(baseline, name) for name in names)), {})
     for key, target in _INI_LISTS.items():
         if not isinstance(listed := settings.get(target) or [], list):

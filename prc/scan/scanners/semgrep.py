@@ -37,7 +37,8 @@ class Semgrep(Adapter):
         super().__init__(setup)
         self._program = self.find()
         inventory = self.baseline.inventory
-        own = [self.baseline.root / name for name in _CONFIGS if name in inventory.entries]
+        present = (name for name in _CONFIGS if name in inventory.entries)
+        own = [self.baseline.root / name for name in present if inventory.entries[name].kind != "link"]
         self._configs = [f"--config={path}" for path in [*map(setup.rule_path, setup.rules)] or own]
         if not self._configs:
             raise InputError(

@@ -56,7 +56,10 @@ def test_an_unknown_rule_is_refused(tmp_path, rules):
         scan(opened(tree, "bandit", rules=rules), tree)
 
 
-@pytest.mark.parametrize("settings", ["[", "skips: 5\n"])
-def test_broken_settings_are_named(tmp_path, settings):
+@pytest.mark.parametrize(
+    "files",
+    [{"bandit.yaml": "["}, {"bandit.yaml": "skips: 5\n"}, {".bandit": "[bandit]\nconfigfile = gone.yml\n"}],
+)
+def test_broken_settings_are_named(tmp_path, files):
     with pytest.raises(InputError, match="bandit's settings"):
-        opened(tree_of(tmp_path, {"bandit.yaml": settings}), "bandit")
+        opened(tree_of(tmp_path, files), "bandit")

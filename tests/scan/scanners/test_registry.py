@@ -8,7 +8,7 @@ from prc.errors import InputError, UnavailableError
 from prc.model.scanning import ScannerOptions
 from prc.scan.scanners.registry import NAMES, diagnose, open_scanners
 from tests.scan.scanners.support import labels, no_sandbox, opened, scan
-from tests.support import need, tree_of
+from tests.support import need, tree_of, write
 
 
 class Own:
@@ -77,3 +77,12 @@ def test_diagnosis_gives_a_version_or_the_way_to_install(tmp_path, monkeypatch):
     assert [(d.name, d.usable, "Install it" in d.detail) for d in others] == [
         (n, False, True) for n in NAMES[1:]
     ]
+
+
+@pytest.mark.parametrize(("output", "message"), [("{}", "not in the form"), ("crash", "gave no report")])
+def test_an_unknown_report_is_an_error_and_not_a_clean_scan(tmp_path, monkeypatch, output, message):
+    write(tmp_path / "bin", {"bandit": (f"#!/bin/sh\necho '{output}'\n", 0o755)})
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    tree = tree_of(tmp_path / "project", {"a.py": ""})
+    with pytest.raises(UnavailableError, match=message):
+        scan(opened(tree, "bandit"), tree)
