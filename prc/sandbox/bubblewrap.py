@@ -125,7 +125,7 @@ def _memory_in_use(stage: Stage) -> int:
     total = 0
     with contextlib.suppress(OSError, ValueError):
         root = Path(f"/proc/{json.loads((stage.folder / 'info').read_bytes())['child-pid']}/root")
-        if stage.started():  # until then, that root may be the host's
+        if os.path.isdir(f"{root}{OUTPUT_FOLDER}"):  # until then, that root is the host's
             for pid in filter(str.isdigit, os.listdir(root / "proc")):
                 with contextlib.suppress(OSError):
                     rows = (root / "proc" / pid / "smaps_rollup").read_bytes().splitlines()

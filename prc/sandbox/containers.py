@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import secrets
 import socket
 import threading
@@ -93,6 +94,9 @@ class Engine:
         taken = {str(bind.target) for bind in stage.binds}
         # Docker gives a tmpfs the mode of the image's folder, whatever is asked.
         tmp_owner = f",uid={stage.user[0]}" if self.isolation == "docker" and not self.rootless else ""
+        ulimits = {"nofile": OPEN_FILES, "fsize": space, "core": 0}
+        if self.isolation == "podman":  # its default is over what some machines let it set
+            ulimits["nproc"] = resource.getrlimit(resource.RLIMIT_NPROC)[1]
         config = api.create_host_config(
             network_mode="none",
             read_only=True,
@@ -103,10 +107,7 @@ class Engine:
             cpu_period=_CPU_PERIOD,
             cpu_quota=round(options.verifier_cpus * _CPU_PERIOD),
             pids_limit=options.verifier_pids,
-            ulimits=[
-                Ulimit(name=name, soft=value, hard=value)
-                for name, value in {"nofile": OPEN_FILES, "fsize": space, "core": 0}.items()
-            ],
+            ulimits=[Ulimit(name=name, soft=value, hard=value) for name, value in ulimits.items()],
             shm_size=space,
             tmpfs={
                 **{

@@ -1,16 +1,19 @@
 """`go test`, through a stand-in for `go` on PATH that asks it for JSON and a coverage profile."""
 
 import json
+import os
 import posixpath
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from attrs import evolve
 
-from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, CaseOutcome, Job
+from prc.inputs import MIB
+from prc.model.deadline import Deadline
+from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, CaseOutcome, Job, Sandbox
 from prc.model.tree import Tree
 from prc.paths import name_of
 from prc.sandbox import toolchains
@@ -23,7 +26,12 @@ PATH=$PRC_PATH
 shift
 exec go test -json -count=1 FLAGS "$@" >{OUTPUT_FOLDER}/go-test-$$
 """
-_PUT_SHIM_FIRST = f'export PRC_PATH="$PATH" PATH="{INPUT_FOLDER}/go:$PATH"; exec "$@"'
+_PREPARE = f"""cp -R {INPUT_FOLDER}/go-build /tmp 2>/dev/null
+export PRC_PATH="$PATH" PATH="{INPUT_FOLDER}/go:$PATH"; exec "$@\""""
+# Before Go 1.20 the library comes compiled. `-exec true` builds each test program and starts none.
+_COMPILE = f"""ls "$(go env GOROOT)"/pkg/*/testing.a ||
+GOCACHE={OUTPUT_FOLDER}/go-build go test -cover -exec true ./..."""
+_MAX_CACHE_BYTES = 400 * MIB
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _BLOCK = re.compile(r"^(.+):(\d+)\.\d+,(\d+)\.(\d+) \d+ [1-9]\d*$", re.M)
 _FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.M)
@@ -60,19 +68,30 @@ def arm(job: Job, request: Request) -> Job:
     watched = {posixpath.dirname(path) for path in request.watch if path.endswith(".go")}
     packages = ",".join(sorted(_import_path(folder, modules) for folder in watched))
     flags = f"-coverprofile={OUTPUT_FOLDER}/go-cover-$$ -coverpkg={shlex.quote(packages)}" if watched else ""
-    cache = toolchains.package_cache("GOMODCACHE", "go/pkg/mod") if request.on_host else ()
-    env = {"GOCACHE": "/tmp/go-build", "GOPROXY": "off", "GOTOOLCHAIN": "local"}
-    if cache:
-        env["GOMODCACHE"] = str(cache[0])
-    if not modules:
-        env["GO111MODULE"] = "off"
     return evolve(
-        job,
-        argv=("sh", "-c", _PUT_SHIM_FIRST, "sh", *job.argv),
-        env={**job.env, **env},
+        _offline(job, request),
+        argv=("sh", "-c", _PREPARE, "sh", *job.argv),
         inputs={**job.inputs, "go/go": _SHIM.replace("FLAGS", flags).encode(errors="surrogateescape")},
-        mounts=(*job.mounts, *cache),
     )
+
+
+def build_cache(sandbox: Sandbox, request: Request, deadline: Deadline) -> Mapping[str, bytes]:
+    """Inputs that spare later runs the compiling of Go's library. No project code runs to make them."""
+    job = _offline(Job(tree=request.tree, argv=("sh", "-c", _COMPILE)), request)
+    built = sandbox.run(job, deadline).outputs
+    return built if sum(map(len, built.values())) <= _MAX_CACHE_BYTES else {}
+
+
+def _offline(job: Job, request: Request) -> Job:
+    env = {"GOCACHE": "/tmp/go-build", "GOPROXY": "off", "GOTOOLCHAIN": "local"}
+    downloads = (
+        toolchains.package_cache("go/pkg/mod", os.environ.get("GOMODCACHE")) if request.on_host else ()
+    )
+    if downloads:
+        env["GOMODCACHE"] = str(downloads[0])
+    if not _modules(request):
+        env["GO111MODULE"] = "off"
+    return evolve(job, env={**job.env, **env}, mounts=(*job.mounts, *downloads))
 
 
 def read(report: Report) -> None:

@@ -53,7 +53,7 @@ def arm(job: Job, request: Request) -> Job:
         return job
     install = request.install
     offline = [install.folder] if install and any(p.ecosystem == "Maven" for p in install.packages) else []
-    mounts = [*offline, *(toolchains.package_cache("", ".m2/repository") if request.on_host else ())]
+    mounts = [*offline, *(toolchains.package_cache(".m2/repository") if request.on_host else ())]
     sources = shlex.join([*(str(path.absolute()) for path in mounts), *_IN_THE_SANDBOX])
     settings = f"-Dmaven.repo.local={_REPOSITORY} -Daether.enhancedLocalRepository.trackingFilename=_prc"
     return evolve(
@@ -71,9 +71,13 @@ def arm(job: Job, request: Request) -> Job:
 
 def read(report: Report) -> None:
     """Add each test, and the versions that were on the tests' class path."""
-    reports = report.outputs("surefire/")
-    if not reports:
+    reports, done = report.outputs("surefire/"), report.result.process
+    if not reports and b"[ERROR] COMPILATION ERROR" not in done.stdout:
         return
+    if b"[INFO] Scanning" in done.stdout and not re.search(
+        rb"\[INFO\] BUILD (?:SUCCESS|FAILURE)", done.stdout
+    ):
+        report.whole = False  # a test ended Maven's own JVM
     paths = (path for path in report.request.tree.inventory.files() if path.endswith(".java"))
     sources = {path.rpartition("java/")[2].removesuffix(".java").replace("/", "."): path for path in paths}
     class_path = ""
@@ -82,7 +86,7 @@ def read(report: Report) -> None:
             junit.add_case(report, case, sources.get(case.get("classname", "").partition("$")[0]))
         for setting in suite.iterfind(".//property[@name='surefire.test.class.path']"):
             class_path += setting.get("value", "")
-    if not report.result.process.ok and not {"failed", "error"} & set(report.tests.values()):
+    if not done.ok and not {"failed", "error"} & set(report.tests.values()):
         report.add("pom.xml", "error", "pom.xml")
     for package in report.request.install.packages if report.request.install else ():
         group, _, artifact = package.name.partition(":")

@@ -72,6 +72,6 @@ def _istanbul_lines(spans: list[tuple[dict[str, Any], int]], text: str) -> list[
         for number in range(start["line"], end["line"] + 1):
             if number in starts and (number, starts[number]) >= (start["line"], start["column"] or 0):
                 ran[number] = count > 0
-        if count:
+        if count and start["line"] in starts:
             ran[start["line"]] = True
     return [number for number in ran if ran[number]]

@@ -26,14 +26,16 @@ _OURS_TO_SET = re.compile(
 )
 _REPORTER = ("-R", "--reporter", "--test-reporter", "--test-reporter-destination", "--maxWorkers")
 _NODES_OWN = re.compile(r"(?:.*/)?(?:test/.*|test|test-[^/]*|[^/]*[._-]test|[^/]*\.spec)\.[cm]?js")
-_NAMES_A_HARNESS = re.compile(r"""["'](?:node:test|tape)["']""")
+_NAMES_A_HARNESS = re.compile(rb"""["'](?:node:test|tape)["']""")
 _STATUSES: dict[str, CaseOutcome] = {"passed": "passed", "failed": "failed"}
 _TAP_POINT = re.compile(r"(not )?ok \d+\b(.*)")
 
 
 def has_tests(tree: Tree) -> bool:
-    """Whether there is a test file in JavaScript or TypeScript."""
-    return any(is_test(path) and _is_script(path) for path in tree.inventory.files())
+    """Whether there are tests for Node, or test files of a package."""
+    files = tree.inventory.files()
+    packaged = "package.json" in files and any(is_test(path) and _is_script(path) for path in files)
+    return packaged or bool(_test_files(tree))
 
 
 def command(request: Request) -> tuple[str, ...]:
@@ -41,7 +43,7 @@ def command(request: Request) -> tuple[str, ...]:
     runner, arguments = _declared(request)
     only = [f"./{path}" for path in request.only_files()]
     if runner is None:
-        return ("node", "--test", *(only or (f"./{path}" for path in _test_files(request))))
+        return ("node", "--test", *(only or (f"./{path}" for path in _test_files(request.tree))))
     return (f"node_modules/.bin/{runner}", *arguments, *(only if runner != "mocha" else ()))
 
 
@@ -59,14 +61,17 @@ def arm(job: Job, request: Request) -> Job:
     runner = next((name_of(word) for word in job.argv[:3] if name_of(word) in _FLAGS), None)
     watch = sorted(filter(_is_script, request.watch))
     env = {"PRC_OUT": OUTPUT_FOLDER, "NODE_OPTIONS": f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"}
-    if watch and runner in (None, "mocha") and not re.search(r"\b(?:jest|vitest)\b", _script(request)):
+    transformers = set(re.findall(r"\b(?:jest|vitest)\b", runner or _script(request)))
+    if "vitest" in transformers:
+        env["NODE_OPTIONS"] += f" --require={INPUT_FOLDER}/vite-preload.cjs"
+    if watch and not transformers:
         env["NODE_V8_COVERAGE"] = f"{OUTPUT_FOLDER}/v8"
     argv = job.argv
     if runner or "--test" in argv:
         argv = tuple(_without_reporters(argv))
     if runner:
         argv += (*_FLAGS[runner], *_coverage_flags(runner, watch, request))
-    inputs = {name: probe(name) for name in ("node-reporter.mjs", "mocha-reporter.cjs")}
+    inputs = {name: probe(name) for name in ("node-reporter.mjs", "mocha-reporter.cjs", "vite-preload.cjs")}
     return evolve(job, argv=argv, env={**job.env, **env}, inputs={**job.inputs, **inputs})
 
 
@@ -145,15 +150,15 @@ def _is_script(path: str) -> bool:
     return language_of(path) in ("javascript", "typescript")
 
 
-def _test_files(request: Request) -> list[str]:
+def _test_files(tree: Tree) -> list[str]:
     """What Node finds by itself, and what it would miss, as in `tests/`."""
     return [
         path
-        for path in request.tree.inventory.files()
+        for path in tree.inventory.files()
         if is_test(path)
         and path.endswith((".js", ".mjs", ".cjs"))
         and not re.search(r"(?:^|/)(?:fixtures|node_modules)/", path)
-        and (_NODES_OWN.fullmatch(path) or _NAMES_A_HARNESS.search(request.text(path)))
+        and (_NODES_OWN.fullmatch(path) or _NAMES_A_HARNESS.search(tree.read(path)))
     ]
 
 
@@ -184,7 +189,7 @@ def _declared(request: Request) -> tuple[str | None, list[str]]:
 
 
 def _installed(request: Request, path: str) -> bool:
-    return ((request.host or request.tree.root) / "node_modules" / path).exists()
+    return ((request.original or request.tree.root) / "node_modules" / path).exists()
 
 
 def _without_reporters(argv: Sequence[str]) -> list[str]:

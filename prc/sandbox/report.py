@@ -25,7 +25,7 @@ class Request:
     only: tuple[str, ...]
     watch: frozenset[str]
     install: Install | None
-    host: Path | None  # the original project, which has the dependencies
+    original: Path | None  # which has the dependencies
     on_host: bool  # the sandbox uses this machine's toolchains, so their package caches fit it
 
     def only_files(self) -> list[str]:
@@ -54,6 +54,7 @@ class Report:
     executed_by: defaultdict[str, LineSets] = Factory(lambda: defaultdict(dict))
     installed: dict[str, str] = Factory(dict)
     log: list[str] = Factory(list)
+    _seen: dict[str, int] = Factory(dict)
 
     def add(self, test: str, outcome: CaseOutcome, file: str | None = None, assertion: bool = False) -> None:
         """Record a result. Of several for one ID, the worst stands."""
@@ -67,8 +68,6 @@ class Report:
         """Record a result of a runner that allows two tests of one name. The second gets ` #2`."""
         number = self._seen[test] = self._seen.get(test, 0) + 1
         self.add(test if number == 1 else f"{test} #{number}", outcome, file, assertion)
-
-    _seen: dict[str, int] = Factory(dict)
 
     def cover(self, lines: Mapping[str, Iterable[int]], test: str | None = None) -> None:
         """Record that these lines ran, and with `test` that they ran for it."""

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Protocol
 
@@ -65,6 +65,7 @@ class Suite:
         self._runners = list(_RUNNERS.values()) if self.command else [_RUNNERS[kind]]
         self._writable: bool | None = None
         self._latest: Request | None = None
+        self._cache: Mapping[str, bytes] | None = None
 
     def run(
         self,
@@ -82,9 +83,11 @@ class Suite:
             only=tuple(only),
             watch=frozenset(watch),
             install=install,
-            host=verifier.original if verifier else None,
+            original=verifier.original if verifier else None,
             on_host=verifier is not None and verifier.runtime.isolation == "bwrap",
         )
+        if self.kind == "go" and self._cache is None:
+            self._cache = go_tests.build_cache(self.sandbox, request, deadline)
         writable = self._writable
         run = self._run(request, deadline, bool(writable))
         if writable is None:
@@ -118,7 +121,8 @@ class Suite:
         )
 
     def _job(self, request: Request, command: tuple[str, ...], writable: bool) -> Job:
-        job = Job(tree=request.tree, argv=command, env={"CI": "true", "NO_COLOR": "1"}, writable=writable)
+        env = {"CI": "true", "NO_COLOR": "1"}
+        job = Job(tree=request.tree, argv=command, env=env, inputs=self._cache or {}, writable=writable)
         if self.command:
             job = junit.arm(job)
         for runner in self._runners:

@@ -17,6 +17,7 @@ _SETTINGS = (
     *("fonts", "ssl/certs", "pki/ca-trust", "pki/tls/certs", "crypto-policies", "java*"),
     *("maven/m2.conf", "maven/logging"),
 )
+_MAX_LINKS = 8
 _PARTS = ("bin", "lib", "lib64", "pyvenv.cfg")
 
 
@@ -53,19 +54,23 @@ def python_environment(named: str | Path | None, project: Path) -> Path:
             raise InputError(
                 f"--verifier-env {named} has no working bin/python3; name the folder of a virtual environment"
             )
-        return folder
-    on_path = Path(shutil.which("python3") or sys.executable).parents[1]
+        return _followed(folder)
+    on_path = Path(shutil.which("python3") or sys.executable).parent.parent
     active = [Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
     for folder in (project / ".venv", project / "venv", *active, on_path):
         if _is_environment(folder) and (folder / "bin/python3").exists():
-            return folder.absolute()
+            return _followed(folder.absolute())
     return Path(sys.prefix)
 
 
-def package_cache(variable: str, default: str) -> tuple[Path, ...]:
-    """A folder of downloaded packages under the home folder, if there is one."""
-    folder = Path(os.environ.get(variable) or Path.home() / default)
+def package_cache(usual: str, configured: str | None = None) -> tuple[Path, ...]:
+    """A folder of downloaded packages, usually under the home folder, if there is one."""
+    folder = Path(configured or Path.home() / usual)
     return (folder,) if os.path.isdir(folder) else ()
+
+
+def _followed(folder: Path) -> Path:
+    return folder.resolve() if folder.is_symlink() else folder
 
 
 def _is_environment(folder: Path) -> bool:
@@ -75,10 +80,11 @@ def _is_environment(folder: Path) -> bool:
 def _python_paths(environment: Path, project: Path) -> Iterator[Path]:
     """The environment, and each installation that its interpreter's links lead through."""
     program = environment / "bin/python3"
-    prefixes = {environment, program.resolve().parents[1]}
-    while program.is_symlink():
-        program = Path(os.path.normpath(program.parent / program.readlink()))
-        prefixes.add(program.parents[1])
+    prefixes = {environment, program.resolve().parent.parent}
+    for _ in range(_MAX_LINKS):
+        if program.is_symlink():
+            program = Path(os.path.normpath(program.parent / program.readlink()))
+            prefixes.add(program.parent.parent)
     if (settings := environment / "pyvenv.cfg").is_file():
         for line in settings.read_text(errors="replace").splitlines():
             key, _, home = (word.strip() for word in line.partition("="))
@@ -92,7 +98,7 @@ def _python_paths(environment: Path, project: Path) -> Iterator[Path]:
 
 
 def _program_paths(name: str, program: Path) -> list[Path]:
-    prefix = program.parents[1]
+    prefix = program.parent.parent
     parts = {"go": ("src", "pkg", "lib", "VERSION", "go.env"), "java": ("lib", "conf", "release")}
     parts["mvn"] = ("lib", "boot", "conf/logging")
     if name == "node":

@@ -60,8 +60,9 @@ class Verifier:
     def run(self, job: Job, deadline: Deadline) -> JobResult:
         """Run the job on a private copy of what its tree's inventory lists."""
         shared = [*self.shared, *(Bind(path, path) for path in map(Path.absolute, job.mounts))]
+        home = Path.home().resolve()
         for bind in shared:
-            self._check(bind.source.resolve())
+            self._check(bind.source.resolve(), home)
         hidden = [Bind(path, self._place_of(path)) for path in (*self.hidden, self.original)]
         with scratch.folder() as folder:
             stage = lay_out(folder, job, self.workspace, shared, hidden, _user())
@@ -104,10 +105,12 @@ class Verifier:
     def _result(self, done: Completed, outputs: Mapping[str, bytes]) -> JobResult:
         return JobResult(process=done, outputs=outputs, workspace=str(self.workspace))
 
-    def _check(self, source: Path) -> None:
+    def _check(self, source: Path, home: Path) -> None:
         if not source.exists():
             raise InputError(f"cannot show {source} in the sandbox: it does not exist")
-        if source in (self.original, Path.home().resolve(), *Path.home().resolve().parents, *self.hidden):
+        if any(map(source.is_relative_to, self.hidden)):
+            raise InputError(f"cannot show {source} in the sandbox: it is among prc's private files; move it")
+        if source == self.original or home.is_relative_to(source):
             raise InputError(
                 f"cannot show all of {source} in the sandbox: it is private; name a folder in it"
             )

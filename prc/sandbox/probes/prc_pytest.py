@@ -26,11 +26,9 @@ class Tracer:
     def __init__(self, watch):
         self.names = {os.path.join(WORKSPACE, path): path for path in watch}
         self.paths = {}  # co_filename -> watched path, or "" for any other file
-        self.functions = {}  # id of code -> (code, path, lines)
-        self.reset()
-
-    def reset(self):
-        self.lines, self.tracers = {}, {}
+        self.functions = {}  # id of code -> (code, its lines)
+        self.lines = {}  # path -> lines that ran since the last `take`
+        self.tracers = {}  # id of code -> (lines yet to run, trace function)
 
     def take(self):
         taken = {path: sorted(lines.copy()) for path, lines in self.lines.copy().items() if lines}
@@ -174,7 +172,12 @@ class Probe:
         with self.tracer.switched(True):
             yield
 
-    pytest_make_collect_report = pytest_runtest_setup = pytest_runtest_call = pytest_runtest_teardown = traced
+    pytest_fixture_setup = pytest_runtest_call = pytest_runtest_teardown = traced
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector):
+        with self.tracer.switched(not isinstance(collector, pytest.Class)):  # a class imports nothing
+            yield
 
     def pytest_sessionfinish(self, exitstatus):
         elsewhere = [name for name in self.plan["packages"] if not self.in_workspace(name)]

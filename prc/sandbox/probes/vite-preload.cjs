@@ -1,0 +1,9 @@
+// Vite bundles its config into node_modules/.vite-temp, and uses another place only after EACCES.
+// A read-only mount gives another error, so this gives the one that Vite knows.
+const promises = require("node:fs/promises");
+const { mkdir } = promises;
+
+promises.mkdir = (path, ...rest) =>
+  /node_modules\/\.vite-temp\/?$/.test(path)
+    ? Promise.reject(Object.assign(new Error(`${path} is read-only`), { code: "EACCES" }))
+    : mkdir(path, ...rest);

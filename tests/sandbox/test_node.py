@@ -1,0 +1,117 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.sandbox.support import both, run_suite
+from tests.support import missing
+
+CALC = """\
+// 😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀
+function double(n) {
+  if (n > 3) {
+    return 0;
+  }
+  return n * 2;
+}
+function unused() {
+  return 1;
+}
+module.exports = { double, unused };
+"""
+CASES = """
+describe("calc", () => {
+  it("doubles", () => assert.equal(calc.double(1), 2));
+  it("is wrong", () => assert.equal(calc.double(1), 3));
+  it("crashes", () => calc.nothing());
+  it("twice", () => {});
+  it("twice", () => {});
+  it.skip("later", () => {});
+});
+"""
+HEAD = 'const assert = require("node:assert"), calc = require("../calc.js");\n'
+NODE_TEST = 'const { describe, it } = require("node:test");\n'
+
+
+def check(run, file):
+    named = f"{file}::calc > ".__add__
+    assert {test: outcome for test, outcome in run.tests.items() if "::" in test} == {
+        **dict.fromkeys(map(named, ["doubles", "twice", "twice #2"]), "passed"),
+        **dict.fromkeys(map(named, ["is wrong", "crashes"]), "failed"),
+        named("later"): "skipped",
+    }
+    assert run.complete
+    assert run.assertion_failures == {named("is wrong")}
+    assert run.files[named("doubles")] == file
+    assert {3, 6, 11} <= run.executed["calc.js"] <= {2, 3, 6, 8, 11}
+
+
+def with_modules(tmp_path):
+    modules = Path(os.environ.get("PRC_TEST_NODE_RUNNERS") or missing("mocha, jest, vitest and tape"))
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/node_modules").symlink_to(modules)
+
+
+@both
+def test_nodes_own_runner(runtime, tmp_path):
+    files = {"calc.js": CALC, "tests/calc.spec.js": HEAD + NODE_TEST + CASES, "test/bad.js": "syntax error"}
+    files |= {"empty.test.js": "", "exits.test.js": "process.exit(0)"}
+    run = run_suite(tmp_path, files, "javascript", runtime, watch=["calc.js"])
+    check(run, "tests/calc.spec.js")
+    assert {test: outcome for test, outcome in run.tests.items() if "::" not in test} == {
+        "test/bad.js": "error"
+    }
+    assert 6 in run.executed_by["tests/calc.spec.js::calc > is wrong"]["calc.js"]
+
+
+@pytest.mark.parametrize(
+    "command", [["sh", "-c", "node --test"], ["node", "--test", "--test-reporter", "tap"]]
+)
+def test_the_operators_command_keeps_ids_and_coverage(command, tmp_path):
+    files = {"calc.js": "\ufeff" + CALC.replace("\n", "\r\n"), "test/a.js": HEAD + NODE_TEST + CASES}
+    check(run_suite(tmp_path, files, "javascript", command=command, watch=["calc.js"]), "test/a.js")
+
+
+def test_a_file_that_only_loads_is_no_test(tmp_path):
+    run = run_suite(tmp_path, {"a.test.js": ""}, "javascript")
+    assert (run.tests, run.complete, run.execution.exit_code) == ({}, False, 0)
+
+
+def test_modules_are_measured(tmp_path):
+    files = {
+        "é x.mjs": "export function a() {\n  return 1;\n}\nexport function b() {\n  return 2;\n}\n",
+        "a.test.mjs": 'import test from "node:test"; import { a } from "./é x.mjs"; test("a", () => { a() });',
+    }
+    run = run_suite(tmp_path, files, "javascript", watch=["é x.mjs"])
+    assert run.tests == {"a.test.mjs::a": "passed"}
+    assert run.executed["é x.mjs"] & {2, 5} == {2}
+
+
+@pytest.mark.parametrize(
+    "script", ["eslint . && mocha --bail -R spec spec/", "jest --coverage", "vitest run --globals"]
+)
+def test_the_runner_of_package_json(script, tmp_path):
+    with_modules(tmp_path)
+    head = 'import assert from "node:assert"; import calc from "../calc.js";' if "vitest" in script else HEAD
+    files = {"calc.js": CALC, "spec/a.test.js": head + CASES, "vitest.config.mjs": "export default {};"}
+    files["package.json"] = json.dumps({"scripts": {"test": script, "pretest": "exit 1"}})
+    run = run_suite(tmp_path, files, "javascript", watch=["calc.js"])
+    check(run, "spec/a.test.js")
+
+
+@pytest.mark.parametrize("command", [None, ["node_modules/.bin/tape", "test/*.js"]])
+def test_tape(command, tmp_path):
+    with_modules(tmp_path)
+    cases = """const test = require("tape");
+test("good", (t) => { t.equal(calc.double(1), 2); t.end(); });
+test("bad", (t) => { t.ok(true); t.ok(false); t.ok(true); t.end(); });
+"""
+    files = {"calc.js": CALC, "test/a.js": HEAD + cases}
+    run = run_suite(tmp_path, files, "javascript", command=command, watch=["calc.js"])
+    assert {t.rpartition("::")[2]: o for t, o in run.tests.items() if t != "test/a.js"} == {
+        "good": "passed",
+        "bad": "failed",
+    }
+    assert run.complete
+    assert run.executed["calc.js"] & {4, 6} == {6}
