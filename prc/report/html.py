@@ -1,4 +1,4 @@
-"""One self-contained page. The summary is markup; fixes and findings are data that `page.js` draws as text."""
+"""One self-contained page. The summary is markup; the lists are data that `page.js` draws as text."""
 
 import base64
 import hashlib
