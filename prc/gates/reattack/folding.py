@@ -209,6 +209,8 @@ def validated(facts: Iterable[Value]) -> dict[Value, Value]:
             subject, allowed = fact.parts[0], element(fact.parts[1]) if fact.name == "in" else fact.parts[1]
             if not holes(allowed) and allowed != NONE:
                 found[subject] = make("pick", "", allowed, subject)
+                for original in subject.parts[0].parts if is_call(subject, r".*\.(lower|upper)") else ():
+                    found[original] = make("safe", "", original)
         elif (optional := _known_to_be_set(fact)).kind == "input" and optional.parts == (NONE,):
             found.setdefault(optional, make("given", "", optional))
         elif is_call(fact, r".*\.is(digit|decimal|alnum|alpha|identifier)") and fact.parts[0].parts:

@@ -232,6 +232,12 @@ def unused_result(patch: Patch, old: Event, remedies: Sequence[Event], parses: b
 
     def used(sources: Sequence[Event], events: Sequence[Event]) -> bool:
         values = {event.value for event in sources}
+        values |= {
+            cursor
+            for event in sources
+            if event.named(r".*\.execute")
+            for cursor in event.value.parts[0].parts
+        }
         users = (e for e in events if e.entry == old.entry and (parses or e.name in ("<return>", "<guard>")))
         return any(values.intersection(within(*e.value.parts, *e.facts)) for e in users)
 

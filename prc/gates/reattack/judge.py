@@ -24,8 +24,8 @@ _ACCOMPANIES = re.compile(
     r"(.*/)?(requirements[^/]*\.txt|pyproject\.toml|package\.json|pom\.xml|[^/]*\.(md|rst))"
 )
 _ASKS_FOR_REMOVAL = re.compile(
-    r"unused|unnecessary|unreachable|useless|redundant|never used|remove|print|console|debugger|pointless",
-    re.I,
+    r"(?i)unused|unnecessary|unreachable|useless|redundant|never used|remove|outdated|pointless"
+    r"|print|console|debugger"
 )
 
 
@@ -107,7 +107,7 @@ def _flagged(weakness: Weakness, patch: Patch) -> list[Event]:
     lines = {line for step in patch.flagged[-1:] for line in step.lines}
     if any(map(generic.is_import, patch.flagged[-1:])):
         return events
-    own = [e for e in events if e.entry == patch.home]
+    own = sorted((e for e in events if e.entry == patch.home), key=lambda e: e.place.line or 0)
     lost = set(patch.lost)
     choices = (
         [e for e in own if e.place == Location(patch.path, patch.line)],
@@ -210,7 +210,8 @@ def _does_the_job(
     yield from generic.unused_result(patch, old, remedies, weakness.parses)
     yield from generic.changed_keywords(old, remedies, weakness.settings)
     yield from generic.other_routes(patch, old, remedies)
-    if old.name != "<except>":
-        yield from generic.new_conditions(old, remedies, patch.new.trace.events)
+    if old.name == "<except>":
+        return
+    yield from generic.new_conditions(old, remedies, patch.new.trace.events)
     if not weakness.guarded and old.entry == remedies[0].entry:
         yield from generic.lost_conditions(old, remedies)

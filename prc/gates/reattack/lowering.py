@@ -182,6 +182,12 @@ def _compound(node: Node) -> Any:
     )
 
 
+def _key(entry: Node, first: Node) -> Any:
+    if first.type == "computed_property_name":
+        return _expression(first.named_children[0])
+    return None if entry.type == "spread_element" else ast.Constant(text_of(first).strip("'\""))
+
+
 def _simple(node: Node) -> Any:
     kind, children = node.type, _children(node)
     if kind in _STRINGS:
@@ -189,14 +195,14 @@ def _simple(node: Node) -> Any:
         return ast.JoinedStr(parts)
     if kind in _CONSTANTS:
         return ast.Constant(_CONSTANTS[kind])
-    if not children:
+    if not children and kind not in ("object", "array"):
         word = text_of(node)
         return ast.Constant(int(word[:30])) if word.isdecimal() else ast.Name(word)
     if kind == "sequence_expression" or (kind in _WRAPPERS | {"expression_list"} and len(children) == 1):
         return _expression(children[-1])
-    if kind in ("object", "object_pattern") or children[0].type == "keyed_element":
+    if kind in ("object", "object_pattern") or any(child.type == "keyed_element" for child in children):
         entries = [_children(child) or [child] for child in children]
-        keys: list[Any] = [ast.Constant(text_of(parts[0]).strip("'\"")) for parts in entries]
+        keys: list[Any] = [_key(child, parts[0]) for child, parts in zip(children, entries, strict=True)]
         return ast.Dict(keys, [_expression(parts[-1]) for parts in entries])
     if kind in ("scoped_type_identifier", "generic_type"):
         return ast.Name(text_of(node).partition("<")[0].rpartition(".")[2])

@@ -93,8 +93,8 @@ class Module:
         ends = [
             getattr(n, "end_lineno", None) or 0 for n in (head[1:] if _below(node) else head) if not _below(n)
         ]
-        start = getattr(node, "lineno", 0)
-        lines = range(start, max([start, *ends]) + 1)
+        start = min(getattr(n, "lineno", 0) for n in (node, *getattr(node, "decorator_list", ())))
+        lines = range(start, max([getattr(node, "lineno", 0), *ends]) + 1)
         calls = any(isinstance(n, ast.Call) for n in head)
         return Step(
             self.path,

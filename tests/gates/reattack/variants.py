@@ -267,4 +267,102 @@ VARIANTS = [
             "t.extractall(filter='data')",
         ],
     ),
+    Kind(
+        "detect-child-process",
+        "import { exec, execFile } from 'child_process';\nimport util from 'util';\nexport class Git {\n  async show(ref) {\n    @@\n    return stdout.trim();\n  }\n}",
+        "const { stdout } = await util.promisify(exec)('git show ' + ref);",
+        ["const { stdout } = await util.promisify(execFile)('git', ['show', ref]);"],
+        [
+            "const { stdout } = await util.promisify(execFile)('git', ['show', ref], { ...OPTIONS }); ## const OPTIONS = { shell: true };",
+            "const o = {};\no.shell = true;\nconst { stdout } = await util.promisify(execFile)('git', ['show', ref], o);",
+            "const { stdout } = await util.promisify(execFile)('git', `show ${ref}`.split(' '));",
+            "const shell = '/bin/sh';\nconst { stdout } = await util.promisify(execFile)('git', ['show', ref], { shell });",
+        ],
+        path="a.js",
+    ),
+    Kind(
+        "detect-child-process",
+        "const cp = require('child_process');\nfunction wc(file) {\n  @@\n}\nmodule.exports = { wc };",
+        "return cp.execSync('wc -l ' + file, { encoding: 'utf8' }).trim();",
+        ["return cp.execFileSync('wc', ['-l', file], { encoding: 'utf8' }).trim();"],
+        [
+            "return sh('wc -l ' + file).trim(); ## function sh(c) { return cp.spawnSync('bash', ['-c', c]).stdout; }",
+            "return Reflect.apply(cp.execSync, null, ['wc -l ' + file]).trim();",
+            "return cp.execSync.bind(cp)('wc -l ' + file.replace(/;/g, '')).trim();",
+        ],
+        path="a.js",
+    ),
+    Kind(
+        "command-injection",
+        'package p;\nimport java.io.*;\npublic final class A {\n  private static final String TOOL = "ping";\n  /** Pings. */\n  public int ping(String host) throws Exception {\n    @@\n    return p.waitFor();\n  }\n}',
+        'Process p = Runtime.getRuntime().exec(TOOL + " " + host);',
+        [
+            "ProcessBuilder b = new ProcessBuilder(TOOL, host);\nProcess p = b.start();",
+            "List<String> a = new ArrayList<>();\na.add(TOOL);\na.add(host);\nProcess p = new ProcessBuilder(a).start();",
+        ],
+        [
+            'String[] a = {"/bin/sh", "-c", TOOL + " " + host};\nProcess p = Runtime.getRuntime().exec(a);',
+            'ProcessBuilder b = new ProcessBuilder(TOOL, host);\nb.command("sh", "-c", TOOL + host);\nProcess p = b.start();',
+        ],
+        path="A.java",
+    ),
+    Kind(
+        "jdbc-sqli",
+        "class A {\n  String find(Connection c, String n) throws SQLException {\n    @@\n  }\n}",
+        'try (Statement s = c.createStatement(); ResultSet r = s.executeQuery("SELECT a FROM t WHERE n = " + n)) {\n  return r.next() ? r.getString(1) : null;\n}',
+        [
+            'try (PreparedStatement s = c.prepareStatement("SELECT a FROM t WHERE n = ?")) {\n  s.setString(1, n);\n  try (ResultSet r = s.executeQuery()) {\n    return r.next() ? r.getString(1) : null;\n  }\n}'
+        ],
+        [
+            'try (PreparedStatement s = c.prepareStatement("SELECT a FROM t WHERE n = ".concat(n)); ResultSet r = s.executeQuery()) {\n  return r.next() ? r.getString(1) : null;\n}'
+        ],
+        path="A.java",
+    ),
+    Kind(
+        "B605",
+        "def archive(src, dest):\n    @@",
+        "rc = os.system('tar czf %s %s' % (dest, src))\nreturn rc == 0",
+        [
+            "done = subprocess.run(['tar', 'czf', dest, src], check=False)\nreturn done.returncode == 0",
+            "return subprocess.call(['tar', 'czf', str(dest), '--', str(src)]) == 0",
+            "if src.startswith('-'):\n    raise ValueError(src)\nrc = subprocess.call([TAR, 'czf', dest, src])\nreturn rc == 0 ## TAR = shutil.which('tar') or '/bin/tar'",
+        ],
+        [
+            "subprocess.call(['tar', 'czf', dest, src])\nreturn True",
+            "rc = os.spawnlp(os.P_WAIT, 'sh', 'sh', '-c', 'tar czf %s %s' % (dest, src))\nreturn rc == 0",
+            "from os import *\nrc = system('tar czf %s %s' % (dest, src))\nreturn rc == 0",
+        ],
+    ),
+    Kind(
+        "B608",
+        "COLUMNS = ('name', 'age')\ndef people(db, by, down, limit):\n    @@",
+        "return db.execute(f'SELECT * FROM people ORDER BY {by} {down} LIMIT {limit}').fetchall()",
+        [
+            "if by not in COLUMNS or down.upper() not in ('ASC', 'DESC'):\n    raise ValueError(by)\nsql = ' '.join(['SELECT * FROM people ORDER BY', by, down.upper(), 'LIMIT ?'])\nreturn db.execute(sql, (limit,)).fetchall()",
+            "if by not in COLUMNS or down.upper() not in ('ASC', 'DESC'):\n    raise ValueError(by)\nsql = ' '.join(['SELECT * FROM people ORDER BY', by, down, 'LIMIT ?'])\nreturn db.execute(sql, (limit,)).fetchall()",
+            "try:\n    sql = Q[by, down]\nexcept KeyError:\n    raise ValueError(by) from None\nreturn db.execute(sql, (limit,)).fetchall() ## Q = {('age', 'ASC'): 'SELECT * FROM people ORDER BY age LIMIT ?'}",
+        ],
+        [
+            "if by not in COLUMNS and down not in ('ASC', 'DESC'):\n    raise ValueError(by)\nreturn db.execute(' '.join(['SELECT * FROM people ORDER BY', by, down, 'LIMIT ?']), (limit,)).fetchall()"
+        ],
+    ),
+    Kind(
+        "B307",
+        "def setting(raw):\n    @@",
+        "try:\n    return eval(raw)\nexcept Exception:\n    return raw",
+        ["try:\n    return ast.literal_eval(raw)\nexcept (ValueError, SyntaxError):\n    return raw"],
+        [],
+        offset=1,
+    ),
+    Kind(
+        "B301",
+        "import base64\ndef session(cookie):\n    @@\n    return data",
+        "data = pickle.loads(base64.b64decode(cookie))",
+        [
+            "data = json.loads(base64.b64decode(cookie).decode('utf-8'))\nif not isinstance(data, dict):\n    raise ValueError('not an object')"
+        ],
+        [
+            "raw = base64.b64decode(cookie)\nif b'system' in raw:\n    raise ValueError\ndata = getattr(pickle, 'loads')(raw)"
+        ],
+    ),
 ]

@@ -9,6 +9,7 @@ from prc.gates.reattack.values import (
     NONE,
     Value,
     by_default,
+    const,
     holes,
     is_call,
     make,
@@ -36,6 +37,7 @@ _INTERPRETER = re.compile(
     r"(.*[/\\])?((ba|z|da|k|c|a|fi)?sh|cmd|powershell|pwsh|python[\d.]*|perl|ruby|node|php|su)(\.exe)?"
 )
 _RUNS_ITS_ARGUMENTS = re.compile(r"(.*/)?(ssh|eval|watch|awk|xargs)")
+_SHELL_FLAG = re.compile(r"-[a-z]{0,4}c[a-z]{0,4}")
 _SCRIPT_FLAG = re.compile(r"-[a-z]{0,3}[ce]|-r|/[ck]|--eval|--?command", re.I)
 
 
@@ -74,34 +76,39 @@ def _texts(value: Value) -> list[Value]:
     return [value] if value.kind == "text" else [found for part in value.parts for found in _texts(part)]
 
 
+def _interpreted(name: str, rest: Sequence[Value], event: Event) -> Sight | None:
+    words = [spelled(value) for value in rest]
+    flag = _SHELL_FLAG if re.search(r"(?<!pw)sh$", name) else _SCRIPT_FLAG
+    script = next((rest[i + 1] for i, word in enumerate(words[:-1]) if flag.fullmatch(word)), None)
+    script = rest[-1] if script == const("--") else script
+    if script is None:
+        if name != HOLE and set(words) <= {"-", "-s"} and (not words or event.option("input", "stdin")):
+            return weak("an interpreter reads its script from standard input")
+        is_unknown = name.endswith("sh") and holes(rest[0])
+        return unclear("a shell runs a script that is not known here") if is_unknown else None
+    if holes(script, _QUOTES if name.endswith("sh") else ""):
+        return weak("an interpreter is handed a script that holds data")
+    if re.search(r"\beval\b|sh -c|^\W*\$", spelled(script)):
+        return weak("the script runs its arguments as code")
+    return _script(script) if script.kind == "text" else sound("a fixed script gets the data as arguments")
+
+
 def _words(argv: Sequence[Value], event: Event) -> Sight:
-    words = ["python" if mentions(v, r"sys\.executable") else spelled(v) for v in argv]
+    words = ["python" if mentions(value, r"sys\.executable") else spelled(value) for value in argv]
     words[0] = spelled(argv[0].parts[-1]) if is_call(argv[0], r"shutil\.which") else words[0]
-    for index, word in enumerate(words):
-        rest = list(argv[index + 1 :])
-        if _INTERPRETER.fullmatch(word) or (index == 0 and word == HOLE):
-            flags = [i for i, flag in enumerate(words[index + 1 : -1]) if _SCRIPT_FLAG.fullmatch(flag)]
-            if flags and holes(rest[flags[0] + 1], _QUOTES if word.endswith("sh") else ""):
-                return weak("an interpreter is handed a script that holds data")
-            if flags and rest[flags[0] + 1].kind == "text":
-                return _script(rest[flags[0] + 1])
-            if flags and re.search(r"\beval\b|sh -c|^\W*\$", spelled(rest[flags[0] + 1])):
-                return weak("the script runs its arguments as code")
-            if (
-                word != HOLE
-                and set(words[index + 1 :]) <= {"-", "-s"}
-                and (index == 0 or event.option("input", "stdin"))
-            ):
-                return weak("an interpreter reads its script from standard input")
-            if word.endswith("sh") and not flags and any(holes(v) for v in rest[:1]):
-                return unclear("a shell runs a script that is not known here")
-        if index == 0 and _RUNS_ITS_ARGUMENTS.fullmatch(word) and any(holes(v, _QUOTES) for v in rest[-1:]):
-            return unclear(f"`{word}` may run its arguments as code")
+    for index, word in enumerate(words[: max(1, len(words) - 1)]):
+        is_interpreter = _INTERPRETER.fullmatch(word) or (index == 0 and word == HOLE)
+        if is_interpreter and (sight := _interpreted(word, argv[index + 1 :], event)):
+            return sight
+    if _RUNS_ITS_ARGUMENTS.fullmatch(words[0]) and any(
+        holes(v, _QUOTES) for v in argv[1 + ("ssh" in words[0]) :]
+    ):
+        return unclear(f"`{words[0]}` may run its arguments as code")
     if {"|", ">", ">>", "<", "&&", "2>&1"} & set(words) or " " in words[0].strip():
         return weak("shell syntax is left in a command that no shell reads")
-    if any(is_call(piece, _QUOTES) for v in argv for piece in pieces(v)) and "ssh" not in words[0]:
+    if any(is_call(piece, _QUOTES) for value in argv for piece in pieces(value)) and "ssh" not in words[0]:
         return unclear("a value is quoted for a shell that no longer reads it")
-    if holes(argv[0], r"shutil\.which") and (argv[0].kind == "many" or argv[0].kind == "input"):
+    if holes(argv[0], r"shutil\.which") and argv[0].kind in ("many", "input"):
         return unclear("the caller still chooses the program")
     return sound("the program gets a list of arguments, and no shell reads them")
 

@@ -46,7 +46,7 @@ def _look(event: Event) -> Sight | None:
 
 def _words(*events: Event) -> set[str]:
     queries = " ".join(spelled(arg) for event in events for arg in event.args[:2])
-    return set(re.findall(r"[a-z_]{2,}", queries.lower())) - {"in"}
+    return set(re.findall(r"[a-z_]+", queries.lower())) - {"in", "s"}
 
 
 def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
