@@ -174,6 +174,8 @@ def method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
     is_text = options(owner)[0].kind == "text" or all(o.kind == "const" for o in options(owner))
     if name in ("strip", "rstrip", "lstrip", "trim", "encode", "decode", "toString") and is_text:
         return owner
+    if name in ("lower", "upper") and owner.kind in ("safe", "pick") and not holes(owner):
+        return make("safe", "", owner)
     if name in ("lower", "upper") and owner.kind == "const":
         return const(getattr(str(owner.name), name)())
     if name == "split" and owner.kind == "const" and not args:
