@@ -1,0 +1,123 @@
+"""From options to a provider, and what `prc doctor` says of providers."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from prc import inputs
+from prc.errors import InputError, PolicyError, ProviderError
+from prc.model.agent import PROVIDERS, Provider, ProviderOptions
+from prc.model.diagnosis import Diagnosis
+from prc.providers import claude, codex
+from prc.providers.command import Command
+from prc.providers.connection import Connection
+
+
+class _Vendor(NamedTuple):
+    kind: type[claude.Claude | codex.Codex]
+    model: str
+    keys: tuple[str, ...]
+    url: str
+    package: str
+
+
+_VENDORS = {
+    "claude": _Vendor(
+        claude.Claude,
+        claude.DEFAULT_MODEL,
+        ("ANTHROPIC_API_KEY",),
+        "ANTHROPIC_BASE_URL",
+        "@anthropic-ai/claude-code",
+    ),
+    "codex": _Vendor(
+        codex.Codex,
+        codex.DEFAULT_MODEL,
+        ("OPENAI_API_KEY", "CODEX_API_KEY"),
+        "OPENAI_BASE_URL",
+        "@openai/codex",
+    ),
+}
+
+
+def open_provider(options: ProviderOptions) -> Provider:
+    """The provider that the options name, ready to be asked. Nothing is run or sent yet."""
+    chosen = options.provider
+    if chosen is None:
+        raise InputError(f"no provider was chosen; give --provider with one of {', '.join(PROVIDERS)}")
+    if not options.allow_remote_source_processing:
+        raise PolicyError(
+            "a provider is sent source code, and may pass it on to another machine; "
+            "allow that with --allow-remote-source-processing"
+        )
+    if chosen == "codex" and options.agent_max_cost_usd:
+        raise InputError("codex cannot enforce --agent-max-cost-usd; leave it out, or use claude")
+    schema = _output_schema(Path(options.agent_output_schema)) if options.agent_output_schema else None
+    if not isinstance(chosen, str):
+        return Connection(chosen, options.provider_model, None, schema)
+    program = _command(options) if chosen == "command" else _vendor_program(chosen, options)
+    return Connection(program, program.model, _digest(program.executable), schema)
+
+
+def diagnose() -> list[Diagnosis]:
+    """Whether each vendor's program is installed and has a key. None is run."""
+    found = []
+    for name, vendor in _VENDORS.items():
+        path = shutil.which(name)
+        lack = (
+            _install_advice(vendor) if path is None else None if _variables(vendor) else _key_advice(vendor)
+        )
+        found.append(Diagnosis(name, lack is None, lack or str(path)))
+    return found
+
+
+def _vendor_program(name: str, options: ProviderOptions) -> claude.Claude | codex.Codex:
+    vendor = _VENDORS[name]
+    executable = _executable(options.provider_executable or name, _install_advice(vendor))
+    if not (variables := _variables(vendor)):
+        raise ProviderError(f"{name} has no key: {_key_advice(vendor)}")
+    return vendor.kind(executable, options.provider_model or vendor.model, variables)
+
+
+def _command(options: ProviderOptions) -> Command:
+    if not options.provider_executable:
+        raise InputError("--provider command needs --provider-executable, the program to run")
+    executable = _executable(options.provider_executable, "give one executable file, with no arguments")
+    return Command(executable, options.provider_model, _variables(*_VENDORS.values()))
+
+
+def _variables(*vendors: _Vendor) -> dict[str, str]:
+    names = [name for vendor in vendors for name in (*vendor.keys, vendor.url)]
+    return {name: value for name in names if (value := os.environ.get(name, "").strip())}
+
+
+def _install_advice(vendor: _Vendor) -> str:
+    return f"install it with `npm install -g {vendor.package}`, or name it with --provider-executable"
+
+
+def _key_advice(vendor: _Vendor) -> str:
+    return f"set {vendor.keys[0]}. It runs in an empty home, so a saved login is not used"
+
+
+def _executable(name: str | Path, advice: str) -> Path:
+    found = shutil.which(name)
+    if found is None:
+        raise ProviderError(f"cannot find the provider program {name}; {advice}")
+    return Path(found).absolute()
+
+
+def _digest(executable: Path) -> str:
+    try:
+        with executable.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise ProviderError(f"cannot read the provider program {executable}: {error.strerror}") from error
+
+
+def _output_schema(path: Path) -> dict[str, Any]:
+    # claude takes the schema as one argument, and Linux limits that to 128 KiB.
+    value = inputs.parse_json(inputs.read_bytes(path, "output schema", 2**16), f"the output schema {path}")
+    if not isinstance(value, dict) or value.get("type") != "object":
+        raise InputError(f"the output schema {path} must describe an object; leave it out to use prc's own")
+    return value
