@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# bubblewrap, Go, Maven's offline packages, and a private Docker engine with images built from this machine.
+# bubblewrap, Go, test runners, and private Docker and Podman engines with images built from this machine.
 set -euo pipefail
 home="$PRC_TOOLS/docker"
 mkdir -p "$home"
@@ -13,6 +13,14 @@ if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
 fi
 # This Go ships its standard library compiled, so a run with an empty build cache takes a second.
 ln -sf /usr/lib/go-1.19/bin/{go,gofmt} "$PRC_TOOLS/bin/"
+
+runners="$PRC_TOOLS/node-runners"
+if [ ! -f "$runners/.installed" ]; then
+  mkdir -p "$runners"
+  npm install --prefix "$runners" --silent --no-audit --no-fund --ignore-scripts \
+    mocha@11.7.1 jest@29.7.0 vitest@3.2.4 @vitest/coverage-v8@3.2.4 tape@5.9.0
+  touch "$runners/.installed"
+fi
 
 await() {
   for _ in $(seq 300); do
@@ -67,8 +75,21 @@ if [ -z "$(digest)" ]; then
   await docker push "$address/prc/python:test"
 fi
 
+podman=(podman --url "unix://$home/podman.sock")
+if ! "${podman[@]}" version >/dev/null 2>&1; then
+  env -u CONTAINER_HOST setsid podman --root "$home/podman-data" --runroot "$home/podman-run" \
+    --runtime runc --cgroup-manager cgroupfs --events-backend none system service --time 0 "unix://$home/podman.sock" \
+    >"$home/podman.log" 2>&1 </dev/null &
+  echo $! >"$home/podman.pid"
+  await "${podman[@]}" version
+fi
+"${podman[@]}" image exists prc-test-python || docker save prc-test-python | "${podman[@]}" load --quiet
+
 cat >"$PRC_TOOLS/env/sandbox.sh" <<END
 export DOCKER_HOST="$DOCKER_HOST"
+export CONTAINER_HOST="unix://$home/podman.sock"
+export PRC_TEST_IMAGE_PODMAN="$(docker image inspect --format '{{.Id}}' prc-test-python)"
+export PRC_TEST_NODE_RUNNERS="$runners/node_modules"
 export PRC_TEST_IMAGE_PYTHON="$(digest)"
 export PRC_TEST_IMAGE_NODE="$(docker image inspect --format '{{.Id}}' prc-test-node)"
 export PRC_TEST_IMAGE_GO="$(docker image inspect --format '{{.Id}}' prc-test-go)"

@@ -5,7 +5,6 @@ import json
 import math
 import os
 import random
-import resource
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +19,7 @@ from prc.inputs import MIB
 from prc.model.change import sha256
 from prc.model.sandbox import OUTPUT_FOLDER, Completed, SandboxOptions
 from prc.sandbox.stage import STARTED, Stage
-from prc.sandbox.verifier import OPEN_FILES
+from prc.sandbox.verifier import OPEN_FILES, at_most_hard
 from prc.sandbox.watch import Watch
 
 HOW_TO_GET = "install bubblewrap 0.7 or later (Linux only: `apt install bubblewrap`)"
@@ -88,7 +87,7 @@ class Bubblewrap:
             "nofile": OPEN_FILES,
             "core": 0,
         }
-        limits = [f"--{name}={_at_most_hard(name, value)}" for name, value in wanted.items()]
+        limits = [f"--{name}={at_most_hard(name, value)}" for name, value in wanted.items()]
         cores = sorted(os.sched_getaffinity(0))
         chosen = random.sample(cores, min(len(cores), math.ceil(options.verifier_cpus)))
         return ["prlimit", *limits, "taskset", "--cpu-list", ",".join(map(str, chosen))]
@@ -113,11 +112,6 @@ def _identity(stage: Stage) -> list[str]:
     keep = [word for name in ("SETUID", "SETGID", "SETPCAP") for word in ("--cap-add", f"CAP_{name}")]
     drop = [f"--reuid={uid}", f"--regid={gid}", "--clear-groups", "--inh-caps=-all", "--bounding-set=-all"]
     return ["--cap-drop", "ALL", *keep, "--", "setpriv", *drop, *enter]
-
-
-def _at_most_hard(name: str, value: int) -> int:
-    hard = resource.getrlimit(getattr(resource, f"RLIMIT_{name.upper()}"))[1]
-    return value if hard == resource.RLIM_INFINITY else min(value, hard)
 
 
 def _memory_in_use(stage: Stage) -> int:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import resource
 import secrets
 import socket
 import threading
@@ -25,13 +24,14 @@ from prc.model.change import sha256
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Completed, Ending, SandboxOptions
 from prc.records.ids import content_id
 from prc.sandbox.stage import STARTED, Stage
-from prc.sandbox.verifier import OPEN_FILES
+from prc.sandbox.verifier import OPEN_FILES, at_most_hard
 from prc.sandbox.watch import Watch
 
 EngineName = Literal["docker", "podman"]
 OWNER_LABEL, STAGE_LABEL = "prc.owner", "prc.stage"
 _REQUEST_SECONDS = 30
 _CPU_PERIOD = 100_000
+_USER_PROCESSES = 2**15
 _DIGESTS = ".prc-digests"
 # The shell stays as process 1, to reap orphans.
 _START = f"""sha256sum -c {INPUT_FOLDER}/{_DIGESTS} >/dev/null || {{
@@ -70,8 +70,7 @@ class Engine:
     def _create(
         self, api: docker.APIClient, name: str, stage: Stage, argv: Sequence[str], env: Mapping[str, str]
     ) -> None:
-        # In rootless Docker, user 0 is the caller, and any other could not read the caller's files.
-        uid, gid = (0, 0) if self.rootless and self.isolation == "docker" else stage.user
+        uid, gid = self._user(stage)
         api.create_container(
             self.image_id,
             name=name,
@@ -87,16 +86,20 @@ class Engine:
             host_config=self._host_config(api, stage),
         )
 
+    def _user(self, stage: Stage) -> tuple[int, int]:
+        """In rootless Docker, user 0 is the caller, and any other could not read the caller's files."""
+        return (0, 0) if self.rootless and self.isolation == "docker" else stage.user
+
     def _host_config(self, api: docker.APIClient, stage: Stage) -> Any:
         options = self.options
         memory, space = options.verifier_memory_mb * MIB, options.verifier_tmpfs_mb * MIB
         relabelled = [bind for bind in stage.binds if self.selinux and stage.folder in bind.source.parents]
         taken = {str(bind.target) for bind in stage.binds}
-        # Docker gives a tmpfs the mode of the image's folder, whatever is asked.
-        tmp_owner = f",uid={stage.user[0]}" if self.isolation == "docker" and not self.rootless else ""
+        # runc gives a tmpfs the mode of the image's folder, whatever is asked, so the user must own it.
+        tmp_owner = "U" if self.isolation == "podman" else f"uid={self._user(stage)[0]}"
         ulimits = {"nofile": OPEN_FILES, "fsize": space, "core": 0}
         if self.isolation == "podman":  # its default is over what some machines let it set
-            ulimits["nproc"] = resource.getrlimit(resource.RLIMIT_NPROC)[1]
+            ulimits["nproc"] = at_most_hard("nproc", _USER_PROCESSES)
         config = api.create_host_config(
             network_mode="none",
             read_only=True,
@@ -113,7 +116,7 @@ class Engine:
                 **{
                     volume: "ro" for volume in self.volumes if volume not in taken
                 },  # else writable, unbounded
-                "/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={space}{tmp_owner}",
+                "/tmp": f"rw,exec,nosuid,nodev,mode=1777,size={space},{tmp_owner}",
             },
             log_config=LogConfig(type="none"),
             binds=[f"{s}:{t}:{'rw' if writable else 'ro'},Z" for s, t, writable in relabelled],

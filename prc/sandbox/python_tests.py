@@ -15,6 +15,12 @@ from prc.sandbox.report import Report, Request, events, probe
 _TEST_FILE = re.compile(r"(?:test_.*|.*_test|tests?)\.py")
 _SOURCE_FOLDERS = ("src", "lib", "python", "source")
 _SITE = "/tmp/prc-site"
+# An operator's wrapper may set PYTHONPATH, which would lose the plug-in and the upgrades.
+_SHIM = f"""#!/bin/sh
+export PATH="$PRC_PYTHON_PATH" PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}{INPUT_FOLDER}:{_SITE}"
+exec "${{0##*/}}" "$@"
+"""
+_PUT_SHIMS_FIRST = f'export PRC_PYTHON_PATH="$PATH" PATH="{INPUT_FOLDER}/python:$PATH"; exec "$@"'
 _RAN_TO_THE_END = (0, 1, 5)  # of pytest's exit codes
 
 
@@ -59,6 +65,11 @@ def arm(job: Job, request: Request) -> Job:
         "COVERAGE_FILE": "/tmp/.coverage",
     }
     inputs = {"prc_pytest.py": probe("prc_pytest.py"), "pytest.json": json.dumps(plan).encode()}
+    if job.argv != command(request):
+        inputs |= dict.fromkeys(
+            (f"python/{name}" for name in ("python", "python3", "pytest")), _SHIM.encode()
+        )
+        job = evolve(job, argv=("sh", "-c", _PUT_SHIMS_FIRST, "sh", *job.argv))
     return _installing(evolve(job, env={**job.env, **env}, inputs={**job.inputs, **inputs}), request)
 
 

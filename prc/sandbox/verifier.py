@@ -1,6 +1,7 @@
 """The part of running a job that is the same in every runtime."""
 
 import os
+import resource
 import secrets
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -117,6 +118,12 @@ class Verifier:
 
     def _place_of(self, path: Path) -> Path:
         return self.workspace / path.relative_to(self.original) if self.original in path.parents else path
+
+
+def at_most_hard(name: str, value: int) -> int:
+    """The value for a resource limit, lowered to what this process may set."""
+    hard = resource.getrlimit(getattr(resource, f"RLIMIT_{name.upper()}"))[1]
+    return value if hard == resource.RLIM_INFINITY else min(value, hard)
 
 
 def _user() -> tuple[int, int]:

@@ -81,7 +81,7 @@ def test_a_file_that_only_loads_is_no_test(tmp_path):
 def test_modules_are_measured(tmp_path):
     files = {
         "é x.mjs": "export function a() {\n  return 1;\n}\nexport function b() {\n  return 2;\n}\n",
-        "a.test.mjs": 'import test from "node:test"; import { a } from "./é x.mjs"; test("a", () => { a() });',
+        "a.test.mjs": 'import test from "node:test"; import { a } from "./é x.mjs"; test("a", () => a());',
     }
     run = run_suite(tmp_path, files, "javascript", watch=["é x.mjs"])
     assert run.tests == {"a.test.mjs::a": "passed"}

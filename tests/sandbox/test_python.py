@@ -171,7 +171,10 @@ def test_an_installed_release_never_passes_for_the_project(folder, complete, tmp
 def test_a_wrapper_keeps_ids_and_coverage(tmp_path):
     files = {"app/calc.py": CALC, "app/test_a.py": "import calc\ndef test_a(): calc.unused()"}
     run = run_suite(
-        tmp_path, files, command=["sh", "-c", "cd app && python3 -m pytest"], watch=["app/calc.py"]
+        tmp_path,
+        files,
+        command=["sh", "-c", "cd app && PYTHONPATH=. python3 -m pytest"],
+        watch=["app/calc.py"],
     )
     assert run.files == {"test_a.py::test_a": "app/test_a.py"}
     assert 7 in run.executed["app/calc.py"]
@@ -181,7 +184,8 @@ def test_a_wrapper_keeps_ids_and_coverage(tmp_path):
     ("report", "tests"),
     [
         (
-            '<a><testcase classname="c" name="t"/><testcase name="u"><failure/></testcase><testcase name="u"/></a>',
+            '<a><testcase classname="c" name="t"/><testcase name="u"><failure/></testcase>'
+            '<testcase name="u"/></a>',
             {"c::t": "passed", "u": "failed", "u #2": "passed"},
         ),
         ('<a><testcase name="t"/>', {}),
