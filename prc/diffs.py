@@ -4,10 +4,11 @@ import bisect
 import itertools
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from prc.model.change import Splice, spliced
+from prc.model.change import Splice, content_of, spliced
+from prc.model.tree import Tree
 
 _CONTEXT = 3
 _EXACT_CELLS = 250_000  # above this product of lengths, difflib's quadratic search is too slow
@@ -161,6 +162,25 @@ def between(path: str, old: bytes | None, new: bytes) -> bytes:
     """A Git diff of one file, from its two versions."""
     lines = split_lines(old or b"")
     return unified(path, None if old is None else lines, compare(lines, split_lines(new)))
+
+
+class Diffs:
+    """Diffs of splices on one tree. Each file is read once, however many diffs touch it."""
+
+    def __init__(self, base: Tree) -> None:
+        self.base = base
+        self._sources: dict[str, Source] = {}
+
+    def source(self, path: str) -> Source:
+        """A file of the tree. A new file is empty."""
+        if path not in self._sources:
+            self._sources[path] = Source(content_of(self.base, path))
+        return self._sources[path]
+
+    def of(self, splices: Mapping[str, Sequence[Splice]]) -> bytes:
+        """The Git diff for splices by path."""
+        sources = ((path, self.source(path), self.base.inventory.has_file(path)) for path in sorted(splices))
+        return b"".join(unified(p, old.lines if exists else None, old.hunks(splices[p])) for p, old, exists in sources)
 
 
 def _neighbours(hunks: Sequence[Hunk]) -> Iterator[list[Hunk]]:

@@ -171,6 +171,19 @@ def statement_lines(path: str, source: bytes, lines: Collection[int]) -> list[fr
     return sorted(set(found), key=sorted)
 
 
+def statements_by_line(path: str, source: bytes) -> dict[int, list[frozenset[int]]]:
+    """For each line of code, its innermost statements or headers, as the lines where a tracer may report each."""
+    try:
+        found = _python_statements(source) if language_of(path) == "python" else _statements(path, source)
+    except pyast.UNPARSABLE:
+        return {line: [frozenset([line])] for line in range(1, source.count(b"\n") + 2)}
+    table: dict[int, list[frozenset[int]]] = {}
+    for written, traced in found:
+        for line in written if traced else ():
+            table.setdefault(line, []).append(traced)
+    return table
+
+
 def _python_statements(source: bytes) -> list[tuple[set[int], frozenset[int]]]:
     traced = _traced(pyast.compiled(source))
     text = [b"", *source.splitlines()]

@@ -73,6 +73,11 @@ def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def content_of(tree: Tree, path: str) -> bytes:
+    """A file's bytes, or none if the tree has no such file."""
+    return tree.read(path) if tree.inventory.has_file(path) else b""
+
+
 def rewrite(tree: Tree, path: str, content: bytes) -> Edit:
     """The edit that gives `path` these bytes. An existing file keeps its mode."""
     entry = tree.inventory.entries.get(path)
