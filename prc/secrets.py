@@ -13,18 +13,20 @@ _ARMOR = re.compile(
 _KEY_BODY = re.compile(r"""(?:(?:^|\n|\\n)[-+ \t#*>]*+(?://+ )?|["'`])[A-Za-z0-9+/]{32}""")
 _KEY_WINDOW = 600  # room for the headers that come before the body
 
+# Not inside a longer word. An escape such as `\n`, or the `-` that starts a line of a diff, may come before.
+_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=^-))"
 _TOKENS = {
-    family: re.compile(pattern, re.ASCII)
+    family: re.compile(pattern, re.ASCII | re.MULTILINE)
     for family, pattern in {
-        "aws-access-key-id": r"\b(?P<secret>A[KS]IA[A-Z0-9]{16})\b",
-        "github-token": r"\b(?P<secret>gh[pousr]_\w{36,}|github_pat_\w{22,})",
-        "anthropic-api-key": r"(?<![\w-])(?P<secret>sk-ant-(?:api|admin|oat)\d\d-[\w-]{20,})",
+        "aws-access-key-id": r"(?:\b|(?<=\\[nrt]))(?P<secret>A[KS]IA[A-Z0-9]{16})\b",
+        "github-token": r"(?:\b|(?<=\\[nrt]))(?P<secret>gh[pousr]_\w{36,}|github_pat_\w{22,})",
+        "anthropic-api-key": _START + r"(?P<secret>sk-ant-(?:api|admin|oat)\d\d-[\w-]{20,})",
         # Short lower-case words with dashes are a CSS class or a slug.
-        "openai-api-key": r"(?<![\w-])(?P<secret>sk-(?!(?:[a-z]{1,15}+-++)++[a-z]{1,15}+\b(?!-))[\w-]{20,})",
-        "slack-token": r"(?<![\w-])(?P<secret>xox[baprs]-[A-Za-z0-9-]{20,})",
+        "openai-api-key": _START + r"(?P<secret>sk-(?!(?:[a-z]{1,15}+-++)++[a-z]{0,15}+(?!\w))[\w-]{20,})",
+        "slack-token": _START + r"(?P<secret>xox[baprs]-[A-Za-z0-9-]{20,})",
         # A password that starts like `${X}`, `{x}`, `%s`, `<x>` or `***` is filled in elsewhere.
         "credential-bearing-url": (
-            r"(?i)\b(?:https?|postgres(?:ql)?|mysql|mongodb|rediss?|amqps?)(?:\+\w{1,20})?://"
+            r"(?i)(?:https?|postgres(?:ql)?|mysql|mongodb|rediss?|amqps?)(?:\+\w{1,20})?://"
             r"""[^\s:/@"'`]*+:(?!\$[{(\w]|[{<*\[]|#\{|%[s(v])(?P<secret>[^\s/@"'`]++)@"""
         ),
     }.items()

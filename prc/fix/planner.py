@@ -55,7 +55,7 @@ def plan_test(
     for source in subjects(tree, usable):
         if place := places.of(source):
             goal = (
-                f"The project has no test. Add exactly one new file, {quoted(place.path)}, with a few focused "
+                f"The project has no test. Add exactly one new file, {quoted(place.path)}, with a few "
                 f"tests of what {quoted(source)} does now. Change no existing file. {place.advice}\n\n"
                 f"The file will be judged by these rules:\n{_STRENGTH_RULE}\n{_TEST_RULES}"
             )

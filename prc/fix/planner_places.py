@@ -74,8 +74,8 @@ class Places:
         built = not _GO_PASSED_OVER.search(str(source)) and not _GO_CONDITIONAL.search(data)
         if package and built and self._nearest(source, "go.mod") == "go.mod":
             advice = (
-                f"`go test ./...` runs it. Start it with `package {package[1].decode()}`, write functions like "
-                f"`func TestExample{tag}(t *testing.T)` whose names no other file has, and fail with `t.Errorf`."
+                f"`go test ./...` runs it. Start it with `package {package[1].decode()}`, and fail with "
+                f"`t.Errorf` in functions named like `func TestExample{tag}(t *testing.T)`."
             )
             yield Place(str(source.with_name(f"{source.stem}{tag}_test.go")), advice)
 

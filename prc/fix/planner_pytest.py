@@ -2,6 +2,7 @@
 
 import configparser
 import contextlib
+import itertools
 import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -88,9 +89,7 @@ class Pytest:
     def _collects(self, path: str) -> bool:
         options = " ".join(self._words("addopts")).replace("--ignore=", "--ignore ").split()
         ignored = {
-            b.removeprefix("./").rstrip("/")
-            for a, b in zip(options, options[1:], strict=False)
-            if a == "--ignore"
+            b.removeprefix("./").rstrip("/") for a, b in itertools.pairwise(options) if a == "--ignore"
         }
         return ignored.isdisjoint([path, *parents_of(path)]) and any(
             fnmatchcase(f"/{path}", f"*/{pattern}") if "/" in pattern else fnmatchcase(name_of(path), pattern)

@@ -114,7 +114,7 @@ def _judge(
     document = {"schema_version": f"prc.agent-{role}/v0.1", **to_data(question)}
     request = Request(
         role=role,
-        instructions=f"You judge a security fix. You have no tools. {DATA_RULE} Return only the requested JSON.",
+        instructions=f"You judge a fix, and have no tools. {DATA_RULE} Return only the requested JSON.",
         prompt=prompt,
         schema=inputs.schema(f"agent-{role}"),
         document=to_json(document),
