@@ -3,6 +3,8 @@
 Every message names the cause and the way out. `prc.cli.exits` maps each class to an exit code.
 """
 
+from typing import Any
+
 
 class PrcError(Exception):
     """The base of every error that prc raises on purpose."""
@@ -24,8 +26,20 @@ class UnavailableError(PrcError):
     """The machine cannot do the work: a scanner, sandbox or test suite does not run."""
 
 
+class BaselineError(UnavailableError):
+    """The project's tests do not run before any fix, so they can prove nothing."""
+
+
 class ProviderError(PrcError):
     """A model program could not be started, or its output breaks the protocol."""
+
+
+class Cancelled(KeyboardInterrupt):
+    """The run was interrupted. Its record is written, and is `run`."""
+
+    def __init__(self, run: Any) -> None:
+        super().__init__()
+        self.run = run
 
 
 class VerificationError(PrcError):

@@ -1,11 +1,11 @@
 """What a change is held to, and the seam for those who judge it."""
 
-from collections.abc import Mapping
-from typing import Literal, Protocol
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal, NamedTuple, Protocol
 
 from attrs import field, frozen
 
-from prc.model.change import Change, Splice
+from prc.model.change import Change, Splice, content_of, rewrite, spliced
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding
 from prc.model.tree import Tree
@@ -71,6 +71,11 @@ class Case:
     candidate: Tree
     deadline: Deadline
     searching: bool = False  # a cheap probe, whose verdict can leave a fix out but never accept one
+    targets: tuple[Finding, ...] = ()  # the contract's findings, as they stand in the base
+
+    def versions(self, path: str) -> tuple[bytes, bytes]:
+        """A file's bytes in the base and in the candidate. An absent file is empty."""
+        return content_of(self.base, path), content_of(self.candidate, path)
 
 
 class Gate(Protocol):
@@ -82,3 +87,43 @@ class Gate(Protocol):
 
     def judge(self, case: Case) -> Verdict:
         """Judge the candidate from what is read in it."""
+
+
+class Check(NamedTuple):
+    """A gate made of a name and a function."""
+
+    name: str
+    judge: Callable[[Case], Verdict]
+
+
+class Placed(NamedTuple):
+    """A splice of a part, and where its text lies in the changed file."""
+
+    part: Part
+    splice: Splice
+    start: int
+    end: int
+
+
+def placements(parts: Iterable[Part]) -> dict[str, list[Placed]]:
+    """For each file, the splices of all the parts in order."""
+    by_path: dict[str, list[tuple[Splice, Part]]] = {}
+    for part in parts:
+        for path, splices in part.splices.items():
+            by_path.setdefault(path, []).extend((splice, part) for splice in splices)
+    placed: dict[str, list[Placed]] = {path: [] for path in by_path}
+    for path, pairs in by_path.items():
+        shift = 0
+        for splice, part in sorted(pairs, key=lambda pair: (pair[0].start, pair[0].end)):
+            start = splice.start + shift
+            placed[path].append(Placed(part, splice, start, start + len(splice.text)))
+            shift += len(splice.text) - (splice.end - splice.start)
+    return placed
+
+
+def change_of(base: Tree, parts: Iterable[Part]) -> Change:
+    """The change that disjoint parts add up to."""
+    return Change(
+        rewrite(base, path, spliced(content_of(base, path), [item.splice for item in placed]))
+        for path, placed in placements(parts).items()
+    )

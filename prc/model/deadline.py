@@ -33,6 +33,10 @@ class Deadline:
         sooner._cancelled = self._cancelled
         return sooner
 
+    def extend(self, seconds: float) -> None:
+        """Give back time that was spent waiting for a person."""
+        self._end += seconds
+
     def cancel(self) -> None:
         """Stop the work that runs under this deadline."""
         self._cancelled.set()

@@ -1,5 +1,7 @@
 """What `prc doctor` reports."""
 
+from typing import Literal
+
 from attrs import frozen
 
 
@@ -10,3 +12,13 @@ class Diagnosis:
     name: str
     usable: bool
     detail: str
+
+
+@frozen
+class Checkup:
+    """The result of `prc.doctor`."""
+
+    sandboxes: tuple[Diagnosis, ...]
+    scanners: tuple[Diagnosis, ...]
+    providers: tuple[Diagnosis, ...]
+    schema_version: Literal["prc.checkup/v0.1"] = "prc.checkup/v0.1"

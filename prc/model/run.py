@@ -163,7 +163,7 @@ class Remaining:
 
 
 @frozen
-class Usage:
+class BudgetUsage:
     """Budget spent, over all candidates."""
 
     attempts: int = 0
@@ -206,7 +206,7 @@ class Run:
     max_files: int
     max_changed_lines: int
     max_duration_seconds: int
-    usage: Usage
+    usage: BudgetUsage
     attempts: tuple[Attempt, ...]
     candidates: tuple[Candidate, ...]
     fixes: tuple[Fix, ...]

@@ -1,11 +1,12 @@
 """What a gate concludes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from prc.model.finding import IN_MEMORY, Location
+from prc.model.change import Refusal
+from prc.model.finding import IN_MEMORY, Finding, Location
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 
@@ -38,6 +39,17 @@ def failed(code: str, reason: str, *locations: Location) -> Verdict:
 def inconclusive(code: str, reason: str, *locations: Location) -> Verdict:
     """The gate could not tell."""
     return Verdict("inconclusive", code, reason, locations)
+
+
+def about(verdict: Verdict, findings: Iterable[Finding]) -> Verdict:
+    """The verdict, naming the findings whose fixes are at fault."""
+    return evolve(verdict, finding_ids=tuple(finding.id for finding in findings))
+
+
+def refused(refusal: Refusal) -> Verdict:
+    """A refusal as a failure."""
+    places = [Location(refusal.path, refusal.line)] if refusal.path else []
+    return failed(refusal.code, refusal.reason, *places)
 
 
 def combined(problems: Sequence[Verdict], proved: str) -> Verdict:

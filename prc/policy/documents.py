@@ -50,13 +50,12 @@ class Document:
         depth = 0
         for event in yaml.parse(source, _Loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            line = event.start_mark.line + 1 if event.start_mark else 1
             if depth > MAX_DEPTH:
-                raise InputError(
-                    f"{self.path}:{event.start_mark.line + 1}: nested more than {MAX_DEPTH} deep"
-                )
+                raise InputError(f"{self.path}:{line}: nested more than {MAX_DEPTH} deep")
             if isinstance(event, yaml.AliasEvent):
                 raise InputError(
-                    f"{self.path}:{event.start_mark.line + 1}: a value that starts with * is a YAML alias, "
+                    f"{self.path}:{line}: a value that starts with * is a YAML alias, "
                     "which is not read. Write the value out, in quotes if it is a pattern"
                 )
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from prc.errors import InputError
 from prc.paths import folded, parents_of
 
-# Ruling 6 in SPEC. Each covers that name at any depth, and all that is below it.
-BUILT_IN = (".git/", ".github/workflows/", ".prc/", "production-readiness.yaml")
+# As in Git, a name with a slash in its middle is anchored at the root, and the others match at any depth.
+_ANCHORED = (".github/workflows/",)
+_ANYWHERE = (".git/", ".prc/", "production-readiness.yaml")
 
 
 class Patterns:
@@ -36,15 +37,10 @@ class Patterns:
             matches = (
                 pattern.include
                 for pattern, text in zip(reversed(self._spec.patterns), reversed(self.patterns), strict=True)
-                if pattern.include is not None and _names_folder(pattern, text, folder)
+                if pattern.match_file(folder + "/" if text.endswith("/") else folder) is not None
             )
             self._folders[folder] = bool(next(matches, False))
         return self._folders[folder]
-
-
-def _names_folder(pattern: object, text: str, folder: str) -> bool:
-    result = pattern.match_file(folder + "/" if text.endswith("/") else folder)  # type: ignore[attr-defined]
-    return result is not None
 
 
 class Guards:
@@ -53,14 +49,14 @@ class Guards:
     def __init__(self, exact: Sequence[str] = (), *sources: Sequence[str]) -> None:
         self._exact = tuple(exact)
         self._sources = tuple(Patterns(source) for source in sources)
-        self._anywhere = tuple(f"/{name.rstrip('/')}/" for name in BUILT_IN)
-        self._anchored = tuple(f"/{folded(path).rstrip('/')}/" for path in exact)
+        self._anywhere = tuple(f"/{name.rstrip('/')}/" for name in _ANYWHERE)
+        self._anchored = tuple(f"/{folded(path).rstrip('/')}/" for path in (*_ANCHORED, *exact))
 
     @property
     def listed(self) -> tuple[str, ...]:
         """All of them, as contracts state them."""
         configured = (pattern for source in self._sources for pattern in source.patterns)
-        return tuple(sorted({*BUILT_IN, *self._exact, *configured}))
+        return tuple(sorted({*_ANCHORED, *_ANYWHERE, *self._exact, *configured}))
 
     def also(self, patterns: Sequence[str]) -> "Guards":
         """These guards and some more."""

@@ -50,6 +50,11 @@ class RunFolder(contextlib.ExitStack):
         self.root = self._entry if root is None else checked_destination(root, target, "--candidate-root")
         self._made: Path | None = None
 
+    @property
+    def exists(self) -> bool:
+        """Whether anything has been created."""
+        return self._made is not None
+
     def place(self, name: str) -> Path:
         """A path in the candidate root, which now comes into being."""
         return self._make(self.root) / name

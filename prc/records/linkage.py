@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prc.model.contract import Contract
-from prc.model.run import Attempt, Candidate, Run, Usage
+from prc.model.run import Attempt, BudgetUsage, Candidate, Run
 from prc.records.codec import to_data
 from prc.records.ids import content_id
 
@@ -18,10 +18,12 @@ def contract_id(contract: Contract) -> str:
     )
 
 
-def usage_of(attempts: int, candidates: tuple[Candidate, ...]) -> Usage:
+def usage_of(attempts: int, candidates: tuple[Candidate, ...]) -> BudgetUsage:
     """The budget that these candidates spent, rejected ones included."""
     changes = [change for candidate in candidates for change in candidate.changes]
-    return Usage(attempts, len(changes), sum(change.added_lines + change.removed_lines for change in changes))
+    return BudgetUsage(
+        attempts, len(changes), sum(change.added_lines + change.removed_lines for change in changes)
+    )
 
 
 def broken_links(run: Run) -> list[str]:

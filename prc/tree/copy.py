@@ -24,6 +24,11 @@ def write_copy(tree: Tree, change: Change, destination: Path, readers: Readers |
             raise InputError(f"a change cannot write {path}: the path leaves the project's folders")
     try:
         _make_folder(str(destination), _OWNER)
+        if destination.stat().st_mode & 0o777 != _OWNER:
+            raise UnavailableError(
+                f"the file system of {destination} does not keep permission bits, as a Windows drive under "
+                "WSL does not. Put candidates on another one, with --candidate-root or PRC_STATE_DIR"
+            )
         with Readers() as own:
             files = _lay_out(tree, edits, str(destination))
             for _ in (readers or own).map(copy_files, tree.root, files, str(destination)):

@@ -8,6 +8,7 @@ from prc.model.change import Change, sha256
 from prc.model.tree import Entry, Inventory, Tree
 from prc.paths import parents_of
 from prc.tree.copy import NEW_FOLDER_MODE
+from prc.tree.traits import traits_of
 
 
 class Overlay:
@@ -24,8 +25,9 @@ class Overlay:
                 entries[edit.path] = Entry("file", edit.mode, len(edit.content), sha256(edit.content))
             elif edit.path in entries:
                 entries[edit.path] = entries[edit.path]._replace(mode=edit.mode)
+        traits = {**base.inventory.traits, **{p: traits_of(p, data) for p, data in self._contents.items()}}
         self.root: Path = base.root
-        self.inventory: Inventory = evolve(base.inventory, digest="", entries=entries)
+        self.inventory: Inventory = evolve(base.inventory, digest="", entries=entries, traits=traits)
 
     def read(self, path: str) -> bytes:
         """The bytes after the change."""

@@ -165,8 +165,13 @@ def _folders_of(paths: list[str]) -> set[str]:
     return folders
 
 
+def is_dependency_folder(name: str) -> bool:
+    """Whether a folder of this name is always left out of an inventory, unless Git tracks files in it."""
+    return name in _DEPENDENCY_FOLDERS
+
+
 def _holds_dependencies(folder: os.DirEntry[str]) -> bool:
-    if folder.name in _DEPENDENCY_FOLDERS:
+    if is_dependency_folder(folder.name):
         return True
     markers = _MARKED_FOLDERS.get(folder.name)
     return markers is not None and any(os.path.exists(f"{folder.path}/{marker}") for marker in markers)

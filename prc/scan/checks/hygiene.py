@@ -51,6 +51,8 @@ def final_newline(project: Project) -> Outcome:
 def _needs_no_newline(project: Project, path: str) -> str | None:
     if reason := EXCLUDED if project.excluded(path) else project.sources.left_out(path):
         return reason
+    if project.tree.read(path).endswith(b"\\"):  # a newline would turn it into a line continuation
+        return "ends in a backslash"
     if not project.sources.settings.wants_final_newline(path):
         return "opted out by .editorconfig"
     return (

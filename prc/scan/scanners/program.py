@@ -53,7 +53,11 @@ class Program:
 
 
 def find_program(name: str, install: str, project: Path | None) -> Program:
-    """The program of that name on PATH or beside this Python, but never one inside the project."""
+    """The program of that name on PATH or beside this Python, but never one that the project brings.
+
+    The environment that prc runs from, or that the operator activated, is theirs wherever it lies.
+    """
+    chosen = (os.path.dirname(sys.executable), os.path.join(os.environ.get("VIRTUAL_ENV", "."), "bin"))
     folders = [path for path in (*os.get_exec_path(), os.path.dirname(sys.executable)) if os.path.isabs(path)]
 
     def is_outside(path: str) -> bool:
@@ -61,12 +65,12 @@ def find_program(name: str, install: str, project: Path | None) -> Program:
 
     found = [path for folder in folders if (path := shutil.which(name, path=folder))]
     for path in found:
-        if is_outside(path) and is_outside(os.path.dirname(path)):
+        if os.path.dirname(path) in chosen or (is_outside(path) and is_outside(os.path.dirname(path))):
             return Program(Path(path), os.pathsep.join(filter(is_outside, folders)))
     if found:
         raise UnavailableError(
             f"{found[0]} lies inside the project, and prc runs none of a project's programs on the host. "
-            f"Install {name} outside it: {install}"
+            f"Activate its environment, or install {name} outside it: {install}"
         )
     raise UnavailableError(f"{name} is not installed, or not on PATH. Install it: {install}")
 

@@ -1,0 +1,137 @@
+"""What a change means for tests: which files are code, which parts alter the program, which lines ran."""
+
+import functools
+import re
+from collections.abc import Collection, Iterable
+
+from prc.diffs import Source
+from prc.gates.parsing import same_program, statements_by_line
+from prc.model.change import spliced
+from prc.model.contract import Case, Part, Placed, placements
+from prc.paths import Language, is_test, language_of, name_of, suffix_of
+from prc.scan.sources import SOURCE_EXTENSIONS
+
+_MANIFESTS: tuple[tuple[re.Pattern[str], Language], ...] = (
+    (re.compile(r"pyproject\.toml|setup\.cfg|.*requirements.*\.(txt|in)|constraints.*\.txt"), "python"),
+    (re.compile(r"package\.json"), "javascript"),
+    (re.compile(r"go\.(mod|sum)"), "go"),
+    (re.compile(r"pom\.xml"), "java"),
+)
+# What no test suite loads: prose, and the settings of services, deployments and package managers.
+_INERT = re.compile(
+    r"(?i)\.github/.*|(?:.*/)?(?:[^/]*\.(?:md|rst|adoc|lock|lock\.txt|tf|hcl|dockerfile)|dockerfile[^/]*"
+    r"|(?:readme|licen[cs]e|copying|codeowners|security|contributing|runtime)(?:\.txt)?|renovate\.json5?"
+    r"|\.(?:renovaterc.*|\w+-version|nvmrc|tool-versions|sdkmanrc)|package-lock\.json|pnpm-lock\.yaml)"
+)
+
+_SINGLY_AT_MOST = 20
+
+
+def is_code(path: str) -> bool:
+    """Whether the file is a program's source."""
+    return language_of(path) is not None or suffix_of(path)[1:] in SOURCE_EXTENSIONS
+
+
+def is_inert(path: str) -> bool:
+    """Whether a change to the file needs no test run."""
+    return not is_code(path) and bool(_INERT.fullmatch(path))
+
+
+def tested_as(path: str) -> Language | None:
+    """The language whose tests judge a file."""
+    if re.search(r"(^|/)requirements/[^/]+\.(txt|in)$", path):
+        return "python"
+    manifest = (language for pattern, language in _MANIFESTS if pattern.fullmatch(name_of(path).lower()))
+    return language_of(path) or next(manifest, None)
+
+
+def new_tests(case: Case) -> list[str]:
+    """The test files that the change adds. An empty package marker is none."""
+    added = (edit for edit in case.change.edits if edit.old_sha256 is None and (edit.content or b"").strip())
+    return [edit.path for edit in added if is_test(edit.path) and is_code(edit.path)]
+
+
+class ChangedFile:
+    """One changed file, with its splices."""
+
+    def __init__(self, path: str, old: bytes, new: bytes, placed: list[Placed]) -> None:
+        self.path, self.placed = path, placed
+        self.sources = Source(old), Source(new)
+
+    def lines(self, item: Placed) -> tuple[list[int], list[int]]:
+        """The lines that a splice really changes, in the old file and in the new."""
+        old, new = self.sources
+        shift = new.line_at(item.start) - old.line_at(item.splice.start)
+        before: list[int] = []
+        after: list[int] = []
+        for hunk in old.hunks([item.splice]):
+            before += range(hunk.start + 1, hunk.end + 1)
+            after += range(hunk.start + shift + 1, hunk.start + shift + 1 + len(hunk.lines))
+            shift += len(hunk.lines) - (hunk.end - hunk.start)
+        return before, after
+
+    def ran(self, side: int, lines: Iterable[int], executed: Collection[int]) -> list[bool]:
+        """For each statement on these lines of the old (0) or new (1) file, whether it was executed."""
+        table = self._new_statements if side else self._old_statements
+        statements = {statement for line in lines for statement in table.get(line, ())}
+        return [not statement.isdisjoint(executed) for statement in statements]
+
+    @functools.cached_property
+    def _old_statements(self) -> dict[int, list[frozenset[int]]]:
+        return statements_by_line(self.path, self.sources[0].data)
+
+    @functools.cached_property
+    def _new_statements(self) -> dict[int, list[frozenset[int]]]:
+        return statements_by_line(self.path, self.sources[1].data)
+
+    @functools.cached_property
+    def cosmetic(self) -> set[int]:
+        """By `id`, the placements that leave the program as it is."""
+        old, new = (source.data for source in self.sources)
+        if not old or not language_of(self.path):
+            return set()
+        if same_program(self.path, old, new):
+            return set(map(id, self.placed))
+        likely = [item for item in self.placed if self._looks_cosmetic(item)]
+        return set(map(id, self._confirmed(likely, _SINGLY_AT_MOST)))
+
+    def _looks_cosmetic(self, item: Placed) -> bool:
+        def bare(text: bytes) -> bytes:
+            return re.sub(rb"(?:#|//).*|[\s(),;'\"\\]", b"", text)
+
+        splice = item.splice
+        return bare(self.sources[0].data[splice.start : splice.end]) == bare(splice.text) or not (
+            self.ran(0, self.lines(item)[0], ()) or self.ran(1, self.lines(item)[1], ())
+        )
+
+    def _confirmed(self, items: list[Placed], tries: int) -> list[Placed]:
+        """Halve until the parts parse to the same tree. The number of parses is bounded."""
+        old = self.sources[0].data
+        if not items or same_program(self.path, old, spliced(old, [item.splice for item in items])):
+            return items
+        if len(items) == 1 or tries < 2:
+            return []
+        half = len(items) // 2
+        return self._confirmed(items[:half], tries // 2) + self._confirmed(items[half:], tries // 2)
+
+
+class Changed:
+    """The files of a case that tests are to judge: all but its new tests and what is inert."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        skipped = {edit.path for edit in case.change.edits if edit.old_sha256 is None and is_test(edit.path)}
+        self.files = {
+            path: ChangedFile(path, *case.versions(path), placed)
+            for path, placed in placements(case.parts).items()
+            if path not in skipped and not is_inert(path)
+        }
+        self._altering: dict[int, list[tuple[ChangedFile, Placed]]] = {}
+        for file in self.files.values():
+            for item in file.placed:
+                if id(item) not in file.cosmetic:
+                    self._altering.setdefault(id(item.part), []).append((file, item))
+
+    def alterations(self, part: Part) -> list[tuple[ChangedFile, Placed]]:
+        """The part's splices that may change what the program does. With none, its proof is exact."""
+        return self._altering.get(id(part), [])

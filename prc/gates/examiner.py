@@ -1,0 +1,187 @@
+"""A run's test results: baselines, candidates, and telling a broken test from a flaky one."""
+
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from prc.errors import BaselineError, UnavailableError
+from prc.model.change import Change
+from prc.model.deadline import Deadline
+from prc.model.run import Testing
+from prc.model.sandbox import Sandbox, SuiteKind
+from prc.model.suite import Install, SuiteRun, Verification
+from prc.model.tree import Tree
+from prc.paths import Language
+from prc.sandbox.suite import Suite, infer_kind
+from prc.secrets import redact
+from prc.tree.workbench import scratch_copy
+
+RERUNS = 3  # a test that fails half the time at random is taken for broken once in 64 times that it fails
+_RERUN_AT_MOST = 30  # tests, when many broke
+_SLOWDOWN, _GRACE_SECONDS = 5, 20  # a changed tree's tests get this multiple of the baseline's time, and more
+
+
+class Breakage(NamedTuple):
+    """Tests that passed on the base and fail on a changed tree."""
+
+    tests: tuple[str, ...]  # every time
+    alone: bool = True  # also when they are run without the rest of the suite
+    doubtful: tuple[str, ...] = ()  # only sometimes, yet never on the base
+
+
+class Examiner(contextlib.ExitStack):
+    """Runs the suites, each full run once. Tests never run in the original, only in copies."""
+
+    def __init__(
+        self,
+        original: Tree,
+        sandbox: Callable[[], Sandbox],
+        command: Sequence[str] | None,
+        deadline: Deadline,
+    ) -> None:
+        super().__init__()
+        self.watch: set[str] = set()  # the files whose executed lines are wanted
+        self.flaky: set[str] = set()
+        self.logs: dict[str, bytes] = {}
+        self._original, self._sandbox, self._command, self._deadline = original, sandbox, command, deadline
+        self._suites: dict[SuiteKind, Suite] = {}
+        self._kinds: dict[tuple[str, Language], SuiteKind | None] = {}
+        self._runs: dict[tuple[Path, str, SuiteKind, Install | None], Future[SuiteRun]] = {}
+        self._first: dict[SuiteKind, SuiteRun] = {}
+        self._counts: list[bool] = []
+        self._copy: Tree | None = None
+        self._copies = self.enter_context(contextlib.ExitStack())
+        self._pool = self.enter_context(ThreadPoolExecutor(2))
+        self.callback(deadline.cancel)  # on the way out, first end what still runs
+
+    def kind(self, tree: Tree, language: Language | None) -> SuiteKind | None:
+        """The suite that judges code in a language, if the tree has one."""
+        if self._command:
+            return "command"
+        if language is None:
+            return None
+        if (key := (tree.inventory.digest, language)) not in self._kinds or not key[0]:
+            self._kinds[key] = infer_kind(tree, language)
+        return self._kinds[key]
+
+    def suite(self, kind: SuiteKind) -> Suite:
+        """The runner of that kind. The first call opens the sandbox."""
+        if kind not in self._suites:
+            self._suites[kind] = Suite(self._sandbox(), kind, self._command)
+        return self._suites[kind]
+
+    def start(self, tree: Tree, kind: SuiteKind, install: Install | None = None) -> Future[SuiteRun]:
+        """Begin the full run of a tree's tests, unless it was begun before."""
+        key = (tree.root, tree.inventory.digest, kind, install)
+        if key not in self._runs:
+            self._runs[key] = self._submit(tree, kind, (), install)
+        return self._runs[key]
+
+    def baseline(self, base: Tree, kind: SuiteKind) -> SuiteRun:
+        """The full run on a base. Raises `BaselineError` if the suite cannot run there."""
+        run = self.start(base, kind).result()
+        if kind not in self._first:
+            self._first[kind] = run
+            self.logs[f"baseline-{kind}.log"] = run.log
+        if not run.complete or ("passed" not in run.tests.values() and failing(run)):
+            how = "none of them passes" if run.complete else run.execution.reason_code.replace("_", " ")
+            raise BaselineError(
+                f"the project's tests do not run before any fix ({how}). Give the sandbox what they need with "
+                "--verifier-env or --verifier-image, or name their command with --test-command. They printed:\n"
+                + redact(run.log[-3000:].decode(errors="replace"))
+            )
+        return run
+
+    def rerun(
+        self, tree: Tree, kind: SuiteKind, only: Sequence[str], install: Install | None = None
+    ) -> SuiteRun:
+        """Another run, of some tests or with no `only` of all."""
+        return self._submit(tree, kind, only, install).result()
+
+    def breakage(self, base: Tree, tree: Tree, kind: SuiteKind, install: Install | None) -> Breakage:
+        """What the tree breaks. A test that proves flaky is noted, and never counts again."""
+        before, after = self.baseline(base, kind), self.start(tree, kind, install).result()
+        suspects = [t for t, outcome in before.tests.items() if outcome == "passed" and t not in self.flaky]
+        suspects = sorted(not_passed(after, suspects), key=lambda test: test not in after.tests)
+        if not suspects:
+            return Breakage(())
+        if after.execution.outcome == "timeout":  # one more wait is enough to tell a hang from a slow machine
+            again = self.rerun(tree, kind, (), install)
+            return Breakage(tuple(not_passed(again, suspects)), alone=False)
+        some = suspects[:_RERUN_AT_MOST]
+        if broken := self._always_failing(base, tree, kind, install, some, some)[0]:
+            return Breakage(tuple(broken))
+        broken, relapsed, unsteady = self._always_failing(base, tree, kind, install, suspects, ())
+        doubtful = [] if broken else [test for test in suspects if test in relapsed - unsteady]
+        self.flaky.update(set(suspects) - {*broken, *doubtful} if not broken else unsteady)
+        return Breakage(tuple(broken), alone=False, doubtful=tuple(doubtful))
+
+    def _always_failing(
+        self,
+        base: Tree,
+        tree: Tree,
+        kind: SuiteKind,
+        install: Install | None,
+        tests: list[str],
+        only: Sequence[str],
+    ) -> tuple[list[str], set[str], set[str]]:
+        """Rerun both sides: the tests that keep separating them, those that failed again, and on the base."""
+        separating, relapsed, unsteady = tests, set[str](), set[str]()
+        for number in range(1, 3 * RERUNS + 1):
+            old, new = self._submit(base, kind, only, None), self._submit(tree, kind, only, install)
+            unsteady.update(not_passed(old.result(), tests))
+            failed = set(not_passed(new.result(), tests))
+            relapsed |= failed
+            separating = [test for test in separating if test in failed and test not in unsteady]
+            # A test that fails again, but not always, gets more chances to fail on the base as well.
+            if number >= RERUNS if separating else only or relapsed <= unsteady:
+                break
+        return separating, relapsed, unsteady
+
+    def executions_of(self, tree: Tree) -> list[Verification]:
+        """The records of the full runs that finished on a candidate."""
+        runs = (run for key, run in self._runs.items() if key[:2] == (tree.root, tree.inventory.digest))
+        return [run.result().execution for run in runs if run.done() and not run.exception()]
+
+    def summary(self) -> Testing | None:
+        """What the record says of the test runs."""
+        if not self._first:
+            return None
+        return Testing(
+            baselines=tuple(run.execution for run in self._first.values()),
+            already_failing=tuple(sorted(test for run in self._first.values() for test in failing(run))),
+            flaky=tuple(sorted(self.flaky)),
+            full_runs=self._counts.count(True),
+            partial_runs=self._counts.count(False),
+        )
+
+    def _submit(
+        self, tree: Tree, kind: SuiteKind, only: Sequence[str], install: Install | None
+    ) -> Future[SuiteRun]:
+        if tree.root == self._original.root:
+            self._copy = tree = self._copy or self._copies.enter_context(scratch_copy(tree, Change(())))
+        self._counts.append(not only)
+        return self._pool.submit(self._run, self.suite(kind), tree, only, frozenset(self.watch), install)
+
+    def _run(
+        self, suite: Suite, tree: Tree, only: Sequence[str], watch: Collection[str], install: Install | None
+    ) -> SuiteRun:
+        deadline = self._deadline
+        if (first := self._first.get(suite.kind)) and install is None:
+            deadline = deadline.within(_GRACE_SECONDS + _SLOWDOWN * first.execution.duration_ms / 1000)
+        run = suite.run(tree, deadline, only=only, watch=watch, install=install)
+        if self._deadline.expired:
+            raise UnavailableError("the tests did not finish before the deadline")
+        return run
+
+
+def not_passed(run: SuiteRun, tests: Iterable[str]) -> list[str]:
+    """Those of the tests that failed, were skipped or were never reported."""
+    return [test for test in tests if run.tests.get(test) != "passed"]
+
+
+def failing(run: SuiteRun) -> list[str]:
+    """The tests that failed or could not be collected."""
+    return [test for test, outcome in run.tests.items() if outcome in ("failed", "error")]

@@ -1,0 +1,157 @@
+"""Gate 10: how much the passing tests say about each part of a change."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from prc.gates.code import ChangedFile, is_code, new_tests
+from prc.gates.new_tests import NewTests
+from prc.gates.reexports import Importers
+from prc.gates.tests import Tests
+from prc.model.change import spliced
+from prc.model.contract import Case, Part, Placed
+from prc.model.finding import Finding, Location
+from prc.model.run import Proof
+from prc.model.verdict import Verdict, about, combined, inconclusive
+
+_WEAK = {
+    "not_executed": "may change behaviour, and no test executes it",
+    "not_measured": "may change behaviour, and prc cannot measure whether a test executes it",
+}
+_IMPORT = re.compile(rb"\s*(?:import|from|package)\b|.*\brequire\(")
+
+
+class Strength:
+    """In a search it goes by the baseline's executed lines, so that most weak fixes cost no test run."""
+
+    name = "strength"
+
+    def __init__(self, tests: Tests) -> None:
+        self._tests = tests
+        self.new_tests = NewTests(tests)
+        self.proofs: list[Proof] = []  # of the parts of the case judged last
+        self._importers: tuple[object, Importers] | None = None
+
+    def judge(self, case: Case) -> Verdict:
+        """Gate 10."""
+        problems = list(self._risky_removals(case))
+        self.proofs = []
+        for part in case.parts:
+            own_tests = [path for path in new_tests(case) if path in part.splices]
+            if case.searching and own_tests:
+                continue
+            proof = self.new_tests.judge(case, part, own_tests) if own_tests else None
+            if isinstance(proof, Verdict):
+                problems.append(about(proof, part.findings))
+                continue
+            proof, place = (proof, None) if proof else self._reach(case, part)
+            self.proofs.append(proof)
+            if place and part.trust != "safe":
+                problems.append(about(inconclusive(proof, _WEAK[proof], place), _risky(part)))
+        counts = (
+            f"{count:,} {proof.replace('_', ' ')}" for proof, count in Counter(self.proofs).most_common()
+        )
+        return combined(problems, "; ".join([", ".join(counts), *self.new_tests.notes(case)]))
+
+    def _reach(self, case: Case, part: Part) -> tuple[Proof, Location | None]:
+        """The part's proof, and if it is weak, where."""
+        alterations = self._tests.changed(case).alterations(part)
+        code = [(file, item) for file, item in alterations if is_code(file.path)]
+        if not code:
+            if alterations and part.trust != "safe" and case.contract.assertion_id is None:
+                return "not_measured", Location(alterations[0][0].path)
+            return "not_measured" if alterations else "exact", None
+        answers = []
+        for file, item in code:
+            executed = self._executed(case, file.path)
+            if executed is None:
+                return "not_measured", Location(file.path)
+            answer = _exercised if part.trust == "proposed" else _wholly_executed
+            answers.append(answer(file, item, *executed))
+        weak = [pair for pair, answer in zip(code, answers, strict=True) if answer is False]
+        if part.trust == "proposed":
+            # Lines that it only adds, such as a new handler, may stay unexecuted. Lines that it replaces may not.
+            weak = [(file, item) for file, item in weak if file.ran(0, file.lines(item)[0], ())]
+            weak = weak if any(answers) and self._flagged_lines_ran(case, part) else weak or code
+        elif not any(answers):
+            weak = weak or code
+        if not weak:
+            return "executed", None
+        file, item = weak[0]
+        return "not_executed", Location(file.path, file.sources[1].line_at(item.start))
+
+    def _flagged_lines_ran(self, case: Case, part: Part) -> bool:
+        """A proposal's own test counts only if it fails on the base, so the old tests must reach the finding."""
+        files = self._tests.changed(case).files
+        for finding in part.findings:
+            if finding.line and finding.path in files and (executed := self._executed(case, finding.path)):
+                ran = files[finding.path].ran(0, [finding.line], executed[0])
+                if ran and not any(ran):
+                    return False
+        return True
+
+    def _executed(self, case: Case, path: str) -> tuple[frozenset[int], frozenset[int] | None] | None:
+        """The file's executed lines in the base and, outside a search, in the candidate."""
+        kinds = self._tests.kinds_for(case, path)
+        if not kinds:
+            return frozenset(), frozenset()
+        before = self._tests.examiner.baseline(case.base, kinds[0]).executed
+        if before is None:
+            return None
+        if case.searching:
+            return before.get(path, frozenset()), None
+        after = self._tests.run_of(case, kinds[0]).executed
+        return None if after is None else (before.get(path, frozenset()), after.get(path, frozenset()))
+
+    def _risky_removals(self, case: Case) -> Iterator[Verdict]:
+        if self._importers is None or self._importers[0] is not case.base:
+            self._importers = case.base, Importers(case.base)
+        importers = self._importers[1]
+        for path, file in self._tests.changed(case).files.items():
+            old, new = file.sources
+            for risk in importers.risky_removals(path, new.data):
+                start, end = old.offset_of(risk.line or 1), old.offset_of((risk.line or 1) + 1)
+                parts = [
+                    item.part for item in file.placed if item.splice.start < end and item.splice.end > start
+                ]
+                near = [finding for part in parts for finding in part.findings]
+                removers = [
+                    finding
+                    for finding in near
+                    if finding.suggestion
+                    and any(s.start < end and s.end > start for s in finding.suggestion.splices)
+                    and risk in importers.risky_removals(path, spliced(old.data, finding.suggestion.splices))
+                ]
+                why = f"is not safe to remove on the tests' word alone: {risk.reason}"
+                yield about(inconclusive(risk.code, why, Location(path)), removers)
+
+
+def _wholly_executed(
+    file: ChangedFile, item: Placed, before: frozenset[int], after: frozenset[int] | None
+) -> bool | None:
+    """Whether all the statements that a splice writes, or else removes, ran. None if it has none."""
+    old_lines, new_lines = file.lines(item)
+    old = file.ran(0, old_lines, before)
+    if after is None:  # a forecast, which must err towards yes
+        return any(old) if old else True if file.ran(1, new_lines, ()) else None
+    ran = file.ran(1, new_lines, after) or old
+    return all(ran) if ran else None
+
+
+def _exercised(
+    file: ChangedFile, item: Placed, before: frozenset[int], after: frozenset[int] | None
+) -> bool | None:
+    """Whether some statement of a splice ran. A new guard's `raise` need not, and a new import proves nothing."""
+    if after is None:
+        return True
+    old_lines, new_lines = file.lines(item)
+    written = [line for line in new_lines if not _IMPORT.match(file.sources[1].lines[line - 1])]
+    ran = file.ran(1, written, after) or file.ran(0, old_lines, before)
+    return any(ran) if ran else None
+
+
+def _risky(part: Part) -> list[Finding]:
+    """Of a part's findings, those whose own fix is not called safe."""
+    return [
+        finding for finding in part.findings if not finding.suggestion or finding.suggestion.safety != "safe"
+    ]

@@ -1,0 +1,95 @@
+"""Gates 1 to 3: the change itself, judged before any folder exists."""
+
+from collections.abc import Iterator
+
+from prc.model.change import NEW_FILE_MODE, Edit, sha256
+from prc.model.contract import Case
+from prc.model.finding import Location
+from prc.model.tree import Inventory
+from prc.model.verdict import Verdict, combined, failed, passed, refused
+from prc.paths import folded, is_normal, name_of, parents_of
+from prc.policy.rules import Policy
+from prc.text import plural
+from prc.tree.measure import cost_of, file_changes
+from prc.tree.walk import is_dependency_folder
+
+_MAX_NAME_BYTES = 255
+
+
+def scope(policy: Policy, case: Case) -> Verdict:
+    """Gate 1. Each edit is to a regular file that the contract allows and nothing protects."""
+    if not case.change.edits:
+        return failed("empty_change", "changes nothing")
+    problems = [
+        failed(code, f"{why}: {path}", Location(path)) for path, code, why in _trespasses(policy, case)
+    ]
+    return combined(problems, f"touches only {plural(len(case.change.edits), 'allowed file')}")
+
+
+def _trespasses(policy: Policy, case: Case) -> Iterator[tuple[str, str, str]]:
+    inventory, allowed = case.base.inventory, set(case.contract.allowed_paths)
+    guards = policy.guards
+    names: dict[str, str] = {}
+    if any(edit.old_sha256 is None for edit in case.change.edits):
+        names = {folded(path): path for path in inventory.entries}
+    seen = set()
+    for edit in case.change.edits:
+        path = edit.path
+        if not is_normal(path) or path in seen:
+            yield path, "bad_path", "names a path twice, or one outside the project"
+        elif guards.protects(path) or policy.excluded.match(path):
+            yield path, "protected_path", "touches a protected or excluded path"
+        elif path not in allowed:
+            yield path, "outside_allowlist", "touches a path that the contract does not allow"
+        elif (
+            problem := _edit_problem(edit, inventory) if edit.old_sha256 else _new_problem(edit, case, names)
+        ):
+            yield path, *problem
+        seen.add(path)
+
+
+def _edit_problem(edit: Edit, inventory: Inventory) -> tuple[str, str] | None:
+    entry = inventory.entries.get(edit.path)
+    if entry is None or entry.kind != "file" or entry.sha256 != edit.old_sha256:
+        return "stale_edit", "was written for other bytes than the base has"
+    if edit.mode == entry.mode and (edit.content is None or sha256(edit.content) == entry.sha256):
+        return "empty_change", "leaves a file as it is"
+    return None
+
+
+def _new_problem(edit: Edit, case: Case, names: dict[str, str]) -> tuple[str, str] | None:
+    inventory, parents = case.base.inventory, parents_of(edit.path)
+    places = [*parents, edit.path]
+    if edit.content is None or edit.mode != NEW_FILE_MODE:
+        return "bad_new_file", "adds a file without bytes, or with another mode than 0644"
+    if edit.path in inventory.entries or any(
+        case.candidate.inventory.entries[p].kind != "folder" for p in parents
+    ):
+        return "bad_path", "adds a file where something is, or below a link or a file"
+    if any(len(name_of(place).encode(errors="replace")) > _MAX_NAME_BYTES for place in places):
+        return "bad_path", "adds a name that is too long for a file system"
+    if any(names.setdefault(folded(place), place) != place for place in places):
+        return "bad_path", "adds a name that differs from another only in letter case"
+    left_out = {path for paths in inventory.omitted.values() for path in paths}
+    if left_out.intersection(places) or any(is_dependency_folder(name_of(parent)) for parent in parents):
+        return "excluded_path", "adds a file in a place that inventories leave out"
+    return None
+
+
+def budget(case: Case) -> Verdict:
+    """Gate 2. The change fits the contract's limits on files and lines."""
+    files, lines = cost_of(file_changes(case.base, case.candidate, case.change.paths)).values()
+    cost = f"{plural(files, 'file')} and {plural(lines, 'line')}"
+    limit = f"{case.contract.max_files:,} and {case.contract.max_changed_lines:,}"
+    if files > case.contract.max_files or lines > case.contract.max_changed_lines:
+        flags = f"--max-files {files} --max-changed-lines {lines}"
+        return failed("over_budget", f"changes {cost}, where the limits are {limit}; it needs {flags}")
+    return passed(f"changes {cost}, within {limit}")
+
+
+def anti_gaming(case: Case) -> Verdict:
+    """Gate 3. The change does not weaken its judges, and a new test is neither hollow nor a payload."""
+    from prc.gates.audit.change import audit
+
+    problems = [refused(refusal) for refusal in audit(case.base, case.change)]
+    return combined(problems, "no test, runner or scanner is weakened, and nothing is suppressed")

@@ -1,0 +1,171 @@
+"""Gate 9: every test that passed on the base passes on the candidate, compared by ID."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+from attrs import evolve
+
+from prc.gates.code import Changed, is_code, new_tests, tested_as
+from prc.gates.examiner import Breakage, Examiner
+from prc.model.change import Refusal
+from prc.model.contract import Case
+from prc.model.finding import Dependency, Location
+from prc.model.sandbox import SuiteKind
+from prc.model.suite import Install, SuiteRun
+from prc.model.verdict import Verdict, about, combined, failed, inconclusive, passed
+from prc.paths import Language
+from prc.text import listing, plural
+
+
+class Tests:
+    """In a search it runs nothing on the change, and only tells which parts no suite can judge."""
+
+    name = "tests"
+
+    def __init__(self, examiner: Examiner, package_folder: Path | None) -> None:
+        self.examiner, self._packages = examiner, package_folder
+        self._changed: Changed | None = None
+        self.latest_kind: SuiteKind | None = None  # the suite that ran last, and so the one that failed
+        self.fail_alone = True  # whether the tests that it broke also fail without the others
+
+    def changed(self, case: Case) -> Changed:
+        """The case's changed files, analysed once."""
+        if self._changed is None or self._changed.case.parts is not case.parts:
+            self._changed = Changed(case)
+        return self._changed
+
+    def kinds_for(self, case: Case, path: str) -> list[SuiteKind]:
+        """The base's suites that judge a file: its language's, or all of them for a data file."""
+        language = tested_as(path)
+        languages = [language] if language or is_code(path) else get_args(Language)
+        return list(dict.fromkeys(k for each in languages if (k := self.examiner.kind(case.base, each))))
+
+    def kinds(self, case: Case) -> list[SuiteKind]:
+        """The suites that the case needs run."""
+        changed = self.changed(case)
+        paths = {file.path for part in case.parts for file, _ in changed.alterations(part)}
+        kinds = [kind for path in sorted(paths) for kind in self.kinds_for(case, path)]
+        added = (self.examiner.kind(case.candidate, tested_as(path)) for path in new_tests(case))
+        return list(dict.fromkeys([*kinds, *filter(None, added)]))
+
+    def run_of(self, case: Case, kind: SuiteKind) -> SuiteRun:
+        """The candidate's full run."""
+        return self.examiner.start(case.candidate, kind, self.install(case)).result()
+
+    def install(self, case: Case) -> Install | None:
+        """The dependency versions that the change asks for, where there is a folder to take them from."""
+        packages = tuple(package for packages in _upgrades(case).values() for package in packages)
+        return Install(self._packages, packages) if packages and self._packages else None
+
+    def judge(self, case: Case) -> Verdict:
+        """Gate 9."""
+        if problems := list(self._untestable(case)):
+            return combined(problems, "")
+        if case.searching or not (kinds := self.kinds(case)):
+            return passed("no test is needed: no code changed, or only its comments and layout", "not_needed")
+        passing = 0
+        for kind in kinds:
+            if problems := list(self._problems(case, kind)):
+                return combined(problems, "")
+            passing += list(self.run_of(case, kind).tests.values()).count("passed")
+        isolation = self.run_of(case, kinds[0]).execution.isolation
+        return passed(f"{plural(passing, 'test')} passed in {isolation}, among them all that passed before")
+
+    def has_baseline(self, case: Case, kind: SuiteKind) -> bool:
+        """Whether the base has tests of this kind. A first test has none before it."""
+        languages = (language for language in get_args(Language))
+        if kind == "command":
+            return any(self.changed(case).alterations(part) for part in case.parts) or not _is_first_test(
+                case
+            )
+        return any(self.examiner.kind(case.base, language) == kind for language in languages)
+
+    def _untestable(self, case: Case) -> Iterator[Verdict]:
+        changed, upgrades = self.changed(case), _upgrades(case)
+        for part in case.parts:
+            for path in dict.fromkeys(file.path for file, _ in changed.alterations(part)):
+                runs = [self.examiner.baseline(case.base, kind) for kind in self.kinds_for(case, path)]
+                tested = any("passed" in run.tests.values() for run in runs)
+                proves_itself = part.trust == "proposed" and set(new_tests(case)).intersection(part.splices)
+                if not tested and not proves_itself and (is_code(path) or path in upgrades):
+                    why = "changes code, and prc found no tests to run for it. --test-command can name some"
+                    yield about(inconclusive("no_tests", why, Location(path)), part.findings)
+                elif path in upgrades and self._packages is None:
+                    why = "cannot be tested without the new version. Name a folder that has it: --package-folder"
+                    yield about(inconclusive("not_installed", why, Location(path)), part.findings)
+        for path in new_tests(case):
+            if not self.examiner.kind(case.candidate, tested_as(path)):
+                yield failed(
+                    "not_collected", f"adds {path}, which no test runner of prc's collects", Location(path)
+                )
+
+    def _problems(self, case: Case, kind: SuiteKind) -> Iterator[Verdict]:
+        examiner, install = self.examiner, self.install(case)
+        self.latest_kind, has_baseline = kind, self.has_baseline(case, kind)
+        if has_baseline:
+            examiner.start(case.base, kind)
+            examiner.start(case.candidate, kind, install)  # side by side
+            examiner.baseline(case.base, kind)
+        run = self.run_of(case, kind)
+        examiner.logs[f"attempt-{case.contract.attempt:03}-{kind}.log"] = run.log
+        if missing := list(self._not_installed(case, kind, run)):
+            yield from missing
+            return
+        breakage = (
+            examiner.breakage(case.base, case.candidate, kind, install) if has_baseline else Breakage(())
+        )
+        if tests := breakage.tests or breakage.doubtful:
+            self.fail_alone = breakage.alone
+            examiner.logs[f"failure-{len(examiner.logs):03}-{kind}.log"] = run.log
+            yield evolve(broke(tests, sure=bool(breakage.tests)), locations=self._executed(case, run, tests))
+        elif not run.complete or not run.execution.workspace_unchanged:
+            how = run.execution.reason_code.replace("_", " ")
+            yield failed("tests_incomplete", f"keeps the tests from running to their end ({how})")
+
+    def _not_installed(self, case: Case, kind: SuiteKind, run: SuiteRun) -> Iterator[Verdict]:
+        for path, packages in _upgrades(case).items():
+            for package in packages if kind in self.kinds_for(case, path) else ():
+                if run.installed.get(package.name) != package.version:
+                    why = f"is untested, as {package.name} {package.version} did not install from --package-folder"
+                    mine = (f for f in case.targets if f.dependency and _same(f.dependency, package))
+                    yield about(inconclusive("not_installed", why, Location(path)), mine)
+
+    def _executed(self, case: Case, run: SuiteRun, tests: tuple[str, ...]) -> tuple[Location, ...]:
+        """The changed lines that the failing tests ran or name in their output, which are the first suspects."""
+        places = []
+        for path, file in self.changed(case).files.items():
+            ran = {line for test in tests for line in run.executed_by.get(test, {}).get(path, ())}
+            changed = (line for item in file.placed for line in file.lines(item)[1]) if ran else ()
+            places += [Location(path, line) for line in changed if any(file.ran(1, [line], ran))]
+        return tuple(sorted(places, key=lambda place: str(place).encode(errors="replace") not in run.log))
+
+
+def broke(tests: tuple[str, ...], *, sure: bool = True) -> Verdict:
+    """The verdict on a change that breaks these tests."""
+    names = listing((test.rpartition("::")[2] for test in tests), 3)
+    if sure:
+        return Verdict("fail", "tests_failed", f"breaks {names}", tests=tests)
+    return Verdict("inconclusive", "tests_unsteady", f"may make {names} fail now and then", tests=tests)
+
+
+def _is_first_test(case: Case) -> bool:
+    return case.contract.assertion_id is not None and bool(new_tests(case))
+
+
+def _same(one: Dependency, other: Dependency) -> bool:
+    from packaging.utils import canonicalize_name
+
+    return canonicalize_name(one.name) == canonicalize_name(other.name)
+
+
+def _upgrades(case: Case) -> dict[str, tuple[Dependency, ...]]:
+    manifests = sorted(
+        {f.path for f in case.targets if f.dependency and f.path in case.change.paths and f.path}
+    )
+    if not manifests:
+        return {}
+    from prc.gates.exact.manifests import upgraded
+
+    moved = {path: upgraded(path, *case.versions(path)) for path in manifests}
+    return {path: packages for path, packages in moved.items() if not isinstance(packages, Refusal)}

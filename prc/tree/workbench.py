@@ -1,0 +1,65 @@
+"""Throwaway copies, for searches and for tests that must not run in the original."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from attrs import evolve
+
+from prc import scratch
+from prc.errors import UnavailableError
+from prc.model.change import Change, Edit
+from prc.model.tree import Tree
+from prc.tree.copy import write_copy
+from prc.tree.overlay import Overlay
+from prc.tree.snapshot import Snapshot, digest_of
+
+
+@contextlib.contextmanager
+def scratch_copy(base: Tree, change: Change) -> Iterator[Tree]:
+    """The changed tree in a private folder. Its inventory is what was meant, not what was read."""
+    with scratch.folder() as folder:
+        write_copy(base, change, folder / "tree")
+        yield _meant(base, change, folder / "tree")
+
+
+def _meant(base: Tree, change: Change, root: Path) -> Snapshot:
+    inventory = Overlay(base, change).inventory
+    return Snapshot(root, evolve(inventory, digest=digest_of(inventory.entries)))
+
+
+class Workbench(contextlib.ExitStack):
+    """One scratch copy of a base, rewritten in place for each change that a search wants scanned."""
+
+    def __init__(self, base: Tree) -> None:
+        super().__init__()
+        self.base = base
+        self._root: Path | None = None
+        self._shown: dict[str, Edit] = {}
+
+    def show(self, change: Change) -> Tree:
+        """The base with this change, valid until the next call."""
+        wanted = {edit.path: edit for edit in change.edits}
+        if self._root is None or self._added(wanted) != self._added(self._shown):
+            self.close()
+            self._root = self.enter_context(scratch_copy(self.base, change)).root
+        else:
+            for path in wanted.keys() | self._shown.keys():
+                if (edit := wanted.get(path)) != self._shown.get(path):
+                    content = edit.content if edit else None
+                    _overwrite(self._root / path, self.base.read(path) if content is None else content)
+        self._shown = wanted
+        return _meant(self.base, change, self._root)
+
+    def _added(self, edits: dict[str, Edit]) -> set[str]:
+        return {path for path, edit in edits.items() if edit.old_sha256 is None}
+
+
+def _overwrite(file: Path, content: bytes) -> None:
+    try:
+        mode = file.stat().st_mode
+        file.chmod(0o600)
+        file.write_bytes(content)
+        file.chmod(mode)
+    except OSError as error:
+        raise UnavailableError(f"cannot write {file}: {error.strerror}. Free space, or set TMPDIR") from error
