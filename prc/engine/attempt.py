@@ -1,0 +1,155 @@
+"""The one attempt: a contract and a change go in, and a judged candidate comes out."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from attrs import evolve, frozen
+
+from prc import scratch
+from prc.engine.gatesets import Gates
+from prc.engine.session import Session
+from prc.errors import BaselineError, UnavailableError
+from prc.model.change import Change, sha256
+from prc.model.contract import Case, Contract, Gate, Part
+from prc.model.finding import Finding
+from prc.model.verdict import Verdict, failed, inconclusive
+from prc.records.clock import now
+from prc.records.ids import content_id
+from prc.records.linkage import contract_id
+from prc.tree.copy import write_copy
+from prc.tree.overlay import Overlay
+from prc.tree.snapshot import take_copy
+
+UNAVAILABLE = "unavailable"  # the code of a verdict that says nothing about the change
+
+
+@frozen
+class Trial:
+    """A change, as far through its gates as it got."""
+
+    case: Case
+    verdicts: tuple[Verdict, ...]
+    built: bool  # whether `case.candidate` is a folder
+    started_at: str
+
+    @property
+    def accepted(self) -> bool:
+        """Whether every gate that the contract names has passed."""
+        passes = tuple(verdict.gate for verdict in self.verdicts if verdict.outcome == "pass")
+        return self.built and bool(passes) and passes == self.case.contract.acceptance
+
+    @property
+    def objection(self) -> Verdict:
+        """The first failure, or else the first doubt."""
+        against = [verdict for verdict in self.verdicts if verdict.outcome != "pass"]
+        return next((verdict for verdict in against if verdict.outcome == "fail"), against[0])
+
+
+def draw_up(
+    session: Session,
+    targets: Sequence[Finding],
+    gates: Gates,
+    fixer_id: str,
+    paths: Iterable[str],
+    remediation_class: Literal["R1", "R2"] = "R2",
+    **terms: Any,
+) -> Contract:
+    """The contract of the next attempt, which may spend what is left of the budget."""
+    first, left, config = targets[0], session.left(), session.policy.config
+    contract = Contract(
+        baseline_run_id=session.observer.record(session.base).run_id,
+        baseline_inventory_digest=session.base.inventory.digest,
+        finding_id=first.id,
+        finding_fingerprint=first.fingerprint,
+        finding_ids=tuple(target.id for target in targets),
+        configuration_digest=config.digest,
+        project_id=config.project_id,
+        assertion_id=first.assertion_id,
+        control_ids=first.control_ids or (),
+        goal=f"Make {first.rule} pass" if first.assertion_id else "Clear the findings, and break nothing",
+        fixer_id=fixer_id,
+        remediation_class=remediation_class,
+        allowed_paths=tuple(sorted(paths)),
+        protected_paths=session.policy.guards.listed,
+        max_changed_lines=left["max_changed_lines"],
+        max_files=left["max_files"],
+        attempt=session.number,
+        max_attempts=session.policy.limits.max_attempts,
+        acceptance=tuple(gate.name for gate in gates.all),
+        **terms,
+    )
+    return evolve(contract, task_id=contract_id(contract))
+
+
+def case_for(
+    session: Session, contract: Contract, change: Change, parts: Sequence[Part], targets: Sequence[Finding]
+) -> Case:
+    """A change as the gates see it before any folder exists."""
+    return Case(
+        contract=contract,
+        change=change,
+        parts=tuple(parts),
+        targets=tuple(targets),
+        base=session.base,
+        candidate=Overlay(session.base, change),
+        deadline=session.deadline,
+    )
+
+
+def attempt(session: Session, case: Case, gates: Gates) -> Trial:
+    """Judge the change, write it into a fresh copy, and judge what is read back from that."""
+    started = now()
+    verdicts = judge(session, gates.on_change, case)
+    if any(verdict.outcome != "pass" for verdict in verdicts):
+        return Trial(case, tuple(verdicts), False, started)
+    destination = session.destination()
+    try:
+        session.progress(f"Attempt {session.number}: copying")
+        write_copy(session.base, case.change, destination, session.readers)
+        session.progress(f"Attempt {session.number}: hashing the copy")
+        case = evolve(case, candidate=take_copy(destination, session.base.inventory, session.readers))
+        verdicts += judge(session, gates.on_candidate, case)
+        verdicts += [verdict for gate in gates.last for verdict in judge(session, [gate], case)]
+    except BaseException:
+        session.deadline.cancel()
+        scratch.remove(destination)  # half a candidate could be taken for a whole one
+        raise
+    return Trial(case, tuple(verdicts), True, started)
+
+
+def judge(session: Session, gates: Sequence[Gate], case: Case) -> list[Verdict]:
+    """The gates' verdicts, up to the first failure. After a doubt it goes on, since a failure says more."""
+    verdicts = []
+    for gate in gates:
+        if not case.searching:
+            session.progress(f"Attempt {session.number}: {gate.name.replace('_', ' ')}")
+        verdicts.append(evolve(_verdict(gate, case), gate=gate.name))
+        if verdicts[-1].outcome == "fail" or verdicts[-1].code in (UNAVAILABLE, "no_tests"):
+            break
+    return verdicts
+
+
+def _verdict(gate: Gate, case: Case) -> Verdict:
+    try:
+        verdict = gate.judge(case)
+    except UnavailableError as error:
+        if case.deadline.expired:
+            return failed(
+                "deadline", f"was not judged before the deadline of {case.deadline.seconds:g} seconds"
+            )
+        if isinstance(error, BaselineError):
+            raise
+        return inconclusive(UNAVAILABLE, f"could not be judged: {error}")
+    if not isinstance(verdict, Verdict):
+        raise TypeError(f"the gate {gate.name} returned {verdict!r}, which is no Verdict")
+    return verdict
+
+
+def change_id(change: Change) -> str:
+    """The ID of a change: its paths, with the old digest, new digest and new mode of each."""
+    return content_id(
+        [
+            [e.path, e.old_sha256, e.old_sha256 if e.content is None else sha256(e.content), e.mode]
+            for e in change.edits
+        ]
+    )

@@ -1,0 +1,70 @@
+"""Taking as much of a backlog as the budget holds, most severe first."""
+
+from collections.abc import Callable, Sequence
+
+from prc.diffs import Diffs
+from prc.engine.session import Session
+from prc.model.contract import Case, Part
+from prc.model.finding import SEVERITIES, Finding
+from prc.tree.measure import cost_of, file_changes
+
+_Line = tuple[str, int, int]  # a path, and a removed line or the nth line added there
+
+
+class Fitter:
+    """Goes by each fix's own edits, and by what a draft turned out to cost once its follow-ons were in."""
+
+    def __init__(self, session: Session, alone: Callable[[Finding], Part]) -> None:
+        self._left, self._alone = session.left(), alone
+        self._diffs = Diffs(session.base)
+        self._lines: dict[str, set[_Line]] = {}
+        self._paths: dict[str, set[str]] = {}
+        self._room = self._left["max_changed_lines"]
+        self._estimate = 0
+
+    def fit(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Those that fit, in the order given."""
+        paths: set[str] = set()
+        lines: set[_Line] = set()
+        taken = set()
+        for finding in sorted(findings, key=lambda finding: -SEVERITIES.index(finding.severity)):
+            more_paths, more_lines = self._touched(finding)
+            more_paths, more_lines = more_paths - paths, more_lines - lines
+            if (
+                len(paths) + len(more_paths) <= self._left["max_files"]
+                and len(lines) + len(more_lines) <= self._room
+            ):
+                paths |= more_paths
+                lines |= more_lines
+                taken.add(finding.id)
+        self._estimate = len(lines)
+        return [finding for finding in findings if finding.id in taken]
+
+    def overshoots(self, case: Case) -> bool:
+        """Whether the draft of the last fit is over the budget. The next fit is then smaller."""
+        lines = cost_of(file_changes(case.base, case.candidate, case.change.paths))["max_changed_lines"]
+        if lines <= self._left["max_changed_lines"]:
+            return False
+        self._room = min(self._estimate - 1, self._estimate * self._left["max_changed_lines"] // lines)
+        return True
+
+    def cost(self, findings: Sequence[Finding]) -> dict[str, int]:
+        """Enough budget for these fixes, with room for what follows from them."""
+        touched = [self._touched(finding) for finding in findings]
+        paths = {path for some, _ in touched for path in some}
+        return {"max_files": len(paths), "max_changed_lines": 2 * sum(len(lines) for _, lines in touched)}
+
+    def _touched(self, finding: Finding) -> tuple[set[str], set[_Line]]:
+        if finding.id not in self._lines:
+            splices = self._alone(finding).splices
+            hunks = [
+                (path, hunk) for path in splices for hunk in self._diffs.source(path).hunks(splices[path])
+            ]
+            self._paths[finding.id] = set(splices)
+            self._lines[finding.id] = {
+                (p, line, -1) for p, hunk in hunks for line in range(hunk.start, hunk.end)
+            }
+            self._lines[finding.id] |= {
+                (p, hunk.start, n) for p, hunk in hunks for n in range(len(hunk.lines))
+            }
+        return self._paths[finding.id], self._lines[finding.id]

@@ -1,0 +1,14 @@
+"""Which outside programs prc can use on this machine."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from prc.model.diagnosis import Checkup
+from prc.providers import choose as providers
+from prc.sandbox import choose as sandboxes
+from prc.scan.scanners import registry as scanners
+
+
+def doctor() -> Checkup:
+    """Try the sandboxes and scanners, and look for the providers."""
+    with ThreadPoolExecutor() as pool:
+        return Checkup(*pool.map(lambda family: tuple(family.diagnose()), (sandboxes, scanners, providers)))

@@ -1,0 +1,49 @@
+"""Running the operator's formatter on the changed files of a draft."""
+
+import io
+import os
+import tarfile
+from pathlib import Path
+
+from prc import process
+from prc.engine.session import Session
+from prc.errors import UnavailableError
+from prc.gates.parsing import parse_error
+from prc.model.change import Change
+from prc.model.sandbox import OUTPUT_FOLDER, Job
+from prc.scan.scanners.program import find_program
+from prc.tree.workbench import scratch_copy
+
+_THEN_HAND_BACK = f'words=$1; shift; "$@" >&2 && shift "$words" && tar -cf {OUTPUT_FOLDER}/files.tar -- "$@"'
+
+
+def formatted(session: Session, change: Change) -> dict[str, bytes]:
+    """The changed files after formatting. A formatter's config may be code, so it runs in the sandbox."""
+    paths = [f"./{edit.path}" for edit in change.edits if not parse_error(edit.path, edit.content or b"")]
+    if not paths:
+        return {}
+    command = list(session.options.format_command or ())
+    mounts: tuple[Path, ...] = ()
+    if "/" not in command[0] and not session.options.verifier_image:
+        command[0], mounts = _on_this_machine(session, command[0])
+    with scratch_copy(session.base, change) as tree:
+        argv = ("sh", "-c", _THEN_HAND_BACK, "sh", str(len(command)), *command, *paths)
+        result = session.sandbox().run(
+            Job(tree=tree, argv=argv, mounts=mounts, writable=True), session.deadline
+        )
+    if not result.process.ok:
+        raise UnavailableError(f"--format-command {process.complaint(result.process)}")
+    with tarfile.open(fileobj=io.BytesIO(result.outputs["files.tar"]), errors="surrogateescape") as archive:
+        files = ((member, archive.extractfile(member)) for member in archive if member.isfile())
+        return {member.name[2:]: file.read() for member, file in files if file and member.name in paths}
+
+
+def _on_this_machine(session: Session, name: str) -> tuple[str, tuple[Path, ...]]:
+    """A formatter outside the project is lent to the sandbox with its environment. Another must be in it."""
+    try:
+        path = find_program(name, "", session.target).path
+    except UnavailableError:
+        return name, ()
+    real = path.resolve()
+    home = real.parents[1] if (real.parents[1] / "pyvenv.cfg").exists() else real
+    return os.fspath(real), (home,)

@@ -1,0 +1,78 @@
+"""A project, read under its policy."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+from prc.errors import InputError, PolicyError, UnavailableError
+from prc.model.deadline import Deadline
+from prc.model.finding import Scanner
+from prc.model.options import PathLike, ScanOptions
+from prc.model.sandbox import Sandbox
+from prc.model.tree import Tree
+from prc.policy.rules import Limits, load_policy
+from prc.records import store
+from prc.records.clock import now
+from prc.scan.observer import Observer
+from prc.tree import snapshot
+from prc.tree.readers import Readers
+
+
+class Survey(contextlib.ExitStack):
+    """All that a scan needs. Options and policy are checked at once, and the project is read by `read`."""
+
+    original: Tree
+    observer: Observer
+
+    def __init__(self, target: PathLike, options: ScanOptions, defaults: Limits) -> None:
+        super().__init__()
+        self.started_at = now()
+        self.target = Path(target).resolve()
+        if not self.target.is_dir():
+            raise InputError(f"{target} is not a folder; give the folder of a project")
+        self.options = options
+        self.policy = load_policy(self.target, options, defaults)
+        self.deadline = Deadline(self.policy.limits.max_duration_seconds)
+        self.readers = self.enter_context(Readers())
+        self.progress: Callable[[str], None] = options.progress or (lambda _: None)
+
+    def read(self) -> None:
+        """Inventory the project, and set the scanners up from it."""
+        self.progress("Reading the project")
+        self.original = snapshot.take(self.target, self.readers)
+        wanted, found = self.policy.config.source_ref, self.original.inventory.git_commit
+        if wanted and wanted != found:
+            raise PolicyError(
+                f"{self.policy.config.path} is for the commit {wanted}, and HEAD is {found or 'no commit'}. "
+                "Check that commit out, or change assessment.source_ref"
+            )
+        self.observer = Observer(self.policy, self.target.name, self._scanners(), self.deadline)
+
+    def sandbox(self) -> Sandbox:
+        """The sandbox, opened when it is first needed."""
+        return self.options.sandbox or self._sandbox
+
+    @functools.cached_property
+    def _sandbox(self) -> Sandbox:
+        from prc.sandbox.choose import open_sandbox
+
+        key = getattr(self.options, "sign_key", None)
+        try:
+            return open_sandbox(
+                self.options, self.original, [store.state_folder(), *([Path(key)] if key else [])]
+            )
+        except UnavailableError as error:
+            raise PolicyError(str(error)) from error  # project code never falls back to the host
+
+    def _scanners(self) -> list[Scanner]:
+        if not has_scanners(self.options):
+            return []
+        from prc.scan.scanners.registry import open_scanners
+
+        return open_scanners(self.options, self.original, self.sandbox)
+
+
+def has_scanners(options: ScanOptions) -> bool:
+    """Whether findings come from scanners or a report, and not only from the profile."""
+    return bool(options.scanners or options.findings)
