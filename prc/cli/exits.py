@@ -1,0 +1,75 @@
+"""The one table of exit codes (SPEC section 6)."""
+
+import sys
+
+from prc import errors
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from prc.model.assessment import Scan
+    from prc.model.run import Run
+
+OK, FINDINGS, INCOMPLETE, BAD_INPUT, PROVIDER, POLICY, BUG, CANCELLED, REJECTED = range(9)
+
+_BY_ERROR = (
+    (errors.InputError, BAD_INPUT),
+    (errors.PolicyError, POLICY),
+    (errors.UnavailableError, INCOMPLETE),
+    (errors.ProviderError, PROVIDER),
+    (errors.VerificationError, REJECTED),
+    (KeyboardInterrupt, CANCELLED),
+    (OSError, INCOMPLETE),
+    (MemoryError, INCOMPLETE),
+)
+_BY_STATE = {
+    "stopped_by_policy_or_budget": POLICY,
+    "candidate_rejected": REJECTED,
+    "provider_stopped": INCOMPLETE,
+    "provider_failed": PROVIDER,
+    "baseline_failed": INCOMPLETE,
+    "environment_failed": INCOMPLETE,
+    "cancelled": CANCELLED,
+}
+_BY_GATE_STATE = {"profile_satisfied": OK, "no_go": FINDINGS}
+_FORGIVEN = {"profile": (), "no-go": (INCOMPLETE,), "never": (FINDINGS, INCOMPLETE)}
+
+
+def of_error(error: BaseException) -> int:
+    """The code for an exception."""
+    return next((code for kind, code in _BY_ERROR if isinstance(error, kind)), BUG)
+
+
+def of_run(run: "Run", policy: str) -> int:
+    """The code for a run that has a record."""
+    if run.command != "fix":
+        if run.accepted:
+            return OK
+        if run.terminal_state in ("candidate_rejected", "stopped_by_policy_or_budget"):
+            return REJECTED if run.candidate else POLICY
+    if run.terminal_state in _BY_STATE:
+        return _BY_STATE[run.terminal_state]
+    return _of_assessment(bool(run.open_findings), run.gate_state if run.work != "findings" else None, policy)
+
+
+def of_scan(scan: "Scan", policy: str) -> int:
+    """The code for a scan."""
+    found = any(f.assertion_id is None and f.id not in (scan.suppressed or {}) for f in scan.findings)
+    return _of_assessment(found, scan.terminal_state if scan.results else None, policy)
+
+
+def _of_assessment(findings_remain: bool, gate_state: str | None, policy: str) -> int:
+    code = (
+        FINDINGS
+        if findings_remain
+        else OK
+        if gate_state is None
+        else _BY_GATE_STATE.get(gate_state, INCOMPLETE)
+    )
+    return OK if code in _FORGIVEN[policy] else code
+
+
+def complain(code: int, message: str) -> None:
+    """Print an error. It may quote a file's name or a program's output, which stay text."""
+    from prc.text import printable
+
+    print(f"error [PRC-EXIT-{code}]: " + printable(message, keep="\n\t"), file=sys.stderr)

@@ -1,0 +1,43 @@
+"""`prc fix --interactive`: the questions, on standard error so that `--format json` stays clean."""
+
+import sys
+from collections.abc import Callable
+
+from prc.cli.output import wants_colour
+from prc.errors import InputError
+from prc.model.plan import Choice, Offer
+from prc.report.diff import for_terminal
+from prc.text import printable
+
+_ANSWERS = {"f": Choice("fix"), "s": Choice("skip"), "u": Choice("suppress"), "q": Choice("quit")}
+
+
+def chooser() -> Callable[[Offer], Choice]:
+    """The function that asks about each fix."""
+    if not sys.stdin.isatty():
+        raise InputError(
+            "--interactive needs a terminal; choose findings with --finding or --severity instead"
+        )
+    return _ask
+
+
+def _ask(offer: Offer) -> Choice:
+    finding = offer.finding
+    heading = f"[{offer.number}/{offer.total}] {finding.label} ({finding.severity}): {finding.summary}"
+    fix = for_terminal(offer.diff, wants_colour()) if offer.diff else "The provider would be asked for a fix."
+    print(f"\n{printable(heading)}\n{fix.rstrip()}", file=sys.stderr)
+    choice = None
+    try:
+        while choice is None:
+            answer = _input("[f]ix, [s]kip, s[u]ppress, or [q]uit asking and prove what is chosen? ").lower()
+            choice = next((c for key, c in _ANSWERS.items() if answer in (key, c.action)), None)
+        while choice.action == "suppress" and not choice.reason:
+            choice = Choice("suppress", _input("Why is it to stay? "))
+    except EOFError:
+        return Choice("quit")
+    return choice
+
+
+def _input(prompt: str) -> str:
+    print(prompt, end="", file=sys.stderr, flush=True)
+    return input().strip()

@@ -1,0 +1,51 @@
+"""The `prc` command."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+import prc
+from prc.cli import delivery, exits, proving, tools
+from prc.cli.arguments import Parser
+
+_EXAMPLE = "Start with `prc fix --scanner ruff` in your project. It changes nothing there until `prc apply`."
+
+
+def build_parser() -> Parser:
+    """The parser of every command."""
+    parser = Parser(prog="prc", description=prc.__doc__, epilog=_EXAMPLE)
+    parser.add_argument("--version", action="version", version=f"prc {prc.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for module in (proving, delivery, tools):
+        module.add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit code."""
+    try:
+        parser = build_parser()
+        given = parser.parse_args(sys.argv[1:] if argv is None else argv)
+        if "handler" not in given:
+            parser.print_help(sys.stderr)
+            return exits.BAD_INPUT
+        from prc.cli.running import running
+
+        with running():
+            return int(given.handler(given))
+    except BrokenPipeError:  # as in `prc show | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return exits.INCOMPLETE
+    except (Exception, KeyboardInterrupt) as error:
+        code = exits.of_error(error)
+        exits.complain(code, "\n".join([_message(error, code), *getattr(error, "__notes__", ())]))
+        return code
+
+
+def _message(error: BaseException, code: int) -> str:
+    if code != exits.BUG:
+        return "interrupted" if code == exits.CANCELLED else str(error) or "out of memory"
+    import traceback
+
+    details = "".join(traceback.format_exception(error)) if os.environ.get("PRC_TRACEBACK") else ""
+    return f"this is a bug in prc: {error!r}. PRC_TRACEBACK=1 shows where\n{details}".rstrip()

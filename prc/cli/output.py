@@ -1,0 +1,20 @@
+"""Writing to the user's terminal or pipe."""
+
+import os
+import sys
+
+
+def emit(data: str | bytes) -> None:
+    """Write to standard output, ending text with a newline."""
+    if isinstance(data, str):
+        data = data.removesuffix("\n").encode(sys.stdout.encoding, "backslashreplace") + b"\n"
+    sys.stdout.flush()
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def wants_colour(choice: str = "auto") -> bool:
+    """Colour is for a terminal whose user has not set `NO_COLOR`."""
+    if choice != "auto":
+        return choice == "always"
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

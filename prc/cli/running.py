@@ -1,0 +1,38 @@
+"""What the command, unlike the library, may do to its process."""
+
+import contextlib
+import gc
+import signal
+import sys
+from collections.abc import Iterator
+
+from prc.deliver.pending import recover
+from prc.text import printable
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextlib.contextmanager
+def running() -> Iterator[None]:
+    """Treat a signal to stop as Ctrl-C, and first settle any delivery that was cut short."""
+    previous = {number: signal.getsignal(number) for number in _SIGNALS}
+    for number, handler in previous.items():
+        if handler != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _interrupt)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)  # a run makes many objects that live on, and few cycles
+    try:
+        for message in recover():
+            print(printable(message), file=sys.stderr)
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _interrupt(*_: object) -> None:
+    """Only once, so that a second Ctrl-C cannot cut short the cleaning up and the record."""
+    for number in _SIGNALS:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
