@@ -38,6 +38,7 @@ _NODES_OWN = re.compile(r"node:.*|assert|buffer|crypto|events|path|querystring|s
 _EFFECTS = re.compile(
     r"(?:node:)?(?:subprocess|socket|urllib|https?|net|net/http|os/exec|child_process|fs|shutil|tkinter)"
 )
+_PRIVATE = re.compile(r"(?:^|/)_(?!_init__)")
 _EXPORTS = re.compile(r"\bexports?\b")
 
 
@@ -58,15 +59,16 @@ def subjects(tree: Tree, allowed: Callable[[str], bool]) -> list[str]:
         text = None if sources.left_out(path) else as_text(tree.read(path))
         root = syntax.parse(path, text.encode()) if text else None
         if text and root and not root.has_error and (logic := _logic(path, text, root)):
-            ranked.append((_obstacles(path, text, root, own), -min(logic, _ENOUGH_LOGIC), len(text), path))
+            obstacles = _obstacles(path, text, root, own) + bool(_PRIVATE.search(path))
+            ranked.append((obstacles, -min(logic, _ENOUGH_LOGIC), len(text), path))
     return [rank[-1] for rank in sorted(ranked)]
 
 
-def _logic(path: str, text: str, root: Node) -> int:
+def _logic(path: str, text: str, root: Node) -> float:
     """How many values and decisions lie in functions that return something, and that a test can call."""
     if language_of(path) == "javascript" and not _EXPORTS.search(text):
         return 0
-    total, pending = 0, [root]
+    total, pending = 0.0, [root]
     while pending:
         node = pending.pop()
         if node.type not in _FUNCTIONS:
@@ -76,8 +78,23 @@ def _logic(path: str, text: str, root: Node) -> int:
             body = node.child_by_field_name("body")
             results = sum(n.type == "return_statement" and n.named_child_count > 0 for n in inside)
             results += node.type == "arrow_function" and body is not None and body.type != "statement_block"
-            total += results and results + sum(n.type in _LOGIC for n in inside)
+            if results:
+                total += (results + sum(n.type in _LOGIC for n in inside)) * _ease(node, inside)
     return total
+
+
+def _ease(function: Node, inside: list[Node]) -> float:
+    """A public function of its arguments is easier to pin down than a method, a helper or a decorator."""
+    name = syntax.text_of(function.child_by_field_name("name"))
+    parameters = function.child_by_field_name("parameters")
+    hard = (
+        name.startswith("_")
+        or (parameters is not None and parameters.named_child_count == 0)
+        or function.type == "method_declaration"
+        or any(node.type in ("class_definition", "class_body") for node in syntax.ancestors(function))
+        or any(node.type == "function_definition" for node in inside[1:])
+    )
+    return 0.1 if hard else 1
 
 
 def _obstacles(path: str, text: str, root: Node, own: set[str]) -> int:

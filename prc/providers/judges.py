@@ -38,12 +38,12 @@ _QUESTIONS = {
     ),
 }
 _PASSES = {
-    "review": "A fresh model call raised no objection.",
-    "reattack": "A fresh model call found no way in.",
+    "review": "a fresh model call had no objection",
+    "reattack": "a fresh model call found no way in",
 }
 _VETOES = {
-    "reject": ("review_rejected", "A fresh model call rejected the change."),
-    "reachable": ("still_reachable", "A fresh model call found that the weakness is still reachable."),
+    "reject": ("review_rejected", "was rejected by a fresh model call"),
+    "reachable": ("still_reachable", "leaves the weakness reachable, as a fresh model call reads it"),
 }
 
 
@@ -89,7 +89,7 @@ def reattack(
 ) -> Opinion:
     """Ask whether the weakness can still be reached."""
     if question.file not in question.files:
-        reason = f"No model was asked: {question.file} holds a secret, is too large or is not UTF-8 text."
+        reason = f"was shown to no model: {question.file} holds a secret, is too large or is not UTF-8"
         return Opinion(inconclusive("reattack_unavailable", reason), None)
     return _judge("reattack", provider, question, question.files, folder, deadline, options)
 
@@ -105,11 +105,9 @@ def _judge(
 ) -> Opinion:
     prompt = _prompt(role, question, files)
     if len(prompt) > MAX_TOTAL_INPUT_BYTES:
-        return Opinion(
-            inconclusive(f"{role}_unavailable", "No model was asked: the change is too large."), None
-        )
+        return Opinion(inconclusive(f"{role}_unavailable", "is too large to show to a model"), None)
     if family := family_of(prompt):
-        reason = f"No model was asked: the change or its context holds a secret ({family})."
+        reason = f"was shown to no model: it or its context holds a secret ({family})"
         return Opinion(inconclusive("secret_in_input", reason), None)
     document = {"schema_version": f"prc.agent-{role}/v0.1", **to_data(question)}
     request = Request(
@@ -125,7 +123,8 @@ def _judge(
         deadline, options.agent_timeout_seconds, lambda value: outputs.conforming(value, f"agent-{role}")
     )
     if isinstance(call, AgentFailure):
-        return Opinion(inconclusive(f"provider_{call.reason_code}", call.reason), call)
+        reason = f"was not judged, because the model call failed ({call.reason_code})"
+        return Opinion(inconclusive(f"provider_{call.reason_code}", reason), call)
     assert answer is not None
     verdict = _verdict(role, answer, Location(question.file, question.line))
     return Opinion(verdict, call, redact(answer["reason"])[:_EXPLANATION_LENGTH])
@@ -146,7 +145,7 @@ def _verdict(role: _Judge, answer: Mapping[str, Any], place: Location) -> Verdic
     if answer["verdict"] in _VETOES:
         return failed(*_VETOES[answer["verdict"]], place)
     if flags := sorted(set(answer.get("risk_flags", ()))):
-        return inconclusive("risk_flags", f"A fresh model call raised risks: {', '.join(flags)}.", place)
+        return inconclusive("risk_flags", f"has risks that a model flagged: {', '.join(flags)}", place)
     if answer["verdict"] == "unclear" or not answer["reason"].strip():
-        return inconclusive(f"{role}_unclear", "A fresh model call could not tell.", place)
+        return inconclusive(f"{role}_unclear", "left a fresh model call unable to tell", place)
     return passed(_PASSES[role])
