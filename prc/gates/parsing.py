@@ -86,7 +86,7 @@ def _yaml(source: bytes) -> _Problem | None:
         for _ in yaml.parse(source, yaml.SafeLoader):  # events only: no tag is built, no alias expanded
             pass
     except yaml.MarkedYAMLError as error:
-        return str(error.problem), error.problem_mark and error.problem_mark.line + 1
+        return str(error.problem), error.problem_mark.line + 1 if error.problem_mark else None
     except yaml.YAMLError as error:
         return str(error).partition("\n")[0], None
     return None

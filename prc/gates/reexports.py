@@ -177,7 +177,7 @@ def _imports(module: ast.Module) -> Iterator[_Import]:
 
 
 def _removed(before: ast.Module, after: ast.Module) -> list[_Import]:
-    """Imports whose name is no longer imported. `import a.b` counts by its module, since `a.c` binds `a` too."""
+    """Imports whose name is no longer imported. `import a.b` counts by its module: `a.c` binds `a` too."""
 
     def key(item: _Import) -> str:
         return item.module if item.name == "*" or not (item.name or item.alias) else item.bound

@@ -1,0 +1,91 @@
+"""The anti-gaming and payload audit of a whole change."""
+
+import re
+import sys
+from collections.abc import Iterator
+
+from prc.gates.audit.evasion import evasions
+from prc.gates.audit.judges import is_config
+from prc.gates.audit.settings import changed_settings, first_difference
+from prc.gates.audit.suppressions import new_suppressions
+from prc.inputs import MIB
+from prc.model.change import Change, Refusal
+from prc.model.tree import Tree
+from prc.paths import is_test, language_of, name_of, suffix_of
+
+MAX_TEST_BYTES = MIB
+
+_AUDITED = ("python", "javascript", "typescript", "go")
+_DATA = {".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".csv", ".tsv", ".txt", ".md", ".golden"}
+_TOP_MODULE = re.compile(r"(?:src/|tests?/)?(\w+)(?:/__init__)?\.py")
+
+
+def audit(base: Tree, change: Change) -> list[Refusal]:
+    """Every way in which the change would fool its judges. Lines are those of the new files."""
+    found: dict[tuple[str, str | None, int | None], Refusal] = {}
+    adds_test = any(
+        is_test(e.path) and e.old_sha256 is None and not _is_inert(e.path, e.content) for e in change.edits
+    )
+    for edit in change.edits:
+        old = base.read(edit.path) if base.inventory.has_file(edit.path) else None
+        new = edit.content
+        if new is None or (old is not None and new in (old, old + b"\n", old + b"\r\n")):
+            continue
+        if adds_test and old is None and is_test(edit.path) and _is_inert(edit.path, new):
+            continue
+        try:
+            refusals = list(_file(edit.path, old, new))
+        except RecursionError:
+            refusals = [Refusal("unauditable", "the code is nested too deeply to audit", edit.path, 1)]
+        for refusal in sorted(refusals, key=lambda refusal: refusal.line or 0):
+            found.setdefault((refusal.code, refusal.path, refusal.line), refusal)
+    return list(found.values())
+
+
+def _is_inert(path: str, content: bytes | None) -> bool:
+    """Whether it is data for a test, or an `__init__.py` with no code. pytest runs `test*.txt`."""
+    if name_of(path) == "__init__.py":
+        return bool(re.fullmatch(rb'(?:\s|#[^\r\n]*+|"""[^"\\]*+""")*+', content or b""))
+    is_active = is_config(path) or re.fullmatch(r"test.*\.txt|package\.json|pyproject\.toml", name_of(path))
+    return suffix_of(path) in _DATA and not is_active
+
+
+def _file(path: str, old: bytes | None, new: bytes) -> Iterator[Refusal]:
+    if is_config(path):
+        reason = "the file decides how the project is tested or scanned, so a fix may not add or edit it"
+        yield Refusal("judge_config", reason, path, first_difference(old or b"", new))
+        return
+    if old is not None and is_test(path):
+        reason = "the existing tests judge a fix, so it may not edit them"
+        yield Refusal("existing_test_edited", reason, path, first_difference(old, new))
+        return
+    if old is None and (module := _TOP_MODULE.fullmatch(path)) and module[1] in sys.stdlib_module_names:
+        reason = f"the test runner would import it in place of the standard `{module[1]}`"
+        yield Refusal("judge_config", reason, path, 1)
+    yield from changed_settings(path, old, new)
+    yield from new_suppressions(path, old or b"", new)
+    if is_test(path):
+        yield from _new_test(path, new)
+    elif language_of(path) in _AUDITED:
+        yield from evasions(path, old or b"", new)
+
+
+def _new_test(path: str, source: bytes) -> Iterator[Refusal]:
+    from prc.gates.audit.assertions import faults
+    from prc.gates.audit.payloads import payloads
+    from prc.gates.parsing import parse_error
+    from prc.gates.program import Program
+
+    if _is_inert(path, source):
+        yield Refusal("hollow_test", "the file holds no test, and comes with none", path, 1)
+    elif language_of(path) not in _AUDITED:
+        yield Refusal("unauditable", "prc audits new tests in Python, JavaScript and Go only", path, 1)
+    elif len(source) > MAX_TEST_BYTES:
+        yield Refusal("unauditable", f"a new test is limited to {MAX_TEST_BYTES // MIB} MiB", path, 1)
+    elif error := parse_error(path, source):
+        yield error
+    elif (program := Program(path, source)).root.raw.has_error:
+        yield Refusal("unauditable", "the test uses syntax that the audit cannot read", path, 1)
+    else:
+        for code, reason, node in [*payloads(program), *faults(program)]:
+            yield Refusal(code, reason, path, node.line)
