@@ -1,7 +1,12 @@
+import json
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from prc import inputs
+from prc.records import store
+from prc.records.folder import RunFolder
 
 settings.register_profile(
     "prc",
@@ -23,3 +28,18 @@ def private_state(tmp_path_factory, monkeypatch):
     previous = os.umask(0o022)
     yield
     os.umask(previous)
+
+
+@pytest.fixture(autouse=True)
+def every_record_meets_its_schema(monkeypatch):
+    save = RunFolder.save
+
+    def checked(self, files):
+        assert inputs.violation(json.loads(files[store.RECORD]), "remediation-run") is None
+        if store.CANDIDATE_RECORD in files:
+            assert (
+                inputs.violation(json.loads(files[store.CANDIDATE_RECORD]), "remediation-candidate") is None
+            )
+        return save(self, files)
+
+    monkeypatch.setattr(RunFolder, "save", checked)

@@ -4,6 +4,7 @@ import os
 import shutil
 import stat
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -84,3 +85,19 @@ def valid(record, schema):
     """Return the record after checking it against `schemas/SCHEMA.schema.json`."""
     assert inputs.violation(to_data(record), schema) is None
     return record
+
+
+def command(*arguments, unprivileged=False):
+    """The argv of a prc command. `unprivileged` takes away root's power to ignore permission bits."""
+    drop = unprivileged and os.geteuid() == 0
+    prefix = [need("setpriv"), "--bounding-set=-all", "--inh-caps=-all"] if drop else []
+    return [*prefix, sys.executable, "-m", "prc", *map(str, arguments)]
+
+
+def run_prc(*arguments, unprivileged=False, **options):
+    """Run the real command. No outcome may be a traceback."""
+    argv = command(*arguments, unprivileged=unprivileged)
+    done = subprocess.run(argv, capture_output=True, text=True, stdin=subprocess.DEVNULL, **options)
+    assert "Traceback" not in done.stderr
+    assert done.returncode != 6, done.stderr
+    return done

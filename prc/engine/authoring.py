@@ -104,7 +104,8 @@ def _prove(backlog: Backlog, answers: _Answers, feedback: dict[str, list[str]]) 
         if isinstance(call, AgentFailure):
             session.ledger.stop("provider_failed", _complaint(call))
     for name, verdict in dropped.items():
-        feedback[name].append(f"The {verdict.gate} gate says that the fix {verdict.reason}")
+        words = session.ladder.explanations.pop(name, "") if verdict.gate in ("reattack", "review") else ""
+        feedback[name].append(f"The {verdict.gate} gate refused the fix: {verdict.reason}. {words}".strip())
     return [
         n
         for n, v in dropped.items()

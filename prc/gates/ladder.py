@@ -4,10 +4,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from prc.diffs import Diffs
+from prc.diffs import Diffs, Source
 from prc.gates.reattack.judge import judge
 from prc.model.agent import AgentExecution, AgentFailure, Provider, ProviderOptions
-from prc.model.contract import Case, Part, change_of
+from prc.model.contract import Case, Part, change_of, placements
 from prc.model.finding import Finding
 from prc.model.verdict import Verdict, about, combined
 from prc.providers import judges
@@ -29,6 +29,7 @@ class Ladder:
         note: Callable[[Finding, AgentExecution | AgentFailure], None],
     ) -> None:
         self._provider, self._options, self._folder_for, self._note = provider, options, folder_for, note
+        self.explanations: dict[str, str] = {}  # a judge's last words on a finding: for a retry, never a record
         self._verdicts: dict[tuple[str, str, str], Verdict] = {}
 
     def reattack(self, case: Case) -> Verdict:
@@ -59,6 +60,7 @@ class Ladder:
                 for part, future in zip(unasked, asked, strict=True):
                     opinion = future.result()
                     self._verdicts[_key(case, part, role)] = opinion.verdict
+                    self.explanations[part.findings[0].id] = opinion.explanation
                     if opinion.call:
                         self._note(part.findings[0], opinion.call)
             except BaseException:
@@ -68,8 +70,10 @@ class Ladder:
 
     def _ask_reattack(self, case: Case, part: Part, folder: Path) -> judges.Opinion:
         assert self._provider
-        seen, finding = _seen(case, part), part.findings[0]
-        files = callers(_alone(case, part), seen.file, [finding.line or 1])
+        seen, after = _seen(case, part), _alone(case, part)
+        source = Source(after.read(seen.file))
+        lines = [source.line_at(item.start) for item in placements([part]).get(seen.file, ())]
+        files = callers(after, seen.file, lines)
         question = judges.ReattackInput(seen.file, seen.line, seen.category, seen.diff, files)
         return judges.reattack(self._provider, question, folder, case.deadline, self._options)
 

@@ -12,6 +12,7 @@ MAX_BYTES = inputs.MIB
 MAX_DEPTH = 32
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _Where = tuple[str | int, ...]
+_NAMES = [(key,) for key in ("id", "name", "finding", "source_ref", "path")]  # text, even if it is all digits
 
 
 class Document:
@@ -28,6 +29,8 @@ class Document:
             self.data: Any = {} if node is None else self._value(loader, node, ())
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
+            if "alias" in (error.context or ""):
+                raise self._alias_error(line) from error
             raise InputError(
                 f"{path}:{line}: not valid YAML: {error.context or ''} {error.problem}"
             ) from error
@@ -54,17 +57,23 @@ class Document:
             if depth > MAX_DEPTH:
                 raise InputError(f"{self.path}:{line}: nested more than {MAX_DEPTH} deep")
             if isinstance(event, yaml.AliasEvent):
-                raise InputError(
-                    f"{self.path}:{line}: a value that starts with * is a YAML alias, "
-                    "which is not read. Write the value out, in quotes if it is a pattern"
-                )
+                raise self._alias_error(line)
+
+    def _alias_error(self, line: int) -> InputError:
+        return InputError(
+            f"{self.path}:{line}: a value that starts with * is a YAML alias, which is not read. "
+            "Write the value out, in quotes if it is a pattern"
+        )
 
     def _value(self, loader: Any, node: yaml.Node, where: _Where) -> Any:
         self._lines.setdefault(where, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
             return [self._value(loader, item, (*where, index)) for index, item in enumerate(node.value)]
         if not isinstance(node, yaml.MappingNode):
-            return node.value if node.tag.endswith(":timestamp") else loader.construct_object(node)
+            as_written = node.tag.endswith(":timestamp") or (
+                node.tag.endswith((":int", ":float")) and where[-1:] in _NAMES
+            )
+            return node.value if as_written else loader.construct_object(node)
         mapping = {}
         for key, value in node.value:
             name, line = str(key.value), key.start_mark.line + 1

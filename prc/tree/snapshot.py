@@ -70,7 +70,7 @@ def take_copy(root: Path, source: Inventory | None = None, readers: Readers | No
     copy = Snapshot(root, Inventory(digest_of(entries), entries, {}, omitted=irregular))
     if source is None:
         return copy
-    traits = {path: bits for path, bits in source.traits.items() if path in entries}
+    traits = {path: bits for path, bits in source.traits.items() if copy.inventory.has_file(path)}
     for path, entry in entries.items():
         rewritten = entry.kind == "file" and (path not in known or entry.sha256 != known[path].sha256)
         if rewritten and entry.size <= WHOLE_FILE_BYTES:
