@@ -16,6 +16,7 @@ from prc.model.change import sha256
 from prc.model.run import Candidate, Fix, Run
 from prc.paths import is_normal
 from prc.records.codec import from_data
+from prc.records.state import state_folder as state_folder
 
 RECORD = "record.json"
 CANDIDATE_RECORD = "candidate.json"
@@ -23,17 +24,9 @@ RECEIPT = "receipt.cose"
 FILES = "files"
 LOGS = "logs"
 MAX_RECORD_BYTES = 1024 * inputs.MIB
+_SCHEMA = "remediation-run"
 
 RunReference = Run | str | os.PathLike[str] | None
-
-
-def state_folder() -> Path:
-    """`PRC_STATE_DIR`, or else the user's state folder."""
-    if chosen := os.environ.get("PRC_STATE_DIR"):
-        return Path(chosen).resolve()
-    import platformdirs
-
-    return platformdirs.user_state_path("prc").resolve()
 
 
 def runs_folder(project: Path) -> Path:
@@ -117,12 +110,26 @@ def load(folder: Path) -> Run:
 
 def parse(record: bytes, folder: Path) -> Run:
     """The run whose record has these bytes."""
-    data = inputs.parse_json(record, str(folder / RECORD))
-    if violation := inputs.violation(data, "remediation-run"):
+    return structured(inputs.parse_json(record, str(folder / RECORD)), folder)
+
+
+def structured(data: object, folder: Path) -> Run:
+    """The run whose record holds this JSON data."""
+    if not _plainly_valid(data) and (violation := inputs.violation(data, _SCHEMA)):
         raise VerificationError(
             f"{folder / RECORD} is not a record that this version of prc reads: {violation}"
         )
     return evolve(from_data(data, Run), folder=folder)
+
+
+def _plainly_valid(data: object) -> bool:
+    """Ask a compiled validator first: the one that words the errors takes seconds on a large record."""
+    import jsonschema_rs
+
+    try:
+        return jsonschema_rs.Draft202012Validator(inputs.schema(_SCHEMA)).is_valid(data)
+    except ValueError:  # it cannot read a key that is not Unicode, such as a Latin-1 file name
+        return False
 
 
 def candidate_folder(run: Run, candidate: Candidate) -> Path:
@@ -145,7 +152,7 @@ def _stored(run: Run, path: str, digest: str) -> bytes:
     file = run.folder / path
     if not is_normal(path) or not file.is_file():
         raise VerificationError(f"{file} is missing from the run's folder")
-    data = file.read_bytes()
+    data = inputs.read_bytes(file, "stored file", MAX_RECORD_BYTES)
     if sha256(data) != digest:
         raise VerificationError(f"{file} does not have the digest that the record gives it")
     return data
