@@ -1,3 +1,54 @@
 """Fix findings in a codebase, and prove each fix before anyone relies on it."""
 
 __version__ = "0.1.0"
+
+TYPE_CHECKING = False  # names load on first use, so that the command and its reader processes start quickly
+if TYPE_CHECKING:
+    from prc.deliver.api import apply, clean, keygen, load, restore, runs, show, verify
+    from prc.engine.api import fix, plan, remediate, remediate_proposal, scan
+    from prc.engine.doctor import doctor
+    from prc.errors import Cancelled, PrcError
+    from prc.model.assessment import Scan
+    from prc.model.run import Run
+
+_HOMES = {
+    "deliver.api": ("apply", "clean", "keygen", "load", "restore", "runs", "show", "verify"),
+    "engine.api": ("fix", "plan", "remediate", "remediate_proposal", "scan"),
+    "engine.doctor": ("doctor",),
+    "errors": ("Cancelled", "PrcError"),
+    "model.assessment": ("Scan",),
+    "model.run": ("Run",),
+}
+__all__ = [
+    "Cancelled",
+    "PrcError",
+    "Run",
+    "Scan",
+    "apply",
+    "clean",
+    "doctor",
+    "fix",
+    "keygen",
+    "load",
+    "plan",
+    "remediate",
+    "remediate_proposal",
+    "restore",
+    "runs",
+    "scan",
+    "show",
+    "verify",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        import importlib
+
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"prc.{home}"), name)
+        raise AttributeError(f"module 'prc' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from prc.authors.planner import plan_finding
 from prc.engine.backlog import Backlog
 from prc.engine.profile import whole_part
 from prc.engine.proposal import FIXER_ID, change_from, told
 from prc.engine.session import Session
 from prc.errors import PolicyError
-from prc.fix.planner import plan_finding
 from prc.gates.code import tested_as
 from prc.gates.ladder import PARALLEL_CALLS
 from prc.model.agent import AgentExecution, AgentFailure, Task

@@ -8,6 +8,8 @@ from typing import Any
 
 from attrs import evolve
 
+from prc.detect.observer import findings_in
+from prc.detect.pairing import pair_up
 from prc.diffs import Diffs
 from prc.engine.attempt import Trial
 from prc.engine.batch import Batch, Drafts
@@ -22,8 +24,6 @@ from prc.model.change import Suggestion
 from prc.model.contract import Part, placements
 from prc.model.finding import SEVERITIES, Finding
 from prc.model.plan import Offer
-from prc.scan.observer import findings_in
-from prc.scan.pairing import pair_up
 from prc.text import listing, plural
 
 _FIXER_IDS: dict[Author, str] = {

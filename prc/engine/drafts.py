@@ -6,15 +6,15 @@ A draft is a function of the findings that were chosen: leave one out, and what 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
+from prc.authors.regions import Layers, Region, Step, compatible
+from prc.detect.pairing import pair_up
 from prc.diffs import Source
 from prc.engine.session import Session
-from prc.fix.regions import Layers, Region, Step, compatible
 from prc.gates.parsing import parse_error
 from prc.model.change import Change, Suggestion, rewrite
 from prc.model.contract import Part
 from prc.model.finding import Finding
 from prc.model.tree import Tree
-from prc.scan.pairing import pair_up
 from prc.tree.overlay import Overlay
 
 MAX_ROUNDS = 30

@@ -1,16 +1,16 @@
 """Asking a provider for a project's first test."""
 
+from prc.authors.planner import plan_test
+from prc.detect.sources import Sources
 from prc.engine.outcome import note_attempt
 from prc.engine.proposal import change_from, prove
 from prc.engine.session import Session
 from prc.errors import PolicyError
-from prc.fix.planner import plan_test
 from prc.model.agent import AgentFailure, Task
 from prc.model.change import Refusal
 from prc.model.finding import Finding
 from prc.providers.calls import propose
 from prc.records.clock import now
-from prc.scan.sources import Sources
 from prc.tree.snapshot import changes_since
 
 

@@ -6,12 +6,12 @@ import tarfile
 from pathlib import Path
 
 from prc import process
+from prc.detect.scanners.program import find_program
 from prc.engine.session import Session
 from prc.errors import UnavailableError
 from prc.gates.parsing import parse_error
 from prc.model.change import Change
 from prc.model.sandbox import OUTPUT_FOLDER, Job
-from prc.scan.scanners.program import find_program
 from prc.tree.workbench import scratch_copy
 
 _THEN_HAND_BACK = f'words=$1; shift; "$@" >&2 && shift "$words" && tar -cf {OUTPUT_FOLDER}/files.tar -- "$@"'

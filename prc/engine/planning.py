@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from prc.detect.observer import findings_in
 from prc.engine.finish import why_left
 from prc.engine.profile import cost_of_repair, failing, objection_to, offenders, repairable, wants_a_test
 from prc.engine.session import Session
@@ -10,7 +11,6 @@ from prc.model.agent import Task
 from prc.model.change import Refusal
 from prc.model.finding import Finding
 from prc.model.plan import Plan, Step
-from prc.scan.observer import findings_in
 
 _CALLS_PER_TRY = 3  # the author, the re-attack and the review
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from prc.authors.repairs import REPAIRS, Repair
 from prc.diffs import Diffs
 from prc.engine import gatesets
 from prc.engine.attempt import attempt, case_for, draw_up
 from prc.engine.outcome import conclude
 from prc.engine.session import Session
 from prc.errors import InputError, PolicyError
-from prc.fix.repairs import REPAIRS, Repair
 from prc.inputs import suggestion
 from prc.model.assessment import Assertion
 from prc.model.change import Change

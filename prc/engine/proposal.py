@@ -6,6 +6,8 @@ from typing import Any
 from attrs import evolve
 
 from prc import inputs
+from prc.authors.patch import MAX_PATCH_BYTES, parse_patch
+from prc.authors.replace import from_edits
 from prc.engine import gatesets
 from prc.engine.attempt import Trial, attempt, case_for, draw_up
 from prc.engine.outcome import conclude, note_attempt
@@ -13,8 +15,6 @@ from prc.engine.profile import end_on_rejection, offenders, target_of, whole_par
 from prc.engine.session import Session
 from prc.engine.triage import allowed_new, hand_over, pick, triage_all
 from prc.errors import InputError, PolicyError
-from prc.fix.patch import MAX_PATCH_BYTES, parse_patch
-from prc.fix.replace import from_edits
 from prc.gates.code import is_code
 from prc.model.agent import AgentOutput, Task
 from prc.model.change import Change, Refusal, sha256

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
+from prc.detect.observer import Observer
 from prc.errors import InputError, PolicyError, UnavailableError
 from prc.model.deadline import Deadline
 from prc.model.finding import Scanner
@@ -14,7 +15,6 @@ from prc.model.tree import Tree
 from prc.policy.rules import Limits, load_policy
 from prc.records import store
 from prc.records.clock import now
-from prc.scan.observer import Observer
 from prc.tree import snapshot
 from prc.tree.readers import Readers
 
@@ -68,7 +68,7 @@ class Survey(contextlib.ExitStack):
     def _scanners(self) -> list[Scanner]:
         if not has_scanners(self.options):
             return []
-        from prc.scan.scanners.registry import open_scanners
+        from prc.detect.scanners.registry import open_scanners
 
         return open_scanners(self.options, self.original, self.sandbox)
 

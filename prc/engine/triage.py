@@ -4,19 +4,19 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Literal
 
+from prc.authors.regions import is_well_formed
+from prc.authors.registry import FIXERS
+from prc.detect.categories import hard_stop
+from prc.detect.observer import findings_in
+from prc.detect.sources import Sources
 from prc.engine.session import Session
 from prc.engine.survey import Survey
 from prc.errors import InputError
-from prc.fix.regions import is_well_formed
-from prc.fix.registry import FIXERS
 from prc.gates.audit.judges import is_judge
 from prc.model.change import Refusal, Suggestion
 from prc.model.finding import Finding
 from prc.model.run import FindingStatus
 from prc.model.tree import Tree
-from prc.scan.categories import hard_stop
-from prc.scan.observer import findings_in
-from prc.scan.sources import Sources
 
 # Who writes a fix. Each has batches of its own, since each has its own postcondition or proof.
 Author = Literal["scanner", "fixer", "upgrade", "model"]

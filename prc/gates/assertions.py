@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from prc.detect.observer import Observer
 from prc.model.assessment import Result
 from prc.model.contract import Case
 from prc.model.verdict import Verdict, combined, failed, passed
-from prc.scan.observer import Observer
 from prc.text import listing, plural
 
 

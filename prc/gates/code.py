@@ -4,12 +4,12 @@ import functools
 import re
 from collections.abc import Collection, Iterable
 
+from prc.detect.sources import SOURCE_EXTENSIONS
 from prc.diffs import Source
 from prc.gates.parsing import same_program, statements_by_line
 from prc.model.change import spliced
 from prc.model.contract import Case, Part, Placed, placements
 from prc.paths import Language, is_test, language_of, name_of, suffix_of
-from prc.scan.sources import SOURCE_EXTENSIONS
 
 _MANIFESTS: tuple[tuple[re.Pattern[str], Language], ...] = (
     (re.compile(r"pyproject\.toml|setup\.cfg|.*requirements.*\.(txt|in)|constraints.*\.txt"), "python"),

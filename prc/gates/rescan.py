@@ -3,6 +3,8 @@
 import fnmatch
 from collections.abc import Callable, Iterator
 
+from prc.detect.observer import Observer, Reports, findings_in
+from prc.detect.pairing import Pairing, pair_up
 from prc.errors import UnavailableError
 from prc.gates import assertions
 from prc.model.change import Change
@@ -11,8 +13,6 @@ from prc.model.finding import Finding, Location
 from prc.model.tree import Tree
 from prc.model.verdict import Verdict, about, combined, failed, inconclusive
 from prc.paths import is_test
-from prc.scan.observer import Observer, Reports, findings_in
-from prc.scan.pairing import Pairing, pair_up
 from prc.text import listing, plural
 
 

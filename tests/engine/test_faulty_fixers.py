@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
+from prc.authors import repairs
 from prc.engine import attempt
 from prc.engine.api import fix, remediate
-from prc.fix import repairs
 from prc.model.change import Change, Edit, rewrite
 from prc.model.contract import Check
 from prc.model.verdict import failed, inconclusive, passed
@@ -122,7 +122,7 @@ def test_a_fix_that_misses_an_offender(project, monkeypatch):
 
 def test_an_exact_fix_that_makes_another_assertion_fail(project, monkeypatch):
     """The catalog gets an assertion that this file has no final newline."""
-    from prc.scan import observer
+    from prc.detect import observer
 
     assess = observer.assess
 

@@ -4,7 +4,7 @@ import pytest
 
 from prc.gates.exact.manifests import upgraded
 from prc.gates.exact.registry import check
-from tests.fix.fixing import sides
+from tests.authors.fixing import sides
 
 HEAD = "import flask, jinja2, requests, ssl, tarfile, yaml\napp = flask.Flask('a')\n"
 GOOD = "requests.get(u«→, timeout=60»)"

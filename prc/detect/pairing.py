@@ -1,0 +1,99 @@
+"""Which findings of a changed tree are the old ones, and which are new.
+
+Fingerprints are compared as multisets. Position only decides which of several equal findings is which.
+"""
+
+import bisect
+from collections import defaultdict, deque
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from prc.detect.observer import Reports
+from prc.diffs import Source
+from prc.model.change import Splice, content_of
+from prc.model.finding import Finding
+from prc.model.tree import Tree
+
+
+class Pairing(NamedTuple):
+    """The findings of a base, against those of a changed tree."""
+
+    kept: dict[str, Finding]  # the old finding's ID -> the finding as it now stands
+    gone: list[Finding]
+    new: list[Finding]
+    unknown: list[Finding]  # old findings in files that were not scanned again
+
+
+def pair_up(
+    before: Iterable[Finding],
+    after: Reports,
+    trees: tuple[Tree, Tree],
+    splices: Mapping[str, Sequence[Splice]],
+    targets: Collection[str],
+) -> Pairing:
+    """Pair the findings. Where it is unclear which of equal ones is gone, it is not one of `targets`."""
+    pairing = Pairing({}, [], [], [])
+    files: dict[str, tuple[list[Finding], list[Finding]]] = defaultdict(lambda: ([], []))
+    for finding in sorted(before, key=lambda finding: finding.id not in targets):
+        files[finding.path or ""][0].append(finding)
+    for report in after.values():
+        for finding in report.findings:
+            files[finding.path or ""][1].append(finding)
+    for path, (old, new) in files.items():
+        places = (
+            _Places(*(content_of(tree, path) for tree in trees), splices[path]) if path in splices else None
+        )
+        for closeness in (2, 1, 0):
+            waiting: dict[Hashable, deque[Finding]] = defaultdict(deque)
+            for finding in old:
+                waiting[finding.fingerprint, _key(finding, places, 0, closeness)].append(finding)
+            unpaired = []
+            for finding in new:
+                if same := waiting.get((finding.fingerprint, _key(finding, places, 1, closeness))):
+                    pairing.kept[same.popleft().id] = finding
+                else:
+                    unpaired.append(finding)
+            old, new = [finding for finding in old if finding.id not in pairing.kept], unpaired
+        pairing.new.extend(new)
+        for finding in old:
+            (pairing.gone if path in after[finding.scanner].scanned else pairing.unknown).append(finding)
+    return pairing
+
+
+class _Places:
+    """Positions on either side of a file's splices, in terms that both sides share."""
+
+    def __init__(self, old: bytes, new: bytes, splices: Sequence[Splice]) -> None:
+        self._sources = Source(old), Source(new)
+        self._starts: tuple[list[int], list[int]] = [], []
+        self._ends: tuple[list[int], list[int]] = [], []
+        shift = 0
+        for splice in splices:
+            self._starts[0].append(splice.start)
+            self._ends[0].append(splice.end)
+            self._starts[1].append(splice.start + shift)
+            shift += len(splice.text) - (splice.end - splice.start)
+            self._ends[1].append(splice.end + shift)
+
+    def offset(self, side: int, line: int, column: int) -> int:
+        """The offset in the new file. All that lies in a splice is at the start of its text."""
+        offset = self._sources[side].offset_of(line, column)
+        index = bisect.bisect_right(self._starts[side], offset) - 1
+        if index < 0:
+            return offset
+        if offset < self._ends[side][index]:
+            return self._starts[1][index]
+        return offset - self._ends[side][index] + self._ends[1][index]
+
+    def line(self, side: int, line: int, column: int) -> int:
+        """The line in the new file."""
+        return self._sources[1].line_at(self.offset(side, line, column))
+
+
+def _key(finding: Finding, places: _Places | None, side: int, closeness: int) -> Hashable:
+    if not closeness or finding.line is None:
+        return None
+    column = finding.locations[0].column or 1
+    if places is None:
+        return finding.line, column if closeness == 2 else 0
+    return (places.offset if closeness == 2 else places.line)(side, finding.line, column)

@@ -1,0 +1,152 @@
+"""OSV-Scanner, for known vulnerabilities in dependencies."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from prc import process, scratch
+from prc.detect.categories import cwes_in, severity_named, severity_scored
+from prc.detect.scanners.adapter import Adapter, Results, Setup
+from prc.detect.scanners.osv_manifests import is_handwritten, lay_out, lists_only_direct, source_of
+from prc.detect.scanners.program import report_of
+from prc.errors import InputError, UnavailableError
+from prc.model.deadline import Deadline
+from prc.model.finding import Dependency, Finding, Location
+from prc.model.tree import Tree
+
+ONLINE = "online"
+
+_OPTIONS = ("--format=json", "--all-packages", "--no-ignore", "--no-resolve", "--no-call-analysis=all")
+_FAILED, _NO_PACKAGES = 127, 128
+_EXITS = (0, 1, _FAILED, _NO_PACKAGES)
+
+
+class _Listing(NamedTuple):
+    packages: dict[str, list[Any]]  # by file
+    unreadable: dict[str, str]
+
+
+class Osv(Adapter):
+    """Always scans every manifest, since one may include another or be its parent."""
+
+    name = "osv"
+    executable = "osv-scanner"
+    install = "brew install osv-scanner, or a release from github.com/google/osv-scanner (version 2)"
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        if setup.rules:
+            raise InputError("--rules does not apply to osv; ignore an advisory in osv-scanner.toml instead")
+        self._database = _database(setup.osv_database)
+        self._program = self.find()
+        self._start: tuple[str, _Listing] | None = None
+
+    def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
+        self._start = self._start or (self._program.version(deadline), self._list(self.baseline, deadline))
+        results.version, before = self._start
+        is_baseline = tree.inventory.digest == self.baseline.inventory.digest
+        now = before if is_baseline else self._list(tree, deadline)
+        results.examined |= now.packages.keys()
+        for path in filter(is_handwritten, before.packages):
+            if lost := _names(before.packages[path]) - _names(now.packages.get(path, [])):
+                results.unreadable[path] = f"it no longer pins {min(lost)}, and osv checks only pins"
+        results.unreadable |= now.unreadable
+        for path, packages in now.packages.items():
+            results.findings += [finding for package in packages for finding in _findings(path, package)]
+
+    def _list(self, tree: Tree, deadline: Deadline) -> _Listing:
+        env = {"OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": str(self._database)} if self._database else {}
+        arguments = ["scan", "source", *_OPTIONS, *(["--offline"] if env else []), "--recursive", "."]
+        with scratch.folder() as folder:
+            listing = _Listing({}, lay_out(tree, folder))
+            done = self._program.run(arguments, deadline, cwd=folder, exits=_EXITS, env=env)
+        said = done.stderr.decode(errors="replace")
+        broken = re.findall(rf"\(extracting as \S+ /?{re.escape(str(folder)[1:])}/(.+?): (.*)", said)
+        listing.unreadable.update({source_of(path): why[:200] for path, why in broken})
+        report = report_of("osv-scanner", done) if done.stdout.strip() else {}
+        for source in report.get("results") or ():
+            path = source_of(os.path.relpath(source["source"]["path"], folder))
+            if tree.inventory.has_file(path):
+                listing.packages[path] = source["packages"]
+        unchecked = self._without_database(listing, said)
+        if unchecked and unchecked.keys() == listing.packages.keys():
+            raise UnavailableError(f"osv can check no manifest: {min(unchecked.values())}")
+        if done.exit_code == _FAILED and not (unchecked or (self._database and broken)):
+            raise UnavailableError(f"osv-scanner {process.complaint(done)}")
+        listing.unreadable.update(unchecked)
+        return listing
+
+    def _without_database(self, listing: _Listing, said: str) -> dict[str, str]:
+        """Without the database of an ecosystem, OSV-Scanner lists its packages as clean."""
+        return {
+            path: f"{self._database}/osv-scanner/{ecosystem}/all.zip is missing or damaged"
+            for path, items in listing.packages.items()
+            for ecosystem in {item["package"]["ecosystem"] for item in items}
+            if self._database and f"Loaded {ecosystem} local db" not in said
+        }
+
+
+def _database(given: str | Path | None) -> Path | None:
+    """The folder that holds `osv-scanner/`, or None for the online service."""
+    if given is None:
+        raise InputError(
+            "--scanner osv needs --osv-database: a folder that holds osv-scanner/ECOSYSTEM/all.zip, "
+            f"or `{ONLINE}` to send the names and versions of the dependencies to osv.dev"
+        )
+    if given == ONLINE:
+        return None
+    path = Path(given).expanduser().resolve()
+    for folder in (path, path.parent):
+        if any(folder.glob("osv-scanner/*/all.zip")) and path in (folder, folder / "osv-scanner"):
+            return folder
+    raise InputError(f"--osv-database {given} is not a folder that holds osv-scanner/ECOSYSTEM/all.zip")
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def _names(packages: list[Any]) -> set[str]:
+    return {_normal(item["package"]["name"]) for item in packages if item["package"].get("version")}
+
+
+def _findings(path: str, item: Any) -> Iterator[Finding]:
+    """One for each group of advisories that are aliases of each other."""
+    package = item["package"]
+    for group in item.get("groups", ()):
+        advisories = [advisory for advisory in item["vulnerabilities"] if advisory["id"] in group["ids"]]
+        details = [advisory.get("database_specific") or {} for advisory in advisories]
+        stated = (severity_named(detail.get("severity")) for detail in details)
+        title = next(
+            (advisory["summary"] for advisory in advisories if advisory.get("summary")), "vulnerable"
+        )
+        yield Finding(
+            scanner="osv",
+            rule=min(group["ids"]),
+            summary=f"{package['name']} {package['version']}: {title}",
+            severity=severity_scored(group.get("max_severity"))
+            or next(filter(None, stated), None)
+            or "medium",
+            category="dependency",
+            cwes=cwes_in([detail.get("cwe_ids") for detail in details]),
+            locations=(Location(path),),
+            dependency=Dependency(
+                ecosystem=package["ecosystem"],
+                name=package["name"],
+                version=package["version"],
+                fixed_versions=tuple(dict.fromkeys(_fixed_versions(advisories, package))),
+                direct=lists_only_direct(path) or None,
+            ),
+        )
+
+
+def _fixed_versions(advisories: list[Any], package: Any) -> Iterator[str]:
+    for affected in (entry for advisory in advisories for entry in advisory.get("affected", ())):
+        about = affected.get("package", {})
+        if about.get("ecosystem") == package["ecosystem"] and _normal(about["name"]) == _normal(
+            package["name"]
+        ):
+            ranges = (span for span in affected.get("ranges", ()) if span["type"] != "GIT")
+            yield from (event["fixed"] for span in ranges for event in span["events"] if "fixed" in event)

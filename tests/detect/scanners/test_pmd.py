@@ -1,0 +1,58 @@
+import pytest
+
+from prc.errors import InputError
+from tests.detect.scanners.support import labels, opened, scan, text_at
+from tests.support import need, picture, tree_of
+
+SOURCE = '\ufeffimport java.util.List;\r\nclass A { String s = "é😀";\tvoid f() { int unread; } }\r\n'
+RULESET = """\
+<ruleset name="own" xmlns="http://pmd.sourceforge.net/ruleset/2.0.0">
+  <description>Own</description><exclude-pattern>.*/generated/.*</exclude-pattern><rule ref="%s"/>
+</ruleset>"""
+POM = "<project><!-- <ruleset>old.xml</ruleset> --><ruleset>${basedir}/%s</ruleset></project>"
+
+
+@pytest.fixture(autouse=True)
+def installed():
+    need("pmd")
+
+
+def test_the_ruleset_that_the_pom_names(tmp_path):
+    files = {
+        "pom.xml": POM % "qa/checks.xml",
+        "qa/checks.xml": RULESET % "qa/more.xml",
+        "qa/more.xml": RULESET % "category/java/bestpractices.xml/UnusedLocalVariable",
+        "src/é, x/A.java": SOURCE,
+        "src/generated/A.java": SOURCE,
+        "src/B.java": "class {",
+    }
+    tree = tree_of(tmp_path, files)
+    before = picture(tmp_path)
+    report = scan(opened(tree, "pmd"), tree)
+    assert labels(report) == ["UnusedLocalVariable at src/é, x/A.java:2"]
+    assert text_at(tree, report.findings[0]).startswith(b"unread")
+    assert "src/é, x/A.java" in report.scanned and set(report.unreadable) == {"src/B.java"}
+    assert picture(tmp_path) == before
+
+
+def test_without_a_ruleset_the_quickstart_rules_run(tmp_path):
+    tree = tree_of(tmp_path, {"A.java": SOURCE})
+    assert "UnnecessaryImport at A.java:1" in labels(scan(opened(tree, "pmd"), tree))
+
+
+def test_an_unknown_rule_fails_the_scan(tmp_path):
+    tree = tree_of(tmp_path, {"A.java": SOURCE})
+    with pytest.raises(InputError, match="finds no rule"):
+        scan(opened(tree, "pmd", rules="category/java/codestyle.xml/Nope"), tree)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"pmd.xml": RULESET % "https://example.invalid/rules.xml"}, "download"),
+        ({"pom.xml": POM % "../shared.xml"}, "not in the project"),
+    ],
+)
+def test_a_project_cannot_take_rules_from_elsewhere(tmp_path, files, message):
+    with pytest.raises(InputError, match=message):
+        opened(tree_of(tmp_path, files), "pmd")
