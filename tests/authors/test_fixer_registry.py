@@ -33,7 +33,7 @@ def test_the_manual_lists_each_fixer_with_its_rules():
 
 
 def test_the_manual_explains_each_way_of_declining():
-    fix = REPOSITORY / "prc/fix"
+    fix = REPOSITORY / "prc/authors"
     files = [fix / "registry.py", fix / "java.py", *fix.glob("security/*.py"), *fix.glob("upgrade/*.py")]
     raised = re.findall(r'(?:Declined|Refusal)\(\s*"([\w-]+)"', "".join(file.read_text() for file in files))
     assert set(re.findall(r"^\| `([\w-]+)` \|", MANUAL.read_text(), re.M)) == set(raised)
