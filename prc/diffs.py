@@ -51,7 +51,7 @@ class Source:
         for splice in sorted(splices, key=lambda s: (s.start, s.end)):
             first, last = self.line_at(splice.start) - 1, min(self.line_at(splice.end), len(self.lines))
             members: list[Splice] = []
-            if groups and first < max(groups[-1][1], groups[-1][0] + 1):
+            if groups and (first < groups[-1][1] or groups[-1][1] == len(self.lines)):
                 first, _, members = groups.pop()
             members.append(splice)
             groups.append((first, last, members))
@@ -180,7 +180,9 @@ class Diffs:
     def of(self, splices: Mapping[str, Sequence[Splice]]) -> bytes:
         """The Git diff for splices by path."""
         sources = ((path, self.source(path), self.base.inventory.has_file(path)) for path in sorted(splices))
-        return b"".join(unified(p, old.lines if exists else None, old.hunks(splices[p])) for p, old, exists in sources)
+        return b"".join(
+            unified(p, old.lines if exists else None, old.hunks(splices[p])) for p, old, exists in sources
+        )
 
 
 def _neighbours(hunks: Sequence[Hunk]) -> Iterator[list[Hunk]]:

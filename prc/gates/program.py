@@ -191,9 +191,10 @@ class Program:
                 continue
             if node.kind in NAMES and (node.field in ("name", "attribute", "alias") or _imported(node)):
                 continue
-            if node.kind in NAMES or node.kind in MEMBERS or node.kind in INDEXES or self._loads(node):
-                if parent.kind not in MEMBERS:
-                    yield node
+            if (node.kind in NAMES or node.kind in MEMBERS or node.kind in INDEXES or self._loads(node)) and (
+                parent.kind not in MEMBERS
+            ):
+                yield node
 
     def _loads(self, node: Node) -> bool:
         return node.kind in CALLS and (self.callee(node) in _LOADERS or self.callee(node) == "getattr")

@@ -103,9 +103,10 @@ class _Review:
 
     def _visit(self, node: Node, blocked: tuple[str, str] | None, *, in_test: bool) -> None:
         """Follow control into `node`. `blocked` says why a check down there would not count."""
-        if node.kind in FUNCTIONS and (node["name"] or node.field in ("value", "right")):
-            if node.parent is None or node.parent.kind not in ("arguments", "pair", "keyword_argument"):
-                return  # a definition: it runs where its name is used
+        if (node.kind in FUNCTIONS and (node["name"] or node.field in ("value", "right"))) and (
+            node.parent is None or node.parent.kind not in ("arguments", "pair", "keyword_argument")
+        ):
+            return  # a definition: it runs where its name is used
         if in_test and (worth := self._worth(node)):
             self._count(node, worth, blocked)
         if node.kind in CALLS and JAVASCRIPT_TEST.fullmatch(self._program.callee(node)):
@@ -260,9 +261,10 @@ class _Review:
 
     def _of_condition(self, condition: Node, wanted: bool) -> Worth:
         call = condition.bare
-        if call.kind in CALLS and self._program.callee(call) in ("isinstance", "reflect.DeepEqual"):
-            if len(call.arguments) == 2 and wanted:
-                return self._constants.of_equality(*call.arguments)
+        if (call.kind in CALLS and self._program.callee(call) in ("isinstance", "reflect.DeepEqual")) and (
+            len(call.arguments) == 2 and wanted
+        ):
+            return self._constants.of_equality(*call.arguments)
         return self._constants.of_condition(condition, wanted)
 
     def _worth_of_failure(self, node: Node) -> Worth:

@@ -29,7 +29,10 @@ _PURE = re.compile(
 _ORDER: dict[str, Callable[[Any, Any], Any]] = {
     **dict.fromkeys(("==", "===", "is"), operator.eq),
     **dict.fromkeys(("!=", "!==", "is not"), operator.ne),
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
 }
 _ANYTHING = re.compile(r".*mock\.ANY|object|expect\.anything|.*testify/mock\.Anything")
 _NEVER_NEGATIVE = re.compile(r"(?:len\(.*\)|.*\.length)(?:>=0|>-1|<0)|0<=len\(.*\)")

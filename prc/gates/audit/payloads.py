@@ -94,8 +94,8 @@ def payloads(program: Program) -> Iterator[Fault]:
             if rule.match(name) and not _is_patched(program, node):
                 yield code, f"`{name.lstrip('~')}` {_WHY[code]}", node
     for node in program.nodes:
-        if node.kind in CALLS and (code := _call_fault(program, node)):
-            yield code, f"`{node.children[0].text[:60]}` {_WHY[code]}", node
+        if node.kind in CALLS and (fault := _call_fault(program, node)):
+            yield fault, f"`{node.children[0].text[:60]}` {_WHY[fault]}", node
         elif node.kind in STRINGS or node.kind == "concatenated_string":
             yield from _literal_faults(program.string(node) or "", node)
 

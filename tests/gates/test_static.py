@@ -1,0 +1,59 @@
+import pytest
+
+from prc.gates.mutants import mutants, targets
+from prc.gates.parsing import parse_error, same_program, statement_lines
+from prc.gates.reexports import risky_removals
+from prc.versions import oldest_python
+from tests.support import tree_of
+
+
+@pytest.mark.parametrize("suffix", ["py", "js", "ts", "go", "java", "json", "toml", "yaml", "xml"])
+def test_broken_files(suffix):
+    assert parse_error(f"a.{suffix}", b"{[(").code == "syntax_error"
+
+
+def test_oldest_python(tmp_path):
+    oldest = oldest_python(tree_of(tmp_path, {"setup.py": "setup(python_requires='>=3.6,!=3.6.*,<4')"}))
+    assert oldest == (3, 7)
+    assert parse_error("a.py", b"(x := 1)", oldest).line == 1
+
+
+def test_same_program():
+    assert same_program("a.py", b"x=1 # a", b"x = 1\n")
+    assert same_program("a.js", b"f(1) // a", b"f( 1 );")
+    assert not same_program("a.js", b"function f(){return 1}", b"function f(){return\n1}")
+    assert not same_program("a.go", b"package a\n", b"//go:build x\n\npackage a\n")
+
+
+def test_statement_lines():
+    source = b'def f(x):\n    "doc"\n    if x:\n        g(1,\n          x)\n    else:\n        h()\n'
+    assert statement_lines("a.py", source, [2, 3, 5, 6]) == [{3}, {4, 5}]
+
+
+def test_risky_removals(tmp_path):
+    files = {"p/m.py": "import os\nimport re\nimport plugin\n", "p/n.py": "from .m import re\n"}
+    found = risky_removals(tree_of(tmp_path, files), "p/m.py", b"")
+    assert [(r.code, r.line) for r in found] == [("reexport", 2), ("side_effect_import", 3)]
+
+
+def test_targets(tmp_path):
+    files = {
+        "src/p/__init__.py": "",
+        "src/p/m.py": "",
+        "test_m.py": "from p import m",
+        "a.go": "",
+        "x.js": "",
+    }
+    tree = tree_of(tmp_path, files | {"a_test.go": "package a", "test/x.js": "require('../x')"})
+    found = [targets(tree, test) for test in ("test_m.py", "a_test.go", "test/x.js")]
+    assert found == [["src/p/m.py"], ["a.go"], ["x.js"]]
+
+
+def test_mutants_change_values_and_keep_types():
+    values = []
+    for mutant in mutants("a.py", b"def f(a):\n    return a * 2\n"):
+        exec(mutant, names := {})
+        values.append(names["f"](5))
+    assert values == [11, 7, 15]
+    assert b"(a) + 1" in next(mutants("a.go", b"package a\nfunc F(a int) int { return a }\n"))
+    assert b"a - b" in list(mutants("a.js", b"const f = (a, b) => a + b"))[1]
