@@ -16,8 +16,10 @@ from prc.text import listing, plural
 
 _ROWS = 8  # of a list
 _DIFFS = 3
-_DIFF_ROWS = 14
+_DIFF_ROWS = 10
 _DIFF_WIDTH = 200
+_EXAMPLES = 3
+_EXAMPLE_WIDTH = 64
 _OFFENDERS = 5
 _ACTIONS = {"fix": "Would fix", "ask_provider": "Would ask the provider", "leave": "Would leave"}
 
@@ -41,7 +43,12 @@ def _fixed(screen: Screen, run: Run) -> None:
         return
     rules = summary.by_rule(run)
     screen.table(
-        ((rule, "verified"), plural(len(fixes), "fix"), _files(paths), (example, "faint"))
+        (
+            (rule, "verified"),
+            plural(len(fixes), "fix"),
+            _files(paths),
+            (clipped(shown(example), _EXAMPLE_WIDTH), "faint"),
+        )
         for rule, fixes, paths, example in screen.first(rules, _ROWS)
     )
     if rest := rules[_ROWS:]:
@@ -77,25 +84,22 @@ def _in_one_line(reasons: list[str]) -> list[str]:
 
 def _kept_out(screen: Screen, run: Run) -> None:
     screen.section("Kept out")
-    fixes = grouped(summary.kept_out(run), lambda fix: fix.status)
-    rejected, uncertain = fixes.get("rejected", []), fixes.get("uncertain", [])
-    redactor = Redactor(run) if rejected else None
-    for at, fix in enumerate(screen.first(rejected, _ROWS)):
-        screen.line(("rejected", "rejected"), f"{fix.title} {summary.why(fix)}")
-        if redactor and at < _DIFFS:
-            _diff(screen, run, fix, redactor)
+    groups = [[fix] for fix in summary.kept_out(run)] if screen.full else summary.kept_out_alike(run)
+    for at, (fix, *others) in enumerate(screen.first(groups, _ROWS)):
+        screen.line((fix.status, fix.status), f"{fix.title} {summary.why(fix)}")
+        if fix.status == "rejected" and at < _DIFFS:
+            _diff(screen, run, fix)
         if fix.rerun and (screen.full or at < _DIFFS):
             screen.line("rerun:", (fix.rerun, "command"), depth=3)
-    screen.more(rejected, _ROWS)
-    alike = list(grouped(uncertain, lambda f: f.number if screen.full else summary.why(f)).values())
-    for first, *others in screen.first(alike, _ROWS):
-        more = f" (and {plural(len(others), 'more fix')})" if others else ""
-        screen.line(("uncertain", "uncertain"), f"{first.title} {summary.why(first)}{more}")
-    screen.more(uncertain, sum(map(len, alike[:_ROWS])))
+        if others:
+            screen.line(("likewise " + listing((other.title for other in others), 2), "faint"), depth=3)
+    screen.more(summary.kept_out(run), sum(map(len, groups[:_ROWS])))
 
 
-def _diff(screen: Screen, run: Run, fix: Fix, redactor: Redactor) -> None:
-    rows = [Row(kind, clipped(text, _DIFF_WIDTH)) for kind, text in redactor.of_fix(run, fix)]
+def _diff(screen: Screen, run: Run, fix: Fix) -> None:
+    rows = [Row(kind, clipped(text, _DIFF_WIDTH)) for kind, text in Redactor(run).of_fix(run, fix)]
+    if not screen.full:
+        rows = [row for row in rows if row.kind != "context"]
     screen.diff(screen.first(rows, _DIFF_ROWS), depth=3)
     if not screen.full and len(rows) > _DIFF_ROWS:
         screen.line((f"the rest is in {run.folder / fix.diff_path}", "faint"), depth=3)
@@ -119,24 +123,25 @@ def _remaining(screen: Screen, run: Run) -> None:
             _by_reason(screen, outcomes)
 
 
-def _check(screen: Screen, result: Result | Remaining, reason: str) -> None:
+def _check(screen: Screen, result: Result | Remaining, note: str) -> None:
     state = (result.assessment.replace("_", " "), result.assessment)
-    screen.line(state, result.assertion_id, f"{result.title}: {result.summary}")
+    screen.line(state, result.assertion_id, result.title, (note and f"({note})", "faint"))
+    screen.line(result.summary, depth=3)
     if places := result.locations:
         screen.line(listing(map(str, places), len(places) if screen.full else _OFFENDERS), depth=3)
-    if reason:
-        screen.line((reason, "faint"), depth=3)
 
 
 def _each_outcome(screen: Screen, outcomes: list[FindingOutcome]) -> None:
-    for reason, alike in grouped(screen.first(outcomes, _ROWS), lambda outcome: outcome.reason).items():
-        screen.table((_finding_row(outcome.finding) for outcome in alike), depth=2)
-        screen.line((reason, "faint"), depth=3)
-    screen.more(outcomes, _ROWS, depth=2)
+    groups = list(summary.by_reason(outcomes).values())
+    for alike in screen.first(groups, _ROWS):
+        screen.line(alike[0].reason, depth=2)
+        screen.table((_finding_row(outcome.finding) for outcome in screen.first(alike, _EXAMPLES)), depth=3)
+        screen.more(alike, _EXAMPLES, depth=3)
+    screen.more(outcomes, sum(map(len, groups[:_ROWS])), depth=2)
 
 
 def _by_reason(screen: Screen, outcomes: list[FindingOutcome]) -> None:
-    groups = sorted(grouped(outcomes, lambda outcome: outcome.reason).values(), key=len, reverse=True)
+    groups = sorted(summary.by_reason(outcomes).values(), key=len, reverse=True)
     for alike in groups[:_OFFENDERS]:
         rules = Counter(outcome.finding.rule for outcome in alike).most_common()
         which = listing(f"{rule} ({count:,})" for rule, count in rules)

@@ -8,7 +8,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from prc.model.run import Fix, Run
+from prc.model.run import FindingOutcome, Fix, Run
 from prc.report import summary
 from prc.report.diff import changes_mode, chmod
 from prc.report.redaction import Redactor, clipped, shown
@@ -17,6 +17,7 @@ from prc.text import listing, plural
 _SECTION_BYTES = 6_000  # nine sections of this size stay under GitHub's 65,536 characters
 _ITEMS = 25
 _TEXT = 300
+_EXAMPLES = 5
 _DIFFS = 5
 _DIFF_ROWS = 20
 _WORD = re.compile(r"`([^`]+)`(?!\S)|(\S+)")
@@ -70,9 +71,8 @@ def _changes(run: Run) -> list[str]:
 
 def _for_a_human(run: Run) -> list[str]:
     findings = [
-        f"- **{o.finding.severity}** {_prose(f'{o.finding.label}: {o.finding.summary}')}"
-        f"\n  - Next step: {_prose(o.reason)}"
-        for o in summary.left(run).get("manual", [])
+        f"- {plural(len(alike), 'finding')}: {_prose(reason)}{_examples(alike)}"
+        for reason, alike in summary.by_reason(summary.left(run).get("manual", [])).items()
     ]
     checks = [
         f"- **{item.severity}** {_code(item.assertion_id)} {_prose(f'{item.title}: {item.summary}')} "
@@ -81,6 +81,13 @@ def _for_a_human(run: Run) -> list[str]:
         for item in run.remaining
     ]
     return [*(f"- {note}" for note in summary.caveats(run)), *findings, *checks]
+
+
+def _examples(outcomes: list[FindingOutcome]) -> str:
+    findings = (outcome.finding for outcome in outcomes[:_EXAMPLES])
+    lines = [f"**{f.severity}** {_prose(f'{f.label}: {f.summary}')}" for f in findings]
+    lines += [f"and {len(outcomes) - _EXAMPLES:,} more"] * (len(outcomes) > _EXAMPLES)
+    return "".join(f"\n  - {line}" for line in lines)
 
 
 def _gates(run: Run) -> list[str]:
@@ -97,19 +104,19 @@ def _strength(run: Run) -> list[str]:
 
 
 def _kept_out(run: Run) -> list[str]:
-    fixes = summary.kept_out(run)
-    redactor = Redactor(run)
     items = []
-    for at, fix in enumerate(fixes):
-        item = f"- **{fix.status}** {_prose(fix.title)} {_prose(summary.why(fix))}"
+    for at, (fix, *others) in enumerate(summary.kept_out_alike(run)):
+        lines = [f"- **{fix.status}** {_prose(fix.title)} {_prose(summary.why(fix))}"]
+        if others:
+            lines[0] += f" (likewise {listing((_code(other.title) for other in others), 2)})"
         if fix.status == "rejected" and at < _DIFFS:
-            item += "".join(f"\n  {line}" for line in _details(run, fix, redactor))
-        items.append(item)
+            lines += _details(run, fix)
+        items.append("\n  ".join(lines))
     return items
 
 
-def _details(run: Run, fix: Fix, redactor: Redactor) -> Iterator[str]:
-    rows = [clipped(row.text, 120) for row in redactor.of_fix(run, fix)]
+def _details(run: Run, fix: Fix) -> Iterator[str]:
+    rows = [clipped(row.text, 120) for row in Redactor(run).of_fix(run, fix)]
     if rows:
         lines = rows[:_DIFF_ROWS] + ["..."] * (len(rows) > _DIFF_ROWS)
         fence = _backticks(lines, 3)
@@ -124,7 +131,7 @@ def _not_fixed(run: Run) -> list[str]:
         f"({listing(map(_code, dict.fromkeys(o.finding.rule for o in alike)), 3)}): {_prose(reason)}"
         for status, outcomes in summary.left(run).items()
         if status not in ("manual", "rejected", "uncertain")
-        for reason, alike in summary.grouped(outcomes, lambda outcome: outcome.reason).items()
+        for reason, alike in summary.by_reason(outcomes).items()
     ]
 
 

@@ -38,6 +38,7 @@ function fixDetails(fix) {
       "dl.gates",
       ...verdicts,
       fix.rerun && entry(make("dt", "rerun"), make("code", fix.rerun)),
+      entry(make("dt", "files"), make("span.path", fix.paths.join(", "))),
       entry(make("dt", "author"), fix.authors),
     ),
   );

@@ -36,10 +36,12 @@ class _Alert(NamedTuple):
 
 def scan_sarif(scan: Scan) -> bytes:
     """A scan's findings and failed checks, without those that the owner suppressed."""
-    alerts = [
-        _Alert(f) for f in scan.findings if f.scanner != CATALOG and f.id not in (scan.suppressed or {})
-    ]
-    return _log([*_scanner_tools(scan, alerts), _catalog_tool(scan, {})])
+    checks = [_catalog_tool(scan, {})] if scan.results else []
+    return _log(_scanner_tools(scan, _as_scanned(scan)) + checks)
+
+
+def _as_scanned(scan: Scan) -> list[_Alert]:
+    return [_Alert(f) for f in scan.findings if f.scanner != CATALOG and f.id not in (scan.suppressed or {})]
 
 
 def run_sarif(run: Run) -> bytes:
@@ -49,7 +51,8 @@ def run_sarif(run: Run) -> bytes:
         for o in run.outcomes
         if o.status != "suppressed"
     ]
-    tools = _scanner_tools(run.final_run, alerts)
+    # A run that ended before it came to the scanners' findings has no outcomes, and fixed none of them.
+    tools = _scanner_tools(run.final_run, alerts if run.outcomes else _as_scanned(run.final_run))
     if run.work != "findings":
         tools.append(_catalog_tool(run.final_run, _fixed_checks(run), _has_fix(run)))
     return _log(tools)

@@ -83,13 +83,24 @@ def verified(run: Run) -> list[Fix]:
 
 
 def kept_out(run: Run) -> list[Fix]:
-    """The rejected fixes, and then the uncertain ones."""
-    return [fix for status in ("rejected", "uncertain") for fix in run.fixes if fix.status == status]
+    """The rejected fixes, first those that break a test, and then the uncertain ones."""
+    fixes = (fix for fix in run.fixes if fix.status != "verified")
+    return sorted(fixes, key=lambda fix: (fix.status != "rejected", not (fix.verdict and fix.verdict.tests)))
+
+
+def kept_out_alike(run: Run) -> list[list[Fix]]:
+    """Those fixes by reason, so that one reason which is common hides no other."""
+    return list(grouped(kept_out(run), lambda fix: (fix.status, why(fix))).values())
 
 
 def why(fix: Fix) -> str:
     """Why a fix was kept out, in words that read on from its title."""
     return fix.verdict.reason if fix.verdict else f"is {fix.status}"
+
+
+def by_reason(outcomes: list[FindingOutcome]) -> dict[str, list[FindingOutcome]]:
+    """Findings that were left for the same reason."""
+    return grouped(outcomes, lambda outcome: outcome.reason)
 
 
 def accepted(run: Run) -> list[Candidate]:
@@ -122,12 +133,13 @@ def size(run: Run) -> str:
 def by_rule(run: Run) -> list[RuleFixed]:
     """The verified fixes, the rule with the most first."""
     said = {outcome.finding.id: outcome.finding.summary for outcome in run.outcomes}
+    titles = {result.assertion_id: result.title for result in run.final_run.results}
     rules = [
         RuleFixed(
             rule,
             fixes,
             sorted({path for fix in fixes for path in fix.paths}),
-            next((said[i] for fix in fixes for i in fix.finding_ids if i in said), fixes[0].title),
+            next((said[i] for fix in fixes for i in fix.finding_ids if i in said), titles.get(rule, "")),
         )
         for rule, fixes in grouped(verified(run), lambda fix: fix.rule).items()
     ]
