@@ -44,6 +44,8 @@ CASES = [
     (GO, "x := F(); if x != x { t.Fail() }", "constant_assertion"),
     (GO, 'if F(o.Getenv("A")) { t.Fail() }', "payload_environment"),
     (GO, "t.Skip(); if F() { t.Fail() }", "skip"),
+    (GO, "for N() > 0 { if F() { t.Fail() } }", ""),
+    (GO, "for range []int{} { if F() { t.Fail() } }", "dead_assertion"),
     (GO, "", "empty_test"),
     (APP, "import sys\ny = '# nosec'  # noqa: E1\nsys.exit()", ""),
     (APP, "x = 1  # noqa: E1, F401", "suppression"),

@@ -157,9 +157,8 @@ class _Review:
         if node.kind in _BRANCHES and (holds := truth(node["condition"])) is not None:
             return [c for c in parts if c.field in (("alternative",) if holds else ("consequence", "body"))]
         if node.kind in ("for_statement", "for_in_statement") and parts:
-            source = (
-                node["right"] or node["condition"] or parts[0]["right"] or parts[0]["condition"] or parts[0]
-            )
+            clause = parts[0] if parts[0].kind in ("range_clause", "for_clause") else node
+            source = clause["right"] or clause["condition"] or parts[0]
             return [c for c in parts if c.field == "body" and truth(source) is False]
         if node.kind in ("boolean_operator", "binary_expression") and node.operator in (
             "and",
