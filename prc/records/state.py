@@ -11,3 +11,10 @@ def state_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_state_path("prc").resolve()
+
+
+def make_private(folder: Path) -> None:
+    """Create a folder and its missing parents for this user alone, whatever the umask."""
+    for missing in reversed([place for place in (folder, *folder.parents) if not place.exists()]):
+        missing.mkdir(0o700, exist_ok=True)
+        missing.chmod(0o700)

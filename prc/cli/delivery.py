@@ -1,0 +1,190 @@
+"""The commands that work on a finished run. `prc --help` loads this, so handlers import what they need."""
+
+import argparse
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from prc.model.delivery import Question
+
+    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+
+_LATEST = "a run's ID, folder or JSON record (default: the project's latest run)"
+
+
+def add_commands(commands: "Commands") -> None:
+    """Add show, apply, restore, verify, runs, clean and keygen."""
+    show = _command(commands, _show, "show a run, or export it", _LATEST, formats=False)
+    show.add_argument(
+        "--format", choices=("human", "json", "diff", "markdown", "sarif", "html"), default="human"
+    )
+    _apply_options(
+        _command(commands, _apply, "write a run's fixes to the project, or to a new branch", _LATEST)
+    )
+    _restore_options(
+        _command(
+            commands,
+            _restore,
+            "take back an applied run",
+            "a run's ID, folder or JSON record (default: the run applied last)",
+        )
+    )
+    verify = _command(commands, _verify, "check a run's record, candidates and receipt", _LATEST)
+    verify.add_argument("--public-key", metavar="FILE", help="demand a valid receipt from this key")
+    runs = _command(commands, _runs, "list stored runs")
+    runs.add_argument("--all", action="store_true", help="those of every project")
+    clean = _command(
+        commands, _clean, "remove stored runs", "one run to remove (default: all of the project's)"
+    )
+    clean.add_argument("--all", action="store_true", help="those of every project")
+    clean.add_argument("--keep", type=int, default=0, metavar="N", help="leave each project's latest N runs")
+    clean.add_argument("--backups", action="store_true", help="also remove the backups that a restore needs")
+    keygen = commands.add_parser(
+        "keygen", help="make a key pair for receipts", description="Make a key pair for receipts."
+    )
+    keygen.add_argument(
+        "path",
+        nargs="?",
+        metavar="FILE",
+        help="the private key; FILE.pub is the public one (default: in the state folder)",
+    )
+    keygen.set_defaults(handler=_keygen)
+
+
+def _command(
+    commands: "Commands",
+    handler: "Callable[[argparse.Namespace], int]",
+    summary: str,
+    run: str | None = None,
+    *,
+    formats: bool = True,
+) -> argparse.ArgumentParser:
+    parser = commands.add_parser(handler.__name__[1:], help=summary, description=f"{summary.capitalize()}.")
+    parser.set_defaults(handler=handler)
+    if run:
+        parser.add_argument("run", nargs="?", metavar="RUN", help=run)
+    parser.add_argument("--target", metavar="PATH", help="the project (default: the one around this folder)")
+    if formats:
+        parser.add_argument("--format", choices=("human", "json"), default="human")
+    return parser
+
+
+def _apply_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-y", "--yes", action="store_true", help="do not ask")
+    add(
+        "--branch",
+        nargs="?",
+        const=True,
+        default=False,
+        metavar="NAME",
+        help="commit to a new branch, and leave the work tree alone (default name: prc/RUN)",
+    )
+    add(
+        "--commit-per",
+        choices=("rule", "finding"),
+        default="rule",
+        help="what one commit holds (default: rule)",
+    )
+    add("--merge", action="store_true", help="merge the new branch into this one, with a merge commit")
+    add("--push", action="store_true", help="push the new branch")
+    add("--remote", default="origin", metavar="NAME", help="where to push (default: origin)")
+    add("--draft-pr", action="store_true", help="push, and open a draft pull request with gh")
+    add("--public-key", metavar="FILE", help="demand a valid receipt from this key")
+    add("--config", metavar="FILE", help="also refuse the paths that this config protects")
+
+
+def _restore_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-y", "--yes", action="store_true", help="do not ask; this is no consent to overwrite a later edit")
+    add(
+        "--overwrite", action="append", default=[], metavar="PATH", help="restore this file over a later edit"
+    )
+    add("--keep", action="append", default=[], metavar="PATH", help="leave this file as it is")
+    add("--revert", action="store_true", help="for a merged run, make a revert commit")
+
+
+def _show(given: argparse.Namespace) -> int:
+    from prc.cli.output import emit, wants_colour
+    from prc.deliver import api
+
+    if given.format == "diff" and sys.stdout.isatty():
+        from prc.report.diff import for_terminal, run_diff
+
+        run = api.load(given.run, given.target)
+        emit(for_terminal(run_diff(run), wants_colour(), run=run))
+    else:
+        emit(api.show(given.run, given.format, target=given.target, colour=wants_colour()))
+    return 0
+
+
+def _apply(given: argparse.Namespace) -> int:
+    from prc.deliver import api, words
+
+    names = ("branch", "commit_per", "merge", "push", "remote", "draft_pr", "public_key", "config")
+    options = {name: getattr(given, name) for name in names}
+    done = api.apply(given.run, given.target, confirm=None if given.yes else _ask, **options)
+    return _report(given, done, words.delivery(done))
+
+
+def _restore(given: argparse.Namespace) -> int:
+    from prc.deliver import api, words
+
+    options = {name: getattr(given, name) for name in ("overwrite", "keep", "revert")}
+    done = api.restore(given.run, given.target, confirm=None if given.yes else _ask, **options)
+    return _report(given, done, words.delivery(done))
+
+
+def _verify(given: argparse.Namespace) -> int:
+    from prc.deliver import api, words
+
+    verified = api.verify(given.run, given.public_key, target=given.target)
+    return _report(given, verified, words.verified(verified))
+
+
+def _runs(given: argparse.Namespace) -> int:
+    from prc.deliver import api, words
+
+    listed = api.runs(given.target, all_projects=given.all)
+    return _report(given, listed, words.runs(listed))
+
+
+def _clean(given: argparse.Namespace) -> int:
+    from prc.deliver import api, words
+
+    cleaned = api.clean(
+        given.run, given.target, all_projects=given.all, keep=given.keep, backups=given.backups
+    )
+    return _report(given, cleaned, words.cleaned(cleaned))
+
+
+def _keygen(given: argparse.Namespace) -> int:
+    from prc.cli.output import emit
+    from prc.deliver import api, words
+
+    emit(words.keys(api.keygen(given.path)))
+    return 0
+
+
+def _report(given: argparse.Namespace, value: object, text: str) -> int:
+    from prc.cli.output import emit
+    from prc.records.codec import to_json
+
+    emit(to_json(value) if given.format == "json" else text)
+    return 0
+
+
+def _ask(question: "Question") -> bool:
+    """On standard error, so that standard output holds only the result."""
+    from prc.cli.output import wants_colour
+    from prc.errors import PolicyError
+    from prc.report.diff import for_terminal
+
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise PolicyError("there is no terminal to ask on, so nothing was changed. Give --yes to go ahead")
+    sys.stderr.write(for_terminal(question.diff, wants_colour() and sys.stderr.isatty(), run=question.run))
+    sys.stderr.write("\n".join(["", *question.notes, f"{question.prompt} [y/N] "]))
+    sys.stderr.flush()
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,0 +1,152 @@
+"""The library's verbs for a finished run.
+
+`run` is a `Run`, an ID or the start of one, a run's folder or its JSON record. With none it is the
+latest run of the project `target`, which is by default the one around the current folder.
+"""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Literal
+
+from prc.deliver.pending import recover as recover
+from prc.errors import InputError, PolicyError
+from prc.model.delivery import Cleaned, Delivery, KeyPair, Listed, Question, Verified
+from prc.model.options import PathLike
+from prc.model.run import Run
+from prc.records import store
+
+
+def load(run: store.RunReference = None, target: PathLike | None = None) -> Run:
+    """A stored run, checked against its schema. `verify` checks the rest."""
+    return store.load(_locate(run, target))
+
+
+def show(
+    run: store.RunReference = None,
+    format: str = "human",
+    *,
+    target: PathLike | None = None,
+    colour: bool = False,
+) -> bytes:
+    """A run as `human`, `json`, `diff`, `markdown`, `sarif` or `html`."""
+    from prc.report.render import render
+
+    return render(load(run, target), format, colour=colour)
+
+
+def verify(
+    run: store.RunReference = None, public_key: PathLike | None = None, *, target: PathLike | None = None
+) -> Verified:
+    """Check a run's record, files and candidates, and with a key its receipt. Raises `VerificationError`."""
+    from prc.deliver.verification import check
+
+    return check(_locate(run, target), public_key).verified
+
+
+def apply(
+    run: store.RunReference = None,
+    target: PathLike | None = None,
+    *,
+    confirm: Callable[[Question], bool] | None = None,
+    branch: str | bool = False,
+    commit_per: Literal["rule", "finding"] = "rule",
+    merge: bool = False,
+    push: bool = False,
+    remote: str = "origin",
+    draft_pr: bool = False,
+    public_key: PathLike | None = None,
+    config: PathLike | None = None,
+) -> Delivery:
+    """Verify a run, and write it to the project's files or to a new branch. Raises `PolicyError` to refuse.
+
+    The call is consent, unless `confirm` is given to ask. `merge`, `push` and `draft_pr` each imply a branch.
+    """
+    from prc.deliver import applying, history, place, verification
+
+    to_branch = branch is not False or merge or push or draft_pr
+    if commit_per not in ("rule", "finding") or (commit_per != "rule" and not to_branch):
+        raise InputError("--commit-per is rule or finding, and does nothing without --branch")
+    if remote != "origin" and not (push or draft_pr):
+        raise InputError("--remote does nothing without --push or --draft-pr")
+    if merge and draft_pr:
+        raise InputError("--merge and --draft-pr are two ways to deliver a branch; choose one")
+    with history.disk_errors():
+        checked = verification.check(_locate(run, target), public_key)
+        if not checked.run.changes:
+            raise PolicyError("this run has no verified fix to apply. `prc show` says why")
+        root = (run is None and place.own_project(checked.run)) or place.destination(checked.run, target)
+        place.refuse_forbidden(checked.run.changes, root, config)
+        if not to_branch:
+            return applying.to_work_tree(checked, root, confirm)
+        pushed_to = remote if push or draft_pr else None
+        route = applying.Route(
+            branch=branch, commit_per=commit_per, merge=merge, remote=pushed_to, draft_pr=draft_pr
+        )
+        return applying.to_branch(checked, root, route, confirm)
+
+
+def restore(
+    run: store.RunReference = None,
+    target: PathLike | None = None,
+    *,
+    confirm: Callable[[Question], bool] | None = None,
+    overwrite: Collection[str] = (),
+    keep: Collection[str] = (),
+    revert: bool = False,
+) -> Delivery:
+    """Take back a run, by default the one applied last. `revert` commits that, for a run that was merged.
+
+    A file that was edited since must be in `overwrite` or `keep`, or else `confirm` is asked about it.
+    """
+    from prc.deliver import history, restoring
+
+    recover()
+    with history.disk_errors():
+        return restoring.take_back(restoring.delivered(run, target), confirm, overwrite, keep, revert)
+
+
+def runs(target: PathLike | None = None, *, all_projects: bool = False) -> tuple[Listed, ...]:
+    """The finished runs of a project, oldest first."""
+    from prc.deliver.housekeeping import describe
+
+    return tuple(map(describe, store.listed(_project(target, all_projects))))
+
+
+def clean(
+    run: store.RunReference = None,
+    target: PathLike | None = None,
+    *,
+    all_projects: bool = False,
+    keep: int = 0,
+    backups: bool = False,
+) -> Cleaned:
+    """Remove one run, or all but the latest `keep` of a project. `restore` still works, unless `backups`."""
+    from prc.deliver import housekeeping
+
+    if keep < 0:
+        raise InputError(f"--keep is a number of runs, not {keep}")
+    only = None if run is None else _locate(run, target).resolve()
+    return housekeeping.clean(_project(target, all_projects or run is not None), only, keep, backups)
+
+
+def keygen(path: PathLike | None = None) -> KeyPair:
+    """Make an Ed25519 key for receipts: by default in the state folder, which no project holds."""
+    from prc.deliver import history, housekeeping
+    from prc.records.state import make_private
+
+    if path is None:
+        with history.disk_errors():
+            make_private(store.state_folder())
+    return housekeeping.keygen(
+        store.state_folder() / "signing.key" if path is None else Path(path).absolute()
+    )
+
+
+def _locate(run: store.RunReference, target: PathLike | None) -> Path:
+    return store.locate(run, Path("." if target is None else target))
+
+
+def _project(target: PathLike | None, all_projects: bool) -> Path | None:
+    from prc.deliver.housekeeping import project_at
+
+    return None if all_projects else project_at(Path("." if target is None else target).resolve())

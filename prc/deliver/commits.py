@@ -1,0 +1,101 @@
+"""A run as a series of commits, each with its evidence."""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from prc.deliver.objects import Commit, Content
+from prc.model.change import Splice, spliced
+from prc.model.run import Candidate, Fix, Run, Span
+from prc.records import store
+from prc.report import summary
+from prc.report.redaction import clipped, shown
+from prc.text import plural
+
+CommitPer = Literal["rule", "finding"]
+_LISTED = 30
+# Where a forge would see a mention, a reference, a link or an order such as `[skip ci]`.
+_LIVE = re.compile(
+    r"(?<=@)(?=\w)|(?<=[#!])(?=\d)|(?<=GH-)(?=\d)|(?<=:)(?=//)|(?<=\[)(?=skip|no |ci |actions )", re.I
+)
+
+
+def partly(before: bytes, after: bytes, spans: Sequence[Span]) -> bytes:
+    """A file with only some of an attempt's fixes in it. Raises `ValueError` if their spans overlap."""
+    ordered = sorted(spans, key=lambda span: span.new_start)
+    return spliced(before, [Splice(s.start, s.end, after[s.new_start : s.new_end]) for s in ordered])
+
+
+def fixes_by_candidate(run: Run) -> Iterator[tuple[Candidate, list[Fix]]]:
+    """Each accepted candidate in order, with its verified fixes."""
+    fixes = summary.grouped(summary.verified(run), lambda fix: fix.attempt)
+    candidates = {candidate.candidate_id: candidate for candidate in run.candidates}
+    for attempt in run.attempts:
+        if attempt.outcome == "accepted":
+            yield candidates[attempt.candidate_id or ""], fixes[attempt.attempt]
+
+
+def commits_of(run: Run, per: CommitPer) -> Iterator[Commit]:
+    """The commits of a verified run. A change of mode alone makes none."""
+    said = {outcome.finding.id: outcome.finding.summary for outcome in run.outcomes}
+    for candidate, fixes in fixes_by_candidate(run):
+        sides = {
+            change.path: (
+                store.file_bytes(run, change.before_sha256),
+                store.file_bytes(run, change.after_sha256),
+            )
+            for change in candidate.changes
+            if change.before_sha256 != change.after_sha256
+        }
+        done: dict[str, list[Span]] = {path: [] for path in sides}
+        gates = [f"- {verdict.gate}: {verdict.reason}" for verdict in candidate.verdicts]
+        evidence = "\n".join(
+            ["These gates passed, on all the fixes of its attempt together:", *map(_line, gates)]
+        )
+        for group in _groups(fixes, per):
+            for span in (span for fix in group for span in fix.spans if span.path in sides):
+                done[span.path].append(span)
+            files: dict[str, Content | None] = {
+                path: functools.partial(_version, sides[path], done[path], len(done[path]))
+                for fix in group
+                for path in fix.paths
+                if path in sides
+            }
+            if files:
+                trailers = f"Prc-Run: {run.run_id}\nPrc-Candidate: {candidate.candidate_id}\n"
+                yield Commit("\n\n".join([*_paragraphs(group, len(files), said), evidence, trailers]), files)
+
+
+def _version(sides: tuple[bytes, bytes], spans: list[Span], count: int) -> bytes:
+    return partly(*sides, spans[:count])
+
+
+def _groups(fixes: list[Fix], per: CommitPer) -> list[list[Fix]]:
+    """A fix with no finding tidies up after the others, and so comes last."""
+    ordered = sorted(fixes, key=lambda fix: not fix.finding_ids)
+    groups = summary.grouped(
+        ordered, lambda fix: (fix.rule, bool(fix.finding_ids), per == "rule" or fix.number)
+    )
+    return list(groups.values())
+
+
+def _paragraphs(fixes: list[Fix], files: int, said: Mapping[str, str]) -> Iterator[str]:
+    first = fixes[0]
+    what = first.title if len(fixes) == 1 else f"{first.rule} in {plural(files, 'file')}"
+    yield _line(f"{'Fix' if first.finding_ids else 'Tidy up:'} {what}", 100)
+    lines = [
+        _line(f"- {fix.title}" + next((f": {said[i]}" for i in fix.finding_ids if i in said), ""))
+        for fix in fixes[:_LISTED]
+    ]
+    yield "\n".join(lines + [f"- and {len(fixes) - _LISTED:,} more"] * (len(fixes) > _LISTED))
+    proofs = Counter(summary.PROOFS[fix.proof or "not_measured"] for fix in fixes)
+    authors = ", ".join(sorted({author for fix in fixes for author in fix.authors}))
+    yield "\n".join(
+        [_line(f"Written by {authors}."), *(f"{plural(n, 'fix')}: {words}." for words, n in proofs.items())]
+    )
+
+
+def _line(text: str, limit: int = 300) -> str:
+    return _LIVE.sub(r"\\", clipped(shown(text), limit))

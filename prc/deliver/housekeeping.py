@@ -1,0 +1,139 @@
+"""Listing and removing stored runs, and making keys."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from prc import scratch
+from prc.deliver import history, pending
+from prc.errors import InputError, PrcError
+from prc.model.delivery import Cleaned, KeyPair, Listed
+from prc.records import store
+from prc.report import summary
+
+_ENTRY = re.compile(r"\d{8}T\d{6}\.\d{6}-[0-9a-f]{4}")
+_ATTEMPT = re.compile(r"attempt-\d{3,}(-provider(-\d{3,}-[\w-]+)?)?")
+_PARTS = (store.FILES, store.LOGS, "diffs", store.CANDIDATE_RECORD, store.RECEIPT, store.RECORD)
+_GRACE_SECONDS = 2  # a new run's folder is unlocked for an instant
+
+
+def project_at(folder: Path) -> Path:
+    """The nearest folder, from this one up, that has runs or backups."""
+    return next((p for p in (folder, *folder.parents) if _entries(p) or history.folders(p)), folder)
+
+
+def describe(entry: Path) -> Listed:
+    """One stored run."""
+    folder = entry.resolve()
+    try:
+        run = store.load(folder)
+    except PrcError:
+        return Listed(run_id=store.id_at(folder), folder=str(folder), terminal_state="unreadable")
+    log = history.entries(history.folder_of(Path(run.target), run.run_id))
+    return Listed(
+        run_id=run.run_id,
+        folder=str(folder),
+        terminal_state=run.terminal_state,
+        target=run.target,
+        started_at=run.started_at,
+        verified_fixes=len(summary.verified(run)),
+        changed_files=len(run.changes),
+        delivery=log[-1].action if log else None,
+    )
+
+
+def clean(project: Path | None, only: Path | None, keep: int, backups: bool) -> Cleaned:
+    """Remove the runs of a project or of all, or `only` the one in that folder."""
+    run_id = store.id_at(only) if only else None
+    entries = [entry for entry in _entries(project) if only in (None, entry.resolve())]
+    if only and not entries:
+        raise InputError(f"{only} is not in this user's list of runs, so it is not prc's to remove")
+    finished = summary.grouped(store.listed(project), lambda entry: entry.parent)
+    spared = {entry.resolve() for runs in finished.values() for entry in runs[::-1][:keep]}
+    with history.locked():
+        fates = [_remove_run(entry) for entry in entries if entry.resolve() not in spared]
+        logs = [folder for folder in history.folders(project) if run_id in (None, folder.name)]
+        spared_ids = set(map(store.id_at, spared))
+        fates += [_remove_backups(folder, backups) for folder in logs if folder.name not in spared_ids]
+    return Cleaned(
+        removed=tuple(p for fate in fates for p in fate.removed),
+        left=tuple(s for fate in fates for s in fate.left),
+    )
+
+
+def _entries(project: Path | None) -> list[Path]:
+    """Finished runs, those in progress, and what killed ones left."""
+    found = store.runs_folder(project).glob("*") if project else (store.state_folder() / "runs").glob("*/*")
+    return sorted(entry for entry in found if _ENTRY.fullmatch(entry.name))
+
+
+def _remove_run(entry: Path) -> Cleaned:
+    folder = entry.resolve()
+    if not folder.is_dir():
+        entry.unlink()
+        return Cleaned(removed=(), left=())
+    starting = not (folder / store.RECORD).exists() and time.time() - entry.lstat().st_mtime < _GRACE_SECONDS
+    with contextlib.suppress(BlockingIOError), scratch.locked(folder, wait=False):
+        if not starting:
+            return _empty(entry, folder)
+    return Cleaned(removed=(), left=(f"{folder} belongs to a run in progress.",))
+
+
+def _empty(entry: Path, folder: Path) -> Cleaned:
+    """A folder that the operator named may have been put to other uses since."""
+    named = entry.is_symlink()
+    run = None
+    with contextlib.suppress(PrcError):
+        run = store.load(folder)
+    if named and run and store.runs_folder(Path(run.target)) != entry.parent:
+        entry.unlink()
+        return Cleaned(removed=(), left=(f"{folder} now holds a run of another project.",))
+    for part in _parts(folder, surely_a_run=not named or run is not None):
+        scratch.remove(part) if part.is_dir() and not part.is_symlink() else part.unlink(missing_ok=True)
+    places = [store.candidate_folder(run, candidate) for candidate in run.candidates] if run else []
+    left = [f"{place} is a candidate in a folder that you named." for place in places if place.exists()]
+    if named:
+        entry.unlink()
+    if any(folder.iterdir()):
+        return Cleaned(removed=(), left=(*left, f"{folder} holds files that prc did not make."))
+    folder.rmdir()
+    return Cleaned(removed=(str(folder),), left=tuple(left))
+
+
+def _parts(folder: Path, *, surely_a_run: bool) -> Iterator[Path]:
+    """The record comes last, so that a clean which is cut short can be repeated."""
+    yield from [child for child in folder.iterdir() if _ATTEMPT.fullmatch(child.name)]
+    if surely_a_run:
+        yield from (folder / name for name in (f"{store.RECORD}.partial", *_PARTS))
+
+
+def _remove_backups(folder: Path, even_if_needed: bool) -> Cleaned:
+    name = summary.short(folder.name)
+    if any(journal.stem == folder.parent.name for journal in pending.journals()):
+        return Cleaned(removed=(), left=(f"The backups of run {name} may undo an interrupted delivery.",))
+    if not even_if_needed and history.standing(folder):
+        return Cleaned(
+            removed=(), left=(f"`prc restore {name}` needs its backups. --backups removes them too.",)
+        )
+    scratch.remove(folder)
+    return Cleaned(removed=(str(folder),), left=())
+
+
+def keygen(private: Path) -> KeyPair:
+    """Write a new key and, with `.pub` added to its name, its public half. No file is overwritten."""
+    from prc.records.receipts import new_key_pair
+
+    public = Path(f"{private}.pub")
+    for file in (private, public):
+        if os.path.lexists(file):
+            raise InputError(f"{file} exists already, and prc never overwrites a key; name a new file")
+    try:
+        for file, data, mode in zip((private, public), new_key_pair(), (0o600, 0o644), strict=True):
+            with open(os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as stream:
+                stream.write(data)
+    except OSError as error:
+        raise InputError(f"cannot write the key {private}: {error.strerror}; name another file") from error
+    return KeyPair(private_key=str(private), public_key=str(public))

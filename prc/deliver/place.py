@@ -1,0 +1,95 @@
+"""Which folder a run is delivered to, and what may be written there. The record decides neither."""
+
+import contextlib
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from prc.deliver.files import Project
+from prc.errors import InputError, PolicyError
+from prc.model.options import PathLike
+from prc.model.run import FileChange, Run
+from prc.policy.patterns import Guards
+from prc.records import store
+from prc.text import listing
+
+_CONFIG = "production-readiness.yaml"
+_NEVER_GAINED = 0o7022  # setuid, setgid, sticky, and writing by group and others
+
+
+def given_folder(target: PathLike | None) -> Path:
+    """The folder that the user named, or the current one."""
+    folder = Path("." if target is None else target).resolve()
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder; give the folder of a project")
+    return folder
+
+
+def destination(run: Run, target: PathLike | None) -> Path:
+    """The folder named, or else the project around the current folder, or else that of the user's own run."""
+    here = given_folder(target)
+    if target is not None:
+        return here
+    upwards = [here, *here.parents]
+    top = next((at for at, folder in enumerate(upwards) if os.path.lexists(folder / ".git")), None)
+    own = own_project(run)
+    if own and own in upwards[: None if top is None else top + 1]:
+        return own
+    return next((folder for folder in upwards[: (top or 0) + 1] if _matches(folder, run)), own or here)
+
+
+def own_project(run: Run) -> Path | None:
+    """The record's target, if this user's state folder lists the run under that very project."""
+    listed = any(entry.resolve() == run.folder.resolve() for entry in store.listed(Path(run.target)))
+    return given_folder(run.target) if listed else None
+
+
+def _matches(folder: Path, run: Run) -> bool:
+    modified = [change for change in run.changes if change.before_sha256]
+    with contextlib.suppress(OSError, PolicyError):
+        states = ((Project(folder).state(change.path), change) for change in modified)
+        return bool(modified) and all(
+            state and state.sha256 == change.before_sha256 for state, change in states
+        )
+    return False
+
+
+def refuse_forbidden(changes: Sequence[FileChange], root: Path, config: PathLike | None) -> None:
+    """Hold the changes to the built-in guards, the project's own config and the one that was named."""
+    guards = _guards(
+        root, [*([root / _CONFIG] if (root / _CONFIG).is_file() else []), *([Path(config)] if config else [])]
+    )
+    state = store.state_folder()
+    protected = [
+        change.path
+        for change in changes
+        if guards.protects(change.path)
+        or guards.protects(_alias(change.path))
+        or (root / change.path).is_relative_to(state)
+    ]
+    if protected:
+        raise PolicyError(
+            f"the run changes the protected {listing(protected)}; make a run that leaves those out"
+        )
+    if opened := [
+        c.path for c in changes if c.after_mode & ~c.before_mode & _NEVER_GAINED or c.after_mode >> 12
+    ]:
+        raise PolicyError(f"the run widens the permissions of {listing(opened)}, which no fix may do")
+
+
+def _guards(root: Path, files: list[Path]) -> Guards:
+    if not files:
+        return Guards()
+    from prc.policy.config import load_config
+
+    inside = [str(file.resolve().relative_to(root)) for file in files if file.resolve().is_relative_to(root)]
+    return Guards(inside, *(load_config(file).protected for file in files))
+
+
+def _alias(path: str) -> str:
+    """The path as HFS+ and NTFS may read it: they skip some characters, and have short names."""
+    visible = "".join(c for c in path if unicodedata.category(c) != "Cf")
+    names = (name.rstrip(". ") or name for name in visible.split("/"))
+    return "/".join(re.sub(r"^(git|github)~\d$", r".\1", name, flags=re.I) for name in names)

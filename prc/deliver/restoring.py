@@ -1,0 +1,185 @@
+"""Taking a delivery back, from its log and backups alone."""
+
+import functools
+import os
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from attrs import evolve
+
+from prc import diffs
+from prc.deliver import history, transaction
+from prc.deliver.applying import Confirm
+from prc.deliver.files import Project
+from prc.deliver.objects import Commit, Objects
+from prc.deliver.place import given_folder
+from prc.deliver.repository import Repository
+from prc.errors import InputError, PolicyError
+from prc.model.delivery import BranchMove, Delivery, FileState, Question, Step
+from prc.model.options import PathLike
+from prc.model.run import Run
+from prc.records import store
+from prc.report.summary import short
+from prc.text import listing, plural, printable
+
+
+def delivered(run: store.RunReference, target: PathLike | None) -> Delivery:
+    """The latest delivery, of that run or of any, that can be taken back."""
+    here, start = given_folder(target), _start_of_id(run)
+    places: list[Path | None] = [here] if target is not None and run else [here, *here.parents]
+    for place in places + [None] * (target is None and run is not None):
+        folders = [folder for folder in history.folders(place) if folder.name.startswith(start)]
+        found = [entry for entry in map(_undoable, folders) if entry]
+        if run is not None and len(found) > 1:
+            raise InputError(
+                f"{start} fits more than one delivery. Give the whole ID, and the project with --target"
+            )
+        if found:
+            return max(found, key=lambda entry: Path(entry.log).name)
+    raise InputError(
+        f"{f'run {short(start)} is not applied' if run else 'no run is applied'} or merged in {here}, "
+        "or its backups were cleaned. `prc runs` lists the runs"
+    )
+
+
+def _start_of_id(run: store.RunReference) -> str:
+    """An ID needs no run, whose folder may be gone."""
+    if run is None or (
+        isinstance(run, str) and re.fullmatch(r"[0-9a-fA-F]{4,64}", run) and not os.path.exists(run)
+    ):
+        return (run or "").lower()
+    return run.run_id if isinstance(run, Run) else store.load(store.locate(run, Path())).run_id
+
+
+def _undoable(folder: Path) -> Delivery | None:
+    """What was written to the work tree comes before a branch, which counts once HEAD holds it."""
+    newest_first = sorted(history.standing(folder)[::-1], key=lambda entry: entry.action == "branch")
+    for entry in newest_first:
+        root = Path(entry.target)
+        if root.is_dir() and (entry.action == "apply" or Repository(root).holds(entry.commits[-1])):
+            return entry
+    return None
+
+
+def take_back(
+    done: Delivery, confirm: Confirm | None, overwrite: Collection[str], keep: Collection[str], revert: bool
+) -> Delivery:
+    """Restore the files of a delivery, with a revert commit if it was merged and one is wanted."""
+    root, name = Path(done.target), short(done.run_id)
+    project = Project(root)
+    if revert and not done.commits:
+        raise InputError(
+            f"run {name} was applied without a commit, so there is none to revert; leave out --revert"
+        )
+    overwrite, keep = _named(done, overwrite), _named(done, keep)
+    with transaction.exclusive(root):
+        planned = [_plan(step, project.state(step.path)) for step in done.steps if step.path not in keep]
+    planned = [(step, edited) for step, edited in planned if step.old != step.new]
+    kept = keep | _refused(
+        done, [step for step, edited in planned if edited and step.path not in overwrite], confirm
+    )
+    steps = [step for step, _ in planned if step.path not in kept]
+    if confirm and steps:
+        prompt = printable(f"Restore {plural(len(steps), 'file')} in {root} as before run {name}?")
+        if not confirm(Question(kind="restore", prompt=prompt, diff=_diff(done, steps))):
+            raise PolicyError("the answer was no, so nothing was changed")
+        if done.commits and not revert:
+            revert = confirm(
+                Question(kind="revert", prompt=f"Run {name} was merged. Make a revert commit too?")
+            )
+    with transaction.exclusive(root):
+        entry = evolve(
+            history.new_entry("restore", done.run_id, root, steps),
+            folders=done.folders,
+            kept=tuple(sorted(kept)),
+            overwritten=tuple(step.path for step, edited in planned if edited and step.path not in kept),
+            move=_revert_commit(done, steps) if revert else None,
+            notes=("The run's commits stay in the history, and the restored files are not committed.",)
+            * bool(done.commits and not revert),
+        )
+        transaction.carry_out(entry, functools.partial(history.backed_up, done))
+    return entry
+
+
+def _named(done: Delivery, paths: Collection[str]) -> set[str]:
+    """Files of the delivery, named from the project's folder or from the current one."""
+    known = {step.path for step in done.steps}
+    named = {
+        path
+        if path in known
+        else os.path.relpath(Path(path).parent.resolve() / Path(path).name, done.target): path
+        for path in ([paths] if isinstance(paths, str) else paths)
+    }
+    if unknown := [given for path, given in named.items() if path not in known]:
+        raise InputError(
+            f"run {short(done.run_id)} did not change {listing(unknown)}. It changed {listing(sorted(known))}"
+        )
+    return set(named)
+
+
+def _plan(step: Step, now: FileState | None) -> tuple[Step, bool]:
+    """The way back for one file, and whether it would overwrite a later edit.
+
+    Only what the delivery changed goes back: a later chmod survives a fix of bytes, and the reverse.
+    """
+    old, new = step.old, step.new
+    assert new is not None
+    if now is None:
+        only_mode = old is not None and old.sha256 == new.sha256
+        return Step(step.path, None, None if only_mode else old), True
+    if old is None:
+        return Step(step.path, now, None), now.sha256 != new.sha256
+    digest = now.sha256 if old.sha256 == new.sha256 else old.sha256
+    mode = now.mode if old.mode == new.mode else old.mode
+    edited = now.sha256 not in (digest, new.sha256) or now.mode not in (mode, new.mode)
+    return Step(step.path, now, FileState(digest, mode)), edited
+
+
+def _refused(done: Delivery, edited: Sequence[Step], confirm: Confirm | None) -> set[str]:
+    """Those of the later edits that their owner wants kept."""
+    if confirm is None:
+        if edited:
+            raise PolicyError(
+                f"{listing(step.path for step in edited)} changed after the run was applied, so nothing was "
+                "restored. For each such file, give --overwrite PATH or --keep PATH"
+            )
+        return set()
+    questions = (
+        Question(
+            kind="overwrite",
+            prompt=printable(f"{step.path} changed after the run was applied. Overwrite that change?"),
+            diff=_diff(done, [step]),
+            path=step.path,
+        )
+        for step in edited
+    )
+    return {str(question.path) for question in questions if not confirm(question)}
+
+
+def _diff(done: Delivery, steps: Sequence[Step]) -> bytes:
+    pieces = []
+    for step in steps:
+        old, new = step.old, step.new
+        if new is None or (old and old.mode != new.mode):
+            deed = f"chmod {new.mode:04o}" if new else "remove"
+            pieces.append(f"# {deed} {printable(step.path)}\n".encode())
+        if not (old and new and old.sha256 == new.sha256):
+            now = Project(Path(done.target)).read(step.path) if old else None
+            pieces.append(diffs.between(step.path, now, history.backed_up(done, new.sha256) if new else b""))
+    return b"".join(pieces)
+
+
+def _revert_commit(done: Delivery, steps: Sequence[Step]) -> BranchMove | None:
+    files = {
+        step.path: functools.partial(history.backed_up, done, step.new.sha256) if step.new else None
+        for step in steps
+        if not (step.old and step.new and step.old.sha256 == step.new.sha256)
+    }
+    if not files:
+        return None
+    repository = Repository(Path(done.target))
+    ref, head = repository.ref_to_commit_on(list(files)), repository.do("rev-parse", "HEAD")
+    reverted = done.move.new if done.move else f"{done.commits[0]}^..{done.commits[-1]}"
+    message = f"Revert prc run {short(done.run_id)}\n\nThis reverts {reverted}.\n\nPrc-Run: {done.run_id}\n"
+    return BranchMove(ref, head, Objects(repository, head, files).write([Commit(message, files)], {})[0])

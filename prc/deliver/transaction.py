@@ -1,0 +1,184 @@
+"""Changing a project's files all together, or not at all.
+
+Backups come first, and then the journal. Each new version is written beside its file, and only when all
+are there do they take their places. Moving the journal into the log ends it. A journal that is found
+later is undone, unless its commit reached the branch: then nothing but that last step was left.
+"""
+
+import contextlib
+import io
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from prc import scratch
+from prc.deliver import history, pending
+from prc.deliver.files import Project
+from prc.deliver.repository import Repository
+from prc.errors import PolicyError, PrcError, UnavailableError
+from prc.model.delivery import Delivery, FileState, Step
+from prc.records import store
+from prc.records.codec import to_json
+from prc.records.state import make_private
+from prc.report.summary import short
+from prc.text import listing, printable
+
+
+@contextlib.contextmanager
+def exclusive(root: Path) -> Iterator[None]:
+    """Keep every other prc out of a project, and first settle what an earlier one left there."""
+    with history.locked(), scratch.locked(root):
+        if _journal(root).exists():
+            _settle(_journal(root))
+        yield
+
+
+def carry_out(entry: Delivery, content: Callable[[str], bytes]) -> None:
+    """Take the entry's steps, inside `exclusive`. `content` gives the new bytes that have a digest."""
+    project, journal = Project(Path(entry.target)), _journal(Path(entry.target))
+    _expect_old(project, entry.steps)
+    _back_up(project, entry)
+    try:
+        history.write_whole(journal, to_json(entry))
+        history.flush(journal.parent)
+        _write(project, entry, content)
+        if entry.move:
+            Repository(project.root).advance(entry.move, _paths(entry), f"prc: {entry.action}")
+        _close(journal, entry)
+    except BaseException:
+        if journal.exists():
+            _settle(journal)
+        raise
+
+
+def settle_all() -> list[str]:
+    """Settle every journal. One that cannot be settled stays, and so does not stop work elsewhere."""
+    said = []
+    with history.locked():
+        for journal in pending.journals():
+            try:
+                with history.disk_errors(), scratch.locked(Path(history.read_entry(journal).target)):
+                    said.append(_settle(journal))
+            except PrcError as error:
+                said.append(
+                    f"An interrupted delivery is not settled yet: {error}. To give it up, delete {journal}"
+                )
+    return [printable(sentence) for sentence in said]
+
+
+def _journal(root: Path) -> Path:
+    return pending.folder() / f"{store.runs_folder(root).name}.json"
+
+
+def _paths(entry: Delivery) -> list[str]:
+    return [step.path for step in entry.steps if not _same_bytes(step)]
+
+
+def _same_bytes(step: Step) -> bool:
+    return step.old is not None and step.new is not None and step.old.sha256 == step.new.sha256
+
+
+def _staged(entry: Delivery) -> list[tuple[Step, str]]:
+    """Each step, with the name of its temporary file."""
+    return [(step, f".prc-{Path(entry.log).stem}-{number}") for number, step in enumerate(entry.steps)]
+
+
+def _expect_old(project: Project, steps: Sequence[Step]) -> None:
+    if changed := [step.path for step in steps if project.state(step.path) != step.old]:
+        raise PolicyError(
+            f"{listing(changed)} changed while prc was working, so it wrote nothing; run it again"
+        )
+
+
+def _back_up(project: Project, entry: Delivery) -> None:
+    backups = history.backup_path(entry, "")
+    make_private(backups)
+    for step in entry.steps:
+        if step.old and not _same_bytes(step):
+            history.back_up(entry, project.read(step.path))
+            history.backed_up(entry, step.old.sha256)
+    for folder in (backups, *backups.parents[:4]):
+        history.flush(folder)
+
+
+def _write(project: Project, entry: Delivery, content: Callable[[str], bytes]) -> None:
+    staged = _staged(entry)
+    for step, temporary in staged:
+        if step.new:
+            _stage(project, step, temporary, step.new, content)
+    for step, temporary in staged:
+        _expect_old(project, [step])
+        if step.new:
+            project.swap(step.path, temporary)
+        else:
+            project.remove(step.path)
+    _tidy(project, entry, prune=entry.action == "restore")
+
+
+def _stage(
+    project: Project, step: Step, temporary: str, state: FileState, content: Callable[[str], bytes]
+) -> None:
+    """A change of mode also makes a new file, so that it cannot reach another name of a hard link."""
+    source: BinaryIO = project.open(step.path) if _same_bytes(step) else io.BytesIO(content(state.sha256))
+    with source:
+        project.stage(step.path, temporary, source, state.mode)
+
+
+def _tidy(project: Project, entry: Delivery, *, prune: bool) -> None:
+    for folder in sorted(entry.folders, reverse=True) if prune else ():
+        project.prune(folder)
+    for path in {step.path.rpartition("/")[0]: step.path for step in entry.steps}.values():
+        with contextlib.suppress(PolicyError):
+            project.flush(path)
+
+
+def _close(journal: Path, entry: Delivery) -> None:
+    os.replace(journal, entry.log)
+    history.flush(Path(entry.log).parent)
+
+
+def _settle(journal: Path) -> str:
+    entry = history.read_entry(journal)
+    project = Project(Path(entry.target))
+    what = f"the interrupted {entry.action} of run {short(entry.run_id)} in {entry.target}"
+    if entry.move and Repository(project.root).holds(entry.move.new, entry.move.ref):
+        _close(journal, entry)
+        return f"Finished {what}."
+    try:
+        edited = _undo(project, entry)
+    except OSError as error:
+        raise UnavailableError(
+            f"cannot undo {what}: {error.filename}: {error.strerror}. Mend that, and run any prc command"
+        ) from error
+    journal.unlink()
+    return f"Undid {what}." + (f" Left as edited since: {listing(edited)}." if edited else "")
+
+
+def _undo(project: Project, entry: Delivery) -> list[str]:
+    """Put back each file that holds its new version, and return those that hold neither."""
+    edited, staged = [], _staged(entry)
+    for step, temporary in staged:  # first, since a full disk needs their room
+        with contextlib.suppress(PolicyError):
+            project.remove(step.path, temporary)
+    for step, temporary in staged:
+        if _holds(project, step.path, step.old):
+            continue
+        if not _holds(project, step.path, step.new):
+            edited.append(step.path)
+        elif step.old:
+            _stage(project, step, temporary, step.old, lambda digest: history.backed_up(entry, digest))
+            project.swap(step.path, temporary)
+        else:
+            project.remove(step.path)
+    _tidy(project, entry, prune=entry.action != "restore")
+    if entry.move:
+        Repository(project.root).retreat(entry.move, _paths(entry))
+    return edited
+
+
+def _holds(project: Project, path: str, state: FileState | None) -> bool:
+    try:
+        return project.state(path) == state
+    except PolicyError:
+        return False
