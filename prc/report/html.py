@@ -85,14 +85,12 @@ def _header(run: Run) -> str:
 
 def _proved(run: Run) -> str:
     rows = (
-        _tag("div", _tag("dt.pass", gate), _tag("dd", *(_tag("p", reason) for reason in _few(reasons))))
+        _tag(
+            "div", _tag("dt.pass", gate), _tag("dd", *(_tag("p", reason) for reason in summary.few(reasons)))
+        )
         for gate, reasons in summary.gates(run).items()
     )
     return _card("What was proved", "dl.gates", rows)
-
-
-def _few(reasons: list[str]) -> list[str]:
-    return reasons if len(reasons) <= 3 else [*reasons[:2], f"and {len(reasons) - 2:,} more"]
 
 
 def _strength(run: Run) -> str:

@@ -69,17 +69,13 @@ def _proved(screen: Screen, run: Run) -> None:
     screen.table(
         ((gate * (at == 0), "pass"), reason)
         for gate, reasons in summary.gates(run).items()
-        for at, reason in enumerate(reasons if screen.full else _in_one_line(reasons))
+        for at, reason in enumerate(reasons if screen.full else summary.few(reasons))
     )
     screen.section("Strength of proof")
     screen.table((plural(count, "fix"), words) for count, words in summary.proofs(run))
     screen.section("Note")
     for note in summary.caveats(run):
         screen.line((note, "uncertain"))
-
-
-def _in_one_line(reasons: list[str]) -> list[str]:
-    return [reasons[0] + (f" (and {len(reasons) - 1:,} more)" if len(reasons) > 1 else "")]
 
 
 def _kept_out(screen: Screen, run: Run) -> None:

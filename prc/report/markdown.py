@@ -20,7 +20,7 @@ _TEXT = 300
 _EXAMPLES = 5
 _DIFFS = 5
 _DIFF_ROWS = 20
-_WORD = re.compile(r"`([^`]+)`(?!\S)|(\S+)")
+_WORD = re.compile(r"(?:`(?P<quoted>[^`]+)`(?P<closing>\)?)|(?P<bare>\S+?))(?P<stop>[,.;:]?)(?!\S)")
 # Not a commit's ID, a host, `GH-1`, an emoji's name, or anything with a sign in it.
 _INERT = re.compile(
     r"(?!.*[0-9a-fA-F]{7}|\(?(?i:www))\(?(?:[A-Za-z]+\d*(?:['-][A-Za-z]+)*|\d+(?:,\d{3})*)\)?[,.;:]?",
@@ -153,10 +153,13 @@ def _row(*cells: str) -> str:
 
 def _prose(text: str) -> str:
     """Foreign text. It must stand between spaces, and not at the start of a line."""
-    words = _WORD.findall(clipped(shown(text), _TEXT))
-    runs = itertools.groupby(words, key=lambda word: bool(_INERT.fullmatch(word[1])))
-    joined = ((inert, " ".join(quoted or bare for quoted, bare in group)) for inert, group in runs)
-    return " ".join(part if inert else _span(part) for inert, part in joined)
+    return _WORD.sub(_word, clipped(shown(text), _TEXT)).strip()
+
+
+def _word(word: re.Match[str]) -> str:
+    if _INERT.fullmatch(word[0]):
+        return word[0]
+    return _span(word["quoted"] or word["bare"]) + (word["closing"] or "") + word["stop"]
 
 
 def _code(text: str) -> str:

@@ -13,6 +13,7 @@ from prc.records import store
 from prc.text import printable
 
 Kind = Literal["header", "hunk", "added", "removed", "context"]
+_Section = tuple[bytes, list[bytes]]
 _KINDS: dict[str, Kind] = {"+": "added", "-": "removed"}
 _HUNK = re.compile(rb"@@ -(\d{1,12})")
 
@@ -59,14 +60,12 @@ class Redactor:
 
     def rows(self, diff: bytes) -> list[Row]:
         """The lines of a diff, each with its kind."""
+        sections = list(_sections(diff))
+        self._blank(sections)  # a first pass learns the secret lines, which a fix may have moved up
         rows: list[Row] = []
-        known = None
-        for head, body in _sections(diff):
-            if head.startswith(b"diff "):
-                known = self._files.get(head)
-            if start := _HUNK.match(head):
-                rows.append(Row("hunk", shown(_decoded(head))))
-                rows += _body_rows(_blanked(body, int(start[1]), known) if known else body)
+        for head, body in self._blank(sections):
+            if _HUNK.match(head):
+                rows += [Row("hunk", shown(_decoded(head))), *_body_rows(body)]
             else:
                 rows += [Row("header", shown(_decoded(line))) for line in (head, *body)]
         return rows
@@ -77,6 +76,15 @@ class Redactor:
         if len(fix.paths) == 1 and fix.paths[0] in fix.title:
             return [row for row in rows if row.kind != "header"] or rows
         return rows
+
+    def _blank(self, sections: list[_Section]) -> list[_Section]:
+        blanked, known = [], None
+        for head, body in sections:
+            if head.startswith(b"diff "):
+                known = self._files.get(head)
+            start = _HUNK.match(head)
+            blanked.append((head, _blanked(body, int(start[1]), known) if start and known else body))
+        return blanked
 
     def _learn(self, run: Run) -> None:
         first = _secret_places([outcome.finding for outcome in run.outcomes])
@@ -120,7 +128,7 @@ def _first_line(path: str) -> bytes:
     return diffs.between(path, None, b"").partition(b"\n")[0]
 
 
-def _sections(diff: bytes) -> Iterator[tuple[bytes, list[bytes]]]:
+def _sections(diff: bytes) -> Iterator[_Section]:
     """Each file header and each hunk: its first line, and the others."""
     lines = [line.removesuffix(b"\n") for line in diffs.split_lines(diff)]
     starts = [at for at, line in enumerate(lines) if at == 0 or line.startswith((b"diff ", b"@@ "))]
@@ -135,14 +143,14 @@ def _blanked(body: list[bytes], number: int, known: _Secrets) -> list[bytes]:
         mark, text = line[:1], line[1:]
         if mark == b"+":
             secret = replacing or text.strip() in known.lines or (0, math.inf) in known.ranges
-            if secret and text.strip():
-                known.lines.add(text.strip())
         elif mark == b"\\":
             secret = False
         else:
             secret = known.hold(number, text)
             replacing = mark == b"-" and (replacing or secret)
             number += 1
+        if secret and text.strip():
+            known.lines.add(text.strip())
         out.append(mark + secrets.REDACTED.encode() + b"\r" * text.endswith(b"\r") if secret else line)
     return out
 

@@ -14,9 +14,9 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 PROOFS = {
-    "exact": "exact: checked against the rule's own postcondition",
-    "regression_test": "shown by a new test that fails without the fix",
-    "mutants": "a new test that catches wrong versions of the code",
+    "exact": "no code is altered, so the proof is exact",
+    "regression_test": "a new test fails without the fix, and passes with it",
+    "mutants": "the new test catches wrong versions of the code",
     "executed": "the tests executed the changed lines",
     "not_executed": "no test executed the changed lines",
     "not_measured": "what the tests executed was not measured",
@@ -151,6 +151,11 @@ def gates(run: Run) -> dict[str, list[str]]:
     verdicts = (verdict for candidate in accepted(run) for verdict in candidate.verdicts)
     by_gate = grouped(verdicts, lambda verdict: verdict.gate)
     return {gate: list(dict.fromkeys(v.reason for v in passed)) for gate, passed in by_gate.items()}
+
+
+def few(reasons: list[str]) -> list[str]:
+    """A gate's reasons, cut short when there were many candidates."""
+    return reasons if len(reasons) <= 2 else [f"{reasons[0]} (and {len(reasons) - 1:,} more)"]
 
 
 def proofs(run: Run) -> list[tuple[int, str]]:

@@ -62,6 +62,12 @@ def test_a_secret_line_is_followed_as_fixes_move_and_rewrite_it(hygiene, tmp_pat
     assert text.endswith("\n [redacted]\n+seen\n")
 
 
+def test_a_secret_line_that_a_fix_moves_up_is_blanked_in_both_places(backlog):
+    diff = diffs.between("a.py", b"a\nb\nK = 'hunter2'\n", b"K = 'hunter2'\na\nb\n")
+    text = for_terminal(diff, False, run=with_secret(backlog, "a.py", 3))
+    assert text.endswith("+[redacted]\n a\n b\n-[redacted]\n")
+
+
 def test_a_secret_finding_with_no_line_blanks_its_file(hygiene):
     run = with_secret(hygiene({"a.py": "one\ntwo", "b.py": "seen"}), "a.py")
     text = for_terminal(run_diff(run), False, run=run)
