@@ -41,7 +41,9 @@ def pair_up(
             files[finding.path or ""][1].append(finding)
     for path, (old, new) in files.items():
         places = (
-            _Places(*(content_of(tree, path) for tree in trees), splices[path]) if path in splices else None
+            _Places(content_of(trees[0], path), content_of(trees[1], path), splices[path])
+            if path in splices
+            else None
         )
         for closeness in (2, 1, 0):
             waiting: dict[Hashable, deque[Finding]] = defaultdict(deque)

@@ -56,7 +56,7 @@ class Batch:
             self.task_id = case.contract.task_id
             if fitter.overshoots(case):
                 continue
-            if (verdict := self._search_gates(case)) is None:
+            if not (culprits := self._search(case)):
                 trial = attempt(session, case, self._gates)
                 if trial.accepted or self._is_about_the_run(trial):
                     return trial
@@ -64,8 +64,6 @@ class Batch:
                 culprits = self._blame(case, verdict)
                 if trial.built:
                     scratch.remove(case.candidate.root)
-            else:
-                culprits = self._blame(case, verdict)
             for finding in chosen:
                 if problem := culprits.get(finding.id):
                     self.dropped[finding.id] = problem
@@ -87,12 +85,15 @@ class Batch:
         )
         return case_for(session, contract, change, parts, chosen)
 
-    def _search_gates(self, case: Case) -> Verdict | None:
-        """The first objection that needs no candidate and no run of the tests on it."""
-        probe = evolve(case, searching=True)
-        searched = (gate for gate in self._gates.all if gate.name in gatesets.SEARCHED)
-        verdicts = (self._judge(gate, probe) for gate in searched)
-        return next((verdict for verdict in verdicts if verdict.outcome != "pass"), None)
+    def _search(self, case: Case) -> Culprits:
+        """The culprits that can be found with no candidate and no run of the tests on one."""
+        probe, culprits = evolve(case, searching=True), Culprits()
+        for gate in (gate for gate in self._gates.all if gate.name in gatesets.SEARCHED):
+            if (verdict := self._judge(gate, probe)).outcome != "pass":
+                culprits = self._blame(probe, verdict) | culprits
+                if gate.name != "no_regression":  # after the others, later gates would judge a broken draft
+                    break
+        return culprits
 
     def _judge(self, gate: Gate, case: Case) -> Verdict:
         (verdict,) = judge(self._session, [gate], case)
@@ -115,7 +116,7 @@ class Batch:
         local = [
             problem for problem in problems if problem.locations and problem.locations[0].path in changed
         ]
-        if gate.name in gatesets.FILE_BY_FILE and local and case.candidate.root == case.base.root:
+        if local and (case.searching or gate.name == "anti_gaming"):
             return self._by_location(gate, case, local) or self._file_by_file(gate, case, local)
         if verdict.tests:
             return self._by_tests(case, verdict)

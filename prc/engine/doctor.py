@@ -11,4 +11,5 @@ from prc.sandbox import choose as sandboxes
 def doctor() -> Checkup:
     """Try the sandboxes and scanners, and look for the providers."""
     with ThreadPoolExecutor() as pool:
-        return Checkup(*pool.map(lambda family: tuple(family.diagnose()), (sandboxes, scanners, providers)))
+        found = list(pool.map(lambda family: tuple(family.diagnose()), (sandboxes, scanners, providers)))
+    return Checkup(sandboxes=found[0], scanners=found[1], providers=found[2])

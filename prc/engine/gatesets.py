@@ -13,9 +13,8 @@ _EXACT = {
     "prc.fixer.final-newline@0.1": postconditions.final_newline,
     "prc.fixer.restrictive-file-modes@0.1": postconditions.restrictive_modes,
 }
-# The gates whose verdict on one file does not depend on the others, and that need no test run.
-FILE_BY_FILE = ("anti_gaming", "postcondition", "syntax", "target_gone", "no_regression")
-SEARCHED = (*FILE_BY_FILE, "tests", "strength", "reattack")
+# The gates that a search asks about a draft, with no candidate and no run of the tests on it.
+SEARCHED = ("postcondition", "syntax", "target_gone", "no_regression", "tests", "strength", "reattack")
 
 
 class Gates(NamedTuple):

@@ -90,7 +90,9 @@ class Triage:
         if not self._selected(finding):
             return "not_selected", "not_selected", "--severity or --finding leaves it out"
         if refusal := hand_over(session, finding):
-            return "manual", refusal.code, refusal.reason
+            return "skipped" if refusal.code == "test_file" else "manual", refusal.code, refusal.reason
+        if finding.inapplicable:
+            return "skipped", "language_version", finding.inapplicable
         if why := self._left_out(path):
             return "skipped", "not_own_source", f"the file is not the project's own source ({why})"
         author, offer = self.offer(finding, tree)

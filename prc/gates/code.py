@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterable
 from prc.detect.sources import SOURCE_EXTENSIONS
 from prc.diffs import Source
 from prc.gates.parsing import same_program, statements_by_line
-from prc.model.change import spliced
+from prc.model.change import Refusal, spliced
 from prc.model.contract import Case, Part, Placed, placements
+from prc.model.finding import Dependency
 from prc.paths import Language, is_test, language_of, name_of, suffix_of
 
 _MANIFESTS: tuple[tuple[re.Pattern[str], Language], ...] = (
@@ -25,6 +26,7 @@ _INERT = re.compile(
 )
 
 _SINGLY_AT_MOST = 20
+_FEW = 5  # with more splices that look like real changes, the whole file is not worth comparing
 
 
 def is_code(path: str) -> bool:
@@ -90,9 +92,9 @@ class ChangedFile:
         old, new = (source.data for source in self.sources)
         if not old or not language_of(self.path):
             return set()
-        if same_program(self.path, old, new):
-            return set(map(id, self.placed))
         likely = [item for item in self.placed if self._looks_cosmetic(item)]
+        if len(self.placed) - len(likely) < _FEW and same_program(self.path, old, new):
+            return set(map(id, self.placed))
         return set(map(id, self._confirmed(likely, _SINGLY_AT_MOST)))
 
     def _looks_cosmetic(self, item: Placed) -> bool:
@@ -120,6 +122,8 @@ class Changed:
 
     def __init__(self, case: Case) -> None:
         self.case = case
+        self.new_tests = set(new_tests(case))
+        self.upgrades = _upgrades(case)  # manifest -> the dependencies that moved, at their new versions
         skipped = {edit.path for edit in case.change.edits if edit.old_sha256 is None and is_test(edit.path)}
         self.files = {
             path: ChangedFile(path, *case.versions(path), placed)
@@ -135,3 +139,15 @@ class Changed:
     def alterations(self, part: Part) -> list[tuple[ChangedFile, Placed]]:
         """The part's splices that may change what the program does. With none, its proof is exact."""
         return self._altering.get(id(part), [])
+
+
+def _upgrades(case: Case) -> dict[str, tuple[Dependency, ...]]:
+    manifests = sorted(
+        {f.path for f in case.targets if f.dependency and f.path in case.change.paths and f.path}
+    )
+    if not manifests:
+        return {}
+    from prc.gates.exact.manifests import upgraded
+
+    moved = {path: upgraded(path, *case.versions(path)) for path in manifests}
+    return {path: packages for path, packages in moved.items() if not isinstance(packages, Refusal)}

@@ -15,6 +15,7 @@ from prc.model.suite import Install, SuiteRun, Verification
 from prc.model.tree import Tree
 from prc.paths import Language
 from prc.sandbox.suite import Suite, infer_kind
+from prc.sandbox.verifier import Verifier
 from prc.secrets import redact
 from prc.tree.workbench import scratch_copy
 
@@ -160,7 +161,7 @@ class Examiner(contextlib.ExitStack):
     def _submit(
         self, tree: Tree, kind: SuiteKind, only: Sequence[str], install: Install | None
     ) -> Future[SuiteRun]:
-        if tree.root == self._original.root:
+        if tree.root == self._original.root and not isinstance(self._sandbox(), Verifier):  # ours copies it
             self._copy = tree = self._copy or self._copies.enter_context(scratch_copy(tree, Change(())))
         self._counts.append(not only)
         return self._pool.submit(self._run, self.suite(kind), tree, only, frozenset(self.watch), install)

@@ -29,7 +29,9 @@ class Ladder:
         note: Callable[[Finding, AgentExecution | AgentFailure], None],
     ) -> None:
         self._provider, self._options, self._folder_for, self._note = provider, options, folder_for, note
-        self.explanations: dict[str, str] = {}  # a judge's last words on a finding: for a retry, never a record
+        self.explanations: dict[
+            str, str
+        ] = {}  # a judge's last words on a finding: for a retry, never a record
         self._verdicts: dict[tuple[str, str, str], Verdict] = {}
 
     def reattack(self, case: Case) -> Verdict:

@@ -1,10 +1,11 @@
 """Whether a file parses, whether two versions are one program, and which statements its lines hold."""
 
 import ast
+import functools
 import json
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import TYPE_CHECKING
 
@@ -127,6 +128,7 @@ def same_program(path: str, old: bytes, new: bytes) -> bool:
     return shape is not None and shape == _shape(path, new)
 
 
+@functools.lru_cache(maxsize=8)  # a search compares many drafts with one base
 def _python_shape(source: bytes) -> object:
     head = source.split(b"\n", 2)[:2]
     shebang = head[0] if source.startswith(b"#!") else None
@@ -155,20 +157,6 @@ def _shape(path: str, source: bytes) -> list[object] | None:
             shape.append((depth, node.type, node.text if whole else None))
             pending += [(child, depth + 1, node.type) for child in reversed(node.children)]
     return shape
-
-
-def statement_lines(path: str, source: bytes, lines: Collection[int]) -> list[frozenset[int]]:
-    """For each innermost statement or header that `lines` touch, the lines where a tracer may report it."""
-    language = language_of(path)
-    if language is None:
-        return []
-    try:
-        statements = _python_statements(source) if language == "python" else _statements(path, source)
-    except pyast.UNPARSABLE:
-        return [frozenset([line]) for line in sorted(lines)]
-    wanted = set(lines)
-    found = (traced for written, traced in statements if traced and not wanted.isdisjoint(written))
-    return sorted(set(found), key=sorted)
 
 
 def statements_by_line(path: str, source: bytes) -> dict[int, list[frozenset[int]]]:

@@ -50,7 +50,7 @@ class Rescan:
         problems = [
             failed("new_finding", f"introduces {finding.rule}: {finding.summary}", *finding.locations)
             for finding in pairing.new
-            if not is_allowed(finding, allowed)
+            if not (finding.inapplicable or is_allowed(finding, allowed))
             and not (finding.path in added and is_test(finding.path or ""))
         ]
         problems += self._blind_spots(case, reports)

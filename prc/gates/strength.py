@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from prc.gates.code import ChangedFile, is_code, new_tests
+from prc.gates.code import ChangedFile, is_code
 from prc.gates.new_tests import NewTests
 from prc.gates.reexports import Importers
 from prc.gates.tests import Tests
@@ -37,8 +37,8 @@ class Strength:
         problems = list(self._risky_removals(case))
         self.proofs = []
         for part in case.parts:
-            own_tests = [path for path in new_tests(case) if path in part.splices]
-            if case.searching and own_tests:
+            own_tests = sorted(self._tests.changed(case).new_tests.intersection(part.splices))
+            if case.searching and (own_tests or part.trust == "safe"):
                 continue
             proof = self.new_tests.judge(case, part, own_tests) if own_tests else None
             if isinstance(proof, Verdict):
@@ -132,8 +132,9 @@ def _wholly_executed(
     """Whether all the statements that a splice writes, or else removes, ran. None if it has none."""
     old_lines, new_lines = file.lines(item)
     old = file.ran(0, old_lines, before)
-    if after is None:  # a forecast, which must err towards yes
-        return any(old) if old else True if file.ran(1, new_lines, ()) else None
+    if after is None:  # a forecast: branches that become one statement are executed if one of them was
+        count = len(file.ran(1, new_lines, ()))
+        return (any(old) if 0 < count < len(old) else all(old)) if old or count else None
     ran = file.ran(1, new_lines, after) or old
     return all(ran) if ran else None
 

@@ -1,5 +1,6 @@
 """Gate 9: every test that passed on the base passes on the candidate, compared by ID."""
 
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
@@ -8,7 +9,6 @@ from attrs import evolve
 
 from prc.gates.code import Changed, is_code, new_tests, tested_as
 from prc.gates.examiner import Breakage, Examiner
-from prc.model.change import Refusal
 from prc.model.contract import Case
 from prc.model.finding import Dependency, Location
 from prc.model.sandbox import SuiteKind
@@ -55,7 +55,7 @@ class Tests:
 
     def install(self, case: Case) -> Install | None:
         """The dependency versions that the change asks for, where there is a folder to take them from."""
-        packages = tuple(package for packages in _upgrades(case).values() for package in packages)
+        packages = tuple(package for packages in self.changed(case).upgrades.values() for package in packages)
         return Install(self._packages, packages) if packages and self._packages else None
 
     def judge(self, case: Case) -> Verdict:
@@ -82,13 +82,18 @@ class Tests:
         return any(self.examiner.kind(case.base, language) == kind for language in languages)
 
     def _untestable(self, case: Case) -> Iterator[Verdict]:
-        changed, upgrades = self.changed(case), _upgrades(case)
+        changed = self.changed(case)
+        upgrades = changed.upgrades
+        tested = functools.cache(lambda path: self._is_tested(case, path))
+        if not case.searching:  # both sides run at once
+            for kind in self.kinds(case):
+                if self.has_baseline(case, kind):
+                    self.examiner.start(case.base, kind)
+                self.examiner.start(case.candidate, kind, self.install(case))
         for part in case.parts:
             for path in dict.fromkeys(file.path for file, _ in changed.alterations(part)):
-                runs = [self.examiner.baseline(case.base, kind) for kind in self.kinds_for(case, path)]
-                tested = any("passed" in run.tests.values() for run in runs)
-                proves_itself = part.trust == "proposed" and set(new_tests(case)).intersection(part.splices)
-                if not tested and not proves_itself and (is_code(path) or path in upgrades):
+                proves_itself = part.trust == "proposed" and changed.new_tests.intersection(part.splices)
+                if not tested(path) and not proves_itself and (is_code(path) or path in upgrades):
                     why = "changes code, and prc found no tests to run for it. --test-command can name some"
                     yield about(inconclusive("no_tests", why, Location(path)), part.findings)
                 elif path in upgrades and self._packages is None:
@@ -100,12 +105,17 @@ class Tests:
                     "not_collected", f"adds {path}, which no test runner of prc's collects", Location(path)
                 )
 
+    def _is_tested(self, case: Case, path: str) -> bool:
+        """A search does not wait for the baseline to show that the suite has a test."""
+        runs = (self.examiner.baseline(case.base, kind) for kind in self.kinds_for(case, path))
+        if case.searching:
+            return bool(self.kinds_for(case, path))
+        return any("passed" in run.tests.values() for run in runs)
+
     def _problems(self, case: Case, kind: SuiteKind) -> Iterator[Verdict]:
         examiner, install = self.examiner, self.install(case)
         self.latest_kind, has_baseline = kind, self.has_baseline(case, kind)
         if has_baseline:
-            examiner.start(case.base, kind)
-            examiner.start(case.candidate, kind, install)  # side by side
             examiner.baseline(case.base, kind)
         run = self.run_of(case, kind)
         examiner.logs[f"attempt-{case.contract.attempt:03}-{kind}.log"] = run.log
@@ -124,7 +134,7 @@ class Tests:
             yield failed("tests_incomplete", f"keeps the tests from running to their end ({how})")
 
     def _not_installed(self, case: Case, kind: SuiteKind, run: SuiteRun) -> Iterator[Verdict]:
-        for path, packages in _upgrades(case).items():
+        for path, packages in self.changed(case).upgrades.items():
             for package in packages if kind in self.kinds_for(case, path) else ():
                 if run.installed.get(package.name) != package.version:
                     why = f"is untested, as {package.name} {package.version} did not install from --package-folder"
@@ -157,15 +167,3 @@ def _same(one: Dependency, other: Dependency) -> bool:
     from packaging.utils import canonicalize_name
 
     return canonicalize_name(one.name) == canonicalize_name(other.name)
-
-
-def _upgrades(case: Case) -> dict[str, tuple[Dependency, ...]]:
-    manifests = sorted(
-        {f.path for f in case.targets if f.dependency and f.path in case.change.paths and f.path}
-    )
-    if not manifests:
-        return {}
-    from prc.gates.exact.manifests import upgraded
-
-    moved = {path: upgraded(path, *case.versions(path)) for path in manifests}
-    return {path: packages for path, packages in moved.items() if not isinstance(packages, Refusal)}

@@ -91,7 +91,7 @@ def _between(low: int, high: int, *kinds: type) -> Callable[[object, "Attribute[
     return check
 
 
-def _known(_: object, __: object, value: object) -> None:
+def _known(_: object, __: object, value: Any) -> None:
     if not (value is None or value in PROVIDERS or (hasattr(value, "answer") and hasattr(value, "name"))):
         raise InputError(f"--provider must be one of {', '.join(PROVIDERS)}, not {value!r}")
 

@@ -67,6 +67,7 @@ class Finding:
     cwes: tuple[int, ...] = ()
     locations: tuple[Location, ...] = ()  # a scanner's finding has one; a catalog finding lists its offenders
     dependency: Dependency | None = None
+    inapplicable: str | None = None  # why the project cannot act on it, such as an older language version
     suggestion: Suggestion | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
     # Catalog findings only.
     assertion_id: str | None = None

@@ -102,7 +102,7 @@ def _read_session(report: Report, data: bytes) -> None:
                 for name in event["elsewhere"]
             )
         if "lines" in event and any(path.endswith(".py") for path in report.request.watch):
-            failed = report.tests.get(event.get("id", "")) in ("failed", "error")
+            failed = report.tests.get(event.get("id", ""), "passed") != "passed"
             report.cover(event["lines"], event["id"] if failed else None)
     if running is not None:
         report.add(running, "error", report.relative(running.partition("::")[0]))

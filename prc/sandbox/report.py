@@ -70,13 +70,13 @@ class Report:
         self.add(test if number == 1 else f"{test} #{number}", outcome, file, assertion)
 
     def cover(self, lines: Mapping[str, Iterable[int]], test: str | None = None) -> None:
-        """Record that these lines ran, and with `test` that they ran for it."""
+        """Record that these lines ran, or with `test` that they ran for it. A failing test vouches for none."""
         if self.executed is None:
             self.executed = {}
-        for target in (self.executed, *([self.executed_by[test]] if test else [])):
-            for path, numbers in lines.items():
-                if path in self.request.watch:
-                    target.setdefault(path, set()).update(map(int, numbers))
+        target = self.executed_by[test] if test else self.executed
+        for path, numbers in lines.items():
+            if path in self.request.watch:
+                target.setdefault(path, set()).update(map(int, numbers))
 
     def relative(self, path: str | None) -> str | None:
         """The project's name for a path in the sandbox, if it is one of its files."""

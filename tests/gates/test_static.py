@@ -1,7 +1,7 @@
 import pytest
 
 from prc.gates.mutants import mutants, targets
-from prc.gates.parsing import parse_error, same_program, statement_lines
+from prc.gates.parsing import parse_error, same_program, statements_by_line
 from prc.gates.reexports import risky_removals
 from prc.versions import oldest_python
 from tests.support import tree_of
@@ -27,7 +27,10 @@ def test_same_program():
 
 def test_statement_lines():
     source = b'def f(x):\n    "doc"\n    if x:\n        g(1,\n          x)\n    else:\n        h()\n'
-    assert statement_lines("a.py", source, [2, 3, 5, 6]) == [{3}, {4, 5}]
+    table = statements_by_line("a.py", source)
+    assert [table.get(line) for line in (2, 3, 5, 6)] == [None, [{3}], [{4, 5}], None]
+    script = statements_by_line("a.js", b"function f() {\n  // note\n  return g(1,\n    2)\n}\n")
+    assert script == {1: [{1}], 3: [{3, 4}], 4: [{3, 4}]}
 
 
 def test_risky_removals(tmp_path):

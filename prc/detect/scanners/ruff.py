@@ -9,7 +9,15 @@ from prc.detect.categories import security_rule
 from prc.detect.scanners.adapter import Adapter, Results, Setup
 from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
-from prc.detect.scanners.ruff_config import Scope, nearest, scopes_of, targets_of
+from prc.detect.scanners.ruff_config import (
+    Scope,
+    Version,
+    nearest,
+    scopes_of,
+    target_flag,
+    targets_of,
+    too_new,
+)
 from prc.model.change import Suggestion
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, Location, Severity
@@ -48,9 +56,9 @@ class Ruff(Adapter):
         for (scope, target), paths in groups.items():
             self._check(tree, scope, target, paths, deadline, results)
 
-    def _arguments(self, scope: Scope, target: str | None = None) -> list[str]:
+    def _arguments(self, scope: Scope, target: Version | None = None) -> list[str]:
         config = f"--config={scope.config}" if scope.config else "--isolated"
-        version = [f"--target-version={target}"] if target else []
+        version = [target_flag(target)] if target else []
         return ["check", *_READ_ONLY, config, *version, *self._select, f"--extend-select={_READ_ERROR}"]
 
     def _included(self, deadline: Deadline) -> frozenset[str]:
@@ -73,7 +81,7 @@ class Ruff(Adapter):
         self,
         tree: Tree,
         scope: Scope,
-        target: str | None,
+        target: Version | None,
         paths: list[str],
         deadline: Deadline,
         results: Results,
@@ -88,7 +96,7 @@ class Ruff(Adapter):
                     if problem := _problem(item):
                         results.unreadable.setdefault(path, problem)
                     elif path in asked:
-                        results.findings.append(_finding(item, positions(path)))
+                        results.findings.append(_finding(item, positions(path), target))
         results.examined |= asked
 
 
@@ -100,8 +108,9 @@ def _problem(item: Any) -> str | None:
     return None
 
 
-def _finding(item: Any, file: Positions) -> Finding:
+def _finding(item: Any, file: Positions, oldest: Version | None) -> Finding:
     rule, summary, suggestion = item["code"] or "invalid-syntax", item["message"], None
+    inapplicable = too_new(rule, oldest)
     if suffix_of(file.path) == ".ipynb":  # positions count within a cell
         location, summary = (
             Location(file.path),
@@ -115,7 +124,8 @@ def _finding(item: Any, file: Positions) -> Finding:
         summary=summary,
         severity=severity_of(rule),
         locations=(location,),
-        suggestion=suggestion,
+        suggestion=None if inapplicable else suggestion,
+        inapplicable=inapplicable,
     )
 
 

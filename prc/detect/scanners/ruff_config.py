@@ -22,7 +22,18 @@ _MAX_EXTENDS = 20
 _DECLARATIONS = ("pyproject.toml", "setup.cfg", "setup.py")
 _OLDEST_TARGET, _NEWEST_TARGET = (3, 7), (3, 14)
 
+# Rules whose remedy is an error, or means something else, before that version.
+_NEEDS = {
+    (3, 0): "UP001 UP004 UP005 UP008 UP009 UP010 UP012 UP018 UP019 UP020 UP025 UP029 UP036 PLR0205 B904",
+    (3, 3): "UP024 UP026 UP028 UP035 FURB132",
+    (3, 4): "SIM105 FURB177 FURB180",
+    (3, 5): "RUF005 FURB101 FURB103",
+    (3, 6): "UP013 UP014 UP032 FLY002 FURB116 RUF027",
+    (3, 7): "UP021 UP022 FA100 FA102",
+}
+
 T = TypeVar("T")
+Version = tuple[int, int]
 
 
 @frozen
@@ -63,15 +74,28 @@ def scopes_of(baseline: Tree) -> dict[str, Scope]:
     return scopes
 
 
-def targets_of(baseline: Tree) -> dict[str, str | None]:
-    """The oldest Python, as ruff names it, of the project and of each package in it that declares one."""
-    entries, targets = baseline.inventory.entries, dict[str, str | None]({"": None})
+def targets_of(baseline: Tree) -> dict[str, Version | None]:
+    """The oldest Python of the project, and of each package in it that declares one."""
+    entries, targets = baseline.inventory.entries, dict[str, Version | None]({"": None})
     for folder in {path.removesuffix(name) for path in entries if (name := name_of(path)) in _DECLARATIONS}:
         own = {name: entries[folder + name] for name in _DECLARATIONS if folder + name in entries}
         if oldest := oldest_python(Snapshot(baseline.root / folder, Inventory("", own, {}))):
-            major, minor = min(max(oldest, _OLDEST_TARGET), _NEWEST_TARGET)
-            targets[folder] = f"py{major}{minor}"
+            targets[folder] = oldest
     return targets
+
+
+def target_flag(oldest: Version) -> str:
+    """The nearest version that ruff knows."""
+    major, minor = min(max(oldest, _OLDEST_TARGET), _NEWEST_TARGET)
+    return f"--target-version=py{major}{minor}"
+
+
+def too_new(rule: str, oldest: Version | None) -> str | None:
+    """Why a rule is not for a project that runs on a Python older than any that ruff knows."""
+    needed = next((version for version, rules in _NEEDS.items() if rule in rules.split()), None)
+    if not (oldest and needed and oldest < needed):
+        return None
+    return "its remedy needs Python {}.{}, and the project declares {}.{}".format(*needed, *oldest)
 
 
 def nearest(by_folder: Mapping[str, T], path: str) -> T:
