@@ -70,6 +70,10 @@ def apply(
         raise InputError("--remote does nothing without --push or --draft-pr")
     if merge and draft_pr:
         raise InputError("--merge and --draft-pr are two ways to deliver a branch; choose one")
+    if run is None and isinstance(branch, str) and _names_a_run(branch):
+        raise InputError(
+            f"--branch took {branch} as its name. Name the run first: prc apply {branch} --branch"
+        )
     with history.disk_errors():
         checked = verification.check(_locate(run, target), public_key)
         if not checked.run.changes:
@@ -144,6 +148,11 @@ def keygen(path: PathLike | None = None) -> KeyPair:
 
 def _locate(run: store.RunReference, target: PathLike | None) -> Path:
     return store.locate(run, Path("." if target is None else target))
+
+
+def _names_a_run(word: str) -> bool:
+    by_id = len(word) >= 4 and any(store.id_at(entry).startswith(word) for entry in store.listed())
+    return by_id or Path(word, store.RECORD).is_file()
 
 
 def _project(target: PathLike | None, all_projects: bool) -> Path | None:

@@ -31,7 +31,9 @@ class Branch:
         )
         if odd or self.git.ask("check-ref-format", self._ref) is None:
             raise InputError(f"{self.name!r} cannot be the name of a branch; name one like prc/fixes")
-        self._changes = [change for change in run.changes if change.before_sha256 != change.after_sha256]
+        steps = (change for candidate in summary.accepted(run) for change in candidate.changes)
+        rewritten = {change.path for change in steps if change.before_sha256 != change.after_sha256}
+        self._changes = [change for change in run.changes if change.path in rewritten]
         if not self._changes:
             raise PolicyError(
                 "this run only fixes permissions, which Git cannot carry. `prc apply` alone sets them"

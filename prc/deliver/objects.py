@@ -15,7 +15,9 @@ from prc.text import listing
 NO_IDENTITY = "prc <prc@localhost>"
 _SCRATCH_REF = b"refs/prc/unnamed"
 _PLAIN, _EXECUTABLE = "100644", "100755"
-_QUIET = {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "core.splitIndex": "false"}
+# The scratch index runs no hook, and is a plain one whatever the user's own is.
+_OFF = ("core.fsmonitor", "core.splitIndex", "core.sparseCheckout", "core.ignoreStat")
+_SETTINGS = (f"core.hooksPath={os.devnull}", *(f"{name}=false" for name in _OFF))
 
 Content = Callable[[], bytes]  # made when it is needed, since a file can have thousands of versions
 
@@ -123,7 +125,6 @@ class _Stage:
             "GIT_DIR": str(repository.git_folder),
             "GIT_WORK_TREE": str(self._tree),
             "GIT_INDEX_FILE": str(folder / "index"),
-            "GIT_CONFIG_PARAMETERS": " ".join(f"'{name}={value}'" for name, value in _QUIET.items()),
         }
 
     def load(self, entries: Mapping[str, tuple[str, str]]) -> None:
@@ -141,7 +142,8 @@ class _Stage:
         return _entries(self._do("ls-files", "--stage", "-z"), 1)
 
     def _do(self, *arguments: str, stdin: str = "") -> str:
-        return self._git.do(*arguments, stdin=os.fsencode(stdin), env=self._env, cwd=self._tree)
+        settings = (word for setting in _SETTINGS for word in ("-c", setting))
+        return self._git.do(*settings, *arguments, stdin=os.fsencode(stdin), env=self._env, cwd=self._tree)
 
 
 def _entries(rows: str, blob_column: int) -> dict[str, tuple[str, str]]:

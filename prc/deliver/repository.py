@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from prc import process
+from prc import process, scratch
 from prc.errors import PolicyError, UnavailableError
 from prc.model.deadline import Deadline
 from prc.model.delivery import BranchMove
@@ -60,7 +60,8 @@ class Repository:
         """What a command prints. It must succeed."""
         done = self.run(*arguments, stdin=stdin, env=env, cwd=cwd)
         if not done.ok:
-            raise UnavailableError(f"git {arguments[0]} {redact(process.complaint(done))}")
+            command = next(word for word in arguments if word != "-c" and "=" not in word)
+            raise UnavailableError(f"git {command} {redact(process.complaint(done))}")
         return os.fsdecode(done.stdout).removesuffix("\n")
 
     def ask(self, *arguments: str) -> str | None:
@@ -115,6 +116,15 @@ class Repository:
         self._index("HEAD", sorted(set(paths).difference(unlike.split("\0"))))
 
     def _index(self, commit: str, paths: Sequence[str]) -> None:
-        if paths:  # with none, Git would reset everything
-            names = b"".join(os.fsencode(f":(literal){path}\0") for path in paths)
-            self.do("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", commit, stdin=names)
+        """With no paths Git resets everything, so they go in a file: a kill could leave a pipe empty."""
+        if paths:
+            with scratch.folder() as folder:
+                (folder / "paths").write_bytes(b"".join(os.fsencode(f":(literal){p}\0") for p in paths))
+                self.do(
+                    "reset",
+                    "--quiet",
+                    f"--pathspec-from-file={folder}/paths",
+                    "--pathspec-file-nul",
+                    commit,
+                    "--",
+                )

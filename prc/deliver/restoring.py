@@ -54,8 +54,7 @@ def _start_of_id(run: store.RunReference) -> str:
 
 def _undoable(folder: Path) -> Delivery | None:
     """What was written to the work tree comes before a branch, which counts once HEAD holds it."""
-    newest_first = sorted(history.standing(folder)[::-1], key=lambda entry: entry.action == "branch")
-    for entry in newest_first:
+    for entry in sorted(history.standing(folder), key=lambda e: (e.action != "branch", e.log), reverse=True):
         root = Path(entry.target)
         if root.is_dir() and (entry.action == "apply" or Repository(root).holds(entry.commits[-1])):
             return entry

@@ -1,4 +1,4 @@
-"""Whether a stored run is what its record says (SPEC section 7). Nothing in its folder is trusted."""
+"""Whether a stored run is what its record says. Nothing in its folder is trusted."""
 
 import itertools
 from collections.abc import Iterator, Mapping
@@ -46,7 +46,7 @@ def check(folder: Path, public_key: PathLike | None) -> Checked:
         _expect_none(folder, [*_wrong_ids(data), *broken_links(run)])
         _expect_none(folder, list(_wrong_files(run)))
         baseline = _candidates(run)
-    except InputError as error:
+    except (InputError, UnicodeError) as error:  # the latter for a path that no file can have
         raise VerificationError(str(error)) from error
     verified = Verified(
         run_id=run.run_id, folder=str(folder), candidates=len(run.candidates), receipt=receipt
