@@ -104,7 +104,7 @@ def _notes(checked: Checked, root: Path) -> Iterator[str]:
             f"{listing(sorted(others))}."
         )
     if checked.verified.receipt == "unchecked":
-        yield "The run's receipt was not checked. --public-key checks it."
+        yield "Whose key signed the run was not checked. --public-key checks it."
 
 
 def _contents(entries: Entries) -> Mapping[str, str]:

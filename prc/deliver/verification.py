@@ -63,15 +63,16 @@ def _receipt(
     folder: Path, record: bytes, public_key: PathLike | None
 ) -> Literal["valid", "unchecked", "absent"]:
     file = folder / store.RECEIPT
-    if public_key is None:
-        return "unchecked" if file.exists() else "absent"
+    if public_key is None and not file.exists():
+        return "absent"
     from prc.records import receipts
 
-    key = receipts.load_public_key(public_key)
+    key = None if public_key is None else receipts.load_public_key(public_key)
     if not file.is_file():
         raise VerificationError(f"the run in {folder} has no receipt. Make the run with --sign-key")
-    receipts.check(key, record, inputs.read_bytes(file, "receipt", inputs.MIB))
-    return "valid"
+    receipt = inputs.read_bytes(file, "receipt", inputs.MIB)
+    receipts.check(key or receipts.named_key(receipt), record, receipt)
+    return "valid" if key else "unchecked"
 
 
 def _wrong_ids(data: Any) -> Iterator[str]:

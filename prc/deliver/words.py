@@ -9,7 +9,7 @@ from prc.text import listing, plural, printable
 
 _RECEIPTS = {
     "valid": "Its receipt is valid.",
-    "unchecked": "Its receipt was not checked, so nothing shows who made it. --public-key checks that.",
+    "unchecked": "Its receipt is intact, but whose key signed it was not checked. --public-key checks that.",
     "absent": "It has no receipt, so nothing shows who made it.",
 }
 _STATES = {"apply": "applied", "branch": "on a branch", "merge": "merged", "restore": "restored", None: ""}

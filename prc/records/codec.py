@@ -8,14 +8,16 @@ from typing import Any, TypeVar
 import attrs
 
 T = TypeVar("T")
-_PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
+_PLAIN = frozenset({str, int, bool, bytes, type(None)})
 
 
 def to_data(value: Any) -> Any:
-    """An attrs value as dictionaries, lists and scalars."""
+    """An attrs value as dictionaries, lists and scalars. A whole number is always an integer."""
     kind: type = type(value)
     if kind in _PLAIN:
         return value
+    if kind is float:
+        return int(value) if value.is_integer() else value
     if isinstance(value, tuple | list):
         return [to_data(item) for item in value]
     if isinstance(value, Mapping):

@@ -9,6 +9,7 @@ from pathlib import Path
 from prc import scratch
 from prc.errors import InputError, UnavailableError
 from prc.records import store
+from prc.records.state import make_private
 
 
 def checked_destination(given: str | os.PathLike[str], target: Path, flag: str) -> Path:
@@ -64,7 +65,7 @@ class RunFolder(contextlib.ExitStack):
         folder = self._make(self._entry)
         with _writing():
             for parent in {name.rpartition("/")[0] for name in files}:
-                _make_private(folder / parent)
+                make_private(folder / parent)
             for name, data in files.items():
                 partial = f"{folder}/{name}" + (".partial" if name == store.RECORD else "")
                 with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
@@ -76,7 +77,7 @@ class RunFolder(contextlib.ExitStack):
     def _make(self, folder: Path) -> Path:
         if self._made is None:
             with _writing():
-                _make_private(self._entry.parent)
+                make_private(self._entry.parent)
                 folder.mkdir(0o700)
                 folder.chmod(0o700)
                 self._made = folder
@@ -84,12 +85,6 @@ class RunFolder(contextlib.ExitStack):
                 if folder != self._entry:
                     self._entry.symlink_to(folder)
         return self._made
-
-
-def _make_private(folder: Path) -> None:
-    for missing in reversed([place for place in (folder, *folder.parents) if not place.exists()]):
-        missing.mkdir(0o700, exist_ok=True)
-        missing.chmod(0o700)
 
 
 @contextlib.contextmanager

@@ -38,7 +38,7 @@ def _canonical(data: Any) -> Any:
         return {_canonical(key): _canonical(value) for key, value in data.items()}
     if isinstance(data, list):
         return [_canonical(item) for item in data]
-    return int(data) if isinstance(data, float) and data.is_integer() else data
+    return data
 
 
 def _text(text: str) -> str | bytes:

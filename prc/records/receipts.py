@@ -4,7 +4,6 @@ The payload is detached, since the record lies beside the receipt. The protected
 algorithm and the key, and the unprotected one is empty, so that no byte is left unsigned.
 """
 
-import hashlib
 import os
 from pathlib import Path
 
@@ -17,7 +16,8 @@ from prc import inputs
 from prc.errors import InputError, VerificationError
 
 _SIGN1_TAG, _ALGORITHM, _KEY_ID, _EDDSA = 18, 1, 4, -8
-_SIGNATURE_BYTES = 64
+_SIGNATURE_BYTES, _KEY_BYTES = 64, 32
+_KEY_OFFSET = 10  # in the one valid encoding
 
 
 def new_key_pair() -> tuple[bytes, bytes]:
@@ -56,9 +56,10 @@ def load_public_key(path: str | os.PathLike[str]) -> Ed25519PublicKey:
     return key
 
 
-def key_id(key: Ed25519PublicKey) -> bytes:
-    """The SHA-256 of the key's 32 bytes."""
-    return hashlib.sha256(key.public_bytes_raw()).digest()
+def named_key(receipt: bytes) -> Ed25519PublicKey:
+    """The key that a receipt claims. Checking with it finds damage, and says nothing of who signed."""
+    raw = receipt[_KEY_OFFSET : _KEY_OFFSET + _KEY_BYTES]
+    return Ed25519PublicKey.from_public_bytes(raw.ljust(_KEY_BYTES))
 
 
 def sign(key: Ed25519PrivateKey, record: bytes) -> bytes:
@@ -84,7 +85,7 @@ def check(key: Ed25519PublicKey, record: bytes, receipt: bytes) -> None:
 
 
 def _header(key: Ed25519PublicKey) -> bytes:
-    return cbor2.dumps({_ALGORITHM: _EDDSA, _KEY_ID: key_id(key)}, canonical=True)
+    return cbor2.dumps({_ALGORITHM: _EDDSA, _KEY_ID: key.public_bytes_raw()}, canonical=True)
 
 
 def _signed(header: bytes, record: bytes) -> bytes:

@@ -138,6 +138,15 @@ def test_an_independent_library_accepts_the_receipt(project, keys):
     assert not message.verify_signature(detached_payload=record + b" ")
 
 
+def test_any_damage_to_a_receipt_fails_without_a_key_too(project, keys):
+    folder = hygiene(project, sign_key=keys.private_key).folder
+    whole = (folder / "receipt.cose").read_bytes()
+    for at in range(len(whole)):
+        (folder / "receipt.cose").write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        with pytest.raises(VerificationError, match="receipt"):
+            api.verify(folder)
+
+
 def test_a_key_demands_its_own_receipt(project, keys, tmp_path):
     folder = moved(hygiene(project, sign_key=keys.private_key), tmp_path / "moved")
     assert api.verify(folder).receipt == "unchecked"
