@@ -121,7 +121,7 @@ class Parser(argparse.ArgumentParser):
         flags, words = self._option_string_actions, []
         for word in args or ():
             name, _, value = word.partition("=")
-            if "-" + name in flags and name not in flags:
+            if name.startswith("-") and "-" + name in flags and name not in flags:
                 name, word = "-" + name, "-" + word
             if name in flags and flags[name].nargs == 0 and value.lower() in ("true", "false"):
                 words += [name] * (value.lower() == "true")

@@ -55,7 +55,7 @@ def task_for_finding(session: Session, finding: Finding, feedback: Sequence[str]
     try:
         return plan_finding(session.base, finding, session.policy.guards.listed, session.options, feedback)
     except PolicyError as error:
-        return Refusal("secret", str(error))
+        return Refusal("secret_in_input", str(error))
 
 
 def ask_model(backlog: Backlog, names: list[str]) -> None:

@@ -83,6 +83,7 @@ class Backlog:
         for part, fix in zip(parts, conclude(session, trial, parts, **links), strict=True):
             for finding in part.findings:
                 session.ledger.settle(finding, "verified", "verified", f"fixed, and proved: {fix.proof}", fix)
+        session.examiner.base_install = session.tests.install(case)
         self.standing = {
             finding.id: finding for finding in session.observer.carry_over(case.candidate, pairing.kept)
         }

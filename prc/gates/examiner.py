@@ -44,6 +44,7 @@ class Examiner(contextlib.ExitStack):
     ) -> None:
         super().__init__()
         self.watch: set[str] = set()  # the files whose executed lines are wanted
+        self.base_install: Install | None = None  # the upgrades that earlier attempts made
         self.flaky: set[str] = set()
         self.logs: dict[str, bytes] = {}
         self._original, self._sandbox, self._command, self._deadline = original, sandbox, command, deadline
@@ -75,7 +76,7 @@ class Examiner(contextlib.ExitStack):
 
     def start(self, tree: Tree, kind: SuiteKind, install: Install | None = None) -> Future[SuiteRun]:
         """Begin the full run of a tree's tests, unless it was begun before."""
-        key = (tree.root, tree.inventory.digest, kind, install)
+        key = (tree.root, tree.inventory.digest, kind, install or self.base_install)
         if key not in self._runs:
             self._runs[key] = self._submit(tree, kind, (), install)
         return self._runs[key]
@@ -164,6 +165,7 @@ class Examiner(contextlib.ExitStack):
         if tree.root == self._original.root and not isinstance(self._sandbox(), Verifier):  # ours copies it
             self._copy = tree = self._copy or self._copies.enter_context(scratch_copy(tree, Change(())))
         self._counts.append(not only)
+        install = install or self.base_install
         return self._pool.submit(self._run, self.suite(kind), tree, only, frozenset(self.watch), install)
 
     def _run(

@@ -54,9 +54,17 @@ class Tests:
         return self.examiner.start(case.candidate, kind, self.install(case)).result()
 
     def install(self, case: Case) -> Install | None:
-        """The dependency versions that the change asks for, where there is a folder to take them from."""
+        """The versions that this change and those before it ask for, if there is a folder to take them from."""
         packages = tuple(package for packages in self.changed(case).upgrades.values() for package in packages)
-        return Install(self._packages, packages) if packages and self._packages else None
+        earlier = self.examiner.base_install
+        if not (packages and self._packages):
+            return earlier
+        kept = (
+            old
+            for old in (earlier.packages if earlier else ())
+            if not any(_same(old, new) for new in packages)
+        )
+        return Install(self._packages, (*kept, *packages))
 
     def judge(self, case: Case) -> Verdict:
         """Gate 9."""
@@ -134,12 +142,18 @@ class Tests:
             yield failed("tests_incomplete", f"keeps the tests from running to their end ({how})")
 
     def _not_installed(self, case: Case, kind: SuiteKind, run: SuiteRun) -> Iterator[Verdict]:
-        for path, packages in self.changed(case).upgrades.items():
-            for package in packages if kind in self.kinds_for(case, path) else ():
-                if run.installed.get(package.name) != package.version:
-                    why = f"is untested, as {package.name} {package.version} did not install from --package-folder"
-                    mine = (f for f in case.targets if f.dependency and _same(f.dependency, package))
-                    yield about(inconclusive("not_installed", why, Location(path)), mine)
+        """One missing package can keep all the others from installing, so then none of them is named."""
+        upgrades = self.changed(case).upgrades
+        asked = [
+            (path, one) for path in upgrades if kind in self.kinds_for(case, path) for one in upgrades[path]
+        ]
+        for path, package in asked:
+            if run.installed.get(package.name) != package.version:
+                why = (
+                    f"is untested, as {package.name} {package.version} did not install from --package-folder"
+                )
+                mine = (f for f in case.targets if f.dependency and _same(f.dependency, package))
+                yield about(inconclusive("not_installed", why, Location(path)), mine if run.installed else ())
 
     def _executed(self, case: Case, run: SuiteRun, tests: tuple[str, ...]) -> tuple[Location, ...]:
         """The changed lines that the failing tests ran or name in their output, which are the first suspects."""

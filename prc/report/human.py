@@ -188,9 +188,16 @@ def _next(screen: Screen, run: Run) -> None:
     screen.section("Next")
     name = short(run.run_id)
     detailed = bool(run.outcomes or run.fixes or run.remaining)
+    reasons = (fix.verdict.reason for fix in run.fixes if fix.verdict and fix.verdict.code == "new_finding")
+    too_long = any(reason.startswith("introduces E501") for reason in reasons)
     steps = [
         (f"prc show {name} --format diff", "read the change", run.accepted),
         (f"prc apply {name}", "write it to the project, which prc has not touched", run.accepted),
+        (
+            "prc fix ... --allow-new E501",
+            "keep fixes that lengthen a line; --format-command wraps them",
+            too_long,
+        ),
         (f"prc show {name}", "list every finding", detailed and not screen.full),
         (f"prc show {name} --format html", "every fix, gate and diff on a page", run.fixes and screen.full),
     ]

@@ -1,0 +1,402 @@
+"""`prc fix --scanner`, with the real ruff and real tests in bubblewrap."""
+
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+import prc
+from prc.errors import InputError, PolicyError, UnavailableError
+from prc.model.contract import Check
+from prc.model.plan import Choice
+from prc.model.verdict import failed, passed
+from prc.records import store
+from tests.engine.support import Rewriter, fates, project, result, ruff
+from tests.support import FIXTURES, need, picture, write
+
+VERIFIED = ("verified", "verified")
+VALUES = {
+    "app.py": "".join(f"def f{n}():\n    return 'old{n}'\n" for n in range(8)),
+    "test_app.py": "import app\ndef test_all():\n    assert all(getattr(app, f'f{n}')() for n in range(8))\n",
+}
+RENAMES = {f"r{n}": (f"old{n}", f"new{n}") for n in range(8)}
+
+
+def kept_out(run):
+    return {fix.rule: (fix.status, fix.verdict.gate, fix.verdict.code) for fix in run.fixes if fix.verdict}
+
+
+def test_good_fixes_are_kept_and_the_bad_one_is_named(tmp_path):
+    need("bwrap")
+    root = shutil.copytree(FIXTURES / "demo", tmp_path / "demo")
+    before = picture(root)
+    run = prc.fix(root, scanners="ruff", unsafe_fixes=True)
+    assert fates(run) == {
+        **dict.fromkeys(("F401@2", "UP032@6", "C400@10", "C408@25"), VERIFIED),
+        "UP030@14": ("rejected", "tests_failed"),
+        "SIM103@18": ("uncertain", "not_executed"),
+    }
+    (bad,) = [fix for fix in run.fixes if fix.status == "rejected"]
+    assert f"{bad.title} {bad.verdict.reason}" == "UP030 at greeter/words.py:14 breaks test_row"
+    assert bad.rerun == "python -m pytest tests/test_words.py::test_row"
+    assert b'+    return "{}{1} {} "' in store.diff_of(run, bad)
+    assert (len(run.attempts), run.candidate.verification.isolation) == (1, "bwrap")
+    assert picture(root) == before
+
+
+def test_safe_fixes_alone_take_two_runs_of_the_suite(tmp_path):
+    need("bwrap")
+    run = prc.fix(FIXTURES / "demo", scanners="ruff")
+    assert fates(run)["C408@25"] == ("skipped", "unsafe_fix")
+    assert (run.testing.full_runs, run.testing.partial_runs, run.accepted) == (2, 0, True)
+
+
+def test_shared_overlapping_and_follow_on_edits(tmp_path):
+    source = "import os, sys\nfrom typing import List\n\n\ndef f(x: List[int]):\n    return 'a%s' % x\n"
+    tests = "from app import f\ndef test_f():\n    assert f([1]) == 'a[1]'\n"
+    files = {"app.py": source, "test_app.py": tests, "setup.cfg": "[options]\npython_requires = >=3.9\n"}
+    run = ruff(project(tmp_path, files), "F401,E401,UP,I", unsafe_fixes=True)
+    assert result(run, "app.py").strip() == "def f(x: list[int]):\n    return f'a{x}'"
+    assert set(fates(run).values()) == {VERIFIED}
+
+
+def test_two_fixes_that_parse_only_one_at_a_time(tmp_path):
+    source = "def f():\n    import os\n    # why\n    import sys\n"
+    run = ruff(
+        project(tmp_path, {"app.py": source, "test_app.py": "import app\ndef test(): assert not app.f()"}),
+        "F401",
+    )
+    assert set(fates(run).values()) == {VERIFIED}
+    assert "pass" in result(run, "app.py")
+
+
+def test_a_new_finding_rejects_only_its_cause_unless_it_is_allowed(tmp_path):
+    long = "x" * 50
+    source = f"import warnings\ndef f():\n    warnings.warn('a')\n    warnings.warn('{long}' + 'yyyyyy')\n"
+    root = project(tmp_path, {"app.py": source, "test_app.py": "import app\ndef test(): assert not app.f()"})
+    run = ruff(root, "B028,E501", unsafe_fixes=True)
+    assert fates(run) == {"B028@3": VERIFIED, "B028@4": ("rejected", "new_finding")}
+    assert set(fates(ruff(root, "B028,E501", unsafe_fixes=True, allow_new="e5*")).values()) == {VERIFIED}
+    formatted = ruff(root, "B028,E501", unsafe_fixes=True, format_command="ruff format --no-cache")
+    assert set(fates(formatted).values()) == {VERIFIED}
+    assert 'warnings.warn("a", stacklevel=2)' in result(formatted, "app.py")
+
+
+def test_a_new_finding_far_from_its_cause_is_traced_by_bisection(tmp_path):
+    scanner = Rewriter(**RENAMES, far=(r"\A(?=(?s:.*)new5)", None))
+    run = prc.fix(project(tmp_path, VALUES), scanners=[scanner])
+    assert kept_out(run) == {"r5": ("rejected", "no_regression", "new_finding")}
+
+
+def test_two_fixes_that_fail_only_together_and_a_third_that_fails_alone(tmp_path):
+    tests = """
+        import app
+        def test_pair():
+            assert (app.f1(), app.f6()) != ("new1", "new6")
+        def test_single():
+            assert app.f3() == "old3"
+    """
+    run = prc.fix(project(tmp_path, VALUES | {"test_more.py": tests}), scanners=[Rewriter(**RENAMES)])
+    reasons = {fix.rule: fix.verdict.reason for fix in run.fixes if fix.verdict}
+    assert reasons == {
+        "r3": "breaks test_single",
+        "r6": "breaks test_pair, together with the fix of r1 at app.py:4",
+    }
+    assert result(run, "app.py").count("new") == 6
+    assert run.testing.full_runs == 3
+
+
+def test_a_test_that_breaks_only_after_another_has_run(tmp_path):
+    tests = "import app\nseen = []\ndef test_a():\n    seen.append(app.f2())\ndef test_b():\n    assert 'new2' not in seen\n"
+    run = prc.fix(project(tmp_path, VALUES | {"test_more.py": tests}), scanners=[Rewriter(**RENAMES)])
+    assert kept_out(run) == {"r2": ("rejected", "tests", "tests_failed")}
+
+
+@pytest.mark.parametrize(
+    ("text", "gate", "code"),
+    [
+        ("(", "syntax", "syntax_error"),
+        ("'x'  # noqa", "anti_gaming", "suppression"),
+        ("'old1' ", "target_gone", "target_remains"),
+        ("missing_name", "tests", "tests_failed"),
+        ("'x'\nimport nowhere", "tests", "tests_failed"),
+    ],
+)
+def test_each_gate_keeps_out_its_own_kind_of_bad_fix(tmp_path, text, gate, code):
+    run = prc.fix(project(tmp_path, VALUES), scanners=[Rewriter(**RENAMES | {"r1": ("'old1'", text)})])
+    ((rule, (status, by, why)),) = kept_out(run).items()
+    assert (rule, status, by) == ("r1", "rejected", gate)
+    assert code in why
+    assert result(run, "app.py").count("new") == 7
+
+
+def test_fixers_that_undo_each_other_come_to_an_end(tmp_path):
+    run = prc.fix(
+        project(tmp_path, VALUES), scanners=[Rewriter(there=("old1", "new1"), back=("new1", "old1"))]
+    )
+    assert kept_out(run) == {"there": ("rejected", "no_regression", "new_finding")}
+    assert (run.accepted, run.terminal_state) == (False, "machine_work_complete")
+
+
+def test_a_fix_that_stops_the_scanner_or_blinds_it(tmp_path):
+    class Fragile(Rewriter):
+        def scan(self, tree, paths, deadline):
+            if b"new4" in tree.read("app.py") and paths is None:
+                raise UnavailableError("it crashed")
+            return super().scan(tree, paths, deadline)
+
+    run = prc.fix(project(tmp_path, VALUES), scanners=[Fragile(**RENAMES)])
+    assert kept_out(run) == {"r4": ("rejected", "target_gone", "scanner_failed")}
+
+
+def test_a_users_gate_is_bisected_too(tmp_path):
+    gate = Check(
+        "taste", lambda c: failed("no", "is ugly") if b"new7" in c.candidate.read("app.py") else passed("ok")
+    )
+    run = prc.fix(project(tmp_path, VALUES), scanners=[Rewriter(**RENAMES)], gates=[gate])
+    assert kept_out(run) == {"r7": ("rejected", "taste", "no")}
+
+
+def test_failing_and_flaky_tests_are_reported_and_not_blamed(tmp_path):
+    """The flaky test fails in the first run that sees the fix, and in no other."""
+    from prc.model.sandbox import SandboxOptions
+    from prc.sandbox.choose import open_sandbox
+    from prc.tree import snapshot
+
+    tests = "import os\ndef test_flaky():\n    assert 'UNLUCKY' not in os.environ\ndef test_red():\n    assert not os\n"
+    root = project(tmp_path, VALUES | {"test_more.py": tests})
+    real, luck = open_sandbox(SandboxOptions(), snapshot.take(root)), [{"UNLUCKY": "1"}]
+
+    class Moody:
+        def run(self, job, deadline):
+            from attrs import evolve
+
+            extra = luck.pop() if luck and b"new" in job.tree.read("app.py") else {}
+            return real.run(evolve(job, env={**job.env, **extra}), deadline)
+
+    run = prc.fix(root, scanners=[Rewriter(**RENAMES)], sandbox=Moody())
+    assert set(fates(run).values()) == {VERIFIED}
+    assert (run.testing.flaky, run.testing.already_failing) == (
+        ("test_more.py::test_flaky",),
+        ("test_more.py::test_red",),
+    )
+
+
+def test_lines_that_only_a_failing_test_executes_are_not_proved(tmp_path):
+    tests = "import app\ndef test_red():\n    assert not app.f1()\ndef test_green():\n    assert app.f2()\n"
+    scanner = Rewriter("unsafe", r1=RENAMES["r1"], r2=RENAMES["r2"])
+    run = prc.fix(project(tmp_path, VALUES | {"test_app.py": tests}), scanners=[scanner], unsafe_fixes=True)
+    assert kept_out(run) == {"r1": ("uncertain", "strength", "not_executed")}
+
+
+def test_a_suite_that_cannot_run_stops_the_run_with_its_output(tmp_path):
+    run = prc.fix(
+        project(tmp_path, VALUES | {"test_app.py": "import not_installed"}), scanners=[Rewriter(**RENAMES)]
+    )
+    assert (run.terminal_state, run.accepted, run.candidates) == ("baseline_failed", False, ())
+    assert "No module named 'not_installed'" in run.stop_reasons[0]
+    assert b"not_installed" in (run.folder / "logs/baseline-python.log").read_bytes()
+
+
+def test_exit_status_zero_is_no_baseline(tmp_path):
+    run = prc.fix(project(tmp_path, VALUES), scanners=[Rewriter(**RENAMES)], test_command="true")
+    assert run.terminal_state == "baseline_failed"
+
+
+def test_another_runner_gives_its_ids_through_junit_xml(tmp_path):
+    runner = """
+        import sys, app
+        failure = "" if app.f5() == "old5" else "<failure/>"
+        open(sys.argv[1], "w").write(f'<testsuite><testcase classname="c" name="five">{failure}</testcase></testsuite>')
+    """
+    root = project(tmp_path, {"app.py": VALUES["app.py"], "tests/run.py": runner})
+    command = "env PYTHONPATH=. python3 tests/run.py {junit}"
+    run = prc.fix(root, scanners=[Rewriter(**RENAMES)], test_command=command)
+    assert kept_out(run) == {"r5": ("rejected", "tests", "tests_failed")}
+    assert {fix.proof for fix in run.fixes} == {None, "not_measured"}
+
+
+def test_without_tests_only_comments_and_layout_are_verified(tmp_path, monkeypatch):
+    root = write(tmp_path / "p", {"app.py": "import os\nx = 1  \n#note\n"})
+    monkeypatch.setattr("prc.sandbox.choose.open_sandbox", None)
+    run = ruff(root, "F401,W291")
+    assert fates(run) == {"F401@1": ("uncertain", "no_tests"), "W291@2": VERIFIED}
+    assert [fix.proof for fix in run.fixes if fix.status == "verified"] == ["exact"]
+
+
+def test_with_no_sandbox_project_code_does_not_run(tmp_path, monkeypatch):
+    root = project(tmp_path, VALUES)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(PolicyError, match=r"(?is)docker.*bubblewrap|bubblewrap.*docker"):
+        prc.fix(root, scanners=[Rewriter(**RENAMES)])
+
+
+def test_a_re_export_is_uncertain_even_if_no_test_notices(tmp_path):
+    files = {
+        "pkg/__init__.py": "",
+        "pkg/core.py": "A = 1\n",
+        "pkg/old.py": "import os\nfrom pkg.core import A\n",
+    }
+    files |= {
+        "tool.py": "from pkg.old import A\nprint(A)\n",
+        "test_it.py": "import pkg.old\ndef test(): assert pkg.old",
+    }
+    assert fates(ruff(project(tmp_path, files), "F401")) == {
+        "F401@1": VERIFIED,
+        "F401@2": ("uncertain", "reexport"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("declared", "fixed"),
+    [("3.10", {"B905", "UP032", "UP004"}), ("3.8", {"UP032", "UP004"}), ("3.5", {"UP004"}), ("2.7", set())],
+)
+def test_fixes_respect_the_oldest_declared_python(tmp_path, declared, fixed):
+    source = "class A(object):\n    b = list(zip('a', 'b'))\n    c = '{}'.format(b)\n"
+    files = {"app.py": source, "test_app.py": "import app\ndef test(): assert app.A.c"}
+    root = project(
+        tmp_path, files | {"setup.py": f"from setuptools import setup\nsetup(python_requires='>={declared}')"}
+    )
+    run = ruff(root, "B905,UP032,UP004", unsafe_fixes=True)
+    assert {o.finding.rule for o in run.outcomes if o.status == "verified"} == fixed
+
+
+def test_selection_suppression_and_what_goes_to_a_human(tmp_path):
+    unused = "import os\n"
+    files = dict.fromkeys(
+        ("a.py", "b.py", "auth/login.py", "vendor/v.py", "old/o.py", "pay/p.py", "locked/l.py"), unused
+    )
+    root = project(
+        tmp_path, files | {"test_a.py": "import sys, a\ndef test(): assert a", "two.py": "import os, re\n"}
+    )
+    found = {f.label + f.summary[1:3]: f.id for f in prc.scan(root, scanners="ruff", rules="F401").findings}
+    config = f"""
+        components: {{exclude: [old/]}}
+        remediation: {{sensitive_paths: [pay/], protected_paths: [locked/]}}
+        suppressions:
+          - {{rule: f401, path: b.py, reason: generated soon}}
+          - {{finding: "{found["F401 at two.py:1re"][:12]}", reason: needed}}
+    """
+    run = ruff(root, "F401", config=write(tmp_path, {"c.yaml": config}) / "c.yaml")
+    assert [(o.finding.path, o.status, o.reason_code) for o in run.outcomes] == [
+        ("a.py", *VERIFIED),
+        ("auth/login.py", "manual", "authentication"),
+        ("b.py", "suppressed", "suppressed"),
+        ("locked/l.py", "skipped", "protected_path"),
+        ("pay/p.py", "manual", "sensitive_path"),
+        ("test_a.py", "skipped", "test_file"),
+        ("two.py", "skipped", "shared_edit"),
+        ("two.py", "suppressed", "suppressed"),
+        ("vendor/v.py", "skipped", "not_own_source"),
+    ]
+    assert run.terminal_state == "stopped_by_policy_or_budget"
+    one = ruff(root, "F401", finding_ids=found["F401 at b.py:1os"][:8].upper())
+    assert ([change.path for change in one.changes], one.open_findings) == (["b.py"], ())
+    assert not ruff(root, "F401", severity="high+").attempts
+    with pytest.raises(InputError, match="no finding has such an ID"):
+        ruff(root, "F401", finding_ids="abcdef12")
+
+
+def test_a_small_budget_takes_the_most_severe_and_says_what_would_admit_the_rest(tmp_path):
+    scanner = Rewriter(
+        **{(name.upper() if name in ("r2", "r6") else name): rule for name, rule in RENAMES.items()}
+    )
+    root = project(tmp_path, VALUES)
+    run = prc.fix(root, scanners=[scanner], max_changed_lines=5)
+    assert {rule[:2] for rule, fate in fates(run).items() if fate == VERIFIED} == {"R2", "R6"}
+    assert run.terminal_state == "stopped_by_policy_or_budget"
+    enough = int(run.stop_reasons[0].split("--max-changed-lines ")[1].split()[0])
+    assert not prc.fix(root, scanners=[scanner], max_changed_lines=enough).open_findings
+
+
+def test_follow_on_edits_count_against_the_budget(tmp_path):
+    scanner = Rewriter(**RENAMES, more=(r"(?<=new\d')\n(?!#)", "\n#\n#\n"))
+    run = prc.fix(project(tmp_path, VALUES), scanners=[scanner], max_changed_lines=10)
+    assert 4 <= run.usage.changed_lines <= 10
+
+
+def test_a_batch_size_of_one_proves_each_fix_in_its_own_candidate(tmp_path):
+    scanner = Rewriter(r1=("'old1'", "(\n'x')"), r2=("'old2'", "''"), r3=RENAMES["r3"])
+    run = prc.fix(project(tmp_path, VALUES), scanners=[scanner], batch_size=1)
+    assert [attempt.outcome for attempt in run.attempts] == ["accepted", "rejected", "accepted"]
+    assert [fix.title for fix in run.fixes] == ["r1 at app.py:4", "r2 at app.py:6", "r3 at app.py:8"]
+    prc.verify(run)
+
+
+def test_the_set_that_is_proved_is_the_set_that_was_chosen(tmp_path):
+    answers = iter(
+        [Choice("fix"), Choice("skip"), Choice("suppress", "on purpose"), Choice("fix"), Choice("quit")]
+    )
+    offers = []
+    run = prc.fix(
+        project(tmp_path, VALUES),
+        scanners=[Rewriter(**RENAMES)],
+        choose=lambda o: offers.append(o) or next(answers),
+    )
+    assert [(offer.number, offer.total) for offer in offers] == [(n, 8) for n in range(1, 6)]
+    assert b"+    return 'new0'" in offers[0].diff
+    assert [rule[:2] for rule, fate in fates(run).items() if fate == VERIFIED] == ["r0", "r3"]
+    assert run.new_suppressions == {offers[2].finding.id: "on purpose"}
+
+
+def test_the_profile_is_only_an_envelope_unless_it_is_named(tmp_path):
+    root = project(tmp_path, VALUES | {"other.py": "x = 1"})
+    assert result(prc.fix(root, scanners=[Rewriter(**RENAMES)]), "other.py") == "x = 1"
+    both = prc.fix(root, scanners=[Rewriter(**RENAMES)], profile="prc/hygiene")
+    assert (result(both, "other.py"), both.terminal_state) == ("x = 1\n", "profile_satisfied")
+    assert {f.scanner for f in both.final_run.findings} == set()
+    prc.verify(both)
+    (root / "other.py").unlink()
+    worse = prc.fix(root, scanners=[Rewriter(r0=RENAMES["r0"], tail=(r"\n\Z", ""))])
+    assert kept_out(worse) == {"tail": ("rejected", "no_regression", "regression")}
+
+
+def test_an_imported_report_needs_a_rescan_to_be_verified(tmp_path):
+    root = project(
+        tmp_path, {"app.py": "import os\nx = 1\n", "test_app.py": "import app\ndef test(): assert app.x"}
+    )
+    command = [
+        need("ruff"),
+        "check",
+        "--isolated",
+        "--no-cache",
+        "--select=F401",
+        "--output-format=sarif",
+        ".",
+    ]
+    (tmp_path / "r.sarif").write_bytes(subprocess.run(command, cwd=root, capture_output=True).stdout)
+    options = {"findings": tmp_path / "r.sarif", "unsafe_fixes": True}
+    assert fates(prc.fix(root, **options)) == {"F401@1": ("uncertain", "not_rescanned")}
+    run = prc.fix(root, rescan_command=shlex.join(command), **options)
+    assert fates(run) == {"F401@1": VERIFIED}
+
+
+def test_eslint_fixes_are_proved_by_node_tests(tmp_path):
+    need("eslint")
+    files = {
+        "eslint.config.mjs": "export default [{files: ['lib.js'], rules: {'no-var': 2, eqeqeq: 2}}];\n",
+        "lib.js": "var two = 2;\nexports.a = (x) => x == two;\nexports.b = (x) => x == 3;\nexports.c = (x) => {\n  return x == 4;\n};\n",
+        "lib.test.js": """
+            const {test} = require('node:test'), assert = require('node:assert'), lib = require('./lib');
+            test('loose', () => assert.ok(lib.a('2')));
+            test('strict', () => assert.ok(lib.b(3)));
+        """,
+    }
+    assert fates(prc.fix(project(tmp_path, files), scanners="eslint", unsafe_fixes=True)) == {
+        "no-var@1": VERIFIED,
+        "eqeqeq@2": ("rejected", "tests_failed"),
+        "eqeqeq@3": VERIFIED,
+        "eqeqeq@5": ("uncertain", "not_executed"),
+    }
+
+
+def test_executed_lines_are_measured_in_go(tmp_path):
+    need("go")
+    files = {
+        "go.mod": "module example.com/m\n\ngo 1.21\n",
+        "m.go": 'package m\n\nfunc A() string {\n\treturn "old1"\n}\n\nfunc B() string {\n\treturn "old2"\n}\n',
+        "m_test.go": 'package m\n\nimport "testing"\n\nfunc TestA(t *testing.T) {\n\tif A() == "" {\n\t\tt.Fail()\n\t}\n}\n',
+    }
+    run = prc.fix(project(tmp_path, files), scanners=[Rewriter("unsafe", **RENAMES)], unsafe_fixes=True)
+    assert fates(run) == {"r1@4": VERIFIED, "r2@8": ("uncertain", "not_executed")}
