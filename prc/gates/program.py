@@ -36,8 +36,8 @@ _REBINDS = {"assignment_expression", "assignment_statement"} | _UPDATES - {"augm
 _LOADERS = {"require", "import", "__import__", "importlib.import_module", "process.getBuiltinModule"}
 _LOADERS |= {"module.createRequire", "module.require", "process.mainModule.require"}
 _SAME_THING = re.compile(
-    r"^(?:node:|(?:builtins|__builtins__|globalThis|global|window|vitest|@jest/globals|chai|mocha)\.)+"
-    r"|^(?:node:)?test\.(?=(?:test|it|describe|suite)\b)|(?<=assert)[./]strict\b(?!E)|[./](?:promises|default)\b"
+    r"^(?:node:)?test\.(?=(?:test|it|describe|suite)\b)|(?<=assert)[./]strict\b(?!E)|[./](?:promises|default)\b"
+    r"|^(?:node:|(?:builtins|__builtins__|globalThis|global|window|vitest|@jest/globals|chai|mocha)\.)+"
 )
 
 
