@@ -43,14 +43,14 @@ def has_tests(tree: Tree) -> bool:
 
 
 def command(request: Request) -> tuple[str, ...]:
-    """All packages, or those of `only` with just its functions."""
+    """All packages, or those of `only` with just its functions. Vetting takes most of a short run."""
     if not request.only:
         return ("go", "test", "./...")
     places, _, names = zip(*(test.partition("::") for test in request.only), strict=True)
     folders = {posixpath.dirname(place) if place.endswith(".go") else place for place in places}
     functions = "|".join(sorted({re.escape(name.partition("/")[0]) for name in names}))
     chosen = ["-run", f"^({functions})$"] if all(names) else []
-    return ("go", "test", *chosen, *sorted(map(_package_argument, folders)))
+    return ("go", "test", "-vet=off", *chosen, *sorted(map(_package_argument, folders)))
 
 
 def hint(test: str, request: Request | None) -> list[str]:
