@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from prc.gates.parsing import parse_error
-from prc.gates.program import CALLS, FUNCTIONS, INDEXES, STRINGS, Node, Program
+from prc.gates.program import CALLS, FUNCTIONS, INDEXES, MEMBERS, STRINGS, Node, Program
 from prc.model.change import Splice, spliced
 from prc.model.tree import Tree
 from prc.paths import is_test, language_of, name_of
@@ -30,21 +30,37 @@ _ABSENT = {"none", "null", "nil", "undefined"}
 _SILENT = {"type", "decorator", "import_statement", "import_declaration", "field_declaration", "array_type"}
 _SILENT |= {"assert_statement", "case_pattern", "type_annotation", "format_specifier"}
 
-# Each alters a value and keeps its type, so that only a test that looks at the value can tell.
-# They name no built-in, which the code around them could have rebound.
+# Each alters a value, or all that a plain container holds, and keeps its type and truth if it can, so that
+# only a test that looks at the value can tell. They name no built-in, which the code could have rebound.
 _ALTER = {
-    "python": "(lambda v: (not v) if v is True or v is False else v + 1 if v.__class__ in ((0).__class__,"
-    " 0.0.__class__) else v + 'X' if v.__class__ is ''.__class__"
-    " else v + v[:1] if v.__class__ is [].__class__ else v)((%s))",
-    "javascript": "((v) => typeof v === 'boolean' ? !v : typeof v === 'number' ? v + 1"
-    " : typeof v === 'string' ? v + 'X' : Array.isArray(v) ? v.concat(v.slice(0, 1)) : v)((%s))",
+    "python": "(lambda f, v: f(f, v))(lambda f, v: (not v) if v is True or v is False"
+    " else (v - 1 if v < 0 else v + 1) if v.__class__ in ((0).__class__, 0.0.__class__)"
+    " else v + 'X' if v.__class__ is ''.__class__ else v + b'X' if v.__class__ is b''.__class__"
+    " else v.__class__([f(f, x) for x in v + v[:1]]) if v.__class__ is [].__class__"
+    " else v.__class__([f(f, x) for x in v]) if v.__class__ in (().__class__, {0}.__class__)"
+    " else {k: f(f, v[k]) for k in v} if v.__class__ is {}.__class__ else v, (%s))",
+    "javascript": "(function f(v) { return typeof v === 'boolean' ? !v"
+    " : typeof v === 'number' ? (v < 0 ? v - 1 : v + 1) : typeof v === 'string' ? v + 'X'"
+    " : v?.constructor === [].constructor ? v.concat(v.slice(0, 1)).map(f)"
+    " : v?.constructor === {}.constructor ? v.constructor.fromEntries("
+    "v.constructor.entries(v).map(([k, x]) => [k, f(x)])) : v; })((%s))",
 }
-_ALTER_GO = {r"bool": "!(%s)", r"string": '(%s) + "X"', r"u?int\d*|float\d+": "(%s) + 1"}
+_ALTER_GO = {r"bool": "!(%s)", r"string": '(%s) + "X"', r"u?int\d*|float\d+|byte|rune": "(%s) + 1"}
+_NO_ERROR_GO = "map[bool]error{false: %s}[true]"  # nil, yet every name stays in use
+_SHOWS = re.compile(r"Error|Exception|errors\.New|[pP]rint|console\.log|[wW]rite(?:String)?$")
+
+
+class Mutant(NamedTuple):
+    """A file with one value changed."""
+
+    source: bytes
+    control: bytes  # the original, respaced at the same place: it fails only a test that reads the text
 
 
 class _Mutation(NamedTuple):
     rank: int  # the lower, the likelier that a test notices
     splice: Splice
+    around: tuple[int, int] | None = None  # what the control pads with spaces, if not the splice's bytes
 
 
 def targets(after: Tree, test_path: str) -> list[str]:
@@ -82,8 +98,16 @@ def _imported(tree: Tree, path: str, files: list[str]) -> Iterator[str]:
             text = program.string(node) if node.kind in STRINGS else None
             if text and text.startswith("."):
                 stem = posixpath.normpath(posixpath.join(folder, text))
-                options = (posixpath.normpath(stem + ending) for ending in _SCRIPT_ENDINGS)
+                stems = [stem, *_main_of(tree, stem)]
+                options = (posixpath.normpath(s + ending) for s in stems for ending in _SCRIPT_ENDINGS)
                 yield from itertools.islice((option for option in options if option in known), 1)
+
+
+def _main_of(tree: Tree, folder: str) -> list[str]:
+    """The file that `require` loads for a folder with a package.json."""
+    manifest = posixpath.normpath(f"{folder}/package.json")
+    text = tree.read(manifest).decode(errors="replace") if tree.inventory.has_file(manifest) else ""
+    return [f"{folder}/{main}" for main in re.findall(r'"main"\s*:\s*"([^"]+)"', text)[:1]]
 
 
 def _go_folders(tree: Tree, folder: str, imports: list[str]) -> list[str]:
@@ -119,7 +143,7 @@ def _python_files(name: str, folder: str, modules: dict[str, list[str]]) -> list
     return []
 
 
-def mutants(path: str, source: bytes, lines: Collection[int] | None = None) -> Iterator[bytes]:
+def mutants(path: str, source: bytes, lines: Collection[int] | None = None) -> Iterator[Mutant]:
     """Versions of the file with one value changed. Each function gives its best before any gives a second."""
     if language_of(path) not in _SUPPORTED or parse_error(path, source):
         return
@@ -132,8 +156,11 @@ def mutants(path: str, source: bytes, lines: Collection[int] | None = None) -> I
                 by_scope.setdefault(node.scope, []).append(mutation)
     queues = sorted(by_scope.items(), key=lambda item: item[0].kind not in FUNCTIONS)
     turns = itertools.zip_longest(*(sorted(mutations) for _, mutations in queues))
-    for splice in dict.fromkeys(mutation.splice for turn in turns for mutation in turn if mutation):
-        if not parse_error(path, mutant := spliced(source, [splice])):
+    for splice, around in {m.splice: m.around for turn in turns for m in turn if m}.items():
+        start, end = around or (splice.start, splice.end)
+        control = Splice(start, end, b" %s " % source[start:end])
+        mutant = Mutant(spliced(source, [splice]), spliced(source, [control]))
+        if not any(parse_error(path, version) for version in mutant):
             yield mutant
 
 
@@ -157,6 +184,12 @@ def _replaced(rank: int, node: Node, template: str) -> _Mutation:
     return _Mutation(rank, Splice(node.raw.start_byte, node.raw.end_byte, text))
 
 
+def _not_raised(statement: Node) -> _Mutation:
+    """Only a test that expects the error notices that it is gone."""
+    splice = Splice(statement.raw.start_byte, statement.raw.end_byte, b"return;")
+    return _Mutation(1, splice, statement.children[0].raw.byte_range)
+
+
 def _mutations(program: Program, node: Node) -> Iterator[_Mutation]:
     if node.kind == "return_statement" and node.children:
         yield from _returned(program, node.children[0])
@@ -164,6 +197,13 @@ def _mutations(program: Program, node: Node) -> Iterator[_Mutation]:
         node.field == "body" and node.scope.kind in ("arrow_function", "lambda") and node.parent is node.scope
     ):
         yield from _returned(program, node) if node.kind != "statement_block" else ()
+    elif node.kind in ("raise_statement", "throw_statement") and node.children:
+        yield from [_not_raised(node)] if node.scope.kind in FUNCTIONS else ()
+    elif node.kind in ("inc_statement", "dec_statement"):
+        sign = node.raw.children[-1]
+        yield _Mutation(1, Splice(sign.start_byte, sign.end_byte, b"--" if sign.type == "++" else b"++"))
+    elif _is_stored(node):
+        yield _replaced(3, node, _ALTER[str(program.language)])
     if node.kind in _BINARY and len(node.children) == 2:
         yield from _operators(program, node)
     elif node.kind in ("true", "false"):
@@ -173,7 +213,7 @@ def _mutations(program: Program, node: Node) -> Iterator[_Mutation]:
         yield _replaced(3, node, f"{int(whole) + 1}{dot}{fraction}")
     elif node.kind in STRINGS and _is_value(node) and _is_shown(node):
         end = node.children[-1].raw.start_byte if program.language == "python" else node.raw.end_byte - 1
-        yield _Mutation(4, Splice(end, end, b"X"))
+        yield _Mutation(4, Splice(end, end, b"X"), node.raw.byte_range)
     elif node.field == "condition" and node.parent and node.parent.kind == "if_statement":
         yield from _negated(program, node)
 
@@ -195,7 +235,28 @@ def _returned(program: Program, value: Node) -> Iterator[_Mutation]:
     declared = result.children if result and result.kind == "parameter_list" else [result] if result else []
     types = [(part["type"] or part).text for part in declared for _ in part.children[1:] or [part]]
     for part, kind in zip(value.children, types, strict=False) if len(types) == len(value.children) else ():
-        yield from (_replaced(0, part, form) for name, form in _ALTER_GO.items() if re.fullmatch(name, kind))
+        if part.kind not in _ABSENT:
+            yield from (_replaced(0, part, form) for form in _go_forms(kind))
+
+
+def _go_forms(kind: str) -> Iterator[str]:
+    """How a value of that type is altered."""
+    container = re.fullmatch(r"(?:\[\]|map\[\w+\])(\w+)", kind)
+    for name, form in _ALTER_GO.items():
+        if re.fullmatch(name, kind):
+            yield form
+        elif container and re.fullmatch(name, container[1]):
+            yield f"func(v {kind}) {kind} {{ for k := range v {{ v[k] = {form % 'v[k]'} }}; return v }}(%s)"
+    if kind == "error":
+        yield _NO_ERROR_GO
+
+
+def _is_stored(node: Node) -> bool:
+    """Whether a Python or JavaScript function puts the value in an object, where a test can see it."""
+    owner = node.parent if node.field == "right" and node.scope.kind in FUNCTIONS else None
+    if owner is None or owner.kind not in ("assignment", "assignment_expression"):
+        return False
+    return owner.children[0].kind in MEMBERS | INDEXES and node.kind not in _ABSENT | FUNCTIONS
 
 
 def _operators(program: Program, node: Node) -> Iterator[_Mutation]:
@@ -219,7 +280,7 @@ def _negated(program: Program, condition: Node) -> Iterator[_Mutation]:
 
 
 def _guards(node: Node) -> bool:
-    """Whether the node decides that code raises, loops or meets a missing value. Flipping it crashes."""
+    """Whether the node decides that code fails, loops or meets a missing value. Flipping it crashes."""
     if any(part.kind in _ABSENT for part in node.children) or re.match(
         r"\W*(?:not )?(?:isinstance|typeof)", node.text
     ):
@@ -230,6 +291,8 @@ def _guards(node: Node) -> bool:
     if owner and owner.kind in ("while_statement", "for_statement", "for_clause", "do_statement"):
         return True
     branch = owner["consequence"] if owner and node.field == "condition" else None
+    if branch and (branch.scope.text_of("result").rstrip(")").endswith("error")):
+        return not re.search(r"\bnil[\s}]*$", branch.text) and bool(re.match(r"[\s{]*return\b", branch.text))
     return bool(branch and re.match(r"[\s{]*(?:raise|throw|panic)\b", branch.text[:200]))
 
 
@@ -259,10 +322,10 @@ def _is_value(node: Node) -> bool:
 
 
 def _is_shown(string: Node) -> bool:
-    """Whether the text is returned, stored or raised, and is not an argument such as a mode or a name."""
+    """Whether the text is returned, stored, printed or raised, and is not an argument such as a mode or a name."""
     for parent in string.ancestors():
         if parent.kind in CALLS:
-            return bool(re.search(r"Error|Exception|errors\.New|Sprintf", parent.children[0].text[:80]))
+            return bool(_SHOWS.search(parent.children[0].text[:80]))
         if parent.kind.endswith(("statement", "declaration")):
             return not parent.text[:40].startswith("__")
     return True

@@ -1,10 +1,14 @@
 """Gate 10 for a test that a change adds: it must run, pass twice, and be able to fail."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from attrs import frozen
 
 from prc.gates import mutants
-from prc.gates.code import tested_as
+from prc.gates.code import is_code, tested_as
 from prc.gates.examiner import not_passed
 from prc.gates.tests import Tests
 from prc.model.change import Change, rewrite
@@ -12,12 +16,39 @@ from prc.model.contract import Case, Part
 from prc.model.finding import Location
 from prc.model.run import Mutation, Proof
 from prc.model.sandbox import SuiteKind
+from prc.model.suite import SuiteRun
 from prc.model.verdict import Verdict, failed, inconclusive
+from prc.paths import name_of
+from prc.sandbox.suite import Suite
 from prc.text import listing, plural
 from prc.tree.workbench import scratch_copy
 
-MIN_MUTANTS, MAX_MUTANTS = 3, 24  # past the first few, it stops at the first that is killed
+MAX_MUTANTS = 24  # it stops at the first round that kills one
 _MUTANT_SECONDS = 5  # beyond ten times the unmutated run, since a mutant may loop for ever
+_FOUND_BY_NODE = re.compile(r"(?:.*/)?(?:test/.*|test|test-[^/]*|[^/]*[._-]test)\.[cm]?js")
+
+_Placed = tuple[str, mutants.Mutant]  # with the path of the file that it replaces
+
+
+@frozen
+class _NewFile:
+    """The tests that one new file adds."""
+
+    case: Case
+    path: str
+    ids: list[str]
+    suite: Suite
+
+    def run_with(self, target: str, source: bytes, seconds: float) -> SuiteRun:
+        candidate = self.case.candidate
+        with scratch_copy(candidate, Change([rewrite(candidate, target, source)])) as tree:
+            return self.suite.run(tree, self.case.deadline.within(seconds), only=self.ids)
+
+    def unless_passed(self, run: SuiteRun, how: str = "") -> Verdict | None:
+        if bad := tuple(not_passed(run, self.ids)):
+            why = f"adds a test that does not pass{how}: {listing(bad, 3)}"
+            return Verdict("fail", "new_test_failed", why, (Location(self.path),), bad)
+        return None
 
 
 class NewTests:
@@ -37,28 +68,42 @@ class NewTests:
 
     def judge(self, case: Case, part: Part, paths: Sequence[str]) -> Proof | Verdict | None:
         """The proof that the part's new tests give it, why they are unfit, or None if they add nothing."""
-        proofs: list[Proof | None] = []
-        for path in paths:
-            kind = self._examiner.kind(case.candidate, tested_as(path))
-            assert kind, "gate 9 refuses a test that has no runner"
-            run = self._tests.run_of(case, kind)
-            ids = [test for test in run.tests if run.files.get(test) == path]
-            if not ids:
-                return failed(
-                    "not_collected", f"adds {path}, from which the runner ran no test", Location(path)
-                )
-            again = None if not_passed(run, ids) else self._examiner.rerun(case.candidate, kind, ids)
-            if bad := tuple(not_passed(again or run, ids)):
-                why = f"adds a test that does not pass{' twice' if again else ''}: {listing(bad, 3)}"
-                return Verdict("fail", "new_test_failed", why, (Location(path),), bad)
-            assert again
-            if self._tests.changed(case).alterations(part):
-                proofs.append("regression_test" if self._fails_on_base(case, part, kind, ids) else None)
-            elif weak := self._survivors(case, path, kind, ids, again.execution.duration_ms / 1000):
-                return weak
-            else:
-                proofs.append("mutants")
-        return next(filter(None, proofs), None)
+        proofs: list[Proof] = []
+        for path in (path for path in paths if name_of(path) != "__init__.py"):
+            proof = self._judge_file(case, part, path)
+            if isinstance(proof, Verdict):
+                return proof
+            proofs += [proof] if proof else []
+        return next(iter(proofs), None)
+
+    def _judge_file(self, case: Case, part: Part, path: str) -> Proof | Verdict | None:
+        kind = self._examiner.kind(case.candidate, tested_as(path))
+        assert kind, "gate 9 refuses a test that has no runner"
+        run = self._tests.run_of(case, kind)
+        ids = [test for test in run.tests if run.files.get(test) == path]
+        new = _NewFile(case, path, ids, self._examiner.suite(kind))
+        if not ids:
+            return failed("not_collected", f"adds {path}, from which the runner ran no test", Location(path))
+        if unfit := new.unless_passed(run) or self._hidden_from_node(new, run):
+            return unfit
+        if not self._comes_with_a_fix(case, part):
+            return self._against_mutants(new)
+        if unfit := new.unless_passed(self._examiner.rerun(case.candidate, kind, ids), " twice"):
+            return unfit
+        return "regression_test" if self._fails_on_base(case, part, kind, ids) else None
+
+    def _hidden_from_node(self, new: _NewFile, run: SuiteRun) -> Verdict | None:
+        """prc hands Node its files, but a project with no test script has only Node's own search."""
+        is_first = not self._tests.has_baseline(new.case, new.suite.kind)
+        if is_first and run.execution.command[0] == "node" and not _FOUND_BY_NODE.fullmatch(new.path):
+            why = f"adds {new.path}, which `node --test` does not find; put it in test/, or name it *.test.js"
+            return failed("not_collected", why, Location(new.path))
+        return None
+
+    def _comes_with_a_fix(self, case: Case, part: Part) -> bool:
+        """For an assertion, only changed code counts, or any added file would spare a test its mutants."""
+        altered = (file.path for file, _ in self._tests.changed(case).alterations(part))
+        return any(case.contract.assertion_id is None or is_code(path) for path in altered)
 
     def _fails_on_base(self, case: Case, part: Part, kind: SuiteKind, ids: list[str]) -> bool:
         """It must run and fail. Not loading, for want of something that the fix adds, shows nothing."""
@@ -70,40 +115,51 @@ class NewTests:
             run.assertion_failures.intersection(ids) or kind in ("maven", "command")
         )
 
-    def _survivors(
-        self, case: Case, path: str, kind: SuiteKind, ids: list[str], seconds: float
-    ) -> Verdict | None:
-        killed = tried = 0
-        suite = self._examiner.suite(kind)
-        for target, mutant in itertools.islice(self._mutants(case, path, kind, ids), MAX_MUTANTS):
-            if (killed and tried >= MIN_MUTANTS) or case.deadline.expired:
-                break
-            with scratch_copy(case.candidate, Change([rewrite(case.candidate, target, mutant)])) as tree:
-                run = suite.run(tree, case.deadline.within(_MUTANT_SECONDS + 10 * seconds), only=ids)
-            tried += 1
-            killed += bool(run.assertion_failures.intersection(ids))
-        self._mutations.setdefault(case.candidate.inventory.digest, []).append(Mutation(path, killed, tried))
+    def _against_mutants(self, new: _NewFile) -> Proof | Verdict:
+        case, path = new.case, new.path
+        targets = mutants.targets(case.candidate, path)
+        again = new.suite.run(case.candidate, case.deadline, only=new.ids, watch=targets)
+        if unfit := new.unless_passed(again, " twice"):
+            return unfit
+        seconds = _MUTANT_SECONDS + 10 * again.execution.duration_ms / 1000
+        killed, tried = _hunt(new, _mutants(case, targets, again), seconds)
+        self._mutations.setdefault(case.candidate.inventory.digest, []).append(
+            Mutation(path, len(killed), tried)
+        )
         if killed:
-            return None
+            target, mutant = killed[0]
+            control = new.run_with(target, mutant.control, seconds)
+            return new.unless_passed(control, f" once {target} is respaced") or "mutants"
         if not tried:
             why = f"adds {path}, which executes no code of the project whose values prc can change"
             return inconclusive("no_mutants", why, Location(path))
-        why = f"adds {path}, whose assertions hold for all of {plural(tried, 'wrong version')} of the code"
+        why = f"adds {path}, whose assertions hold for {plural(tried, 'wrong version')} of the code"
         return failed("weak_test", why, Location(path))
 
-    def _mutants(self, case: Case, path: str, kind: SuiteKind, ids: list[str]) -> Iterator[tuple[str, bytes]]:
-        """Mutants of the lines that the test executes, taking the targets in turn."""
-        targets = mutants.targets(case.candidate, path)
-        executed = (
-            self._examiner.suite(kind).run(case.candidate, case.deadline, only=ids, watch=targets).executed
-        )
-        streams = [
-            zip(
-                itertools.repeat(target),
-                mutants.mutants(
-                    target, case.candidate.read(target), None if executed is None else executed[target]
-                ),
-            )
-            for target in targets
-        ]
-        return (pair for turn in itertools.zip_longest(*streams) for pair in turn if pair)
+
+def _hunt(new: _NewFile, found: Iterator[_Placed], seconds: float) -> tuple[list[_Placed], int]:
+    """The mutants killed, and how many were tried. The first is usually enough; the rest go in pairs."""
+
+    def is_killed(placed: _Placed) -> bool:
+        run = new.run_with(placed[0], placed[1].source, seconds)
+        return not run.assertion_failures.isdisjoint(new.ids)
+
+    killed: list[_Placed] = []
+    tried, found = 0, itertools.islice(found, MAX_MUTANTS)
+    with ThreadPoolExecutor(2) as pool:
+        while not (killed or new.case.deadline.expired) and (
+            batch := list(itertools.islice(found, 2 if tried else 1))
+        ):
+            killed += itertools.compress(batch, pool.map(is_killed, batch))
+            tried += len(batch)
+    return killed, tried
+
+
+def _mutants(case: Case, targets: list[str], run: SuiteRun) -> Iterator[_Placed]:
+    """Mutants of the lines that the run executed, taking the targets in turn."""
+    lines = run.executed or {}
+    streams = (
+        zip(itertools.repeat(target), mutants.mutants(target, case.candidate.read(target), lines.get(target)))
+        for target in targets
+    )
+    return (pair for turn in itertools.zip_longest(*streams) for pair in turn if pair)

@@ -55,8 +55,8 @@ def test_targets(tmp_path):
 def test_mutants_change_values_and_keep_types():
     values = []
     for mutant in mutants("a.py", b"def f(a):\n    return a * 2\n"):
-        exec(mutant, names := {})
+        exec(mutant.source, names := {})
         values.append(names["f"](5))
     assert values == [11, 7, 15]
-    assert b"(a) + 1" in next(mutants("a.go", b"package a\nfunc F(a int) int { return a }\n"))
-    assert b"a - b" in list(mutants("a.js", b"const f = (a, b) => a + b"))[1]
+    assert b"(a) + 1" in next(mutants("a.go", b"package a\nfunc F(a int) int { return a }\n")).source
+    assert b"a - b" in list(mutants("a.js", b"const f = (a, b) => a + b"))[1].source
