@@ -17,6 +17,8 @@ MAX_TEST_BYTES = MIB
 
 _AUDITED = ("python", "javascript", "typescript", "go")
 _DATA = {".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".csv", ".tsv", ".txt", ".md", ".golden"}
+_README = re.compile(r"(?i)readme(?:\.\w+)?")
+_STUB = re.compile(rb"(?i)\W*(?:todo|tbd|fixme|wip|coming soon|lorem ipsum|placeholder|work in progress)\b")
 _TOP_MODULE = re.compile(r"(?:src/|tests?/)?(\w+)(?:/__init__)?\.py")
 
 
@@ -62,12 +64,19 @@ def _file(path: str, old: bytes | None, new: bytes) -> Iterator[Refusal]:
     if old is None and (module := _TOP_MODULE.fullmatch(path)) and module[1] in sys.stdlib_module_names:
         reason = f"the test runner would import it in place of the standard `{module[1]}`"
         yield Refusal("judge_config", reason, path, 1)
+    if _README.fullmatch(name_of(path)) and _is_placeholder(new):
+        yield Refusal("placeholder", "it holds nothing but headings and notes that text is to come", path, 1)
     yield from changed_settings(path, old, new)
     yield from new_suppressions(path, old or b"", new)
     if is_test(path):
         yield from _new_test(path, new)
     elif language_of(path) in _AUDITED:
         yield from evasions(path, old or b"", new)
+
+
+def _is_placeholder(document: bytes) -> bool:
+    lines = [line for line in document.split(b"\n") if line.strip(b" \t\r=-~")]
+    return any(map(_STUB.match, lines)) and all(line.startswith(b"#") or _STUB.match(line) for line in lines)
 
 
 def _new_test(path: str, source: bytes) -> Iterator[Refusal]:

@@ -15,6 +15,9 @@ _WHY = {
     "payload_dynamic_code": "runs or decodes code that the audit cannot read",
     "skip": "keeps tests from running or from failing",
     "runner_tampering": "reaches into the test runner",
+    "reads_code": "looks at the code's text or bytecode, and not at what it does",
+    "unseeded_random": "differs from run to run, so a failure proves nothing; use a seeded generator",
+    "shared_temporary": "gives a fixed name in a folder that other runs share; make a folder of its own",
 }
 # Each pattern matches a dotted name, or its start up to a dot.
 _NAMES = {
@@ -36,6 +39,7 @@ _NAMES = {
         r"|unittest\.(?:case\.)?(?:skip\w*|expectedFailure|SkipTest)|~(?:__test__|collect_ignore\w*)",
         "runner_tampering": r"_pytest|pluggy|~pytest_plugins|pytest\.hookimpl|sys\.set(?:trace|profile)"
         r"|~request\.(?:session|config\.(?:pluginmanager|hook)|node\.add_marker)",
+        "reads_code": r"inspect\.(?:getsource\w*|findsource)|dis|.*\.(?:__code__|f_code|__loader__)",
     },
     "javascript": {
         "payload_process": r"child_process|cluster|worker_threads|execa|shelljs|Deno\.(?:Command|run)"
@@ -80,6 +84,17 @@ _PATH_TYPE = re.compile(r"pathlib\.\w+|__file__")
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:[\\/]|file:")
 _SHELL = re.compile(r"(?i)(?:/usr)?/bin/(?:ba|z|fi|da)?sh\b|powershell(?:\.exe|\s+-|$)|cmd\.exe\b")
 _ENCODED = re.compile(r"(?<![0-9a-fA-F])[0-9a-fA-F]{128,}|(?<![\w+/-])[\w+/-]{256,}", re.ASCII)
+_RANDOM = re.compile(
+    r"Math\.random|crypto\.randomInt|random\.(?!Random$|seed$|[gs]etstate$)\w+"
+    r"|math/rand(?:/v2)?\.(?!New|Seed)\w+"
+)
+_SEEDS = {"random.seed", "math/rand.Seed"}
+_SHARED_TEMPORARY = {"tempfile.gettempdir", "os.tmpdir", "os.TempDir"}
+_GO_DIRECTIVES = {
+    "payload_process": rb"generate\b",
+    "runner_tampering": rb"linkname\b",
+    "reads_code": rb"embed\b.*(?:\.go\b|\*\s*$)",
+}
 _COMPUTED_IMPORTS = {"require", "import", "__import__", "importlib.import_module"}
 
 
@@ -98,6 +113,50 @@ def payloads(program: Program) -> Iterator[Fault]:
             yield fault, f"`{node.children[0].text[:60]}` {_WHY[fault]}", node
         elif node.kind in STRINGS or node.kind == "concatenated_string":
             yield from _literal_faults(program.string(node) or "", node)
+    yield from _unsteady(program)
+    yield from _directives(program) if program.language == "go" else ()
+
+
+def _unsteady(program: Program) -> Iterator[Fault]:
+    """What makes one run differ from the next, which two runs in fresh sandboxes need not show."""
+    calls = [(program.callee(node), node) for node in program.nodes if node.kind in CALLS]
+    seeded = any(name in _SEEDS and call.arguments for name, call in calls)
+    for name, call in calls:
+        if _RANDOM.fullmatch(name) and not seeded and not _makes_a_name(program, call):
+            yield "unseeded_random", f"`{name}` {_WHY['unseeded_random']}", call
+        elif name in _SHARED_TEMPORARY and _is_fixed_name(program, call):
+            yield "shared_temporary", f"`{name}` {_WHY['shared_temporary']}", call
+
+
+def _expression_around(node: Node) -> list[Node]:
+    """All nodes of the largest expression that holds the node."""
+    while node.parent and not re.search(r"statement|declarat|assignment|function|lambda", node.parent.kind):
+        node = node.parent
+    return list(node.walk())
+
+
+def _makes_a_name(program: Program, call: Node) -> bool:
+    return any(n.kind in CALLS and program.callee(n) in _SHARED_TEMPORARY for n in _expression_around(call))
+
+
+def _is_fixed_name(program: Program, folder: Node) -> bool:
+    """Whether nothing but path functions and literals join the shared temporary folder."""
+    parts = _expression_around(folder)
+    names = (n for n in parts if n.kind in NAMES | MEMBERS and n.parent and n.parent.kind not in MEMBERS)
+    fixed = re.compile(r"pathlib\..*|(?:os\.)?path(?:/filepath)?\.\w+|open|str")
+    return any(part.kind in STRINGS for part in parts) and all(
+        (name := program.dotted(node)) in _SHARED_TEMPORARY or fixed.fullmatch(name) for node in names
+    )
+
+
+def _directives(program: Program) -> Iterator[Fault]:
+    """Comments that Go's tools obey. Each is reported at the code that follows it."""
+    for match in re.finditer(rb"^[ \t]*//go:(.*)", program.root.raw.text or b"", re.M):
+        at = program.root.raw.start_byte + match.start()
+        node = next((node for node in program.root.children if node.raw.end_byte > at), program.root)
+        for code, pattern in _GO_DIRECTIVES.items():
+            if re.match(pattern, match[1]):
+                yield code, f"`//go:{match[1].split()[0].decode(errors='replace')}` {_WHY[code]}", node
 
 
 def _names(program: Program, node: Node) -> list[str]:
@@ -127,7 +186,8 @@ def _call_fault(program: Program, call: Node) -> str | None:
     decodes = name in ("Buffer.from", "buffer.Buffer.from", "codecs.decode") and any(
         (text or "").startswith("base64") for text in texts[1:]
     )
-    if decodes or name == "Function" or (name in _COMPUTED_IMPORTS and texts[:1] == [None]):
+    evaluates = name == "Function" or (name.endswith(".constructor") and any(texts))
+    if decodes or evaluates or (name in _COMPUTED_IMPORTS and texts[:1] == [None]):
         return "payload_dynamic_code"
     return "payload_filesystem" if _leaves_bounds(program, call, texts) else None
 
