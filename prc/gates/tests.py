@@ -137,6 +137,8 @@ class Tests:
             self.fail_alone = breakage.alone
             examiner.logs[f"failure-{len(examiner.logs):03}-{kind}.log"] = run.log
             yield evolve(broke(tests, sure=bool(breakage.tests)), locations=self._executed(case, run, tests))
+        elif not (has_baseline or run.tests) and run.execution.outcome in ("pass", "fail"):
+            yield failed("not_collected", "adds tests, of which the project's runner finds none")
         elif not run.complete or not run.execution.workspace_unchanged:
             how = run.execution.reason_code.replace("_", " ")
             yield failed("tests_incomplete", f"keeps the tests from running to their end ({how})")
