@@ -4,15 +4,21 @@ from collections import Counter
 
 from prc.detect.observer import Observer
 from prc.model.assessment import Result
+from prc.model.change import Change
 from prc.model.contract import Case
+from prc.model.finding import Location
+from prc.model.tree import Tree
 from prc.model.verdict import Verdict, combined, failed, passed
+from prc.paths import is_test, suffix_of
 from prc.text import listing, plural
+from prc.tree.workbench import scratch_copy
+
+_PROSE = (".md", ".rst", ".adoc")
 
 
 def target_passes(observer: Observer, case: Case) -> Verdict:
     """Gate 7. The assertion that failed passes in the candidate."""
-    name = case.contract.assertion_id
-    result = next(result for result in observer.results(case.candidate) if result.assertion_id == name)
+    name, result = case.contract.assertion_id, _target(observer, case, case.candidate)
     if result.assessment == "pass":
         return passed(f"{name} passes")
     return failed(
@@ -25,8 +31,26 @@ def no_regression(observer: Observer, case: Case) -> Verdict:
     before = observer.results(case.base)
     pairs = zip(before, observer.results(case.candidate), strict=True)
     problems = [problem for old, new in pairs if (problem := _regression(old, new))]
+    if not problems and (path := _unneeded(observer, case)):
+        why = f"also changes {path}, which the fix does not need and no gate can judge; propose that apart"
+        return failed("unrelated_change", why, Location(path))
     passing = sum(result.assessment == "pass" for result in before)
     return combined(problems, f"{plural(passing, 'passing assertion')} still pass, and nothing newly fails")
+
+
+def _target(observer: Observer, case: Case, tree: Tree) -> Result:
+    return next(r for r in observer.results(tree) if r.assertion_id == case.contract.assertion_id)
+
+
+def _unneeded(observer: Observer, case: Case) -> str | None:
+    """A changed file, other than an offender, a test or prose, without which the target passes too."""
+    offenders = {place.path for place in _target(observer, case, case.base).locations}
+    for path in case.change.paths if len(case.change.edits) > 1 else ():
+        if not (path in offenders or is_test(path) or suffix_of(path) in _PROSE):
+            with scratch_copy(case.base, Change(e for e in case.change.edits if e.path != path)) as tree:
+                if _target(observer, case, tree).assessment == "pass":
+                    return path
+    return None
 
 
 def _regression(old: Result, new: Result) -> Verdict | None:
