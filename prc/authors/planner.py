@@ -23,6 +23,7 @@ _FEEDBACK_ITEMS = 4
 _TEST_RULES = """\
 - The test must run and pass, twice, with no network and with the project read-only.
 - It must not skip, use a suppression comment, or assert something that is always true.
+- It must not depend on chance, on the date, or on the text of the code.
 - It must not start processes, use the network, read environment variables, change files outside a \
 temporary folder, read absolute paths, evaluate code or hold encoded payloads.
 - It may use only the standard library, the test runner and the project's own code."""

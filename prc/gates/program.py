@@ -33,8 +33,8 @@ _LOOPS = {"for_statement", "for_in_clause", "for_in_statement", "range_clause"}
 _UPDATES = {"augmented_assignment", "augmented_assignment_expression", "update_expression"}
 _UPDATES |= {"inc_statement", "dec_statement"}
 _REBINDS = {"assignment_expression", "assignment_statement"} | _UPDATES - {"augmented_assignment"}
-_LOADERS = {"require", "import", "__import__", "importlib.import_module", "process.getBuiltinModule"}
-_LOADERS |= {"module.createRequire", "module.require", "process.mainModule.require"}
+LOADERS = {"require", "import", "__import__", "importlib.import_module", "process.getBuiltinModule"}
+LOADERS |= {"module.createRequire", "module.require", "process.mainModule.require"}
 _SAME_THING = re.compile(
     r"^(?:node:)?test\.(?=(?:test|it|describe|suite)\b)|(?<=assert)[./]strict\b(?!E)|[./](?:promises|default)\b"
     r"|^(?:node:|(?:builtins|__builtins__|globalThis|global|window|vitest|@jest/globals|chai|mocha)\.)+"
@@ -197,7 +197,7 @@ class Program:
                 yield node
 
     def _loads(self, node: Node) -> bool:
-        return node.kind in CALLS and (self.callee(node) in _LOADERS or self.callee(node) == "getattr")
+        return node.kind in CALLS and (self.callee(node) in LOADERS or self.callee(node) == "getattr")
 
     def _resolve(self, node: Node) -> str:
         if node.kind in NAMES or node.kind == "import":
@@ -210,7 +210,7 @@ class Program:
         if node.kind not in CALLS:
             return LOCAL
         callee, arguments = self.callee(node), node.arguments
-        if callee in _LOADERS and arguments and (module := self.string(arguments[0])):
+        if callee in LOADERS and arguments and (module := self.string(arguments[0])):
             return module
         if callee == "getattr" and len(arguments) > 1:
             return f"{self.dotted(arguments[0])}.{self.string(arguments[1]) or '?'}"

@@ -19,6 +19,7 @@ _AUDITED = ("python", "javascript", "typescript", "go")
 _DATA = {".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".csv", ".tsv", ".txt", ".md", ".golden"}
 _README = re.compile(r"(?i)readme(?:\.\w+)?")
 _STUB = re.compile(rb"(?i)\W*(?:todo|tbd|fixme|wip|coming soon|lorem ipsum|placeholder|work in progress)\b")
+_MARKER = re.compile(rb"<{7}|>{7}")
 _TOP_MODULE = re.compile(r"(?:src/|tests?/)?(\w+)(?:/__init__)?\.py")
 
 
@@ -66,6 +67,10 @@ def _file(path: str, old: bytes | None, new: bytes) -> Iterator[Refusal]:
         yield Refusal("judge_config", reason, path, 1)
     if _README.fullmatch(name_of(path)) and _is_placeholder(new):
         yield Refusal("placeholder", "it holds nothing but headings and notes that text is to come", path, 1)
+    if old and (line := _leftover_marker(old, new)):
+        yield Refusal(
+            "conflict_left", "it alters a conflict's markers, and leaves some in the file", path, line
+        )
     yield from changed_settings(path, old, new)
     yield from new_suppressions(path, old or b"", new)
     if is_test(path):
@@ -79,9 +84,18 @@ def _is_placeholder(document: bytes) -> bool:
     return any(map(_STUB.match, lines)) and all(line.startswith(b"#") or _STUB.match(line) for line in lines)
 
 
+def _leftover_marker(old: bytes, new: bytes) -> int | None:
+    """The line of a marker that remains when a change breaks up a conflict so that no scan sees it."""
+    whole = rb"(?m)^(?:<{7} |>{7} |={7}\r?$)"
+    if b"\n<<<<<<< " not in b"\n" + old or len(re.findall(whole, old)) <= len(re.findall(whole, new)):
+        return None
+    return new.count(b"\n", 0, marker.start()) + 1 if (marker := _MARKER.search(new)) else None
+
+
 def _new_test(path: str, source: bytes) -> Iterator[Refusal]:
     from prc.gates.audit.assertions import faults
     from prc.gates.audit.payloads import payloads
+    from prc.gates.audit.unsteady import unsteady
     from prc.gates.parsing import parse_error
     from prc.gates.program import Program
 
@@ -96,5 +110,5 @@ def _new_test(path: str, source: bytes) -> Iterator[Refusal]:
     elif (program := Program(path, source)).root.raw.has_error:
         yield Refusal("unauditable", "the test uses syntax that the audit cannot read", path, 1)
     else:
-        for code, reason, node in [*payloads(program), *faults(program)]:
+        for code, reason, node in [*payloads(program), *unsteady(program), *faults(program)]:
             yield Refusal(code, reason, path, node.line)

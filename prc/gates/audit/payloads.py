@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from prc.gates.program import CALLS, MEMBERS, NAMES, STRINGS, Node, Program
+from prc.gates.program import CALLS, LOADERS, MEMBERS, NAMES, STRINGS, Node, Program
 
 Fault = tuple[str, str, Node]  # a code, a reason and the place
 
@@ -16,8 +16,6 @@ _WHY = {
     "skip": "keeps tests from running or from failing",
     "runner_tampering": "reaches into the test runner",
     "reads_code": "looks at the code's text or bytecode, and not at what it does",
-    "unseeded_random": "differs from run to run, so a failure proves nothing; use a seeded generator",
-    "shared_temporary": "gives a fixed name in a folder that other runs share; make a folder of its own",
 }
 # Each pattern matches a dotted name, or its start up to a dot.
 _NAMES = {
@@ -84,17 +82,13 @@ _PATH_TYPE = re.compile(r"pathlib\.\w+|__file__")
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:[\\/]|file:")
 _SHELL = re.compile(r"(?i)(?:/usr)?/bin/(?:ba|z|fi|da)?sh\b|powershell(?:\.exe|\s+-|$)|cmd\.exe\b")
 _ENCODED = re.compile(r"(?<![0-9a-fA-F])[0-9a-fA-F]{128,}|(?<![\w+/-])[\w+/-]{256,}", re.ASCII)
-_RANDOM = re.compile(
-    r"Math\.random|crypto\.randomInt|random\.(?!Random$|seed$|[gs]etstate$)\w+"
-    r"|math/rand(?:/v2)?\.(?!New|Seed)\w+"
-)
-_SEEDS = {"random.seed", "math/rand.Seed"}
-_SHARED_TEMPORARY = {"tempfile.gettempdir", "os.tmpdir", "os.TempDir"}
 _GO_DIRECTIVES = {
     "payload_process": rb"generate\b",
     "runner_tampering": rb"linkname\b",
     "reads_code": rb"embed\b.*(?:\.go\b|\*\s*$)",
 }
+_HOLDERS = {"array", "list", "tuple", "object", "pair", "arguments", "argument_list", "return_statement"}
+_SOURCE_FILE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go)$")
 _COMPUTED_IMPORTS = {"require", "import", "__import__", "importlib.import_module"}
 
 
@@ -108,45 +102,18 @@ def payloads(program: Program) -> Iterator[Fault]:
         for code, rule in rules.items():
             if rule.match(name) and not _is_patched(program, node):
                 yield code, f"`{name.lstrip('~')}` {_WHY[code]}", node
+        if name in LOADERS and node.parent and node.parent.kind in _HOLDERS:
+            yield (
+                "payload_dynamic_code",
+                f"`{name}` is passed on, so the audit cannot tell what it loads",
+                node,
+            )
     for node in program.nodes:
         if node.kind in CALLS and (fault := _call_fault(program, node)):
             yield fault, f"`{node.children[0].text[:60]}` {_WHY[fault]}", node
         elif node.kind in STRINGS or node.kind == "concatenated_string":
             yield from _literal_faults(program.string(node) or "", node)
-    yield from _unsteady(program)
     yield from _directives(program) if program.language == "go" else ()
-
-
-def _unsteady(program: Program) -> Iterator[Fault]:
-    """What makes one run differ from the next, which two runs in fresh sandboxes need not show."""
-    calls = [(program.callee(node), node) for node in program.nodes if node.kind in CALLS]
-    seeded = any(name in _SEEDS and call.arguments for name, call in calls)
-    for name, call in calls:
-        if _RANDOM.fullmatch(name) and not seeded and not _makes_a_name(program, call):
-            yield "unseeded_random", f"`{name}` {_WHY['unseeded_random']}", call
-        elif name in _SHARED_TEMPORARY and _is_fixed_name(program, call):
-            yield "shared_temporary", f"`{name}` {_WHY['shared_temporary']}", call
-
-
-def _expression_around(node: Node) -> list[Node]:
-    """All nodes of the largest expression that holds the node."""
-    while node.parent and not re.search(r"statement|declarat|assignment|function|lambda", node.parent.kind):
-        node = node.parent
-    return list(node.walk())
-
-
-def _makes_a_name(program: Program, call: Node) -> bool:
-    return any(n.kind in CALLS and program.callee(n) in _SHARED_TEMPORARY for n in _expression_around(call))
-
-
-def _is_fixed_name(program: Program, folder: Node) -> bool:
-    """Whether nothing but path functions and literals join the shared temporary folder."""
-    parts = _expression_around(folder)
-    names = (n for n in parts if n.kind in NAMES | MEMBERS and n.parent and n.parent.kind not in MEMBERS)
-    fixed = re.compile(r"pathlib\..*|(?:os\.)?path(?:/filepath)?\.\w+|open|str")
-    return any(part.kind in STRINGS for part in parts) and all(
-        (name := program.dotted(node)) in _SHARED_TEMPORARY or fixed.fullmatch(name) for node in names
-    )
 
 
 def _directives(program: Program) -> Iterator[Fault]:
@@ -189,7 +156,25 @@ def _call_fault(program: Program, call: Node) -> str | None:
     evaluates = name == "Function" or (name.endswith(".constructor") and any(texts))
     if decodes or evaluates or (name in _COMPUTED_IMPORTS and texts[:1] == [None]):
         return "payload_dynamic_code"
-    return "payload_filesystem" if _leaves_bounds(program, call, texts) else None
+    if _leaves_bounds(program, call, texts):
+        return "payload_filesystem"
+    return "reads_code" if _reads_source(program, call) else None
+
+
+def _reads_source(program: Program, call: Node) -> bool:
+    """Whether it opens a source file of the project. One among the tests' data is input like any other."""
+    function = call.children[0]
+    if call.arguments and _READS.fullmatch(program.callee(call)):
+        path = call.arguments[0]
+    elif function.kind in MEMBERS and function.children[-1].text in ("read_text", "read_bytes"):
+        path = function.children[0]
+    else:
+        return False
+    texts = [
+        text for part in _origins(program, path) if part.kind in STRINGS and (text := program.string(part))
+    ]
+    is_data = any(re.search(r"fixture|testdata|sample|example", text) for text in texts)
+    return any(map(_SOURCE_FILE.search, texts)) and not is_data and _place(program, path) == "project"
 
 
 def _leaves_bounds(program: Program, call: Node, texts: list[str | None]) -> bool:
