@@ -13,6 +13,7 @@ from prc.model.tree import Tree
 from prc.paths import is_test, language_of, name_of
 
 _SUPPORTED = ("python", "javascript", "typescript", "go")
+_MAX_FORWARDS = 3  # how many files that hand names on may lie between a test and its target
 _SCRIPT_ENDINGS = ("", ".js", ".mjs", ".cjs", ".jsx", ".ts", "/index.js", "/index.mjs", "/index.cjs")
 _BINARY = {"binary_operator", "binary_expression", "comparison_operator", "boolean_operator"}
 _BINARY |= {"augmented_assignment", "augmented_assignment_expression", "assignment_statement"}
@@ -54,13 +55,13 @@ class Mutant(NamedTuple):
     """A file with one value changed."""
 
     source: bytes
-    control: bytes  # the original, respaced at the same place: it fails only a test that reads the text
+    control: bytes  # the original, respelled at the same place: it fails only a test that reads the text
 
 
 class _Mutation(NamedTuple):
     rank: int  # the lower, the likelier that a test notices
     splice: Splice
-    around: tuple[int, int] | None = None  # what the control pads with spaces, if not the splice's bytes
+    control: Splice | None = None  # by default, spaces around what the splice replaces
 
 
 def targets(after: Tree, test_path: str) -> list[str]:
@@ -69,11 +70,19 @@ def targets(after: Tree, test_path: str) -> list[str]:
         return []
     files = [p for p in after.inventory.files() if language_of(p) and not is_test(p)]
     found = list(_imported(after, test_path, files))
-    for path in list(found):  # a package's front file often only hands on what others define
-        if re.fullmatch(r"__init__\.py|index\.\w+", name_of(path)):
-            found += _imported(after, path, files)
+    front = list(dict.fromkeys(found))
+    for _ in range(_MAX_FORWARDS):
+        behind = (p for path in front if _forwards(after, path) for p in _imported(after, path, files))
+        front = [path for path in dict.fromkeys(behind) if path not in found]
+        found += front
     stem = re.sub(r"^test[_-]|[._-](?:test|spec)$", "", name_of(test_path).rpartition(".")[0])
     return sorted(dict.fromkeys(found), key=lambda path: name_of(path).rpartition(".")[0] != stem)
+
+
+def _forwards(tree: Tree, path: str) -> bool:
+    """Whether it is a package's front file or has no function, and so hands on what others define."""
+    is_front = re.fullmatch(r"__init__\.py|index\.\w+", name_of(path))
+    return bool(is_front) or not re.search(rb"\b(?:def|func|function|class)\b|=>", tree.read(path))
 
 
 def _imported(tree: Tree, path: str, files: list[str]) -> Iterator[str]:
@@ -156,9 +165,8 @@ def mutants(path: str, source: bytes, lines: Collection[int] | None = None) -> I
                 by_scope.setdefault(node.scope, []).append(mutation)
     queues = sorted(by_scope.items(), key=lambda item: item[0].kind not in FUNCTIONS)
     turns = itertools.zip_longest(*(sorted(mutations) for _, mutations in queues))
-    for splice, around in {m.splice: m.around for turn in turns for m in turn if m}.items():
-        start, end = around or (splice.start, splice.end)
-        control = Splice(start, end, b" %s " % source[start:end])
+    for splice, control in {m.splice: m.control for turn in turns for m in turn if m}.items():
+        control = control or Splice(splice.start, splice.end, b" %s " % source[splice.start : splice.end])
         mutant = Mutant(spliced(source, [splice]), spliced(source, [control]))
         if not any(parse_error(path, version) for version in mutant):
             yield mutant
@@ -187,7 +195,7 @@ def _replaced(rank: int, node: Node, template: str) -> _Mutation:
 def _not_raised(statement: Node) -> _Mutation:
     """Only a test that expects the error notices that it is gone."""
     splice = Splice(statement.raw.start_byte, statement.raw.end_byte, b"return;")
-    return _Mutation(1, splice, statement.children[0].raw.byte_range)
+    return _Mutation(1, splice, _replaced(1, statement.children[0], " %s ").splice)
 
 
 def _mutations(program: Program, node: Node) -> Iterator[_Mutation]:
@@ -202,7 +210,10 @@ def _mutations(program: Program, node: Node) -> Iterator[_Mutation]:
     elif node.kind in ("inc_statement", "dec_statement"):
         sign = node.raw.children[-1]
         yield _Mutation(1, Splice(sign.start_byte, sign.end_byte, b"--" if sign.type == "++" else b"++"))
-    elif _is_stored(node):
+    elif node.kind == "keyed_element" and (after := node.raw.next_sibling):  # Go leaves the field at zero
+        end = after.end_byte if after.type == "," else node.raw.end_byte
+        yield _Mutation(3, Splice(node.raw.start_byte, end, b""))
+    elif program.language != "go" and _is_handed_on(node):
         yield _replaced(3, node, _ALTER[str(program.language)])
     if node.kind in _BINARY and len(node.children) == 2:
         yield from _operators(program, node)
@@ -210,10 +221,11 @@ def _mutations(program: Program, node: Node) -> Iterator[_Mutation]:
         yield _replaced(2, node, _FLIPPED[node.text])
     elif node.kind in _NUMBERS and re.fullmatch(r"\d{1,15}(?:\.\d+)?", node.text) and _is_value(node):
         whole, dot, fraction = node.text.partition(".")
-        yield _replaced(3, node, f"{int(whole) + 1}{dot}{fraction}")
+        control = _replaced(3, node, "%s0" if dot else f"({int(whole) + 1} - 1)").splice
+        yield _replaced(3, node, f"{int(whole) + 1}{dot}{fraction}")._replace(control=control)
     elif node.kind in STRINGS and _is_value(node) and _is_shown(node):
         end = node.children[-1].raw.start_byte if program.language == "python" else node.raw.end_byte - 1
-        yield _Mutation(4, Splice(end, end, b"X"), node.raw.byte_range)
+        yield _Mutation(4, Splice(end, end, b"X"), _replaced(4, node, " %s ").splice)
     elif node.field == "condition" and node.parent and node.parent.kind == "if_statement":
         yield from _negated(program, node)
 
@@ -236,7 +248,13 @@ def _returned(program: Program, value: Node) -> Iterator[_Mutation]:
     types = [(part["type"] or part).text for part in declared for _ in part.children[1:] or [part]]
     for part, kind in zip(value.children, types, strict=False) if len(types) == len(value.children) else ():
         if part.kind not in _ABSENT:
-            yield from (_replaced(0, part, form) for form in _go_forms(kind))
+            yield from (_replaced(0, part, form) for form in _go_forms(_underlying(program, kind)))
+
+
+def _underlying(program: Program, kind: str) -> str:
+    """`float64` for `Metres`, if this file declares it so."""
+    specs = (spec for top in program.root.children if top.kind == "type_declaration" for spec in top.children)
+    return next((spec.text_of("type") for spec in specs if spec.text_of("name") == kind), kind)
 
 
 def _go_forms(kind: str) -> Iterator[str]:
@@ -251,12 +269,24 @@ def _go_forms(kind: str) -> Iterator[str]:
         yield _NO_ERROR_GO
 
 
-def _is_stored(node: Node) -> bool:
-    """Whether a Python or JavaScript function puts the value in an object, where a test can see it."""
-    owner = node.parent if node.field == "right" and node.scope.kind in FUNCTIONS else None
-    if owner is None or owner.kind not in ("assignment", "assignment_expression"):
+def _is_handed_on(node: Node) -> bool:
+    """Whether a function stores or yields the value, builds an object of it, or gives it to a method."""
+    owner = node.parent
+    if owner is None or node.scope.kind not in FUNCTIONS or node.kind in _ABSENT | FUNCTIONS:
         return False
-    return owner.children[0].kind in MEMBERS | INDEXES and node.kind not in _ABSENT | FUNCTIONS
+    if owner.kind in ("assignment", "assignment_expression"):
+        return node.field == "right" and owner.children[0].kind in MEMBERS | INDEXES
+    if owner.kind == "keyword_argument" and node.field == "value":
+        owner = owner.parent
+    call = owner.parent if owner and owner.field == "arguments" else None
+    if call is None or call.parent is None:
+        return bool(owner and owner.kind in ("yield", "yield_expression"))
+    if re.search("splat|spread|keyword", node.kind):
+        return False
+    callee = call.children[0]
+    if call.parent.kind == "expression_statement":
+        return callee.kind in MEMBERS
+    return call.parent.kind == "return_statement" and callee.text.rpartition(".")[2][:1].isupper()
 
 
 def _operators(program: Program, node: Node) -> Iterator[_Mutation]:

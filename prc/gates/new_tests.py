@@ -129,7 +129,9 @@ class NewTests:
         if killed:
             target, mutant = killed[0]
             control = new.run_with(target, mutant.control, seconds)
-            return new.unless_passed(control, f" once {target} is respaced") or "mutants"
+            return (
+                new.unless_passed(control, f" once {target} is respelled with the same meaning") or "mutants"
+            )
         if not tried:
             why = f"adds {path}, which executes no code of the project whose values prc can change"
             return inconclusive("no_mutants", why, Location(path))
