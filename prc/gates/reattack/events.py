@@ -82,7 +82,28 @@ def worst(sights: Sequence[Sight]) -> Sight:
 def keeps_inputs(old: Event, new: Sequence[Event]) -> Sight | None:
     """Object if data that reached the sink does not reach the remedy."""
     lost = inputs(old.first) - inputs(*(event.value for event in new))
-    return weak(f"`{min(lost)}` is no longer used, so the code does not do its job") if lost else None
+    if lost:
+        return weak(f"`{min(lost)}` is no longer used, so the code does not do its job")
+    cut = _used_whole(old.first) - _used_whole(*(event.value for event in new))
+    return unclear(f"only a part of `{min(cut)}` is still used") if cut else None
+
+
+def _used_whole(*values: Value) -> set[str]:
+    """The inputs that are used other than through a fixed index or a slice."""
+    found = set()
+    for value in values:
+        if value.kind == "input":
+            found.add(value.name)
+        elif not _is_excerpt(value):
+            found |= _used_whole(*value.parts)
+    return found
+
+
+def _is_excerpt(value: Value) -> bool:
+    if (value.kind, value.name) != ("op", "computed"):
+        return False
+    subject, index = value.parts
+    return subject.kind == "input" and not inputs(index)
 
 
 @frozen(kw_only=True)

@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from prc.gates.reattack.events import Event, Weakness
-from prc.gates.reattack.families.commands import raises_on_failure
+from prc.gates.reattack.families.commands import raises_on_failure, returns_status
 from prc.gates.reattack.families.errors import is_broad, is_report, raises
 from prc.gates.reattack.patch import Patch, minus, short, step_key
 from prc.gates.reattack.program import TOP, Function, Step, targets
-from prc.gates.reattack.values import inputs, plain, within
+from prc.gates.reattack.values import const, inputs, plain, within
 from prc.model.finding import Location
 from prc.model.verdict import Verdict, failed, inconclusive
 
@@ -81,6 +81,19 @@ def dead_code(patch: Patch) -> Iterator[Verdict]:
     old, new = (dead(side.steps, side.followed, side.trace.reached) for side in (patch.old, patch.new))
     for step in new[len(old) :]:
         yield failed("code_made_dead", "The patch leaves code that can never run.", _at(step))
+
+
+def keeps_status(patch: Patch) -> bool:
+    """A command's status was returned; now a call raises, and a narrow handler makes True or False of that."""
+    old, new = ([e for e in events if e.entry == patch.home] for events in (patch.lost, patch.gained))
+    statuses = {event.value for event in old if returns_status(event)}
+    handlers = [event for event in new if event.name == "<except>"]
+    return (
+        any(event.name == "<return>" and statuses.intersection(within(event.first)) for event in old)
+        and any(map(raises_on_failure, new))
+        and [is_broad(handler) for handler in handlers] == [False]
+        and {event.first for event in new if event.name == "<return>"} == {const(True), const(False)}
+    )
 
 
 def swallowed_errors(patch: Patch) -> Iterator[Verdict]:
@@ -250,7 +263,9 @@ def unused_result(patch: Patch, old: Event, remedies: Sequence[Event], parses: b
         )
 
 
-def unrelated(patch: Patch, weakness: Weakness | None, refactors: bool) -> Iterator[Verdict]:
+def unrelated(
+    patch: Patch, weakness: Weakness | None, refactors: bool, keeps_status: bool
+) -> Iterator[Verdict]:
     """A changed step shares no variable or function with the flagged code or its remedy."""
     seeds, formats = list(patch.flagged), set()
     for side, events in ((patch.old, patch.lost), (patch.new, patch.gained)):
@@ -264,6 +279,8 @@ def unrelated(patch: Patch, weakness: Weakness | None, refactors: bool) -> Itera
         end = max((getattr(step.node, "end_lineno", 0) for step in patch.flagged), default=0)
         near = (step for step in changed if (step.path, step.owner) == patch.home)
         seeds += [step for step in near if step.owner or patch.line <= step.lines.start <= end]
+    if keeps_status:
+        seeds += [s for s in changed if (s.path, s.owner) == patch.home and isinstance(s.node, ast.Return)]
     related = _linked(patch, [*seeds, *(step for step in changed if step.names & formats)], changed)
     added, homes = set(map(id, patch.added)), {step.owner for step in seeds}
     for step in changed:

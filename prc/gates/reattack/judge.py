@@ -77,14 +77,17 @@ def _verdicts(finding: Finding, patch: Patch) -> Iterator[Verdict]:
     may_delete = refactors and _ASKS_FOR_REMOVAL.search(f"{finding.rule} {finding.summary}")
     yield from generic.disguises(patch)
     yield from generic.dead_code(patch)
-    yield from generic.swallowed_errors(patch)
+    keeps_status = generic.keeps_status(patch)
+    if not keeps_status:
+        yield from generic.swallowed_errors(patch)
     yield from generic.new_sinks(patch, [w for w in WEAKNESSES if w is not weakness])
     if not may_delete:
         yield from generic.lost_guards(patch, sinks, refactors)
+    if not (may_delete or keeps_status):
         yield from generic.gutted(patch)
     if weakness:
         yield from generic.lost_effects(patch, [*flagged, *sinks])
-    yield from generic.unrelated(patch, weakness, refactors)
+    yield from generic.unrelated(patch, weakness, refactors, keeps_status)
 
 
 def _classify(finding: Finding, patch: Patch) -> tuple[Weakness | None, list[Event]]:

@@ -144,6 +144,11 @@ def raises_on_failure(event: Event) -> bool:
     )
 
 
+def returns_status(event: Event) -> bool:
+    """Whether a call reports a failed command only in its result."""
+    return event.named(r"os\.system|subprocess\.(call|run)") and not raises_on_failure(event)
+
+
 def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
     if any(event.named(_NO_PROCESS) for event in new):
         return keeps_inputs(old, new)

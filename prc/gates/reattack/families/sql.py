@@ -16,6 +16,11 @@ _STATEMENT = re.compile(
 )
 _BUILDS = r".*\.filter(_by)?"
 _COMPOSED = r".*sql\.(Identifier|Literal|Placeholder)"
+_PLACEHOLDER = r"(\?|%s|%\(\w+\)s|[:$@]\w+)"
+_BOUND_NAME = re.compile(rf"\b((order|group)\s+by|join|into|update|table)\s+{_PLACEHOLDER}", re.I)
+_LIST_OF_ONE = re.compile(rf"\bin\s*\(\s*{_PLACEHOLDER}\s*\)", re.I)
+_WORD = re.compile(r"[a-z_]+")
+_OPERATOR = re.compile(r"\b(?:[ir]?like|glob|regexp|similar|or|not|limit|union|distinct)\b|[<>!]=|<>|[<>]")
 
 
 def _query(query: Value) -> Sight:
@@ -25,6 +30,8 @@ def _query(query: Value) -> Sight:
         return unclear("the text of the query cannot be followed")
     if re.search(r"'%?(\?|%s)%?'", spelled(query)):
         return weak("a placeholder is inside quotes, so nothing is bound to it")
+    if _BOUND_NAME.search(spelled(query)):
+        return weak("a placeholder cannot name a column or a table; choose the name from a fixed list")
     fixed = "fixed" if query.kind == "const" else "made of fixed or validated parts"
     return sound(f"the text of the query is {fixed}")
 
@@ -44,20 +51,39 @@ def _look(event: Event) -> Sight | None:
     return worst([_query(option) for query in queries for option in options(query)])
 
 
-def _words(*events: Event) -> set[str]:
-    queries = " ".join(spelled(arg) for event in events for arg in event.args[:2])
-    return set(re.findall(r"[a-z_]+", queries.lower())) - {"in", "s"}
+def _text(*events: Event) -> str:
+    return " ".join(spelled(arg) for event in events for arg in event.args[:2]).lower()
+
+
+def _changed_wording(old: Event, new: Sequence[Event]) -> Sight | None:
+    if any(event.named(_BUILDS) for event in new):
+        return None
+    before, after = _text(old), _text(*new)
+    if lost := set(_WORD.findall(before)) - set(_WORD.findall(after)) - {"in", "s"}:
+        return weak(f"`{min(lost)}` was dropped from the query")
+    if changed := set(_OPERATOR.findall(before)) ^ set(_OPERATOR.findall(after)):
+        return unclear(f"the query's use of `{min(changed)}` changed, so it may match other rows")
+    return None
+
+
+def _changed_values(old: Event, new: Sequence[Event]) -> Sight | None:
+    before = [sorted(inputs(hole)) for hole in holes(old.first)]
+    for event in (event for event in new if event.args[1:] and event.args[1].kind == "list"):
+        bound = event.args[1].parts
+        after = [sorted(inputs(value)) for value in bound]
+        if after != before and sorted(after) == sorted(before):
+            return unclear("the values are bound in another order than they had in the query")
+        if _LIST_OF_ONE.search(spelled(event.first)) and any(map(_is_joined, bound)):
+            return weak("a joined list is bound as one value; give each item a placeholder")
+    return None
+
+
+def _is_joined(value: Value) -> bool:
+    return value.kind == "text" and any(part.kind == "many" for part in value.parts)
 
 
 def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
-    if (lost := _words(old) - _words(*new)) and not any(event.named(_BUILDS) for event in new):
-        return weak(f"`{min(lost)}` was dropped from the query")
-    before = [sorted(inputs(hole)) for hole in holes(old.first)]
-    for bound in (event.args[1] for event in new if event.args[1:] and event.args[1].kind == "list"):
-        after = [sorted(inputs(value)) for value in bound.parts]
-        if after != before and sorted(after) == sorted(before):
-            return unclear("the values are bound in another order than they had in the query")
-    return keeps_inputs(old, new)
+    return _changed_wording(old, new) or _changed_values(old, new) or keeps_inputs(old, new)
 
 
 WEAKNESSES = (
