@@ -31,7 +31,7 @@ def no_regression(observer: Observer, case: Case) -> Verdict:
     before = observer.results(case.base)
     pairs = zip(before, observer.results(case.candidate), strict=True)
     problems = [problem for old, new in pairs if (problem := _regression(old, new))]
-    if not problems and (path := _unneeded(observer, case)):
+    if not problems and case.contract.assertion_id and (path := _unneeded(observer, case)):
         why = f"also changes {path}, which the fix does not need and no gate can judge; propose that apart"
         return failed("unrelated_change", why, Location(path))
     passing = sum(result.assessment == "pass" for result in before)
