@@ -1,17 +1,16 @@
 """What a sandboxed run of a trivial suite costs, beside the same suite with no help from prc.
 
-The Docker row needs PRC_TEST_IMAGE_PYTHON, an image with pytest. Give a virtual environment as the
-argument to use it in place of the one that runs this.
+The Docker row needs PRC_TEST_IMAGE_PYTHON, an image with pytest.
 """
 
 import os
 import statistics
 import subprocess
-import sys
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks import inputs
+from benchmarks.timing import seconds
 from prc import scratch
 from prc.model.deadline import Deadline
 from prc.model.sandbox import SandboxOptions
@@ -22,12 +21,6 @@ from prc.tree import snapshot
 
 ROUNDS = 11
 PYTEST = ("-B", "-m", "pytest", "-q", "-p", "no:cacheprovider")
-
-
-def seconds(action: Callable[[], object]) -> float:
-    begin = time.perf_counter()
-    action()
-    return time.perf_counter() - begin
 
 
 def compare(name: str, target: float, tree: Tree, options: SandboxOptions, bare: Sequence[str]) -> None:
@@ -43,7 +36,8 @@ def compare(name: str, target: float, tree: Tree, options: SandboxOptions, bare:
     print(f"{name}: {with_prc:.3f} s against {without:.3f} s, {with_prc / without:.2f}x (target {target}x)")
 
 
-def main(environment: str = sys.prefix) -> None:
+def main() -> None:
+    environment = inputs.pytest_environment()
     with scratch.folder() as folder:
         (folder / "test_one.py").write_text("def test_one():\n    assert 1 + 1 == 2\n")
         tree = snapshot.take(folder)
@@ -53,7 +47,3 @@ def main(environment: str = sys.prefix) -> None:
             bare = ["docker", "run", "--rm", "--network=none", f"--volume={folder}:/w:ro", "--workdir=/w"]
             bare += [image, "python3", *PYTEST]
             compare("Docker, beside docker run", 1.2, tree, SandboxOptions(verifier_image=image), bare)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
