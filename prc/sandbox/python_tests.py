@@ -1,9 +1,10 @@
-"""pytest, through a plug-in that is handed to it in the sandbox."""
+"""pytest, through a plug-in that is handed to it in the sandbox, or unittest where that is enough."""
 
 import json
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from attrs import evolve
 
@@ -11,8 +12,16 @@ from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.tree import Tree
 from prc.paths import is_test, name_of, parents_of
 from prc.sandbox.report import Report, Request, events, probe
+from prc.tree.walk import IGNORED
 
 _TEST_FILE = re.compile(r"(?:test_.*|.*_test|tests?)\.py")
+_USUAL_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
+_NEEDS_PYTEST = re.compile(
+    rb"^\s*(?:import|from) pytest\b|^(?:async )?def test|^class Test\w*(?:\(object\))?:", re.M
+)
+_PROBES = ("prc_pytest.py", "prc_tracing.py", "prc_unittest.py")
+# What installing or building a project leaves among its sources.
+_BUILT = re.compile(r"(?:_\w*version\w*|version)\.py|.*\.(?:so|mo|egg-info)")
 _SOURCE_FOLDERS = ("src", "lib", "python", "source")
 _SITE = "/tmp/prc-site"
 # An operator's wrapper may set PYTHONPATH, which would lose the plug-in and the upgrades.
@@ -46,7 +55,8 @@ def hint(test: str, request: Request | None) -> list[str]:
 def arm(job: Job, request: Request) -> Job:
     """Have any pytest that the job starts report to us."""
     files = frozenset(request.tree.inventory.files())
-    named_as_usual = any(re.fullmatch(r"test_.*\.py|.*_test\.py", name_of(path)) for path in files)
+    named_as_usual = any(_USUAL_TEST_FILE.fullmatch(name_of(path)) for path in files)
+    python_files = ["tests.py"] if named_as_usual else ["tests.py", "test.py"]
     plan = {
         "out": OUTPUT_FOLDER,
         "roots": _source_roots(files),
@@ -54,23 +64,27 @@ def arm(job: Job, request: Request) -> Job:
         "watch": sorted(path for path in request.watch if path.endswith(".py")),
         "only": request.only,
         "files": request.only_files(),
-        "python_files": ["tests.py"] if named_as_usual else ["tests.py", "test.py"],
+        "python_files": python_files,
+        "unittest": _unittest_files(request.tree, python_files),
     }
     env = {
         "PRC_PYTEST": "1",
-        "PYTEST_ADDOPTS": "-p prc_pytest -p no:randomly -o cache_dir=/tmp/.pytest_cache --rootdir=.",
+        "PRC_UNITTEST": "1" if plan["unittest"] else "",
+        "PYTEST_ADDOPTS": "-p prc_pytest -p no:randomly -o cache_dir=/tmp/.pytest_cache --rootdir=. --color=no",
         "PYTHONPATH": f"{INPUT_FOLDER}:{_SITE}",
         "PYTHONHASHSEED": "0",  # a test ID may come from the order of a set
         "HYPOTHESIS_STORAGE_DIRECTORY": "/tmp/.hypothesis",
         "COVERAGE_FILE": "/tmp/.coverage",
     }
-    inputs = {"prc_pytest.py": probe("prc_pytest.py"), "pytest.json": json.dumps(plan).encode()}
+    inputs = {name: probe(name) for name in _PROBES} | {"pytest.json": json.dumps(plan).encode()}
     if job.argv != command(request):
         inputs |= dict.fromkeys(
             (f"python/{name}" for name in ("python", "python3", "pytest")), _SHIM.encode()
         )
         job = evolve(job, argv=("sh", "-c", _PUT_SHIMS_FIRST, "sh", *job.argv))
-    return _installing(evolve(job, env={**job.env, **env}, inputs={**job.inputs, **inputs}), request)
+    mounts = (*job.mounts, *_built_files(request))
+    job = evolve(job, env={**job.env, **env}, inputs={**job.inputs, **inputs}, mounts=mounts)
+    return _installing(job, request)
 
 
 def read(report: Report) -> None:
@@ -107,6 +121,29 @@ def _read_session(report: Report, data: bytes) -> None:
     if running is not None:
         report.add(running, "error", report.relative(running.partition("::")[0]))
     report.whole &= ended and finished == expected
+
+
+def _unittest_files(tree: Tree, other_names: Collection[str]) -> list[str]:
+    """The test files, unless unittest would miss some of the tests that pytest finds."""
+    names = {path: name_of(path) for path in tree.inventory.files()}
+    found = [path for path, name in names.items() if name in other_names or _USUAL_TEST_FILE.fullmatch(name)]
+    if "conftest.py" in names.values() or any(_NEEDS_PYTEST.search(tree.read(path)) for path in found):
+        return []
+    return found
+
+
+def _built_files(request: Request) -> Iterator[Path]:
+    """Ignored files without which the original would not import. None may stand in for a source file."""
+    inventory = request.tree.inventory
+    if not (request.on_host and request.original):
+        return
+    for path in inventory.omitted.get(IGNORED, ()):
+        folder, slash, name = path.rpartition("/")
+        module = f"{folder}{slash}{name.partition('.')[0]}.py"
+        shadows = path in inventory.entries or (name.endswith(".so") and module in inventory.entries)
+        file = request.original / path
+        if _BUILT.fullmatch(name) and not shadows and file.exists() and not file.is_symlink():
+            yield file
 
 
 def _source_roots(files: Collection[str]) -> list[str]:

@@ -73,7 +73,7 @@ def test_each_test_has_its_outcome_and_lines(runtime, tmp_path):
     assert run.complete
     assert run.assertion_failures == {named("test_assertion"), named("TestUnit::test_equal")}
     assert run.files[named("test_pass")] == "tests/test_calc.py"
-    assert run.executed == {"src/calc.py": {1, 2, 3, 4, 5, 6, 8, 9}, "idle.py": set()}
+    assert run.executed == {"src/calc.py": {1, 2, 3, 5, 6, 8, 9}, "idle.py": set()}
     assert run.executed_by[named("test_assertion")] == {"src/calc.py": {3, 4}}
     record = run.execution
     assert (record.isolation, record.outcome, record.reason_code) == (runtime, "fail", "tests_failed")
@@ -263,3 +263,64 @@ def test_the_runner_is_inferred_from_the_tests(files, language, kind, tmp_path):
 def test_a_hint_is_quoted_for_the_shell():
     assert Suite(None, "python").rerun_hint("t.py::t[$(a) b]") == "python -m pytest 't.py::t[$(a) b]'"
     assert Suite(None, "go").rerun_hint("a/b::TestX/c") == "go test -run '^TestX$/^c$' ./a/b"
+
+
+UNIT = """\
+import unittest, calc
+class Case(unittest.TestCase):
+    def test_pass(self): self.assertEqual(calc.double(1), 2)
+    def test_assertion(self): self.assertEqual(calc.double(4), 8)
+    def test_crash(self): calc.double(None)
+    @unittest.expectedFailure
+    def test_expected(self): self.fail()
+    @unittest.skip("")
+    def test_skip(self): pass
+"""
+
+
+def bare_environment(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    return tmp_path / "bare"
+
+
+def test_without_pytest_a_unittest_suite_gives_the_same_results(tmp_path):
+    files = {"calc.py": CALC, "tests/__init__.py": "", "tests/test_a.py": UNIT, "test_b.py": "import nowhere"}
+    suite, tree = suite_for(tmp_path / "a", files, verifier_env=bare_environment(tmp_path))
+    bare = suite.run(tree, Deadline(60), watch=["calc.py"])
+    usual = run_suite(tmp_path / "b", files, watch=["calc.py"])
+    assert bare.complete, bare.log.decode()
+    assert len(bare.tests) == 6
+    for part in ("tests", "files", "assertion_failures", "executed"):
+        assert getattr(bare, part) == getattr(usual, part)
+
+
+@pytest.mark.parametrize("other", [PASSING, {"test_c.py": "class TestC:\n  def test(self): pass"}])
+def test_unittest_never_runs_only_a_part_of_a_suite(other, tmp_path):
+    files = {"calc.py": CALC, "test_b.py": UNIT, **other}
+    suite, tree = suite_for(tmp_path, files, verifier_env=bare_environment(tmp_path))
+    run = suite.run(tree, Deadline(60))
+    assert not run.complete
+    assert b"install pytest" in run.log
+
+
+def test_built_files_that_git_ignores_are_there_but_nothing_else(tmp_path):
+    shown = ["pkg/_version.py", "pkg/fast.abi3.so", "pkg.egg-info/PKG-INFO"]
+    hidden = ["pkg/secrets.py", "pkg/slow.abi3.so", "pkg/link.so"]
+    test = f"import os\ndef test_a(): assert list(filter(os.path.exists, {shown + hidden})) == {shown}"
+    files = {
+        ".gitignore": "_version.py\nsecrets.py\n*.so\n*.egg-info\n",
+        "pkg/slow.py": "",
+        "test_a.py": test,
+    }
+    root = write(tmp_path / "project", files | dict.fromkeys(shown + hidden[:2], ""))
+    (root / "pkg/link.so").symlink_to("secrets.py")
+    subprocess.run(["git", "init", "-q", root], check=True)
+    tree = snapshot.take(root)
+    run = Suite(open_sandbox(options_for("bwrap"), tree), "python").run(tree, Deadline(60))
+    assert run.tests == {"test_a.py::test_a": "passed"}, run.log
+
+
+def test_the_log_has_no_colours(tmp_path):
+    run = run_suite(tmp_path, {**PASSING, "pytest.ini": "[pytest]\naddopts = --color=yes\n"})
+    assert run.complete
+    assert b"\x1b" not in run.log

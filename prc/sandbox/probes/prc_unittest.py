@@ -1,0 +1,94 @@
+"""Runs a suite of `unittest` cases where pytest is not installed, and reports as the plug-in does.
+
+This runs inside the sandbox, on Python 3.8 or later, and imports nothing of prc's.
+"""
+# mypy: ignore-errors
+
+import importlib
+import os
+import sys
+import traceback
+import unittest
+
+from prc_tracing import WORKSPACE, Reporter, take_plan
+
+
+class Result(unittest.TestResult):
+    """Gives each test the ID that pytest would."""
+
+    def __init__(self, reporter):
+        super().__init__()
+        self.reporter, self.file, self.failed = reporter, "", False
+
+    def name(self, test):
+        method = getattr(test, "_testMethodName", None)  # a failed `setUpClass` has none
+        return f"{self.file}::{type(test).__name__}::{method}" if method else self.file
+
+    def note(self, test, outcome, error=None):
+        name = self.name(test)
+        if error:
+            self.failed = True
+            print(f"{outcome.upper()} {name}", *traceback.format_exception(*error), sep="\n")
+        assertion = bool(error) and issubclass(error[0], AssertionError)
+        self.reporter.result(name, outcome, os.path.join(WORKSPACE, self.file), assertion)
+
+    def startTest(self, test):
+        self.reporter.emit("start", id=self.name(test))
+
+    def stopTest(self, test):
+        self.reporter.emit("finish", id=self.name(test), lines=self.reporter.tracer.take())
+        self.testsRun += 1
+
+    def addSuccess(self, test):
+        self.note(test, "passed")
+
+    def addFailure(self, test, error):
+        self.note(test, "failed" if isinstance(test, unittest.TestCase) else "error", error)
+
+    def addSubTest(self, test, subtest, error):
+        if error:
+            self.addFailure(test, error)
+
+    def addSkip(self, test, reason=None):
+        self.note(getattr(test, "test_case", test), "skipped")
+
+    addError = addFailure
+    addExpectedFailure = addUnexpectedSuccess = addSkip
+
+
+def load(path):
+    """Import a file under the name that its packages give it."""
+    folder, name = os.path.split(os.path.join(WORKSPACE, path[: -len(".py")]))
+    while folder != WORKSPACE and os.path.isfile(os.path.join(folder, "__init__.py")):
+        folder, package = os.path.split(folder)
+        name = f"{package}.{name}"
+    sys.path.insert(0, folder)
+    module = importlib.import_module(name)
+    if os.path.realpath(module.__file__) != os.path.realpath(os.path.join(WORKSPACE, path)):
+        raise ImportError(f"{name} is already the name of {module.__file__}")
+    return unittest.defaultTestLoader.loadTestsFromModule(module)
+
+
+def main():
+    plan = take_plan()
+    reporter = Reporter(plan)
+    result = Result(reporter)
+    with reporter.tracer.switched(True):
+        for result.file in plan["files"] or plan["unittest"]:
+            try:
+                suite = load(result.file)
+            except unittest.SkipTest:
+                result.addSkip(None)
+            except Exception:
+                result.addError(None, sys.exc_info())
+            else:
+                reporter.emit("loaded", lines=reporter.tracer.take())
+                suite.run(result)
+                result._previousTestClass = None  # or the next suite would tear it down again
+    reporter.emit("collected", count=result.testsRun)
+    reporter.end(int(result.failed))
+    return int(result.failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
