@@ -41,11 +41,12 @@ _UPDATERS = (
 # For each ecosystem: a file's name, and what in it declares the version of the runtime.
 _ANYTHING = r"\S"
 _GRADLE = r"languageVersion|jvmToolchain|(?:source|target)Compatibility|jvmTarget|options\.release"
+_CLASSIFIER = r"Programming Language :: Python :: \d\.\d"
 _RUNTIMES = {
     "python": {
-        "pyproject.toml": r"^[ \t]*+(?:requires-)?python *=",
+        "pyproject.toml": r"^[ \t]*+(?:requires-)?python *=|" + _CLASSIFIER,
         **dict.fromkeys((".python-version", "runtime.txt"), _ANYTHING),
-        **dict.fromkeys(("setup.py", "setup.cfg"), "python_requires"),
+        **dict.fromkeys(("setup.py", "setup.cfg"), "python_requires|" + _CLASSIFIER),
         "pipfile": r"^python_(?:full_)?version",
     },
     "node": {
@@ -193,4 +194,5 @@ def _runtime_evidence(project: Project, ecosystem: str) -> Iterator[tuple[list[s
     image = rf"\b{tool}:\d"
     yield project.named(".tool-versions", "mise.toml", ".mise.toml"), rf"^{tool}[ \t=]"
     yield project.once(ci_files), rf"^[^#\n]*?(?:\b{ecosystem}-version:|{image})"
+    yield project.named(".travis.yml"), rf"^[ \t-]*+(?:{tool}|node_js|jdk|rvm):\s++[-\s\"'\[]*+[a-z]*+\d"
     yield project.once(container_files)[0], image

@@ -27,6 +27,8 @@ from prc.paths import language_of, suffix_of
 _READ_ONLY = ("--no-cache", "--no-fix", "--no-fix-only", "--no-respect-gitignore", "--no-force-exclude")
 _READ_ERROR = "E902"  # unless it is selected, a file that ruff cannot read passes as clean
 _LIKELY_BUG = re.compile(r"(?:F|B|PLE|ASYNC)\d+")
+_NOQA_RULES = ("RUF100", "RUF102")
+_ONLY_UNUSED = re.compile(r"\((?:(?:unused|duplicated): [^;)]*+(?:; )?)+\)$")
 _TOO_NEW = re.compile(r"Python 3\.\d+ \(syntax was")  # the file still parses, and the rules run
 
 
@@ -96,8 +98,17 @@ class Ruff(Adapter):
                     if problem := _problem(item):
                         results.unreadable.setdefault(path, problem)
                     elif path in asked:
-                        results.findings.append(_finding(item, positions(path), target))
+                        inapplicable = too_new(item["code"], target) or self._for_other_rules(item, scope)
+                        results.findings.append(_finding(item, positions(path), inapplicable))
         results.examined |= asked
+
+    def _for_other_rules(self, item: Any, scope: Scope) -> str | None:
+        """Only the project's own choice of rules can tell that it needs no `noqa` for the others."""
+        if item["code"] not in _NOQA_RULES or (scope.config and not self._select):
+            return None
+        if _ONLY_UNUSED.search(item["message"]):
+            return None
+        return "the comment may be for a rule or linter that this run leaves out"
 
 
 def _problem(item: Any) -> str | None:
@@ -108,9 +119,8 @@ def _problem(item: Any) -> str | None:
     return None
 
 
-def _finding(item: Any, file: Positions, oldest: Version | None) -> Finding:
+def _finding(item: Any, file: Positions, inapplicable: str | None) -> Finding:
     rule, summary, suggestion = item["code"] or "invalid-syntax", item["message"], None
-    inapplicable = too_new(rule, oldest)
     if suffix_of(file.path) == ".ipynb":  # positions count within a cell
         location, summary = (
             Location(file.path),

@@ -44,6 +44,10 @@ GO = "module m\n\ngo 1.22\n"
         (25, {"package.json": NODE, ".tool-versions": "nodejs 20\n"}, "pass"),
         (25, {"pyproject.toml": PYTHON, "Dockerfile": "FROM python:3.12\n"}, "pass"),
         (25, {"pyproject.toml": PYTHON, ".github/workflows/a.yml": "  python-version: 3.12\n"}, "pass"),
+        (25, {"setup.py": "setup(classifiers=['Programming Language :: Python :: 3.9'])"}, "pass"),
+        (25, {"setup.py": "setup(classifiers=['Programming Language :: Python :: 3'])"}, "fail setup.py"),
+        (25, {"pyproject.toml": PYTHON, ".travis.yml": "python:\n  - '3.9'\n"}, "pass"),
+        (25, {"pyproject.toml": PYTHON, ".travis.yml": "language: python\n"}, "fail pyproject.toml"),
         (25, {"pom.xml": "<java.version>17</java.version>"}, "pass"),
     ],
 )

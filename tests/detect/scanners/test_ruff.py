@@ -162,3 +162,20 @@ def test_bad_rules_and_config_are_named(tmp_path):
         ruff(tree_of(tmp_path, {"a.py": ""}), "NOPE1")
     with pytest.raises(InputError, match=r"ruff\.toml is not valid TOML"):
         ruff(tree_of(tmp_path, {"ruff.toml": "= ="}))
+
+
+@pytest.mark.parametrize(("rules", "fixable"), [((), [1, 2, 3, 4, 5]), (("F,RUF",), [1])])
+def test_a_noqa_for_other_rules_goes_only_under_the_projects_own(tmp_path, rules, fixable):
+    comments = [": F401", ": S101", ": F401, S101", "", ": WPS1"]
+    source = "".join(f"x = 1  # noqa{codes}\n" for codes in comments)
+    tree = tree_of(tmp_path, {"a.py": source, "ruff.toml": "lint.select = ['F', 'RUF']\n"})
+    findings = ruff(tree, *rules).findings
+    assert [f.line for f in findings if f.suggestion] == fixable
+    assert all(f.suggestion or f.inapplicable for f in findings)
+
+
+@pytest.mark.parametrize(("oldest", "fixable"), [("2.6", False), ("2.7", True)])
+def test_set_comprehensions_are_not_for_python_2_6(tmp_path, oldest, fixable):
+    files = {"a.py": "set(x for x in [])\n", "setup.cfg": f"[options]\npython_requires = >={oldest}\n"}
+    (finding,) = ruff(tree_of(tmp_path, files), "C401").findings
+    assert bool(finding.suggestion) == fixable
