@@ -1,6 +1,7 @@
 """The only place that starts a process."""
 
 import contextlib
+import io
 import os
 import selectors
 import signal
@@ -80,30 +81,32 @@ def run(
     """Run a program until it exits, time runs out or either of its streams passes the limit."""
     begin = time.monotonic()
     end = begin + (deadline.remaining if timeout is None else min(timeout, deadline.remaining))
-    stdout, stderr = bytearray(), bytearray()
+    stdout, stderr = io.BytesIO(), io.BytesIO()  # these hand over their bytes without a copy
     with started(argv, cwd=cwd, env=env, pass_fds=pass_fds, terminal=terminal) as child:
         ending: Ending = "exited"
         for _ in _exchange(child, stdin, stdout, stderr):
             if deadline.cancelled:
                 ending = "cancelled"
-            elif max(len(stdout), len(stderr)) > max_output_bytes:
+            elif max(stdout.tell(), stderr.tell()) > max_output_bytes:
                 ending = "output_limit"
             elif time.monotonic() >= end:
                 ending = "timeout"
             else:
                 continue
             break
+    for stream in (stdout, stderr):
+        stream.truncate(max_output_bytes)
     return Completed(
         ending=ending,
         exit_code=child.returncode,
-        stdout=bytes(stdout[:max_output_bytes]),
-        stderr=bytes(stderr[:max_output_bytes]),
+        stdout=stdout.getvalue(),
+        stderr=stderr.getvalue(),
         seconds=time.monotonic() - begin,
     )
 
 
 def _exchange(
-    child: subprocess.Popen[bytes], stdin: bytes, stdout: bytearray, stderr: bytearray
+    child: subprocess.Popen[bytes], stdin: bytes, stdout: io.BytesIO, stderr: io.BytesIO
 ) -> Iterator[None]:
     """Move bytes through the pipes until the child exits, yielding often enough to be stopped."""
     assert child.stdin and child.stdout and child.stderr
@@ -125,7 +128,7 @@ def _exchange(
                         selector.unregister(child.stdin)
                         child.stdin.close()
                 elif chunk := os.read(key.fd, _CHUNK):
-                    key.data.extend(chunk)
+                    key.data.write(chunk)
                 else:
                     selector.unregister(key.fileobj)
             yield
@@ -147,8 +150,8 @@ def complaint(completed: Completed, limit: int = 2000) -> str:
     how = {
         "exited": f"exited with {completed.exit_code}",
         "timeout": "ran out of time",
-        "output_limit": "printed more than the limit",
+        "output_limit": f"printed more than the limit of {max(len(completed.stdout), len(completed.stderr)):,} bytes",
         "cancelled": "was cancelled",
     }[completed.ending]
-    said = (completed.stderr.strip() or completed.stdout.strip())[-limit:].decode(errors="replace")
+    said = (completed.stderr[-limit:].strip() or completed.stdout[-limit:].strip()).decode(errors="replace")
     return f"{how}: {said}" if said else how

@@ -1,5 +1,6 @@
 """The one table of exit codes (SPEC section 6)."""
 
+import contextlib
 import sys
 
 from prc import errors
@@ -28,7 +29,6 @@ _BY_STATE = {
     "provider_failed": PROVIDER,
     "baseline_failed": INCOMPLETE,
     "environment_failed": INCOMPLETE,
-    "cancelled": CANCELLED,
 }
 _BY_GATE_STATE = {"profile_satisfied": OK, "no_go": FINDINGS}
 _FORGIVEN = {"profile": (), "no-go": (INCOMPLETE,), "never": (FINDINGS, INCOMPLETE)}
@@ -41,6 +41,10 @@ def of_error(error: BaseException) -> int:
 
 def of_run(run: "Run", policy: str) -> int:
     """The code for a run that has a record."""
+    if run.terminal_state == "cancelled":
+        return CANCELLED
+    if run.original_unchanged is False:
+        return BAD_INPUT
     if run.command != "fix":
         if run.accepted:
             return OK
@@ -72,4 +76,5 @@ def complain(code: int, message: str) -> None:
     """Print an error. It may quote a file's name or a program's output, which stay text."""
     from prc.text import printable
 
-    print(f"error [PRC-EXIT-{code}]: " + printable(message, keep="\n\t"), file=sys.stderr)
+    with contextlib.suppress(OSError):  # the exit code still tells
+        print(f"error [PRC-EXIT-{code}]: " + printable(message, keep="\n\t"), file=sys.stderr)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import prc
 from prc.cli import delivery, exits, proving, tools
 from prc.cli.arguments import Parser
+from prc.errors import InputError
 
 _EXAMPLE = "Start with `prc fix --scanner ruff` in your project. It changes nothing there until `prc apply`."
 
@@ -24,6 +25,7 @@ def build_parser() -> Parser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit code."""
     try:
+        _check_streams()
         parser = build_parser()
         given = parser.parse_args(sys.argv[1:] if argv is None else argv)
         if "handler" not in given:
@@ -34,15 +36,36 @@ def main(argv: Sequence[str] | None = None) -> int:
         with running():
             return int(given.handler(given))
     except BrokenPipeError:  # as in `prc show | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return exits.INCOMPLETE
     except (Exception, KeyboardInterrupt) as error:
         code = exits.of_error(error)
         exits.complain(code, "\n".join([_message(error, code), *getattr(error, "__notes__", ())]))
         return code
+    finally:
+        _drop_unwritten()
+
+
+def _check_streams() -> None:
+    """A stream that the caller closed is None, and the next file to be opened would take its number."""
+    closed = [name for name in ("stdin", "stdout", "stderr") if getattr(sys, name) is None]
+    for name in closed:
+        setattr(sys, name, open(os.devnull, "r" if name == "stdin" else "w"))  # noqa: SIM115
+    if "stdout" in closed:
+        raise InputError("standard output is closed; to discard it, redirect it to /dev/null")
+
+
+def _drop_unwritten() -> None:
+    """Python flushes both streams as it exits, and would replace our exit code if that failed."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _message(error: BaseException, code: int) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'cannot write the output'}: {error.strerror}"
     if code != exits.BUG:
         return "interrupted" if code == exits.CANCELLED else str(error) or "out of memory"
     import traceback

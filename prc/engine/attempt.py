@@ -14,6 +14,7 @@ from prc.model.contract import Case, Contract, Gate, Part
 from prc.model.finding import Finding
 from prc.model.verdict import Verdict, failed, inconclusive
 from prc.records.clock import now
+from prc.records.folder import taken
 from prc.records.ids import content_id
 from prc.records.linkage import contract_id
 from prc.tree.copy import write_copy
@@ -40,9 +41,9 @@ class Trial:
 
     @property
     def objection(self) -> Verdict:
-        """The first failure, or else the first doubt."""
+        """A changed original, which explains any other failure; the first failure; the first doubt."""
         against = [verdict for verdict in self.verdicts if verdict.outcome != "pass"]
-        return next((verdict for verdict in against if verdict.outcome == "fail"), against[0])
+        return min(against, key=lambda verdict: (verdict.code != "source_changed", verdict.outcome != "fail"))
 
 
 def draw_up(
@@ -102,7 +103,7 @@ def attempt(session: Session, case: Case, gates: Gates) -> Trial:
     verdicts = judge(session, gates.on_change, case)
     if any(verdict.outcome != "pass" for verdict in verdicts):
         return Trial(case, tuple(verdicts), False, started)
-    destination = session.destination()
+    destination = session.built = session.destination()
     try:
         session.progress(f"Attempt {session.number}: copying")
         write_copy(session.base, case.change, destination, session.readers)
@@ -110,8 +111,11 @@ def attempt(session: Session, case: Case, gates: Gates) -> Trial:
         case = evolve(case, candidate=take_copy(destination, session.base.inventory, session.readers))
         verdicts += judge(session, gates.on_candidate, case)
         verdicts += [verdict for gate in gates.last for verdict in judge(session, [gate], case)]
-    except BaseException:
+    except BaseException as error:
         session.deadline.cancel()
+        if isinstance(error.__cause__, FileExistsError) and error.__cause__.filename == str(destination):
+            session.built = None
+            raise taken(destination) from None
         scratch.remove(destination)  # half a candidate could be taken for a whole one
         raise
     return Trial(case, tuple(verdicts), True, started)

@@ -5,9 +5,12 @@ from typing import Literal
 
 from attrs import asdict, evolve
 
+from prc import scratch
+from prc.engine.outcome import note_attempt
+from prc.engine.profile import failing, wants_a_test
 from prc.engine.session import Session
 from prc.engine.survey import has_scanners
-from prc.errors import BaselineError, Cancelled, InputError, PrcError, UnavailableError
+from prc.errors import BaselineError, Cancelled, PrcError, UnavailableError
 from prc.gates.integrity import source_unchanged
 from prc.model.agent import AgentExecution, AgentFailure
 from prc.model.assessment import Result
@@ -19,6 +22,7 @@ from prc.records.ids import sealed
 from prc.records.linkage import broken_links, usage_of
 
 Command = Literal["fix", "remediate", "remediate-proposal"]
+_INTERRUPTED: tuple[TerminalState, str] = ("cancelled", "the run was interrupted")
 _BY_CLASS = {
     "R0": ("detect_explain_only", "prc only reports this: it is the owner's to decide and write"),
     "R1": ("no_registered_fixer", "prc has no fixer for this assertion"),
@@ -33,11 +37,11 @@ _BY_CLASS = {
 def carry_out(session: Session, command: Command, work: Callable[[Session], None]) -> Run:
     """Do the work, and write the record. Bad input before the first attempt leaves none."""
     ledger = session.ledger
+    session.observer.record(session.original)
     try:
-        session.observer.record(session.original)
         work(session)
     except KeyboardInterrupt:
-        ledger.stop("cancelled", "the run was interrupted")
+        ledger.stop(*_INTERRUPTED)
     except UnavailableError as error:
         if not session.out_of_time():
             if not (
@@ -52,17 +56,63 @@ def carry_out(session: Session, command: Command, work: Callable[[Session], None
             )
     except Exception as error:
         if ledger.attempts or ledger.calls or session.folder.exists:
-            ledger.stop("error", str(error) if isinstance(error, PrcError) else f"a bug in prc: {error!r}")
-            error.add_note(f"The record of the run is in {_save(session, command).folder}")
+            ledger.stop("error", _cause(error))
+            error.add_note(f"The record of the run is in {_finish(session, command).folder}")
         raise
-    run = _save(session, command)
+    run = _finish(session, command)
     if run.terminal_state == "cancelled":
         raise Cancelled(run)
     return run
 
 
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return str(error) if isinstance(error, PrcError | OSError) else f"a bug in prc: {error!r}"
+
+
+def _finish(session: Session, command: Command) -> Run:
+    """Ctrl-C does not cost the record. Where none can be written, no candidate is left to pass for proved."""
+    try:
+        try:
+            return _save(session, command)
+        except KeyboardInterrupt:
+            session.ledger.stop(*_INTERRUPTED)
+            return _save(session, command)
+    except UnavailableError as error:
+        if session.built:
+            scratch.remove(session.built)
+        session.folder.discard()
+        error.add_note("The run has no record, so nothing of it was kept.")
+        raise
+
+
+def _close_open_attempt(session: Session) -> None:
+    """An attempt that was cut short loses its candidate. If a model was asked for it, the record says so."""
+    ledger = session.ledger
+    if session.built and str(session.built) not in {c.candidate_path for c in ledger.candidates}:
+        scratch.remove(session.built)
+    call = ledger.calls[-1] if ledger.calls else None
+    if call is None or ledger.stopped_by is None:
+        return
+    link = "provider_execution_id" if isinstance(call, AgentExecution) else "provider_failure_id"
+    call_id = call.execution_id if isinstance(call, AgentExecution) else call.failure_id
+    if any(
+        call_id in calls for calls in (*ledger.calls_of.values(), [getattr(a, link) for a in ledger.attempts])
+    ):
+        return
+    wanted = (failing(session, a.id) for a in session.policy.profile.assertions if wants_a_test(a))
+    if finding := next(filter(None, wanted), None):
+        why = "the run ended before the provider's answer was judged"
+        links = {link: call_id, "mode": "agent"}
+        note_attempt(
+            session, finding, call.task_id, call.started_at, "rejected", "verification_rejected", why, **links
+        )
+
+
 def _save(session: Session, command: Command) -> Run:
     session.deadline.cancel()
+    _close_open_attempt(session)
     run = _record(session, command, _original_unchanged(session))
     if broken := broken_links(run):
         raise AssertionError(f"the record contradicts itself: {'; '.join(broken)}")
@@ -88,9 +138,12 @@ def _original_unchanged(session: Session) -> bool | None:
     if ledger.stopped_by in ("cancelled", "error"):
         return None
     try:
-        return source_unchanged(session.original, session.readers).outcome == "pass"
-    except (InputError, UnavailableError, KeyboardInterrupt):
+        verdict = source_unchanged(session.original, session.readers)
+    except UnavailableError:
         return None
+    if verdict.outcome != "pass":
+        ledger.stop("error", verdict.reason)
+    return verdict.outcome == "pass"
 
 
 def _record(session: Session, command: Command, unchanged: bool | None) -> Run:

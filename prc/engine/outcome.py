@@ -23,6 +23,11 @@ _BEFORE_A_CANDIDATE = {
 
 def conclude(session: Session, trial: Trial, parts: Sequence[Part] | None = None, **links: Any) -> list[Fix]:
     """Record the attempt and its fixes. `parts` are the case's, with all the findings that each cleared."""
+    with session.atomically():
+        return _enter(session, trial, parts, links)
+
+
+def _enter(session: Session, trial: Trial, parts: Sequence[Part] | None, links: dict[str, Any]) -> list[Fix]:
     case, ledger = trial.case, session.ledger
     candidate = _candidate(session, trial) if trial.built else None
     if candidate:

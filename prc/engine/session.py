@@ -1,7 +1,10 @@
 """What the steps of one run share."""
 
+import contextlib
+import copy
 import functools
 import itertools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,6 +46,7 @@ class Session(Survey):
         self.folder = self.enter_context(RunFolder(self.target, options.candidate_root))
         chosen = getattr(options, "candidate_dir", None)
         self._destination = chosen and checked_destination(chosen, self.target, "--candidate-dir")
+        self.built: Path | None = None  # the latest candidate, which the ledger may not hold yet
         self._call_numbers = itertools.count(1)
         self._workbench: Workbench | None = None
         self.signing_key = None
@@ -90,11 +94,19 @@ class Session(Survey):
     def out_of_time(self) -> bool:
         """Whether the deadline has passed, which is then a reason for the run's end."""
         if self.deadline.expired:
-            way = self.policy.way_to_raise(
-                {"max_duration_seconds": min(86_400, 2 * int(self.deadline.seconds))}
-            )
-            self.ledger.stop("stopped_by_policy_or_budget", f"the time ran out; {way} would allow more")
+            self.ledger.stop("stopped_by_policy_or_budget", self.way_to_more_time())
         return self.deadline.expired
+
+    @contextlib.contextmanager
+    def atomically(self) -> Iterator[None]:
+        """Change the ledger and the base wholly or not at all, wherever Ctrl-C or an error strikes."""
+        base, entries = self.base, {name: copy.copy(value) for name, value in vars(self.ledger).items()}
+        try:
+            yield
+        except BaseException:
+            self.base = base
+            vars(self.ledger).update(entries)
+            raise
 
     def destination(self) -> Path:
         """Where the candidate of this attempt goes."""

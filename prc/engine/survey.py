@@ -4,6 +4,7 @@ import contextlib
 import functools
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from prc.detect.observer import Observer
 from prc.errors import InputError, PolicyError, UnavailableError
@@ -36,6 +37,16 @@ class Survey(contextlib.ExitStack):
         self.deadline = Deadline(self.policy.limits.max_duration_seconds)
         self.readers = self.enter_context(Readers())
         self.progress: Callable[[str], None] = options.progress or (lambda _: None)
+
+    def __exit__(self, *raised: Any) -> bool | None:
+        if isinstance(raised[1], UnavailableError) and self.deadline.expired:
+            raised[1].add_note(self.way_to_more_time())
+        return super().__exit__(*raised)
+
+    def way_to_more_time(self) -> str:
+        """What to say once the deadline has passed."""
+        way = self.policy.way_to_raise({"max_duration_seconds": min(86_400, 2 * int(self.deadline.seconds))})
+        return f"the time ran out; {way} would allow more"
 
     def read(self) -> None:
         """Inventory the project, and set the scanners up from it."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,6 +11,8 @@ from prc import scratch
 from prc.errors import InputError, UnavailableError
 from prc.records import store
 from prc.records.state import make_private
+
+_ENTRY = "????????T??????.??????-????"
 
 
 def checked_destination(given: str | os.PathLike[str], target: Path, flag: str) -> Path:
@@ -35,7 +38,7 @@ def _inside(path: Path, folder: Path) -> bool:
 class RunFolder(contextlib.ExitStack):
     """The candidate root if the operator named one and it was needed, or else a folder in the state folder.
 
-    It is locked from its creation to the end of the run, which tells `prc clean` to leave it alone.
+    It is locked from its creation to the end of the run, which tells other commands to leave it alone.
     """
 
     def __init__(self, target: Path, root: str | os.PathLike[str] | None) -> None:
@@ -50,6 +53,7 @@ class RunFolder(contextlib.ExitStack):
             )
         self.root = self._entry if root is None else checked_destination(root, target, "--candidate-root")
         self._made: Path | None = None
+        self._making = threading.Lock()
 
     @property
     def exists(self) -> bool:
@@ -68,23 +72,49 @@ class RunFolder(contextlib.ExitStack):
                 make_private(folder / parent)
             for name, data in files.items():
                 partial = f"{folder}/{name}" + (".partial" if name == store.RECORD else "")
-                with open(partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                with open(partial, "wb", opener=_private) as file:
                     file.write(data)
                     os.fchmod(file.fileno(), 0o600)
             os.replace(folder / f"{store.RECORD}.partial", folder / store.RECORD)
         return folder
 
+    def discard(self) -> None:
+        """Remove what was made, for a run that cannot have a record."""
+        if self._made is not None:
+            scratch.remove(self._made)
+            if self._made != self._entry:
+                self._entry.unlink(missing_ok=True)
+
     def _make(self, folder: Path) -> Path:
-        if self._made is None:
-            with _writing():
+        with self._making, _writing():  # provider calls ask from several threads
+            if self._made is None:
                 make_private(self._entry.parent)
-                folder.mkdir(0o700)
-                folder.chmod(0o700)
-                self._made = folder
-                self.enter_context(scratch.locked(folder))
-                if folder != self._entry:
-                    self._entry.symlink_to(folder)
+                self._clear_after_killed_runs()
+                try:
+                    self.enter_context(scratch.claimed(folder))
+                    self._made = folder
+                except FileExistsError:
+                    raise taken(folder) from None
+                except KeyboardInterrupt:
+                    scratch.clear_abandoned([self._entry])
+                    raise
+            if self._made != self._entry and not self._entry.is_symlink():
+                self._entry.symlink_to(self._made)
         return self._made
+
+    def _clear_after_killed_runs(self) -> None:
+        """A folder that the operator named is a link here, and is left to `prc clean`."""
+        scratch.sweep()
+        scratch.clear_abandoned(self._entry.parent.glob(_ENTRY), lambda run: (run / store.RECORD).exists())
+
+
+def taken(path: Path) -> InputError:
+    """The error for a destination that was free when the run began."""
+    return InputError(f"{path} was created by something else while prc was working; name a new folder")
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW, 0o600)
 
 
 @contextlib.contextmanager

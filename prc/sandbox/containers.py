@@ -63,9 +63,20 @@ class Engine:
             _remove_abandoned(api)
             try:
                 self._create(api, name, stage, argv, env)
-                return _follow(api, name, limit, watch)
-            finally:
-                _remove(api, name)
+                done = _follow(api, name, limit, watch)
+            except BaseException as error:
+                try:
+                    _remove(api, name)
+                except UnavailableError as leftover:
+                    if isinstance(error, Exception):
+                        raise UnavailableError(
+                            f"{self.isolation} stopped answering during a job; start it, and run prc again, "
+                            f"which also removes the container {name}"
+                        ) from error
+                    error.add_note(str(leftover))
+                raise
+            _remove(api, name)
+            return done
 
     def _create(
         self, api: docker.APIClient, name: str, stage: Stage, argv: Sequence[str], env: Mapping[str, str]
@@ -241,7 +252,7 @@ def _follow(api: docker.APIClient, name: str, limit: int, watch: Watch) -> Compl
 
 
 def _drain(frames: Iterable[Any], stdout: bytearray, stderr: bytearray, limit: int) -> None:
-    with contextlib.suppress(OSError, ValueError):  # the stream is closed under us when a job is stopped
+    with contextlib.suppress(Exception):  # the stream is closed under us when a job or the engine is stopped
         for out, err in frames:
             stdout += out or b""
             stderr += err or b""

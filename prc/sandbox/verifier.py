@@ -96,6 +96,7 @@ class Verifier:
         if watch.passed or look():
             said = done.stderr + f"\nprc: the job {overflow}\n".encode()
             return self._result(evolve(done, ending="output_limit", stderr=said[-limit:]), {})
+        scratch.check_room(stage.folder)  # tests that could not write have not failed
         if done.ending == "exited" and not stage.started():
             raise UnavailableError(
                 f"the {self.runtime.isolation} sandbox did not start; it {process.complaint(done)}. "
