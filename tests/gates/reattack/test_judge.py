@@ -155,6 +155,9 @@ module.exports = (app) => {
 IMPORTS = (
     "import java.util.List;\nimport java.util.Map;\nclass A { Map<String, Integer> m() { return null; } }\n"
 )
+COMMAND = 'os.system(f"cp -r {old} {new}")'
+COPY = f"import os, shutil, subprocess\ndef copy(old, new):\n    {COMMAND}\n"
+YAML = "import yaml\ndef read(text):\n    return yaml.load(text, yaml.Loader)\n"
 EDITS = [
     ("B602", "shell=True", BACKUP, ARGV, "ok"),
     ("B602", "shell=True", BACKUP, [*ARGV, ('s", command', 's", " ".join(command)')], "ok"),
@@ -177,6 +180,11 @@ EDITS = [
     ),
     ("B602", "shell=True", SHELL, [*SHOW, ('"git log " + path', '["git", "log", path]')], "ok"),
     ("B602", "shell=True", SHELL, SHOW, "weakness_remains"),
+    ("B605", "system", COPY, [(COMMAND, "shutil.copytree(old, new)")], "ok"),
+    ("B605", "system", COPY, [(COMMAND, "shutil.move(old, new)")], "behaviour_lost"),
+    ("B605", "system", COPY, [(COMMAND, 'subprocess.call(["cp", "-r", old, new])')], "ok"),
+    ("B605", "system", COPY, [(COMMAND, 'subprocess.call(["cp", old, new])')], "behaviour_lost"),
+    ("B506", "load", YAML, [("yaml.Loader", "yaml.BaseLoader")], "remedy_unclear"),
     ("B602", "shell=True", SHELL, [("command, shell=True", "command.split()")], "weakness_remains"),
     ("B301", "pickle.load", CACHE, TO_JSON, "ok"),
     ("B403", "import pickle", CACHE, TO_JSON, "ok"),

@@ -31,7 +31,17 @@ _SPREADS = (
     r"child_process\.(execFile|spawn)(Sync)?|ProcessBuilder(\(\)\.command)?|exec\.Command(Context)?"
     r"|asyncio\.create_subprocess_exec|os\.(exec|spawn|posix_spawn)\w*"
 )
-_NO_PROCESS = r"shutil\.(copy\w*|move|rmtree|make_archive)|os\.(remove|unlink|makedirs|mkdir|rename|listdir)"
+_STAND_INS = {  # a command, and the library calls that do its work
+    r"cp\b": r"shutil\.copy\w*",
+    r"mv\b": r"shutil\.move|os\.(rename|replace)",
+    r"rm\b": r"shutil\.rmtree|os\.(remove|unlink)",
+    r"mkdir\b": r"os\.(makedirs|mkdir)",
+    r"ls\b": r"os\.listdir",
+    r"(tar|zip)\b": r"shutil\.make_archive",
+    r"wc -c\b|stat\b": r"os\.path\.getsize",
+}
+_NO_PROCESS = "|".join(_STAND_INS.values())
+_STARTS_PROCESS = "|".join((_SHELLS, _LISTS, _SPLITS, _SPREADS))
 _QUOTES = r"(shlex|pipes)\.quote|shlex\.join"
 _INTERPRETER = re.compile(
     r"(.*[/\\])?((ba|z|da|k|c|a|fi)?sh|cmd|powershell|pwsh|python[\d.]*|perl|ruby|node|php|su)(\.exe)?"
@@ -123,7 +133,7 @@ def _arguments(event: Event) -> list[Value]:
 def _look(event: Event) -> Sight | None:
     if event.named(_NO_PROCESS):
         return sound("a library call takes the place of the command")
-    if not event.named("|".join((_SHELLS, _LISTS, _SPLITS, _SPREADS))):
+    if not event.named(_STARTS_PROCESS):
         return None
     shell, commands = event.option("shell") or NONE, _arguments(event)
     if event.named(_SHELLS) or truth(shell) is not False:
@@ -149,16 +159,36 @@ def returns_status(event: Event) -> bool:
     return event.named(r"os\.system|subprocess\.(call|run)") and not raises_on_failure(event)
 
 
-def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
-    if any(event.named(_NO_PROCESS) for event in new):
-        return keeps_inputs(old, new)
+def _first_command(event: Event) -> str:
+    """The fixed text of what is run, up to a shell operator and without the program's folder."""
+    command = _arguments(event)[0]
+    words = " ".join(map(spelled, command.parts)) if command.kind == "list" else spelled(command)
+    return re.sub(r"^\S*/", "", re.split("[|;&]", words)[0].strip())
+
+
+def _changed_to_library(old: Event, new: Sequence[Event]) -> Sight | None:
+    calls = [calls for command, calls in _STAND_INS.items() if re.match(command, _first_command(old))]
+    if any(event.named(pattern) for pattern in calls for event in new):
+        return None
+    return unclear("the library call is not known to do what the command did")
+
+
+def _changed_command(old: Event, new: Sequence[Event]) -> Sight | None:
     if raises_on_failure(old) and not any(raises_on_failure(e) or e.name == "<guard>" for e in new):
         return weak("a failure of the command no longer raises an error")
-    program = spelled(next(pieces(_arguments(old)[0]), NONE)).partition(" ")[0]
+    program, *rest = _first_command(old).split() or [""]
+    if not re.fullmatch(r"[\w-]+", program) or _INTERPRETER.fullmatch(program):
+        return None
     words = " ".join(str(v.name) for event in new for v in within(event.value) if v.kind == "const")
-    if re.fullmatch(r"[\w-]+", program) and not _INTERPRETER.fullmatch(program) and program not in words:
+    if program not in words:
         return unclear(f"`{program}` is no longer the program that runs")
-    return keeps_inputs(old, new)
+    dropped = [word for word in rest if re.fullmatch(r"--?\w[\w-]*", word) and word not in words]
+    return unclear(f"`{program}` no longer gets the option `{dropped[0]}`") if dropped else None
+
+
+def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
+    changed = _changed_command if any(event.named(_STARTS_PROCESS) for event in new) else _changed_to_library
+    return changed(old, new) or keeps_inputs(old, new)
 
 
 def _look_at_path(event: Event) -> Sight | None:

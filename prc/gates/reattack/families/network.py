@@ -27,6 +27,7 @@ _OPENS_URLS = (
     r"(six\.moves\.)?urllib2?\.(request\.)?(urlopen|urlretrieve|\w*[oO]pener\w*\(\)\.(open|retrieve))"
 )
 _SWITCHES = ("verify", "verify_ssl", "ssl_verify", "check_hostname", "validate_certs", "rejectUnauthorized")
+_NO_CHECKS = r"ssl\.(CERT_(NONE|OPTIONAL)|_create_(unverified|stdlib)_context)"
 _LONGEST_TIMEOUT = 3600
 
 
@@ -42,20 +43,13 @@ def _switch(value: Value) -> Sight:
     return unclear("a value that is not known here may still turn certificate checks off")
 
 
+def _names_no_checks(event: Event) -> bool:
+    values = within(*(arg for arg in event.args if arg.kind != "call"))
+    return any(re.fullmatch(_NO_CHECKS, dotted(value)) or value == const("CERT_NONE") for value in values)
+
+
 def _look_at_tls(event: Event) -> Sight | None:
-    if event.named(r"ssl\._create_(unverified|stdlib)_context") or any(
-        dotted(v)
-        in (
-            "ssl.CERT_NONE",
-            "ssl.CERT_OPTIONAL",
-            "ssl._create_unverified_context",
-            "ssl._create_stdlib_context",
-        )
-        or v == const("CERT_NONE")
-        for arg in event.args
-        for v in within(arg)
-        if arg.kind != "call"
-    ):
+    if event.named(_NO_CHECKS) or _names_no_checks(event):
         return weak("the TLS context still accepts any certificate")
     if event.named(
         r".*\.(verify_mode|NODE_TLS_REJECT_UNAUTHORIZED|PYTHONHTTPSVERIFY|(CURL|REQUESTS)_CA_BUNDLE)="
@@ -79,13 +73,13 @@ def _look_at_tls(event: Event) -> Sight | None:
 
 
 def _same_address(old: Event, new: Sequence[Event]) -> Sight | None:
-    if old.named(_HTTP) and plain(old.first) not in within(
-        *(plain(arg) for e in new for arg in e.args if arg.kind != "call" or arg == old.first)
-    ):
-        return unclear("the request goes to another address")
-    verbs = {event.name.rpartition(".")[2] for event in new}
-    if old.named(_HTTP) and verbs.isdisjoint({old.name.rpartition(".")[2], "request"}):
-        return unclear("the request uses another method")
+    if old.named(_HTTP):
+        passed = {plain(arg.parts[0] if arg.kind == "pair" else arg) for event in new for arg in event.args}
+        if plain(old.first) not in passed:
+            return unclear("the request goes to another address")
+        verbs = {event.name.rpartition(".")[2] for event in new}
+        if verbs.isdisjoint({old.name.rpartition(".")[2], "request"}):
+            return unclear("the request uses another method")
     return keeps_inputs(old, new)
 
 

@@ -1,6 +1,8 @@
 """Data that is run as code: eval, object deserialisation and XML entities."""
 
-from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak
+import re
+
+from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak, worst
 from prc.gates.reattack.values import NONE, Value, const, dotted, entry, is_call, mentions, options, truth
 
 _EVALUATES = (
@@ -33,17 +35,20 @@ def _look_at_code(event: Event) -> Sight | None:
     return None
 
 
+def _loader(loader: Value) -> Sight:
+    name = dotted(loader)
+    if re.fullmatch(r"yaml\.(\w+\.)?C?SafeLoader", name):
+        return sound("the YAML loader builds only plain data")
+    if re.fullmatch(r"yaml\.(\w+\.)?C?BaseLoader", name):
+        return unclear("this YAML loader reads numbers and booleans as strings; use `yaml.safe_load`")
+    if loader == NONE or name.startswith("yaml."):
+        return weak("this YAML loader can still build objects; use `yaml.safe_load`")
+    return unclear("the YAML loader is not known to be safe")
+
+
 def _look_at_objects(event: Event) -> Sight | None:
     if event.named(r"yaml\.load(_all)?"):
-        loaders = options(event.option("Loader", position=1) or NONE)
-        if all(
-            mentions(loader, r"yaml\.(\w+\.)?C?(Safe|Base)Loader") and loader.kind == "name"
-            for loader in loaders
-        ):
-            return sound("the YAML loader builds only plain data")
-        if any(loader == NONE or dotted(loader).startswith("yaml.") for loader in loaders):
-            return weak("this YAML loader can still build objects; use `yaml.safe_load`")
-        return unclear("the YAML loader is not known to be safe")
+        return worst([_loader(loader) for loader in options(event.option("Loader", position=1) or NONE)])
     if event.named(r"yaml\..*add_(multi_)?constructor") or (
         event.name == "<class>" and mentions(event.first, ".*Unpickler")
     ):

@@ -63,7 +63,14 @@ def _changed_wording(old: Event, new: Sequence[Event]) -> Sight | None:
         return weak(f"`{min(lost)}` was dropped from the query")
     if changed := set(_OPERATOR.findall(before)) ^ set(_OPERATOR.findall(after)):
         return unclear(f"the query's use of `{min(changed)}` changed, so it may match other rows")
+    if "like" in before and _has_wildcard(old) and not _has_wildcard(*new):
+        return weak("the `%` was dropped from the pattern, so only a whole value matches")
     return None
+
+
+def _has_wildcard(*events: Event) -> bool:
+    texts = (str(v.name) for event in events for v in within(*event.args) if v.kind == "const")
+    return any(re.search(r"%(?!s\b|\()", text) for text in texts)
 
 
 def _changed_values(old: Event, new: Sequence[Event]) -> Sight | None:
