@@ -12,9 +12,11 @@ from prc.errors import UnavailableError
 from prc.gates.parsing import parse_error
 from prc.model.change import Change
 from prc.model.sandbox import OUTPUT_FOLDER, Job
+from prc.paths import name_of
 from prc.tree.workbench import scratch_copy
 
-_THEN_HAND_BACK = f'words=$1; shift; "$@" >&2 && shift "$words" && tar -cf {OUTPUT_FOLDER}/files.tar -- "$@"'
+_THEN_HAND_BACK = f'words=$1; shift; "$@" && shift "$words" && tar -cf {OUTPUT_FOLDER}/files.tar -- "$@"'
+_IN_PLACE = {"prettier": "--write", "gofmt": "-w", "goimports": "-w", "gofumpt": "-w"}  # else they only print
 
 
 def formatted(session: Session, change: Change) -> dict[str, bytes]:
@@ -22,10 +24,12 @@ def formatted(session: Session, change: Change) -> dict[str, bytes]:
     paths = [f"./{edit.path}" for edit in change.edits if not parse_error(edit.path, edit.content or b"")]
     if not paths:
         return {}
-    command = list(session.options.format_command or ())
-    mounts: tuple[Path, ...] = ()
-    if "/" not in command[0] and not session.options.verifier_image:
-        command[0], mounts = _on_this_machine(session, command[0])
+    name, *arguments = session.options.format_command or ()
+    if name == "npx" and arguments:  # which is not in the sandbox, and could download nothing there
+        name, *arguments = arguments
+    program, mounts = _located(session, name)
+    in_place = _IN_PLACE.get(name_of(name))
+    command = [program, *([in_place] if in_place and in_place not in arguments else []), *arguments]
     with scratch_copy(session.base, change) as tree:
         argv = ("sh", "-c", _THEN_HAND_BACK, "sh", str(len(command)), *command, *paths)
         result = session.sandbox().run(
@@ -38,12 +42,19 @@ def formatted(session: Session, change: Change) -> dict[str, bytes]:
         return {member.name[2:]: file.read() for member, file in files if file and member.name in paths}
 
 
-def _on_this_machine(session: Session, name: str) -> tuple[str, tuple[Path, ...]]:
-    """A formatter outside the project is lent to the sandbox with its environment. Another must be in it."""
+def _located(session: Session, name: str) -> tuple[str, tuple[Path, ...]]:
+    """The project's own formatter, else one on this machine, lent to the sandbox with its environment."""
+    if "/" in name:
+        return name, ()
+    if (session.target / "node_modules/.bin" / name).exists():
+        return f"node_modules/.bin/{name}", ()
+    if session.options.verifier_image:
+        return name, ()
     try:
         path = find_program(name, "", session.target).path
     except UnavailableError:
         return name, ()
     real = path.resolve()
-    home = real.parents[1] if (real.parents[1] / "pyvenv.cfg").exists() else real
+    modules = [folder for folder in real.parents if folder.name == "node_modules"]
+    home = real.parents[1] if (real.parents[1] / "pyvenv.cfg").exists() else [real, *modules][-1]
     return os.fspath(real), (home,)

@@ -1,18 +1,17 @@
-"""`node --test` (and tape under it), mocha, jest and vitest. No package script is ever run."""
+"""`node --test` (and tape under it), mocha, jest, vitest and AVA. No package script is ever run."""
 
 import json
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import takewhile
 
 from attrs import evolve
 
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, CaseOutcome, Job
 from prc.model.tree import Tree
-from prc.paths import is_test, language_of, name_of
+from prc.paths import is_test, language_of
 from prc.sandbox import node_coverage
+from prc.sandbox.node_script import Start, runner_named, start_of
 from prc.sandbox.report import Report, Request, events, probe
 
 _JEST_REPORT = f"--outputFile={OUTPUT_FOLDER}/jest-report"
@@ -20,6 +19,7 @@ _FLAGS = {
     "mocha": ("--reporter", f"{INPUT_FOLDER}/mocha-reporter.cjs", "--no-bail", "--exit"),
     "jest": ("--ci", "--runInBand", "--json", _JEST_REPORT, "--cacheDirectory=/tmp/jest", "--watchman=false"),
     "vitest": ("--run", "--reporter=json", _JEST_REPORT, "--no-cache"),
+    "ava": ("--tap", "--no-fail-fast"),
 }
 _OURS_TO_SET = re.compile(
     r"--(?:bail|watch\w*|coverage.*|ci|json|run|runInBand|maxWorkers=.*|reporter=.*)|-[bi]"
@@ -28,6 +28,7 @@ _REPORTER = ("-R", "--reporter", "--test-reporter", "--test-reporter-destination
 _NODES_OWN = re.compile(r"(?:.*/)?(?:test/.*|test|test-[^/]*|[^/]*[._-]test|[^/]*\.spec)\.[cm]?js")
 _NAMES_A_HARNESS = re.compile(rb"""["'](?:node:test|tape)["']""")
 _STATUSES: dict[str, CaseOutcome] = {"passed": "passed", "failed": "failed"}
+_NOT_FOUND = 127  # an exit code
 _TAP_POINT = re.compile(r"(not )?ok \d+\b(.*)")
 
 
@@ -40,16 +41,21 @@ def has_tests(tree: Tree) -> bool:
 
 def command(request: Request) -> tuple[str, ...]:
     """The runner that package.json names, with its arguments; else Node's own."""
-    runner, arguments = _declared(request)
-    only = [f"./{path}" for path in request.only_files()]
-    if runner is None:
-        return ("node", "--test", *(only or (f"./{path}" for path in _test_files(request.tree))))
-    return (f"node_modules/.bin/{runner}", *arguments, *(only if runner != "mocha" else ()))
+    start, only = _declared(request), [f"./{path}" for path in request.only_files()]
+    variables = ("env", *start.variables) if start.variables else ()
+    if start.runner is None:
+        files = only or [f"./{path}" for path in _test_files(request.tree)]
+        return (*variables, "node", *start.node_flags, "--test", *files)
+    own = f"node_modules/.bin/{start.runner}" if _installed(request, f".bin/{start.runner}") else start.runner
+    program = ("node", *start.node_flags, start.program) if start.node_flags else (own,)
+    return (*variables, *program, *start.arguments, *(only if start.runner in ("jest", "vitest") else ()))
 
 
 def hint(test: str, request: Request | None) -> list[str]:
     """How a person runs the file of one test."""
-    runner = _declared(request)[0] if request else None
+    runner = _declared(request).runner if request else None
+    if runner == "ava":
+        return ["npx", "ava", "--match=" + test.rpartition(" \u203a ")[2]]
     start = ["npx", runner, *(["run"] if runner == "vitest" else [])] if runner else ["node", "--test"]
     return [*start, f"./{test.partition('::')[0]}"]
 
@@ -58,15 +64,17 @@ def arm(job: Job, request: Request) -> Job:
     """Have any `node --test` that the job starts report to us, and a runner that the command names."""
     if not any(map(_is_script, request.tree.inventory.files())):
         return job
-    runner = next((name_of(word) for word in job.argv[:3] if name_of(word) in _FLAGS), None)
+    runner = _runner_of(job.argv)
     watch = sorted(filter(_is_script, request.watch))
     env = {"PRC_OUT": OUTPUT_FOLDER, "NODE_OPTIONS": f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"}
-    transformers = set(re.findall(r"\b(?:jest|vitest)\b", runner or _script(request)))
+    transformers = {"jest", "vitest"} & {runner or _declared(request).runner}
     if "vitest" in transformers:
         env["NODE_OPTIONS"] += f" --require={INPUT_FOLDER}/vite-preload.cjs"
     if watch and not transformers:
         env["NODE_V8_COVERAGE"] = f"{OUTPUT_FOLDER}/v8"
-    argv = job.argv
+    argv = tuple(
+        f"{word} {env['NODE_OPTIONS']}" if word.startswith("NODE_OPTIONS=") else word for word in job.argv
+    )
     if runner or "--test" in argv:
         argv = tuple(_without_reporters(argv))
     if runner:
@@ -81,6 +89,13 @@ def read(report: Report) -> None:
         _read_node(report, data)
     for data in report.outputs("jest-report"):
         _read_jest(report, data)
+    done, runner = report.result.process, _declared(report.request).runner
+    if runner == "ava" and not report.tests:
+        _read_ava(report, done.stdout.decode(errors="replace"))
+    if runner and done.exit_code == _NOT_FOUND and not _installed(report.request, f".bin/{runner}"):
+        report.log.append(
+            f"prc: the tests need {runner}, which is not in node_modules; run `npm install` first"
+        )
     node_coverage.read_istanbul(report)
     node_coverage.read_v8(report)
 
@@ -132,6 +147,11 @@ def _read_node(report: Report, data: bytes) -> None:
     report.whole &= ended
 
 
+def _read_ava(report: Report, text: str) -> None:
+    """Each point is a whole test. Its comments are what the tests logged, and name nothing."""
+    read_tap(report, None, re.sub(r"(?m)^# .*", "", text))
+
+
 def _read_jest(report: Report, data: bytes) -> None:
     for result in json.loads(data)["testResults"]:
         file, cases = report.relative(result.get("name")), result["assertionResults"]
@@ -162,30 +182,16 @@ def _test_files(tree: Tree) -> list[str]:
     ]
 
 
-def _script(request: Request) -> str:
-    """The test script, and after it the scripts that it names."""
-    try:
-        scripts = json.loads(request.text("package.json"))["scripts"]
-        named = [scripts[word] for word in scripts["test"].split() if word in scripts and word not in _FLAGS]
-        return " && ".join([scripts["test"], *named])
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return ""
+def _declared(request: Request) -> Start:
+    return start_of(request.text("package.json"))
 
 
-def _declared(request: Request) -> tuple[str | None, list[str]]:
-    """The installed runner that the test script names, and the arguments that it gives it."""
-    lexer = shlex.shlex(_script(request), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:
-        return None, []
-    for at, word in enumerate(words):
-        runner = name_of(word).lstrip("_").removesuffix(".js")
-        if runner in _FLAGS and _installed(request, f".bin/{runner}"):
-            rest = takewhile(lambda word: word.strip("&|;<>()"), words[at + 1 :])
-            return runner, [word for word in rest if word not in ("run", "watch", "--")]
-    return None, []
+def _runner_of(argv: Sequence[str]) -> str | None:
+    """The runner that a command starts, also through `env`, `npx` or `node`."""
+    if "--test" in argv:
+        return None
+    words = [word for word in argv if word != "env" and "=" not in word and not word.startswith("-")]
+    return next(filter(None, map(runner_named, words[:3] if "node" not in argv else words)), None)
 
 
 def _installed(request: Request, path: str) -> bool:

@@ -115,3 +115,26 @@ test("bad", (t) => { t.ok(true); t.ok(false); t.ok(true); t.end(); });
     }
     assert run.complete
     assert run.executed["calc.js"] & {4, 6} == {6}
+
+
+@pytest.mark.parametrize(
+    ("script", "head"),
+    [
+        ("MODE=test node -r ./setup.js --test", NODE_TEST),
+        ("cross-env MODE=test NODE_OPTIONS='-r ./setup.js' node --test", NODE_TEST),
+        ("MODE=test node -r ./setup.js node_modules/mocha/bin/_mocha", ""),
+    ],
+)
+def test_the_scripts_variables_and_node_flags_reach_the_tests(script, head, tmp_path):
+    with_modules(tmp_path)
+    files = {"calc.js": CALC, "setup.js": "globalThis.ready = process.env.MODE;"}
+    files["test/a.js"] = HEAD + head + 'assert.equal(ready, "test");' + CASES
+    files["package.json"] = json.dumps({"scripts": {"test": script}})
+    check(run_suite(tmp_path, files, "javascript", watch=["calc.js"]), "test/a.js")
+
+
+def test_a_runner_that_is_not_installed_is_named(tmp_path):
+    files = {"test/a.js": CASES, "package.json": json.dumps({"scripts": {"test": "ava"}})}
+    run = run_suite(tmp_path, files, "javascript")
+    assert not run.complete
+    assert b"the tests need ava, which is not in node_modules; run `npm install`" in run.log

@@ -8,8 +8,10 @@ from typing import Any
 
 from prc import process, scratch
 from prc.detect.scanners.adapter import Adapter, Results, Setup
+from prc.detect.scanners.eslint_versions import Version, oldest_nodes, too_new
 from prc.detect.scanners.positions import ANY_NEWLINE, Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
+from prc.detect.scanners.ruff_config import nearest
 from prc.errors import InputError, UnavailableError
 from prc.inputs import MIB, parse_json, read_bytes
 from prc.model.change import Change, Suggestion
@@ -22,6 +24,8 @@ from prc.tree.copy import write_copy
 from prc.tree.snapshot import Snapshot
 
 _CONFIG = re.compile(r"eslint\.config\.[cm]?[jt]s|\.eslintrc(?:\.\w+)?")
+_LEGACY = re.compile(r"eslintrc[^/]*$|\.(?:json|ya?ml)$")
+_FLAT_SINCE = 9  # the major version
 _OWN_SCRIPT = "node_modules/eslint/bin/eslint.js"
 _SUPPRESSIONS = "eslint-suppressions.json"
 _NEWLINE = ANY_NEWLINE + rb"|\xe2\x80[\xa8\xa9]"  # U+2028 and U+2029 end a line too
@@ -40,19 +44,34 @@ class Eslint(Adapter):
         self._sandbox = setup.sandbox
         self._mounts: list[Path] = []
         self._inputs: dict[str, bytes] = {}
-        self._argv = ["node", self._script(), "--format=json", f"--output-file={OUTPUT_FOLDER}/report.json"]
-        manifest = (self.baseline.root / self._argv[1]).parents[1] / "package.json"
-        self._version = str(parse_json(read_bytes(manifest, "manifest", MIB), str(manifest)).get("version"))
+        script = self._script(any(not _LEGACY.search(value) for value in setup.rules))
+        self._argv = ["node", script, "--format=json", f"--output-file={OUTPUT_FOLDER}/report.json"]
+        self._version = _version_of(self.baseline.root / script)
+        self._oldest = oldest_nodes(self.baseline)
         if self.baseline.inventory.has_file(_SUPPRESSIONS):
             self._argv.append("--pass-on-unpruned-suppressions")
         if len(setup.rules) > 1:
             raise InputError("eslint takes one config; give --rules once")
         self._argv += [f"--config={self._visible(setup.rule_path(value))}" for value in setup.rules]
         self._folders = ("",) if setup.rules else _configured_folders(self.baseline)
+        if not setup.rules and script != _OWN_SCRIPT:
+            _require_flat_config(self.baseline, self._version)
 
-    def _script(self) -> str:
-        if (self.baseline.root / _OWN_SCRIPT).is_file():
+    def _script(self, given_flat_config: bool) -> str:
+        own = self.baseline.root / _OWN_SCRIPT
+        if not own.is_file():
+            return self._script_on_path()
+        if _reads_flat_config(version := _version_of(own)) or not given_flat_config:
             return _OWN_SCRIPT
+        try:
+            return self._script_on_path()
+        except UnavailableError:
+            raise UnavailableError(
+                f"the project's ESLint {version} cannot read a flat config. Give --rules an .eslintrc file, "
+                "or install a newer one outside the project: npm install --global eslint"
+            ) from None
+
+    def _script_on_path(self) -> str:
         script = self.find().path.resolve()
         modules = [folder for folder in script.parents if folder.name == "node_modules"]
         if not modules:
@@ -91,7 +110,9 @@ class Eslint(Adapter):
                             path, f"line {message.get('line')}: {message['message']}"
                         )
                     else:
-                        results.findings.append(_finding(message, positions(path)))
+                        results.findings.append(
+                            _finding(message, positions(path), nearest(self._oldest, path))
+                        )
 
     def _lint(self, tree: Tree, paths: list[str], deadline: Deadline) -> Iterator[tuple[str, Any]]:
         for batch in batches(paths):
@@ -112,6 +133,25 @@ class Eslint(Adapter):
         with scratch.folder() as folder:
             write_copy(tree, Change(()), folder / "copy")
             yield Snapshot(folder / "copy", tree.inventory)
+
+
+def _version_of(script: Path) -> str:
+    manifest = script.parents[1] / "package.json"
+    return str(parse_json(read_bytes(manifest, "manifest", MIB), str(manifest)).get("version"))
+
+
+def _reads_flat_config(version: str) -> bool:
+    major = version.partition(".")[0]
+    return not major.isdecimal() or int(major) >= _FLAT_SINCE
+
+
+def _require_flat_config(baseline: Tree, version: str) -> None:
+    names = map(name_of, baseline.inventory.files())
+    if _reads_flat_config(version) and not any(name.startswith("eslint.config.") for name in names):
+        raise UnavailableError(
+            f"the project's ESLint config is in the older eslintrc form, and the ESLint on PATH is {version}. "
+            "Run `npm install` so that prc can use the project's own, or give --rules a flat config"
+        )
 
 
 def _configured_folders(baseline: Tree) -> tuple[str, ...]:
@@ -143,12 +183,13 @@ def _says_ignored(message: Any) -> bool:
     return not message.get("ruleId") and bool(message["message"].startswith("File ignored"))
 
 
-def _finding(message: Any, file: Positions) -> Finding:
+def _finding(message: Any, file: Positions, oldest: Version | None) -> Finding:
     rule, location = message.get("ruleId") or "unused-directive", Location(file.path)
     if line := message.get("line"):
         start = file.at(line, max(1, message.get("column") or 1))
         end = file.at(message["endLine"], message["endColumn"] or 1) if message.get("endLine") else start
         location = file.location(start, end)
+    inapplicable = too_new(rule, file.path, oldest)
     return Finding(
         scanner="eslint",
         rule=rule,
@@ -157,7 +198,8 @@ def _finding(message: Any, file: Positions) -> Finding:
         category="security" if re.match(r"(security|no-unsanitized)\b", rule) else "quality",
         cwes=(_CODE_INJECTION,) if rule in _EVALUATES_TEXT else (),
         locations=(location,),
-        suggestion=_suggestion(message, file),
+        suggestion=None if inapplicable else _suggestion(message, file),
+        inapplicable=inapplicable,
     )
 
 

@@ -24,7 +24,8 @@ _NO_RULES = re.compile(rb"No rules found in ruleset (.*)")
 _REMOTE = re.compile(rb"""\bref\s*=\s*["']\s*\w+://""")
 _OPTIONS = ("check", "--no-cache", "--no-progress", "--encoding=UTF-8", "--format=json", "--dir=.")
 _FOUND, _SOME_UNREADABLE = 4, 5  # exit codes
-_JAVA = {"PMD_JAVA_OPTS": "-XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8", "LC_ALL": "C.UTF-8"}
+# A chain of a few hundred calls overflows the usual stack, and that ends the whole scan.
+_JAVA = {"PMD_JAVA_OPTS": "-Xss256m -XX:TieredStopAtLevel=1 -Dfile.encoding=UTF-8", "LC_ALL": "C.UTF-8"}
 
 
 class Pmd(Adapter):

@@ -83,3 +83,29 @@ def test_a_missing_or_broken_config_is_an_error(tmp_path):
     tree = tree_of(tmp_path, {"eslint.config.mjs": "import 'absent-plugin';\n"})
     with pytest.raises(UnavailableError, match="absent-plugin"):
         scan(eslint(tree), tree)
+
+
+def test_a_flat_config_is_not_given_to_an_eslint_that_cannot_read_it(tmp_path):
+    old = {
+        "node_modules/eslint/bin/eslint.js": "",
+        "node_modules/eslint/package.json": '{"version": "7.32.0"}',
+    }
+    tree = tree_of(tmp_path, {**old, "a.js": LET, "rules.mjs": CONFIG})
+    assert labels(scan(eslint(tree, rules="rules.mjs"), tree)) == ["prefer-const at a.js:1"]
+
+
+def test_an_eslintrc_asks_for_the_projects_own_eslint(tmp_path):
+    with pytest.raises(UnavailableError, match="npm install"):
+        eslint(tree_of(tmp_path, {"a.js": LET, ".eslintrc.yml": "root: true\n"}))
+
+
+def test_no_fix_is_offered_that_the_declared_node_lacks(tmp_path):
+    ranges = {"": "^18 || >= 0.10.3", "new/": ">=6 <9", "any/": "*", "span/": "8 - 10", "top/": "<= 4"}
+    files = {f"{at}package.json": json.dumps({"engines": {"node": text}}) for at, text in ranges.items()}
+    files |= {"eslint.config.mjs": CONFIG, "a.mjs": LET} | {f"{at}a.js": LET for at in ranges}
+    tree = tree_of(tmp_path, files)
+    findings = {finding.path: finding for finding in scan(eslint(tree), tree).findings}
+    assert {path for path in findings if findings[path].suggestion} == {"a.mjs", "new/a.js", "span/a.js"}
+    assert findings["a.js"].inapplicable.endswith(
+        "needs Node 6.0, and engines.node in package.json admits 0.10"
+    )

@@ -56,3 +56,9 @@ def test_an_unknown_rule_fails_the_scan(tmp_path):
 def test_a_project_cannot_take_rules_from_elsewhere(tmp_path, files, message):
     with pytest.raises(InputError, match=message):
         opened(tree_of(tmp_path, files), "pmd")
+
+
+def test_a_long_chain_of_calls_does_not_end_the_scan(tmp_path):
+    chain = "class B { String f() { return new StringBuilder()" + ".append(1)" * 800 + ".toString(); } }"
+    tree = tree_of(tmp_path, {"B.java": chain})
+    assert scan(opened(tree, "pmd"), tree).scanned == {"B.java"}

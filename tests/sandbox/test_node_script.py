@@ -1,0 +1,32 @@
+import json
+
+import pytest
+
+from prc.sandbox.node_script import Start, start_of
+
+
+def start(test, **scripts):
+    return start_of(json.dumps({"scripts": {"test": test, **scripts}}))
+
+
+def test_scripts_are_followed_to_any_depth_and_in_no_circle():
+    found = start(
+        "npm run lint && npm run all", lint="npm test", all="yarn mocha", mocha="c8 mocha spec/ | cat"
+    )
+    assert (found.runner, found.arguments) == ("mocha", ("spec/",))
+
+
+def test_variables_and_loading_flags_are_kept():
+    script = "cross-env TZ=UTC PATH=. A=$B node --inspect --experimental-vm-modules node_modules/jest/bin/jest.js a"
+    assert start(script) == Start(
+        "jest", ("a",), ("TZ=UTC",), ("--experimental-vm-modules",), "node_modules/jest/bin/jest.js"
+    )
+    plain = start("node build.js && A=1 node --import tsx --experimental-test-coverage --test")
+    assert plain == Start(variables=("A=1",), node_flags=("--import", "tsx"))
+
+
+@pytest.mark.parametrize(
+    "script", ["eslint --env mocha .", "node test/mocha.js", "echo '", "", None, 1, ["jest"]]
+)
+def test_what_names_no_runner(script):
+    assert start(script).runner is None
