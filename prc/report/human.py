@@ -123,7 +123,8 @@ def _check(screen: Screen, result: Result | Remaining, note: str) -> None:
     state = (result.assessment.replace("_", " "), result.assessment)
     screen.line(state, result.assertion_id, result.title, (note and f"({note})", "faint"))
     screen.line(result.summary, depth=3)
-    if places := result.locations:
+    places = result.locations
+    if len(places) > _EXAMPLES or any(str(place) not in result.summary for place in places):
         screen.line(listing(map(str, places), len(places) if screen.full else _OFFENDERS), depth=3)
 
 

@@ -17,6 +17,7 @@ _SETTINGS = (
     *("fonts", "ssl/certs", "pki/ca-trust", "pki/tls/certs", "crypto-policies", "java*"),
     *("maven/m2.conf", "maven/logging"),
 )
+_ENVIRONMENT_NAMES = (".venv", "venv", "env", ".env")
 _MAX_LINKS = 8
 _PARTS = ("bin", "lib", "lib64", "pyvenv.cfg")
 
@@ -47,7 +48,7 @@ def find(named: str | Path | None, project: Path) -> Toolchains:
 
 
 def python_environment(named: str | Path | None, project: Path) -> Path:
-    """The one that is named, else the project's, else the active one, else prc's own."""
+    """The one that is named, else the project's, the active one, its repository's, or prc's own."""
     if named is not None:
         folder = Path(os.path.abspath(Path(named).expanduser()))
         if not (folder / "bin/python3").exists():
@@ -57,7 +58,8 @@ def python_environment(named: str | Path | None, project: Path) -> Path:
         return _followed(folder)
     on_path = Path(shutil.which("python3") or sys.executable).parent.parent
     active = [Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
-    for folder in (project / ".venv", project / "venv", *active, on_path):
+    own = [project / name for name in _ENVIRONMENT_NAMES]
+    for folder in (*own, *active, *_shared_environments(project), on_path):
         if _is_environment(folder) and (folder / "bin/python3").exists():
             return _followed(folder.absolute())
     return Path(sys.prefix)
@@ -67,6 +69,13 @@ def package_cache(usual: str, configured: str | None = None) -> tuple[Path, ...]
     """A folder of downloaded packages, usually under the home folder, if there is one."""
     folder = Path(configured or Path.home() / usual)
     return (folder,) if os.path.isdir(folder) else ()
+
+
+def _shared_environments(project: Path) -> list[Path]:
+    """The packages of one repository often share an environment at its top."""
+    chain = [project, *project.parents]
+    top = next((at for at, folder in enumerate(chain) if os.path.exists(folder / ".git")), 0)
+    return [folder / name for folder in chain[1 : top + 1] for name in _ENVIRONMENT_NAMES]
 
 
 def _followed(folder: Path) -> Path:

@@ -147,7 +147,7 @@ def test_a_scan_names_offenders_and_what_it_did_not_look_at(tmp_path):
     scan = prc.scan(write(tmp_path / "project", files), profile="prc/hygiene", scanners="ruff")
     scanner = evolve(scan.scanners[0], unmatched=("E1 at gone.py",))
     text = scan_text(evolve(scan, scanners=(scanner,)))
-    assert re.search(r"fail +\S*CORE-014 .*prc can fix this.*\n.*\n +a\.py", text)
+    assert re.search(r"fail +\S*CORE-014 .*prc can fix this.*\n.*\(a\.py\).*\n\n", text)
     assert "1 vendored" in text.partition("Left out")[2]
     assert "broken.py" in text.partition("could not read")[2]
     assert "gone.py" in text.partition("match no file")[2]

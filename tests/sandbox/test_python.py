@@ -14,6 +14,7 @@ from prc.records.codec import from_data, to_data
 from prc.records.ids import record_id
 from prc.sandbox.choose import open_sandbox
 from prc.sandbox.suite import Suite, infer_kind
+from prc.sandbox.toolchains import python_environment
 from prc.tree import snapshot
 from prc.tree.copy import write_copy
 from tests.sandbox.support import both, options_for, run_suite, suite_for
@@ -301,6 +302,7 @@ def test_unittest_never_runs_only_a_part_of_a_suite(other, tmp_path):
     run = suite.run(tree, Deadline(60))
     assert not run.complete
     assert b"install pytest" in run.log
+    assert f"environment is {tmp_path}/bare".encode() in run.log
 
 
 def test_built_files_that_git_ignores_are_there_but_nothing_else(tmp_path):
@@ -324,3 +326,19 @@ def test_the_log_has_no_colours(tmp_path):
     run = run_suite(tmp_path, {**PASSING, "pytest.ini": "[pytest]\naddopts = --color=yes\n"})
     assert run.complete
     assert b"\x1b" not in run.log
+
+
+@pytest.mark.parametrize(
+    ("place", "found"),
+    [("repo/pkg/env", True), ("repo/.venv", True), (".venv", False), ("repo/other/.venv", False)],
+)
+def test_the_environment_is_looked_for_as_far_as_the_top_of_the_repository(
+    place, found, tmp_path, monkeypatch
+):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    write(
+        tmp_path,
+        dict.fromkeys(["repo/.git", "repo/pkg/a.py", f"{place}/pyvenv.cfg", f"{place}/bin/python3"], ""),
+    )
+    assert (python_environment(None, tmp_path / "repo/pkg") == tmp_path / place) == found

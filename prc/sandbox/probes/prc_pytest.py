@@ -11,8 +11,10 @@ from importlib.util import find_spec
 
 from prc_tracing import WORKSPACE, Reporter, take_plan
 
-if os.environ.get("PRC_UNITTEST") and not find_spec("pytest"):
-    sys.exit(import_module("prc_unittest").main())
+if not find_spec("pytest"):
+    if os.environ.get("PRC_UNITTEST"):
+        sys.exit(import_module("prc_unittest").main())
+    sys.exit(f"No module named 'pytest'\nprc: the Python environment is {sys.prefix}")
 
 import pytest
 

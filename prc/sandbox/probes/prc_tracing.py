@@ -92,6 +92,8 @@ class Reporter:
     def end(self, status):
         files = {name: getattr(sys.modules.get(name), "__file__", None) for name in self.plan["packages"]}
         elsewhere = [name for name, file in files.items() if "-packages/" in (file or "")]
+        if status:
+            print(f"prc: the Python environment is {sys.prefix}", file=sys.stderr)
         self.emit("end", status=status, elsewhere=elsewhere, lines=self.tracer.take())
 
 
