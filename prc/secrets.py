@@ -37,6 +37,10 @@ _ASSIGNMENT = re.compile(
     r"""[rbuf]{0,2}(?P<quote>"{3}|'{3}|["'`])(?P<secret>(?:\\.|(?!(?P=quote)).)++)""",
     re.IGNORECASE,
 )
+# What every match of the patterns above holds, in lower case. Most text has none of it.
+_HINT = re.compile(
+    r"-----|a[ks]ia|gh[pousr]_|github_pat_|sk-|xox|://|pass[wp]|pwd|secret|token|credential|key"
+)
 
 
 def family_of(text: str) -> str | None:
@@ -48,6 +52,8 @@ def family_of(text: str) -> str | None:
 
 def redact(text: str) -> str:
     """The text without those families, and without quoted values given to names such as `password`."""
+    if not _HINT.search(text.lower()):
+        return text
     text = _blanked(text, _key_spans(text))
     for pattern in (*_TOKENS.values(), _ASSIGNMENT):
         text = _blanked(text, (match.span("secret") for match in pattern.finditer(text)))

@@ -13,17 +13,21 @@ T = TypeVar("T", bound=attrs.AttrsInstance)
 
 def content_id(value: object) -> str:
     """The ID of an attrs value or of plain data."""
-    return plain_id(_canonical(to_data(value)))
+    return plain_id(to_data(value))
 
 
 def plain_id(data: object) -> str:
-    """The ID of data that is already canonical: no floats that are whole, and only valid text."""
-    return hashlib.sha256(cbor2.dumps(data, canonical=True)).hexdigest()
+    """The ID of data that is plain already, with whole numbers as integers."""
+    try:
+        encoded = cbor2.dumps(data, canonical=True)
+    except UnicodeEncodeError:
+        encoded = cbor2.dumps(_encodable(data), canonical=True)
+    return hashlib.sha256(encoded).hexdigest()
 
 
 def record_id(record: object, field: str) -> str:
     """The ID of a record, or of its JSON data: that of every field except the one that holds it."""
-    return content_id({key: value for key, value in to_data(record).items() if key != field})
+    return plain_id({key: value for key, value in to_data(record).items() if key != field})
 
 
 def sealed(record: T, field: str) -> T:
@@ -31,13 +35,13 @@ def sealed(record: T, field: str) -> T:
     return attrs.evolve(record, **{field: record_id(record, field)})  # type: ignore[misc, unused-ignore]
 
 
-def _canonical(data: Any) -> Any:
+def _encodable(data: Any) -> Any:
     if isinstance(data, str):
         return data if data.isascii() else _text(data)
     if isinstance(data, dict):
-        return {_canonical(key): _canonical(value) for key, value in data.items()}
+        return {_encodable(key): _encodable(value) for key, value in data.items()}
     if isinstance(data, list):
-        return [_canonical(item) for item in data]
+        return [_encodable(item) for item in data]
     return data
 
 
