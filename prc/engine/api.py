@@ -121,3 +121,5 @@ def _fix(session: Session) -> None:
         ):
             return
     profile.fix_profile(session)
+    if not session.deadline.expired:
+        session.observer.reports(session.base)  # so that the final assessment has the scanners' findings too

@@ -76,7 +76,8 @@ def ask_model(backlog: Backlog, names: list[str]) -> None:
             if isinstance(answer, str) or not answers.add(answer):
                 again.append(finding.id)
         again += _prove(backlog, answers, feedback)
-        waiting = [name for name in names if name not in {finding.id for finding in asked}]
+        done = {finding.id for finding in asked}
+        waiting = [name for name in names if name not in done]
         names = [*(name for name in again if len(feedback[name]) < session.options.max_tries), *waiting]
 
 

@@ -80,9 +80,10 @@ class Backlog:
         pairing = pair_up(self.standing.values(), reports, (case.base, case.candidate), splices, targets)
         gone = [finding for finding in pairing.gone if finding.path in splices or finding.id in targets]
         parts = _credited(Diffs(case.base), case.parts, gone)
-        for part, fix in zip(parts, conclude(session, trial, parts, **links), strict=True):
-            for finding in part.findings:
-                session.ledger.settle(finding, "verified", "verified", f"fixed, and proved: {fix.proof}", fix)
+        with session.atomically():
+            for part, fix in zip(parts, conclude(session, trial, parts, **links), strict=True):
+                for finding in part.findings:
+                    session.ledger.settle(finding, "verified", "verified", "its fix passed every gate", fix)
         session.examiner.base_install = session.tests.install(case)
         self.standing = {
             finding.id: finding for finding in session.observer.carry_over(case.candidate, pairing.kept)
@@ -122,6 +123,10 @@ def clear_backlog(session: Session) -> None:
         from prc.engine.authoring import ask_model
 
         ask_model(backlog, asks)
+    for finding, _, _ in work:
+        if finding.id not in backlog.standing and session.ledger.outcomes[finding.id].status == "deferred":
+            why = "its report does not speak for the project after other fixes; add --rescan-command"
+            session.ledger.settle(finding, "unfixed", "not_rescanned", why)
 
 
 def _routed(

@@ -92,7 +92,7 @@ class Examiner(contextlib.ExitStack):
             raise BaselineError(
                 f"the project's tests do not run before any fix ({how}). Give the sandbox what they need with "
                 "--verifier-env or --verifier-image, or name their command with --test-command. They printed:\n"
-                + redact(run.log[-3000:].decode(errors="replace"))
+                + redact(b"\n".join(run.log.splitlines()[-30:])[-6000:].decode(errors="replace"))
             )
         return run
 

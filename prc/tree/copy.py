@@ -47,6 +47,8 @@ def write_copy(tree: Tree, change: Change, destination: Path, readers: Readers |
             "put candidates on a case-sensitive file system"
         ) from error
     except OSError as error:
+        if Path(error.filename or "/").is_relative_to(tree.root):
+            raise InputError(f"cannot read {error.filename}: {error.strerror}. Make it readable") from error
         raise UnavailableError(
             f"cannot write the copy at {error.filename}: {error.strerror}. Free space, or copy elsewhere"
         ) from error

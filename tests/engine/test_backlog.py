@@ -345,8 +345,9 @@ def test_the_profile_is_only_an_envelope_unless_it_is_named(tmp_path):
     assert result(prc.fix(root, scanners=[Rewriter(**RENAMES)]), "other.py") == "x = 1"
     both = prc.fix(root, scanners=[Rewriter(**RENAMES)], profile="prc/hygiene")
     assert (result(both, "other.py"), both.terminal_state) == ("x = 1\n", "profile_satisfied")
-    assert {f.scanner for f in both.final_run.findings} == set()
     prc.verify(both)
+    left = prc.fix(root, scanners=[Rewriter(stays=("old1", None))], profile="prc/hygiene")
+    assert (left.accepted, [finding.rule for finding in left.final_run.findings]) == (True, ["stays"])
     (root / "other.py").unlink()
     worse = prc.fix(root, scanners=[Rewriter(r0=RENAMES["r0"], tail=(r"\n\Z", ""))])
     assert kept_out(worse) == {"tail": ("rejected", "no_regression", "regression")}

@@ -225,7 +225,7 @@ def test_built_in_fixers_follow_the_rule_for_unsafe_fixes(tmp_path):
         tmp_path,
         {"app.py": source, "test_app.py": "import app\ndef test():\n    assert app.read('1') == 1\n"},
     )
-    assert {fate for fate in fates(prc.fix(root, scanners="bandit")).values()} == {("skipped", "unsafe_fix")}
+    assert set(fates(prc.fix(root, scanners="bandit")).values()) == {("skipped", "unsafe_fix")}
     run = prc.fix(root, scanners="bandit", unsafe_fixes=True)
     assert fates(run) == {"B506@3": VERIFIED, "B506@5": ("uncertain", "not_executed")}
 
