@@ -14,6 +14,9 @@ lint: .venv/.installed
 
 demo: .venv/.installed
 	$(BIN)/prc fix fixtures/demo --profile prc/hygiene
+	@if command -v bwrap >/dev/null; then \
+	  $(BIN)/prc fix fixtures/demo --scanner ruff --unsafe-fixes --exit-policy never || true; \
+	else echo "With bubblewrap installed, the demo also proves ruff's fixes with the project's tests."; fi
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks

@@ -1,4 +1,4 @@
-"""Run the benchmarks beside their baselines: `python -m benchmarks [NAME...]`. The figures are in docs/benchmarks.md."""
+"""Run the benchmarks beside their baselines: `python -m benchmarks [NAME...]`."""
 
 import importlib
 import os

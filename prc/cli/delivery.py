@@ -18,7 +18,10 @@ def add_commands(commands: "Commands") -> None:
     """Add show, apply, restore, verify, runs, clean and keygen."""
     show = _command(commands, _show, "show a run, or export it", _LATEST, formats=False)
     show.add_argument(
-        "--format", choices=("human", "json", "diff", "markdown", "sarif", "html"), default="human"
+        "--format",
+        choices=("human", "json", "diff", "markdown", "sarif", "html"),
+        default="human",
+        help="of the output",
     )
     _apply_options(
         _command(commands, _apply, "write a run's fixes to the project, or to a new branch", _LATEST)
@@ -67,7 +70,7 @@ def _command(
         parser.add_argument("run", nargs="?", metavar="RUN", help=run)
     parser.add_argument("--target", metavar="PATH", help="the project (default: the one around this folder)")
     if formats:
-        parser.add_argument("--format", choices=("human", "json"), default="human")
+        parser.add_argument("--format", choices=("human", "json"), default="human", help="of the output")
     return parser
 
 
