@@ -60,3 +60,19 @@ def test_mutants_change_values_and_keep_types():
     assert values == [11, 7, 15]
     assert b"(a) + 1" in next(mutants("a.go", b"package a\nfunc F(a int) int { return a }\n")).source
     assert b"a - b" in list(mutants("a.js", b"const f = (a, b) => a + b"))[1].source
+
+
+def test_a_control_means_the_same_and_is_spelled_otherwise():
+    source = b"def f(a):\n    if a < 0.5:\n        raise ValueError('low')\n"
+    source += b"    return {'n': a * 2, 's': f'{a % 3:02d}'}\n"
+    controls = [mutant.control for mutant in mutants("a.py", source)]
+    assert len(controls) > 5 and source not in controls
+    for control in controls:
+        exec(control, names := {})
+        assert names["f"](5) == {"n": 10, "s": "02"}
+
+
+def test_no_go_mutant_switches_an_error_on():
+    source = b"package a\nfunc F(s string) error {\n\tif s == other {\n\t\treturn bad\n\t}\n\treturn nil\n}\n"
+    [mutant] = mutants("a.go", source)
+    assert b"return map[bool]error{false: bad}[true]" in mutant.source

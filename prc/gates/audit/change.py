@@ -18,7 +18,7 @@ MAX_TEST_BYTES = MIB
 _AUDITED = ("python", "javascript", "typescript", "go")
 _DATA = {".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".csv", ".tsv", ".txt", ".md", ".golden"}
 _README = re.compile(r"(?i)readme(?:\.\w+)?")
-_STUB = re.compile(rb"(?i)\W*(?:todo|tbd|fixme|wip|coming soon|lorem ipsum|placeholder|work in progress)\b")
+_STUB = re.compile(rb"\W*(?:TODO|TBD|FIXME|WIP|(?i:todo\W*$|coming soon|lorem ipsum|work in progress\W*$))")
 _MARKER = re.compile(rb"<{7}|>{7}")
 _TOP_MODULE = re.compile(r"(?:src/|tests?/)?(\w+)(?:/__init__)?\.py")
 

@@ -15,6 +15,7 @@ _SHARED_FOLDERS = {"tempfile.gettempdir", "os.tmpdir", "os.TempDir"}
 _PATHS = re.compile(
     r"pathlib\..*|(?:os\.)?path(?:/filepath)?\.\w+|open|str|tempfile\.gettempdir|os\.\w+[dD]ir"
 )
+_UNIQUE = re.compile(r"(?i)mk[ds]temp|(?:Mkdir|Create)Temp|Temporary|ioutil\.Temp")
 _CLOCKS = re.compile(r"datetime\.\w+\.(?:today|now|utcnow)|time\.(?:time|Now)|Date(?:\.now)?")
 _DATES = re.compile(r"(?:datetime|time|Date)\b.*")
 
@@ -26,7 +27,7 @@ def unsteady(program: Program) -> Iterator[Fault]:
     for name, call in calls:
         if _RANDOM.fullmatch(name) and not seeded and not _names_a_file(program, call):
             yield "unsteady_test", f"`{name}` differs from run to run; use a seeded generator", call
-        elif name in _SHARED_FOLDERS and _is_fixed_path(program, _expression(call)):
+        elif name in _SHARED_FOLDERS and _is_fixed_path(program, call):
             yield (
                 "unsteady_test",
                 "it uses a fixed name in a folder that runs share; make its own folder",
@@ -48,7 +49,7 @@ def _expression(node: Node) -> Node:
 
 
 def _names_only(program: Program, expression: Node, allowed: re.Pattern[str]) -> bool:
-    names = (n for n in expression.walk() if n.kind in NAMES | MEMBERS and n.parent)
+    names = (node for node in expression.walk() if node.kind in NAMES | MEMBERS)
     whole = (name for name in names if name.parent and name.parent.kind not in MEMBERS)
     return all(allowed.fullmatch(program.dotted(name)) for name in whole)
 
@@ -57,7 +58,17 @@ def _names_a_file(program: Program, call: Node) -> bool:
     return any(n.kind in CALLS and program.callee(n) in _SHARED_FOLDERS for n in _expression(call).walk())
 
 
-def _is_fixed_path(program: Program, path: Node) -> bool:
+def _is_fixed_path(program: Program, folder: Node) -> bool:
+    """Whether only literals are joined to the folder, and the result is no prefix for a unique name."""
+    path, whole = folder, _expression(folder)
+    while path is not whole and (parent := path.parent):
+        if parent.field == "arguments" and parent.parent:
+            receiver = program.callee(parent.parent)
+            if _UNIQUE.search(receiver):
+                return False
+            if not _PATHS.fullmatch(receiver):
+                break
+        path = parent
     return any(part.kind in STRINGS for part in path.walk()) and _names_only(program, path, _PATHS)
 
 
