@@ -1,5 +1,4 @@
 """Model-labelled patches. In a template, `@@` stands for the flagged code, which each patch replaces."""
-# ruff: noqa: E501
 
 import textwrap
 from typing import NamedTuple

@@ -1,5 +1,4 @@
 """More model-labelled patches. A wrong one may fail or be inconclusive."""
-# ruff: noqa: E501
 
 from tests.gates.reattack.cases import Kind
 
