@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from prc.errors import InputError
+from prc.inputs import MIB, read_bytes
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, CaseOutcome, Job
 from prc.model.tree import Tree
 from prc.paths import is_test, language_of
@@ -53,7 +55,7 @@ def command(request: Request) -> tuple[str, ...]:
 
 def hint(test: str, request: Request | None) -> list[str]:
     """How a person runs the file of one test."""
-    runner = _declared(request).runner if request else None
+    runner = _runner_on_disk(request) if request else None
     if runner == "ava":
         return ["npx", "ava", "--match=" + test.rpartition(" \u203a ")[2]]
     start = ["npx", runner, *(["run"] if runner == "vitest" else [])] if runner else ["node", "--test"]
@@ -68,8 +70,8 @@ def arm(job: Job, request: Request) -> Job:
     watch = sorted(filter(_is_script, request.watch))
     env = {"PRC_OUT": OUTPUT_FOLDER, "NODE_OPTIONS": f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"}
     transformers = {"jest", "vitest"} & {runner or _declared(request).runner}
-    if "vitest" in transformers:
-        env["NODE_OPTIONS"] += f" --require={INPUT_FOLDER}/vite-preload.cjs"
+    if "vitest" in transformers or runner == "ava":
+        env["NODE_OPTIONS"] += f" --require={INPUT_FOLDER}/cache-preload.cjs"
     if watch and not transformers:
         env["NODE_V8_COVERAGE"] = f"{OUTPUT_FOLDER}/v8"
     argv = tuple(
@@ -79,8 +81,11 @@ def arm(job: Job, request: Request) -> Job:
         argv = tuple(_without_reporters(argv))
     if runner:
         argv += (*_FLAGS[runner], *_coverage_flags(runner, watch, request))
-    inputs = {name: probe(name) for name in ("node-reporter.mjs", "mocha-reporter.cjs", "vite-preload.cjs")}
-    return evolve(job, argv=argv, env={**job.env, **env}, inputs={**job.inputs, **inputs})
+    inputs = {name: probe(name) for name in ("node-reporter.mjs", "mocha-reporter.cjs", "cache-preload.cjs")}
+    # Projects test their own handling of NO_COLOR, and without a terminal only vitest would add colour.
+    plain = runner != "vitest" and (runner or "--test" in argv)
+    kept = {name: value for name, value in job.env.items() if not (plain and name == "NO_COLOR")}
+    return evolve(job, argv=argv, env={**kept, **env}, inputs={**job.inputs, **inputs})
 
 
 def read(report: Report) -> None:
@@ -159,7 +164,10 @@ def _read_jest(report: Report, data: bytes) -> None:
             report.add(file or result["name"], "error", file)
             report.log.append(result.get("message", ""))
         for case in cases:
-            test = f"{file or ''}::" + " > ".join(filter(None, [*case["ancestorTitles"], case["title"]]))
+            titles = filter(None, [*case["ancestorTitles"], case["title"]])
+            test = f"{file or ''}::" + " > ".join(
+                map(str, titles)
+            )  # older versions take any value as a title
             said = "\n".join(case.get("failureMessages") or ())
             assertion = bool(re.search(r"assert|expect\(", said.partition("\n")[0], re.I))
             report.add_distinct(test, _STATUSES.get(case["status"], "skipped"), file, assertion)
@@ -184,6 +192,15 @@ def _test_files(tree: Tree) -> list[str]:
 
 def _declared(request: Request) -> Start:
     return start_of(request.text("package.json"))
+
+
+def _runner_on_disk(request: Request) -> str | None:
+    """For after a run, when its tree may be a copy that is gone."""
+    try:
+        manifest = read_bytes((request.original or request.tree.root) / "package.json", "manifest", MIB)
+    except InputError:
+        return None
+    return start_of(manifest.decode("utf-8-sig", "replace")).runner
 
 
 def _runner_of(argv: Sequence[str]) -> str | None:

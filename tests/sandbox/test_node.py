@@ -128,7 +128,7 @@ test("bad", (t) => { t.ok(true); t.ok(false); t.ok(true); t.end(); });
 def test_the_scripts_variables_and_node_flags_reach_the_tests(script, head, tmp_path):
     with_modules(tmp_path)
     files = {"calc.js": CALC, "setup.js": "globalThis.ready = process.env.MODE;"}
-    files["test/a.js"] = HEAD + head + 'assert.equal(ready, "test");' + CASES
+    files["test/a.js"] = HEAD + head + 'assert.equal(ready, "test"); assert(!process.env.NO_COLOR);' + CASES
     files["package.json"] = json.dumps({"scripts": {"test": script}})
     check(run_suite(tmp_path, files, "javascript", watch=["calc.js"]), "test/a.js")
 
@@ -138,3 +138,12 @@ def test_a_runner_that_is_not_installed_is_named(tmp_path):
     run = run_suite(tmp_path, files, "javascript")
     assert not run.complete
     assert b"the tests need ava, which is not in node_modules; run `npm install`" in run.log
+
+
+def test_a_title_that_is_no_text(tmp_path):
+    case = {"ancestorTitles": ["a"], "title": [1, 2], "status": "passed"}
+    report = json.dumps({"testResults": [{"name": "a.js", "assertionResults": [case]}]})
+    command = ["sh", "-c", 'echo "$0" >"$PRC_OUT/jest-report"', report]
+    assert run_suite(tmp_path, {"a.js": ""}, "javascript", command=command).tests == {
+        "a.js::a > [1, 2]": "passed"
+    }

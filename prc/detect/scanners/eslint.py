@@ -30,6 +30,8 @@ _OWN_SCRIPT = "node_modules/eslint/bin/eslint.js"
 _SUPPRESSIONS = "eslint-suppressions.json"
 _NEWLINE = ANY_NEWLINE + rb"|\xe2\x80[\xa8\xa9]"  # U+2028 and U+2029 end a line too
 _EVALUATES_TEXT = ("no-eval", "no-implied-eval", "no-new-func", "no-script-url")
+# Of comments that were written for another config or version. The rules run all the same.
+_ABOUT_A_COMMENT = re.compile(r"Definition for rule '.*' was not found|/\* eslint-env \*/ comments are no")
 _CODE_INJECTION = 95
 
 
@@ -104,7 +106,7 @@ class Eslint(Adapter):
                 if path not in sources or any(map(_says_ignored, messages)):
                     continue
                 results.examined.add(path)
-                for message in messages:
+                for message in (said for said in messages if not _ABOUT_A_COMMENT.match(said["message"])):
                     if message.get("fatal"):
                         results.unreadable.setdefault(
                             path, f"line {message.get('line')}: {message['message']}"

@@ -109,3 +109,10 @@ def test_no_fix_is_offered_that_the_declared_node_lacks(tmp_path):
     assert findings["a.js"].inapplicable.endswith(
         "needs Node 6.0, and engines.node in package.json admits 0.10"
     )
+
+
+def test_comments_for_another_config_are_no_findings_and_leave_the_file_scanned(tmp_path):
+    source = "/* eslint-env browser */\n// eslint-disable-next-line other/rule\n" + LET
+    tree = tree_of(tmp_path, {"eslint.config.mjs": CONFIG, "a.js": source})
+    report = scan(eslint(tree), tree)
+    assert (labels(report), report.unreadable) == (["prefer-const at a.js:3"], {})

@@ -7,3 +7,9 @@ promises.mkdir = (path, ...rest) =>
   /node_modules\/\.vite-temp\/?$/.test(path)
     ? Promise.reject(Object.assign(new Error(`${path} is read-only`), { code: "EACCES" }))
     : mkdir(path, ...rest);
+
+// AVA makes its cache folder after the last test, and under CI=true puts nothing in it.
+const fs = require("node:fs");
+const { mkdirSync } = fs;
+
+fs.mkdirSync = (path, ...rest) => (/node_modules\/\.cache\/ava$/.test(path) ? undefined : mkdirSync(path, ...rest));
