@@ -1,8 +1,8 @@
 """Reading the files that users hand to prc: bounded, and checked against `schemas/`."""
 
 import functools
+import io
 import json
-import stat
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -34,14 +34,15 @@ def read_bytes(path: Path, what: str, limit: int) -> bytes:
     """The bytes of a user's file or pipe of at most `limit` bytes. `what` names it in errors."""
     try:
         with path.open("rb") as file:
-            status = path.stat()
-            too_large = stat.S_ISREG(status.st_mode) and status.st_size > limit
-            data = b"" if too_large else file.read(limit + 1)
+            data, size = io.BytesIO(), path.stat().st_size  # a pipe has none
+            while size <= limit and (piece := file.read(MIB)):  # one read would reserve the whole limit
+                data.write(piece)
+                size = max(size, data.tell())
     except OSError as error:
         raise InputError(f"cannot read the {what} {path}: {error.strerror}") from error
-    if too_large or len(data) > limit:
+    if size > limit:
         raise InputError(f"the {what} {path} is over the limit of {limit / MIB:g} MiB")
-    return data
+    return data.getvalue()
 
 
 def parse_json(data: bytes | str, what: str, *, unique_keys: bool = True) -> Any:
@@ -51,7 +52,21 @@ def parse_json(data: bytes | str, what: str, *, unique_keys: bool = True) -> Any
     except RecursionError:
         raise InputError(f"{what} is nested too deeply") from None
     except ValueError as error:
-        raise InputError(f"{what} is not valid JSON: {error}") from error
+        slip = _slip(error.doc, error.pos) if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"{what} is not valid JSON: {error}{slip}") from error
+
+
+def _slip(text: str, at: int) -> str:
+    """The usual causes, which the parser does not name."""
+    if not text or text.isspace():
+        return "; it is empty"
+    if text.startswith("```", at):
+        return "; remove the Markdown fence around it"
+    if text.startswith(("//", "/*", "#"), at):
+        return "; JSON has no comments"
+    if text.startswith(("]", "}"), at) and text[max(0, at - 200) : at].rstrip().endswith(","):
+        return "; remove the comma before the closing bracket"
+    return ""
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -99,8 +99,8 @@ class _Parser:
             self._advance()
 
     def _header(self, start: bytes) -> bytes:
-        if self._line.endswith(b"\r\n"):
-            reason = "the patch is saved with CRLF line endings; write it with `git diff --output=FILE`"
+        if b"\r" in self._line:
+            reason = "the patch is saved with CRLF or CR line endings; write it with `git diff --output=FILE`"
             raise self._here("crlf_patch", reason)
         if not (self._line.startswith(start) and self._line.endswith(b"\n")):
             self._refuse_unsupported()
@@ -110,6 +110,10 @@ class _Parser:
     def _git_file(self) -> None:
         header = self._header(b"diff --git ")
         is_new, is_empty = self._extended_headers()
+        if (
+            header.endswith(b" ") and not is_new and not self._line.endswith(b" \t\n")
+        ):  # Git marks such a name with a tab
+            raise RefusedError("malformed_header", "the lines end in spaces, as when copied from a terminal")
         names = patch_names.git_names(header)
         self.path = patch_names.git_path(*names)
         if is_new and is_empty and not self._line.startswith(b"--- "):

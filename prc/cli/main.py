@@ -65,7 +65,7 @@ def _drop_unwritten() -> None:
 
 def _message(error: BaseException, code: int) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename or 'cannot write the output'}: {error.strerror}"
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if code != exits.BUG:
         return "interrupted" if code == exits.CANCELLED else str(error) or "out of memory"
     import traceback

@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from attrs import evolve
 
 from prc.model.change import sha256
-from prc.model.finding import Finding
+from prc.model.finding import Finding, Location
 from prc.model.tree import Tree
 from prc.records.ids import content_id, plain_id
 
 _NUMBER = re.compile(r"\b\d+(?:[.,]\d+)*\b")
+_NOWHERE = Location("")
 
 
 def identify(findings: Iterable[Finding], tree: Tree) -> tuple[Finding, ...]:
@@ -24,9 +25,10 @@ def identify(findings: Iterable[Finding], tree: Tree) -> tuple[Finding, ...]:
 
 def _named(findings: Iterable[Finding], line_digest: Callable[[int], str]) -> Iterator[Finding]:
     fingerprint_of = functools.cache(content_id)
+    gist = functools.cache(lambda summary: " ".join(_NUMBER.sub("#", summary).split()))
     earlier: Counter[tuple[str, str]] = Counter()
     for finding in findings:
-        fingerprint = fingerprint_of(_essence(finding))
+        fingerprint = fingerprint_of(_essence(finding, gist))
         # A digest of a short password could be reversed, and a dependency's line holds its version.
         textless = finding.category == "secret" or finding.dependency
         text = line_digest(finding.line) if finding.line and not textless else ""
@@ -35,11 +37,11 @@ def _named(findings: Iterable[Finding], line_digest: Callable[[int], str]) -> It
         yield evolve(finding, fingerprint=fingerprint, id=identity)
 
 
-def _essence(finding: Finding) -> tuple[str, ...]:
+def _essence(finding: Finding, gist: Callable[[str], str]) -> tuple[str, ...]:
     if package := finding.dependency:
         what = f"{package.ecosystem} {package.name.lower()}"
     else:
-        what = " ".join(_NUMBER.sub("#", finding.summary).split())
+        what = gist(finding.summary)
     return finding.scanner, finding.rule, finding.path or "", what
 
 
@@ -51,5 +53,5 @@ def _line_digests(tree: Tree, path: str | None) -> Callable[[int], str]:
 
 
 def _order(finding: Finding) -> tuple[str, int, int, str, str, str]:
-    column = finding.locations[0].column if finding.locations else None
-    return finding.path or "", finding.line or 0, column or 0, finding.scanner, finding.rule, finding.summary
+    place = finding.locations[0] if finding.locations else _NOWHERE
+    return place.path, place.line or 0, place.column or 0, finding.scanner, finding.rule, finding.summary

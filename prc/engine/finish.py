@@ -22,7 +22,6 @@ from prc.records.ids import sealed
 from prc.records.linkage import broken_links, usage_of
 
 Command = Literal["fix", "remediate", "remediate-proposal"]
-_INTERRUPTED: tuple[TerminalState, str] = ("cancelled", "the run was interrupted")
 _BY_CLASS = {
     "R0": ("detect_explain_only", "prc only reports this: it is the owner's to decide and write"),
     "R1": ("no_registered_fixer", "prc has no fixer for this assertion"),
@@ -35,34 +34,36 @@ _BY_CLASS = {
 
 
 def carry_out(session: Session, command: Command, work: Callable[[Session], None]) -> Run:
-    """Do the work, and write the record. Bad input before the first attempt leaves none."""
-    ledger = session.ledger
+    """Do the work, and write the record, even after Ctrl-C while it is being written."""
     session.observer.record(session.original)
     try:
-        work(session)
+        _do(session, command, work)
+        run = _finish(session, command)
     except KeyboardInterrupt:
-        ledger.stop(*_INTERRUPTED)
+        session.ledger.stop("cancelled", "the run was interrupted")
+        run = _finish(session, command)
+    if run.terminal_state == "cancelled":
+        raise Cancelled(run)
+    return run
+
+
+def _do(session: Session, command: Command, work: Callable[[Session], None]) -> None:
+    """Bad input before the first attempt leaves no record."""
+    ledger = session.ledger
+    try:
+        work(session)
     except UnavailableError as error:
-        if not session.out_of_time():
-            if not (
-                isinstance(error, BaselineError)
-                or ledger.attempts
-                or ledger.outcomes
-                or session.folder.exists
-            ):
-                raise
-            ledger.stop(
-                "baseline_failed" if isinstance(error, BaselineError) else "environment_failed", str(error)
-            )
+        if session.out_of_time():
+            return
+        baseline = isinstance(error, BaselineError)
+        if not (baseline or ledger.attempts or ledger.outcomes or session.folder.exists):
+            raise
+        ledger.stop("baseline_failed" if baseline else "environment_failed", str(error))
     except Exception as error:
         if ledger.attempts or ledger.calls or session.folder.exists:
             ledger.stop("error", _cause(error))
             error.add_note(f"The record of the run is in {_finish(session, command).folder}")
         raise
-    run = _finish(session, command)
-    if run.terminal_state == "cancelled":
-        raise Cancelled(run)
-    return run
 
 
 def _cause(error: Exception) -> str:
@@ -72,13 +73,9 @@ def _cause(error: Exception) -> str:
 
 
 def _finish(session: Session, command: Command) -> Run:
-    """Ctrl-C does not cost the record. Where none can be written, no candidate is left to pass for proved."""
+    """Where no record can be written, no candidate is left to pass for a proved one."""
     try:
-        try:
-            return _save(session, command)
-        except KeyboardInterrupt:
-            session.ledger.stop(*_INTERRUPTED)
-            return _save(session, command)
+        return _save(session, command)
     except UnavailableError as error:
         if session.built:
             scratch.remove(session.built)

@@ -10,9 +10,15 @@ from prc.errors import InputError
 
 MAX_BYTES = inputs.MIB
 MAX_DEPTH = 32
+_MAX_DIGITS = 100  # a longer number stays text: converting it takes quadratic time
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _Where = tuple[str | int, ...]
 _NAMES = [(key,) for key in ("id", "name", "finding", "source_ref", "path")]  # text, even if it is all digits
+_SLIPS = {  # what is hard to see on the line of an error, or on the one above
+    b"\t": "use spaces, not tabs",
+    "\N{NO-BREAK SPACE}".encode(): "replace the no-break space with a plain one",
+    b"```": "remove the Markdown fence around it",
+}
 
 
 class Document:
@@ -31,9 +37,10 @@ class Document:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             if "alias" in (error.context or ""):
                 raise self._alias_error(line) from error
-            raise InputError(
-                f"{path}:{line}: not valid YAML: {error.context or ''} {error.problem}"
-            ) from error
+            near = b"\n".join(source.splitlines()[max(0, line - 2) : line])
+            slip = next((f"; {said}" for mark, said in _SLIPS.items() if mark in near), "")
+            problem = " ".join(filter(None, [error.context, error.problem]))
+            raise InputError(f"{path}:{line}: not valid YAML: {problem}{slip}") from error
         except (yaml.YAMLError, ValueError) as error:
             raise InputError(f"{path} is not valid YAML in UTF-8 or UTF-16: {error}") from error
 
@@ -71,9 +78,15 @@ class Document:
             return [self._value(loader, item, (*where, index)) for index, item in enumerate(node.value)]
         if not isinstance(node, yaml.MappingNode):
             as_written = node.tag.endswith(":timestamp") or (
-                node.tag.endswith((":int", ":float")) and where[-1:] in _NAMES
+                node.tag.endswith((":int", ":float"))
+                and (where[-1:] in _NAMES or len(node.value) > _MAX_DIGITS)
             )
-            return node.value if as_written else loader.construct_object(node)
+            try:
+                return node.value if as_written else loader.construct_object(node)
+            except (LookupError, ValueError):
+                raise self.error(
+                    where, f"{node.value[:40]!r} is not a valid {node.tag.rpartition(':')[2]}"
+                ) from None
         mapping = {}
         for key, value in node.value:
             name, line = str(key.value), key.start_mark.line + 1

@@ -1,5 +1,6 @@
 """Gitignore-style patterns, and the paths that no fix may touch."""
 
+import re
 from collections.abc import Sequence
 
 from prc.errors import InputError
@@ -19,8 +20,12 @@ class Patterns:
         if patterns:
             from pathspec import GitIgnoreSpec
 
+            if named := next((text for text in patterns if re.search(r"\[:[a-z]+:\]", text)), None):
+                raise InputError(f"the path pattern {named} has a named class; write a range, such as [0-9]")
             try:
                 self._spec = GitIgnoreSpec.from_lines(map(folded, patterns), backend="simple")
+            except re.error as error:
+                raise InputError(f"a [...] in a path pattern is not valid: {error.msg}") from error
             except ValueError as error:
                 raise InputError(f"a path pattern is not valid: {error}") from error
 

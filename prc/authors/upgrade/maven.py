@@ -13,6 +13,7 @@ from prc.model.tree import Tree
 from prc.paths import name_of
 
 _PROPERTY = re.compile(r"\$\{([^}]+)\}")
+_MAX_TEXT = 4096  # no name or version is as long, and adding to a longer text takes quadratic time
 
 
 @define
@@ -87,7 +88,7 @@ def _parsed(data: bytes) -> _Element:
         stack.append(element)
 
     def text(chunk: str) -> None:
-        if chunk.strip():
+        if chunk.strip() and len(stack[-1].text) < _MAX_TEXT:
             stack[-1].start = stack[-1].start or parser.CurrentByteIndex + len(chunk) - len(chunk.lstrip())
             stack[-1].text += chunk
 

@@ -7,7 +7,7 @@ import tomllib
 from collections import defaultdict
 from typing import Any
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from prc.authors.registry import Declined
@@ -21,7 +21,7 @@ _COMMENT = re.compile(rb"(?<!\S)#[^\r\n]*")
 _CONTINUATION = re.compile(rb"\\\r?\n")
 _REQUIREMENT = re.compile(rb"\s*([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*\(?((?:[<>=!~][^;)]*)?)")
 _FLOOR = re.compile(rb"(?<![<>=!~])(==|>=|~=)\s*([\w.!+-]++)(?!\*)")
-_GENERATED = re.compile(rb"^\s*#.*(?:auto-?generated|pip-compile|uv (?:pip compile|export))", re.I | re.M)
+_GENERATED = re.compile(rb"^[ \t]*+#.*(?:auto-?generated|pip-compile|uv (?:pip compile|export))", re.I | re.M)
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "pixi.lock", "requirements.lock")
 _TOML_TOKEN = re.compile(
     rb"#[^\n]*|\"{3}(?:\\.|[^\\])*?\"{3,5}|'{3}.*?'{3,5}|(\"(?:\\.|[^\"\\\n])*\"|'[^'\n]*')", re.S
@@ -126,5 +126,5 @@ def _admits(floor: re.Match[bytes], others: str, version: str) -> bool:
         return False
     try:
         return SpecifierSet(others).contains(version)
-    except InvalidSpecifier:
+    except ValueError:
         return False

@@ -1,6 +1,8 @@
 """From the bytes of a report in any known format to findings in a tree."""
 
+import contextlib
 import functools
+import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -33,11 +35,15 @@ class Loaded:
     lists_files: bool  # otherwise `scan.scanned` is a guess
 
 
-def load(data: bytes, what: str, tree: Tree, root: Path, name: str | None = None) -> Loaded:
+def load(data: bytes | str, what: str, tree: Tree, root: Path, name: str | None = None) -> Loaded:
     """Read a report on `tree`, which the scanner may have seen at `root`. `what` names it in errors."""
+    with contextlib.suppress(UnicodeError):  # parse_json words that error
+        data = data.decode(json.detect_encoding(data)) if isinstance(data, bytes) else data
     document = parse_json(data, what, unique_keys=False)
+    del data  # the bytes, the text and the document are each let go of once the next step has its input
     try:
         report = _read(document)
+        del document
         report.name = name or report.name
         gaps = tuple(map(redact, report.gaps))
         return Loaded(report.name, _placed(report, tree, root), gaps, report.covered is not None)
@@ -45,7 +51,7 @@ def load(data: bytes, what: str, tree: Tree, root: Path, name: str | None = None
         raise
     except InputError as error:
         raise InputError(f"cannot use {what}: {error}") from None
-    except (LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError, RecursionError) as error:
         fault = (
             f"the field {error} is missing" if isinstance(error, KeyError) else "a field has the wrong type"
         )
@@ -73,12 +79,16 @@ def _read(document: Any) -> Report:
 
 def _placed(report: Report, tree: Tree, root: Path) -> ScanReport:
     by_spelling: dict[str | None, list[Claim]] = defaultdict(list)
-    for claim in report.claims:
-        by_spelling[claim.path].append(claim)
+    named = functools.cache(
+        lambda f: classified(f) if f.scanner == report.name else evolve(classified(f), scanner=report.name)
+    )
+    for described, spelling, place in report.claims:
+        by_spelling[spelling].append(Claim(named(described), spelling, place))
+    report.claims.clear()
     files = match_paths({*filter(None, by_spelling), *report.problems, *(report.covered or ())}, tree, root)
     findings, unmatched = [claim.finding for claim in by_spelling.pop(None, [])], []
-    for spelling, claims in by_spelling.items():
-        path = files.get(spelling or "")
+    for spelling in list(by_spelling):
+        claims, path = by_spelling.pop(spelling), files.get(spelling or "")
         why = "the file is shorter than the report says" if path else "no such file in the project"
         for claim, finding in zip(claims, _located(claims, tree, path), strict=True):
             if finding:
@@ -93,11 +103,8 @@ def _placed(report: Report, tree: Tree, root: Path) -> ScanReport:
         covered = {path for path in tree.inventory.files() if suffix_of(path) in suffixes}
     else:
         covered = {files[spelling] for spelling in report.covered if spelling in files}
-    named = (
-        f if f.scanner == report.name else evolve(f, scanner=report.name) for f in map(classified, findings)
-    )
     return ScanReport(
-        findings=identify(named, tree),
+        findings=identify(findings, tree),
         scanned=frozenset(covered - unreadable.keys()),
         unreadable=unreadable,
         unmatched=(*map(redact, report.gaps), *sorted(unmatched)),

@@ -1,5 +1,7 @@
 """SARIF's regions and replacements, as places in a file's bytes."""
 
+import functools
+import operator
 import typing
 from typing import Any
 
@@ -11,25 +13,29 @@ from prc.model.change import Suggestion
 def at_region(region: Any, replacements: list[Any], unit: Unit | None, author: str) -> Place:
     """The place of a result. With no known unit, its fix is kept only if every unit gives the same one."""
 
-    def place(views: Views) -> Placed | None:
-        file = views(unit or "utf-16")
-        placed: Placed | None
-        if (
-            region.get("startLine", 0) < 1
-            and max(region.get("charOffset", -1), region.get("byteOffset", -1)) >= 0
-        ):
-            start, end = _span(region, file)
-            placed = (file.location(start, end), None) if start <= len(file.data) else None
-        else:
-            lines = region.get("startLine"), region.get("endLine")
-            placed = at_lines(*lines, region.get("startColumn", 1), unit or "utf-16")(views)
-        if not placed or not replacements or not _shows_snippet(region, file):
-            return placed
-        units = (unit,) if unit else typing.get_args(Unit)
-        readings = {_suggestion(replacements, views(each), author) for each in units}
-        return placed[0], readings.pop() if len(readings) == 1 else None
+    return functools.partial(_place, region, replacements, unit, author)
 
-    return place
+
+def _place(
+    region: Any, replacements: list[Any], unit: Unit | None, author: str, views: Views
+) -> Placed | None:
+    file = views(unit or "utf-16")
+    placed: Placed | None
+    if (
+        region.get("startLine", 0) < 1
+        and max(region.get("charOffset", -1), region.get("byteOffset", -1)) >= 0
+    ):
+        start, end = map(operator.index, _span(region, file))
+        placed = (file.location(start, end), None) if start <= len(file.data) else None
+    else:
+        lines = region.get("startLine"), region.get("endLine")
+        placed = at_lines(*lines, region.get("startColumn", 1), unit or "utf-16")(views)
+    if not placed or not replacements or not _shows_snippet(region, file):
+        return placed
+    if unit:
+        return placed[0], _suggestion(replacements, file, author)
+    readings = {_suggestion(replacements, views(each), author) for each in typing.get_args(Unit)}
+    return placed[0], readings.pop() if len(readings) == 1 else None
 
 
 def _span(region: Any, file: Positions) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """What a report says, before its paths are matched with the project's files."""
 
+import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -44,6 +45,6 @@ def at_lines(line: int | None, end_line: int | None = None, column: int = 1, uni
         if line > file.line_count:
             return None
         start = min(file.at(line, max(column, 1)), file.end_of(line))
-        return file.location(start, file.end_of(max(line, end_line or line))), None
+        return file.location(operator.index(start), file.end_of(max(line, end_line or line))), None
 
     return place

@@ -1,5 +1,6 @@
 """SARIF 2.1.0."""
 
+import functools
 import posixpath
 import re
 from typing import Any
@@ -24,6 +25,7 @@ _NOT_PROBLEMS = ("pass", "notApplicable", "informational")
 _UNPARSED = ("invalid-syntax", "E999", "E902")  # ruff reports an unreadable file as a result
 _FILE_SCHEME = re.compile(r"^file:(?://(?:localhost)?(?=/)|//)?", re.I)
 _MAX_BASES = 10
+_DESCRIBING = ("ruleId", "ruleIndex", "rule", "message", "level", "properties", "relationships", "taxa")
 
 
 def read(log: Any) -> Report:
@@ -58,6 +60,8 @@ class _Run:
             rule.get("id"): rule for component in components for rule in component.get("rules") or ()
         }
         self._rule_cwes: dict[str, tuple[int, ...]] = {}
+        self._findings: dict[str, Finding] = {}
+        self._decoded = functools.cache(self._decode)
 
     def add_to(self, report: Report) -> None:
         if self._run.get("results") is None:
@@ -80,12 +84,25 @@ class _Run:
             report.gaps.append(f"{self.tool} did not finish")
 
     def _claim(self, result: Any) -> Claim:
+        physical = _physical(result)
+        path = self._path(physical)
+        place = at_region(physical.get("region") or {}, self._fix(result, path), self._unit, self.tool)
+        return Claim(self._finding(result), path, place)
+
+    def _finding(self, result: Any) -> Finding:
+        """Results that differ only in their place share one value."""
+        said = repr([result.get(field) for field in _DESCRIBING])
+        if said not in self._findings:
+            self._findings[said] = self._described(result)
+        return self._findings[said]
+
+    def _described(self, result: Any) -> Finding:
         rule = self._rule(result)
         name = str(result.get("ruleId") or rule.get("id") or result.get("rule", {}).get("id") or self.tool)
         if name not in self._rule_cwes:
             self._rule_cwes[name] = _cwes(rule)
         tags = (rule.get("properties") or {}).get("tags") or ()
-        finding = Finding(
+        return Finding(
             scanner=self.tool,
             rule=name,
             summary=_message(result.get("message") or {}, rule) or name,
@@ -96,13 +113,6 @@ class _Run:
             if "security" in tags
             else "quality",
             cwes=self._rule_cwes[name] or _cwes(result),
-        )
-        physical = _physical(result)
-        path = self._path(physical)
-        return Claim(
-            finding,
-            path,
-            at_region(physical.get("region") or {}, self._fix(result, path), self._unit, self.tool),
         )
 
     def _rule(self, result: Any) -> Any:
@@ -139,7 +149,7 @@ class _Run:
             path = posixpath.join(self._decoded(location.get("uri", "")), path)
         return path
 
-    def _decoded(self, uri: str) -> str:
+    def _decode(self, uri: str) -> str:
         path = _FILE_SCHEME.sub("", uri)
         return path if self.tool in ("semgrep", "gitleaks") else unquote(path, errors="surrogateescape")
 

@@ -27,8 +27,10 @@ class Imported:
     """The findings in `file`. The command runs on the host, since Sonar and Snyk need their servers."""
 
     def __init__(self, file: Path, command: Sequence[str] | None, baseline: Tree) -> None:
-        data = read_bytes(file.expanduser(), "--findings file", MAX_BYTES)
-        loaded = load(data, f"the --findings file {file}", baseline, baseline.root)
+        what = f"the --findings file {file}"
+        loaded = load(
+            read_bytes(file.expanduser(), "--findings file", MAX_BYTES), what, baseline, baseline.root
+        )
         if loaded.gaps and not loaded.scan.findings:
             raise InputError(f"the --findings file {file} proves nothing: {loaded.gaps[0]}")
         self.name = loaded.name
