@@ -38,10 +38,8 @@ def _named(findings: Iterable[Finding], line_digest: Callable[[int], str]) -> It
 
 
 def _essence(finding: Finding, gist: Callable[[str], str]) -> tuple[str, ...]:
-    if package := finding.dependency:
-        what = f"{package.ecosystem} {package.name.lower()}"
-    else:
-        what = gist(finding.summary)
+    package = finding.dependency
+    what = f"{package.ecosystem} {package.name.lower()}" if package else gist(finding.summary)
     return finding.scanner, finding.rule, finding.path or "", what
 
 
