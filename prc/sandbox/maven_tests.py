@@ -21,6 +21,10 @@ reports -delete
 "$@"; status=$?
 reports -exec cp --parents -t {OUTPUT_FOLDER}/surefire {{}} +
 exit $status"""
+_NOT_DOWNLOADED = (
+    "prc: Maven runs offline, and its local repository lacks a plug-in or a dependency. "
+    "Run `mvn verify` once yourself, or when you build the image, to download them"
+)
 _FORKING = re.compile(r"argLine|forkCount|reuseForks|environmentVariables|workingDirectory|<modules>")
 
 
@@ -72,6 +76,8 @@ def arm(job: Job, request: Request) -> Job:
 def read(report: Report) -> None:
     """Add each test, and the versions that were on the tests' class path."""
     reports, done = report.outputs("surefire/"), report.result.process
+    if not done.ok and b"in offline mode" in done.stdout:
+        report.log.append(_NOT_DOWNLOADED)
     if not reports and b"[ERROR] COMPILATION ERROR" not in done.stdout:
         return
     if b"[INFO] Scanning" in done.stdout and not re.search(

@@ -43,3 +43,11 @@ def test_maven_runs_offline_with_a_version_from_the_operators_folder(tmp_path, m
     assert run.files["app.AppTest::reads"] == "src/test/java/app/AppTest.java"
     assert (run.execution.outcome, run.execution.policy.workspace) == ("fail", "throwaway_copy")
     assert not (tmp_path / "project/target").exists()
+
+
+def test_what_was_never_downloaded_is_explained(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(write(tmp_path / "home", {})))
+    pom = f"<project><modelVersion>4.0.0</modelVersion><parent>{LIBRARY}</parent><artifactId>a</artifactId></project>"
+    run = run_suite(tmp_path, {"pom.xml": pom, "src/test/java/app/AppTest.java": TEST}, "maven")
+    assert not run.complete
+    assert b"Run `mvn verify` once yourself" in run.log
