@@ -34,6 +34,7 @@ GOCACHE={OUTPUT_FOLDER}/go-build go test -cover -exec true ./..."""
 _MAX_CACHE_BYTES = 400 * MIB
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _BLOCK = re.compile(r"^(.+):(\d+)\.\d+,(\d+)\.(\d+) \d+ [1-9]\d*$", re.M)
+_TOO_OLD = re.compile(rb"(?:note: module requires Go|go\.mod requires go >=) (\d[\d.]*)")
 _FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.M)
 
 
@@ -108,6 +109,10 @@ def read(report: Report) -> None:
             _read_package(report, _place_of(package, modules, report), found, files)
     for data in report.outputs("go-cover-"):
         _read_profile(report, data.decode(errors="replace"))
+    if match := _TOO_OLD.search(report.result.process.stderr):
+        report.log.append(
+            f"prc: go.mod asks for Go {match[1].decode()}; put one that new on PATH, or in the image"
+        )
 
 
 def _events(data: bytes) -> Iterator[dict[str, Any]]:

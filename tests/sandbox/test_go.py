@@ -64,3 +64,9 @@ def test_a_wrapper_keeps_ids_and_coverage_even_with_no_module(tmp_path):
     )
     assert run.tests["sub::TestBad"] == "failed"
     assert run.executed == {"sub/calc.go": {3, 4, 8}}
+
+
+def test_a_go_that_is_too_old_for_the_module_is_named(tmp_path):
+    files = {"go.mod": "module example.com/a\n\ngo 1.999\n", "a.go": "package a\n\nvar _ = future(1)\n"}
+    run = run_suite(tmp_path, {**files, "a_test.go": "package a\n"}, "go")
+    assert b"prc: go.mod asks for Go 1.999" in run.log
