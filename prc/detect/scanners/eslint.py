@@ -32,6 +32,8 @@ _NEWLINE = ANY_NEWLINE + rb"|\xe2\x80[\xa8\xa9]"  # U+2028 and U+2029 end a line
 _EVALUATES_TEXT = ("no-eval", "no-implied-eval", "no-new-func", "no-script-url")
 # Of comments that were written for another config or version. The rules run all the same.
 _ABOUT_A_COMMENT = re.compile(r"Definition for rule '.*' was not found|/\* eslint-env \*/ comments are no")
+_BESIDE_NULL = re.compile(rb"\b(?:null|undefined|void 0)[\s)]*\0|\0[\s(]*(?:null|undefined|void)\b")
+_NEARBY = 200  # bytes
 _CODE_INJECTION = 95
 
 
@@ -205,6 +207,12 @@ def _finding(message: Any, file: Positions, oldest: Version | None) -> Finding:
     )
 
 
+def _compares_with_nothing(data: bytes, start: int, end: int) -> bool:
+    """`x == null` also holds for undefined, so `===` is wrong there, even where no test can tell."""
+    around = data[max(0, start - _NEARBY) : start] + b"\0" + data[end : end + _NEARBY]
+    return bool(_BESIDE_NULL.search(around))
+
+
 def _suggestion(message: Any, file: Positions) -> Suggestion | None:
     """A fix is meant to keep behaviour. A suggestion is not, and among several only a person can choose."""
     offers = [message] if "fix" in message else message.get("suggestions") or []
@@ -212,4 +220,10 @@ def _suggestion(message: Any, file: Positions) -> Suggestion | None:
         return None
     fix = offers[0]["fix"]
     edit = file.at_index(fix["range"][0]), file.at_index(fix["range"][1]), fix["text"]
+    if (
+        message.get("ruleId") == "eqeqeq"
+        and "fix" not in message
+        and _compares_with_nothing(file.data, *edit[:2])
+    ):
+        return None
     return file.suggestion([edit], "safe" if "fix" in message else "unsafe", "eslint")

@@ -116,3 +116,14 @@ def test_comments_for_another_config_are_no_findings_and_leave_the_file_scanned(
     tree = tree_of(tmp_path, {"eslint.config.mjs": CONFIG, "a.js": source})
     report = scan(eslint(tree), tree)
     assert (labels(report), report.unreadable) == (["prefer-const at a.js:3"], {})
+
+
+def test_a_loose_comparison_with_null_is_not_made_strict(tmp_path):
+    source = "f(a == null);\nf(undefined != a);\nf(a == nullable);\nf(typeof a == 'undefined');\n"
+    tree = tree_of(tmp_path, {"eslint.config.mjs": CONFIG, "a.js": source})
+    assert [bool(found.suggestion) for found in scan(eslint(tree), tree).findings] == [
+        False,
+        False,
+        True,
+        True,
+    ]
