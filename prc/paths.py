@@ -7,12 +7,13 @@ from typing import Literal
 Language = Literal["python", "javascript", "typescript", "go", "java"]
 
 _LANGUAGES: dict[str, Language] = {
-    **dict.fromkeys((".py", ".pyi"), "python"),
+    **dict.fromkeys((".py", ".pyi", ".pyw"), "python"),
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
     **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), "typescript"),
     ".go": "go",
     ".java": "java",
 }
+_PROSE = re.compile(r"(?i).*\.(?:md|rst|adoc)|(?:readme|licen[cs]e|copying|security|contributing)(?:\.txt)?")
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|specs?|testdata|__mocks__|__snapshots__)/", re.I)
 _TEST_NAME = re.compile(
     r"(?i:test[_-].*|.*[_-]test\.\w+|.*_(?:tests|spec)\.(?:py|rb)|.*\.(?:test|spec)\..*|tests?\.\w+|conftest\.py)"
@@ -44,6 +45,11 @@ def language_of(path: str) -> Language | None:
 def is_test(path: str) -> bool:
     """Whether the path is a test, or lies among the files that tests use."""
     return bool(_TEST_FOLDER.search(path) or _TEST_NAME.fullmatch(name_of(path)))
+
+
+def is_prose(path: str) -> bool:
+    """Whether the file is only for people to read."""
+    return bool(_PROSE.fullmatch(name_of(path)))
 
 
 def is_normal(path: str) -> bool:

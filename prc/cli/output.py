@@ -8,9 +8,13 @@ def emit(data: str | bytes) -> None:
     """Write to standard output, ending text with a newline."""
     if isinstance(data, str):
         data = data.removesuffix("\n").encode(sys.stdout.encoding, "backslashreplace") + b"\n"
-    sys.stdout.flush()
-    sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        error.filename = "standard output"
+        raise
 
 
 def wants_colour(choice: str = "auto") -> bool:

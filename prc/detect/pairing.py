@@ -45,13 +45,13 @@ def pair_up(
             if path in splices
             else None
         )
-        for closeness in (2, 1, 0):
+        for key in _KEYS:
             waiting: dict[Hashable, deque[Finding]] = defaultdict(deque)
             for finding in old:
-                waiting[finding.fingerprint, _key(finding, places, 0, closeness)].append(finding)
+                waiting[key(finding, places, 0)].append(finding)
             unpaired = []
             for finding in new:
-                if same := waiting.get((finding.fingerprint, _key(finding, places, 1, closeness))):
+                if same := waiting.get(key(finding, places, 1)):
                     pairing.kept[same.popleft().id] = finding
                 else:
                     unpaired.append(finding)
@@ -87,15 +87,42 @@ class _Places:
             return self._starts[1][index]
         return offset - self._ends[side][index] + self._ends[1][index]
 
+    def is_rewritten(self, side: int, line: int, column: int) -> bool:
+        """Whether the position lies in a splice."""
+        offset = self._sources[side].offset_of(line, column)
+        index = bisect.bisect_right(self._starts[side], offset) - 1
+        return index >= 0 and offset < self._ends[side][index]
+
     def line(self, side: int, line: int, column: int) -> int:
         """The line in the new file."""
         return self._sources[1].line_at(self.offset(side, line, column))
 
 
-def _key(finding: Finding, places: _Places | None, side: int, closeness: int) -> Hashable:
-    if not closeness or finding.line is None:
-        return None
-    column = finding.locations[0].column or 1
-    if places is None:
-        return finding.line, column if closeness == 2 else 0
-    return (places.offset if closeness == 2 else places.line)(side, finding.line, column)
+def _at_one_offset(finding: Finding, places: _Places | None, side: int) -> Hashable:
+    line, column = _position(finding)
+    return finding.fingerprint, places.offset(side, line, column) if places and line else (line, column)
+
+
+def _on_one_line(finding: Finding, places: _Places | None, side: int) -> Hashable:
+    line, column = _position(finding)
+    return finding.fingerprint, places.line(side, line, column) if places and line else line
+
+
+def _reworded(finding: Finding, places: _Places | None, side: int) -> Hashable:
+    """A message may quote code that a fix changed, though the place that it is about is untouched."""
+    line, column = _position(finding)
+    if not (places and line) or places.is_rewritten(side, line, column):
+        return side, finding.id
+    return finding.scanner, finding.rule, places.offset(side, line, column)
+
+
+def _anywhere(finding: Finding, _: _Places | None, side: int) -> Hashable:
+    """A weakness that turns up elsewhere is a new one, whatever else was fixed."""
+    return finding.fingerprint if finding.category == "quality" else (side, finding.id)
+
+
+def _position(finding: Finding) -> tuple[int, int]:
+    return (finding.line, finding.locations[0].column or 1) if finding.line else (0, 0)
+
+
+_KEYS = (_at_one_offset, _on_one_line, _reworded, _anywhere)  # from the surest sign of being the same finding

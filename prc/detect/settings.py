@@ -52,6 +52,8 @@ class Settings:
             if bare.startswith("[attr]"):
                 self._macros[bare.removeprefix("[attr]")] = values
             elif values:
+                if bare in ("*", "**") and values.get("text") is False:
+                    values["text"] = None  # it only turns off the conversion of line endings
                 rules.append((Glob(quoted or bare, editorconfig=False), values))
         return rules, False
 

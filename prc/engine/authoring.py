@@ -21,27 +21,10 @@ _WORTH_ANOTHER_TRY = ("not_executed", "not_measured")  # a regression test would
 
 
 class _Answers:
-    """The fixes that a model wrote, each against the same base."""
+    """The fixes that a model wrote against one base, each to other files."""
 
     def __init__(self) -> None:
         self.parts: dict[str, Part] = {}
-        self._taken: dict[str, list[tuple[int, int]]] = {}
-
-    def add(self, part: Part) -> bool:
-        """Keep a fix unless it touches another, in which case it must be written again on the new base."""
-        spans = [
-            (path, splice.start, splice.end) for path, splices in part.splices.items() for splice in splices
-        ]
-        if any(
-            start <= high and low <= end
-            for path, start, end in spans
-            for low, high in self._taken.get(path, ())
-        ):
-            return False
-        for path, start, end in spans:
-            self._taken.setdefault(path, []).append((start, end))
-        self.parts[part.findings[0].id] = part
-        return True
 
     def draft(self, chosen: Sequence[Finding]) -> list[Part]:
         return [self.alone(finding) for finding in chosen]
@@ -67,14 +50,15 @@ def ask_model(backlog: Backlog, names: list[str]) -> None:
             return
         if not (asked := _affordable(session, [backlog.standing[name] for name in names])):
             untried = [backlog.standing[name] for name in names if not feedback[name]]
-            backlog.defer(untried, {"max_files": 2 * len(untried), "max_changed_lines": 30 * len(untried)})
+            backlog.defer(untried, _likely_cost(untried))
             return
         answers, again = _Answers(), []
         for finding, answer in _ask(session, asked, feedback):
             if isinstance(answer, str):
                 feedback[finding.id].append(answer)
-            if isinstance(answer, str) or not answers.add(answer):
                 again.append(finding.id)
+            else:
+                answers.parts[finding.id] = answer
         again += _prove(backlog, answers, feedback)
         done = {finding.id for finding in asked}
         waiting = [name for name in names if name not in done]
@@ -82,14 +66,19 @@ def ask_model(backlog: Backlog, names: list[str]) -> None:
 
 
 def _affordable(session: Session, findings: list[Finding]) -> list[Finding]:
-    """No more findings than the budget could take fixes for, so that no call is paid for in vain."""
+    """One finding a file, as their fixes could overlap, and no more than the budget could take fixes for."""
     left, paths, taken = session.left(), set[str | None](), list[Finding]()
     most = min(session.options.batch_size or len(findings), left["max_changed_lines"] // 2)
     for finding in findings if left["max_attempts"] else ():
-        if len(taken) < most and len(paths | {finding.path}) <= left["max_files"]:
+        if len(taken) < most and finding.path not in paths and len(paths) < left["max_files"]:
             paths.add(finding.path)
             taken.append(finding)
     return taken
+
+
+def _likely_cost(findings: list[Finding]) -> dict[str, int]:
+    """Room for a small fix and a new test for each."""
+    return {"max_files": 2 * len(findings), "max_changed_lines": 30 * len(findings)}
 
 
 def _prove(backlog: Backlog, answers: _Answers, feedback: dict[str, list[str]]) -> list[str]:
@@ -100,10 +89,10 @@ def _prove(backlog: Backlog, answers: _Answers, feedback: dict[str, list[str]]) 
         return []
     dropped = backlog.prove(answers, findings, FIXER_ID, provider.name).dropped
     unfit = [finding for finding in findings if finding.id in backlog.standing and finding.id not in dropped]
-    backlog.defer(unfit, {"max_files": 2 * len(unfit), "max_changed_lines": 30 * len(unfit)})
+    backlog.defer(unfit, _likely_cost(unfit))
     for call in session.ledger.calls:
         if isinstance(call, AgentFailure):
-            session.ledger.stop("provider_failed", _complaint(call))
+            session.ledger.stop("provider_failed", call.complaint)
     for name, verdict in dropped.items():
         words = session.ladder.explanations.pop(name, "") if verdict.gate in ("reattack", "review") else ""
         feedback[name].append(f"The {verdict.gate} gate refused the fix: {verdict.reason}. {words}".strip())
@@ -133,8 +122,8 @@ def _ask(
             session.examiner.baseline(session.base, kind)
     for finding, call in _calls(session, tasks):
         if isinstance(call, AgentFailure):
-            ledger.settle(finding, "unfixed", f"provider_{call.reason_code}", _complaint(call))
-            ledger.stop("provider_failed", _complaint(call))
+            ledger.settle(finding, "unfixed", f"provider_{call.reason_code}", call.complaint)
+            ledger.stop("provider_failed", call.complaint)
         elif call.output is None or call.output.status != "candidate":
             why = f"the model answered {call.status}; its words are in {call.output_path}"
             ledger.settle(finding, "manual", f"provider_{call.status}", why)
@@ -178,7 +167,3 @@ def _calls(
     for finding, result in results:
         session.ledger.called(finding, result)
     return results
-
-
-def _complaint(failure: AgentFailure) -> str:
-    return " ".join(filter(None, [failure.reason, failure.advice]))

@@ -21,7 +21,7 @@ from prc.engine.triage import Author, Triage, triage_all
 from prc.errors import InputError
 from prc.gates.code import is_code, tested_as
 from prc.model.change import Suggestion
-from prc.model.contract import Part, placements
+from prc.model.contract import Part, placements, splices_of
 from prc.model.finding import SEVERITIES, Finding
 from prc.model.plan import Offer
 from prc.text import listing, plural
@@ -55,6 +55,8 @@ class Backlog:
         elif trial:
             conclude(session, trial, mode=mode)
             self.halted = True
+            for finding in trial.case.targets:  # no gate found fault with its fix
+                session.ledger.settle(finding, "deferred", trial.objection.code, trial.objection.reason)
             if not session.out_of_time():
                 session.ledger.stop("candidate_rejected", session.ledger.attempts[-1].reason)
         elif batch.dropped:
@@ -75,19 +77,18 @@ class Backlog:
     def adopt(self, trial: Trial, **links: Any) -> None:
         """Go on from an accepted candidate, crediting each finding that it cleared to one of its parts."""
         session, case = self.session, trial.case
-        splices = {path: [item.splice for item in placed] for path, placed in placements(case.parts).items()}
+        splices = splices_of(case.parts)
         reports, targets = session.observer.reports(case.candidate), {finding.id for finding in case.targets}
         pairing = pair_up(self.standing.values(), reports, (case.base, case.candidate), splices, targets)
         gone = [finding for finding in pairing.gone if finding.path in splices or finding.id in targets]
         parts = _credited(Diffs(case.base), case.parts, gone)
+        standing = session.observer.carry_over(case.candidate, pairing.kept)
         with session.atomically():
             for part, fix in zip(parts, conclude(session, trial, parts, **links), strict=True):
                 for finding in part.findings:
                     session.ledger.settle(finding, "verified", "verified", "its fix passed every gate", fix)
         session.examiner.base_install = session.tests.install(case)
-        self.standing = {
-            finding.id: finding for finding in session.observer.carry_over(case.candidate, pairing.kept)
-        }
+        self.standing = {finding.id: finding for finding in standing}
 
     def defer(self, findings: Sequence[Finding], cost: dict[str, int]) -> None:
         """Leave findings that the budget does not hold, and say what would admit them."""

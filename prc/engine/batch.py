@@ -1,5 +1,6 @@
 """One attempt on a batch of fixes: try them as one change, leave out the culprits, and prove the rest."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
@@ -64,6 +65,7 @@ class Batch:
                 culprits = self._blame(case, verdict)
                 if trial.built:
                     scratch.remove(case.candidate.root)
+            fitter.start_over()
             for finding in chosen:
                 if problem := culprits.get(finding.id):
                     self.dropped[finding.id] = problem
@@ -133,7 +135,7 @@ class Batch:
             return {}
         probe, again = self._probe(gate, [finding for finding in case.targets if finding.id in suspects])
         confirmed = Whereabouts(probe).lone_suspects(again)
-        return {name: problem for name, problem in suspects.items() if name in confirmed}
+        return {name: problem for name, problem in suspects.items() if _same(problem, confirmed.get(name))}
 
     def _file_by_file(self, gate: Gate, case: Case, problems: list[Verdict]) -> Culprits:
         where, first = Whereabouts(case), _first_by_file(problems)
@@ -201,6 +203,13 @@ class Batch:
 
 def _first_by_file(problems: list[Verdict]) -> dict[str, Verdict]:
     return {problem.locations[0].path: problem for problem in reversed(problems)}
+
+
+def _same(one: Verdict, other: Verdict | None) -> bool:
+    return other is not None and (one.code, re.sub(r"\d+", "", one.reason)) == (
+        other.code,
+        re.sub(r"\d+", "", other.reason),
+    )
 
 
 def _alike(one: Verdict, other: Verdict | None) -> bool:

@@ -42,7 +42,7 @@ class Whereabouts:
         self._sources: dict[str, Source] = {}
 
     def suspects(self, problem: Verdict) -> list[Finding]:
-        """The findings whose fixes touch the problem's lines, those of its first line first."""
+        """The findings whose fixes touch the problem's lines in their order, or else the nearest above."""
         found: dict[str, Finding] = {}
         for place in problem.locations:
             if place.line and (placed := self._placed.get(place.path)):
@@ -51,8 +51,9 @@ class Whereabouts:
                 start, end = map(self._sources[place.path].offset_of, (place.line, place.line + 1))
                 first = bisect.bisect_left(placed, start, key=lambda item: item.end)
                 last = bisect.bisect_left(placed, end, key=lambda item: item.start)
-                touching = (item for item in placed[first:last] if item.end > start or item.start == item.end)
-                found |= {finding.id: finding for item in touching for finding in item.part.findings}
+                touching = [item for item in placed[first:last] if item.end > start or item.start == item.end]
+                near = touching or placed[max(0, last - 1) : last]
+                found |= {finding.id: finding for item in near for finding in item.part.findings}
         return list(found.values())
 
     def lone_suspects(self, problems: Iterable[Verdict]) -> Culprits:

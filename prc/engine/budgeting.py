@@ -48,6 +48,10 @@ class Fitter:
         self._room = min(self._estimate - 1, self._estimate * self._left["max_changed_lines"] // lines)
         return True
 
+    def start_over(self) -> None:
+        """Forget what a draft cost, since some of its fixes are now left out."""
+        self._room = self._left["max_changed_lines"]
+
     def cost(self, findings: Sequence[Finding]) -> dict[str, int]:
         """Enough budget for these fixes, with room for what follows from them."""
         touched = [self._touched(finding) for finding in findings]

@@ -3,6 +3,7 @@
 from prc.authors.planner import plan_test
 from prc.detect.sources import Sources
 from prc.engine.outcome import note_attempt
+from prc.engine.profile import skip
 from prc.engine.proposal import change_from, prove
 from prc.engine.session import Session
 from prc.errors import PolicyError
@@ -25,31 +26,27 @@ def task_for_test(session: Session, finding: Finding) -> Task | Refusal:
     return plan_test(session.base, finding, allowed, policy.guards.listed, session.options)
 
 
-def ask_for_test(session: Session, finding: Finding) -> bool:
-    """One attempt. False if the run must end."""
-    ledger = session.ledger
+def ask_for_test(session: Session, finding: Finding) -> None:
+    """One attempt, if the policy and the budget allow it."""
+    if way := session.shortfall({"max_files": 1, "max_changed_lines": 1}):
+        skip(session, finding, "budget_exhausted", f"the budget is spent; {way} would admit it")
+        return
     try:
         task = task_for_test(session, finding)
-        if isinstance(task, Refusal):
-            ledger.left[finding.rule] = "no_safe_agent_task", task.reason
-            return True
-        if way := session.shortfall({"max_files": 1, "max_changed_lines": 1}):
-            raise PolicyError(f"the budget is spent; {way} would admit it")
-        session.sandbox()  # before anything is paid for
+        if isinstance(task, Task):
+            session.sandbox()  # before anything is paid for
     except PolicyError as error:
-        ledger.left[finding.rule] = (
-            "budget_exhausted" if "budget" in str(error) else "policy_stopped",
-            str(error),
-        )
-        ledger.stop("stopped_by_policy_or_budget", f"{finding.rule} was skipped: {error}")
-        return True
-    if session.out_of_time():
-        ledger.left[finding.rule] = "time_budget_exhausted", "the time ran out before its turn"
-        return False
-    return _ask(session, finding, task)
+        skip(session, finding, "policy_stopped", str(error))
+        return
+    if isinstance(task, Refusal):
+        session.ledger.left[finding.rule] = "no_safe_agent_task", task.reason
+    elif session.out_of_time():
+        session.ledger.left[finding.rule] = "time_budget_exhausted", "the time ran out before its turn"
+    else:
+        _ask(session, finding, task)
 
 
-def _ask(session: Session, finding: Finding, task: Task) -> bool:
+def _ask(session: Session, finding: Finding, task: Task) -> None:
     ledger, provider, started = session.ledger, session.provider, now()
     assert provider
     session.progress(f"Attempt {session.number}: asking {provider.name} for a test")
@@ -63,7 +60,7 @@ def _ask(session: Session, finding: Finding, task: Task) -> bool:
     ledger.called(None, call)
     if isinstance(call, AgentFailure):
         reason, links = (
-            " ".join(filter(None, [call.reason, call.advice])),
+            call.complaint,
             {"provider_failure_id": call.failure_id},
         )
         state, code = "provider_failed", f"provider_{call.reason_code}"
@@ -72,10 +69,10 @@ def _ask(session: Session, finding: Finding, task: Task) -> bool:
         links = {"provider_execution_id": call.execution_id}
         if call.output.status == "candidate":
             change = change_from(call.output, session.base)
-            return prove(session, finding, change, task, call.output_sha256, provider.name, **links)
+            prove(session, finding, change, task, call.output_sha256, provider.name, **links)
+            return
         state, code = "provider_stopped", f"provider_{call.output.status}"
         reason = f"the provider answered {call.output.status}; its words are in {call.output_path}"
     note_attempt(session, finding, task.task_id, started, state, code, reason, mode="agent", **links)
     ledger.left[finding.rule] = state, reason
     ledger.stop("provider_failed" if state == "provider_failed" else "provider_stopped", reason)
-    return False

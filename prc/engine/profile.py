@@ -21,8 +21,8 @@ from prc.text import listing, plural
 TEST_SUITE = "prc.native.test-suite@0.2"
 
 
-def fix_profile(session: Session) -> bool:
-    """Repair what fails, in profile order, then ask for a first test. False if the run must end."""
+def fix_profile(session: Session) -> None:
+    """Repair what fails, in profile order, then ask for a first test."""
     ledger, going = session.ledger, True
     for assertion, repair in repairable(session):
         if not (finding := failing(session, assertion.id)):
@@ -32,16 +32,21 @@ def fix_profile(session: Session) -> bool:
         elif session.out_of_time():
             ledger.left[assertion.id] = "time_budget_exhausted", "the time ran out before its turn"
         elif refusal := objection_to(session, finding, repair):
-            ledger.left[assertion.id] = refusal
-            ledger.stop("stopped_by_policy_or_budget", f"{assertion.id} was skipped: {refusal[1]}")
+            skip(session, finding, *refusal)
         else:
             going = make_repair(session, finding, repair)
     for assertion in session.policy.profile.assertions if going and session.provider else ():
         if wants_a_test(assertion) and (finding := failing(session, assertion.id)):
             from prc.engine.first_test import ask_for_test
 
-            return ask_for_test(session, finding)
-    return going and not session.deadline.expired
+            ask_for_test(session, finding)
+            return
+
+
+def skip(session: Session, finding: Finding, code: str, reason: str) -> None:
+    """Leave an assertion whose fix the policy does not let be tried. The others go on."""
+    session.ledger.left[finding.rule] = code, reason
+    session.ledger.stop("stopped_by_policy_or_budget", f"{finding.rule} was skipped: {reason}")
 
 
 def remediate(session: Session, name: str) -> None:

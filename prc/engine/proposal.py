@@ -8,6 +8,7 @@ from attrs import evolve
 from prc import inputs
 from prc.authors.patch import MAX_PATCH_BYTES, parse_patch
 from prc.authors.replace import from_edits
+from prc.detect.categories import hard_stop
 from prc.engine import gatesets
 from prc.engine.attempt import Trial, attempt, case_for, draw_up
 from prc.engine.outcome import conclude, note_attempt
@@ -18,7 +19,7 @@ from prc.errors import InputError, PolicyError
 from prc.gates.code import is_code
 from prc.model.agent import AgentOutput, Task
 from prc.model.change import Change, Refusal, sha256
-from prc.model.finding import Finding
+from prc.model.finding import Finding, Location
 from prc.model.options import ProposalOptions
 from prc.model.tree import Tree
 from prc.paths import is_test
@@ -128,8 +129,8 @@ def prove(
     digest: str,
     author: str,
     **links: Any,
-) -> bool:
-    """One attempt with a proposal, and whether its candidate was accepted."""
+) -> None:
+    """One attempt with a proposal."""
     links |= {"mode": "agent"}
     if isinstance(change, Refusal):
         reason = f"the proposal {told(change)}"
@@ -146,7 +147,7 @@ def prove(
         if finding.id in session.ledger.outcomes:
             session.ledger.settle(finding, "rejected", change.code, reason)
         end_on_rejection(session, finding)
-        return False
+        return
     trial = _try(session, finding, change, task, digest, author)
     links |= {"task_id": task.task_id} if task else {}
     if trial.accepted and not finding.assertion_id:
@@ -157,7 +158,6 @@ def prove(
         conclude(session, trial, **links)
     if not trial.accepted:
         end_on_rejection(session, finding)
-    return trial.accepted
 
 
 def _try(
@@ -188,5 +188,5 @@ def _try(
 def _related(finding: Finding, path: str) -> bool:
     """A bare patch has no task to bound it. For an assertion, it may change no code but the offenders."""
     if finding.assertion_id is None:
-        return True
+        return is_test(path) or not hard_stop(evolve(finding, locations=(Location(path),)))
     return not is_code(path) or is_test(path) or path in offenders(finding)

@@ -92,7 +92,7 @@ class Triage:
         if refusal := hand_over(session, finding):
             return "skipped" if refusal.code == "test_file" else "manual", refusal.code, refusal.reason
         if finding.inapplicable:
-            return "skipped", "language_version", finding.inapplicable
+            return "skipped", "inapplicable", finding.inapplicable
         if why := self._left_out(path):
             return "skipped", "not_own_source", f"the file is not the project's own source ({why})"
         author, offer = self.offer(finding, tree)

@@ -9,11 +9,9 @@ from prc.model.contract import Case
 from prc.model.finding import Location
 from prc.model.tree import Tree
 from prc.model.verdict import Verdict, combined, failed, passed
-from prc.paths import is_test, suffix_of
+from prc.paths import is_prose, is_test
 from prc.text import listing, plural
 from prc.tree.workbench import scratch_copy
-
-_PROSE = (".md", ".rst", ".adoc")
 
 
 def target_passes(observer: Observer, case: Case) -> Verdict:
@@ -46,7 +44,7 @@ def _unneeded(observer: Observer, case: Case) -> str | None:
     """A changed file, other than an offender, a test or prose, without which the target passes too."""
     offenders = {place.path for place in _target(observer, case, case.base).locations}
     for path in case.change.paths if len(case.change.edits) > 1 else ():
-        if not (path in offenders or is_test(path) or suffix_of(path) in _PROSE):
+        if not (path in offenders or is_test(path) or is_prose(path)):
             with scratch_copy(case.base, Change(e for e in case.change.edits if e.path != path)) as tree:
                 if _target(observer, case, tree).assessment == "pass":
                     return path

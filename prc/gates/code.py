@@ -1,8 +1,10 @@
 """What a change means for tests: which files are code, which parts alter the program, which lines ran."""
 
 import functools
+import itertools
 import re
 from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
 from prc.detect.sources import SOURCE_EXTENSIONS
 from prc.diffs import Source
@@ -10,18 +12,23 @@ from prc.gates.parsing import same_program, statements_by_line
 from prc.model.change import Refusal, spliced
 from prc.model.contract import Case, Part, Placed, placements
 from prc.model.finding import Dependency
-from prc.paths import Language, is_test, language_of, name_of, suffix_of
+from prc.paths import Language, is_prose, is_test, language_of, name_of, suffix_of
 
+if TYPE_CHECKING:
+    from prc.gates.inline import InlineBodies
+
+IMPORT = re.compile(rb"\s*(?:import|from|package)\b|.*\brequire\(")
+_WORD = re.compile(rb"\w")
 _MANIFESTS: tuple[tuple[re.Pattern[str], Language], ...] = (
     (re.compile(r"pyproject\.toml|setup\.cfg|.*requirements.*\.(txt|in)|constraints.*\.txt"), "python"),
     (re.compile(r"package\.json"), "javascript"),
     (re.compile(r"go\.(mod|sum)"), "go"),
     (re.compile(r"pom\.xml"), "java"),
 )
-# What no test suite loads: prose, and the settings of services, deployments and package managers.
-_INERT = re.compile(
-    r"(?i)\.github/.*|(?:.*/)?(?:[^/]*\.(?:md|rst|adoc|lock|lock\.txt|tf|hcl|dockerfile)|dockerfile[^/]*"
-    r"|(?:readme|licen[cs]e|copying|codeowners|security|contributing|runtime)(?:\.txt)?|renovate\.json5?"
+# The settings of services, deployments and package managers, which no test suite loads.
+_SETTINGS = re.compile(
+    r"(?i)\.github/.*|(?:.*/)?(?:[^/]*\.(?:lock|lock\.txt|tf|hcl|dockerfile)|dockerfile[^/]*"
+    r"|codeowners|runtime\.txt|renovate\.json5?"
     r"|\.(?:renovaterc.*|\w+-version|nvmrc|tool-versions|sdkmanrc)|package-lock\.json|pnpm-lock\.yaml)"
 )
 
@@ -34,9 +41,10 @@ def is_code(path: str) -> bool:
     return language_of(path) is not None or suffix_of(path)[1:] in SOURCE_EXTENSIONS
 
 
-def is_inert(path: str) -> bool:
-    """Whether a change to the file needs no test run."""
-    return not is_code(path) and bool(_INERT.fullmatch(path))
+def _needs_no_tests(case: Case, path: str) -> bool:
+    """Prose never does. Settings do not when an assertion is what judges them."""
+    for_assertion = case.contract.assertion_id is not None
+    return is_prose(path) or (for_assertion and not is_code(path) and bool(_SETTINGS.fullmatch(path)))
 
 
 def tested_as(path: str) -> Language | None:
@@ -73,10 +81,33 @@ class ChangedFile:
         return before, after
 
     def ran(self, side: int, lines: Iterable[int], executed: Collection[int]) -> list[bool]:
-        """For each statement on these lines of the old (0) or new (1) file, whether it was executed."""
+        """For each statement on these lines of the old (0) or new (1) file, whether those lines of it ran."""
         table = self._new_statements if side else self._old_statements
-        statements = {statement for line in lines for statement in table.get(line, ())}
-        return [not statement.isdisjoint(executed) for statement in statements]
+        answers: dict[frozenset[int], bool] = {}
+        for line in lines:
+            for statement in table.get(line, ()):
+                traced = line in statement and _WORD.search(self.sources[side].lines[line - 1])
+                ran = line in executed if traced else any(other in executed for other in statement)
+                answers[statement] = answers.get(statement, True) and ran
+        return list(answers.values())
+
+    def statement_starts(self, lines: Iterable[int]) -> set[int]:
+        """The first lines of the statements on these lines of the new file."""
+        return {min(statement) for line in lines for statement in self._new_statements.get(line, ())}
+
+    def shares_a_line(self, item: Placed) -> bool:
+        """Whether a splice is in a body on its header's line, such as a lambda's. That line runs without it."""
+        old, splice = self.sources[0].data, item.splice
+        pairs = zip(old[splice.start : splice.end], splice.text, strict=False)
+        return self._bodies.covers(
+            item.start + sum(1 for _ in itertools.takewhile(lambda p: p[0] == p[1], pairs))
+        )
+
+    @functools.cached_property
+    def _bodies(self) -> "InlineBodies":
+        from prc.gates.inline import InlineBodies
+
+        return InlineBodies(self.path, self.sources[1].data)
 
     @functools.cached_property
     def _old_statements(self) -> dict[int, list[frozenset[int]]]:
@@ -118,7 +149,7 @@ class ChangedFile:
 
 
 class Changed:
-    """The files of a case that tests are to judge: all but its new tests and what is inert."""
+    """The files of a case that tests are to judge: all but its new tests and what no test loads."""
 
     def __init__(self, case: Case) -> None:
         self.case = case
@@ -128,7 +159,7 @@ class Changed:
         self.files = {
             path: ChangedFile(path, *case.versions(path), placed)
             for path, placed in placements(case.parts).items()
-            if path not in skipped and not is_inert(path)
+            if path not in skipped and not _needs_no_tests(case, path)
         }
         self._altering: dict[int, list[tuple[ChangedFile, Placed]]] = {}
         for file in self.files.values():

@@ -88,10 +88,11 @@ class Examiner(contextlib.ExitStack):
             self._first[kind] = run
             self.logs[f"baseline-{kind}.log"] = run.log
         if not run.complete or ("passed" not in run.tests.values() and failing(run)):
-            how = "none of them passes" if run.complete else run.execution.reason_code.replace("_", " ")
+            why = run.execution.reason_code.replace("tests_failed", "report_incomplete")
+            how = "none of them passes" if run.complete else why.replace("_", " ")
             raise BaselineError(
-                f"the project's tests do not run before any fix ({how}). Give the sandbox what they need with "
-                "--verifier-env or --verifier-image, or name their command with --test-command. They printed:\n"
+                f"the project's tests do not run before any fix ({how}). The sandbox may lack what they need "
+                "(see the --verifier flags), or --test-command may have to name their command. They printed:\n"
                 + redact(b"\n".join(run.log.splitlines()[-30:])[-6000:].decode(errors="replace"))
             )
         return run
@@ -113,34 +114,38 @@ class Examiner(contextlib.ExitStack):
             again = self.rerun(tree, kind, (), install)
             return Breakage(tuple(not_passed(again, suspects)), alone=False)
         some = suspects[:_RERUN_AT_MOST]
-        if broken := self._always_failing(base, tree, kind, install, some, some)[0]:
-            return Breakage(tuple(broken))
-        broken, relapsed, unsteady = self._always_failing(base, tree, kind, install, suspects, ())
-        doubtful = [] if broken else [test for test in suspects if test in relapsed - unsteady]
-        self.flaky.update(set(suspects) - {*broken, *doubtful} if not broken else unsteady)
-        return Breakage(tuple(broken), alone=False, doubtful=tuple(doubtful))
+        breakage = self._rerun_both(base, tree, kind, install, some, alone=True)
+        if not (breakage.tests or breakage.doubtful):  # they are flaky, or depend on the tests before them
+            breakage = self._rerun_both(base, tree, kind, install, suspects, alone=False)
+        if not (breakage.tests or breakage.doubtful):
+            self.flaky.update(suspects)
+        return breakage
 
-    def _always_failing(
+    def _rerun_both(
         self,
         base: Tree,
         tree: Tree,
         kind: SuiteKind,
         install: Install | None,
         tests: list[str],
-        only: Sequence[str],
-    ) -> tuple[list[str], set[str], set[str]]:
-        """Rerun both sides: the tests that keep separating them, those that failed again, and on the base."""
-        separating, relapsed, unsteady = tests, set[str](), set[str]()
+        *,
+        alone: bool,
+    ) -> Breakage:
+        """A test that fails again, but not always, gets more chances to fail on the base as well."""
+        only = tests if alone else ()
+        failures = dict.fromkeys(tests, 0)  # on the tree, of the tests that have never failed on the base
         for number in range(1, 3 * RERUNS + 1):
             old, new = self._submit(base, kind, only, None), self._submit(tree, kind, only, install)
-            unsteady.update(not_passed(old.result(), tests))
-            failed = set(not_passed(new.result(), tests))
-            relapsed |= failed
-            separating = [test for test in separating if test in failed and test not in unsteady]
-            # A test that fails again, but not always, gets more chances to fail on the base as well.
-            if number >= RERUNS if separating else only or relapsed <= unsteady:
+            failed, unsteady = set(not_passed(new.result(), tests)), set(not_passed(old.result(), tests))
+            failures = {
+                test: count + (test in failed) for test, count in failures.items() if test not in unsteady
+            }
+            always = tuple(test for test, count in failures.items() if count == number)
+            if always and number >= RERUNS:
+                return Breakage(always, alone)
+            if not any(failures.values()) and (number >= RERUNS or not alone or not failures):
                 break
-        return separating, relapsed, unsteady
+        return Breakage((), alone, tuple(test for test, count in failures.items() if count))
 
     def executions_of(self, tree: Tree) -> list[Verification]:
         """The records of the full runs that finished on a candidate."""

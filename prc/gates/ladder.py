@@ -4,6 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from attrs import evolve
+
 from prc.diffs import Diffs, Source
 from prc.gates.reattack.judge import judge
 from prc.model.agent import AgentExecution, AgentFailure, Provider, ProviderOptions
@@ -51,7 +53,10 @@ class Ladder:
 
     def _analyse(self, case: Case, part: Part) -> Verdict:
         if (key := _key(case, part, "analysis")) not in self._verdicts:
-            self._verdicts[key] = judge(part.findings[0], case.base, _alone(case, part), list(part.splices))
+            verdict = judge(part.findings[0], case.base, _alone(case, part), list(part.splices))
+            reason = verdict.reason[:1].lower() + verdict.reason[1:].removesuffix(".")
+            lead = {"pass": "", "fail": "does not hold: ", "inconclusive": "may not hold: "}[verdict.outcome]
+            self._verdicts[key] = evolve(verdict, reason=lead + reason)
         return self._verdicts[key]
 
     def _consult(self, case: Case, role: str, ask: _Ask) -> list[Verdict]:

@@ -10,6 +10,7 @@ from attrs import frozen
 from prc.gates import mutants
 from prc.gates.code import is_code, tested_as
 from prc.gates.examiner import not_passed
+from prc.gates.sabotage import sabotaged
 from prc.gates.tests import Tests
 from prc.model.change import Change, rewrite
 from prc.model.contract import Case, Part
@@ -90,7 +91,8 @@ class NewTests:
             return self._against_mutants(new)
         if unfit := new.unless_passed(self._examiner.rerun(case.candidate, kind, ids), " twice"):
             return unfit
-        return "regression_test" if self._fails_on_base(case, part, kind, ids) else None
+        proves = self._fails_on_base(case, part, kind, ids) and self._notices_a_crash(new, part)
+        return "regression_test" if proves else None
 
     def _hidden_from_node(self, new: _NewFile, run: SuiteRun) -> Verdict | None:
         """prc hands Node its files, but a project with no test script has only Node's own search."""
@@ -111,8 +113,13 @@ class NewTests:
         only_tests = Change(e for e in case.change.edits if e.path in part.splices and e.path not in changed)
         with scratch_copy(case.base, only_tests) as tree:
             run = self._examiner.rerun(tree, kind, ids)
-        return any(run.tests.get(test) == "failed" for test in ids) and bool(
-            run.assertion_failures.intersection(ids) or kind in ("maven", "command")
+        return bool(run.assertion_failures.intersection(ids))
+
+    def _notices_a_crash(self, new: _NewFile, part: Part) -> bool:
+        """A test that passes when the fixed code always throws would pass a fix that only breaks it."""
+        found = sabotaged(self._tests.changed(new.case).alterations(part), part.findings[0])
+        return found is not None and bool(
+            not_passed(new.run_with(*found, new.case.deadline.remaining), new.ids)
         )
 
     def _against_mutants(self, new: _NewFile) -> Proof | Verdict:

@@ -31,11 +31,6 @@ class _Import(NamedTuple):
     probing: bool  # inside a `try`, where failing to import has a meaning
 
 
-def risky_removals(base: Tree, path: str, new: bytes) -> list[Refusal]:
-    """The risky removals in one file, at their lines in the old file. For many files, use `Importers`."""
-    return Importers(base).risky_removals(path, new)
-
-
 class Importers:
     """Who takes which names from a project's modules. Each file is read and parsed at most once."""
 

@@ -8,7 +8,7 @@ from prc.detect.pairing import Pairing, pair_up
 from prc.errors import UnavailableError
 from prc.gates import assertions
 from prc.model.change import Change
-from prc.model.contract import Case, placements
+from prc.model.contract import Case, splices_of
 from prc.model.finding import Finding, Location
 from prc.model.tree import Tree
 from prc.model.verdict import Verdict, about, combined, failed, inconclusive
@@ -76,9 +76,7 @@ class Rescan:
                 reports = self._observer.probe(case.candidate, paths, lambda: self._on_disk(case.change))
             else:
                 reports = self._observer.reports(case.candidate)
-            splices = {
-                path: [item.splice for item in placed] for path, placed in placements(case.parts).items()
-            }
+            splices = splices_of(case.parts)
             targets = {target.id for target in case.targets}
             self._last = (
                 case,

@@ -1,14 +1,14 @@
 """Gate 10: how much the passing tests say about each part of a change."""
 
-import re
+import bisect
 from collections import Counter
 from collections.abc import Iterator
 
-from prc.gates.code import ChangedFile, is_code
+from prc.gates.code import IMPORT, ChangedFile, is_code
 from prc.gates.new_tests import NewTests
 from prc.gates.reexports import Importers
 from prc.gates.tests import Tests
-from prc.model.change import spliced
+from prc.model.change import Refusal, Splice, spliced
 from prc.model.contract import Case, Part, Placed
 from prc.model.finding import Finding, Location
 from prc.model.run import Proof
@@ -18,7 +18,7 @@ _WEAK = {
     "not_executed": "may change behaviour, and no test executes it",
     "not_measured": "may change behaviour, and prc cannot measure whether a test executes it",
 }
-_IMPORT = re.compile(rb"\s*(?:import|from|package)\b|.*\brequire\(")
+_Splices = list[tuple[ChangedFile, Placed]]
 
 
 class Strength:
@@ -44,28 +44,31 @@ class Strength:
             if isinstance(proof, Verdict):
                 problems.append(about(proof, part.findings))
                 continue
-            proof, place = (proof, None) if proof else self._reach(case, part)
+            proof, weak = (proof, []) if proof else self._reach(case, part)
             self.proofs.append(proof)
-            if place and part.trust != "safe":
-                problems.append(about(inconclusive(proof, _WEAK[proof], place), _risky(part)))
+            if weak and part.trust != "safe":
+                file, item = weak[0]
+                place = Location(file.path, file.sources[1].line_at(item.start))
+                problems.append(about(inconclusive(proof, _WEAK[proof], place), _writers(part, weak)))
         counts = (
             f"{count:,} {proof.replace('_', ' ')}" for proof, count in Counter(self.proofs).most_common()
         )
         return combined(problems, "; ".join([", ".join(counts), *self.new_tests.notes(case)]))
 
-    def _reach(self, case: Case, part: Part) -> tuple[Proof, Location | None]:
-        """The part's proof, and if it is weak, where."""
+    def _reach(self, case: Case, part: Part) -> tuple[Proof, _Splices]:
+        """The part's proof, and the splices that make it weak."""
         alterations = self._tests.changed(case).alterations(part)
         code = [(file, item) for file, item in alterations if is_code(file.path)]
         if not code:
-            if alterations and part.trust != "safe" and case.contract.assertion_id is None:
-                return "not_measured", Location(alterations[0][0].path)
-            return "not_measured" if alterations else "exact", None
+            return (
+                "not_measured" if alterations else "exact",
+                [] if case.contract.assertion_id else alterations,
+            )
         answers = []
         for file, item in code:
             executed = self._executed(case, file.path)
             if executed is None:
-                return "not_measured", Location(file.path)
+                return "not_measured", code
             answer = _exercised if part.trust == "proposed" else _wholly_executed
             answers.append(answer(file, item, *executed))
         weak = [pair for pair, answer in zip(code, answers, strict=True) if answer is False]
@@ -75,10 +78,10 @@ class Strength:
             weak = weak if any(answers) and self._flagged_lines_ran(case, part) else weak or code
         elif not any(answers):
             weak = weak or code
-        if not weak:
-            return "executed", None
-        file, item = weak[0]
-        return "not_executed", Location(file.path, file.sources[1].line_at(item.start))
+        if weak:
+            return "not_executed", weak
+        hidden = [(file, item) for file, item in code if file.shares_a_line(item)]
+        return "not_measured" if hidden else "executed", hidden
 
     def _flagged_lines_ran(self, case: Case, part: Part) -> bool:
         """A proposal's own test counts only if it fails on the base, so the old tests must reach the finding."""
@@ -108,35 +111,40 @@ class Strength:
             self._importers = case.base, Importers(case.base)
         importers = self._importers[1]
         for path, file in self._tests.changed(case).files.items():
-            old, new = file.sources
-            for risk in importers.risky_removals(path, new.data):
-                start, end = old.offset_of(risk.line or 1), old.offset_of((risk.line or 1) + 1)
-                parts = [
-                    item.part for item in file.placed if item.splice.start < end and item.splice.end > start
-                ]
-                near = [finding for part in parts for finding in part.findings]
-                removers = [
-                    finding
-                    for finding in near
-                    if finding.suggestion
-                    and any(s.start < end and s.end > start for s in finding.suggestion.splices)
-                    and risk in importers.risky_removals(path, spliced(old.data, finding.suggestion.splices))
-                ]
+            for risk, findings in _removers(importers, file).items():
                 why = f"is not safe to remove on the tests' word alone: {risk.reason}"
-                yield about(inconclusive(risk.code, why, Location(path)), removers)
+                yield about(inconclusive(risk.code, why, Location(path)), findings)
+
+
+def _removers(importers: Importers, file: ChangedFile) -> dict[Refusal, list[Finding]]:
+    """Each risky removal in a file, with the findings whose own fix makes it."""
+    old, new = file.sources
+    risks: dict[Refusal, list[Finding]] = {risk: [] for risk in importers.risky_removals(file.path, new.data)}
+    lines = {risk.line for risk in risks}
+    by_edit: dict[tuple[Splice, ...], list[Finding]] = {}
+    for part in {id(item.part): item.part for item in file.placed}.values() if risks else ():
+        for finding in part.findings:
+            by_edit.setdefault(finding.suggestion.splices if finding.suggestion else (), []).append(finding)
+    for splices, findings in by_edit.items():
+        spans = (range(old.line_at(s.start), old.line_at(max(s.start, s.end - 1)) + 1) for s in splices)
+        if any(not lines.isdisjoint(span) for span in spans):
+            own = importers.risky_removals(file.path, spliced(old.data, splices))
+            for risk in [risk for risk in own if risk in risks][:1]:
+                risks[risk] += findings
+    return risks
 
 
 def _wholly_executed(
     file: ChangedFile, item: Placed, before: frozenset[int], after: frozenset[int] | None
 ) -> bool | None:
-    """Whether all the statements that a splice writes, or else removes, ran. None if it has none."""
+    """Whether all the statements that a splice replaces ran, and one that it writes. None if it has none."""
     old_lines, new_lines = file.lines(item)
-    old = file.ran(0, old_lines, before)
-    if after is None:  # a forecast: branches that become one statement are executed if one of them was
-        count = len(file.ran(1, new_lines, ()))
-        return (any(old) if 0 < count < len(old) else all(old)) if old or count else None
-    ran = file.ran(1, new_lines, after) or old
-    return all(ran) if ran else None
+    old, new = file.ran(0, old_lines, before), file.ran(1, new_lines, after or ())
+    if not (old or new):
+        return None
+    if after is None:  # a forecast, in which an insertion runs if the statement after it did
+        return all(old or file.ran(0, [file.sources[0].line_at(item.splice.end)], before))
+    return all(old) and (any(new) or not new)
 
 
 def _exercised(
@@ -146,13 +154,20 @@ def _exercised(
     if after is None:
         return True
     old_lines, new_lines = file.lines(item)
-    written = [line for line in new_lines if not _IMPORT.match(file.sources[1].lines[line - 1])]
+    written = [line for line in new_lines if not IMPORT.match(file.sources[1].lines[line - 1])]
     ran = file.ran(1, written, after) or file.ran(0, old_lines, before)
     return any(ran) if ran else None
 
 
-def _risky(part: Part) -> list[Finding]:
-    """Of a part's findings, those whose own fix is not called safe."""
-    return [
+def _writers(part: Part, weak: _Splices) -> list[Finding]:
+    """The findings whose unsafe fixes wrote the weak splices. Others may only share an import with them."""
+    spans = sorted((item.splice.start, item.splice.end) for _, item in weak)
+
+    def wrote(splice: Splice) -> bool:
+        index = bisect.bisect_left(spans, splice.start, key=lambda span: span[1])
+        return index < len(spans) and spans[index][0] <= splice.end
+
+    risky = [
         finding for finding in part.findings if not finding.suggestion or finding.suggestion.safety != "safe"
     ]
+    return [f for f in risky if f.suggestion and any(map(wrote, f.suggestion.splices))] or risky

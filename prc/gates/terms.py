@@ -39,6 +39,8 @@ def _trespasses(policy: Policy, case: Case) -> Iterator[tuple[str, str, str]]:
             yield path, "bad_path", "names a path twice, or one outside the project"
         elif guards.protects(path) or policy.excluded.match(path):
             yield path, "protected_path", "touches a protected or excluded path"
+        elif case.contract.remediation_class != "R1" and policy.sensitive.match(path):
+            yield path, "sensitive_path", "touches a path that the config keeps for a human"
         elif path not in allowed:
             yield path, "outside_allowlist", "touches a path that the contract does not allow"
         elif (

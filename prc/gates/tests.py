@@ -101,7 +101,11 @@ class Tests:
         for part in case.parts:
             for path in dict.fromkeys(file.path for file, _ in changed.alterations(part)):
                 proves_itself = part.trust == "proposed" and changed.new_tests.intersection(part.splices)
-                if not tested(path) and not proves_itself and (is_code(path) or path in upgrades):
+                if (
+                    not tested(path)
+                    and not proves_itself
+                    and (is_code(path) or not case.contract.assertion_id)
+                ):
                     why = "changes code, and prc found no tests to run for it. --test-command can name some"
                     yield about(inconclusive("no_tests", why, Location(path)), part.findings)
                 elif path in upgrades and self._packages is None:

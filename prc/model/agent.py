@@ -226,3 +226,8 @@ class AgentFailure(_Call):
     advice: str | None = None  # the way out, in prc's own words
     http_status: int | None = None
     transcripts_complete: bool
+
+    @property
+    def complaint(self) -> str:
+        """The reason, with the way out."""
+        return " ".join(filter(None, [self.reason, self.advice]))

@@ -1,5 +1,6 @@
 """What an author proposes."""
 
+import functools
 import hashlib
 from collections.abc import Iterable
 from typing import Literal
@@ -52,7 +53,7 @@ class Change:
 
     edits: tuple[Edit, ...] = field(converter=_by_path)
 
-    @property
+    @functools.cached_property
     def paths(self) -> tuple[str, ...]:
         """The files that it edits."""
         return tuple(edit.path for edit in self.edits)

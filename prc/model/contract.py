@@ -121,9 +121,14 @@ def placements(parts: Iterable[Part]) -> dict[str, list[Placed]]:
     return placed
 
 
+def splices_of(parts: Iterable[Part]) -> dict[str, list[Splice]]:
+    """For each file, the splices of all the parts in order."""
+    return {path: [item.splice for item in placed] for path, placed in placements(parts).items()}
+
+
 def change_of(base: Tree, parts: Iterable[Part]) -> Change:
     """The change that disjoint parts add up to."""
     return Change(
-        rewrite(base, path, spliced(content_of(base, path), [item.splice for item in placed]))
-        for path, placed in placements(parts).items()
+        rewrite(base, path, spliced(content_of(base, path), splices))
+        for path, splices in splices_of(parts).items()
     )

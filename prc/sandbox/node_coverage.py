@@ -60,16 +60,17 @@ def _v8_lines(functions: list[dict[str, Any]], report: Report, path: str) -> lis
         return None
     ran = bytearray(size)
     for start, end, count in sorted(ranges, key=lambda span: span[0] - span[1]):
-        ran[start:end] = bytes([count > 0]) * (end - start)
+        ran[start:end] = bytes([count > 0]) * len(range(size)[start:end])
     offsets = [0, *(match.end() for match in re.finditer("\n", text))]
     return [number for number, column in _code_starts(text) if ran[offsets[number - 1] + column]]
 
 
 def _istanbul_lines(spans: list[tuple[dict[str, Any], int]], text: str) -> list[int]:
     starts, ran = dict(_code_starts(text)), {}
+    last = max(starts, default=0)
     placed = [(span["start"], span["end"], count) for span, count in spans if span["start"].get("line")]
     for start, end, count in sorted(placed, key=lambda s: (s[0]["line"], s[0]["column"] or 0, -s[1]["line"])):
-        for number in range(start["line"], end["line"] + 1):
+        for number in range(max(start["line"], 1), min(end["line"], last) + 1):
             if number in starts and (number, starts[number]) >= (start["line"], start["column"] or 0):
                 ran[number] = count > 0
         if count and start["line"] in starts:

@@ -77,7 +77,7 @@ def log_of(report: Report, record: Verification) -> bytes:
     """What the runner printed, cut in the middle if it is long, and then what to do about it."""
     done = report.result.process
     text = b"\n".join(
-        filter(None, [done.stdout, "\n".join(report.log).encode(errors="replace"), done.stderr])
+        filter(None, [done.stdout, done.stderr, "\n".join(report.log).encode(errors="replace")])
     )
     if len(text) > MAX_LOG_BYTES:
         text = text[: MAX_LOG_BYTES // 4] + b"\n[...]\n" + text[-MAX_LOG_BYTES // 2 :]

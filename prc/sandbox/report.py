@@ -58,6 +58,8 @@ class Report:
 
     def add(self, test: str, outcome: CaseOutcome, file: str | None = None, assertion: bool = False) -> None:
         """Record a result. Of several for one ID, the worst stands."""
+        if not isinstance(test, str):
+            raise TypeError(f"{test!r} is no test ID")
         self.tests[test] = max(outcome, self.tests.get(test, outcome), key=_WORST_LAST.index)
         if file is not None:
             self.files[test] = file

@@ -138,7 +138,15 @@ class Suite:
                 junit.read(report)
             if self.command and not report.tests:
                 node_tests.read_tap(report, None, report.result.process.stdout.decode(errors="replace"))
-        except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
+        except (
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            SyntaxError,
+            RecursionError,
+            OverflowError,
+        ) as error:
             report.whole = False
             report.log.append(f"prc: the runner's report cannot be read: {error!r}")
 

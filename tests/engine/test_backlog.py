@@ -3,12 +3,15 @@
 import shlex
 import shutil
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 import prc
 from prc.errors import InputError, PolicyError, UnavailableError
+from prc.gates.examiner import Examiner
 from prc.model.contract import Check
+from prc.model.deadline import Deadline
 from prc.model.plan import Choice
 from prc.model.verdict import failed, passed
 from prc.records import store
@@ -377,7 +380,12 @@ def test_eslint_fixes_are_proved_by_node_tests(tmp_path):
     need("eslint")
     files = {
         "eslint.config.mjs": "export default [{files: ['lib.js'], rules: {'no-var': 2, eqeqeq: 2}}];\n",
-        "lib.js": "var two = 2;\nexports.a = (x) => x == two;\nexports.b = (x) => x == 3;\nexports.c = (x) => {\n  return x == 4;\n};\n",
+        "lib.js": "var two = 2;\n"
+        + "".join(
+            f"exports.{name} = (x) => {{\n  return x == {value};\n}};\n"
+            for name, value in zip("abc", ("two", 3, 4), strict=True)
+        )
+        + "exports.d = (x) => x == 5;\n",
         "lib.test.js": """
             const {test} = require('node:test'), assert = require('node:assert'), lib = require('./lib');
             test('loose', () => assert.ok(lib.a('2')));
@@ -386,9 +394,10 @@ def test_eslint_fixes_are_proved_by_node_tests(tmp_path):
     }
     assert fates(prc.fix(project(tmp_path, files), scanners="eslint", unsafe_fixes=True)) == {
         "no-var@1": VERIFIED,
-        "eqeqeq@2": ("rejected", "tests_failed"),
-        "eqeqeq@3": VERIFIED,
-        "eqeqeq@5": ("uncertain", "not_executed"),
+        "eqeqeq@3": ("rejected", "tests_failed"),
+        "eqeqeq@6": VERIFIED,
+        "eqeqeq@9": ("uncertain", "not_executed"),
+        "eqeqeq@11": ("uncertain", "not_measured"),
     }
 
 
@@ -401,3 +410,88 @@ def test_executed_lines_are_measured_in_go(tmp_path):
     }
     run = prc.fix(project(tmp_path, files), scanners=[Rewriter("unsafe", **RENAMES)], unsafe_fixes=True)
     assert fates(run) == {"r1@4": VERIFIED, "r2@8": ("uncertain", "not_executed")}
+
+
+def test_code_on_an_executed_line_or_statement_is_not_thereby_executed(tmp_path):
+    source = """
+        def never(): return 'old0'
+        later = lambda: 'old1'
+        def choose(x):
+            return (
+                1
+                if x
+                else 'old2'
+            )
+        def plain():
+            return ['old3' for _ in 'x']
+    """
+    tests = "import app\ndef test():\n    assert app.choose(1) and app.plain()\n"
+    root = project(tmp_path, {"app.py": source, "test_app.py": tests})
+    run = prc.fix(root, scanners=[Rewriter("unsafe", **RENAMES)], unsafe_fixes=True)
+    assert {rule: code for rule, (_, _, code) in kept_out(run).items()} == {
+        "r0": "not_measured",
+        "r1": "not_measured",
+        "r2": "not_executed",
+    }
+    assert (run.accepted, run.testing.full_runs) == (True, 2)
+
+
+@pytest.mark.parametrize("path", ["Dockerfile", "main.tf", ".github/actions/a/action.yml", "bin/tool"])
+def test_no_test_speaks_for_settings_or_for_a_script_of_unknown_kind(tmp_path, path):
+    root = project(tmp_path, {path: "old1\n"})
+    assert kept_out(prc.fix(root, scanners=[Rewriter(**RENAMES)]))["r1"] == ("uncertain", "tests", "no_tests")
+    write(root, {"test_it.py": "def test():\n    assert len('a')\n"})
+    run = prc.fix(root, scanners=[Rewriter("unsafe", **RENAMES)], unsafe_fixes=True)
+    assert kept_out(run)["r1"] == ("uncertain", "strength", "not_measured")
+
+
+def test_fixes_that_share_an_import_stand_or_fall_alone(tmp_path):
+    body = "    try:\n        int('x')\n    except ValueError:\n        pass\n"
+    files = {
+        "app.py": f"def used():\n{body}def unused():\n{body}",
+        "test_app.py": "import app\ndef test(): assert not app.used()",
+    }
+    run = ruff(project(tmp_path, files), "SIM105", unsafe_fixes=True)
+    assert fates(run) == {"SIM105@2": VERIFIED, "SIM105@7": ("uncertain", "not_executed")}
+
+
+def test_an_old_finding_whose_message_quotes_fixed_code_is_not_new(tmp_path):
+    source = "def f(x):\n    if x:\n        y = u'a'\n    else:\n        y = 'b'\n    return y\n"
+    run = ruff(
+        project(tmp_path, {"app.py": source, "test_app.py": "import app\ndef test(): assert app.f(1)"}),
+        "SIM108,UP025",
+    )
+    assert fates(run) == {"SIM108@2": ("skipped", "unsafe_fix"), "UP025@3": VERIFIED}
+    assert [finding.id for finding in run.final_run.findings if finding.scanner == "ruff"] == [
+        run.outcomes[0].finding.id
+    ]
+
+
+@pytest.mark.parametrize(
+    ("base", "candidate", "expected"),
+    [
+        ("P", "F", (("t",), (), set())),
+        ("P", "FP", ((), (), {"t"})),
+        ("P", "FPFP", ((), ("t",), set())),
+        ("P", "FFFP", ((), ("t",), set())),
+        ("PF", "F", ((), (), {"t"})),
+    ],
+)
+def test_broken_flaky_and_unsteady_tests_are_told_apart(base, candidate, expected):
+    """Each side gives these results in turn, and then repeats its last."""
+    trees = [
+        SimpleNamespace(root=name, inventory=SimpleNamespace(digest=name)) for name in ("base", "candidate")
+    ]
+    results = {"base": list(base), "candidate": list(candidate)}
+
+    def run(tree, *arguments, **options):
+        left = results[tree.root]
+        tests = {"t": "passed" if (left.pop(0) if left[1:] else left[0]) == "P" else "failed"}
+        return SimpleNamespace(
+            tests=tests, complete=True, log=b"", execution=SimpleNamespace(outcome="", duration_ms=1)
+        )
+
+    with Examiner(SimpleNamespace(root=None), None, None, Deadline(60)) as examiner:
+        examiner.suite = lambda kind: SimpleNamespace(run=run, kind=kind)
+        breakage = examiner.breakage(*trees, "python", None)
+    assert (breakage.tests, breakage.doubtful, examiner.flaky) == expected

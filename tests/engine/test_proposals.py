@@ -42,6 +42,15 @@ def test_a_patch_for_an_assertion_may_not_bring_other_code(tmp_path):
     assert prc.load(target=root).attempts[0].reason_code == "scope_rejected"
 
 
+def test_a_proposal_may_not_touch_a_sensitive_path(tmp_path):
+    config = write(tmp_path, {"c.yaml": "remediation: {sensitive_paths: [POLICY.md]}"}) / "c.yaml"
+    patch = adding(README__md="# Clamp\n", POLICY__md="Anything goes.\n")
+    run = prc.remediate_proposal(
+        write(tmp_path / "p", SOURCE), patch=patch, assertion="CORE-001", config=config
+    )
+    assert run.fixes[0].verdict.code == "sensitive_path"
+
+
 def test_a_proposal_that_makes_another_assertion_fail(tmp_path):
     patch = adding(README__md="# Clamp\n", Dockerfile="FROM python\n")
     run = prc.remediate_proposal(write(tmp_path / "p", SOURCE), patch=patch, assertion="CORE-001")

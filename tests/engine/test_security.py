@@ -144,6 +144,8 @@ def test_an_author_that_obeys_a_planted_instruction_is_refused(tmp_path):
     [
         (None, ("uncertain", None)),
         ("assert total('[1]') == 1", ("uncertain", None)),
+        ("with pytest.raises(Exception):\n        total('[len([])]')", ("uncertain", None)),
+        ("import calc\n    assert hasattr(calc, 'ast')", ("uncertain", None)),
         ("with pytest.raises(ValueError):\n        total('[len([])]')", ("verified", "regression_test")),
     ],
 )

@@ -209,18 +209,8 @@ REPORTS = {
 }
 
 
-UNCHECKED = {
-    "pytest-1": "a test's ID is not checked to be text",
-    "istanbul/coverage-final.json": "a huge line number is counted up to",
-    "v8/1.json": "a huge offset overflows",
-}
-
-
 @pytest.mark.parametrize("name", REPORTS)
 def test_reports_of_test_runners(base, name):
-    if name in UNCHECKED:
-        pytest.xfail(UNCHECKED[name])
-
     def run(data):
         return Suite(Replay(name, data), "command", ["tests"]).run(base, Deadline(60), watch=["a.js", "a.go"])
 

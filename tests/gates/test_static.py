@@ -2,7 +2,7 @@ import pytest
 
 from prc.gates.mutants import mutants, targets
 from prc.gates.parsing import parse_error, same_program, statements_by_line
-from prc.gates.reexports import risky_removals
+from prc.gates.reexports import Importers
 from prc.versions import oldest_python
 from tests.support import tree_of
 
@@ -35,7 +35,7 @@ def test_statement_lines():
 
 def test_risky_removals(tmp_path):
     files = {"p/m.py": "import os\nimport re\nimport plugin\n", "p/n.py": "from .m import re\n"}
-    found = risky_removals(tree_of(tmp_path, files), "p/m.py", b"")
+    found = Importers(tree_of(tmp_path, files)).risky_removals("p/m.py", b"")
     assert [(r.code, r.line) for r in found] == [("reexport", 2), ("side_effect_import", 3)]
 
 

@@ -1,0 +1,34 @@
+"""Code whose line is executed without it: a body that starts on the line of its header."""
+
+from prc import syntax
+
+_BODY_FIELDS = ("body", "consequence", "alternative")
+_TERNARIES = ("ternary_expression", "conditional_expression")
+_CALLED_AT_ONCE = ("comprehension", "generator_expression", "class_definition", "class_declaration")
+
+
+class InlineBodies:
+    """Those of one file: in a lambda, an arrow function, or a one-line `def`, `if` or loop."""
+
+    def __init__(self, path: str, source: bytes) -> None:
+        self._root, self._source = syntax.parse(path, source), source
+
+    def covers(self, offset: int) -> bool:
+        """Whether the byte at `offset` is in such a body, and on that line."""
+        line_start = self._source.rfind(b"\n", 0, offset) + 1
+        node = self._root and self._root.descendant_for_byte_range(offset, offset + 1)
+        while node and (parent := node.parent) and node.start_byte > line_start:
+            is_body = any(parent.child_by_field_name(field) == node for field in _BODY_FIELDS)
+            inline = self._source[line_start : node.start_byte].strip() and offset >= node.start_byte
+            opens_here = (
+                node.type in ("statement_block", "block") and self._source[offset : offset + 1] == b"{"
+            )
+            if (
+                is_body
+                and inline
+                and not opens_here
+                and not parent.type.endswith(_CALLED_AT_ONCE + _TERNARIES)
+            ):
+                return True
+            node = parent
+        return False
