@@ -1,7 +1,5 @@
 """`python -m prc`."""
 
-import sys
+from prc.cli.main import run
 
-from prc.cli.main import main
-
-sys.exit(main())
+run()

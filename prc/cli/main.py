@@ -1,5 +1,6 @@
 """The `prc` command."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -61,6 +62,13 @@ def _drop_unwritten() -> None:
             stream.flush()
         except OSError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def run() -> None:
+    """The entry point."""
+    code = main()
+    gc.freeze()  # spares the interpreter a last collection
+    sys.exit(code)
 
 
 def _message(error: BaseException, code: int) -> str:

@@ -96,7 +96,7 @@ def _known(_: object, __: object, value: Any) -> None:
         raise InputError(f"--provider must be one of {', '.join(PROVIDERS)}, not {value!r}")
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
 class ProviderOptions:
     """Which model to ask, and the limits of one call."""
 

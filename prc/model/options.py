@@ -55,7 +55,7 @@ def _argv(value: str | Sequence[str] | None) -> tuple[str, ...] | None:
     return argv
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
 class ScanOptions(ScannerOptions, SandboxOptions):
     """The options of `prc.scan`."""
 
@@ -69,7 +69,7 @@ class ScanOptions(ScannerOptions, SandboxOptions):
     progress: Callable[[str], None] | None = None  # told of each step, on the calling thread
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
 class RunOptions(ScanOptions, ProviderOptions):
     """The options of `prc.fix` and `prc.plan`. A limit that is None is the config's, or else a default."""
 
@@ -90,7 +90,7 @@ class RunOptions(ScanOptions, ProviderOptions):
     choose: Callable[[Offer], Choice] | None = None  # asked about each fix before anything is proved
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
 class RemediateOptions(RunOptions):
     """The options of `prc.remediate`."""
 
@@ -98,7 +98,7 @@ class RemediateOptions(RunOptions):
     candidate_dir: PathLike | None = None
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
 class ProposalOptions(RemediateOptions):
     """The options of `prc.remediate_proposal`."""
 

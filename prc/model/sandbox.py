@@ -104,7 +104,7 @@ def _project_paths(paths: Sequence[str]) -> Sequence[str]:
     return cleaned
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
 class SandboxOptions:
     """The operator's choice of sandbox, and its limits. Nothing in a project can change these."""
 

@@ -42,7 +42,7 @@ def _command(value: str | Sequence[str] | None) -> tuple[str, ...] | None:
     return argv
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
 class ScannerOptions:
     """`--scanner`, `--rules`, `--findings`, `--rescan-command` and `--osv-database`."""
 

@@ -1,6 +1,7 @@
 """The one function that writes a change: into a fresh, faithful copy of a tree."""
 
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -56,6 +57,8 @@ def write_copy(tree: Tree, change: Change, destination: Path, readers: Readers |
 
 def _lay_out(tree: Tree, edits: dict[str, Edit], destination: str) -> Iterator[tuple[str, int, int]]:
     """Make the folders and links, and yield each file to copy once its folder is there."""
+    unmasked = set()  # modes that creation alone was seen to give; a parent's setgid bit would spoil that
+    inherits = False
     for path, (kind, mode, size, _) in tree.inventory.entries.items():
         if path in edits:
             if edits[path].content is None and kind == "file":
@@ -63,7 +66,14 @@ def _lay_out(tree: Tree, edits: dict[str, Edit], destination: str) -> Iterator[t
         elif kind == "file":
             yield path, mode, size
         elif kind == "folder":
-            _make_folder(f"{destination}/{path}", mode | _OWNER)
+            folder, mode = f"{destination}/{path}", mode | _OWNER
+            inherits = inherits or bool(mode & stat.S_ISGID)
+            os.mkdir(folder, mode)
+            if inherits or mode not in unmasked:
+                if stat.S_IMODE(os.stat(folder).st_mode) == mode:
+                    unmasked.add(mode)
+                else:
+                    os.chmod(folder, mode)
         else:
             os.symlink(os.readlink(tree.root / path), f"{destination}/{path}")
 

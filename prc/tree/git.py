@@ -1,9 +1,7 @@
 """Asking Git which files belong to a project, such that no program named in its config can run."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 from prc import process
 from prc.errors import UnavailableError
@@ -15,14 +13,6 @@ _TIMEOUT_SECONDS = 300
 # With those off it is safe to read a repository of another owner, as CI containers do.
 _INERT = ("core.fsmonitor=false", "core.untrackedCache=false", "protocol.allow=never", "safe.directory=*")
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
-
-
-class Listing(NamedTuple):
-    """What Git counts as the project, relative to the folder that was asked about."""
-
-    tracked: list[str]
-    untracked: list[str]  # not ignored; a nested repository is listed as its folder
-    links: list[str]
 
 
 def environment() -> dict[str, str]:
@@ -50,28 +40,29 @@ def head(folder: Path) -> str | None:
     return answer.stdout.decode().strip() if answer.ok else None
 
 
-def listing(folder: Path, skipped_names: Iterable[str]) -> Listing:
-    """The files of a work tree. Untracked files are not sought in folders with the given names."""
-    skipped = [f"--exclude={name}/" for name in skipped_names]
-    answer = _git(folder, "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard", *skipped)
-    if not answer.ok:
-        raise UnavailableError(
-            f"Git cannot list the files of {folder}, so prc cannot tell which are ignored. "
-            f"Repair or remove its .git. git {process.complaint(answer)}"
-        )
-    rows = os.fsdecode(answer.stdout).split("\0")[:-1]
-    return Listing(
-        tracked=[row[row.index("\t") + 1 :] for row in rows if row[0] != "?"],
-        untracked=[row[2:].rstrip("/") for row in rows if row[0] == "?"],
-        links=[row.partition("\t")[2] for row in rows if row.startswith("120000", 2) and row[0] != "?"],
-    )
+def tracked(folder: Path) -> tuple[list[str], list[str]]:
+    """The paths in the index, relative to the folder, and those of them that are links."""
+    rows = _paths(folder, "ls-files", "-z", "--stage")
+    links = [row.partition("\t")[2] for row in rows if row.startswith("120000")]
+    return [row.partition("\t")[2] for row in rows], links
 
 
 def ignored(folder: Path, paths: list[str]) -> set[str]:
     """Those of the paths that an ignore rule matches."""
     question = b"".join(os.fsencode(f"./{path}\0") for path in paths)
-    answer = _git(folder, "check-ignore", "-z", "--no-index", "--stdin", stdin=question)
-    return {path[2:] for path in os.fsdecode(answer.stdout).split("\0")[:-1]}
+    return {
+        path[2:] for path in _paths(folder, "check-ignore", "-z", "--no-index", "--stdin", stdin=question)
+    }
+
+
+def _paths(folder: Path, *arguments: str, stdin: bytes = b"") -> list[str]:
+    answer = _git(folder, *arguments, stdin=stdin)
+    if answer.ending != "exited" or answer.exit_code not in (0, 1):  # 1 is check-ignore's "none of them"
+        raise UnavailableError(
+            f"Git cannot list the files of {folder}, so prc cannot tell which are ignored. "
+            f"Repair or remove its .git. git {process.complaint(answer)}"
+        )
+    return os.fsdecode(answer.stdout).split("\0")[:-1]
 
 
 def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> Completed:

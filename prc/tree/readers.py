@@ -21,8 +21,8 @@ from prc.errors import UnavailableError
 from prc.tree.files import Facts
 
 T = TypeVar("T")
-_BATCH = 48  # three answers of this size fit any pipe, so that a reader never blocks on us
-_IN_FLIGHT = 3
+_BATCH = 40  # four answers of this size fit any pipe, so that a reader never blocks on us
+_IN_FLIGHT = 4
 _IN_PROCESS_BATCHES = 16
 _MAX_READERS = 8
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from prc.tree.files import serve; serve()"
@@ -47,7 +47,7 @@ class Readers(contextlib.ExitStack):
             return
         self._start()
         try:
-            yield from self._share(function.__name__, str(root), itertools.chain(first, batches), extra)
+            yield from self._share(function, str(root), itertools.chain(first, batches), extra)
         except BaseException:
             self.close()  # they still hold requests of this job
             self._children.clear()
@@ -56,31 +56,39 @@ class Readers(contextlib.ExitStack):
     def _start(self) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         argv = [sys.executable, "-I", "-S", "-X", f"utf8={sys.flags.utf8_mode}", "-c", _BOOT]
-        while len(self._children) < min(cores, _MAX_READERS):
+        while len(self._children) < max(1, min(cores - 1, _MAX_READERS)):
             self._children.append(
                 self.enter_context(process.started([*argv, str(Path(__file__).parents[2])]))
             )
 
     def _share(
-        self, name: str, root: str, batches: Iterator[list[T]], extra: object
+        self, function: Callable[..., list[Facts]], root: str, batches: Iterator[list[T]], extra: object
     ) -> Iterator[tuple[list[T], list[Facts]]]:
+        """Keep every reader supplied. This process takes the remaining core, and what they have no room for."""
         with selectors.DefaultSelector() as selector:
             for child in self._children:
                 assert child.stdout
                 selector.register(child.stdout, selectors.EVENT_READ, (child, deque()))
             queues = [key.data for key in selector.get_map().values()]
-            while True:
-                for child, asked in queues:
-                    for batch in itertools.islice(batches, _IN_FLIGHT - len(asked)):
-                        _send(child, (name, root, batch, extra))
-                        asked.append(batch)
-                if not any(asked for _, asked in queues):
-                    return
-                for key, _ in selector.select():
-                    facts, error = marshal.loads(_receive(key.fd, int.from_bytes(_receive(key.fd, 4))))
-                    if error:
-                        raise OSError(*error)
-                    yield key.data[1].popleft(), facts
+            for batch in batches:
+                child, asked = min(queues, key=lambda queue: len(queue[1]))
+                if len(asked) < _IN_FLIGHT:
+                    _send(child, (function.__name__, root, batch, extra))
+                    asked.append(batch)
+                else:
+                    yield batch, function(root, batch, extra)
+                while ready := selector.select(0):
+                    yield from map(_answer, ready)
+            while any(asked for _, asked in queues):
+                yield from map(_answer, selector.select())
+
+
+def _answer(ready: tuple[selectors.SelectorKey, int]) -> tuple[Any, list[Facts]]:
+    key = ready[0]
+    facts, error = marshal.loads(_receive(key.fd, int.from_bytes(_receive(key.fd, 4))))
+    if error:
+        raise OSError(*error)
+    return key.data[1].popleft(), facts
 
 
 def _send(child: subprocess.Popen[bytes], request: tuple[Any, ...]) -> None:

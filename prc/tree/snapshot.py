@@ -62,16 +62,17 @@ def take_copy(root: Path, source: Inventory | None = None, readers: Readers | No
     walk = Walk(root)
     linked = _read(walk, walk.files(), readers, inspect=False)
     known = source.entries if source else {}
+    changed = differences(known, walk.entries)
     # Sharing the source's equal entries keeps a chain of large inventories small.
-    entries = {
-        p: known[p] if known.get(p) == walk.entries[p] else walk.entries[p] for p in sorted(walk.entries)
-    }
+    entries = {**known, **{path: walk.entries[path] for path in changed if path in walk.entries}}
+    if entries.keys() != known.keys() or len(entries) != len(walk.entries):
+        entries = {path: entries[path] for path in sorted(walk.entries)}
     irregular = {SPECIAL: tuple(sorted(walk.omitted[SPECIAL])), HARD_LINKS: tuple(sorted(linked))}
     copy = Snapshot(root, Inventory(digest_of(entries), entries, {}, omitted=irregular))
     if source is None:
         return copy
     traits = {path: bits for path, bits in source.traits.items() if copy.inventory.has_file(path)}
-    for path, entry in entries.items():
+    for path, entry in ((path, entries[path]) for path in changed if path in entries):
         rewritten = entry.kind == "file" and (path not in known or entry.sha256 != known[path].sha256)
         if rewritten and entry.size <= WHOLE_FILE_BYTES:
             traits[path] = traits_of(path, copy.read(path))

@@ -1,9 +1,11 @@
 """Listing a folder: all of it, or the part that is the project (SPEC section 1)."""
 
+import functools
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from attrs import Factory, define
 
@@ -38,15 +40,14 @@ _MARKED_FOLDERS = {
 }
 
 
-@define
-class _Repository:
-    """Git's view of one work tree, with paths relative to the root of the walk."""
+class _Repository(NamedTuple):
+    """One work tree, with paths relative to the root of the walk."""
 
     prefix: str
-    tracked: set[str]
-    listed: set[str]
-    tracked_folders: set[str]
-    listed_folders: set[str]
+    tracked: set[str]  # files, and the folders that hold them
+
+
+_Folder = tuple[str, _Repository | None, bool]  # its path and a slash; whether only tracked files count in it
 
 
 @define
@@ -74,50 +75,48 @@ class Walk:
                     pending.append(path + "/")
 
     def project_files(self, in_git: bool) -> Iterator[str]:
-        """The regular files of the project."""
-        pending = [("", self._ask_git("") if in_git else None, False)]
-        unlisted: list[tuple[str, os.DirEntry[str], _Repository]] = []
+        """The regular files of the project. Git is asked about what it does not track, a level at a time."""
+        pending: list[_Folder] = [("", self._ask_git("") if in_git else None, False)]
         while pending:
-            prefix, repository, tracked_only = pending.pop()
-            items = self._list(prefix)
-            if prefix and any(item.name == ".git" for item in items):
-                repository, tracked_only = self._ask_nested(prefix), False
-            wanted = (repository.tracked if tracked_only else repository.listed) if repository else None
-            for item in items:
-                path = prefix + item.name
-                if item.name == ".git":
-                    self.omitted[GIT_DATA].append(path)
-                elif item.is_dir(follow_symlinks=False):
-                    skipped = tracked_only or _holds_dependencies(item)
-                    if skipped and not (repository and path in repository.tracked_folders):
-                        self.omitted[DEPENDENCIES].append(path)
-                    elif (
-                        repository and path not in repository.listed_folders and path not in repository.listed
-                    ):
-                        unlisted.append((path, item, repository))
+            untracked: dict[str, list[tuple[str, os.DirEntry[str], _Repository]]] = {}
+            while pending:
+                yield from self._project_folder(*pending.pop(), pending, untracked)
+            for prefix, items in untracked.items():
+                ignored = git.ignored(self.root / prefix, [path[len(prefix) :] for path, _, _ in items])
+                for path, item, repository in items:
+                    if path[len(prefix) :] in ignored:
+                        self.omitted[IGNORED].append(path)
+                    elif item.is_file(follow_symlinks=False):
+                        yield path
                     elif self._note(path, item):
-                        pending.append((path + "/", repository, skipped))
-                elif wanted is not None and path not in wanted and (item.is_symlink() or item.is_file()):
-                    self.omitted[IGNORED].append(path)
-                elif item.is_file(follow_symlinks=False):
-                    yield path
-                else:
-                    self._note(path, item)
-            if not pending:
-                pending, unlisted = self._empty_folders(unlisted), []
+                        pending.append((path + "/", repository, False))
 
-    def _empty_folders(
-        self, unlisted: list[tuple[str, os.DirEntry[str], _Repository]]
-    ) -> list[tuple[str, _Repository | None, bool]]:
-        """Git lists no folder that is ignored or empty. Keep those that are only empty."""
-        ignored = set()
-        for prefix in {repository.prefix for _, _, repository in unlisted}:
-            paths = [path[len(prefix) :] for path, _, repository in unlisted if repository.prefix == prefix]
-            ignored |= {prefix + path for path in git.ignored(self.root / prefix, paths)}
-        self.omitted[IGNORED] += ignored
-        return [
-            (p + "/", repo, False) for p, item, repo in unlisted if p not in ignored and self._note(p, item)
-        ]
+    def _project_folder(
+        self,
+        prefix: str,
+        repository: _Repository | None,
+        tracked_only: bool,
+        pending: list[_Folder],
+        untracked: dict[str, list[tuple[str, os.DirEntry[str], _Repository]]],
+    ) -> Iterator[str]:
+        items = self._list(prefix)
+        if prefix and ".git" in [item.name for item in items]:
+            repository, tracked_only = self._ask_nested(prefix), False
+        for item in items:
+            path = prefix + item.name
+            is_file = item.is_file(follow_symlinks=False)
+            skipped = tracked_only or (not is_file and _holds_dependencies(item))
+            is_tracked = repository is not None and path in repository.tracked
+            if item.name == ".git":
+                self.omitted[GIT_DATA].append(path)
+            elif skipped and not is_tracked:
+                self.omitted[DEPENDENCIES].append(path)
+            elif repository and not is_tracked:
+                untracked.setdefault(repository.prefix, []).append((path, item, repository))
+            elif is_file:
+                yield path
+            elif self._note(path, item):
+                pending.append((path + "/", repository, skipped))
 
     def _list(self, prefix: str) -> list[os.DirEntry[str]]:
         with os.scandir(f"{self.root}/{prefix}") as listing:
@@ -132,7 +131,7 @@ class Walk:
     def _note(self, path: str, item: os.DirEntry[str]) -> bool:
         """Record something that is not a regular file, and tell whether it is a folder."""
         if item.is_dir(follow_symlinks=False):
-            self.entries[path] = Entry("folder", item.stat(follow_symlinks=False).st_mode & 0o7777, 0, "")
+            self.entries[path] = _folder_entry(item.stat(follow_symlinks=False).st_mode & 0o7777)
             return True
         if item.is_symlink():
             text = os.fsencode(os.readlink(item.path))
@@ -146,22 +145,22 @@ class Walk:
         return self._ask_git(prefix) if git.is_repository(self.root / prefix) else None
 
     def _ask_git(self, prefix: str) -> _Repository:
-        tracked, untracked, links = git.listing(self.root / prefix, sorted(_DEPENDENCY_FOLDERS))
-        if prefix:
-            tracked, untracked, links = (
-                [prefix + path for path in paths] for paths in (tracked, untracked, links)
-            )
-        self.git_links.update(links)
-        folders, known = _folders_of(tracked), set(tracked)
-        listed = known.union(untracked) if untracked else known
-        return _Repository(prefix, known, listed, folders, folders | _folders_of(untracked))
+        paths, links = git.tracked(self.root / prefix)
+        paths = [prefix + path for path in paths] if prefix else paths
+        self.git_links.update(prefix + path for path in links)
+        return _Repository(prefix, _folders_of(paths).union(paths))
+
+
+@functools.cache
+def _folder_entry(mode: int) -> Entry:
+    return Entry("folder", mode, 0, "")
 
 
 def _folders_of(paths: list[str]) -> set[str]:
     folders: set[str] = set()
-    level = set(paths)
+    level: Iterable[str] = paths
     while level := {path.rpartition("/")[0] for path in level} - folders:
-        folders |= level
+        folders.update(level)
     return folders
 
 
@@ -172,6 +171,8 @@ def is_dependency_folder(name: str) -> bool:
 
 def _holds_dependencies(folder: os.DirEntry[str]) -> bool:
     if is_dependency_folder(folder.name):
-        return True
+        return folder.is_dir(follow_symlinks=False)
     markers = _MARKED_FOLDERS.get(folder.name)
-    return markers is not None and any(os.path.exists(f"{folder.path}/{marker}") for marker in markers)
+    if markers is None or not folder.is_dir(follow_symlinks=False):
+        return False
+    return any(os.path.exists(f"{folder.path}/{marker}") for marker in markers)
