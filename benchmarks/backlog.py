@@ -17,7 +17,8 @@ from prc.paths import is_test
 
 PROJECTS = ("cachetools==4.2.4", "tabulate==0.8.10", "parse==1.19.0")
 RULES = "E,W,F,I,B,C4,SIM,UP,RET,PIE,PL,RUF,PERF,FURB"
-RUFF = (BIN / "ruff", "check", "--isolated", "--no-cache", "--select", RULES)
+# All three declare a Python older than 3.7, the oldest that ruff knows.
+RUFF = (BIN / "ruff", "check", "--isolated", "--no-cache", "--target-version=py37", "--select", RULES)
 OPTIONS = {"scanners": "ruff", "rules": RULES}
 
 

@@ -72,7 +72,7 @@ class Source:
 
 
 def compare(old: Sequence[bytes], new: Sequence[bytes]) -> list[Hunk]:
-    """The hunks that turn `old` into `new`. Large files are first cut at the lines that are unique."""
+    """The hunks that turn `old` into `new`. Both are first cut at the lines that are unique."""
     hunks: list[Hunk] = []
     pending = [(0, len(old), 0, len(new))]
     while pending:
@@ -95,17 +95,18 @@ def _anchors(old: Sequence[bytes], new: Sequence[bytes]) -> list[tuple[int, int]
     """Positions of equal lines, rising on both sides."""
     if not old or not new or len(old) == len(new) == 1:
         return []
+    in_old, in_new = Counter(old), Counter(new)
+    where = {line: j for j, line in enumerate(new) if in_new[line] == 1 == in_old[line]}
+    if pairs := [(i, where[line]) for i, line in enumerate(old) if line in where]:
+        return _longest_rising(pairs)
+    if in_old.keys().isdisjoint(in_new):
+        return []
     if len(old) * len(new) <= _EXACT_CELLS:
         import difflib
 
         blocks = difflib.SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
         return [(i + n, j + n) for i, j, size in blocks for n in range(size)]
-    in_old, in_new = Counter(old), Counter(new)
-    where = {line: j for j, line in enumerate(new) if in_new[line] == 1 == in_old[line]}
-    pairs = [(i, where[line]) for i, line in enumerate(old) if line in where]
-    if not pairs and len(old) == len(new):
-        return [(i, i) for i, line in enumerate(old) if line == new[i]]
-    return _longest_rising(pairs)
+    return [(i, i) for i, line in enumerate(old) if line == new[i]] if len(old) == len(new) else []
 
 
 def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -89,13 +89,11 @@ class Batch:
 
     def _search(self, case: Case) -> Culprits:
         """The culprits that can be found with no candidate and no run of the tests on one."""
-        probe, culprits = evolve(case, searching=True), Culprits()
+        probe = evolve(case, searching=True)
         for gate in (gate for gate in self._gates.all if gate.name in gatesets.SEARCHED):
             if (verdict := self._judge(gate, probe)).outcome != "pass":
-                culprits = self._blame(probe, verdict) | culprits
-                if gate.name != "no_regression":  # after the others, later gates would judge a broken draft
-                    break
-        return culprits
+                return self._blame(probe, verdict)
+        return {}
 
     def _judge(self, gate: Gate, case: Case) -> Verdict:
         (verdict,) = judge(self._session, [gate], case)

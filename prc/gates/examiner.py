@@ -30,6 +30,7 @@ class Breakage(NamedTuple):
     tests: tuple[str, ...]  # every time
     alone: bool = True  # also when they are run without the rest of the suite
     doubtful: tuple[str, ...] = ()  # only sometimes, yet never on the base
+    run: SuiteRun | None = None  # the last rerun, which tells best what each test executes
 
 
 class Examiner(contextlib.ExitStack):
@@ -142,7 +143,7 @@ class Examiner(contextlib.ExitStack):
             }
             always = tuple(test for test, count in failures.items() if count == number)
             if always and number >= RERUNS:
-                return Breakage(always, alone)
+                return Breakage(always, alone, run=new.result())
             if not any(failures.values()) and (number >= RERUNS or not alone or not failures):
                 break
         return Breakage((), alone, tuple(test for test, count in failures.items() if count))

@@ -35,6 +35,8 @@ class Strength:
     def judge(self, case: Case) -> Verdict:
         """Gate 10."""
         problems = list(self._risky_removals(case))
+        if problems and case.searching:  # these need not wait for the baseline
+            return combined(problems, "")
         self.proofs = []
         for part in case.parts:
             own_tests = sorted(self._tests.changed(case).new_tests.intersection(part.splices))

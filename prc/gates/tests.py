@@ -140,7 +140,10 @@ class Tests:
         if tests := breakage.tests or breakage.doubtful:
             self.fail_alone = breakage.alone
             examiner.logs[f"failure-{len(examiner.logs):03}-{kind}.log"] = run.log
-            yield evolve(broke(tests, sure=bool(breakage.tests)), locations=self._executed(case, run, tests))
+            yield evolve(
+                broke(tests, sure=bool(breakage.tests)),
+                locations=self._executed(case, breakage.run or run, tests),
+            )
         elif not (has_baseline or run.tests) and run.execution.outcome in ("pass", "fail"):
             yield failed("not_collected", "adds tests, of which the project's runner finds none")
         elif not run.complete or not run.execution.workspace_unchanged:

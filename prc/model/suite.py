@@ -98,7 +98,7 @@ class SuiteRun:
     assertion_failures: frozenset[str] = frozenset()  # failed by an assertion, not by a crash
     complete: bool  # the runner reached its end, and its report is whole
     executed: Lines | None = field(default=None, repr=False)  # of the watched files; None if not measured
-    executed_by: Mapping[str, Lines] = field(factory=dict, repr=False)  # for tests that failed
+    executed_by: Mapping[str, Lines] = field(factory=dict, repr=False)  # for failed tests; whole with `only`
     log: bytes = field(default=b"", repr=False)
     installed: Mapping[str, str] = field(factory=dict)  # package -> the version in use
     execution: Verification

@@ -18,7 +18,9 @@ WORKSPACE = os.environ.get("PRC_WORKSPACE") or os.getcwd()
 class Tracer:
     """Collects the lines of the watched files. A function whose lines have all run is traced no more."""
 
-    def __init__(self, watch):
+    def __init__(self, watch, each_test):
+        self.each_test = each_test  # else a line is traced only until a passing test has run it
+        self.spoiled = False  # the running test has not passed, so its lines do not count
         self.names = {os.path.join(WORKSPACE, path): path for path in watch}
         self.paths = {}  # co_filename -> watched path, or "" for any other file
         self.functions = {}  # id of code -> (code, its lines)
@@ -29,7 +31,8 @@ class Tracer:
         taken = {path: sorted(lines.copy()) for path, lines in self.lines.copy().items() if lines}
         for lines in self.lines.copy().values():
             lines.clear()
-        self.tracers = {}
+        if self.each_test or self.spoiled:
+            self.tracers, self.spoiled = {}, False
         return taken
 
     def call(self, frame, event, arg):
@@ -76,7 +79,7 @@ class Reporter:
     """Writes events as they happen, so that a run that dies still tells where."""
 
     def __init__(self, plan):
-        self.plan, self.tracer = plan, Tracer(plan["watch"])
+        self.plan, self.tracer = plan, Tracer(plan["watch"], each_test=bool(plan["only"]))
         self.out = open(os.path.join(plan["out"], f"pytest-{os.getpid()}.jsonl"), "a")  # noqa: SIM115
         self.dumps = json.JSONEncoder().encode
         if plan["watch"]:
@@ -87,6 +90,7 @@ class Reporter:
         self.out.flush()
 
     def result(self, test, outcome, file, assertion):
+        self.tracer.spoiled |= outcome != "passed"
         self.emit("result", id=test, outcome=outcome, file=file, assertion=assertion)
 
     def end(self, status):
