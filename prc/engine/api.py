@@ -77,12 +77,12 @@ def remediate(target: PathLike, options: RemediateOptions) -> Run:
 @_taking(ProposalOptions)
 def remediate_proposal(target: PathLike, options: ProposalOptions) -> Run:
     """Prove a patch, or a provider's answer to a task. Keywords: the fields of `ProposalOptions`."""
-    from prc.engine import proposal
+    from prc.engine import proposal_files
 
-    proposal.check_inputs(options)
+    proposal_files.check_inputs(options)
     with Session(target, options, rules.ONE_PROPOSAL) as session:
         session.read()
-        return carry_out(session, "remediate-proposal", proposal.prove_proposal)
+        return carry_out(session, "remediate-proposal", proposal_files.prove_proposal)
 
 
 @_taking(RunOptions)

@@ -6,13 +6,16 @@ from typing import Any, Literal
 from attrs import evolve, frozen
 
 from prc import scratch
+from prc.diffs import Diffs
 from prc.engine.gatesets import Gates
 from prc.engine.session import Session
 from prc.errors import BaselineError, UnavailableError
 from prc.model.change import Change, sha256
-from prc.model.contract import Case, Contract, Gate, Part
+from prc.model.contract import Case, Contract, Gate, Part, Trust
 from prc.model.finding import Finding
+from prc.model.tree import Tree
 from prc.model.verdict import Verdict, failed, inconclusive
+from prc.paths import is_normal
 from prc.records.clock import now
 from prc.records.folder import taken
 from prc.records.ids import content_id
@@ -80,6 +83,17 @@ def draw_up(
         **terms,
     )
     return evolve(contract, task_id=contract_id(contract))
+
+
+def whole_part(base: Tree, change: Change, finding: Finding, author: str, trust: Trust) -> Part:
+    """A change as a single part."""
+    diffs = Diffs(base)
+    splices = {
+        edit.path: () if edit.content is None else tuple(diffs.source(edit.path).splices(edit.content))
+        for edit in change.edits
+        if is_normal(edit.path)
+    }
+    return Part(findings=(finding,), rule=finding.rule, authors=(author,), trust=trust, splices=splices)
 
 
 def case_for(

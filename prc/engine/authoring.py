@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from prc.authors.planner import plan_finding
+from prc.engine.attempt import whole_part
 from prc.engine.backlog import Backlog
-from prc.engine.profile import whole_part
 from prc.engine.proposal import FIXER_ID, change_from, told
 from prc.engine.session import Session
 from prc.errors import PolicyError

@@ -120,7 +120,7 @@ def _round(path: str, layers: Layers, offered: list[Step]) -> Layers:
 
 
 def _parts(path: str, regions: Sequence[Region]) -> Iterator[Part]:
-    """Regions that share a step, or a root, belong to one part."""
+    """Regions that share a step, or a root, belong to one part. So do all that only the formatter wrote."""
     leader = list(range(len(regions)))
 
     def find(index: int) -> int:
@@ -131,8 +131,9 @@ def _parts(path: str, regions: Sequence[Region]) -> Iterator[Part]:
 
     first_seen: dict[object, int] = {}
     for index, region in enumerate(regions):
-        for step in region.steps:
-            leader[find(index)] = find(first_seen.setdefault(step.root.id if step.root else step, index))
+        keys = [step.root.id if step.root else step for step in region.steps if step.rule != FORMATTER]
+        for key in keys or [FORMATTER]:
+            leader[find(index)] = find(first_seen.setdefault(key, index))
     groups: dict[int, list[Region]] = {}
     for index, region in enumerate(regions):
         groups.setdefault(find(index), []).append(region)

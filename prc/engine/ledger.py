@@ -151,4 +151,4 @@ class Ledger:
             return f"{part.rule} in {next(iter(part.splices))}"
         first = part.findings[0]
         first = self.outcomes[first.id].finding if first.id in self.outcomes else first
-        return f"{first.rule} ({first.title})" if first.title else first.label
+        return first.label

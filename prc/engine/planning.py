@@ -97,7 +97,7 @@ def _asking(finding: Finding, task: Task | Refusal, tasks: list[Task]) -> Step:
 def _step(finding: Finding, action: str, code: str, reason: str) -> Step:
     return Step(
         finding_id=finding.id,
-        title=f"{finding.rule} ({finding.title})" if finding.title else finding.label,
+        title=finding.label,
         action=action,  # type: ignore[arg-type]
         reason_code=code,
         reason=reason,

@@ -3,19 +3,14 @@
 from collections.abc import Iterator
 
 from prc.authors.repairs import REPAIRS, Repair
-from prc.diffs import Diffs
 from prc.engine import gatesets
-from prc.engine.attempt import attempt, case_for, draw_up
+from prc.engine.attempt import attempt, case_for, draw_up, whole_part
 from prc.engine.outcome import conclude
 from prc.engine.session import Session
 from prc.errors import InputError, PolicyError
 from prc.inputs import suggestion
 from prc.model.assessment import Assertion
-from prc.model.change import Change
-from prc.model.contract import Part, Trust
 from prc.model.finding import Finding
-from prc.model.tree import Tree
-from prc.paths import is_normal
 from prc.text import listing, plural
 
 TEST_SUITE = "prc.native.test-suite@0.2"
@@ -144,14 +139,3 @@ def end_on_rejection(session: Session, finding: Finding) -> None:
     else:
         session.ledger.left[finding.rule] = "candidate_rejected", reason
         session.ledger.stop("candidate_rejected", f"the fix for {finding.label} was not accepted: {reason}")
-
-
-def whole_part(base: Tree, change: Change, finding: Finding, author: str, trust: Trust) -> Part:
-    """A change as a single part."""
-    diffs = Diffs(base)
-    splices = {
-        edit.path: () if edit.content is None else tuple(diffs.source(edit.path).splices(edit.content))
-        for edit in change.edits
-        if is_normal(edit.path)
-    }
-    return Part(findings=(finding,), rule=finding.rule, authors=(author,), trust=trust, splices=splices)

@@ -90,7 +90,9 @@ class Finding:
 
     @property
     def label(self) -> str:
-        """`UP030 at tabulate.py:219`."""
+        """`UP030 at tabulate.py:219`, or an assertion with its title."""
+        if self.title:
+            return f"{self.rule} ({self.title})"
         return f"{self.rule} at {self.locations[0]}" if len(self.locations) == 1 else self.rule
 
 
