@@ -8,7 +8,7 @@ from pathlib import Path
 
 import attrs
 
-from prc.model import agent, assessment, contract, diagnosis, finding, plan, run, suite
+from prc.model import agent, assessment, contract, delivery, diagnosis, finding, plan, run, suite
 from prc.records.codec import recorded_fields
 
 FOLDER = Path(__file__).parents[1] / "schemas"
@@ -16,17 +16,20 @@ RECORDS = {
     "agent-execution": agent.AgentExecution,
     "agent-failure": agent.AgentFailure,
     "checkup": diagnosis.Checkup,
+    "delivery": delivery.Delivery,
     "finding": finding.Finding,
     "fix-contract": contract.Contract,
+    "listed-run": delivery.Listed,
     "plan": plan.Plan,
     "remediation-candidate": run.Candidate,
     "remediation-run": run.Run,
     "scan": assessment.Scan,
     "verification-execution": suite.Verification,
+    "verified-run": delivery.Verified,
 }
 _SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _NOT_DIGESTS = {"assertion_id", "control_ids", "fixer_id", "profile_id", "project_id", "Subject.id"}
-_MAY_BE_EMPTY = {"before_sha256", "after_sha256"}
+_MAY_BE_EMPTY = {"before_sha256", "after_sha256", "Listed.run_id"}
 
 
 def schema_of(record: type) -> dict[str, object]:
@@ -82,7 +85,7 @@ def _digest(field: str) -> dict[str, str]:
         "fingerprint",
     ):
         return {}
-    return {"pattern": "^([0-9a-f]{64})?$" if name in _MAY_BE_EMPTY else "^[0-9a-f]{64}$"}
+    return {"pattern": "^([0-9a-f]{64})?$" if {name, field} & _MAY_BE_EMPTY else "^[0-9a-f]{64}$"}
 
 
 def text_of(record: type) -> str:

@@ -25,6 +25,7 @@ class Question:
 class Verified:
     """A stored run that matches its record. A receipt is `valid` only if a key was given to check it."""
 
+    schema_version: Literal["prc.verified-run/v0.1"] = "prc.verified-run/v0.1"
     run_id: str
     folder: str
     candidates: int
@@ -83,6 +84,7 @@ class Delivery:
 class Listed:
     """A stored run, in brief. One whose record cannot be read has the `terminal_state` `unreadable`."""
 
+    schema_version: Literal["prc.listed-run/v0.1"] = "prc.listed-run/v0.1"
     run_id: str
     folder: str
     terminal_state: str
