@@ -1,6 +1,7 @@
 """What the commands print for a person: a run, a scan and a plan."""
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 
@@ -28,6 +29,8 @@ def run_text(run: Run, *, colour: bool = False, full: bool = False) -> str:
     """What was fixed, proved, kept out and left, and what to type next. `full` cuts no list short."""
     screen = Screen(colour, full)
     screen.line((summary.headline(run), "strong"), summary.size(run), depth=0)
+    if summary.is_idle(run):
+        screen.table((line,) for line in summary.coverage(run))
     for section in (_fixed, _proved, _kept_out, _tests, _remaining, _ending, _provider, _suppressions, _next):
         section(screen, run)
     return str(screen)
@@ -189,15 +192,15 @@ def _next(screen: Screen, run: Run) -> None:
     screen.section("Next")
     name = short(run.run_id)
     detailed = bool(run.outcomes or run.fixes or run.remaining)
-    reasons = (fix.verdict.reason for fix in run.fixes if fix.verdict and fix.verdict.code == "new_finding")
-    too_long = any(reason.startswith("introduces E501") for reason in reasons)
+    rules = summary.new_rules(run)[:_EXAMPLES]
+    wrap = "; --format-command wraps long lines" * ("E501" in rules)
     steps = [
         (f"prc show {name} --format diff", "read the change", run.accepted),
         (f"prc apply {name}", "write it to the project, which prc has not touched", run.accepted),
         (
-            "prc fix ... --allow-new E501",
-            "keep fixes that lengthen a line; --format-command wraps them",
-            too_long,
+            f"prc {run.command} ... --allow-new {shlex.quote(','.join(rules))}",
+            f"keep fixes that cause such findings, if you accept those{wrap}",
+            rules,
         ),
         (f"prc show {name}", "list every finding", detailed and not screen.full),
         (f"prc show {name} --format html", "every fix, gate and diff on a page", run.fixes and screen.full),

@@ -32,14 +32,14 @@ STATUSES = {
     "not_selected": "not selected",
     "verified": "fixed",
 }
-_ENDINGS = {
+_ENDINGS = {  # each is followed by the stop reasons, which name the cause
     "stopped_by_policy_or_budget": "The policy or a budget stopped the run.",
     "candidate_rejected": "A candidate was rejected, which ended the run.",
     "provider_stopped": "The provider gave no fix, which ended the run.",
     "provider_failed": "A call to the provider failed, which ended the run.",
-    "baseline_failed": "The tests do not run on the unchanged project, so nothing could be proved.",
+    "baseline_failed": "Without a baseline to compare with, the run could not go on.",
     "environment_failed": "A program that the run needs did not work.",
-    "cancelled": "The run was cancelled.",
+    "cancelled": "Work that was not yet proved was dropped.",
     "error": "An error ended the run.",
 }
 _GATE_STATES = {
@@ -93,6 +93,13 @@ def kept_out_alike(run: Run) -> list[list[Fix]]:
     return list(grouped(kept_out(run), lambda fix: (fix.status, why(fix))).values())
 
 
+def new_rules(run: Run) -> list[str]:
+    """The rules whose new findings kept fixes out, the most frequent first."""
+    reasons = (fix.verdict.reason for fix in run.fixes if fix.verdict and fix.verdict.code == "new_finding")
+    rules = Counter(reason.partition(": ")[0].removeprefix("introduces ") for reason in reasons)
+    return [rule for rule, _ in rules.most_common()]
+
+
 def why(fix: Fix) -> str:
     """Why a fix was kept out, in words that read on from its title."""
     return fix.verdict.reason if fix.verdict else f"is {fix.status}"
@@ -108,19 +115,40 @@ def accepted(run: Run) -> list[Candidate]:
     return [candidate for candidate in run.candidates if candidate.accepted]
 
 
+def is_idle(run: Run) -> bool:
+    """Whether the run found nothing to do."""
+    return not (run.accepted or run.open_findings or run.fixes or run.remaining or ending(run))
+
+
 def headline(run: Run) -> str:
-    """`Fixed 87 of 100 findings in 12 files`."""
+    """`Fixed 87 of 100 findings in 12 files`, and how many were never prc's to fix."""
+    if is_idle(run):
+        return "Nothing to fix"
+    words = _achieved(run) if run.accepted else "Nothing was fixed"
+    if count := sum(outcome.reason_code == "test_file" for outcome in run.open_findings):
+        some = f"{plural(count, 'finding')} {'is' if count == 1 else 'are'}"
+        return f"{words} ({some} in tests or their configuration, which prc does not edit)"
+    return words
+
+
+def _achieved(run: Run) -> str:
     fixed = sum(outcome.status == "verified" for outcome in run.outcomes)
     selected = fixed + len(run.open_findings)
     of_scanners = {outcome.finding.id for outcome in run.outcomes}
     others = {i for fix in verified(run) for i in fix.finding_ids} - of_scanners
-    if not run.accepted:
-        idle = not (selected or run.fixes or run.remaining or ending(run))
-        return "Nothing to fix" if idle else "Nothing was fixed"
     counts = [f"{fixed:,} of {plural(selected, 'finding')}"] if selected else []
     counts += [plural(len(others), "check")] if others else []
     files = plural(len(run.changes), "file")
     return f"Fixed {' and '.join(counts)} in {files}" if counts else f"Proved a change to {files}"
+
+
+def coverage(run: Run) -> list[str]:
+    """A line for each scanner, since one that read no file finds nothing too."""
+    return [
+        f"{scanner.name} scanned {plural(scanner.scanned_files, 'file')}"
+        + (f", and could not read {len(scanner.unreadable):,}" if scanner.unreadable else "")
+        for scanner in run.final_run.scanners
+    ]
 
 
 def size(run: Run) -> str:
@@ -184,7 +212,16 @@ def unblamed_tests(run: Run) -> list[tuple[str, tuple[str, ...]]]:
     if run.testing is None:
         return []
     kinds = {"failed before any fix": run.testing.already_failing, "flaky": run.testing.flaky}
-    return [(f"{plural(len(tests), 'test')} {kind}", tests) for kind, tests in kinds.items() if tests]
+    return [
+        (f"{plural(len(tests), 'test')} {kind}", tuple(map(_test_name, tests)))
+        for kind, tests in kinds.items()
+        if tests
+    ]
+
+
+def _test_name(test: str) -> str:
+    """A Go package that fails as a whole has its folder as its ID."""
+    return "the root package" if test == "." else test
 
 
 def left(run: Run) -> dict[str, list[FindingOutcome]]:

@@ -7,10 +7,11 @@ from attrs import evolve
 
 import prc
 from prc.model.agent import AgentFailure, Usage
+from prc.model.verdict import failed
 from prc.report.human import plan_text, run_text, scan_text
 from prc.report.markdown import markdown
 from tests.report.runs import PLANTED, TOKEN, enlarged, hostile, planted
-from tests.support import write
+from tests.support import need, write
 
 
 def headings(text):
@@ -55,6 +56,39 @@ def test_colour_adds_nothing_but_colour(backlog, tmp_path):
 
 def test_a_clean_project_has_nothing_to_do(hygiene):
     assert run_text(hygiene({"a.py": "1\n"})) == "Nothing to fix\n"
+
+
+def test_nothing_to_fix_says_what_the_scanner_read(tmp_path):
+    need("ruff")
+    project = write(tmp_path / "project", {"a.py": "a = 1\n", "b.py": "b = 1\n", "broken.py": "def (\n"})
+    text = run_text(prc.fix(project, scanners="ruff", rules="F"))
+    assert text == "Nothing to fix\n  ruff scanned 2 files, and could not read 1\n"
+
+
+def test_the_headline_counts_the_findings_in_tests(backlog):
+    skipped = evolve(backlog.open_findings[0], status="skipped", reason_code="test_file")
+    run = evolve(backlog, outcomes=(*backlog.outcomes, skipped, skipped))
+    assert "(2 findings are in tests" in run_text(run).splitlines()[0]
+    assert "in tests" not in run_text(backlog).splitlines()[0]
+
+
+def test_the_commonest_new_rules_are_offered_for_allow_new(backlog):
+    [culprit] = [fix for fix in backlog.fixes if fix.status == "rejected"]
+
+    def hint(*rules):
+        verdicts = (failed("new_finding", f"introduces {rule}: a: b") for rule in rules)
+        run = evolve(backlog, fixes=tuple(evolve(culprit, verdict=verdict) for verdict in verdicts))
+        return run_text(run).partition("\nNext\n")[2]
+
+    assert "--allow-new java:S1,E501,F1  " in hint("E501", "java:S1", "F1", "F2", "java:S1")
+    assert "--allow-new '$(x)'" in hint("$(x)")
+    assert ["--format-command" in hint(rule) for rule in ("E501", "F1")] == [True, False]
+    assert "--allow-new" not in hint()
+
+
+def test_a_go_package_in_the_top_folder_is_named_in_words(backlog):
+    run = evolve(backlog, testing=evolve(backlog.testing, already_failing=(".",)))
+    assert "1 test failed before any fix: the root package\n" in run_text(run)
 
 
 def test_a_change_of_mode_says_that_git_cannot_carry_it(hygiene):
