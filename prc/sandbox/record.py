@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from datetime import UTC, datetime
 
 from prc.inputs import MIB
 from prc.model.change import sha256
 from prc.model.sandbox import Job, SuiteKind
 from prc.model.suite import Outcome, ReasonCode, Stream, Verification
+from prc.records.clock import now
 from prc.records.ids import content_id, sealed
 from prc.sandbox.report import Report
 from prc.sandbox.verifier import Verifier
@@ -37,7 +37,7 @@ def record_of(
     kind: SuiteKind,
     command: tuple[str, ...],
     verifier: Verifier | None,
-    started: datetime,
+    started_at: str,
 ) -> Verification:
     """The sealed record, after hashing the tree again."""
     tree, done = job.tree, report.result.process
@@ -57,8 +57,8 @@ def record_of(
         command=command,
         policy=policy,
         candidate_inventory_digest=tree.inventory.digest,
-        started_at=_timestamp(started),
-        completed_at=_timestamp(datetime.now(UTC)),
+        started_at=started_at,
+        completed_at=now(),
         duration_ms=round(done.seconds * 1000),
         outcome=outcome,
         reason_code=reason,
@@ -96,7 +96,3 @@ def _outcome(report: Report, complete: bool, failures: bool) -> tuple[Outcome, R
     if failures or (complete and done.exit_code):
         return "fail", "tests_failed"
     return ("pass", "tests_passed") if complete else ("fail", "report_incomplete")
-
-
-def _timestamp(moment: datetime) -> str:
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

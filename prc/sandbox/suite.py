@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Protocol
 
 from attrs import evolve
@@ -14,6 +13,7 @@ from prc.model.sandbox import Job, Lines, Sandbox, SuiteKind
 from prc.model.suite import Install, SuiteRun
 from prc.model.tree import Tree
 from prc.paths import Language
+from prc.records.clock import now
 from prc.sandbox import go_tests, junit, maven_tests, node_tests, python_tests
 from prc.sandbox.record import log_of, record_of
 from prc.sandbox.report import LineSets, Report, Request
@@ -104,10 +104,10 @@ class Suite:
     def _run(self, request: Request, deadline: Deadline, writable: bool) -> SuiteRun:
         command = self.command or _RUNNERS[self.kind].command(request)
         job = self._job(request, command, writable)
-        started = datetime.now(UTC)
+        started_at = now()
         report = Report(request, self.sandbox.run(job, deadline))
         self._read(report)
-        execution = record_of(report, job, self.kind, command, self._verifier, started)
+        execution = record_of(report, job, self.kind, command, self._verifier, started_at)
         return SuiteRun(
             tests=report.tests,
             files=report.files,
