@@ -1,15 +1,15 @@
 """What is asked of a model, what it answers, and the record of each call."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from attrs import Attribute, field, frozen
+from attrs import field, frozen
 
 from prc.errors import InputError
 from prc.model.deadline import Deadline
 from prc.model.finding import IN_MEMORY
-from prc.model.sandbox import Completed
+from prc.model.sandbox import Completed, within
 
 PROVIDERS = ("claude", "codex", "command")
 MAX_GOAL_BYTES = 16_384
@@ -81,16 +81,6 @@ class Provider(Protocol):
         """Ask once, from any thread. An exception, or an answer after the deadline, is a failed call."""
 
 
-def _between(low: int, high: int, *kinds: type) -> Callable[[object, "Attribute[Any]", Any], None]:
-    def check(_: object, attribute: "Attribute[Any]", value: Any) -> None:
-        if type(value) not in kinds or not low <= value <= high:
-            number = "a number" if float in kinds else "a whole number"
-            flag = "--" + attribute.name.replace("_", "-")
-            raise InputError(f"{flag} must be {number} from {low} to {high}, not {value!r}")
-
-    return check
-
-
 def _known(_: object, __: object, value: Any) -> None:
     if not (value is None or value in PROVIDERS or (hasattr(value, "answer") and hasattr(value, "name"))):
         raise InputError(f"--provider must be one of {', '.join(PROVIDERS)}, not {value!r}")
@@ -105,9 +95,9 @@ class ProviderOptions:
     provider_model: str | None = None
     agent_output_schema: str | Path | None = None
     allow_remote_source_processing: bool = False
-    agent_timeout_seconds: int = field(default=_TIMEOUT_SECONDS, validator=_between(1, 3600, int))
-    agent_max_output_bytes: int = field(default=_OUTPUT_BYTES, validator=_between(1024, 4_194_304, int))
-    agent_max_cost_usd: float = field(default=0, validator=_between(0, 1000, int, float))
+    agent_timeout_seconds: int = field(default=_TIMEOUT_SECONDS, validator=within(1, 3600))
+    agent_max_output_bytes: int = field(default=_OUTPUT_BYTES, validator=within(1024, 4_194_304))
+    agent_max_cost_usd: float = field(default=0, validator=within(0, 1000, whole=False))
 
 
 @frozen

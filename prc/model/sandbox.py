@@ -72,9 +72,10 @@ _PINNED_IMAGE = re.compile(
 )
 
 
-def _within(low: float, high: float) -> Callable[[object, Any, object], None]:
+def within(low: float, high: float, *, whole: bool = True) -> Callable[[object, Any, object], None]:
+    """A validator for an option that is a number."""
+
     def check(_: object, attribute: Any, value: object) -> None:
-        whole = isinstance(low, int)
         if type(value) not in ((int,) if whole else (int, float)) or not low <= value <= high:  # type: ignore[operator]
             flag, number = attribute.name.replace("_", "-"), "whole number" if whole else "number"
             raise InputError(f"--{flag} must be a {number} from {low} to {high}, not {value!r}")
@@ -112,9 +113,9 @@ class SandboxOptions:
     verifier_image: str | None = field(default=None, validator=_pinned_image)
     verifier_env: str | Path | None = None
     verifier_mounts: Sequence[str] = field(default=(), converter=_project_paths)
-    verifier_timeout_seconds: int = field(default=600, validator=_within(1, 3600))
-    verifier_memory_mb: int = field(default=4096, validator=_within(64, 32768))
-    verifier_cpus: float = field(default=2, validator=_within(0.01, 32))
-    verifier_pids: int = field(default=512, validator=_within(2, 4096))
-    verifier_tmpfs_mb: int = field(default=1024, validator=_within(32, 4096))
-    verifier_max_output_bytes: int = field(default=2**23, validator=_within(1024, 2**24))
+    verifier_timeout_seconds: int = field(default=600, validator=within(1, 3600))
+    verifier_memory_mb: int = field(default=4096, validator=within(64, 32768))
+    verifier_cpus: float = field(default=2, validator=within(0.01, 32, whole=False))
+    verifier_pids: int = field(default=512, validator=within(2, 4096))
+    verifier_tmpfs_mb: int = field(default=1024, validator=within(32, 4096))
+    verifier_max_output_bytes: int = field(default=2**23, validator=within(1024, 2**24))
