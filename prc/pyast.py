@@ -11,7 +11,7 @@ UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 _FILTERS = threading.Lock()  # `catch_warnings` swaps a list that all threads share
 
 
-def parse(source: bytes, oldest: tuple[int, int] | None = None) -> ast.Module:
+def parse(source: bytes | str, oldest: tuple[int, int] | None = None) -> ast.Module:
     """The tree of a module, in the grammar of `oldest` as far as the running Python can tell."""
     with _FILTERS, warnings.catch_warnings(action="ignore"):
         return ast.parse(source, feature_version=oldest)

@@ -157,7 +157,7 @@ def test_fixes_follow_one_another_on_an_overlay(tmp_path):
 def test_many_findings_take_one_parse_and_the_postcondition_two(tmp_path, monkeypatch):
     tree = tree_of(tmp_path, {"a.py": HEAD + "requests.get(many)\n" * 1000})
     parse, parses = ast.parse, []
-    monkeypatch.setattr(ast, "parse", lambda *given: parses.append(1) or parse(*given))
+    monkeypatch.setattr(ast, "parse", lambda *given, **named: parses.append(1) or parse(*given, **named))
     new = fixed(tree, *(finding("B113", "a.py", line) for line in range(3, 1003)))
     monkeypatch.undo()
     assert (new.count(b"timeout=60"), len(parses)) == (1000, 3)

@@ -5,11 +5,11 @@ import codecs
 import functools
 import itertools
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Container
 from typing import NamedTuple, TypeVar
 
+from prc import pyast
 from prc.authors.registry import Declined
 from prc.authors.security.names import Scope, scoped_calls
 from prc.model.change import Splice
@@ -32,8 +32,7 @@ class Module:
 
     def __init__(self, data: bytes) -> None:
         body = data.removeprefix(codecs.BOM_UTF8)
-        with warnings.catch_warnings(action="ignore"):
-            root = ast.parse(body.decode())
+        root = pyast.parse(body.decode())
         self.data = data
         self.starts = list(
             itertools.accumulate(map(len, body.splitlines(keepends=True)), initial=len(data) - len(body))
@@ -120,7 +119,7 @@ def _parsed(data: bytes) -> Module | str:
         return Module(data)
     except UnicodeDecodeError:
         return "The file is not UTF-8. Convert it first."
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except pyast.UNPARSABLE:
         return "The Python that runs prc cannot parse the file. If its syntax is newer, use a newer Python."
 
 

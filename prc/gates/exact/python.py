@@ -4,11 +4,11 @@ import ast
 import codecs
 import itertools
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from prc import pyast
 from prc.model.change import Refusal
 
 _HTTP = r"(requests|httpx)\..*"
@@ -56,9 +56,8 @@ class _Differs(Exception):
 def check(kinds: Collection[str], path: str, old: bytes, new: bytes) -> Refusal | None:
     """Why the files differ by more than the moves of these kinds."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            before, after = ast.parse(old.decode("utf-8-sig")), ast.parse(new.decode("utf-8-sig"))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        before, after = pyast.parse(old.decode("utf-8-sig")), pyast.parse(new.decode("utf-8-sig"))
+    except pyast.UNPARSABLE:
         return Refusal("unparsable", "The file does not parse as Python in UTF-8.")
     comparison = _Comparison(before, [move for move in _MOVES if move.kind in kinds])
     try:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from prc import syntax
+from prc import pyast, syntax
 from prc.gates.reattack.lowering import lower
 from prc.model.tree import Tree
 from prc.paths import language_of, parents_of, suffix_of
@@ -43,7 +43,7 @@ class Module:
             raise TooComplexError
         root = None if language_of(path) == "python" else syntax.parse(path, source)
         self.path = path
-        self.body = lower(root) if root else ast.parse(source).body
+        self.body = lower(root) if root else pyast.parse(source).body
         self.functions: dict[str, Function] = {}
         self.fields: dict[
             str, list[tuple[Function, Any]]
