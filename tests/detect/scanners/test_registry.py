@@ -21,7 +21,7 @@ class Own:
 def test_options_take_words_or_lists_and_can_be_pickled():
     options = ScannerOptions(scanners="Ruff, bandit,ruff", findings="f", rescan_command="scan 'a b'")
     assert (options.scanners, options.rescan_command) == (("ruff", "bandit"), ("scan", "a b"))
-    assert pickle.loads(pickle.dumps(options)) == options
+    assert vars(pickle.loads(pickle.dumps(options))) == vars(options)
 
 
 @pytest.mark.parametrize(
