@@ -21,9 +21,9 @@ from prc.errors import UnavailableError
 from prc.tree.files import Facts
 
 T = TypeVar("T")
-_BATCH = 40  # four answers of this size fit any pipe, so that a reader never blocks on us
-_IN_FLIGHT = 4
-_IN_PROCESS_BATCHES = 16
+_BATCH = 60  # three answers of this size fit any pipe, so that a reader never blocks on us
+_IN_FLIGHT = 3
+_IN_PROCESS_BATCHES = 11
 _MAX_READERS = 8
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from prc.tree.files import serve; serve()"
 
