@@ -34,7 +34,7 @@ _TOKENS = {
 _ASSIGNMENT = re.compile(
     r"(?:passw(?:or)?d|passphrase|pwd|secret|token|credential|(?:api|access|private|auth)[_-]?key)"
     r"""[\w.-]{0,40}+["']?\]?[ \t]{0,40}+(?::[ \t]?\w{1,20}+[ \t]?(?==))?(?:={1,3}|!==?|:=?|=>)[ \t]{0,40}+"""
-    r"""[rbuf]{0,2}(?P<quote>"{3}|'{3}|["'`])(?P<secret>(?:\\.|(?!(?P=quote)).)++)""",
+    r"""[rbuf]{0,2}(?P<quote>"{3}|'{3}|["'`])(?P<secret>(?>(?:\\.|(?!(?P=quote)).)+))""",
     re.IGNORECASE,
 )
 # What every match of the patterns above holds, in lower case. Most text has none of it.

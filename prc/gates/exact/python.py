@@ -14,8 +14,9 @@ from prc.model.change import Refusal
 _HTTP = r"(requests|httpx)\..*"
 _ABSENT = ""
 _CALLEE = "()"
+# An atomic group, since a possessive repeat around a lookahead goes wrong before Python 3.11.5.
 _STRING_OR_COMMENT = re.compile(
-    rb"""(\#[^\r\n]*)|("{3}|'{3}|"|')(?:\\.|(?!\2)[^\\])*+\2|(\r\n|\r|\n)""", re.S
+    rb"""(\#[^\r\n]*)|("{3}|'{3}|"|')(?>(?:\\.|(?!\2)[^\\])*)\2|(\r\n|\r|\n)""", re.S
 )
 
 
