@@ -199,11 +199,10 @@ def _work_through(backlog: Backlog, triage: Triage, author: Author, names: list[
                     finding, "unfixed", "no_fix", "after other fixes, it no longer has one of its own"
                 )
         drafter = Drafter(session, backlog.standing.values(), offer)
-        fitter = Fitter(session, drafter.alone)
-        for finding in findings:
-            fitter.cost([finding])  # while the base is still the one that its fix was written for
+        fitter = Fitter(session, drafter.alone)  # holds the base that these fixes were written for
         dropped = backlog.prove(drafter, findings, _FIXER_IDS[author]).dropped
-        if left := [f for f in findings if f.id in backlog.standing and f.id not in dropped]:
+        left = [f for f in findings if f.id in backlog.standing and f.id not in dropped]
+        if left and not backlog.halted:
             unfit += left
             needed = {
                 name: needed[name] + amount
