@@ -14,6 +14,7 @@ _LANGUAGES: dict[str, Language] = {
     ".java": "java",
 }
 _PROSE = re.compile(r"(?i).*\.(?:md|rst|adoc)|(?:readme|licen[cs]e|copying|security|contributing)(?:\.txt)?")
+_MAX_NAME_BYTES = 255
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|specs?|testdata|__mocks__|__snapshots__)/", re.I)
 _TEST_NAME = re.compile(
     r"(?i:test[_-].*|.*[_-]test\.\w+|.*_(?:tests|spec)\.(?:py|rb)|.*\.(?:test|spec)\..*|tests?\.\w+|conftest\.py)"
@@ -55,6 +56,11 @@ def is_prose(path: str) -> bool:
 def is_normal(path: str) -> bool:
     """Whether the path is relative, normalized and stays inside the project."""
     return "\0" not in path and not {"", ".", ".."} & set(path.split("/"))
+
+
+def is_too_long(name: str) -> bool:
+    """Whether one segment of a path is longer than file systems allow."""
+    return len(name.encode(errors="replace")) > _MAX_NAME_BYTES
 
 
 def folded(path: str) -> str:

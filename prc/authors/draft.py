@@ -5,12 +5,11 @@ import functools
 from prc.inputs import MIB
 from prc.model.change import Change, Edit, Refusal, rewrite
 from prc.model.tree import Tree
-from prc.paths import folded, is_normal, parents_of
+from prc.paths import folded, is_normal, is_too_long, parents_of
 from prc.tree.traits import BINARY, traits_of
 
 MAX_FILE_BYTES = 16 * MIB
 _MAX_PATH = 1024
-_MAX_NAME_BYTES = 255
 
 
 class RefusedError(Exception):
@@ -85,7 +84,7 @@ class Draft:
 
     def _check_path(self, path: str) -> None:
         names = folded(path).split("/")
-        if len(path) > _MAX_PATH or any(len(n.encode(errors="replace")) > _MAX_NAME_BYTES for n in names):
+        if len(path) > _MAX_PATH or any(map(is_too_long, names)):
             raise RefusedError("unsafe_path", "the path is too long", path[:_MAX_PATH])
         if not is_normal(path) or ".git" in names or min(path) < " ":
             reason = "a path must be relative to the project, with no `..`, `.git` or control character"

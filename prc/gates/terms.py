@@ -7,13 +7,11 @@ from prc.model.contract import Case
 from prc.model.finding import Location
 from prc.model.tree import Inventory
 from prc.model.verdict import Verdict, combined, failed, passed, refused
-from prc.paths import folded, is_normal, name_of, parents_of
+from prc.paths import folded, is_normal, is_too_long, name_of, parents_of
 from prc.policy.rules import Policy
 from prc.text import plural
 from prc.tree.measure import cost_of, file_changes
 from prc.tree.walk import is_dependency_folder
-
-_MAX_NAME_BYTES = 255
 
 
 def scope(policy: Policy, case: Case) -> Verdict:
@@ -68,7 +66,7 @@ def _new_problem(edit: Edit, case: Case, names: dict[str, str]) -> tuple[str, st
         case.candidate.inventory.entries[p].kind != "folder" for p in parents
     ):
         return "bad_path", "adds a file where something is, or below a link or a file"
-    if any(len(name_of(place).encode(errors="replace")) > _MAX_NAME_BYTES for place in places):
+    if any(is_too_long(name_of(place)) for place in places):
         return "bad_path", "adds a name that is too long for a file system"
     if any(names.setdefault(folded(place), place) != place for place in places):
         return "bad_path", "adds a name that differs from another only in letter case"
