@@ -212,6 +212,4 @@ def _same(one: Verdict, other: Verdict | None) -> bool:
 
 def _alike(one: Verdict, other: Verdict | None) -> bool:
     """The same kind of problem: for a new finding, one of the same rule."""
-    if other is None or one.code != other.code:
-        return False
-    return one.code != "new_finding" or one.reason.partition(": ")[0] == other.reason.partition(": ")[0]
+    return other is not None and (one.code, one.rule) == (other.code, other.rule)

@@ -3,6 +3,8 @@
 import fnmatch
 from collections.abc import Callable, Iterator
 
+from attrs import evolve
+
 from prc.detect.observer import Observer, Reports, findings_in
 from prc.detect.pairing import Pairing, pair_up
 from prc.errors import UnavailableError
@@ -48,7 +50,7 @@ class Rescan:
         allowed = case.contract.allowed_new_rules or ()
         added = {edit.path for edit in case.change.edits if edit.old_sha256 is None}
         problems = [
-            failed("new_finding", f"introduces {finding.rule}: {finding.summary}", *finding.locations)
+            _introduces(finding)
             for finding in pairing.new
             if not (finding.inapplicable or is_allowed(finding, allowed))
             and not (finding.path in added and is_test(finding.path or ""))
@@ -89,6 +91,11 @@ class Rescan:
 def is_allowed(finding: Finding, rules: tuple[str, ...]) -> bool:
     """Whether the finding's rule is one of these, which may have wildcards, in any letter case."""
     return any(fnmatch.fnmatchcase(finding.rule.lower(), rule.lower()) for rule in rules)
+
+
+def _introduces(finding: Finding) -> Verdict:
+    verdict = failed("new_finding", f"introduces {finding.rule}: {finding.summary}", *finding.locations)
+    return evolve(verdict, rule=finding.rule)
 
 
 def _why_not_gone(target: Finding, reports: Reports, pairing: Pairing, case: Case) -> Verdict:

@@ -21,6 +21,7 @@ class Verdict:
     locations: tuple[Location, ...] = ()  # where in the candidate the trouble is
     tests: tuple[str, ...] = ()  # the IDs of the tests that the change breaks
     gate: str = ""
+    rule: str | None = None  # that of the new finding that the change causes
     # For the search in a batch: whose fixes are at fault, if the gate knows, and each separate problem.
     finding_ids: tuple[str, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
     parts: Sequence["Verdict"] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
@@ -59,4 +60,4 @@ def combined(problems: Sequence[Verdict], proved: str) -> Verdict:
     worst = next((problem for problem in problems if problem.outcome == "fail"), problems[0])
     more = f" (and {len(problems) - 1:,} more)" if len(problems) > 1 else ""
     places = tuple(place for problem in problems for place in problem.locations)
-    return Verdict(worst.outcome, worst.code, worst.reason + more, places, worst.tests, parts=tuple(problems))
+    return evolve(worst, reason=worst.reason + more, locations=places, finding_ids=(), parts=tuple(problems))
