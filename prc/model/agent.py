@@ -9,7 +9,8 @@ from attrs import field, frozen
 from prc.errors import InputError
 from prc.model.deadline import Deadline
 from prc.model.finding import IN_MEMORY
-from prc.model.sandbox import Completed, within
+from prc.model.flags import within
+from prc.model.sandbox import Completed
 
 PROVIDERS = ("claude", "codex", "command")
 MAX_GOAL_BYTES = 16_384
@@ -203,6 +204,11 @@ class AgentExecution(_Call):
     # An author's parsed answer. It quotes source, so no record holds it.
     output: AgentOutput | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
 
+    @property
+    def id(self) -> str:
+        """The ID of the call."""
+        return self.execution_id
+
 
 @frozen(kw_only=True)
 class AgentFailure(_Call):
@@ -216,6 +222,11 @@ class AgentFailure(_Call):
     advice: str | None = None  # the way out, in prc's own words
     http_status: int | None = None
     transcripts_complete: bool
+
+    @property
+    def id(self) -> str:
+        """The ID of the call."""
+        return self.failure_id
 
     @property
     def complaint(self) -> str:

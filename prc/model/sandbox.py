@@ -1,14 +1,15 @@
 """Running project code in isolation, and what comes back."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 from attrs import field, frozen
 
 from prc.errors import InputError
 from prc.model.deadline import Deadline
+from prc.model.flags import within
 from prc.model.tree import Tree
 from prc.paths import is_normal
 
@@ -70,17 +71,6 @@ RUNTIMES = ("docker", "podman", "bwrap")
 _PINNED_IMAGE = re.compile(
     r"(?:sha256:)?[0-9a-f]{64}|(?:localhost|[\w-]+[.:][\w.:-]+)/[\w./:-]+@sha256:[0-9a-f]{64}", re.ASCII
 )
-
-
-def within(low: float, high: float, *, whole: bool = True) -> Callable[[object, Any, object], None]:
-    """A validator for an option that is a number."""
-
-    def check(_: object, attribute: Any, value: object) -> None:
-        if type(value) not in ((int,) if whole else (int, float)) or not low <= value <= high:  # type: ignore[operator]
-            flag, number = attribute.name.replace("_", "-"), "whole number" if whole else "number"
-            raise InputError(f"--{flag} must be a {number} from {low} to {high}, not {value!r}")
-
-    return check
 
 
 def _known_runtime(_: object, __: object, value: str | None) -> None:

@@ -1,6 +1,5 @@
 """The options that choose where findings come from."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from attrs import field, frozen
 
 from prc.errors import InputError
 from prc.model.finding import Scanner
+from prc.model.flags import as_argv, names_a_program
 
 
 def _scanners(value: str | Scanner | Sequence[str | Scanner]) -> tuple[str | Scanner, ...]:
@@ -30,18 +30,6 @@ def _rules(value: str | Path | Sequence[str | Path]) -> tuple[str, ...]:
     return rules
 
 
-def _command(value: str | Sequence[str] | None) -> tuple[str, ...] | None:
-    if value is None:
-        return None
-    try:
-        argv = tuple(shlex.split(value) if isinstance(value, str) else map(str, value))
-    except ValueError as error:
-        raise InputError(f"--rescan-command cannot be split into words: {error}") from error
-    if not argv:
-        raise InputError("--rescan-command is empty; give the command that writes the report")
-    return argv
-
-
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
 class ScannerOptions:
     """`--scanner`, `--rules`, `--findings`, `--rescan-command` and `--osv-database`."""
@@ -49,7 +37,7 @@ class ScannerOptions:
     scanners: Sequence[str | Scanner] = field(default=(), converter=_scanners)
     rules: Sequence[str] = field(default=(), converter=_rules)  # `VALUE`, or `NAME=VALUE`
     findings: str | Path | None = None
-    rescan_command: Sequence[str] | None = field(default=None, converter=_command)
+    rescan_command: Sequence[str] | None = field(default=None, converter=as_argv, validator=names_a_program)
     osv_database: str | Path | None = field(default=None)  # a folder, or the word `online`
 
     @rules.validator
