@@ -10,6 +10,7 @@ from prc.authors.regions import Layers, Region, Step, compatible
 from prc.detect.pairing import pair_up
 from prc.diffs import Source
 from prc.engine.session import Session
+from prc.engine.wrapping import TOO_LONG, wraps
 from prc.gates.parsing import parse_error
 from prc.model.change import Change, Suggestion, rewrite
 from prc.model.contract import Part
@@ -84,6 +85,9 @@ class Drafter:
         for root, now in [*waiting, *((None, finding) for finding in pairing.new)]:
             if suggestion := self._offer(now, tree):
                 steps.setdefault(now.path or "", []).append(Step(root, now.rule, suggestion))
+        at_rest = (finding for finding in pairing.new if finding.path not in steps)
+        for path, layouts in wraps(session, tree, at_rest).items():
+            steps[path] = [Step(None, TOO_LONG, layout) for layout in layouts]
         return steps
 
     def _formatted(self, files: dict[str, Layers]) -> dict[str, Layers]:

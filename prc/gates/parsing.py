@@ -177,14 +177,14 @@ def _python_statements(source: bytes) -> list[tuple[set[int], frozenset[int]]]:
     text = [b"", *source.splitlines()]
     statements = []
     for node in ast.walk(pyast.parse(source)):
-        if span := _header(node):
+        if span := header_of(node):
             own = range(span[0], span[1] + 1)
             written = {n for n in own if text[n].lstrip()[:1] not in (b"#", b"")}
             statements.append((written | _inside_strings(node, span), frozenset(traced.intersection(own))))
     return statements
 
 
-def _header(node: ast.AST) -> _Span | None:
+def header_of(node: ast.AST) -> _Span | None:
     """The lines of a simple statement, or those of a compound one above its body."""
     match node:
         case ast.Expr(value=ast.Constant()) | ast.Global() | ast.Nonlocal():

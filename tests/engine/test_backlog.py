@@ -75,8 +75,10 @@ def test_two_fixes_that_parse_only_one_at_a_time(tmp_path):
 
 
 def test_a_new_finding_rejects_only_its_cause_unless_it_is_allowed(tmp_path):
-    long = "x" * 50
-    source = f"import warnings\ndef f():\n    warnings.warn('a')\n    warnings.warn('{long}' + 'yyyyyy')\n"
+    long = "why " * 14  # prc wraps no statement with a comment
+    source = (
+        f"import warnings\ndef f():\n    warnings.warn('a')\n    warnings.warn('b')  # {long}{long[:5]}\n"
+    )
     root = project(tmp_path, {"app.py": source, "test_app.py": "import app\ndef test(): assert not app.f()"})
     run = ruff(root, "B028,E501", unsafe_fixes=True)
     assert fates(run) == {"B028@3": VERIFIED, "B028@4": ("rejected", "new_finding")}

@@ -1,0 +1,100 @@
+"""Wrapping the statements that fixes have made too long for ruff, the way its formatter would."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from prc import pyast, scratch
+from prc.detect.scanners.program import find_program
+from prc.detect.scanners.ruff import Ruff
+from prc.diffs import Source
+from prc.engine.session import Session
+from prc.gates.parsing import header_of, same_program
+from prc.gates.rescan import is_allowed
+from prc.model.change import Splice, Suggestion, spliced
+from prc.model.finding import Finding
+from prc.model.tree import Tree
+from prc.versions import oldest_python
+
+TOO_LONG = "E501"
+_LIMIT = re.compile(r"> (\d+)\)")  # in "Line too long (99 > 88)"
+_MAX_LINES = 12  # laying out a longer statement anew would bury the fix
+_LAYOUT = re.compile(rb"[\s(),\\]")
+_COMMENT = re.compile(rb"\S[ \t]+#")
+_STARRED = re.compile(rb"^\s*\*", re.M)  # it gets a trailing comma, which is an error before Python 3.6
+
+
+def wraps(session: Session, tree: Tree, new: Iterable[Finding]) -> dict[str, list[Suggestion]]:
+    """For each file, a new layout of each statement with a new E501, unless the operator has settled those."""
+    too_long: dict[str, list[Finding]] = {}
+    for finding in () if session.options.format_command else new:
+        if _is_too_long(finding) and not is_allowed(finding, session.options.allow_new):
+            too_long.setdefault(finding.path or "", []).append(finding)
+    sources = {path: tree.read(path) for path in too_long}
+    limits = {path: _LIMIT.findall(found[0].summary)[0] for path, found in too_long.items()}
+    suggestions = {}
+    for path, formatted in _formatted(session, sources, limits).items():
+        lines = {finding.line or 0 for finding in too_long[path]}
+        splices = list(_layouts(Source(sources[path]), Source(formatted), lines))
+        if any(_STARRED.search(splice.text) for splice in splices) and _is_old(session.original):
+            splices = [splice for splice in splices if not _STARRED.search(splice.text)]
+        if splices and same_program(path, sources[path], spliced(sources[path], splices)):
+            suggestions[path] = [Suggestion((splice,), "safe", Ruff.name) for splice in splices]
+    return suggestions
+
+
+def _is_too_long(finding: Finding) -> bool:
+    is_ours = (finding.scanner, finding.rule) == (Ruff.name, TOO_LONG)
+    return is_ours and bool(finding.line and _LIMIT.search(finding.summary))
+
+
+def _is_old(project: Tree) -> bool:
+    oldest = oldest_python(project)
+    return oldest is not None and oldest < (3, 6)
+
+
+def _formatted(session: Session, sources: Mapping[str, bytes], limits: Mapping[str, str]) -> dict[str, bytes]:
+    """Each file formatted whole. One that ruff cannot format stays as it is."""
+    result = {}
+    for limit in set(limits.values()):
+        ruff = find_program(Ruff.executable, Ruff.install, session.target)
+        with scratch.folder() as folder:
+            copies = {path: folder / f"{n}.py" for n, path in enumerate(sources) if limits[path] == limit}
+            for path, copy in copies.items():
+                copy.write_bytes(sources[path])
+            settings = [
+                f"--line-length={limit}",
+                "--target-version=py37",
+                "--config=format.quote-style='preserve'",
+            ]
+            arguments = ["format", "--isolated", "--no-cache", "--no-respect-gitignore", *settings, "."]
+            ruff.run(arguments, session.deadline, cwd=folder, exits=(0, 2))
+            result |= {path: copy.read_bytes() for path, copy in copies.items()}
+    return result
+
+
+def _layouts(source: Source, formatted: Source, lines: set[int]) -> Iterator[Splice]:
+    """The statements on these lines as the formatter has them, where it changed nothing but their layout."""
+    for old, new in zip(_statements(source), _statements(formatted), strict=False):
+        if len(old) > _MAX_LINES or lines.isdisjoint(old):
+            continue
+        before = b"".join(source.lines[old.start - 1 : old.stop - 1])
+        after = _indented_like(before, formatted.lines[new.start - 1 : new.stop - 1])
+        if _COMMENT.search(before):  # one such as `type: ignore` speaks only for its own line
+            continue
+        if before != after and _LAYOUT.sub(b"", before) == _LAYOUT.sub(b"", after):
+            yield Splice(source.offset_of(old.start), source.offset_of(old.stop), after)
+
+
+def _statements(source: Source) -> list[range]:
+    """The lines of each simple statement and each header, in an order that formatting keeps."""
+    try:
+        spans = filter(None, map(header_of, ast.walk(pyast.parse(source.data))))
+    except pyast.UNPARSABLE:
+        return []
+    return [range(first, last + 1) for first, last in spans]
+
+
+def _indented_like(model: bytes, lines: list[bytes]) -> bytes:
+    theirs, ours = (text[: len(text) - len(text.lstrip())] for text in (b"".join(lines), model))
+    return b"".join(ours + line.removeprefix(theirs) if line.strip() else line for line in lines)
