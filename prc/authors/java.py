@@ -14,6 +14,8 @@ from prc.model.change import Splice
 from prc.model.finding import Finding
 from prc.model.tree import Tree
 
+PROMISE = "unused-java-imports"
+
 _WORD = re.compile(r"[\w$]+")
 
 

@@ -2,13 +2,15 @@
 
 import importlib
 import re
+from types import ModuleType
 
 from attrs import evolve, frozen
 
-from prc.model.change import Refusal, Splice, Suggestion
+from prc.model.change import Refusal, Safety, Splice, Suggestion
 from prc.model.finding import Finding
+from prc.model.promise import Promise
 from prc.model.tree import Tree
-from prc.paths import language_of
+from prc.paths import Language, language_of
 
 _LAST_SEGMENT = re.compile(r"[^./:]*\Z")
 _EXACT_RULE = re.compile(r"[BS]\d{3}")  # bandit's and ruff's IDs say more than their CWE does
@@ -20,11 +22,16 @@ class Declined(Exception):
 
 @frozen
 class Builtin:
-    """A fixer, and the findings that it answers."""
+    """A fixer, and the findings that it answers.
+
+    Its module has `PROMISE`, and `splices(finding, tree)`, which returns nothing if no code of its kind is at
+    the finding's location.
+    """
 
     name: str
-    module: str  # under prc.authors; its `splices` returns nothing if no code of its kind is at the location
-    language: str | None  # None answers findings about dependencies
+    module: str  # under prc.authors
+    safety: Safety
+    language: Language | None  # None answers findings about dependencies
     rules: tuple[str, ...] = ()  # the last segment of a rule's ID
     cwes: tuple[int, ...] = ()  # for other rules
 
@@ -32,6 +39,10 @@ class Builtin:
     def id(self) -> str:
         """The `author` of its suggestions."""
         return f"prc.fixer.{self.name}@0.1"
+
+    def load(self) -> ModuleType:
+        """Its module."""
+        return importlib.import_module(f"prc.authors.{self.module}")
 
     def suggest(self, finding: Finding, tree: Tree) -> Suggestion | Refusal | None:
         """A fix, the reason for declining, or None when the finding is not of its kind."""
@@ -57,37 +68,61 @@ class Builtin:
         if not tree.inventory.has_file(finding.path or ""):
             return Refusal("no-file", "The finding names no file of the project. Scan this tree again.")
         try:
-            found: list[Splice] = importlib.import_module(f"prc.authors.{self.module}").splices(finding, tree)
+            found: list[Splice] = self.load().splices(finding, tree)
         except Declined as declined:
             return Refusal(*declined.args)
-        if not found:
-            return None
-        return Suggestion(tuple(found), "unsafe" if self.module.startswith("security.") else "safe", self.id)
+        return Suggestion(tuple(found), self.safety, self.id) if found else None
 
 
 FIXERS = (
     Builtin(
-        "yaml-safe-load", "security.yaml_load", "python", ("B506", "S506", "avoid-pyyaml-load"), (20, 502)
+        "yaml-safe-load",
+        "security.yaml_load",
+        "unsafe",
+        "python",
+        rules=("B506", "S506", "avoid-pyyaml-load"),
+        cwes=(20, 502),
     ),
-    Builtin("http-timeout", "security.timeout", "python", ("B113", "S113", "use-timeout"), (400, 1088)),
+    Builtin(
+        "http-timeout",
+        "security.timeout",
+        "unsafe",
+        "python",
+        rules=("B113", "S113", "use-timeout"),
+        cwes=(400, 1088),
+    ),
     Builtin(
         "tls-verify",
         "security.tls",
+        "unsafe",
         "python",
-        ("B501", "S501", "B323", "S323", "S4830", "disabled-cert-validation", "unverified-ssl-context"),
-        (295,),
+        rules=("B501", "S501", "B323", "S323", "S4830", "disabled-cert-validation", "unverified-ssl-context"),
+        cwes=(295,),
     ),
     Builtin(
-        "flask-debug-off", "security.flask_debug", "python", ("B201", "S201", "debug-enabled"), (215, 489)
+        "flask-debug-off",
+        "security.flask_debug",
+        "unsafe",
+        "python",
+        rules=("B201", "S201", "debug-enabled"),
+        cwes=(215, 489),
     ),
     Builtin(
         "jinja-autoescape",
         "security.autoescape",
+        "unsafe",
         "python",
-        ("B701", "S701", "S5247", "missing-autoescape-disabled", "incorrect-autoescape-disabled"),
-        (79, 116),
+        rules=("B701", "S701", "S5247", "missing-autoescape-disabled", "incorrect-autoescape-disabled"),
+        cwes=(79, 116),
     ),
-    Builtin("tar-data-filter", "security.tar_filter", "python", ("B202", "S202"), (22,)),
-    Builtin("java-unused-import", "java", "java", ("UnnecessaryImport", "UnusedImports", "S1128")),
-    Builtin("dependency-upgrade", "upgrade.fixer", None),
+    Builtin("tar-data-filter", "security.tar_filter", "unsafe", "python", rules=("B202", "S202"), cwes=(22,)),
+    Builtin(
+        "java-unused-import", "java", "safe", "java", rules=("UnnecessaryImport", "UnusedImports", "S1128")
+    ),
+    Builtin("dependency-upgrade", "upgrade.fixer", "safe", language=None),
 )
+
+
+def promise_of(author: str) -> Promise | None:
+    """What the built-in fixer of that ID may change. It is fixed in advance, and no part of a fix."""
+    return next((fixer.load().PROMISE for fixer in FIXERS if fixer.id == author), None)

@@ -43,6 +43,7 @@ def for_proposal(session: Session) -> Gates:
 
 def for_findings(session: Session, *, proposed: bool) -> Gates:
     """Fixes for scanner findings. Those of a model or a stranger climb two more rungs."""
+    from prc.authors.registry import promise_of
     from prc.gates.rescan import Rescan
 
     rescan = Rescan(session.observer, session.on_disk)
@@ -57,7 +58,7 @@ def for_findings(session: Session, *, proposed: bool) -> Gates:
         middle.append(Check("reattack", session.ladder.reattack))  # 11
         if session.provider:
             middle.append(Check("review", session.ladder.review))  # 12
-    return _around(session, postconditions.as_proposed, middle, runs_code=True)
+    return _around(session, partial(postconditions.as_promised, promise_of), middle, runs_code=True)
 
 
 def _around(

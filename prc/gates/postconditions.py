@@ -1,8 +1,9 @@
-"""Gate 5: the changed files are exactly what was contracted. Each of these is written apart from its fixer."""
+"""Gate 5: the changed files are exactly what was contracted. None of this code is shared with a fixer."""
 
 import re
 import stat
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from prc.model.change import NEW_FILE_MODE, sha256
 from prc.model.contract import Case
@@ -10,7 +11,11 @@ from prc.model.finding import Location
 from prc.model.verdict import Verdict, combined, failed, refused
 from prc.text import plural
 
+if TYPE_CHECKING:
+    from prc.model.promise import PromiseOf
+
 _BARE_LF = re.compile(rb"(?<!\r)\n")
+_AS_PROPOSED = "the files have exactly the proposed bytes"
 
 
 def final_newline(case: Case) -> Verdict:
@@ -18,12 +23,10 @@ def final_newline(case: Case) -> Verdict:
     problems = []
     for path in case.contract.allowed_paths:
         old, new = case.versions(path)
-        ending = "\r\n" if b"\r\n" in old and not _BARE_LF.search(old) and old[-1:] != b"\r" else "\n"
-        if (
-            (case.contract.suffixes or {}).get(path) != ending
-            or old[-1:] == b"\n"
-            or new != old + ending.encode()
-        ):
+        all_crlf = b"\r\n" in old and not _BARE_LF.search(old) and not old.endswith(b"\r")
+        ending = "\r\n" if all_crlf else "\n"
+        contracted = (case.contract.suffixes or {}).get(path)
+        if contracted != ending or old.endswith(b"\n") or new != old + ending.encode():
             problems.append(_wrong(path, "wrong_bytes", "is not its old bytes and one line ending"))
         elif case.candidate.inventory.entries[path].mode != case.base.inventory.entries[path].mode:
             problems.append(_wrong(path, "wrong_mode", "has another mode"))
@@ -45,8 +48,13 @@ def restrictive_modes(case: Case) -> Verdict:
 
 
 def as_proposed(case: Case) -> Verdict:
-    """Each file has the proposed bytes and keeps its mode. A built-in fixer's edits are of its kind alone."""
-    return combined([*_departures(case), *_inexact(case)], "the files have exactly the proposed bytes")
+    """Each file has the proposed bytes and keeps its mode."""
+    return combined(list(_departures(case)), _AS_PROPOSED)
+
+
+def as_promised(promise_of: "PromiseOf", case: Case) -> Verdict:
+    """As proposed, and what a built-in fixer edited differs only as that fixer promises."""
+    return combined([*_departures(case), *_broken_promises(promise_of, case)], _AS_PROPOSED)
 
 
 def _departures(case: Case) -> Iterator[Verdict]:
@@ -58,15 +66,16 @@ def _departures(case: Case) -> Iterator[Verdict]:
             yield _wrong(edit.path, "wrong_mode", "has another mode")
 
 
-def _inexact(case: Case) -> Iterator[Verdict]:
-    from prc.gates.exact.registry import check, knows
+def _broken_promises(promise_of: "PromiseOf", case: Case) -> Iterator[Verdict]:
+    from prc.gates.exact.promises import check
 
     authors: dict[str, set[str]] = {}
     for part in case.parts:
         for path in part.splices:
-            authors.setdefault(path, set()).update(filter(knows, part.authors))
-    for path, known in authors.items():
-        if known and (refusal := check(known, path, *case.versions(path))):
+            authors.setdefault(path, set()).update(part.authors)
+    for path, names in authors.items():
+        promises = [promise for promise in map(promise_of, names) if promise is not None]
+        if promises and (refusal := check(promises, path, *case.versions(path))):
             yield refused(refusal)
 
 

@@ -1,7 +1,7 @@
 """Running the built-in fixers, with every suggestion held to its postcondition."""
 
-from prc.authors.registry import FIXERS
-from prc.gates.exact.registry import check
+from prc.authors.registry import FIXERS, promise_of
+from prc.gates.exact import promises
 from prc.model.change import Suggestion, spliced
 from prc.model.finding import Finding, Location
 
@@ -9,6 +9,10 @@ SAVED_AS = {
     "plain": str.encode,
     "bom-crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
 }
+
+
+def check(authors, path, old, new):
+    return promises.check(list(map(promise_of, authors)), path, old, new)
 
 
 def finding(rule, path, line=None, column=None, **more):

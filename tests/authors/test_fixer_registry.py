@@ -2,8 +2,7 @@ import re
 import subprocess
 import sys
 
-from prc.authors.registry import FIXERS
-from prc.gates.exact.registry import knows
+from prc.authors.registry import FIXERS, promise_of
 from tests.authors.fixing import answer, finding
 from tests.support import REPOSITORY
 
@@ -11,8 +10,8 @@ MANUAL = REPOSITORY / "docs/fixers.md"
 
 
 def test_every_fixer_has_a_postcondition():
-    assert all(knows(fixer.id) for fixer in FIXERS)
-    assert not knows("ruff")
+    assert all(promise_of(fixer.id) for fixer in FIXERS)
+    assert promise_of("ruff") is None
 
 
 def test_other_findings_are_answered_without_the_tree():
@@ -33,7 +32,6 @@ def test_the_manual_lists_each_fixer_with_its_rules():
 
 
 def test_the_manual_explains_each_way_of_declining():
-    fix = REPOSITORY / "prc/authors"
-    files = [fix / "registry.py", fix / "java.py", *fix.glob("security/*.py"), *fix.glob("upgrade/*.py")]
+    files = [file for file in REPOSITORY.glob("prc/authors/**/*.py") if "Declined" in file.read_text()]
     raised = re.findall(r'(?:Declined|Refusal)\(\s*"([\w-]+)"', "".join(file.read_text() for file in files))
     assert set(re.findall(r"^\| `([\w-]+)` \|", MANUAL.read_text(), re.M)) == set(raised)

@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from prc.authors.security.calls import Module
-from prc.gates.exact.registry import check
 from prc.model.change import Change, Refusal, rewrite, spliced
 from prc.tree.overlay import Overlay
-from tests.authors.fixing import SAVED_AS, answer, finding, fixed, sides
+from tests.authors.fixing import SAVED_AS, answer, check, finding, fixed, sides
 from tests.support import need, tree_of
 
 HEAD = "import httpx, jinja2, requests, ssl, tarfile, yaml\nfrom flask import Flask\n"

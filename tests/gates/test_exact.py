@@ -3,8 +3,7 @@
 import pytest
 
 from prc.gates.exact.manifests import upgraded
-from prc.gates.exact.registry import check
-from tests.authors.fixing import sides
+from tests.authors.fixing import check, sides
 
 HEAD = "import flask, jinja2, requests, ssl, tarfile, yaml\napp = flask.Flask('a')\n"
 GOOD = "requests.get(u«→, timeout=60»)"
@@ -68,6 +67,7 @@ def judge(kind, path, marked):
                 "requests.get(u, verify=«True→False»)",
                 "requests.get(u, stream=«False→True»)",
                 "ssl.«_create_unverified_context→_create_stdlib_context»()",
+                "ssl.«_create_unverified_context→create_default_context»(protocol)",
             ],
         ),
         (
@@ -158,7 +158,15 @@ def test_every_moved_dependency_is_reported():
     assert [(one.name, one.version) for one in moved] == [("a-a", "1.3"), ("c", "2.1")]
 
 
-@pytest.mark.parametrize("authors", [[], ["ruff"], ["ruff", "prc.fixer.http-timeout@0.1"]])
-def test_unknown_authors_never_pass(authors):
+@pytest.mark.parametrize(
+    "authors",
+    [
+        [],
+        ["ruff"],
+        ["ruff", "prc.fixer.http-timeout@0.1"],
+        ["prc.fixer.java-unused-import@0.1", "prc.fixer.http-timeout@0.1"],
+    ],
+)
+def test_unknown_or_unlike_authors_never_pass(authors):
     old, new = (side.encode() for side in sides(HEAD + GOOD))
     assert check(authors, "a.py", old, new).code == "no-postcondition"

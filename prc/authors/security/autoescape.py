@@ -8,11 +8,14 @@ from prc.authors.registry import Declined
 from prc.authors.security.calls import Module, is_literal, locate
 from prc.model.change import Splice
 from prc.model.finding import Finding
+from prc.model.promise import ABSENT, CallEdit
 from prc.model.tree import Tree
 
 _CALLS = ("jinja2.Environment", "jinja2.environment.Environment")
 _LOADS = ("get_template", "select_template", "get_or_select_template", "from_string")
 _MARKUP = re.compile(r"[^\n<{]*\.(?:x?html?|xml)(?:\.(?:j2|jinja2?))?", re.I)
+
+PROMISE = (CallEdit(r"jinja2\.(\w+\.)?Environment", ("autoescape",), before=(ABSENT, "False"), after="True"),)
 
 
 def splices(finding: Finding, tree: Tree) -> list[Splice]:

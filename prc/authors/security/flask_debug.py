@@ -3,7 +3,10 @@
 from prc.authors.security.calls import is_literal, locate
 from prc.model.change import Splice
 from prc.model.finding import Finding
+from prc.model.promise import CallEdit
 from prc.model.tree import Tree
+
+PROMISE = (CallEdit(r"flask\..*\.run", ("debug",), before=("True",), after="False"),)
 
 
 def splices(finding: Finding, tree: Tree) -> list[Splice]:

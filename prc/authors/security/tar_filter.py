@@ -4,11 +4,14 @@ from prc.authors.registry import Declined
 from prc.authors.security.calls import locate, once_per_tree
 from prc.model.change import Splice
 from prc.model.finding import Finding
+from prc.model.promise import ABSENT, CallEdit
 from prc.model.tree import Tree
 from prc.versions import oldest_python
 
 _CALLS = ("tarfile.open().extractall", "tarfile.TarFile().extractall", "tarfile.TarFile.open().extractall")
 _oldest_python = once_per_tree(oldest_python)
+
+PROMISE = (CallEdit(r"tarfile\..*\.extractall", ("filter",), before=(ABSENT,), after="'data'"),)
 
 
 def splices(finding: Finding, tree: Tree) -> list[Splice]:

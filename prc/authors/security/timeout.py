@@ -4,10 +4,13 @@ from prc.authors.registry import Declined
 from prc.authors.security.calls import HTTPX, REQUESTS, is_literal, locate
 from prc.model.change import Splice
 from prc.model.finding import Finding
+from prc.model.promise import ABSENT, CallEdit
 from prc.model.tree import Tree
 
 _SECONDS = 60  # bounds each silence on the socket, not the whole transfer
 _CALLS = REQUESTS | HTTPX
+
+PROMISE = (CallEdit(r"(requests|httpx)\..*", ("timeout",), before=(ABSENT, "None"), after="60"),)
 
 
 def splices(finding: Finding, tree: Tree) -> list[Splice]:

@@ -7,11 +7,19 @@ from prc.authors.registry import Declined
 from prc.authors.security.calls import HTTPX, REQUESTS, Call, is_literal, locate
 from prc.model.change import Splice
 from prc.model.finding import Finding
+from prc.model.promise import CALLEE, CallEdit
 from prc.model.tree import Tree
 
 _CONTEXT = "ssl._create_unverified_context"
 _CALLS = REQUESTS | HTTPX | {_CONTEXT}
 _PRIVATE_HOST = re.compile(r"https://(?:\[|(?:localhost|[\d.]+|[\w.-]+\.(?:local|internal))(?![\w.-]))", re.I)
+
+PROMISE = (
+    CallEdit(r"(requests|httpx)\..*", ("verify",), before=("False",), after="True"),
+    CallEdit(
+        r"ssl\.\w+", (CALLEE,), ("._create_unverified_context",), ".create_default_context", max_arguments=0
+    ),
+)
 
 
 def splices(finding: Finding, tree: Tree) -> list[Splice]:

@@ -8,6 +8,7 @@ from prc.authors.registry import Declined
 from prc.authors.security.calls import Call, Module, locate, once_per_tree
 from prc.model.change import Splice
 from prc.model.finding import Finding
+from prc.model.promise import CALLEE, CallEdit
 from prc.model.tree import Tree
 from prc.paths import suffix_of
 
@@ -19,6 +20,21 @@ _HARMLESS = {f"yaml.{c}{kind}Loader" for c in ("", "C") for kind in ("Safe", "Ba
 # Without a loader of their own, these register with the unsafe loaders only.
 _EXTENSION = re.compile(
     rb"!python/|2002:python/|YAMLObject\b|add_(?:multi_)?constructor\b|add_(?:implicit|path)_resolver\b"
+)
+
+_LOAD, _LOADER = r"yaml\.load(_all)?", ("Loader", 1)
+PROMISE = (
+    # The safe functions take no loader.
+    CallEdit(r"yaml\.\w+", (CALLEE,), (".load", ".full_load", ".unsafe_load"), ".safe_load", max_arguments=1),
+    CallEdit(
+        r"yaml\.\w+",
+        (CALLEE,),
+        (".load_all", ".full_load_all", ".unsafe_load_all"),
+        ".safe_load_all",
+        max_arguments=1,
+    ),
+    CallEdit(_LOAD, _LOADER, (".Loader", ".FullLoader", ".UnsafeLoader"), ".SafeLoader"),
+    CallEdit(_LOAD, _LOADER, (".CLoader", ".CFullLoader", ".CUnsafeLoader"), ".CSafeLoader"),
 )
 
 

@@ -11,6 +11,8 @@ from prc.model.releases import Release, release
 from prc.model.tree import Tree
 from prc.paths import name_of
 
+PROMISE = "raised-versions"
+
 _READERS = (
     ("PyPI", re.compile(r"(?:^|/)(?:[^/]*requirements[^/]*|requirements/[^/]+)\.txt$", re.I), python.listed),
     ("PyPI", re.compile(r"(?:^|/)pyproject\.toml$"), python.in_pyproject),

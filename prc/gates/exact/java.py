@@ -1,7 +1,6 @@
 """The postcondition for Java imports, judged on tokens: only imports that nothing names are gone."""
 
 import re
-from collections.abc import Collection
 
 from prc.model.change import Refusal
 
@@ -12,7 +11,7 @@ _TOKEN = re.compile(
 )
 
 
-def check(kinds: Collection[str], path: str, old: bytes, new: bytes) -> Refusal | None:
+def check(old: bytes, new: bytes) -> Refusal | None:
     """Why `new` is not `old` without some unused imports."""
     before, after = (data.decode(errors="surrogateescape") for data in (old, new))
     kept = [token[0] for token in _TOKEN.finditer(after)]

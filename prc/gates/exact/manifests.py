@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
@@ -25,12 +25,6 @@ class _Stated(NamedTuple):
     name: str
     version: str
     requirement: Requirement | None = None
-
-
-def check(kinds: Collection[str], path: str, old: bytes, new: bytes) -> Refusal | None:
-    """Why the change is not an upgrade."""
-    outcome = upgraded(path, old, new)
-    return outcome if isinstance(outcome, Refusal) else None
 
 
 def upgraded(path: str, old: bytes, new: bytes) -> tuple[Dependency, ...] | Refusal:

@@ -1,4 +1,4 @@
-"""The security pack's postcondition: two syntax trees that differ only by contracted changes to calls."""
+"""The postcondition for Python: two syntax trees that differ only by promised edits to calls."""
 
 import ast
 import codecs
@@ -6,61 +6,28 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 from prc import pyast
 from prc.model.change import Refusal
+from prc.model.promise import ABSENT, CALLEE, CallEdit
 
-_HTTP = r"(requests|httpx)\..*"
-_ABSENT = ""
-_CALLEE = "()"
 # An atomic group, since a possessive repeat around a lookahead goes wrong before Python 3.11.5.
 _STRING_OR_COMMENT = re.compile(
     rb"""(\#[^\r\n]*)|("{3}|'{3}|"|')(?>(?:\\.|(?!\2)[^\\])*)\2|(\r\n|\r|\n)""", re.S
 )
 
 
-class _Move(NamedTuple):
-    """One part of a call may go from `before` to `after`."""
-
-    kind: str
-    callee: str  # a pattern for its dotted name
-    slots: tuple[str | int, ...]  # keywords, positions, or the called name itself
-    before: tuple[str, ...]  # a literal's repr, or `.attribute` of an owner that stays the same
-    after: str
-
-
-_MOVES = (
-    *(
-        _Move("yaml-safe-load", r"yaml\.\w+", (_CALLEE,), names, f".safe_load{many}")
-        for many in ("", "_all")
-        for names in [(f".load{many}", f".full_load{many}", f".unsafe_load{many}")]
-    ),
-    *(
-        _Move("yaml-safe-load", r"yaml\.load(_all)?", ("Loader", 1), names, f".{c}SafeLoader")
-        for c in ("", "C")
-        for names in [(f".{c}Loader", f".{c}FullLoader", f".{c}UnsafeLoader")]
-    ),
-    _Move("http-timeout", _HTTP, ("timeout",), (_ABSENT, "None"), "60"),
-    _Move("tls-verify", _HTTP, ("verify",), ("False",), "True"),
-    _Move("tls-verify", r"ssl\.\w+", (_CALLEE,), ("._create_unverified_context",), ".create_default_context"),
-    _Move("flask-debug-off", r"flask\..*\.run", ("debug",), ("True",), "False"),
-    _Move("jinja-autoescape", r"jinja2\.(\w+\.)?Environment", ("autoescape",), (_ABSENT, "False"), "True"),
-    _Move("tar-data-filter", r"tarfile\..*\.extractall", ("filter",), (_ABSENT,), "'data'"),
-)
-
-
 class _Differs(Exception):
-    """A difference that no contract allows."""
+    """A difference that no promise allows."""
 
 
-def check(kinds: Collection[str], path: str, old: bytes, new: bytes) -> Refusal | None:
-    """Why the files differ by more than the moves of these kinds."""
+def check(edits: Collection[CallEdit], old: bytes, new: bytes) -> Refusal | None:
+    """Why the files differ by more than these edits."""
     try:
         before, after = pyast.parse(old.decode("utf-8-sig")), pyast.parse(new.decode("utf-8-sig"))
     except pyast.UNPARSABLE:
         return Refusal("unparsable", "The file does not parse as Python in UTF-8.")
-    comparison = _Comparison(before, [move for move in _MOVES if move.kind in kinds])
+    comparison = _Comparison(before, edits)
     try:
         comparison.run(before, after)
     except _Differs:
@@ -72,8 +39,8 @@ def check(kinds: Collection[str], path: str, old: bytes, new: bytes) -> Refusal 
 
 
 class _Comparison:
-    def __init__(self, module: ast.Module, moves: list[_Move]) -> None:
-        self.moves = moves
+    def __init__(self, module: ast.Module, edits: Collection[CallEdit]) -> None:
+        self.edits = edits
         self.origins = _origins(module)
         self.moved: list[tuple[ast.Call, ast.Call]] = []
         self.line: int | None = None
@@ -110,12 +77,12 @@ class _Comparison:
     def _allows(self, call: ast.Call, slot: str | int, old: ast.expr | None, new: ast.expr) -> bool:
         if old is None and any(keyword.arg is None for keyword in call.keywords):
             return False  # the keyword could arrive twice
-        if slot == _CALLEE and len(call.args) + len(call.keywords) > 1:
-            return False  # the safe functions take no loader
+        arguments = len(call.args) + len(call.keywords)
         return any(
-            re.fullmatch(move.callee, name)
-            for move in self.moves
-            if slot in move.slots and _shape(old) in move.before and _shape(new) == move.after
+            re.fullmatch(edit.callee, name)
+            for edit in self.edits
+            if slot in edit.slots and _shape(old) in edit.before and _shape(new) == edit.after
+            if edit.max_arguments is None or arguments <= edit.max_arguments
             for name in self._callees(call)
         )
 
@@ -134,7 +101,7 @@ class _Comparison:
 
 
 def _parts(call: ast.Call) -> dict[str | int, ast.expr]:
-    parts: dict[str | int, ast.expr] = {_CALLEE: call.func}
+    parts: dict[str | int, ast.expr] = {CALLEE: call.func}
     parts.update(enumerate(call.args))
     parts.update((keyword.arg or f"**{i}", keyword.value) for i, keyword in enumerate(call.keywords))
     return parts
@@ -143,7 +110,7 @@ def _parts(call: ast.Call) -> dict[str | int, ast.expr]:
 def _shape(node: ast.expr | None) -> str | None:
     match node:
         case None:
-            return _ABSENT
+            return ABSENT
         case ast.Constant(value=value) if not isinstance(value, int) or value.bit_length() < 64:
             return repr(value)
         case ast.Attribute(attr=name):
