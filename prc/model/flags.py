@@ -25,7 +25,7 @@ def within(low: float, high: float, *, whole: bool = True) -> Callable[[object, 
             return
         if type(value) not in types or not low <= value <= high:
             flag = flag_of(attribute.name)
-            raise InputError(f"{flag} must be a {number} from {low:,} to {high:,}, not {value!r}")
+            raise InputError(f"{flag} must be a {number} from {low} to {high}, not {value!r}")
 
     return check
 
