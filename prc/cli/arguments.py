@@ -26,7 +26,7 @@ PROJECT: Group = (
 SCANNERS: Group = (
     "findings",
     (
-        ("--scanner", "NAME...", "ruff, bandit, semgrep, eslint, pmd or osv"),
+        ("--scanner", "NAME...", "such as ruff, semgrep or eslint; `prc doctor` lists them all"),
         ("--rules", "[NAME=]RULES...", "rule codes or a rule file, instead of the project's own config"),
         ("--findings", "FILE", "a report: SARIF, or the JSON of Sonar, Snyk or gitleaks"),
         ("--rescan-command", "COMMAND", "writes that report again, to stdout or to {output}"),

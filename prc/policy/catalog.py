@@ -31,25 +31,38 @@ def load_profile(profile_id: str, root: Path | None = None) -> Profile:
     }
     if profile_id not in profiles:
         raise InputError(f"unknown profile {profile_id}; {inputs.suggestion(profile_id, profiles)}")
+    document = profiles[profile_id]
+    policy = document.data["terminal_policy"]
+    return Profile(
+        id=profile_id,
+        assertions=_chosen(document, _assertions(folder, root)),
+        block_on=tuple(policy["block_on"]),
+        allow_manual_remaining=policy["allow_manual_remaining"],
+    )
+
+
+def _assertions(folder: Path, root: Path | None) -> dict[str, Assertion]:
     assertions: dict[str, Assertion] = {}
     for document in _documents(folder / "assertions", "assertions", root):
         for index, entry in enumerate(document.data["assertions"]):
             if entry["id"] in assertions:
                 raise document.error(("assertions", index), f"{entry['id']} is defined twice; remove one")
             assertions[entry["id"]] = _assertion(entry)
-    document = profiles[profile_id]
-    for index, name in enumerate(document.data["assertion_ids"]):
+    return assertions
+
+
+def _chosen(profile: Document, assertions: dict[str, Assertion]) -> tuple[Assertion, ...]:
+    if not assertions:  # `all` of none would be satisfied by any project
+        raise profile.error(("assertion_ids",), "the catalog has no assertion; add a file to assertions/")
+    names = profile.data["assertion_ids"]
+    if isinstance(names, str):  # the word `all`
+        return tuple(assertions.values())
+    for index, name in enumerate(names):
         if name not in assertions:
-            raise document.error(
+            raise profile.error(
                 ("assertion_ids", index), f"unknown {name}; {inputs.suggestion(name, assertions)}"
             )
-    policy = document.data.get("terminal_policy", {})
-    return Profile(
-        id=profile_id,
-        assertions=tuple(assertions[name] for name in dict.fromkeys(document.data["assertion_ids"])),
-        block_on=tuple(policy.get("block_on", ("critical", "high"))),
-        allow_manual_remaining=policy.get("allow_manual_remaining", True),
-    )
+    return tuple(assertions[name] for name in names)
 
 
 def _documents(folder: Path, schema: str, root: Path | None) -> list[Document]:

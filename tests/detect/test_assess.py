@@ -7,7 +7,7 @@ from attrs import evolve
 
 from prc import inputs
 from prc.detect.assess import assess, findings_of, gate_state, summarize
-from prc.detect.checks.registry import CHECKS
+from prc.detect.checks.registry import IMPLEMENTATIONS
 from prc.model.finding import Subject
 from prc.policy.catalog import load_profile
 from prc.tree.snapshot import Snapshot
@@ -100,13 +100,18 @@ def test_ids_survive_a_move_and_fingerprints_an_edit(tmp_path):
 
 def test_the_catalog_fits_its_schemas_also_in_full_form():
     catalog = yaml.safe_load((REPOSITORY / "catalog/assertions/core-repository.yaml").read_bytes())
-    assert {entry["implementation_id"] for entry in catalog["assertions"]} == set(CHECKS)
+    assert {entry["implementation_id"] for entry in catalog["assertions"]} == set(IMPLEMENTATIONS)
     catalog["assertions"][0] |= {"revision": 1, "applicability": "true", "evidence_required": [{"kind": "a"}]}
     assert inputs.violation(catalog, "assertions") is None
     catalog["assertions"][0]["implementation_id"] = "prc.native.file-present@0.1"
     assert "parameters" in inputs.violation(catalog, "assertions").message
     for path in (REPOSITORY / "catalog/profiles").iterdir():
         assert inputs.violation(yaml.safe_load(path.read_bytes()), "profile") is None
+
+
+def test_no_two_modules_claim_one_implementation():
+    sources = "".join(file.read_text() for file in REPOSITORY.glob("prc/detect/checks/*.py"))
+    assert sorted(re.findall(r'"(prc\.native\.[^"]+)":', sources)) == sorted(IMPLEMENTATIONS)
 
 
 def test_the_manual_lists_the_catalog():

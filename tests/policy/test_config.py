@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -175,3 +177,21 @@ def test_the_built_in_catalog_meets_its_schemas_and_can_be_replaced():
     assert [a.id[-3:] for a in load_profile("prc/hygiene").assertions] == ["014", "022"]
     with pytest.raises(InputError, match="did you mean prc/hygiene"):
         load_profile("hygiene")
+
+
+@pytest.mark.parametrize(
+    ("chosen", "defined", "message"),
+    [
+        ("all", False, "has no assertion"),
+        ("PRC-A-CORE-014", True, "a list of assertion IDs"),
+        ("", True, "required"),
+    ],
+)
+def test_a_profile_never_comes_out_empty(tmp_path, chosen, defined, message):
+    catalog = shutil.copytree(REPOSITORY / "catalog", tmp_path / "catalog")
+    profile = catalog / "profiles/core-repository.yaml"
+    profile.write_text(profile.read_text().replace("assertion_ids: all", f"assertion_ids: {chosen}"))
+    if not defined:
+        shutil.rmtree(catalog / "assertions")
+    with pytest.raises(InputError, match=message):
+        load_profile("prc/core-repository", catalog)

@@ -141,3 +141,9 @@ def non_root_user(project: Project) -> Outcome:
 
     failed = "The image may run as root at {}; end its last stage with a `USER` that is not root."
     return _each(project, rule, "Every image ends with a user that is not root.", failed)
+
+
+CHECKS = {
+    "prc.native.pinned-images@0.1": pinned_images,
+    "prc.native.container-user@0.1": non_root_user,
+}

@@ -196,3 +196,12 @@ def _runtime_evidence(project: Project, ecosystem: str) -> Iterator[tuple[list[s
     yield project.once(ci_files), rf"^[^#\n]*?(?:\b{ecosystem}-version:|{image})"
     yield project.named(".travis.yml"), rf"^[ \t-]*+(?:{tool}|node_js|jdk|rvm):\s++[-\s\"'\[]*+[a-z]*+\d"
     yield project.once(container_files)[0], image
+
+
+CHECKS = {
+    "prc.native.dependency-lock@0.1": locked,
+    "prc.native.dependency-updates@0.1": updates,
+    "prc.native.manifest-content@0.1": manifests_have_content,
+    "prc.native.lock-content@0.1": locks_have_content,
+    "prc.native.runtime-version@0.1": runtime_versions,
+}

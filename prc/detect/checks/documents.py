@@ -97,3 +97,13 @@ def file_present(project: Project, paths: Sequence[str]) -> Outcome:
     wanted = {path.lower() for path in paths}
     found = (path for path in project.index.paths if path.lower() in wanted)
     return _present(project, found, f"No file with content is at {printable(listing(paths))}; add one.")
+
+
+CHECKS = {
+    "prc.native.readme@0.1": readme,
+    "prc.native.license@0.1": licence,
+    "prc.native.contributing@0.1": contributing,
+    "prc.native.security-policy@0.1": security_policy,
+    "prc.native.code-of-conduct@0.1": code_of_conduct,
+    "prc.native.code-owners@0.1": code_owners,
+}

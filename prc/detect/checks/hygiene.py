@@ -157,3 +157,12 @@ def _key_line(data: bytes) -> int | None:
 
     armor = has_private_key(data) and re.search(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY", data)
     return data.count(b"\n", 0, armor.start()) + 1 if armor else None
+
+
+CHECKS = {
+    "prc.native.final-newline@0.1": final_newline,
+    "prc.native.git-commit@0.1": has_commit,
+    "prc.native.merge-conflicts@0.1": merge_conflicts,
+    "prc.native.restrictive-file-modes@0.1": file_modes,
+    "prc.native.private-keys@0.1": private_keys,
+}

@@ -122,3 +122,9 @@ def resources(project: Project) -> Outcome:
 
     failed = "A container lacks resource requests or limits at {}; set both under `resources`."
     return _each(project, rule, "Every container has resource requests and limits.", failed)
+
+
+CHECKS = {
+    "prc.native.kubernetes-non-root@0.1": non_root,
+    "prc.native.kubernetes-resources@0.1": resources,
+}

@@ -85,3 +85,6 @@ def _has_test_script(data: bytes) -> bool:
         return False
     commands = [command.split() for command in re.split(r"[&|;\n]", without_literals(script, ".sh"))]
     return any(words and words[0] not in ("echo", "exit", "true", "false", ":", '""') for words in commands)
+
+
+CHECKS = {"prc.native.test-suite@0.2": has_tests}

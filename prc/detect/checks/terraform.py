@@ -49,3 +49,6 @@ def providers_locked(project: Project) -> Outcome:
 
 def _local_sources(data: bytes) -> list[str]:
     return re.findall(_LOCAL_SOURCE, text_of(data))
+
+
+CHECKS = {"prc.native.terraform-lock@0.1": providers_locked}

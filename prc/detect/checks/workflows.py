@@ -174,3 +174,14 @@ def privileged_trigger(project: Project) -> Outcome:
     failed = "`pull_request_target` has secrets at {}; confirm that it runs no code from the pull request."
     outcome = _each(project, rule, "No workflow uses `pull_request_target`.", failed)
     return outcome._replace(assessment="manual_review") if outcome.assessment == "fail" else outcome
+
+
+CHECKS = {
+    "prc.native.pinned-actions@0.1": pinned_actions,
+    "prc.native.ci-present@0.1": ci_present,
+    "prc.native.workflow-permissions@0.1": permissions,
+    "prc.native.workflow-syntax@0.1": valid,
+    "prc.native.workflow-jobs@0.1": has_jobs,
+    "prc.native.workflow-timeouts@0.1": timeouts,
+    "prc.native.pull-request-target@0.1": privileged_trigger,
+}

@@ -16,7 +16,14 @@ from prc.model.scanning import ScannerOptions
 from prc.model.tree import Tree
 
 # Each is the class of that name in the module of that name, which is imported only when it is chosen.
-NAMES = ("ruff", "bandit", "semgrep", "eslint", "pmd", "osv")
+NAMES = (
+    "ruff",
+    "bandit",
+    "semgrep",
+    "eslint",
+    "pmd",
+    "osv",
+)
 
 
 def open_scanners(options: ScannerOptions, baseline: Tree, sandbox: Callable[[], Sandbox]) -> list[Scanner]:
