@@ -11,5 +11,9 @@ from prc.sandbox import choose as sandboxes
 def doctor() -> Checkup:
     """Try the sandboxes and scanners, and look for the providers."""
     with ThreadPoolExecutor() as pool:
-        found = list(pool.map(lambda family: tuple(family.diagnose()), (sandboxes, scanners, providers)))
-    return Checkup(sandboxes=found[0], scanners=found[1], providers=found[2])
+        sandboxing, scanning = pool.submit(sandboxes.diagnose), pool.submit(scanners.diagnose)
+    return Checkup(
+        sandboxes=tuple(sandboxing.result()),
+        scanners=tuple(scanning.result()),
+        providers=tuple(providers.diagnose()),
+    )

@@ -1,36 +1,22 @@
-"""Ending a run, however it ends: its record is built, checked and saved."""
+"""Ending a run, however it ends: what is open is closed, and the record is checked and saved."""
 
-from collections.abc import Callable, Iterator
-from typing import Literal
+from collections.abc import Callable
 
-from attrs import asdict, evolve
+from attrs import evolve
 
 from prc import scratch
+from prc.engine.ledger import link_to
 from prc.engine.outcome import note_attempt
-from prc.engine.profile import failing, wants_a_test
+from prc.engine.profile import missing_tests
+from prc.engine.record import Command, record_of
 from prc.engine.session import Session
-from prc.engine.survey import has_scanners
 from prc.errors import BaselineError, Cancelled, PrcError, UnavailableError
 from prc.gates.integrity import source_unchanged
-from prc.model.agent import AgentExecution, AgentFailure
-from prc.model.assessment import Result
-from prc.model.run import Remaining, Run, TerminalState
+from prc.model.run import Run
 from prc.records import store
-from prc.records.clock import now
 from prc.records.codec import to_json
 from prc.records.ids import sealed
-from prc.records.linkage import broken_links, usage_of
-
-Command = Literal["fix", "remediate", "remediate-proposal"]
-_BY_CLASS = {
-    "R0": ("detect_explain_only", "prc only reports this: it is the owner's to decide and write"),
-    "R1": ("no_registered_fixer", "prc has no fixer for this assertion"),
-    "R2": ("agent_proposal_required", "it takes judgement; prc remediate-proposal can prove a patch for it"),
-    "R3": ("human_review_required", "a person must review any change for this"),
-    "R4": ("specialized_approval_required", "a specialist must approve any change for this"),
-    "R5": ("separate_operational_workflow_required", "this is done outside the repository"),
-    "R6": ("human_decision_required", "this is a decision for a person"),
-}
+from prc.records.linkage import broken_links
 
 
 def carry_out(session: Session, command: Command, work: Callable[[Session], None]) -> Run:
@@ -85,23 +71,39 @@ def _finish(session: Session, command: Command) -> Run:
 
 
 def _close_open_attempt(session: Session) -> None:
-    """An attempt that was cut short loses its candidate. If a model was asked for it, the record says so."""
-    ledger = session.ledger
-    if session.built and str(session.built) not in {c.candidate_path for c in ledger.candidates}:
+    """An attempt that was cut short loses its candidate, and is recorded if anything else refers to it."""
+    if session.built and str(session.built) not in {c.candidate_path for c in session.ledger.candidates}:
         scratch.remove(session.built)
-    call = ledger.calls[-1] if ledger.calls else None
-    if call is None or ledger.stopped_by is None:
+    _note_open_search(session)
+    _note_open_call(session)
+
+
+def _note_open_search(session: Session) -> None:
+    """The fixes that a search has kept out so far carry the number of its attempt."""
+    ledger = session.ledger
+    fix = next((fix for fix in ledger.fixes if fix.attempt == session.number), None)
+    if fix is None:
         return
-    link = "provider_execution_id" if isinstance(call, AgentExecution) else "provider_failure_id"
-    call_id = call.execution_id if isinstance(call, AgentExecution) else call.failure_id
-    if any(
-        call_id in calls for calls in (*ledger.calls_of.values(), [getattr(a, link) for a in ledger.attempts])
-    ):
+    note_attempt(
+        session,
+        ledger.outcomes[fix.finding_ids[0]].finding,
+        fix.diff_sha256,  # no contract is kept, so a digest stands for the task, as for a bare patch
+        ledger.attempts[-1].completed_at if ledger.attempts else session.started_at,
+        "rejected",
+        "verification_rejected",
+        "the run ended during the search for the fixes at fault",
+        mode="agent" if fix.trust == "proposed" else "deterministic",
+    )
+
+
+def _note_open_call(session: Session) -> None:
+    """A call for a first test belongs to no finding's outcome, so an attempt must name it."""
+    call = session.ledger.unclaimed_call()
+    if call is None or session.ledger.stopped_by is None:
         return
-    wanted = (failing(session, a.id) for a in session.policy.profile.assertions if wants_a_test(a))
-    if finding := next(filter(None, wanted), None):
+    if finding := missing_tests(session):
         why = "the run ended before the provider's answer was judged"
-        links = {link: call_id, "mode": "agent"}
+        links = {**link_to(call), "mode": "agent"}
         note_attempt(
             session, finding, call.task_id, call.started_at, "rejected", "verification_rejected", why, **links
         )
@@ -110,7 +112,7 @@ def _close_open_attempt(session: Session) -> None:
 def _save(session: Session, command: Command) -> Run:
     session.deadline.cancel()
     _close_open_attempt(session)
-    run = _record(session, command, _original_unchanged(session))
+    run = record_of(session, command, _original_unchanged(session))
     if broken := broken_links(run):
         raise AssertionError(f"the record contradicts itself: {'; '.join(broken)}")
     run = sealed(run, "run_id")
@@ -141,85 +143,3 @@ def _original_unchanged(session: Session) -> bool | None:
     if verdict.outcome != "pass":
         ledger.stop("error", verdict.reason)
     return verdict.outcome == "pass"
-
-
-def _record(session: Session, command: Command, unchanged: bool | None) -> Run:
-    ledger, policy, options = session.ledger, session.policy, session.options
-    final = session.observer.record(session.base)
-    work: Literal["profile", "findings", "both"] = "profile"
-    if has_scanners(options):
-        work = "both" if options.profile and command == "fix" else "findings"
-    outcomes = tuple(
-        evolve(outcome, provider_call_ids=tuple(ledger.calls_of[name]))
-        if name in ledger.calls_of
-        else outcome
-        for name, outcome in ledger.outcomes.items()
-    )
-    run = Run(
-        command=command,
-        work=work,
-        started_at=session.started_at,
-        completed_at=now(),
-        target=str(session.target),
-        profile_id=policy.profile.id,
-        configuration_digest=policy.config.digest,
-        project_id=policy.config.project_id,
-        protected_paths=policy.guards.listed,
-        source_inventory_digest=session.original.inventory.digest,
-        candidate_root=str(session.folder.root),
-        result_workspace=str(session.base.root),
-        final_inventory_digest=session.base.inventory.digest,
-        original_unchanged=unchanged,
-        **asdict(policy.limits),
-        usage=usage_of(len(ledger.attempts), tuple(ledger.candidates)),
-        attempts=tuple(ledger.attempts),
-        candidates=tuple(ledger.candidates),
-        fixes=tuple(ledger.fixes),
-        outcomes=outcomes,
-        provider_executions=tuple(call for call in ledger.calls if isinstance(call, AgentExecution)),
-        provider_failures=tuple(call for call in ledger.calls if isinstance(call, AgentFailure)),
-        testing=session.examiner.summary() if session.uses("examiner") else None,
-        new_suppressions=ledger.suppressions or None,
-        final_run=final,
-        gate_state=final.terminal_state,
-        terminal_state=ledger.stopped_by or "machine_work_complete",
-        remaining=() if work == "findings" else tuple(_remaining(session)),
-        stop_reasons=tuple(sorted(ledger.stops)),
-    )
-    satisfied = not ledger.stops and not run.open_findings and final.terminal_state == "profile_satisfied"
-    state: TerminalState = "profile_satisfied" if satisfied else run.terminal_state
-    return evolve(run, terminal_state=state)
-
-
-def _remaining(session: Session) -> Iterator[Remaining]:
-    findings = {finding.rule: finding for finding in session.observer.catalog_findings(session.base)}
-    for result in session.observer.results(session.base):
-        if result.assessment not in ("pass", "not_applicable"):
-            finding = findings.get(result.assertion_id)
-            code, reason = why_left(session, result)
-            shared = {
-                name: getattr(result, name) for name in Remaining.__annotations__ if hasattr(result, name)
-            }
-            yield Remaining(
-                finding_id=finding.id if finding else None,
-                finding_fingerprint=finding.fingerprint if finding else None,
-                reason_code=code,
-                reason=reason,
-                **shared,
-            )
-
-
-def why_left(session: Session, result: Result) -> tuple[str, str]:
-    """The code and the reason for leaving an assertion that does not pass."""
-    if result.assertion_id in session.ledger.left:
-        return session.ledger.left[result.assertion_id]
-    if result.assessment == "manual_review":
-        return "human_evidence_required", "a person must look at this"
-    if result.assessment != "fail":
-        return "evidence_or_execution_required", "prc could not assess this"
-    if result.remediation_class == "R2" and session.options.provider:
-        return (
-            "no_safe_agent_task",
-            "prc asks no model for this; prc remediate-proposal can prove a patch for it",
-        )
-    return _BY_CLASS[result.remediation_class]

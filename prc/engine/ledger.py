@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from prc.diffs import Diffs
 from prc.model.agent import AgentExecution, AgentFailure
-from prc.model.change import Change, content_of, sha256
+from prc.model.change import Change, Refusal, content_of, sha256
 from prc.model.contract import Part, placements
 from prc.model.finding import Finding
 from prc.model.run import (
@@ -35,6 +37,11 @@ _GRAVITY: tuple[TerminalState, ...] = (
 )
 
 
+def link_to(call: AgentExecution | AgentFailure) -> dict[str, str]:
+    """The field by which an attempt refers to a call."""
+    return {"provider_execution_id" if isinstance(call, AgentExecution) else "provider_failure_id": call.id}
+
+
 class Ledger:
     """Only the thread of the run writes to it."""
 
@@ -43,7 +50,7 @@ class Ledger:
         self.candidates: list[Candidate] = []
         self.fixes: list[Fix] = []
         self.outcomes: dict[str, FindingOutcome] = {}  # by finding ID, for scanner findings
-        self.left: dict[str, tuple[str, str]] = {}  # assertion ID -> the code and reason for leaving it
+        self.left: dict[str, Refusal] = {}  # by assertion ID
         self.calls: list[AgentExecution | AgentFailure] = []
         self.calls_of: dict[str, list[str]] = {}  # finding ID -> call IDs
         self.suppressions: dict[str, str] = {}
@@ -77,10 +84,25 @@ class Ledger:
         """Keep the record of a provider call: for a scanner finding, or else for the next attempt."""
         self.calls.append(call)
         if finding:
-            call_id = call.execution_id if isinstance(call, AgentExecution) else call.failure_id
-            self.calls_of.setdefault(finding.id, []).append(call_id)
+            self.calls_of.setdefault(finding.id, []).append(call.id)
         if isinstance(call, AgentFailure) and call.reason_code == "cancelled":
             self.stop("cancelled", "the run was interrupted")
+
+    def unclaimed_call(self) -> AgentExecution | AgentFailure | None:
+        """The last call, if neither a finding nor an attempt refers to it."""
+        claimed: set[str | None] = {name for names in self.calls_of.values() for name in names}
+        for attempt in self.attempts:
+            claimed |= {attempt.provider_execution_id, attempt.provider_failure_id}
+        return self.calls[-1] if self.calls and self.calls[-1].id not in claimed else None
+
+    def outcomes_with_calls(self) -> tuple[FindingOutcome, ...]:
+        """What became of each scanner finding, with the calls that were made for it."""
+        return tuple(
+            evolve(outcome, provider_call_ids=tuple(self.calls_of[name]))
+            if name in self.calls_of
+            else outcome
+            for name, outcome in self.outcomes.items()
+        )
 
     def verified(
         self, base: Tree, change: Change, parts: Sequence[Part], proofs: Sequence[Proof]
@@ -139,7 +161,7 @@ class Ledger:
             spans=spans,
             verdict=verdict,
             rerun=rerun,
-            diff_path=f"diffs/{number:04}-{status}.diff",
+            diff_path=f"{store.DIFFS}/{number:04}-{status}.diff",
             diff_sha256=sha256(diff),
         )
         self.files[fix.diff_path] = diff

@@ -54,23 +54,12 @@ def prove(
     """One attempt with a proposal."""
     links |= {"mode": "agent"}
     if isinstance(change, Refusal):
-        reason = f"the proposal {told(change)}"
-        note_attempt(
-            session,
-            finding,
-            task.task_id if task else digest,
-            now(),
-            "rejected",
-            "policy_rejected",
-            reason,
-            **links,
-        )
-        if finding.id in session.ledger.outcomes:
-            session.ledger.settle(finding, "rejected", change.code, reason)
+        _note_unreadable(session, finding, change, task.task_id if task else digest, links)
         end_on_rejection(session, finding)
         return
     trial = _try(session, finding, change, task, digest, author)
-    links |= {"task_id": task.task_id} if task else {}
+    if task:
+        links["task_id"] = task.task_id
     if trial.accepted and not finding.assertion_id:
         from prc.engine.backlog import Backlog
 
@@ -79,6 +68,15 @@ def prove(
         conclude(session, trial, **links)
     if not trial.accepted:
         end_on_rejection(session, finding)
+
+
+def _note_unreadable(
+    session: Session, finding: Finding, refusal: Refusal, task_id: str, links: dict[str, Any]
+) -> None:
+    reason = f"the proposal {told(refusal)}"
+    note_attempt(session, finding, task_id, now(), "rejected", "policy_rejected", reason, **links)
+    if finding.id in session.ledger.outcomes:
+        session.ledger.settle(finding, "rejected", refusal.code, reason)
 
 
 def _try(

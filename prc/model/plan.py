@@ -4,7 +4,10 @@ from typing import Literal
 
 from attrs import frozen
 
+from prc.model.assessment import ScannerSummary
 from prc.model.finding import Finding
+
+Action = Literal["fix", "ask_provider", "leave"]
 
 
 @frozen(kw_only=True)
@@ -13,7 +16,7 @@ class Step:
 
     finding_id: str
     title: str
-    action: Literal["fix", "ask_provider", "leave"]
+    action: Action
     reason_code: str
     reason: str
     paths: tuple[str, ...] = ()
@@ -26,6 +29,8 @@ class Plan:
     schema_version: Literal["prc.plan/v0.1"] = "prc.plan/v0.1"
     target: str
     source_inventory_digest: str
+    profile_id: str | None = None  # if its assertions are part of the work
+    scanners: tuple[ScannerSummary, ...] = ()
     steps: tuple[Step, ...]
     provider_calls: int  # if every first try is verified
     max_provider_calls: int

@@ -21,6 +21,7 @@ from prc.records.state import state_folder as state_folder
 RECORD = "record.json"
 CANDIDATE_RECORD = "candidate.json"
 RECEIPT = "receipt.cose"
+DIFFS = "diffs"
 FILES = "files"
 LOGS = "logs"
 MAX_RECORD_BYTES = 1024 * inputs.MIB
@@ -99,18 +100,18 @@ def _folder_of_copy(path: Path) -> Path:
     )
 
 
+def read_record(file: Path) -> bytes:
+    """The bytes of a record."""
+    return inputs.read_bytes(file, "record", MAX_RECORD_BYTES)
+
+
 def _read_json(path: Path) -> object:
-    return inputs.parse_json(inputs.read_bytes(path, "record", MAX_RECORD_BYTES), str(path))
+    return inputs.parse_json(read_record(path), str(path))
 
 
 def load(folder: Path) -> Run:
     """The run in a folder, checked against its schema. `prc.verify` checks the rest."""
-    return parse(inputs.read_bytes(folder / RECORD, "record", MAX_RECORD_BYTES), folder)
-
-
-def parse(record: bytes, folder: Path) -> Run:
-    """The run whose record has these bytes."""
-    return structured(inputs.parse_json(record, str(folder / RECORD)), folder)
+    return structured(_read_json(folder / RECORD), folder)
 
 
 def structured(data: object, folder: Path) -> Run:
