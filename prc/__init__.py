@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from prc.deliver.api import apply, clean, keygen, load, restore, runs, show, verify
     from prc.engine.api import fix, plan, remediate, remediate_proposal, scan
     from prc.engine.doctor import doctor
+    from prc.engine.handoff import run_task, seal_task, validate_output
     from prc.errors import Cancelled, PrcError
     from prc.model.assessment import Scan
     from prc.model.run import Run
@@ -15,6 +16,7 @@ _HOMES = {
     "deliver.api": ("apply", "clean", "keygen", "load", "restore", "runs", "show", "verify"),
     "engine.api": ("fix", "plan", "remediate", "remediate_proposal", "scan"),
     "engine.doctor": ("doctor",),
+    "engine.handoff": ("run_task", "seal_task", "validate_output"),
     "errors": ("Cancelled", "PrcError"),
     "model.assessment": ("Scan",),
     "model.run": ("Run",),
@@ -34,9 +36,12 @@ __all__ = [
     "remediate",
     "remediate_proposal",
     "restore",
+    "run_task",
     "runs",
     "scan",
+    "seal_task",
     "show",
+    "validate_output",
     "verify",
 ]
 

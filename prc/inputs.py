@@ -4,7 +4,7 @@ import functools
 import io
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -111,11 +111,17 @@ def violation(value: object, name: str) -> Violation | None:
     return Violation(where, error.message if len(error.message) < 200 else "..." + error.message[-200:])
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """`did you mean X?`, or else the choices."""
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """What a mistyped word may have been meant to be."""
     import difflib
 
-    choices: Sequence[str] = list(known)
-    by_lower = {choice.lower(): choice for choice in choices}
+    by_lower = {choice.lower(): choice for choice in known}
     close = difflib.get_close_matches(word[:200].lower(), by_lower, n=1)
-    return f"did you mean {by_lower[close[0]]}?" if close else f"choose from {listing(choices, 12)}"
+    return by_lower[close[0]] if close else None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """`did you mean X?`, or else the choices."""
+    choices = list(known)
+    meant = nearest(word, choices)
+    return f"did you mean {meant}?" if meant else f"choose from {listing(choices, 12)}"

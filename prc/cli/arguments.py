@@ -1,4 +1,4 @@
-"""The flags of the commands that scan and prove. Each sets the library keyword of the same name."""
+"""The parser, and the flags of the commands that prove. Each sets the library keyword of the same name."""
 
 import argparse
 from collections.abc import Sequence
@@ -7,7 +7,11 @@ from prc.errors import InputError
 
 TYPE_CHECKING = False  # `typing` would add a fifth to the time of `prc --help`
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, NoReturn
+
+    Commands = argparse._SubParsersAction[Any]
+    Handler = Callable[[argparse.Namespace], int]
 
 # A flag, the name of its value (none for a switch, `N` or `X` for numbers, `...` to repeat it), and its help.
 Flag = tuple[str, str, str]
@@ -118,24 +122,44 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message}. `{self.prog} --help` lists the options")
 
     def parse_known_args(self, args: "Sequence[str] | None" = None, namespace: "Any" = None) -> "Any":  # type: ignore[override]
-        flags, words = self._option_string_actions, []
-        for word in args or ():
-            name, _, value = word.partition("=")
-            if name.startswith("-") and "-" + name in flags and name not in flags:
-                name, word = "-" + name, "-" + word
-            if name in flags and flags[name].nargs == 0 and value.lower() in ("true", "false"):
-                words += [name] * (value.lower() == "true")
-            else:
-                words.append(word)
+        words = [plain for word in args or () for plain in self._plainly(word)]
         found, unknown = super().parse_known_args(words, namespace)
         if unknown and not self._subparsers:
-            from prc.inputs import suggestion
-
-            hint = (
-                f"; {suggestion(unknown[0].partition('=')[0], flags)}" if unknown[0].startswith("-") else ""
-            )
-            self.error(f"{unknown[0]} is not expected{hint if 'did you' in hint else ''}".removesuffix("?"))
+            self.error(f"{unknown[0]} is not expected{self._guess(unknown[0])}")
         return found, unknown
+
+    def _plainly(self, word: str) -> list[str]:
+        """A word as argparse knows it. A switch that is set to false is left out."""
+        flags = self._option_string_actions
+        name, _, value = word.partition("=")
+        if name.startswith("-") and "-" + name in flags and name not in flags:
+            name, word = "-" + name, "-" + word
+        if name in flags and flags[name].nargs == 0:
+            return {"true": [name], "false": []}.get(value.lower(), [word])
+        return [word]
+
+    def _guess(self, word: str) -> str:
+        from prc.inputs import nearest
+
+        flag = word.startswith("-") and nearest(word.partition("=")[0], self._option_string_actions)
+        return f"; did you mean {flag}" if flag else ""
+
+
+def add_command(
+    commands: "Commands", name: str, summary: str, handler: "Handler", **settings: "Any"
+) -> argparse.ArgumentParser:
+    """The parser of a new command."""
+    description = f"{summary[0].upper()}{summary[1:]}."
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=summary, description=description, **settings
+    )
+    parser.set_defaults(handler=handler)
+    return parser
+
+
+def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
+    """Add `--format`, with `human`, `json` and any others."""
+    parser.add_argument("--format", choices=("human", "json", *more), default="human", help="of the output")
 
 
 def add_groups(parser: argparse.ArgumentParser, *groups: Group) -> None:
@@ -143,14 +167,14 @@ def add_groups(parser: argparse.ArgumentParser, *groups: Group) -> None:
     for title, flags in groups:
         group = parser.add_argument_group(title)
         for flag, value, text in flags:
-            settings: dict[str, Any] = {"action": "store_true"}
-            if value:
-                settings = {
-                    "metavar": value.removesuffix("..."),
-                    "type": {"N": int, "X": float}.get(value, str),
-                }
-            if value.endswith("..."):
-                settings["action"], text = "append", f"{text} (repeatable)"
             group.add_argument(
-                flag, dest=_KEYWORDS.get(flag), default=argparse.SUPPRESS, help=text, **settings
+                flag, dest=_KEYWORDS.get(flag), default=argparse.SUPPRESS, **_settings(value, text)
             )
+
+
+def _settings(value: str, text: str) -> "dict[str, Any]":
+    if not value:
+        return {"action": "store_true", "help": text}
+    if value.endswith("..."):
+        return {"action": "append", "metavar": value.removesuffix("..."), "help": f"{text} (repeatable)"}
+    return {"type": {"N": int, "X": float}.get(value, str), "metavar": value, "help": text}

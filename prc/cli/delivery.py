@@ -3,75 +3,60 @@
 import argparse
 import sys
 
+from prc.cli.arguments import add_command, add_format
+from prc.cli.output import emit, emit_json, wants_colour
+from prc.errors import PolicyError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
+    from prc.cli.arguments import Commands
     from prc.model.delivery import Question
 
-    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
-
 _LATEST = "a run's ID, folder or JSON record (default: the project's latest run)"
+_APPLIED = "a run's ID, folder or JSON record (default: the run applied last)"
 
 
 def add_commands(commands: "Commands") -> None:
     """Add show, apply, restore, verify, runs, clean and keygen."""
-    show = _command(commands, _show, "show a run, or export it", _LATEST, formats=False)
-    show.add_argument(
-        "--format",
-        choices=("human", "json", "diff", "markdown", "sarif", "html"),
-        default="human",
-        help="of the output",
-    )
-    _apply_options(
-        _command(commands, _apply, "write a run's fixes to the project, or to a new branch", _LATEST)
-    )
-    _restore_options(
-        _command(
-            commands,
-            _restore,
-            "take back an applied run",
-            "a run's ID, folder or JSON record (default: the run applied last)",
-        )
-    )
-    verify = _command(commands, _verify, "check a run's record, candidates and receipt", _LATEST)
+    show = add_command(commands, "show", "show a run, or export it", _show)
+    _run_options(show, _LATEST, "diff", "markdown", "sarif", "html")
+
+    apply = add_command(commands, "apply", "write a run's fixes to the project, or to a new branch", _apply)
+    _run_options(apply, _LATEST)
+    _apply_options(apply)
+
+    restore = add_command(commands, "restore", "take back an applied run", _restore)
+    _run_options(restore, _APPLIED)
+    _restore_options(restore)
+
+    verify = add_command(commands, "verify", "check a run's record, candidates and receipt", _verify)
+    _run_options(verify, _LATEST)
     verify.add_argument("--public-key", metavar="FILE", help="demand a valid receipt from this key")
-    runs = _command(commands, _runs, "list stored runs")
+
+    runs = add_command(commands, "runs", "list stored runs", _runs)
+    _run_options(runs, None)
     runs.add_argument("--all", action="store_true", help="those of every project")
-    clean = _command(
-        commands, _clean, "remove stored runs", "one run to remove (default: all of the project's)"
-    )
+
+    clean = add_command(commands, "clean", "remove stored runs", _clean)
+    _run_options(clean, "one run to remove (default: all of the project's)")
     clean.add_argument("--all", action="store_true", help="those of every project")
     clean.add_argument("--keep", type=int, default=0, metavar="N", help="leave each project's latest N runs")
     clean.add_argument("--backups", action="store_true", help="also remove the backups that a restore needs")
-    keygen = commands.add_parser(
-        "keygen", help="make a key pair for receipts", description="Make a key pair for receipts."
-    )
+
+    keygen = add_command(commands, "keygen", "make a key pair for receipts", _keygen)
     keygen.add_argument(
         "path",
         nargs="?",
         metavar="FILE",
         help="the private key; FILE.pub is the public one (default: in the state folder)",
     )
-    keygen.set_defaults(handler=_keygen)
 
 
-def _command(
-    commands: "Commands",
-    handler: "Callable[[argparse.Namespace], int]",
-    summary: str,
-    run: str | None = None,
-    *,
-    formats: bool = True,
-) -> argparse.ArgumentParser:
-    parser = commands.add_parser(handler.__name__[1:], help=summary, description=f"{summary.capitalize()}.")
-    parser.set_defaults(handler=handler)
-    if run:
-        parser.add_argument("run", nargs="?", metavar="RUN", help=run)
+def _run_options(parser: argparse.ArgumentParser, help_of_run: str | None, *formats: str) -> None:
+    if help_of_run:
+        parser.add_argument("run", nargs="?", metavar="RUN", help=help_of_run)
     parser.add_argument("--target", metavar="PATH", help="the project (default: the one around this folder)")
-    if formats:
-        parser.add_argument("--format", choices=("human", "json"), default="human", help="of the output")
-    return parser
+    add_format(parser, *formats)
 
 
 def _apply_options(parser: argparse.ArgumentParser) -> None:
@@ -110,7 +95,6 @@ def _restore_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _show(given: argparse.Namespace) -> int:
-    from prc.cli.output import emit, wants_colour
     from prc.deliver import api
 
     if given.format == "diff" and sys.stdout.isatty():
@@ -164,7 +148,6 @@ def _clean(given: argparse.Namespace) -> int:
 
 
 def _keygen(given: argparse.Namespace) -> int:
-    from prc.cli.output import emit
     from prc.deliver import api, words
 
     emit(words.keys(api.keygen(given.path)))
@@ -172,17 +155,15 @@ def _keygen(given: argparse.Namespace) -> int:
 
 
 def _report(given: argparse.Namespace, value: object, text: str) -> int:
-    from prc.cli.output import emit
-    from prc.records.codec import to_json
-
-    emit(to_json(value) if given.format == "json" else text)
+    if given.format == "json":
+        emit_json(value)
+    else:
+        emit(text)
     return 0
 
 
 def _ask(question: "Question") -> bool:
     """On standard error, so that standard output holds only the result."""
-    from prc.cli.output import wants_colour
-    from prc.errors import PolicyError
     from prc.report.diff import for_terminal
 
     if not (sys.stdin and sys.stdin.isatty()):

@@ -7,6 +7,7 @@ from prc import errors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from prc.model.agent import AgentExecution, AgentFailure
     from prc.model.assessment import Scan
     from prc.model.run import Run
 
@@ -61,14 +62,18 @@ def of_scan(scan: "Scan", policy: str) -> int:
     return _of_assessment(found, scan.terminal_state if scan.results else None, policy)
 
 
+def of_call(call: "AgentExecution | AgentFailure") -> int:
+    """The code for one call to a provider."""
+    from prc.model.agent import AgentExecution
+
+    if isinstance(call, AgentExecution):
+        return OK
+    return CANCELLED if call.reason_code == "cancelled" else PROVIDER
+
+
 def _of_assessment(findings_remain: bool, gate_state: str | None, policy: str) -> int:
-    code = (
-        FINDINGS
-        if findings_remain
-        else OK
-        if gate_state is None
-        else _BY_GATE_STATE.get(gate_state, INCOMPLETE)
-    )
+    of_profile = OK if gate_state is None else _BY_GATE_STATE.get(gate_state, INCOMPLETE)
+    code = FINDINGS if findings_remain else of_profile
     return OK if code in _FORGIVEN[policy] else code
 
 

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable
 
-from prc.cli.output import wants_colour
 from prc.errors import InputError
 from prc.model.plan import Choice, Offer
 from prc.report.diff import for_terminal
@@ -12,19 +11,19 @@ from prc.text import printable
 _ANSWERS = {"f": Choice("fix"), "s": Choice("skip"), "u": Choice("suppress"), "q": Choice("quit")}
 
 
-def chooser() -> Callable[[Offer], Choice]:
+def chooser(colour: bool) -> Callable[[Offer], Choice]:
     """The function that asks about each fix."""
     if not sys.stdin.isatty():
         raise InputError(
             "--interactive needs a terminal; choose findings with --finding or --severity instead"
         )
-    return _ask
+    return lambda offer: _ask(offer, colour)
 
 
-def _ask(offer: Offer) -> Choice:
+def _ask(offer: Offer, colour: bool) -> Choice:
     finding = offer.finding
     heading = f"[{offer.number}/{offer.total}] {finding.label} ({finding.severity}): {finding.summary}"
-    fix = for_terminal(offer.diff, wants_colour()) if offer.diff else "The provider would be asked for a fix."
+    fix = for_terminal(offer.diff, colour) if offer.diff else "The provider would be asked for a fix."
     print(f"\n{printable(heading)}\n{fix.rstrip()}", file=sys.stderr)
     choice = None
     try:

@@ -17,6 +17,13 @@ def emit(data: str | bytes) -> None:
         raise
 
 
+def emit_json(value: object) -> None:
+    """Write a value of the library as its record."""
+    from prc.records.codec import to_json
+
+    emit(to_json(value))
+
+
 def wants_colour(choice: str = "auto") -> bool:
     """Colour is for a terminal whose user has not set `NO_COLOR`."""
     if choice != "auto":

@@ -3,7 +3,8 @@
 import argparse
 
 from prc.cli import arguments as flags
-from prc.cli.output import emit, wants_colour
+from prc.cli import exits
+from prc.cli.output import emit, emit_json, wants_colour
 from prc.errors import Cancelled, InputError
 
 TYPE_CHECKING = False
@@ -13,20 +14,10 @@ if TYPE_CHECKING:
 
     from prc.model.run import Run
 
-_NOT_KEYWORDS = (
-    "handler",
-    "command",
-    "path",
-    "target",
-    "format",
-    "color",
-    "exit_policy",
-    "dry_run",
-    "interactive",
-)
+_NOT_KEYWORDS = ("handler", "path", "target", "format", "color", "exit_policy", "dry_run", "interactive")
 
 
-def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
+def add_commands(commands: "flags.Commands") -> None:
     """Add the four commands."""
     scan = _command(
         commands, "scan", "assess a project, and list its findings with their IDs", _scan, "sarif"
@@ -52,23 +43,14 @@ def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
 
 
 def _command(
-    commands: "argparse._SubParsersAction[Any]",
-    name: str,
-    text: str,
-    handler: "Callable[[argparse.Namespace], int]",
-    *formats: str,
+    commands: "flags.Commands", name: str, summary: str, handler: "flags.Handler", *formats: str
 ) -> argparse.ArgumentParser:
-    parser: argparse.ArgumentParser = commands.add_parser(
-        name, help=text, description=text[0].upper() + text[1:] + ".", usage=f"prc {name} [PATH] [options]"
-    )
+    parser = flags.add_command(commands, name, summary, handler, usage=f"prc {name} [PATH] [options]")
     parser.add_argument("path", nargs="?", metavar="PATH", help="the same as --target")
-    parser.add_argument(
-        "--format", choices=("human", "json", *formats), default="human", help="of the output"
-    )
+    flags.add_format(parser, *formats)
     parser.add_argument(
         "--color", choices=("auto", "always", "never"), default="auto", help="of human output"
     )
-    parser.set_defaults(handler=handler)
     return parser
 
 
@@ -82,40 +64,47 @@ def _call(verb: "Callable[..., Any]", given: argparse.Namespace, **more: object)
         return verb(given.path or getattr(given, "target", "."), progress=progress, **keywords, **more)
 
 
-def _print(given: argparse.Namespace, record: object, text: "Callable[..., str]") -> None:
-    from prc.records.codec import to_json
-
-    emit(to_json(record) if given.format == "json" else text(record, colour=wants_colour(given.color)))
-
-
 def _scan(given: argparse.Namespace) -> int:
-    from prc.cli import exits
     from prc.engine.api import scan
-    from prc.report.human import scan_text
 
     result = _call(scan, given)
-    if given.format == "sarif":
+    if given.format == "json":
+        emit_json(result)
+    elif given.format == "sarif":
         from prc.report.sarif import scan_sarif
 
         emit(scan_sarif(result))
     else:
-        _print(given, result, scan_text)
+        from prc.report.scan_text import scan_text
+
+        emit(scan_text(result, colour=wants_colour(given.color)))
     return exits.of_scan(result, given.exit_policy)
 
 
 def _fix(given: argparse.Namespace) -> int:
-    from prc.engine.api import fix, plan
+    from prc.engine.api import fix
 
     if given.dry_run:
-        from prc.report.human import plan_text
-
-        _print(given, _call(plan, given), plan_text)
-        return 0
+        return _plan(given)
     if given.interactive:
         from prc.cli.interactive import chooser
 
-        return _run(fix, given, choose=chooser())
+        return _run(fix, given, choose=chooser(wants_colour(given.color)))
     return _run(fix, given)
+
+
+def _plan(given: argparse.Namespace) -> int:
+    from prc.engine.api import plan
+    from prc.report.plan_text import plan_text
+
+    if given.interactive:
+        raise InputError("--interactive does nothing with --dry-run, which asks no question")
+    result = _call(plan, given)
+    if given.format == "json":
+        emit_json(result)
+    else:
+        emit(plan_text(result, colour=wants_colour(given.color)))
+    return exits.OK
 
 
 def _remediate(given: argparse.Namespace) -> int:
@@ -132,7 +121,6 @@ def _proposal(given: argparse.Namespace) -> int:
 
 def _run(verb: "Callable[..., Run]", given: argparse.Namespace, **more: object) -> int:
     """Print the record: the run's for `fix`, and otherwise the candidate's, or with none an error."""
-    from prc.cli import exits
     from prc.records import store
 
     try:

@@ -3,14 +3,15 @@
 import argparse
 
 from prc.cli import exits
-from prc.cli.output import emit
+from prc.cli.arguments import add_format
+from prc.cli.output import emit, emit_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from prc.cli.arguments import Commands
 
 
-def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
+def add_commands(commands: "Commands") -> None:
     """Add the two commands."""
     provider = commands.add_parser("provider", help="hand a task to a model, step by step")
     steps = provider.add_subparsers(title="steps", metavar="STEP", required=True)
@@ -35,59 +36,47 @@ def add_commands(commands: "argparse._SubParsersAction[Any]") -> None:
             step.add_argument("--workspace", "--target", default=".", metavar="PATH", help="the project")
         step.set_defaults(handler=handler)
     doctor = commands.add_parser("doctor", help="tell which sandboxes, scanners and providers are usable")
-    doctor.add_argument("--format", choices=("human", "json"), default="human", help="of the output")
+    add_format(doctor)
     doctor.set_defaults(handler=_doctor)
-
-
-def _emit(record: object) -> None:
-    from prc.records.codec import to_json
-
-    emit(to_json(record))
 
 
 def _seal(given: argparse.Namespace) -> int:
     from prc.engine.handoff import seal_task
 
-    _emit(seal_task(given.file, given.workspace, config=given.config))
+    emit_json(seal_task(given.file, given.workspace, config=given.config, provider=given.provider))
     return exits.OK
 
 
 def _run(given: argparse.Namespace) -> int:
     from prc.engine.handoff import run_task
-    from prc.model.agent import AgentFailure, ProviderOptions
 
-    options = ProviderOptions(
+    call = run_task(
+        given.task,
+        given.output_dir,
+        given.workspace,
         provider=given.provider,
         provider_executable=given.executable,
         provider_model=given.provider_model,
         agent_output_schema=given.output_schema,
         allow_remote_source_processing=given.allow_remote_source_processing,
     )
-    _emit(call := run_task(given.task, given.output_dir, given.workspace, options))
-    if not isinstance(call, AgentFailure):
-        return exits.OK
-    return exits.CANCELLED if call.reason_code == "cancelled" else exits.PROVIDER
+    emit_json(call)
+    return exits.of_call(call)
 
 
 def _validate(given: argparse.Namespace) -> int:
-    from pathlib import Path
+    from prc.engine.handoff import validate_output
 
-    from prc.providers.steps import validate_output
-
-    _emit(validate_output(Path(given.task), Path(given.file), given.provider))
+    emit_json(validate_output(given.task, given.file, provider=given.provider))
     return exits.OK
 
 
 def _doctor(given: argparse.Namespace) -> int:
     from prc.engine.doctor import doctor
-    from prc.text import printable
+    from prc.report.checkup_text import checkup_text
 
-    report = doctor()
     if given.format == "json":
-        _emit(report)
-        return exits.OK
-    for title in ("sandboxes", "scanners", "providers"):
-        emit(title.capitalize())
-        for item in getattr(report, title):
-            emit(f"  {'usable ' if item.usable else 'missing'}  {item.name:<11} {printable(item.detail)}")
+        emit_json(doctor())
+    else:
+        emit(checkup_text(doctor()))
     return exits.OK

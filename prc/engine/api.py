@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
-from attrs import evolve
+from attrs import evolve, fields_dict
 
 from prc.engine import profile
 from prc.engine.finish import carry_out
@@ -13,9 +13,11 @@ from prc.engine.survey import Survey, has_scanners
 from prc.errors import InputError
 from prc.model.assessment import Scan
 from prc.model.finding import CATALOG
+from prc.model.flags import refuse_idle
 from prc.model.options import PathLike, ProposalOptions, RemediateOptions, RunOptions, ScanOptions
 from prc.model.plan import Plan
 from prc.model.run import Run
+from prc.model.sandbox import SandboxOptions
 from prc.policy import rules
 from prc.records.ids import sealed
 
@@ -23,6 +25,11 @@ P = ParamSpec("P")
 Options = TypeVar("Options")
 Result = TypeVar("Result")
 DEFAULT_ASSERTION = "PRC-A-CORE-014"
+_WITHOUT_SCANNERS = "without --scanner or --findings"
+_OF_REMEDIATE = {
+    *("config", "profile", "catalog_root", "assertion", "gates", "progress", "sign_key"),
+    *("candidate_root", "candidate_dir", "max_files", "max_changed_lines", "max_duration_seconds"),
+}
 
 
 def _taking(
@@ -44,22 +51,29 @@ def _taking(
 @_taking(ScanOptions)
 def scan(target: PathLike, options: ScanOptions) -> Scan:
     """Assess a project, and list its findings. Keywords: the fields of `prc.model.options.ScanOptions`."""
+    if not has_scanners(options):
+        refuse_idle(options, [*fields_dict(SandboxOptions), "sandbox"], _WITHOUT_SCANNERS)
     with Survey(target, options, rules.LOOP) as survey:
         survey.read()
         survey.progress("Scanning")
         survey.observer.reports(survey.original)
-        result = survey.observer.record(survey.original)
-        only_scanners = has_scanners(options) and not options.profile
-        if not (only_scanners or options.severity or options.finding_ids):
-            return result
-        from prc.engine.triage import selector
+        return _selection(survey, survey.observer.record(survey.original))
 
-        selected = selector(survey, result.findings)
-        findings = (
-            f for f in result.findings if selected(f) and not (only_scanners and f.scanner == CATALOG)
-        )
-        result = evolve(result, findings=tuple(findings), results=() if only_scanners else result.results)
-        return sealed(result, "run_id")
+
+def _selection(survey: Survey, whole: Scan) -> Scan:
+    """With scanners, the profile is in a scan only if it was named."""
+    options = survey.options
+    only_scanners = has_scanners(options) and not options.profile
+    if not (only_scanners or options.severity or options.finding_ids):
+        return whole
+    from prc.engine.triage import selector
+
+    findings = tuple(filter(selector(survey, whole.findings), whole.findings))
+    if only_scanners:
+        part = evolve(whole, findings=tuple(f for f in findings if f.scanner != CATALOG), results=())
+    else:
+        part = evolve(whole, findings=findings)
+    return sealed(part, "run_id")
 
 
 @_taking(RemediateOptions)
@@ -67,6 +81,8 @@ def remediate(target: PathLike, options: RemediateOptions) -> Run:
     """Make one deterministic fix in an isolated candidate. Keywords: the fields of `RemediateOptions`."""
     if has_scanners(options) or options.provider:
         raise InputError("remediate makes one catalog fix; scanners and providers are for fix")
+    unused = [keyword for keyword in fields_dict(RemediateOptions) if keyword not in _OF_REMEDIATE]
+    refuse_idle(options, unused, "in remediate, which makes one catalog fix and runs no test")
     with Session(target, options, rules.ONE_FIX) as session:
         session.read()
         return carry_out(
@@ -106,6 +122,10 @@ def plan(target: PathLike, options: RunOptions) -> Plan:
 
 def _session(target: PathLike, options: RunOptions) -> Session:
     refuse_idle_options(options)
+    if not has_scanners(options):
+        refuse_idle(options, ["fixers"], _WITHOUT_SCANNERS)
+        if options.choose:
+            raise InputError(f"--interactive does nothing {_WITHOUT_SCANNERS}")
     return Session(target, options, rules.BACKLOG if has_scanners(options) else rules.LOOP)
 
 
@@ -115,10 +135,8 @@ def _fix(session: Session) -> None:
         from prc.engine.backlog import clear_backlog
 
         clear_backlog(session)
-        if not session.options.profile or session.ledger.stopped_by not in (
-            None,
-            "stopped_by_policy_or_budget",
-        ):
+        halted = session.ledger.stopped_by not in (None, "stopped_by_policy_or_budget")
+        if halted or not session.options.profile:
             return
     profile.fix_profile(session)
     if not session.deadline.expired:

@@ -51,8 +51,7 @@ def open_provider(options: ProviderOptions) -> Provider:
             "a provider is sent source code, and may pass it on to another machine; "
             "allow that with --allow-remote-source-processing"
         )
-    if chosen == "codex" and options.agent_max_cost_usd:
-        raise InputError("codex cannot enforce --agent-max-cost-usd; leave it out, or use claude")
+    check_cost_limit(options)
     schema = _output_schema(Path(options.agent_output_schema)) if options.agent_output_schema else None
     if not isinstance(chosen, str):
         return Connection(chosen, options.provider_model, None, schema)
@@ -60,16 +59,25 @@ def open_provider(options: ProviderOptions) -> Provider:
     return Connection(program, program.model, _digest(program.executable), schema)
 
 
+def check_cost_limit(options: ProviderOptions) -> None:
+    """Refuse a limit that the provider would not keep."""
+    if options.provider == "codex" and options.agent_max_cost_usd:
+        raise InputError(
+            "codex cannot enforce --agent-max-cost-usd, or a task's max_cost_usd; leave it out, or use claude"
+        )
+
+
 def diagnose() -> list[Diagnosis]:
     """Whether each vendor's program is installed and has a key. None is run."""
-    found = []
-    for name, vendor in _VENDORS.items():
-        path = shutil.which(name)
-        lack = (
-            _install_advice(vendor) if path is None else None if _variables(vendor) else _key_advice(vendor)
-        )
-        found.append(Diagnosis(name, lack is None, lack or str(path)))
-    return found
+    return [_diagnosis(name, vendor) for name, vendor in _VENDORS.items()]
+
+
+def _diagnosis(name: str, vendor: _Vendor) -> Diagnosis:
+    if (path := shutil.which(name)) is None:
+        return Diagnosis(name, False, _install_advice(vendor))
+    if not _variables(vendor):
+        return Diagnosis(name, False, _key_advice(vendor))
+    return Diagnosis(name, True, path)
 
 
 def _vendor_program(name: str, options: ProviderOptions) -> claude.Claude | codex.Codex:

@@ -12,14 +12,11 @@ from prc.model.deadline import Deadline
 from prc.model.finding import Location
 from prc.model.verdict import Verdict, failed, inconclusive, passed
 from prc.providers import outputs
-from prc.providers.callers import callers
 from prc.providers.calls import Call, Exchange, connected
 from prc.providers.prompts import DATA_RULE, fenced, quoted
 from prc.records.codec import to_data, to_json
 from prc.records.ids import content_id
 from prc.secrets import family_of, redact
-
-__all__ = ["Opinion", "ReattackInput", "ReviewInput", "callers", "reattack", "review"]
 
 _Judge = Literal["review", "reattack"]
 _EXPLANATION_LENGTH = 1000

@@ -156,9 +156,9 @@ def _verdict(verdict: Verdict) -> dict[str, str]:
 
 def _fix(run: Run, fix: Fix, redactor: Redactor) -> dict[str, Any]:
     rows = redactor.of_fix(run, fix)
-    rest = [("hunk", f"The rest is in {shown(fix.diff_path)} in the run's folder.")] * (
-        len(rows) > _DIFF_ROWS
-    )
+    diff = [(kind, clipped(text, _DIFF_WIDTH)) for kind, text in rows[:_DIFF_ROWS]]
+    if len(rows) > _DIFF_ROWS:
+        diff.append(("hunk", f"The rest is in {shown(fix.diff_path)} in the run's folder."))
     return {
         "status": fix.status,
         "rule": shown(fix.rule),
@@ -169,7 +169,7 @@ def _fix(run: Run, fix: Fix, redactor: Redactor) -> dict[str, Any]:
         "proof": (fix.proof or "").replace("_", " "),
         "verdict": _verdict(fix.verdict) if fix.verdict else None,
         "rerun": shown(fix.rerun or ""),
-        "diff": [(kind, clipped(text, _DIFF_WIDTH)) for kind, text in rows[:_DIFF_ROWS]] + rest,
+        "diff": diff,
     }
 
 

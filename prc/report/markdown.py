@@ -86,7 +86,8 @@ def _for_a_human(run: Run) -> list[str]:
 def _examples(outcomes: list[FindingOutcome]) -> str:
     findings = (outcome.finding for outcome in outcomes[:_EXAMPLES])
     lines = [f"**{f.severity}** {_prose(f'{f.label}: {f.summary}')}" for f in findings]
-    lines += [f"and {len(outcomes) - _EXAMPLES:,} more"] * (len(outcomes) > _EXAMPLES)
+    if len(outcomes) > _EXAMPLES:
+        lines.append(f"and {len(outcomes) - _EXAMPLES:,} more")
     return "".join(f"\n  - {line}" for line in lines)
 
 
@@ -118,7 +119,7 @@ def _kept_out(run: Run) -> list[str]:
 def _details(run: Run, fix: Fix) -> Iterator[str]:
     rows = [clipped(row.text, 120) for row in Redactor(run).of_fix(run, fix)]
     if rows:
-        lines = rows[:_DIFF_ROWS] + ["..."] * (len(rows) > _DIFF_ROWS)
+        lines = [*rows[:_DIFF_ROWS], "..."] if len(rows) > _DIFF_ROWS else rows
         fence = _backticks(lines, 3)
         yield from (fence + "diff", *lines, fence)
     if fix.rerun:
@@ -168,7 +169,7 @@ def _code(text: str) -> str:
 
 def _span(safe: str) -> str:
     ticks = _backticks([safe], 1)
-    space = " " * (safe[0] in "` " or safe[-1] in "` ")
+    space = " " if safe[0] in "` " or safe[-1] in "` " else ""
     return ticks + space + safe + space + ticks
 
 

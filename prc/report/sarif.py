@@ -41,7 +41,7 @@ def scan_sarif(scan: Scan) -> bytes:
 
 
 def _as_scanned(scan: Scan) -> list[_Alert]:
-    return [_Alert(f) for f in scan.findings if f.scanner != CATALOG and f.id not in (scan.suppressed or {})]
+    return [_Alert(finding) for finding in summary.reported(scan)]
 
 
 def run_sarif(run: Run) -> bytes:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
 from prc.model.agent import AgentExecution, AgentFailure
-from prc.model.finding import SEVERITIES, Finding
+from prc.model.assessment import Scan, ScannerSummary
+from prc.model.finding import CATALOG, SEVERITIES, Finding
 from prc.model.run import Candidate, FindingOutcome, Fix, Run
 from prc.report.diff import changes_mode
 from prc.text import listing, plural
@@ -48,6 +49,7 @@ _GATE_STATES = {
     "environment_blocked": "a check could not run on this machine",
     "machine_work_complete_manual_evidence_remaining": "some checks need a person's evidence",
 }
+_USAGE = {"input_tokens": "{:,} tokens in", "output_tokens": "{:,} tokens out", "cost_usd": "${:,.4f}"}
 
 
 class RuleFixed(NamedTuple):
@@ -77,6 +79,12 @@ def place(finding: Finding) -> str:
     return listing(map(str, finding.locations), 3)
 
 
+def reported(scan: Scan) -> list[Finding]:
+    """The scanners' findings, without those that the owner suppressed."""
+    suppressed = scan.suppressed or {}
+    return [f for f in scan.findings if f.scanner != CATALOG and f.id not in suppressed]
+
+
 def verified(run: Run) -> list[Fix]:
     """The fixes that are in the result."""
     return [fix for fix in run.fixes if fix.status == "verified"]
@@ -95,8 +103,7 @@ def kept_out_alike(run: Run) -> list[list[Fix]]:
 
 def new_rules(run: Run) -> list[str]:
     """The rules whose new findings kept fixes out, the most frequent first."""
-    reasons = (fix.verdict.reason for fix in run.fixes if fix.verdict and fix.verdict.code == "new_finding")
-    rules = Counter(reason.partition(": ")[0].removeprefix("introduces ") for reason in reasons)
+    rules = Counter(fix.verdict.rule for fix in run.fixes if fix.verdict and fix.verdict.rule)
     return [rule for rule, _ in rules.most_common()]
 
 
@@ -142,12 +149,12 @@ def _achieved(run: Run) -> str:
     return f"Fixed {' and '.join(counts)} in {files}" if counts else f"Proved a change to {files}"
 
 
-def coverage(run: Run) -> list[str]:
+def coverage(scanners: Iterable[ScannerSummary]) -> list[str]:
     """A line for each scanner, since one that read no file finds nothing too."""
     return [
         f"{scanner.name} scanned {plural(scanner.scanned_files, 'file')}"
         + (f", and could not read {len(scanner.unreadable):,}" if scanner.unreadable else "")
-        for scanner in run.final_run.scanners
+        for scanner in scanners
     ]
 
 
@@ -263,8 +270,6 @@ def _spent(calls: list[AgentExecution | AgentFailure]) -> str:
     for name, words in _USAGE.items():
         values = [value for call in calls if (value := getattr(call.usage, name, None)) is not None]
         if values:
-            parts.append("at least " * (len(values) < len(calls)) + words.format(sum(values)))
+            hedge = "at least " if len(values) < len(calls) else ""
+            parts.append(hedge + words.format(sum(values)))
     return ", ".join(parts)
-
-
-_USAGE = {"input_tokens": "{:,} tokens in", "output_tokens": "{:,} tokens out", "cost_usd": "${:,.4f}"}

@@ -14,16 +14,15 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
+import prc
 from prc.errors import InputError, PolicyError, ProviderError
 from prc.model.agent import ProviderOptions
 from prc.model.change import sha256
 from prc.model.deadline import Deadline
-from prc.providers import steps
 from prc.providers.calls import propose
 from prc.providers.choose import diagnose, open_provider
 from prc.records.codec import to_json
 from prc.records.ids import record_id
-from prc.tree import snapshot
 from tests.providers.samples import TEST, TOKEN, Scripted, command, command_options, task_in
 from tests.providers.standin import answer_to
 from tests.support import REPOSITORY, write
@@ -221,13 +220,14 @@ def test_diagnosing_runs_nothing(tmp_path, monkeypatch):
 def step(tmp_path, code, folder="out"):
     if not (tmp_path / "task.json").exists():
         (tmp_path / "task.json").write_bytes(to_json(task_in(tmp_path)))
-    tree = snapshot.take(tmp_path / "project")
-    return steps.run(command_options(tmp_path, code), tmp_path / "task.json", tmp_path / folder, tree)
+    program = command_options(tmp_path, code).provider_executable
+    options = {"provider": "command", "provider_executable": program, "allow_remote_source_processing": True}
+    return prc.run_task(tmp_path / "task.json", tmp_path / folder, tmp_path / "project", **options)
 
 
 def test_the_run_step_leaves_a_valid_output(tmp_path):
     record = step(tmp_path, ANSWER)
-    assert steps.validate_output(tmp_path / "task.json", tmp_path / "out/agent-output.json") == record.output
+    assert prc.validate_output(tmp_path / "task.json", tmp_path / "out/agent-output.json") == record.output
     for folder, words in (
         ("out", "not empty"),
         ("project/out", "inside the project"),

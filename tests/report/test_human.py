@@ -8,8 +8,10 @@ from attrs import evolve
 import prc
 from prc.model.agent import AgentFailure, Usage
 from prc.model.verdict import failed
-from prc.report.human import plan_text, run_text, scan_text
+from prc.report.human import run_text
 from prc.report.markdown import markdown
+from prc.report.plan_text import plan_text
+from prc.report.scan_text import scan_text
 from tests.report.runs import PLANTED, TOKEN, enlarged, hostile, planted
 from tests.support import need, write
 
@@ -76,7 +78,7 @@ def test_the_commonest_new_rules_are_offered_for_allow_new(backlog):
     [culprit] = [fix for fix in backlog.fixes if fix.status == "rejected"]
 
     def hint(*rules):
-        verdicts = (failed("new_finding", f"introduces {rule}: a: b") for rule in rules)
+        verdicts = (evolve(failed("new_finding", "introduces something"), rule=rule) for rule in rules)
         run = evolve(backlog, fixes=tuple(evolve(culprit, verdict=verdict) for verdict in verdicts))
         return run_text(run).partition("\nNext\n")[2]
 
