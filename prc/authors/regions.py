@@ -1,10 +1,12 @@
 """Rounds of splices on one file, composed into disjoint splices on its first bytes."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from attrs import field, frozen
 
+from prc.diffs import split_lines
 from prc.model.change import Splice, Suggestion, spliced
 from prc.model.finding import Finding
 
@@ -75,10 +77,23 @@ class Layers:
         for step in steps:
             for splice in step.suggestion.splices:
                 if splice.text != self.current[splice.start : splice.end]:
-                    shared.setdefault(splice, []).append(step)
+                    shared.setdefault(_narrowed(splice, self.current), []).append(step)
         return (
             _Piece(s.start, s.end, s.start == s.end, Region(s, tuple(by)), True) for s, by in shared.items()
         )
+
+
+def _narrowed(splice: Splice, data: bytes) -> Splice:
+    """Without the lines at its ends that it only repeats, which may hold other findings. One line stays."""
+    old, new = deque(split_lines(data[splice.start : splice.end])), deque(split_lines(splice.text))
+    start, end = splice.start, splice.end
+    while len(old) > 1 and len(new) > 1 and old[0] == new[0]:
+        start += len(old.popleft())
+        new.popleft()
+    while len(old) > 1 and len(new) > 1 and old[-1] == new[-1]:
+        end -= len(old.pop())
+        new.pop()
+    return Splice(start, end, b"".join(new))
 
 
 def _growth(splice: Splice) -> int:

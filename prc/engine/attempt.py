@@ -147,6 +147,14 @@ def judge(session: Session, gates: Sequence[Gate], case: Case) -> list[Verdict]:
     return verdicts
 
 
+def probe_verdict(session: Session, gate: Gate, case: Case) -> Verdict:
+    """A gate's verdict in a search, which cannot go on without one."""
+    (verdict,) = judge(session, [gate], case)
+    if verdict.code in (UNAVAILABLE, "deadline") or session.deadline.expired:
+        raise UnavailableError(f"a fix {verdict.reason}")
+    return verdict
+
+
 def _verdict(gate: Gate, case: Case) -> Verdict:
     try:
         verdict = gate.judge(case)

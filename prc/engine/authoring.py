@@ -29,6 +29,8 @@ class _Answers:
     def draft(self, chosen: Sequence[Finding]) -> list[Part]:
         return [self.alone(finding) for finding in chosen]
 
+    sketch = draft  # nothing follows from a model's fix
+
     def alone(self, finding: Finding) -> Part:
         return self.parts[finding.id]
 

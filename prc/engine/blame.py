@@ -1,21 +1,34 @@
-"""Finding the fixes that a gate objects to: by name, by location, and then by bisection.
+"""Finding the fixes that a gate objects to: by name, by location, in pools, and by bisection.
 
 Nothing here is trusted. A wrong guess costs a good fix or another round, and never admits a bad one.
 """
 
 import bisect
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
 
 from attrs import evolve
 
 from prc.diffs import Source
+from prc.model.change import content_of
 from prc.model.contract import Case, placements
-from prc.model.finding import Finding
+from prc.model.finding import Finding, Location
 from prc.model.verdict import Verdict
 
 Culprits = dict[str, Verdict]  # by finding ID
 # Yields findings to try together, is sent the problem that they have if any, and returns the culprit.
 Search = Generator[list[Finding], Verdict | None, tuple[Finding, Verdict]]
+
+
+class Origin(NamedTuple):
+    """What a problem keeps from one draft to another."""
+
+    path: str
+    line: int  # in the base
+    code: str
+    rule: str | None
 
 
 def problems_in(verdict: Verdict) -> list[Verdict]:
@@ -38,17 +51,16 @@ class Whereabouts:
     """Which findings' fixes wrote each line of a candidate."""
 
     def __init__(self, case: Case) -> None:
-        self._case, self._placed = case, placements(case.parts)
-        self._sources: dict[str, Source] = {}
+        self._placed = placements(case.parts)
+        self._old = cache(lambda path: Source(content_of(case.base, path)))
+        self._new = cache(lambda path: Source(case.candidate.read(path)))
 
     def suspects(self, problem: Verdict) -> list[Finding]:
         """The findings whose fixes touch the problem's lines in their order, or else the nearest above."""
         found: dict[str, Finding] = {}
         for place in problem.locations:
             if place.line and (placed := self._placed.get(place.path)):
-                if place.path not in self._sources:
-                    self._sources[place.path] = Source(self._case.candidate.read(place.path))
-                start, end = map(self._sources[place.path].offset_of, (place.line, place.line + 1))
+                start, end = map(self._new(place.path).offset_of, (place.line, place.line + 1))
                 first = bisect.bisect_left(placed, start, key=lambda item: item.end)
                 last = bisect.bisect_left(placed, end, key=lambda item: item.start)
                 touching = [item for item in placed[first:last] if item.end > start or item.start == item.end]
@@ -56,10 +68,38 @@ class Whereabouts:
                 found |= {finding.id: finding for item in near for finding in item.part.findings}
         return list(found.values())
 
+    def origin(self, problem: Verdict) -> Origin:
+        """The problem at its line in the base. All that a fix wrote counts as on the fix's first line."""
+        place = problem.locations[0] if problem.locations else Location("")
+        line, placed = place.line or 0, self._placed.get(place.path)
+        if line and placed:
+            offset = self._new(place.path).offset_of(line)
+            if index := bisect.bisect_right(placed, offset, key=lambda item: item.start):
+                item = placed[index - 1]
+                offset = item.splice.start if offset < item.end else offset - item.end + item.splice.end
+            line = self._old(place.path).line_at(offset)
+        return Origin(place.path, line, problem.code, problem.rule)
+
     def lone_suspects(self, problems: Iterable[Verdict]) -> Culprits:
         """The problems that lie where just one fix wrote."""
         pairs = ((self.suspects(problem), problem) for problem in reversed(list(problems)))
         return {suspects[0].id: problem for suspects, problem in pairs if len(suspects) == 1}
+
+
+def pooled(
+    by_file: Mapping[str, Sequence[Finding]], probe: Callable[[list[Finding]], Iterable[Origin]]
+) -> dict[Origin, Finding]:
+    """The likely cause of each problem, for one probe for each binary digit of the most fixes in a file.
+
+    A file's fixes are numbered from 1, and a pool holds those with a 1 at one digit. The pools that show a
+    problem then spell the number of its cause, if it has a single one.
+    """
+    numbers: Counter[Origin] = Counter()
+    for digit in range(max(map(len, by_file.values())).bit_length()):
+        bit = 1 << digit
+        pool = [finding for file in by_file.values() for n, finding in enumerate(file, 1) if n & bit]
+        numbers.update(dict.fromkeys(probe(pool), bit))
+    return {key: by_file[key.path][n - 1] for key, n in numbers.items() if n <= len(by_file[key.path])}
 
 
 def bisection(findings: Sequence[Finding], suspects: Sequence[Finding], problem: Verdict) -> Search:

@@ -39,14 +39,17 @@ class Drafter:
 
     def draft(self, chosen: Sequence[Finding]) -> list[Part]:
         """The disjoint parts that fix the chosen findings, each of which carries its suggestion."""
-        by_path: dict[str, dict[str, Finding]] = {}
-        for finding in chosen:
-            by_path.setdefault(finding.path or "", {})[finding.id] = finding
-        keys = {path: (path, frozenset(roots)) for path, roots in sorted(by_path.items())}
+        by_path = _by_path(chosen)
+        keys = {path: (path, frozenset(roots)) for path, roots in by_path.items()}
         if fresh := {path: by_path[path] for path, key in keys.items() if key not in self._done}:
             for path, layers in self._formatted(self._settled(fresh)).items():
                 self._done[keys[path]] = list(_parts(path, layers.regions))
         return [part for key in keys.values() for part in self._done[key]]
+
+    def sketch(self, chosen: Sequence[Finding]) -> list[Part]:
+        """Only the first round of a draft, which takes no scan."""
+        files = {p: _round(p, self._untouched(p), _own_steps(roots)) for p, roots in _by_path(chosen).items()}
+        return [part for path, layers in files.items() for part in _parts(path, layers.regions)]
 
     def alone(self, finding: Finding) -> Part:
         """A finding's own fix, with nothing that follows from it."""
@@ -54,10 +57,14 @@ class Drafter:
         step = Step(finding, finding.rule, finding.suggestion)
         return _part(finding.path or "", [Region(splice, (step,)) for splice in finding.suggestion.splices])
 
+    def _untouched(self, path: str) -> Layers:
+        data = self._session.base.read(path)
+        return Layers(data, data)
+
     def _settled(self, roots: dict[str, dict[str, Finding]]) -> dict[str, Layers]:
-        files = {path: Layers(data := self._session.base.read(path), data) for path in roots}
+        files = {path: self._untouched(path) for path in roots}
         seen = {path: {hash(layers.current)} for path, layers in files.items()}
-        steps = {p: [Step(f, f.rule, f.suggestion) for f in roots[p].values() if f.suggestion] for p in roots}
+        steps = {path: _own_steps(roots[path]) for path in roots}
         for _ in range(MAX_ROUNDS):
             moving = {}
             for path, offered in steps.items():
@@ -104,6 +111,17 @@ class Drafter:
 
     def _change(self, files: dict[str, Layers]) -> Change:
         return Change(rewrite(self._session.base, path, layers.current) for path, layers in files.items())
+
+
+def _by_path(findings: Sequence[Finding]) -> dict[str, dict[str, Finding]]:
+    by_path: dict[str, dict[str, Finding]] = {}
+    for finding in findings:
+        by_path.setdefault(finding.path or "", {})[finding.id] = finding
+    return dict(sorted(by_path.items()))
+
+
+def _own_steps(roots: dict[str, Finding]) -> list[Step]:
+    return [Step(root, root.rule, root.suggestion) for root in roots.values() if root.suggestion]
 
 
 def _round(path: str, layers: Layers, offered: list[Step]) -> Layers:

@@ -85,9 +85,8 @@ def note_attempt(
 
 def rerun_hint(session: Session, verdict: Verdict) -> str | None:
     """The command with which a person runs the first test that a fix breaks."""
-    if not (verdict.tests and session.uses("tests") and session.tests.latest_kind):
-        return None
-    return session.examiner.suite(session.tests.latest_kind).rerun_hint(verdict.tests[0])
+    kind = session.examiner.kind_of(verdict.tests[0]) if verdict.tests else None
+    return session.examiner.suite(kind).rerun_hint(verdict.tests[0]) if kind else None
 
 
 def _rejection(trial: Trial) -> tuple[str, str]:

@@ -55,7 +55,7 @@ def _is_old(project: Tree) -> bool:
 
 def _formatted(session: Session, sources: Mapping[str, bytes], limits: Mapping[str, str]) -> dict[str, bytes]:
     """Each file formatted whole. One that ruff cannot format stays as it is."""
-    result = {}
+    result: dict[str, bytes] = {}
     for limit in set(limits.values()):
         ruff = find_program(Ruff.executable, Ruff.install, session.target)
         with scratch.folder() as folder:

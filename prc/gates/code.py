@@ -55,7 +55,7 @@ def tested_as(path: str) -> Language | None:
     return language_of(path) or next(manifest, None)
 
 
-def new_tests(case: Case) -> list[str]:
+def _new_tests(case: Case) -> list[str]:
     """The test files that the change adds. An empty package marker is none."""
     added = (edit for edit in case.change.edits if edit.old_sha256 is None and (edit.content or b"").strip())
     return [edit.path for edit in added if is_test(edit.path) and is_code(edit.path)]
@@ -153,7 +153,7 @@ class Changed:
 
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.new_tests = set(new_tests(case))
+        self.new_tests = _new_tests(case)
         self.upgrades = _upgrades(case)  # manifest -> the dependencies that moved, at their new versions
         skipped = {edit.path for edit in case.change.edits if edit.old_sha256 is None and is_test(edit.path)}
         self.files = {
@@ -166,6 +166,10 @@ class Changed:
             for item in file.placed:
                 if id(item) not in file.cosmetic:
                     self._altering.setdefault(id(item.part), []).append((file, item))
+
+    def tests_of(self, part: Part) -> list[str]:
+        """The test files that the part adds."""
+        return [path for path in self.new_tests if path in part.splices]
 
     def alterations(self, part: Part) -> list[tuple[ChangedFile, Placed]]:
         """The part's splices that may change what the program does. With none, its proof is exact."""

@@ -28,7 +28,6 @@ class Breakage(NamedTuple):
     """Tests that passed on the base and fail on a changed tree."""
 
     tests: tuple[str, ...]  # every time
-    alone: bool = True  # also when they are run without the rest of the suite
     doubtful: tuple[str, ...] = ()  # only sometimes, yet never on the base
     run: SuiteRun | None = None  # the last rerun, which tells best what each test executes
 
@@ -53,6 +52,7 @@ class Examiner(contextlib.ExitStack):
         self._kinds: dict[tuple[str, Language], SuiteKind | None] = {}
         self._runs: dict[tuple[Path, str, SuiteKind, Install | None], Future[SuiteRun]] = {}
         self._first: dict[SuiteKind, SuiteRun] = {}
+        self._need_company: set[str] = set()  # tests that broke, but not when they were run alone
         self._counts: list[bool] = []
         self._copy: Tree | None = None
         self._copies = self.enter_context(contextlib.ExitStack())
@@ -112,15 +112,31 @@ class Examiner(contextlib.ExitStack):
         if not suspects:
             return Breakage(())
         if after.execution.outcome == "timeout":  # one more wait is enough to tell a hang from a slow machine
-            again = self.rerun(tree, kind, (), install)
-            return Breakage(tuple(not_passed(again, suspects)), alone=False)
-        some = suspects[:_RERUN_AT_MOST]
-        breakage = self._rerun_both(base, tree, kind, install, some, alone=True)
+            self._need_company.update(suspects)
+            return Breakage(tuple(not_passed(self.rerun(tree, kind, (), install), suspects)))
+        self._need_company.difference_update(suspects)
+        breakage = self._rerun_both(base, tree, kind, install, suspects[:_RERUN_AT_MOST], alone=True)
         if not (breakage.tests or breakage.doubtful):  # they are flaky, or depend on the tests before them
+            self._need_company.update(suspects)
             breakage = self._rerun_both(base, tree, kind, install, suspects, alone=False)
         if not (breakage.tests or breakage.doubtful):
             self.flaky.update(suspects)
         return breakage
+
+    def fail_alone(self, tests: Iterable[str]) -> bool:
+        """Whether these broken tests also fail without the rest of their suite."""
+        return self._need_company.isdisjoint(tests)
+
+    def still_failing(self, tree: Tree, tests: Sequence[str], install: Install | None) -> tuple[str, ...]:
+        """Those of one suite's broken tests that fail on this tree too, from as small a run as can show it."""
+        kind, only = self.kind_of(tests[0]), tests if self.fail_alone(tests) else ()
+        assert kind
+        return tuple(not_passed(self.rerun(tree, kind, only, install), tests))
+
+    def kind_of(self, test: str) -> SuiteKind | None:
+        """The suite whose full run reported this test. A library user's gate may name others."""
+        done = (run.result() for run in self._runs.values() if run.done() and not run.exception())
+        return next((run.execution.kind for run in done if test in run.tests), None)
 
     def _rerun_both(
         self,
@@ -143,10 +159,10 @@ class Examiner(contextlib.ExitStack):
             }
             always = tuple(test for test, count in failures.items() if count == number)
             if always and number >= RERUNS:
-                return Breakage(always, alone, run=new.result())
+                return Breakage(always, run=new.result())
             if not any(failures.values()) and (number >= RERUNS or not alone or not failures):
                 break
-        return Breakage((), alone, tuple(test for test, count in failures.items() if count))
+        return Breakage((), tuple(test for test, count in failures.items() if count))
 
     def executions_of(self, tree: Tree) -> list[Verification]:
         """The records of the full runs that finished on a candidate."""

@@ -1,7 +1,7 @@
 """Gates 7 and 8 for scanners: the findings are gone from files that were really scanned, and none is new."""
 
 import fnmatch
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from attrs import evolve
 
@@ -88,7 +88,7 @@ class Rescan:
         return self._last[1:]
 
 
-def is_allowed(finding: Finding, rules: tuple[str, ...]) -> bool:
+def is_allowed(finding: Finding, rules: Iterable[str]) -> bool:
     """Whether the finding's rule is one of these, which may have wildcards, in any letter case."""
     return any(fnmatch.fnmatchcase(finding.rule.lower(), rule.lower()) for rule in rules)
 

@@ -39,7 +39,7 @@ class Strength:
             return combined(problems, "")
         self.proofs = []
         for part in case.parts:
-            own_tests = sorted(self._tests.changed(case).new_tests.intersection(part.splices))
+            own_tests = self._tests.changed(case).tests_of(part)
             if case.searching and (own_tests or part.trust == "safe"):
                 continue
             proof = self.new_tests.judge(case, part, own_tests) if own_tests else None

@@ -7,7 +7,7 @@ from typing import get_args
 
 from attrs import evolve
 
-from prc.gates.code import Changed, is_code, new_tests, tested_as
+from prc.gates.code import Changed, is_code, tested_as
 from prc.gates.examiner import Breakage, Examiner
 from prc.model.contract import Case
 from prc.model.finding import Dependency, Location
@@ -26,8 +26,6 @@ class Tests:
     def __init__(self, examiner: Examiner, package_folder: Path | None) -> None:
         self.examiner, self._packages = examiner, package_folder
         self._changed: Changed | None = None
-        self.latest_kind: SuiteKind | None = None  # the suite that ran last, and so the one that failed
-        self.fail_alone = True  # whether the tests that it broke also fail without the others
 
     def changed(self, case: Case) -> Changed:
         """The case's changed files, analysed once."""
@@ -46,7 +44,7 @@ class Tests:
         changed = self.changed(case)
         paths = {file.path for part in case.parts for file, _ in changed.alterations(part)}
         kinds = [kind for path in sorted(paths) for kind in self.kinds_for(case, path)]
-        added = (self.examiner.kind(case.candidate, tested_as(path)) for path in new_tests(case))
+        added = (self.examiner.kind(case.candidate, tested_as(path)) for path in changed.new_tests)
         return list(dict.fromkeys([*kinds, *filter(None, added)]))
 
     def run_of(self, case: Case, kind: SuiteKind) -> SuiteRun:
@@ -68,9 +66,14 @@ class Tests:
 
     def judge(self, case: Case) -> Verdict:
         """Gate 9."""
+        kinds = [] if case.searching else self.kinds(case)
+        for kind in kinds:  # both sides run at once
+            if self.has_baseline(case, kind):
+                self.examiner.start(case.base, kind)
+            self.examiner.start(case.candidate, kind, self.install(case))
         if problems := list(self._untestable(case)):
             return combined(problems, "")
-        if case.searching or not (kinds := self.kinds(case)):
+        if not kinds:
             return passed("no test is needed: no code changed, or only its comments and layout", "not_needed")
         passing = 0
         for kind in kinds:
@@ -82,25 +85,19 @@ class Tests:
 
     def has_baseline(self, case: Case, kind: SuiteKind) -> bool:
         """Whether the base has tests of this kind. A first test has none before it."""
-        languages = (language for language in get_args(Language))
         if kind == "command":
-            return any(self.changed(case).alterations(part) for part in case.parts) or not _is_first_test(
-                case
-            )
-        return any(self.examiner.kind(case.base, language) == kind for language in languages)
+            changed = self.changed(case)
+            is_first_test = case.contract.assertion_id is not None and changed.new_tests
+            return not is_first_test or any(map(changed.alterations, case.parts))
+        return any(self.examiner.kind(case.base, language) == kind for language in get_args(Language))
 
     def _untestable(self, case: Case) -> Iterator[Verdict]:
         changed = self.changed(case)
         upgrades = changed.upgrades
         tested = functools.cache(lambda path: self._is_tested(case, path))
-        if not case.searching:  # both sides run at once
-            for kind in self.kinds(case):
-                if self.has_baseline(case, kind):
-                    self.examiner.start(case.base, kind)
-                self.examiner.start(case.candidate, kind, self.install(case))
         for part in case.parts:
             for path in dict.fromkeys(file.path for file, _ in changed.alterations(part)):
-                proves_itself = part.trust == "proposed" and changed.new_tests.intersection(part.splices)
+                proves_itself = part.trust == "proposed" and changed.tests_of(part)
                 if (
                     not tested(path)
                     and not proves_itself
@@ -111,7 +108,7 @@ class Tests:
                 elif path in upgrades and self._packages is None:
                     why = "cannot be tested without the new version. Name a folder that has it: --package-folder"
                     yield about(inconclusive("not_installed", why, Location(path)), part.findings)
-        for path in new_tests(case):
+        for path in changed.new_tests:
             if not self.examiner.kind(case.candidate, tested_as(path)):
                 yield failed(
                     "not_collected", f"adds {path}, which no test runner of prc's collects", Location(path)
@@ -126,7 +123,7 @@ class Tests:
 
     def _problems(self, case: Case, kind: SuiteKind) -> Iterator[Verdict]:
         examiner, install = self.examiner, self.install(case)
-        self.latest_kind, has_baseline = kind, self.has_baseline(case, kind)
+        has_baseline = self.has_baseline(case, kind)
         if has_baseline:
             examiner.baseline(case.base, kind)
         run = self.run_of(case, kind)
@@ -138,7 +135,6 @@ class Tests:
             examiner.breakage(case.base, case.candidate, kind, install) if has_baseline else Breakage(())
         )
         if tests := breakage.tests or breakage.doubtful:
-            self.fail_alone = breakage.alone
             examiner.logs[f"failure-{len(examiner.logs):03}-{kind}.log"] = run.log
             yield evolve(
                 broke(tests, sure=bool(breakage.tests)),
@@ -180,10 +176,6 @@ def broke(tests: tuple[str, ...], *, sure: bool = True) -> Verdict:
     if sure:
         return Verdict("fail", "tests_failed", f"breaks {names}", tests=tests)
     return Verdict("inconclusive", "tests_unsteady", f"may make {names} fail now and then", tests=tests)
-
-
-def _is_first_test(case: Case) -> bool:
-    return case.contract.assertion_id is not None and bool(new_tests(case))
 
 
 def _same(one: Dependency, other: Dependency) -> bool:

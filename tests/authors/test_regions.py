@@ -38,3 +38,9 @@ def test_equal_splices_are_shared_and_overlapping_ones_wait():
 def test_a_suggestion_must_lie_inside_its_file():
     bad = [(), (Splice(0, 9, b""),), (Splice(2, 1, b""),), (Splice(0, 2, b""), Splice(1, 3, b""))]
     assert not any(is_well_formed(step(*splices).suggestion, 5) for splices in bad)
+
+
+def test_lines_that_a_splice_only_repeats_stay_outside_its_region():
+    data = b"let a = {\n  var b\n}\n"
+    wide = Step(None, "r", Suggestion((Splice(0, 19, b"const a = {\n  var b\n}"),), "safe", "x"))
+    assert Layers(data, data).after([wide]).splices == [Splice(0, 10, b"const a = {\n")]

@@ -88,10 +88,44 @@ def test_a_new_finding_rejects_only_its_cause_unless_it_is_allowed(tmp_path):
     assert 'warnings.warn("a", stacklevel=2)' in result(formatted, "app.py")
 
 
-def test_a_new_finding_far_from_its_cause_is_traced_by_bisection(tmp_path):
+def test_a_new_finding_far_from_its_cause_is_traced_to_it(tmp_path):
     scanner = Rewriter(**RENAMES, far=(r"\A(?=(?s:.*)new5)", None))
     run = prc.fix(project(tmp_path, VALUES), scanners=[scanner])
     assert kept_out(run) == {"r5": ("rejected", "no_regression", "new_finding")}
+
+
+def test_many_causes_far_from_their_new_findings_share_a_few_scans(tmp_path):
+    bad = (3, 4, 17, 30, 41, 58)
+    source = "".join(f"v{n} = 'old{n}.'\n" for n in range(60)) + "".join(f"w{n} = 0\n" for n in bad)
+
+    class Far(Rewriter):
+        scans = 0
+
+        def scan(self, tree, paths, deadline):
+            self.scans += 1
+            data = tree.read("app.py").decode()
+            self.rules = {f"r{n}": (rf"old{n}\.", f"new{n}.") for n in range(60)}
+            self.rules["far"] = ("|".join(["never", *(f"w{n} " for n in bad if f"new{n}." in data)]), None)
+            return super().scan(tree, paths, deadline)
+
+    root = project(tmp_path, {"app.py": source, "test_app.py": "import app\ndef test(): assert app.v0"})
+    run = prc.fix(root, scanners=[scanner := Far()])
+    blamed = {fix.rule: (fix.verdict.rule, fix.verdict.locations[0].line) for fix in run.fixes if fix.verdict}
+    assert blamed == {f"r{n}": ("far", line) for line, n in enumerate(bad, 61)}
+    assert scanner.scans <= 14
+
+
+def test_a_new_finding_that_two_fixes_cause_together_costs_one_of_them(tmp_path):
+    scanner = Rewriter(**RENAMES, far=(r"\A(?=(?s:.*)new2(?s:.*)new6)", None))
+    (fix,) = [fix for fix in prc.fix(project(tmp_path, VALUES), scanners=[scanner]).fixes if fix.verdict]
+    assert fix.rule == "r6"
+    assert fix.verdict.reason.endswith("together with the fix of r2 at app.py:6")
+
+
+def test_a_follow_on_that_breaks_a_test_is_laid_to_the_fix_that_brought_it(tmp_path):
+    scanner = Rewriter(**RENAMES, then=("'new3'", "''"))
+    run = prc.fix(project(tmp_path, VALUES), scanners=[scanner])
+    assert kept_out(run) == {"r3": ("rejected", "tests", "tests_failed")}
 
 
 def test_two_fixes_that_fail_only_together_and_a_third_that_fails_alone(tmp_path):
