@@ -10,7 +10,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from prc.detect.categories import classified
-from prc.detect.identity import identify
+from prc.detect.identity import Sighting, identify_at
 from prc.detect.imported import gitleaks, sarif, snyk, sonar
 from prc.detect.imported.matching import match_paths
 from prc.detect.imported.report import Claim, Report
@@ -78,33 +78,19 @@ def _read(document: Any) -> Report:
 
 
 def _placed(report: Report, tree: Tree, root: Path) -> ScanReport:
-    by_spelling: dict[str | None, list[Claim]] = defaultdict(list)
-    named = functools.cache(
-        lambda f: classified(f) if f.scanner == report.name else evolve(classified(f), scanner=report.name)
-    )
-    for described, spelling, place in report.claims:
-        by_spelling[spelling].append(Claim(named(described), spelling, place))
-    report.claims.clear()
-    files = match_paths({*filter(None, by_spelling), *report.problems, *(report.covered or ())}, tree, root)
-    findings, unmatched = [claim.finding for claim in by_spelling.pop(None, [])], []
-    for spelling in list(by_spelling):
-        claims, path = by_spelling.pop(spelling), files.get(spelling or "")
-        why = "the file is shorter than the report says" if path else "no such file in the project"
-        for claim, finding in zip(claims, _located(claims, tree, path), strict=True):
-            if finding:
-                findings.append(finding)
-            else:
-                unmatched.append(redact(f"{claim.finding.rule} at {spelling}: {why}"))
+    spellings = {claim.path for claim in report.claims if claim.path}
+    files = match_paths({*spellings, *report.problems, *(report.covered or ())}, tree, root)
+    sightings, unmatched = _sighted(report, files, tree)
     unreadable = {
         files[spelling]: redact(why) for spelling, why in report.problems.items() if spelling in files
     }
     if report.covered is None:  # the best guess is that a scanner reads all files of a kind
-        suffixes = {suffix_of(finding.path) for finding in findings if finding.path}
+        suffixes = set(map(suffix_of, {one.place.path for one in sightings if one.locations}))
         covered = {path for path in tree.inventory.files() if suffix_of(path) in suffixes}
     else:
         covered = {files[spelling] for spelling in report.covered if spelling in files}
     return ScanReport(
-        findings=identify(findings, tree),
+        findings=identify_at(sightings, tree),
         scanned=frozenset(covered - unreadable.keys()),
         unreadable=unreadable,
         unmatched=(*map(redact, report.gaps), *sorted(unmatched)),
@@ -112,14 +98,30 @@ def _placed(report: Report, tree: Tree, root: Path) -> ScanReport:
     )
 
 
-def _located(claims: list[Claim], tree: Tree, path: str | None) -> list[Finding | None]:
-    if path is None:
-        return [None] * len(claims)
-    views = functools.cache(functools.partial(Positions, path, tree.read(path)))
-    fixable = suffix_of(path) != ".ipynb"  # a scanner counts lines within a notebook's cells
-    return [
-        evolve(claim.finding, locations=(placed[0],), suggestion=placed[1] if fixable else None)
-        if (placed := claim.place(views))
-        else None
-        for claim in claims
-    ]
+def _sighted(report: Report, files: dict[str, str], tree: Tree) -> tuple[list[Sighting], list[str]]:
+    """The claims that fit the tree, and a line for each of the others. It empties the report of claims."""
+    by_spelling: dict[str | None, list[Claim]] = defaultdict(list)
+    for claim in report.claims:
+        by_spelling[claim.path].append(claim)
+    report.claims.clear()
+    settled = functools.cache(functools.partial(_settled, report.name))
+    sightings = [Sighting(settled(claim.finding)) for claim in by_spelling.pop(None, [])]
+    unmatched = []
+    for spelling in list(by_spelling):
+        claims, path = by_spelling.pop(spelling), files.get(spelling or "")
+        views = functools.cache(functools.partial(Positions, path, tree.read(path))) if path else None
+        fixable = suffix_of(path or "") != ".ipynb"  # a scanner counts lines within a notebook's cells
+        why = "the file is shorter than the report says" if path else "no such file in the project"
+        for claim in claims:
+            if views and (placed := claim.place(views)):
+                location, fix = placed
+                sightings.append(Sighting(settled(claim.finding), (location,), fix if fixable else None))
+            else:
+                unmatched.append(redact(f"{claim.finding.rule} at {spelling}: {why}"))
+    return sightings, unmatched
+
+
+def _settled(scanner: str, finding: Finding) -> Finding:
+    """The finding classified by the rules of its own tool, and then under the report's name."""
+    finding = classified(finding)
+    return finding if finding.scanner == scanner else evolve(finding, scanner=scanner)

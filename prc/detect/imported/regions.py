@@ -12,7 +12,6 @@ from prc.model.change import Suggestion
 
 def at_region(region: Any, replacements: list[Any], unit: Unit | None, author: str) -> Place:
     """The place of a result. With no known unit, its fix is kept only if every unit gives the same one."""
-
     return functools.partial(_place, region, replacements, unit, author)
 
 
@@ -21,10 +20,7 @@ def _place(
 ) -> Placed | None:
     file = views(unit or "utf-16")
     placed: Placed | None
-    if (
-        region.get("startLine", 0) < 1
-        and max(region.get("charOffset", -1), region.get("byteOffset", -1)) >= 0
-    ):
+    if region.get("startLine", 0) < 1 and _has_offset(region):
         start, end = map(operator.index, _span(region, file))
         placed = (file.location(start, end), None) if start <= len(file.data) else None
     else:
@@ -36,6 +32,10 @@ def _place(
         return placed[0], _suggestion(replacements, file, author)
     readings = {_suggestion(replacements, views(each), author) for each in typing.get_args(Unit)}
     return placed[0], readings.pop() if len(readings) == 1 else None
+
+
+def _has_offset(region: Any) -> bool:
+    return bool(max(region.get("charOffset", -1), region.get("byteOffset", -1)) >= 0)
 
 
 def _span(region: Any, file: Positions) -> tuple[int, int]:

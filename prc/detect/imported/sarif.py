@@ -1,6 +1,7 @@
 """SARIF 2.1.0."""
 
 import functools
+import marshal
 import posixpath
 import re
 from typing import Any
@@ -12,7 +13,7 @@ from prc.detect.imported.report import Claim, Report
 from prc.detect.scanners import ruff
 from prc.detect.scanners.positions import Unit
 from prc.errors import InputError
-from prc.model.finding import CATALOG, Finding, Severity
+from prc.model.finding import CATALOG, Category, Finding, Severity
 
 # Few scanners set `columnKind`, and some count bytes, for which it has no value.
 _UNITS: dict[str, Unit] = {
@@ -34,11 +35,8 @@ def read(log: Any) -> Report:
         raise InputError(f"it is SARIF {str(log['version'])[:20]}; have the scanner write 2.1.0")
     runs = [_Run(run) for run in log["runs"] or ()]
     tools = {run.tool for run in runs}
-    report = (
-        Report(runs[0].tool, runs[0].version)
-        if len(tools - {CATALOG}) == len(tools) == 1
-        else Report("sarif")
-    )
+    has_own_name = len(tools) == 1 and CATALOG not in tools
+    report = Report(runs[0].tool, runs[0].version) if has_own_name else Report("sarif")
     if not runs:
         report.gaps.append("the report holds no run")
     for run in runs:
@@ -60,7 +58,7 @@ class _Run:
             rule.get("id"): rule for component in components for rule in component.get("rules") or ()
         }
         self._rule_cwes: dict[str, tuple[int, ...]] = {}
-        self._findings: dict[str, Finding] = {}
+        self._findings: dict[bytes, Finding] = {}
         self._decoded = functools.cache(self._decode)
 
     def add_to(self, report: Report) -> None:
@@ -91,7 +89,8 @@ class _Run:
 
     def _finding(self, result: Any) -> Finding:
         """Results that differ only in their place share one value."""
-        said = repr([result.get(field) for field in _DESCRIBING])
+        # Several times as fast as `repr`. In version 2, equal values give equal bytes.
+        said = marshal.dumps(list(map(result.get, _DESCRIBING)), 2)
         if said not in self._findings:
             self._findings[said] = self._described(result)
         return self._findings[said]
@@ -101,17 +100,12 @@ class _Run:
         name = str(result.get("ruleId") or rule.get("id") or result.get("rule", {}).get("id") or self.tool)
         if name not in self._rule_cwes:
             self._rule_cwes[name] = _cwes(rule)
-        tags = (rule.get("properties") or {}).get("tags") or ()
         return Finding(
             scanner=self.tool,
             rule=name,
             summary=_message(result.get("message") or {}, rule) or name,
             severity=ruff.severity_of(name) if self.tool == "ruff" else _severity(result, rule),
-            category="secret"
-            if self.tool in _SECRET_SCANNERS
-            else "security"
-            if "security" in tags
-            else "quality",
+            category=_category(self.tool, rule),
             cwes=self._rule_cwes[name] or _cwes(result),
         )
 
@@ -169,6 +163,13 @@ def _message(message: Any, rule: Any) -> str:
     if arguments := {f"{{{at}}}": str(value) for at, value in enumerate(message.get("arguments") or ())}:
         text = re.sub(r"\{\d+\}", lambda match: arguments.get(match[0], match[0]), text)
     return " ".join(text.split())
+
+
+def _category(tool: str, rule: Any) -> Category:
+    if tool in _SECRET_SCANNERS:
+        return "secret"
+    tags = (rule.get("properties") or {}).get("tags") or ()
+    return "security" if "security" in tags else "quality"
 
 
 def _cwes(item: Any) -> tuple[int, ...]:
