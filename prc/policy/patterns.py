@@ -2,9 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from prc.errors import InputError
 from prc.paths import folded, parents_of
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 # As in Git, a name with a slash in its middle is anchored at the root, and the others match at any depth.
 _ANCHORED = (".github/workflows/",)
@@ -18,16 +23,7 @@ class Patterns:
         self.patterns = tuple(patterns)
         self._folders: dict[str, bool] = {}
         if patterns:
-            from pathspec import GitIgnoreSpec
-
-            if named := next((text for text in patterns if re.search(r"\[:[a-z]+:\]", text)), None):
-                raise InputError(f"the path pattern {named} has a named class; write a range, such as [0-9]")
-            try:
-                self._spec = GitIgnoreSpec.from_lines(map(folded, patterns), backend="simple")
-            except re.error as error:
-                raise InputError(f"a [...] in a path pattern is not valid: {error.msg}") from error
-            except ValueError as error:
-                raise InputError(f"a path pattern is not valid: {error}") from error
+            self._spec = _compiled(patterns)
 
     def match(self, path: str) -> bool:
         """Whether a file is matched. As in Git, `!` cannot bring back a file of a matched folder."""
@@ -46,6 +42,38 @@ class Patterns:
             )
             self._folders[folder] = bool(next(matches, False))
         return self._folders[folder]
+
+
+def _compiled(patterns: Sequence[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    if named := next((text for text in patterns if re.search(r"\[:[a-z]+:\]", text)), None):
+        raise InputError(f"the path pattern {named} has a named class; write a range, such as [0-9]")
+    try:
+        return GitIgnoreSpec([_pattern(folded(text)) for text in patterns], backend="simple")
+    except re.error as error:
+        raise InputError(f"a [...] in a path pattern is not valid: {error.msg}") from error
+    except ValueError as error:
+        raise InputError(f"a path pattern is not valid: {error}") from error
+
+
+def _pattern(text: str) -> "GitIgnoreSpecPattern":
+    """pathspec copies a `[...]` into its regular expression as it is, and `re` warns about `[[a]` or `[a&&b]`."""
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+
+    regex, include = GitIgnoreSpecPattern.pattern_to_regex(text)
+    if regex is None:  # a blank line or a comment
+        return GitIgnoreSpecPattern(text)
+    plain = re.sub(r"(?s)\\.|(\[\^?+)(.[^\]]*)\]", _with_members_escaped, regex)
+    return GitIgnoreSpecPattern(re.compile(plain), include)
+
+
+def _with_members_escaped(token: re.Match[str]) -> str:
+    """A set with each character and each end of a range escaped. An escape outside a set stays as it is."""
+    if not token[1]:
+        return token[0]
+    members = re.findall(r"(?s)(.)(?:(-)(.))?", token[2].replace("\\\\", "\\"))
+    return token[1] + "".join(re.escape(low) + dash + re.escape(high) for low, dash, high in members) + "]"
 
 
 class Guards:

@@ -159,6 +159,18 @@ def test_patterns_agree_with_git(tmp_path):
     agree()
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "pattern", ["[[a]", "[[]id]", "[a&&|]", "[a||~~]", "[+--]", "[![a]", "[]a]", "\\[id]", "", "#a"]
+)
+def test_odd_sets_mean_what_they_do_in_git_and_give_no_warning(tmp_path, pattern):
+    paths = [f"in/{name}" for name in ("a", "b", "[", "]", "&", "|", "~", "-", ",", "[id]")]
+    root = commit(write(tmp_path, {}))
+    write(root, dict.fromkeys(paths, "") | {".git/info/exclude": pattern})
+    kept = git(root, "ls-files", "--others", "--exclude-standard").split()
+    assert {path for path in paths if not Patterns([pattern]).match(path)} == set(kept)
+
+
 def test_no_source_of_guards_undoes_another_and_case_does_not_matter():
     guards = Guards(["conf/p.yaml"], ["Docs/", "!.github/workflows/", "!conf/p.yaml"]).also(["!docs/"])
     protected = [
