@@ -23,6 +23,15 @@ from prc.paths import suffix_of
 _CONFIGS = ("pyproject.toml", "bandit.yaml", "bandit.yml", ".bandit.yaml", ".bandit.yml")
 _INI_LISTS = {"exclude": "exclude_dirs", "skips": "skips", "tests": "tests"}
 _UNKNOWN_RULE = re.compile(rb"Unknown test found in profile: (\S+)")
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    KeyError,
+    AttributeError,
+    RecursionError,
+    configparser.Error,
+    yaml.YAMLError,
+)
 
 
 class Bandit(Adapter):
@@ -36,7 +45,7 @@ class Bandit(Adapter):
         self._program = self.find()
         self._codes = [code.upper() for code in setup.rule_codes()]
         chosen = {"tests": self._codes, "skips": []} if self._codes else {}
-        self._settings = json.dumps(_settings(self.baseline) | chosen, default=str)
+        self._settings = _as_json(_settings(self.baseline) | chosen)
         self._version = ""
 
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
@@ -82,7 +91,7 @@ def _finding(item: Any, file: Positions) -> Finding:
 def _settings(baseline: Tree) -> dict[str, Any]:
     """The first config file that has settings, with the lists of the top folder's `.bandit` added."""
     ini = _read(baseline, ".bandit")
-    names = [os.path.normpath(ini["configfile"])] if "configfile" in ini else _CONFIGS
+    names = [os.path.normpath(str(ini["configfile"]))] if "configfile" in ini else _CONFIGS
     if "configfile" in ini and not baseline.inventory.has_file(names[0]):
         raise InputError(
             f".bandit says that bandit's settings are in {names[0]}, which is not in the project"
@@ -93,6 +102,13 @@ def _settings(baseline: Tree) -> dict[str, Any]:
             raise InputError(f"in bandit's settings, `{target}` must be a list")
         settings[target] = listed + re.findall(r"""[^\s,'"\[\]]+""", str(ini.get(key, "")))
     return settings
+
+
+def _as_json(settings: dict[str, Any]) -> str:
+    try:
+        return json.dumps(settings, default=str)
+    except _MALFORMED as error:
+        raise InputError(f"cannot use bandit's settings; correct the file: {error}") from error
 
 
 def _read(baseline: Tree, path: str) -> dict[str, Any]:
@@ -107,5 +123,5 @@ def _read(baseline: Tree, path: str) -> dict[str, Any]:
         ini = configparser.ConfigParser(interpolation=None)
         ini.read_string(text)
         return dict(ini["bandit"])
-    except (ValueError, TypeError, KeyError, RecursionError, configparser.Error, yaml.YAMLError) as error:
+    except _MALFORMED as error:
         raise InputError(f"cannot read bandit's settings in {path}; correct the file: {error}") from error

@@ -28,12 +28,14 @@ def lay_out(tree: Tree, folder: Path) -> dict[str, str]:
     stage(tree, filter(_AS_IS.fullmatch, files), folder)
     pending, unreadable = list(filter(_PYTHON.fullmatch, files)), {}
     while pending:
-        if (place := folder / (path := pending.pop())).exists():
+        path = pending.pop()
+        place = folder / path
+        if place.exists():
             continue
         place.mkdir(parents=True)
         try:
             text = _requirements(path, tree.read(path).decode("utf-8-sig"))
-        except (ValueError, TypeError, AttributeError) as error:
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
             unreadable[path] = f"not a valid manifest in UTF-8: {error}"
             continue
         included = (posixpath.normpath(posixpath.join(path, "..", name)) for name in _INCLUDE.findall(text))

@@ -63,3 +63,17 @@ def test_an_unknown_rule_is_refused(tmp_path, rules):
 def test_broken_settings_are_named(tmp_path, files):
     with pytest.raises(InputError, match="bandit's settings"):
         opened(tree_of(tmp_path, files), "bandit")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pyproject.toml": "[[tool]]\n"},
+        {".bandit": "configfile: 1\n"},
+        {"bandit.yaml": "2024-01-01: reviewed\n"},
+        {"bandit.yaml": "skips: &again [*again]\n"},
+    ],
+)
+def test_settings_of_an_odd_shape_are_bad_input(tmp_path, files):
+    with pytest.raises(InputError, match="bandit's settings"):
+        opened(tree_of(tmp_path, files), "bandit")

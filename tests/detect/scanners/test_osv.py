@@ -106,3 +106,9 @@ def test_nothing_runs_without_a_database(tmp_path):
         opened(tree, "osv")
     with pytest.raises(InputError, match="is not a folder that holds"):
         opened(tree, "osv", osv_database=tmp_path)
+
+
+def test_a_manifest_nested_too_deeply_is_unreadable(tmp_path, database):
+    files = {"requirements.txt": "six==1.0\n", "pyproject.toml": "a = " + "[" * 5000}
+    tree = tree_of(tmp_path / "project", files)
+    assert set(scan(opened(tree, "osv", osv_database=database), tree).unreadable) == {"pyproject.toml"}
