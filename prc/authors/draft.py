@@ -23,7 +23,9 @@ class RefusedError(Exception):
 def ending_of(data: bytes) -> bytes | None:
     """LF or CRLF, if the text has line endings and they are all the same."""
     lines, with_cr = data.count(b"\n"), data.count(b"\r\n")
-    return {0: b"\n", lines: b"\r\n"}.get(with_cr) if lines else None
+    if not lines or 0 < with_cr < lines:
+        return None
+    return b"\r\n" if with_cr else b"\n"
 
 
 class Draft:

@@ -110,9 +110,8 @@ class _Parser:
     def _git_file(self) -> None:
         header = self._header(b"diff --git ")
         is_new, is_empty = self._extended_headers()
-        if (
-            header.endswith(b" ") and not is_new and not self._line.endswith(b" \t\n")
-        ):  # Git marks such a name with a tab
+        name_ends_in_space = self._line.endswith(b" \t\n")  # Git marks such a name with a tab
+        if header.endswith(b" ") and not is_new and not name_ends_in_space:
             raise RefusedError("malformed_header", "the lines end in spaces, as when copied from a terminal")
         names = patch_names.git_names(header)
         self.path = patch_names.git_path(*names)

@@ -39,15 +39,10 @@ class Pytest:
         """A name for a test function that both pytest and the test-discovery check accept."""
         patterns = self._words("python_functions")
         names = ("test_example", *(p.replace("*", "example") for p in patterns))
-        return next(
-            (
-                name
-                for name in names
-                if name.startswith("test_")
-                and any(name.startswith(p) or fnmatchcase(name, p) for p in patterns)
-            ),
-            None,
+        collected = (
+            name for name in names if any(name.startswith(p) or fnmatchcase(name, p) for p in patterns)
         )
+        return next((name for name in collected if name.startswith("test_")), None)
 
     def destinations(self, stem: str) -> Iterator[str]:
         """Paths that pytest would collect. Each has a new base name, or two modules would clash."""

@@ -101,12 +101,16 @@ def _obstacles(path: str, text: str, root: Node, own: set[str]) -> int:
     """Reasons why a test might not load the file, or not call it, without a network or packages."""
     language = str(language_of(path))
     names = _IMPORTED[language].findall(text)
-    if language == "python":
-        foreign = any(name not in sys.stdlib_module_names and name not in own for name in names)
-    else:
-        foreign = any(
-            "." in n.partition("/")[0] if language == "go" else not _NODES_OWN.fullmatch(n) for n in names
-        )
+    foreign = any(_is_foreign(name, language, own) for name in names)
     statements = [n.named_children[0] if n.type == "expression_statement" else n for n in root.named_children]
     runs_on_import = any(node.type in ("call", "call_expression", "while_statement") for node in statements)
     return 2 * foreign + runs_on_import + any(map(_EFFECTS.fullmatch, names))
+
+
+def _is_foreign(imported: str, language: str, own: set[str]) -> bool:
+    """Whether an import needs a package to be installed."""
+    if language == "python":
+        return imported not in sys.stdlib_module_names and imported not in own
+    if language == "go":
+        return "." in imported.partition("/")[0]
+    return not _NODES_OWN.fullmatch(imported)

@@ -22,7 +22,7 @@ def from_edits(
             old = draft.read(path)
             draft.modify(path, old, spliced(old, _splices(path, old, pairs)))
         for path, content in new_files:
-            _encoded(path, path)
+            _encoded(path, path)  # refuses a name that is not valid Unicode
             draft.add(path, _encoded(path, content))
         return draft.change()
     except RefusedError as error:

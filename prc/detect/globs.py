@@ -79,7 +79,8 @@ def _advance(kind: int, text: str, path: str, starts: set[int]) -> set[int]:
     if kind == _TEXT:
         return {i + len(text) for i in starts if path.startswith(text, i)}
     if kind == _CLASS:
-        return {i + 1 for i in starts if path[i : i + 1] not in "/" and fnmatch.fnmatchcase(path[i], text)}
+        in_names = (i for i in starts if i < len(path) and path[i] != "/")
+        return {i + 1 for i in in_names if fnmatch.fnmatchcase(path[i], text)}
     if kind == _RANGE:
         low, high = map(int, text.split(".."))
         spans = ((i + n, path[i : i + n]) for i in starts for n in range(1, min(11, len(path) - i + 1)))

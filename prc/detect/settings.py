@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from prc.detect.globs import Glob
 from prc.model.tree import Tree
@@ -10,7 +11,11 @@ from prc.paths import parents_of
 _ATTRIBUTES = ("text", "linguist-vendored", "linguist-generated")
 
 _Values = dict[str, bool | None]  # None undoes an earlier line
-_Rules = list[tuple[Glob, _Values]]
+
+
+class _File(NamedTuple):
+    rules: list[tuple[Glob, _Values]]
+    is_root: bool = False  # the files above it do not count
 
 
 class Settings:
@@ -18,7 +23,7 @@ class Settings:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._files: dict[str, tuple[_Rules, bool]] = {}
+        self._files: dict[str, _File] = {}
         self._macros: dict[str, _Values] = {"binary": {"text": False}}
 
     def attributes(self, path: str) -> _Values:
@@ -29,7 +34,7 @@ class Settings:
         """False if `insert_final_newline = false` applies."""
         return self._values(path, ".editorconfig", _parse_editorconfig).get("newline") is not False
 
-    def _values(self, path: str, name: str, parse: Callable[[str], tuple[_Rules, bool]]) -> _Values:
+    def _values(self, path: str, name: str, parse: Callable[[str], _File]) -> _Values:
         values: _Values = {}
         for prefix in ("", *(parent + "/" for parent in parents_of(path))):
             file = prefix + name
@@ -45,7 +50,7 @@ class Settings:
                     values.update(settings)
         return values
 
-    def _parse_attributes(self, text: str) -> tuple[_Rules, bool]:
+    def _parse_attributes(self, text: str) -> _File:
         rules = []
         for quoted, bare, rest in re.findall(r'(?m)^[ \t]*+(?:"([^"\n]*)"|([^\s#!]\S*))(.*)', text):
             values = dict(self._attribute_values(rest.split()))
@@ -55,7 +60,7 @@ class Settings:
                 if bare in ("*", "**") and values.get("text") is False:
                     values["text"] = None  # it only turns off the conversion of line endings
                 rules.append((Glob(quoted or bare, editorconfig=False), values))
-        return rules, False
+        return _File(rules)
 
     def _attribute_values(self, words: list[str]) -> Iterator[tuple[str, bool | None]]:
         for word in words:
@@ -63,10 +68,11 @@ class Settings:
             if word in self._macros:
                 yield from self._macros[word].items()
             elif name in _ATTRIBUTES:
-                yield name, None if word[0] == "!" else word[0] != "-" and value != "false"
+                is_set = not word.startswith("-") and value != "false"
+                yield name, None if word.startswith("!") else is_set
 
 
-def _parse_editorconfig(text: str) -> tuple[_Rules, bool]:
+def _parse_editorconfig(text: str) -> _File:
     sections: list[tuple[str, _Values]] = []
     is_root = False
     for line in map(str.strip, text.split("\n")):
@@ -78,4 +84,4 @@ def _parse_editorconfig(text: str) -> tuple[_Rules, bool]:
             is_root = is_root or (key, word) == ("root", "true")
         elif key == "insert_final_newline":
             sections[-1][1]["newline"] = word != "false"
-    return [(Glob(name, editorconfig=True), values) for name, values in sections if values], is_root
+    return _File([(Glob(name, editorconfig=True), values) for name, values in sections if values], is_root)

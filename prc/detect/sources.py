@@ -1,5 +1,6 @@
 """Which files are the project's own source, and why the others are not."""
 
+import codecs
 import posixpath
 import re
 
@@ -104,14 +105,9 @@ class Sources:
         return target != path and target in self._tree.inventory.entries
 
 
-def left_out(tree: Tree, path: str) -> str | None:
-    """Why a file is not the project's own editable source, or None if it is."""
-    return Sources(tree).left_out(path)
-
-
 def _is_generated(data: bytes) -> bool:
     """Whether a comment near the top says that a program wrote the file."""
-    head = b"\n".join(data[:2000].removeprefix(b"\xef\xbb\xbf").lower().split(b"\n")[:30])
+    head = b"\n".join(data[:2000].removeprefix(codecs.BOM_UTF8).lower().split(b"\n")[:30])
     if _STARTER in head:
         return False
     return _comment_has(head, _WARNINGS) or _comment_has(_CODE.split(head, maxsplit=1)[0], _GENERATED_MARKS)

@@ -11,7 +11,6 @@ from prc.errors import InputError
 MAX_BYTES = inputs.MIB
 MAX_DEPTH = 32
 _MAX_DIGITS = 100  # a longer number stays text: converting it takes quadratic time
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _Where = tuple[str | int, ...]
 _NAMES = [(key,) for key in ("id", "name", "finding", "source_ref", "path")]  # text, even if it is all digits
 _SLIPS = {  # what is hard to see on the line of an error, or on the one above
@@ -30,17 +29,11 @@ class Document:
         source = inputs.read_bytes(path, what, MAX_BYTES)
         try:
             self._check_shape(source)
-            loader = _Loader(source)
+            loader = yaml.CSafeLoader(source)
             node = loader.get_single_node()
             self.data: Any = {} if node is None else self._value(loader, node, ())
         except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            if "alias" in (error.context or ""):
-                raise self._alias_error(line) from error
-            near = b"\n".join(source.splitlines()[max(0, line - 2) : line])
-            slip = next((f"; {said}" for mark, said in _SLIPS.items() if mark in near), "")
-            problem = " ".join(filter(None, [error.context, error.problem]))
-            raise InputError(f"{path}:{line}: not valid YAML: {problem}{slip}") from error
+            raise self._syntax_error(error, source) from error
         except (yaml.YAMLError, ValueError) as error:
             raise InputError(f"{path} is not valid YAML in UTF-8 or UTF-16: {error}") from error
 
@@ -58,13 +51,22 @@ class Document:
     def _check_shape(self, source: bytes) -> None:
         """Composing recurses, and aliases multiply, so both are bounded on the flat events first."""
         depth = 0
-        for event in yaml.parse(source, _Loader):
+        for event in yaml.parse(source, yaml.CSafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             line = event.start_mark.line + 1 if event.start_mark else 1
             if depth > MAX_DEPTH:
                 raise InputError(f"{self.path}:{line}: nested more than {MAX_DEPTH} deep")
             if isinstance(event, yaml.AliasEvent):
                 raise self._alias_error(line)
+
+    def _syntax_error(self, error: yaml.MarkedYAMLError, source: bytes) -> InputError:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        if "alias" in (error.context or ""):
+            return self._alias_error(line)
+        near = b"\n".join(source.splitlines()[max(0, line - 2) : line])
+        slip = next((f"; {said}" for mark, said in _SLIPS.items() if mark in near), "")
+        problem = " ".join(filter(None, [error.context, error.problem]))
+        return InputError(f"{self.path}:{line}: not valid YAML: {problem}{slip}")
 
     def _alias_error(self, line: int) -> InputError:
         return InputError(
@@ -76,17 +78,22 @@ class Document:
         self._lines.setdefault(where, node.start_mark.line + 1)
         if isinstance(node, yaml.SequenceNode):
             return [self._value(loader, item, (*where, index)) for index, item in enumerate(node.value)]
-        if not isinstance(node, yaml.MappingNode):
-            as_written = node.tag.endswith(":timestamp") or (
-                node.tag.endswith((":int", ":float"))
-                and (where[-1:] in _NAMES or len(node.value) > _MAX_DIGITS)
-            )
-            try:
-                return node.value if as_written else loader.construct_object(node)
-            except (LookupError, ValueError):
-                raise self.error(
-                    where, f"{node.value[:40]!r} is not a valid {node.tag.rpartition(':')[2]}"
-                ) from None
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(loader, node, where)
+        return self._scalar(loader, node, where)
+
+    def _scalar(self, loader: Any, node: yaml.Node, where: _Where) -> Any:
+        is_number = node.tag.endswith((":int", ":float"))
+        is_name_or_long = where[-1:] in _NAMES or len(node.value) > _MAX_DIGITS
+        if node.tag.endswith(":timestamp") or (is_number and is_name_or_long):
+            return node.value
+        try:
+            return loader.construct_object(node)
+        except (LookupError, ValueError):
+            kind = node.tag.rpartition(":")[2]
+            raise self.error(where, f"{node.value[:40]!r} is not a valid {kind}") from None
+
+    def _mapping(self, loader: Any, node: yaml.MappingNode, where: _Where) -> dict[str, Any]:
         mapping = {}
         for key, value in node.value:
             name, line = str(key.value), key.start_mark.line + 1

@@ -1,6 +1,5 @@
 """The policy in force for one run: the config, the profile and the options, reconciled."""
 
-import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -88,6 +87,4 @@ def _limit(name: str, options: ScanOptions, config: Config, defaults: Limits) ->
 
 
 def _within(target: Path, path: Path | None) -> list[str]:
-    with contextlib.suppress(ValueError):
-        return [str(path.relative_to(target))] if path else []
-    return []
+    return [str(path.relative_to(target))] if path and path.is_relative_to(target) else []

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from prc.detect.globs import Glob
-from prc.detect.sources import Sources, left_out
+from prc.detect.sources import Sources
 from prc.tree import snapshot
 from tests.support import commit, git, tree_of, write
 
@@ -32,7 +32,7 @@ from tests.support import commit, git, tree_of, write
     ids=lambda value: str(value)[:30],
 )
 def test_reasons(tmp_path, path, text, reason):
-    assert left_out(tree_of(tmp_path, {path: text}), path) == reason
+    assert Sources(tree_of(tmp_path, {path: text})).left_out(path) == reason
 
 
 def test_linguist_attributes_work_both_ways(tmp_path):

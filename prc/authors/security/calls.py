@@ -6,8 +6,8 @@ import functools
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Container
-from typing import NamedTuple, TypeVar
+from collections.abc import Container
+from typing import NamedTuple
 
 from prc import pyast
 from prc.authors.registry import Declined
@@ -15,8 +15,6 @@ from prc.authors.security.names import Scope, scoped_calls
 from prc.model.change import Splice
 from prc.model.finding import Finding
 from prc.model.tree import Tree
-
-T = TypeVar("T")
 
 _VERBS = ("get", "post", "put", "patch", "delete", "head", "options", "request")
 REQUESTS = frozenset(f"requests.{owner}{verb}" for owner in ("", "api.", "Session().") for verb in _VERBS)
@@ -146,22 +144,3 @@ def _at(calls: list[Call], line: int, column: int) -> list[Call]:
     around = [call for call in calls if offset in range(*module.span(call.node))]
     innermost = sorted(around, key=lambda call: module.span(call.node))[-1:]
     return exact or aligned or innermost or calls
-
-
-class _Same:
-    """Makes a tree a cache key by its identity."""
-
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
-
-    def __hash__(self) -> int:
-        return id(self.tree)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.tree is self.tree
-
-
-def once_per_tree(question: Callable[[Tree], T]) -> Callable[[Tree], T]:
-    """Remember the answer for the latest tree, so that a project is not read again for each finding."""
-    cached = functools.lru_cache(maxsize=1)(lambda same: question(same.tree))
-    return lambda tree: cached(_Same(tree))

@@ -1,7 +1,8 @@
 """Keep a tar archive's members inside the folder that it is extracted to."""
 
 from prc.authors.registry import Declined
-from prc.authors.security.calls import locate, once_per_tree
+from prc.authors.security.calls import locate
+from prc.authors.security.per_tree import once_per_tree
 from prc.model.change import Splice
 from prc.model.finding import Finding
 from prc.model.promise import ABSENT, CallEdit

@@ -5,7 +5,8 @@ import functools
 import re
 
 from prc.authors.registry import Declined
-from prc.authors.security.calls import Call, Module, locate, once_per_tree
+from prc.authors.security.calls import Call, Module, locate
+from prc.authors.security.per_tree import once_per_tree
 from prc.model.change import Splice
 from prc.model.finding import Finding
 from prc.model.promise import CALLEE, CallEdit

@@ -14,11 +14,10 @@ _NAMES = {"dockerfile", "containerfile"}
 _OTHER_KINDS = {
     *SOURCE_EXTENSIONS,
     *words("dockerignore md rst txt html json yml yaml toml svg png vim lua snap"),
-    *words(
-        "j2 jinja jinja2 tmpl tpl template in erb"
-    ),  # templates are not Dockerfiles until they are rendered
+    *words("j2 jinja jinja2 tmpl tpl template in erb"),  # not Dockerfiles until they are rendered
 }
 _VARIABLE = r"\$(?:\{(\w++)(?::?([-+])([^{}]*+))?\}|(\w+))"
+_HEREDOC = r"""\d?<<-?(['"]?)([A-Za-z_][\w.-]*)\1"""
 _MAX_STAGES = _MAX_VARIABLES = 1000
 _MAX_VALUE = 4096  # variables that double each other would otherwise fill the memory
 
@@ -59,21 +58,27 @@ def _instructions(text: str) -> Iterator[tuple[int, str, list[str]]]:
                 keyword, *rest = "".join(parts).split() or [""]
                 parts = []
                 yield start, keyword.upper(), rest
-                if keyword.upper() in ("RUN", "COPY", "ADD"):
-                    opened = (
-                        re.fullmatch(r"""\d?<<-?(['"]?)([A-Za-z_][\w.-]*)\1""", w) for w in reversed(rest)
-                    )
-                    heredocs = [found[2] for found in opened if found]
+                heredocs = _heredocs(keyword.upper(), rest)
+
+
+def _heredocs(keyword: str, rest: list[str]) -> list[str]:
+    """The words that end an instruction's here-documents, last first."""
+    if keyword not in ("RUN", "COPY", "ADD"):
+        return []
+    return [found[2] for word in reversed(rest) if (found := re.fullmatch(_HEREDOC, word))]
 
 
 def _expand(word: str, variables: dict[str, str]) -> str:
     """The word with its variables filled in. One without a value stays as it is."""
 
     def value_of(found: re.Match[str]) -> str:
-        value = variables.get(found[1] or found[4])
-        if found[2] == "+":
-            return found[3] if value else ""
-        return value or (found[3] if found[2] else found[0] if value is None else "")
+        braced, operator, other, bare = found.groups()
+        value = variables.get(braced or bare)
+        if operator == "+":
+            return other if value else ""
+        if operator == "-":
+            return value or other
+        return found[0] if value is None else value
 
     return re.sub(_VARIABLE, value_of, word[:_MAX_VALUE].replace('"', "").replace("'", ""))[:_MAX_VALUE]
 
@@ -94,11 +99,18 @@ def _stages(data: bytes) -> list[_Stage]:
         elif keyword == "USER" and stages and rest:
             stages[-1] = stages[-1]._replace(user=_expand(rest[0], variables), user_line=line)
         elif keyword in ("ARG", "ENV") and rest:
-            pairs = ["=".join(rest[:2])] if keyword == "ENV" and "=" not in rest[0] else rest
-            for name, equals, value in (pair.partition("=") for pair in pairs):
-                if equals or name in arguments:
-                    variables[name] = _expand(value, variables) if equals else arguments[name]
+            is_spaced = keyword == "ENV" and "=" not in rest[0]  # `ENV name value`
+            _assign(variables, ["=".join(rest[:2])] if is_spaced else rest, arguments)
     return stages
+
+
+def _assign(variables: dict[str, str], pairs: list[str], arguments: dict[str, str]) -> None:
+    """Set each `name=value`. A bare name takes its value from before the first FROM."""
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if equals:
+            variables[name] = _expand(value, variables)
+        elif name in arguments:
+            variables[name] = arguments[name]
 
 
 def _start(line: int, image: str, parent: _Stage | None) -> _Stage:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import wraps
+from posixpath import dirname
 
 from prc.detect.checks.containers import container_files
 from prc.detect.checks.manifests import (
@@ -83,17 +84,11 @@ def _of_packages(check: _Check) -> Callable[[Project], Outcome]:
     @wraps(check)
     def applied(project: Project) -> Outcome:
         found, left_out = project.once(manifests)
-        return (
-            check(project, found)._replace(left_out=left_out)
-            if found
-            else not_applicable("packages", left_out)
-        )
+        if not found:
+            return not_applicable("packages", left_out)
+        return check(project, found)._replace(left_out=left_out)
 
     return applied
-
-
-def _folder_of(path: str) -> str:
-    return path.rpartition("/")[0]
 
 
 def _locks(project: Project) -> dict[str, list[str]]:
@@ -108,19 +103,19 @@ def _locks(project: Project) -> dict[str, list[str]]:
 @_of_packages
 def locked(project: Project, found: list[Manifest]) -> Outcome:
     """CORE-007."""
-    covered = {(kind, _folder_of(path)) for kind, paths in project.once(_locks).items() for path in paths}
+    covered = {(kind, dirname(path)) for kind, paths in project.once(_locks).items() for path in paths}
     pinned = defaultdict(list)
     for path in (manifest.path for manifest in found if is_requirements(manifest.path)):
-        pinned[_folder_of(path).removesuffix("requirements").rstrip("/")].append(path)
+        pinned[dirname(path).removesuffix("requirements").rstrip("/")].append(path)
     by_path = {manifest.path: manifest for manifest in found}
 
     def lines_of(path: str) -> Iterator[None]:
         _, ecosystem, needs_lock = by_path[path]
         # A workspace has one lock file, above its members. Each Go module has its own.
-        folders = [_folder_of(path)] if ecosystem == "go" else ["", *parents_of(path)]
+        folders = [dirname(path)] if ecosystem == "go" else ["", *parents_of(path)]
         if any((ecosystem, folder) in covered for folder in folders):
             return
-        beside = pinned[_folder_of(path)] if ecosystem == "python" and not is_requirements(path) else []
+        beside = pinned[dirname(path)] if ecosystem == "python" and not is_requirements(path) else []
         if not any(project.shows(p, pins_everything) for p in beside) and project.parsed(path, needs_lock):
             yield None
 

@@ -16,6 +16,7 @@ from prc.tree import traits
 _SOURCE_SUFFIXES = frozenset(f".{extension}" for extension in SOURCE_EXTENSIONS)
 # Formats in which an example stands unindented, so that it cannot be told from a real conflict.
 _SHOWS_CONFLICTS = words(".txt .adoc .asciidoc .html .htm .tex .texi .org .po .patch .diff .rej .orig .1 .t")
+_WIDE_WRITE = 0o022  # for the group, or for others
 _NEARLY_ALL = 0.9
 _TOO_FEW_TO_DIAGNOSE = 3
 
@@ -27,7 +28,7 @@ def _is_source(path: str) -> bool:
 def _odd_files(project: Project) -> list[tuple[str, Entry]]:
     """The files that are empty or too widely writable: one pass over a large tree serves two checks."""
     entries = project.inventory.entries
-    odd = [(path, entry) for path, entry in entries.items() if entry.mode & 0o022 or not entry.size]
+    odd = [(path, entry) for path, entry in entries.items() if entry.mode & _WIDE_WRITE or not entry.size]
     return [(path, entry) for path, entry in odd if entry.kind == "file"]
 
 
@@ -49,22 +50,21 @@ def final_newline(project: Project) -> Outcome:
 
 
 def _needs_no_newline(project: Project, path: str) -> str | None:
-    if reason := EXCLUDED if project.excluded(path) else project.sources.left_out(path):
+    if project.excluded(path):
+        return EXCLUDED
+    if reason := project.sources.left_out(path):
         return reason
     if project.tree.read(path).endswith(b"\\"):  # a newline would turn it into a line continuation
         return "ends in a backslash"
-    if not project.sources.settings.wants_final_newline(path):
+    settings = project.sources.settings
+    if not settings.wants_final_newline(path):
         return "opted out by .editorconfig"
-    return (
-        "not text by .gitattributes"
-        if project.sources.settings.attributes(path).get("text") is False
-        else None
-    )
+    return "not text by .gitattributes" if settings.attributes(path).get("text") is False else None
 
 
 def file_modes(project: Project) -> Outcome:
     """CORE-022."""
-    writable = {path: entry.mode for path, entry in project.once(_odd_files) if entry.mode & 0o022}
+    writable = {path: entry.mode for path, entry in project.once(_odd_files) if entry.mode & _WIDE_WRITE}
     paths, left_out = sift(writable, lambda path: EXCLUDED if project.excluded(path) else None)
     if not paths:
         return Outcome("pass", "No file is writable by its group or by others.", (), left_out)

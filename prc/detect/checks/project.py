@@ -53,7 +53,7 @@ class _Index:
                 self.at_root.append(path)
             if not folder or lower.startswith(_DOCUMENT_FOLDERS):
                 self.documents[name.partition(".")[0].replace("-", "_")].append(path)
-            if "erfile" in name:
+            if "erfile" in name:  # Dockerfile or Containerfile
                 self.containers.append(path)
 
 

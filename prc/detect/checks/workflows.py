@@ -8,6 +8,7 @@ from prc.detect.checks.project import OverLimitError, Project, UnreadableError, 
 from prc.detect.checks.yamltree import Map, documents
 from prc.detect.sources import words
 from prc.model.finding import Location
+from prc.paths import name_of
 from prc.text import printable
 
 _OTHER_CI = words(
@@ -19,7 +20,6 @@ _OTHER_CI_FOLDERS = words(
     ".buildkite .woodpecker .forgejo/workflows .gitea/workflows .azure-pipelines .semaphore .tekton .builds"
 )
 _MAX_MINUTES = 360
-_NONE = "GitHub workflow"
 
 
 def _in_folders(project: Project, *folders: str) -> list[str]:
@@ -35,11 +35,8 @@ def workflow_files(project: Project) -> list[str]:
 
 def ci_files(project: Project) -> list[str]:
     """The configuration of any known CI service."""
-    at_root = [
-        path
-        for path in project.named(*{n.rpartition("/")[2] for n in _OTHER_CI})
-        if path.lower() in _OTHER_CI
-    ]
+    namesakes = project.named(*set(map(name_of, _OTHER_CI)))
+    at_root = [path for path in namesakes if path.lower() in _OTHER_CI]
     return [*project.once(workflow_files), *sorted(at_root), *_in_folders(project, *_OTHER_CI_FOLDERS)]
 
 
@@ -67,7 +64,7 @@ def _each(
 ) -> Outcome:
     paths = [path for path in (*project.once(workflow_files), *more) if not project.excluded(path)]
     if not paths:
-        return not_applicable(_NONE)
+        return not_applicable("GitHub workflow")
     return judge(paths, lambda path: rule(project.parsed(path, _parse)), passed, failed)
 
 

@@ -49,8 +49,9 @@ def documents(data: bytes, *, unique_keys: bool = False) -> list[Any]:
 
 def _build(data: bytes, unique_keys: bool) -> list[Any]:
     items: list[tuple[Any, int]] = []  # the values of the innermost open collection, with their lines
+    # For each open collection: its first event, the items around it, and the count of nodes before it.
     opened: list[tuple[Any, list[tuple[Any, int]], int]] = []
-    anchors: dict[str, tuple[Any, int]] = {}
+    anchors: dict[str, tuple[Any, int]] = {}  # each value, and how many nodes it counts for
     nodes = 0
     for event in yaml.parse(data, yaml.CSafeLoader):
         before = nodes

@@ -53,9 +53,7 @@ class Imported:
         if not imported & control:
             return ScanReport(findings=(), scanned=frozenset(), unreadable=unreadable)
         report = self._rescan(tree, deadline)
-        covered = {
-            path for path in self._imported.scanned & self._control.scanned if tree.inventory.has_file(path)
-        }
+        covered = set(filter(tree.inventory.has_file, self._imported.scanned & self._control.scanned))
         if self._lists_files:
             covered &= report.scanned
         unreadable |= {path: "syntax error" for path in sorted(covered) if self._broke(tree, path)}

@@ -48,6 +48,6 @@ def _severity(issue: Any) -> Severity:
     if impacts := [severity_named(impact["severity"]) or "medium" for impact in issue.get("impacts") or ()]:
         return max(impacts, key=SEVERITIES.index)
     # On the older scale, BLOCKER is the top and CRITICAL the step below it.
-    return (
-        "high" if issue.get("severity") == "CRITICAL" else severity_named(issue.get("severity")) or "medium"
-    )
+    if issue.get("severity") == "CRITICAL":
+        return "high"
+    return severity_named(issue.get("severity")) or "medium"

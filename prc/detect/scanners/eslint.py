@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from prc.tree.snapshot import Snapshot
 
 _CONFIG = re.compile(r"eslint\.config\.[cm]?[jt]s|\.eslintrc(?:\.\w+)?")
 _LEGACY = re.compile(r"eslintrc[^/]*$|\.(?:json|ya?ml)$")
+_COMPONENTS = (".vue", ".svelte", ".astro")
 _FLAT_SINCE = 9  # the major version
 _OWN_SCRIPT = "node_modules/eslint/bin/eslint.js"
 _SUPPRESSIONS = "eslint-suppressions.json"
@@ -108,15 +109,16 @@ class Eslint(Adapter):
                 if path not in sources or any(map(_says_ignored, messages)):
                     continue
                 results.examined.add(path)
-                for message in (said for said in messages if not _ABOUT_A_COMMENT.match(said["message"])):
-                    if message.get("fatal"):
-                        results.unreadable.setdefault(
-                            path, f"line {message.get('line')}: {message['message']}"
-                        )
-                    else:
-                        results.findings.append(
-                            _finding(message, positions(path), nearest(self._oldest, path))
-                        )
+                self._add(messages, path, positions, results)
+
+    def _add(self, messages: Any, path: str, positions: Callable[[str], Positions], results: Results) -> None:
+        for message in messages:
+            if _ABOUT_A_COMMENT.match(message["message"]):
+                continue
+            if message.get("fatal"):
+                results.unreadable.setdefault(path, f"line {message.get('line')}: {message['message']}")
+            else:
+                results.findings.append(_finding(message, positions(path), nearest(self._oldest, path)))
 
     def _lint(self, tree: Tree, paths: list[str], deadline: Deadline) -> Iterator[tuple[str, Any]]:
         for batch in batches(paths):
@@ -176,11 +178,7 @@ def _configured_folders(baseline: Tree) -> tuple[str, ...]:
 
 
 def _is_source(path: str) -> bool:
-    return language_of(path) in ("javascript", "typescript") or suffix_of(path) in (
-        ".vue",
-        ".svelte",
-        ".astro",
-    )
+    return language_of(path) in ("javascript", "typescript") or suffix_of(path) in _COMPONENTS
 
 
 def _says_ignored(message: Any) -> bool:
@@ -215,15 +213,12 @@ def _compares_with_nothing(data: bytes, start: int, end: int) -> bool:
 
 def _suggestion(message: Any, file: Positions) -> Suggestion | None:
     """A fix is meant to keep behaviour. A suggestion is not, and among several only a person can choose."""
-    offers = [message] if "fix" in message else message.get("suggestions") or []
+    is_fix = "fix" in message
+    offers = [message] if is_fix else message.get("suggestions") or []
     if len(offers) != 1:
         return None
     fix = offers[0]["fix"]
     edit = file.at_index(fix["range"][0]), file.at_index(fix["range"][1]), fix["text"]
-    if (
-        message.get("ruleId") == "eqeqeq"
-        and "fix" not in message
-        and _compares_with_nothing(file.data, *edit[:2])
-    ):
+    if message.get("ruleId") == "eqeqeq" and not is_fix and _compares_with_nothing(file.data, *edit[:2]):
         return None
-    return file.suggestion([edit], "safe" if "fix" in message else "unsafe", "eslint")
+    return file.suggestion([edit], "safe" if is_fix else "unsafe", "eslint")

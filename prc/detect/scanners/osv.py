@@ -118,17 +118,13 @@ def _findings(path: str, item: Any) -> Iterator[Finding]:
     for group in item.get("groups", ()):
         advisories = [advisory for advisory in item["vulnerabilities"] if advisory["id"] in group["ids"]]
         details = [advisory.get("database_specific") or {} for advisory in advisories]
-        stated = (severity_named(detail.get("severity")) for detail in details)
-        title = next(
-            (advisory["summary"] for advisory in advisories if advisory.get("summary")), "vulnerable"
-        )
+        named = filter(None, (severity_named(detail.get("severity")) for detail in details))
+        titles = filter(None, (advisory.get("summary") for advisory in advisories))
         yield Finding(
             scanner="osv",
             rule=min(group["ids"]),
-            summary=f"{package['name']} {package['version']}: {title}",
-            severity=severity_scored(group.get("max_severity"))
-            or next(filter(None, stated), None)
-            or "medium",
+            summary=f"{package['name']} {package['version']}: {next(titles, 'vulnerable')}",
+            severity=severity_scored(group.get("max_severity")) or next(named, None) or "medium",
             category="dependency",
             cwes=cwes_in([detail.get("cwe_ids") for detail in details]),
             locations=(Location(path),),
@@ -143,10 +139,9 @@ def _findings(path: str, item: Any) -> Iterator[Finding]:
 
 
 def _fixed_versions(advisories: list[Any], package: Any) -> Iterator[str]:
+    name = _normal(package["name"])
     for affected in (entry for advisory in advisories for entry in advisory.get("affected", ())):
         about = affected.get("package", {})
-        if about.get("ecosystem") == package["ecosystem"] and _normal(about["name"]) == _normal(
-            package["name"]
-        ):
+        if about.get("ecosystem") == package["ecosystem"] and _normal(about["name"]) == name:
             ranges = (span for span in affected.get("ranges", ()) if span["type"] != "GIT")
             yield from (event["fixed"] for span in ranges for event in span["events"] if "fixed" in event)

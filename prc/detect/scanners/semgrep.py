@@ -90,6 +90,7 @@ class Semgrep(Adapter):
 def _finding(item: Any, file: Positions) -> Finding:
     extra = item["extra"]
     start, end = file.at_index(item["start"]["offset"]), file.at_index(item["end"]["offset"])
+    edits = [(start, end, extra["fix"])] if "fix" in extra else []
     metadata = extra.get("metadata") or {}
     return Finding(
         scanner="semgrep",
@@ -99,7 +100,5 @@ def _finding(item: Any, file: Positions) -> Finding:
         category="security" if metadata.get("category") == "security" else "quality",
         cwes=cwes_in(metadata.get("cwe")),
         locations=(file.location(start, end),),
-        suggestion=file.suggestion([(start, end, extra["fix"])], "unsafe", "semgrep")
-        if "fix" in extra
-        else None,
+        suggestion=file.suggestion(edits, "unsafe", "semgrep"),
     )

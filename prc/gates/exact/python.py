@@ -39,6 +39,8 @@ def check(edits: Collection[CallEdit], old: bytes, new: bytes) -> Refusal | None
 
 
 class _Comparison:
+    """Walks both trees in step. It notes the calls with a promised edit, and the line that it has reached."""
+
     def __init__(self, module: ast.Module, edits: Collection[CallEdit]) -> None:
         self.edits = edits
         self.origins = _origins(module)
@@ -62,6 +64,7 @@ class _Comparison:
                 raise _Differs
 
     def _unmoved_parts(self, a: ast.Call, b: ast.Call) -> Iterator[tuple[object, object]]:
+        """The pairs of parts that no promise covers, and which must therefore be equal."""
         olds, news = _parts(a), _parts(b)
         if list(news)[: len(olds)] != list(olds) or len(news) != 1 + len(b.args) + len(b.keywords):
             raise _Differs
