@@ -63,10 +63,10 @@ def apply(
     """
     from prc.deliver import applying, history, place, verification
 
-    to_branch = branch is not False or merge or push or draft_pr
+    to_branch, pushed = branch is not False or merge or push or draft_pr, push or draft_pr
     if commit_per not in ("rule", "finding") or (commit_per != "rule" and not to_branch):
         raise InputError("--commit-per is rule or finding, and does nothing without --branch")
-    if remote != "origin" and not (push or draft_pr):
+    if remote != "origin" and not pushed:
         raise InputError("--remote does nothing without --push or --draft-pr")
     if merge and draft_pr:
         raise InputError("--merge and --draft-pr are two ways to deliver a branch; choose one")
@@ -78,13 +78,17 @@ def apply(
         checked = verification.check(_locate(run, target), public_key)
         if not checked.run.changes:
             raise PolicyError("this run has no verified fix to apply. `prc show` says why")
-        root = (run is None and place.own_project(checked.run)) or place.destination(checked.run, target)
+        own = place.own_project(checked.run) if run is None else None
+        root = own or place.destination(checked.run, target)
         place.refuse_forbidden(checked.run.changes, root, config)
         if not to_branch:
             return applying.to_work_tree(checked, root, confirm)
-        pushed_to = remote if push or draft_pr else None
         route = applying.Route(
-            branch=branch, commit_per=commit_per, merge=merge, remote=pushed_to, draft_pr=draft_pr
+            branch=branch if isinstance(branch, str) else None,
+            commit_per=commit_per,
+            merge=merge,
+            remote=remote if pushed else None,
+            draft_pr=draft_pr,
         )
         return applying.to_branch(checked, root, route, confirm)
 
@@ -106,7 +110,8 @@ def restore(
 
     recover()
     with history.disk_errors():
-        return restoring.take_back(restoring.delivered(run, target), confirm, overwrite, keep, revert)
+        done = restoring.delivered(run, target)
+        return restoring.take_back(done, confirm, overwrite=overwrite, keep=keep, revert=revert)
 
 
 def runs(target: PathLike | None = None, *, all_projects: bool = False) -> tuple[Listed, ...]:
@@ -129,8 +134,11 @@ def clean(
 
     if keep < 0:
         raise InputError(f"--keep is a number of runs, not {keep}")
-    only = None if run is None else _locate(run, target).resolve()
-    return housekeeping.clean(_project(target, all_projects or run is not None), only, keep, backups)
+    if run is None:
+        return housekeeping.clean(_project(target, all_projects), None, keep, backups=backups)
+    if all_projects or keep:
+        raise InputError("--all and --keep choose among runs; leave them out, or name no run")
+    return housekeeping.clean(None, _locate(run, target).resolve(), 0, backups=backups)
 
 
 def keygen(path: PathLike | None = None) -> KeyPair:
@@ -147,15 +155,17 @@ def keygen(path: PathLike | None = None) -> KeyPair:
 
 
 def _locate(run: store.RunReference, target: PathLike | None) -> Path:
-    return store.locate(run, Path("." if target is None else target))
+    return store.locate(run, Path(target or "."))
 
 
 def _names_a_run(word: str) -> bool:
     by_id = len(word) >= 4 and any(store.id_at(entry).startswith(word) for entry in store.listed())
-    return by_id or Path(word, store.RECORD).is_file()
+    return by_id or store.is_finished(Path(word))
 
 
 def _project(target: PathLike | None, all_projects: bool) -> Path | None:
     from prc.deliver.housekeeping import project_at
 
-    return None if all_projects else project_at(Path("." if target is None else target).resolve())
+    if all_projects and target is not None:
+        raise InputError("--all is for every project, and --target for one; give only one of them")
+    return None if all_projects else project_at(Path(target or ".").resolve())

@@ -30,7 +30,7 @@ Confirm = Callable[[Question], bool]
 class Route:
     """How far a branch goes."""
 
-    branch: str | bool
+    branch: str | None  # its name, if not the default
     commit_per: CommitPer
     merge: bool
     remote: str | None  # where it is pushed

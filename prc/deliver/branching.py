@@ -15,21 +15,21 @@ from prc.text import listing
 from prc.tree import git
 
 
+def _misleads(name: str) -> bool:
+    """Whether a command or a terminal would take the name for something else."""
+    return name.startswith(("-", "refs/", "heads/")) or name in ("HEAD", "@") or not name.isprintable()
+
+
 class Branch:
     """A branch that can be made. Creating this value checks that, and writes nothing."""
 
-    def __init__(self, run: Run, root: Path, name: str | bool) -> None:
+    def __init__(self, run: Run, root: Path, name: str | None) -> None:
         self.git, self._run = Repository(root), run
-        self.name = name if isinstance(name, str) else f"prc/{summary.short(run.run_id)}"
+        self.name = f"prc/{summary.short(run.run_id)}" if name is None else name
         self._ref = f"refs/heads/{self.name}"
         if not git.is_work_tree(root) or (base := git.head(root)) is None:
             raise InputError(f"{root} has no Git commit to branch from. `prc apply` alone needs no Git")
-        odd = (
-            self.name.startswith(("-", "refs/", "heads/"))
-            or self.name in ("HEAD", "@")
-            or not self.name.isprintable()
-        )
-        if odd or self.git.ask("check-ref-format", self._ref) is None:
+        if _misleads(self.name) or self.git.ask("check-ref-format", self._ref) is None:
             raise InputError(f"{self.name!r} cannot be the name of a branch; name one like prc/fixes")
         steps = (change for candidate in summary.accepted(run) for change in candidate.changes)
         rewritten = {change.path for change in steps if change.before_sha256 != change.after_sha256}

@@ -8,7 +8,7 @@ from typing import Literal
 
 from prc.deliver.objects import Commit, Content
 from prc.model.change import Splice, spliced
-from prc.model.run import Candidate, Fix, Run, Span
+from prc.model.run import Candidate, FileChange, Fix, Run, Span
 from prc.records import store
 from prc.report import summary
 from prc.report.redaction import clipped, shown
@@ -42,18 +42,12 @@ def commits_of(run: Run, per: CommitPer) -> Iterator[Commit]:
     said = {outcome.finding.id: outcome.finding.summary for outcome in run.outcomes}
     for candidate, fixes in fixes_by_candidate(run):
         sides = {
-            change.path: (
-                store.file_bytes(run, change.before_sha256),
-                store.file_bytes(run, change.after_sha256),
-            )
+            change.path: sides_of(run, change)
             for change in candidate.changes
             if change.before_sha256 != change.after_sha256
         }
         done: dict[str, list[Span]] = {path: [] for path in sides}
-        gates = [f"- {verdict.gate}: {verdict.reason}" for verdict in candidate.verdicts]
-        evidence = "\n".join(
-            ["These gates passed, on all the fixes of its attempt together:", *map(_line, gates)]
-        )
+        evidence = _evidence(run, candidate)
         for group in _groups(fixes, per):
             for span in (span for fix in group for span in fix.spans if span.path in sides):
                 done[span.path].append(span)
@@ -64,8 +58,23 @@ def commits_of(run: Run, per: CommitPer) -> Iterator[Commit]:
                 if path in sides
             }
             if files:
-                trailers = f"Prc-Run: {run.run_id}\nPrc-Candidate: {candidate.candidate_id}\n"
-                yield Commit("\n\n".join([*_paragraphs(group, len(files), said), evidence, trailers]), files)
+                yield Commit("\n\n".join([*_paragraphs(group, len(files), said), evidence]), files)
+
+
+def sides_of(run: Run, change: FileChange) -> tuple[bytes, bytes]:
+    """The stored bytes of a file before and after a change."""
+    return store.file_bytes(run, change.before_sha256), store.file_bytes(run, change.after_sha256)
+
+
+def _evidence(run: Run, candidate: Candidate) -> str:
+    """The end of each message of a candidate's commits."""
+    return "\n".join(
+        [
+            "These gates passed, on all the fixes of its attempt together:",
+            *(_line(f"- {verdict.gate}: {verdict.reason}") for verdict in candidate.verdicts),
+            f"\nPrc-Run: {run.run_id}\nPrc-Candidate: {candidate.candidate_id}\n",
+        ]
+    )
 
 
 def _version(sides: tuple[bytes, bytes], spans: list[Span], count: int) -> bytes:
@@ -89,7 +98,9 @@ def _paragraphs(fixes: list[Fix], files: int, said: Mapping[str, str]) -> Iterat
         _line(f"- {fix.title}" + next((f": {said[i]}" for i in fix.finding_ids if i in said), ""))
         for fix in fixes[:_LISTED]
     ]
-    yield "\n".join(lines + [f"- and {len(fixes) - _LISTED:,} more"] * (len(fixes) > _LISTED))
+    if len(fixes) > _LISTED:
+        lines.append(f"- and {len(fixes) - _LISTED:,} more")
+    yield "\n".join(lines)
     proofs = Counter(summary.PROOFS[fix.proof or "not_measured"] for fix in fixes)
     authors = ", ".join(sorted({author for fix in fixes for author in fix.authors}))
     yield "\n".join(

@@ -28,7 +28,7 @@ def folder_of(project: Path, run_id: str) -> Path:
 
 
 def _home(project: Path) -> Path:
-    return store.state_folder() / "deliveries" / store.runs_folder(project).name
+    return store.state_folder() / "deliveries" / store.name_of_project(project)
 
 
 def new_entry(action: Action, run_id: str, project: Path, steps: Sequence[Step]) -> Delivery:

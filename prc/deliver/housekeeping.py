@@ -14,15 +14,14 @@ from prc.model.delivery import Cleaned, KeyPair, Listed
 from prc.records import store
 from prc.report import summary
 
-_ENTRY = re.compile(r"\d{8}T\d{6}\.\d{6}-[0-9a-f]{4}")
 _ATTEMPT = re.compile(r"attempt-\d{3,}(-provider(-\d{3,}-[\w-]+)?)?")
-_PARTS = (store.FILES, store.LOGS, "diffs", store.CANDIDATE_RECORD, store.RECEIPT, store.RECORD)
+_PARTS = (store.FILES, store.LOGS, store.DIFFS, store.CANDIDATE_RECORD, store.RECEIPT, store.RECORD)
 _GRACE_SECONDS = 2  # a new run's folder is unlocked for an instant
 
 
 def project_at(folder: Path) -> Path:
     """The nearest folder, from this one up, that has runs or backups."""
-    return next((p for p in (folder, *folder.parents) if _entries(p) or history.folders(p)), folder)
+    return next((p for p in (folder, *folder.parents) if store.entries(p) or history.folders(p)), folder)
 
 
 def describe(entry: Path) -> Listed:
@@ -45,10 +44,10 @@ def describe(entry: Path) -> Listed:
     )
 
 
-def clean(project: Path | None, only: Path | None, keep: int, backups: bool) -> Cleaned:
+def clean(project: Path | None, only: Path | None, keep: int, *, backups: bool) -> Cleaned:
     """Remove the runs of a project or of all, or `only` the one in that folder."""
     run_id = store.id_at(only) if only else None
-    entries = [entry for entry in _entries(project) if only in (None, entry.resolve())]
+    entries = [entry for entry in store.entries(project) if only in (None, entry.resolve())]
     if only and not entries:
         raise InputError(f"{only} is not in this user's list of runs, so it is not prc's to remove")
     finished = summary.grouped(store.listed(project), lambda entry: entry.parent)
@@ -64,22 +63,16 @@ def clean(project: Path | None, only: Path | None, keep: int, backups: bool) -> 
     )
 
 
-def _entries(project: Path | None) -> list[Path]:
-    """Finished runs, those in progress, and what killed ones left."""
-    found = store.runs_folder(project).glob("*") if project else (store.state_folder() / "runs").glob("*/*")
-    return sorted(entry for entry in found if _ENTRY.fullmatch(entry.name))
-
-
 def _remove_run(entry: Path) -> Cleaned:
     folder = entry.resolve()
     if not folder.is_dir():
         entry.unlink()
-        return Cleaned(removed=(), left=())
-    starting = not (folder / store.RECORD).exists() and time.time() - entry.lstat().st_mtime < _GRACE_SECONDS
+        return Cleaned()
+    starting = not store.is_finished(folder) and time.time() - entry.lstat().st_mtime < _GRACE_SECONDS
     with contextlib.suppress(BlockingIOError), scratch.locked(folder, wait=False):
         if not starting:
             return _empty(entry, folder)
-    return Cleaned(removed=(), left=(f"{folder} belongs to a run in progress.",))
+    return Cleaned(left=(f"{folder} belongs to a run in progress.",))
 
 
 def _empty(entry: Path, folder: Path) -> Cleaned:
@@ -90,15 +83,18 @@ def _empty(entry: Path, folder: Path) -> Cleaned:
         run = store.load(folder)
     if named and run and store.runs_folder(Path(run.target)) != entry.parent:
         entry.unlink()
-        return Cleaned(removed=(), left=(f"{folder} now holds a run of another project.",))
+        return Cleaned(left=(f"{folder} now holds a run of another project.",))
     for part in _parts(folder, surely_a_run=not named or run is not None):
-        scratch.remove(part) if part.is_dir() and not part.is_symlink() else part.unlink(missing_ok=True)
+        if part.is_dir() and not part.is_symlink():
+            scratch.remove(part)
+        else:
+            part.unlink(missing_ok=True)
     places = [store.candidate_folder(run, candidate) for candidate in run.candidates] if run else []
     left = [f"{place} is a candidate in a folder that you named." for place in places if place.exists()]
     if named:
         entry.unlink()
     if any(folder.iterdir()):
-        return Cleaned(removed=(), left=(*left, f"{folder} holds files that prc did not make."))
+        return Cleaned(left=(*left, f"{folder} holds files that prc did not make."))
     folder.rmdir()
     return Cleaned(removed=(str(folder),), left=tuple(left))
 
@@ -113,13 +109,11 @@ def _parts(folder: Path, *, surely_a_run: bool) -> Iterator[Path]:
 def _remove_backups(folder: Path, even_if_needed: bool) -> Cleaned:
     name = summary.short(folder.name)
     if any(journal.stem == folder.parent.name for journal in pending.journals()):
-        return Cleaned(removed=(), left=(f"The backups of run {name} may undo an interrupted delivery.",))
+        return Cleaned(left=(f"The backups of run {name} may undo an interrupted delivery.",))
     if not even_if_needed and history.standing(folder):
-        return Cleaned(
-            removed=(), left=(f"`prc restore {name}` needs its backups. --backups removes them too.",)
-        )
+        return Cleaned(left=(f"`prc restore {name}` needs its backups. --backups removes them too.",))
     scratch.remove(folder)
-    return Cleaned(removed=(str(folder),), left=())
+    return Cleaned(removed=(str(folder),))
 
 
 def keygen(private: Path) -> KeyPair:

@@ -12,7 +12,7 @@ from prc.errors import PolicyError
 from prc.paths import name_of, parents_of
 from prc.text import listing
 
-NO_IDENTITY = "prc <prc@localhost>"
+_NO_IDENTITY = "prc", "prc@localhost"
 _SCRATCH_REF = b"refs/prc/unnamed"
 _PLAIN, _EXECUTABLE = "100644", "100755"
 # The scratch index runs no hook, and is a plain one whatever the user's own is.
@@ -74,18 +74,15 @@ class Objects:
         env: dict[str, str] = {}
         for role in ("AUTHOR", "COMMITTER"):
             name, _, rest = self._person(role).partition(" <")
-            env |= {f"GIT_{role}_NAME": name, f"GIT_{role}_EMAIL": rest.partition(">")[0]}
+            env |= _identity(role, name, rest.partition(">")[0])
         arguments = (f"{tip}^{{tree}}", "-p", self.base, "-p", tip)
         return self._git.do("commit-tree", *arguments, stdin=message.encode(), env=env)
 
     def _person(self, role: str) -> str:
         """Who the user has told Git that they are. Git's guess from the host's name is never published."""
         question = ("var", f"GIT_{role}_IDENT")
-        name, email = NO_IDENTITY.removesuffix(">").split(" <")
-        stand_in = {f"GIT_{role}_NAME": name, f"GIT_{role}_EMAIL": email}
-        return self._git.ask("-c", "user.useConfigOnly=true", *question) or self._git.do(
-            *question, env=stand_in
-        )
+        configured = self._git.ask("-c", "user.useConfigOnly=true", *question)
+        return configured or self._git.do(*question, env=_identity(role, *_NO_IDENTITY))
 
     def _mode(self, path: str, executable: Mapping[str, bool]) -> str:
         if path in executable:
@@ -144,6 +141,10 @@ class _Stage:
     def _do(self, *arguments: str, stdin: str = "") -> str:
         settings = (word for setting in _SETTINGS for word in ("-c", setting))
         return self._git.do(*settings, *arguments, stdin=os.fsencode(stdin), env=self._env, cwd=self._tree)
+
+
+def _identity(role: str, name: str, email: str) -> dict[str, str]:
+    return {f"GIT_{role}_NAME": name, f"GIT_{role}_EMAIL": email}
 
 
 def _entries(rows: str, blob_column: int) -> dict[str, tuple[str, str]]:

@@ -21,7 +21,7 @@ _NEVER_GAINED = 0o7022  # setuid, setgid, sticky, and writing by group and other
 
 def given_folder(target: PathLike | None) -> Path:
     """The folder that the user named, or the current one."""
-    folder = Path("." if target is None else target).resolve()
+    folder = Path(target or ".").resolve()
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give the folder of a project")
     return folder
@@ -34,10 +34,11 @@ def destination(run: Run, target: PathLike | None) -> Path:
         return here
     upwards = [here, *here.parents]
     top = next((at for at, folder in enumerate(upwards) if os.path.lexists(folder / ".git")), None)
+    in_repository = [] if top is None else upwards[: top + 1]
     own = own_project(run)
-    if own and own in upwards[: None if top is None else top + 1]:
+    if own and own in (in_repository or upwards):
         return own
-    return next((folder for folder in upwards[: (top or 0) + 1] if _matches(folder, run)), own or here)
+    return next((folder for folder in in_repository or [here] if _matches(folder, run)), own or here)
 
 
 def own_project(run: Run) -> Path | None:
@@ -58,9 +59,7 @@ def _matches(folder: Path, run: Run) -> bool:
 
 def refuse_forbidden(changes: Sequence[FileChange], root: Path, config: PathLike | None) -> None:
     """Hold the changes to the built-in guards, the project's own config and the one that was named."""
-    guards = _guards(
-        root, [*([root / _CONFIG] if (root / _CONFIG).is_file() else []), *([Path(config)] if config else [])]
-    )
+    guards = _guards(root, config)
     state = store.state_folder()
     protected = [
         change.path
@@ -73,13 +72,19 @@ def refuse_forbidden(changes: Sequence[FileChange], root: Path, config: PathLike
         raise PolicyError(
             f"the run changes the protected {listing(protected)}; make a run that leaves those out"
         )
-    if opened := [
-        c.path for c in changes if c.after_mode & ~c.before_mode & _NEVER_GAINED or c.after_mode >> 12
-    ]:
+    if opened := [change.path for change in changes if _widens(change)]:
         raise PolicyError(f"the run widens the permissions of {listing(opened)}, which no fix may do")
 
 
-def _guards(root: Path, files: list[Path]) -> Guards:
+def _widens(change: FileChange) -> bool:
+    """Bits above the twelfth are no permissions, and so never pass."""
+    return bool(change.after_mode & ~change.before_mode & _NEVER_GAINED or change.after_mode >> 12)
+
+
+def _guards(root: Path, config: PathLike | None) -> Guards:
+    files = [root / _CONFIG] if (root / _CONFIG).is_file() else []
+    if config:
+        files.append(Path(config))
     if not files:
         return Guards()
     from prc.policy.config import load_config

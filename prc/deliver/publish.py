@@ -31,9 +31,9 @@ def refuse_unfit(repository: Repository, remote: str, branch: str, draft_pr: boo
 def notes(repository: Repository, remote: str, base: str) -> list[str]:
     """Whether the push would publish more than the fixes."""
     count = int(repository.do("rev-list", "--count", base, "--not", f"--remotes={remote}", "--"))
-    return [
-        f"The branch starts from {plural(count, 'commit')} of yours that {remote} may not have yet."
-    ] * bool(count)
+    if not count:
+        return []
+    return [f"The branch starts from {plural(count, 'commit')} of yours that {remote} may not have yet."]
 
 
 def push(repository: Repository, remote: str, branch: str, tip: str) -> None:

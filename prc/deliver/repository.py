@@ -96,10 +96,7 @@ class Repository:
         ref = self.current_ref()
         if ref is None or any((self.git_folder / name).exists() for name in _UNFINISHED):
             raise PolicyError("Git is on no branch, or in the middle of a merge or rebase; end that first")
-        staged = self.do("diff-index", "--cached", "--name-only", "--relative", "-z", "HEAD", "--").split(
-            "\0"
-        )
-        if both := sorted(set(paths).intersection(staged)):
+        if both := sorted(self._staged_unlike("HEAD").intersection(paths)):
             raise PolicyError(f"the index holds your own changes to {listing(both)}; commit or unstage them")
         return ref
 
@@ -112,8 +109,13 @@ class Repository:
 
     def retreat(self, move: BranchMove, paths: Sequence[str]) -> None:
         """Take back the entries that an unfinished `advance` put in the index."""
-        unlike = self.do("diff-index", "--cached", "--name-only", "--relative", "-z", move.new, "--")
-        self._index("HEAD", sorted(set(paths).difference(unlike.split("\0"))))
+        self._index("HEAD", sorted(set(paths) - self._staged_unlike(move.new)))
+
+    def _staged_unlike(self, commit: str) -> set[str]:
+        """The project's paths at which the index differs from a commit."""
+        return set(
+            self.do("diff-index", "--cached", "--name-only", "--relative", "-z", commit, "--").split("\0")
+        )
 
     def _index(self, commit: str, paths: Sequence[str]) -> None:
         """With no paths Git resets everything, so they go in a file: a kill could leave a pipe empty."""

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -23,12 +22,13 @@ from prc.records import store
 from prc.report.summary import short
 from prc.text import listing, plural, printable
 
+_NOT_COMMITTED = "The run's commits stay in the history, and the restored files are not committed."
+
 
 def delivered(run: store.RunReference, target: PathLike | None) -> Delivery:
     """The latest delivery, of that run or of any, that can be taken back."""
     here, start = given_folder(target), _start_of_id(run)
-    places: list[Path | None] = [here] if target is not None and run else [here, *here.parents]
-    for place in places + [None] * (target is None and run is not None):
+    for place in _places(here, run, target):
         folders = [folder for folder in history.folders(place) if folder.name.startswith(start)]
         found = [entry for entry in map(_undoable, folders) if entry]
         if run is not None and len(found) > 1:
@@ -37,18 +37,23 @@ def delivered(run: store.RunReference, target: PathLike | None) -> Delivery:
             )
         if found:
             return max(found, key=lambda entry: Path(entry.log).name)
-    raise InputError(
-        f"{f'run {short(start)} is not applied' if run else 'no run is applied'} or merged in {here}, "
-        "or its backups were cleaned. `prc runs` lists the runs"
-    )
+    missing = f"run {short(start)} is not applied" if run else "no run is applied"
+    raise InputError(f"{missing} or merged in {here}, or its backups were cleaned. `prc runs` lists the runs")
+
+
+def _places(here: Path, run: store.RunReference, target: PathLike | None) -> list[Path | None]:
+    """The projects to look in, nearest first. None is every project."""
+    if run is None:
+        return [here, *here.parents]
+    return [here, *here.parents, None] if target is None else [here]
 
 
 def _start_of_id(run: store.RunReference) -> str:
     """An ID needs no run, whose folder may be gone."""
-    if run is None or (
-        isinstance(run, str) and re.fullmatch(r"[0-9a-fA-F]{4,64}", run) and not os.path.exists(run)
-    ):
-        return (run or "").lower()
+    if run is None:
+        return ""
+    if isinstance(run, str) and store.looks_like_id(run) and not os.path.exists(run):
+        return run.lower()
     return run.run_id if isinstance(run, Run) else store.load(store.locate(run, Path())).run_id
 
 
@@ -62,54 +67,69 @@ def _undoable(folder: Path) -> Delivery | None:
 
 
 def take_back(
-    done: Delivery, confirm: Confirm | None, overwrite: Collection[str], keep: Collection[str], revert: bool
+    done: Delivery,
+    confirm: Confirm | None,
+    *,
+    overwrite: Collection[str],
+    keep: Collection[str],
+    revert: bool,
 ) -> Delivery:
     """Restore the files of a delivery, with a revert commit if it was merged and one is wanted."""
-    root, name = Path(done.target), short(done.run_id)
-    project = Project(root)
+    root = Path(done.target)
     if revert and not done.commits:
         raise InputError(
-            f"run {name} was applied without a commit, so there is none to revert; leave out --revert"
+            f"run {short(done.run_id)} was applied without a commit, so there is none to revert; "
+            "leave out --revert"
         )
     overwrite, keep = _named(done, overwrite), _named(done, keep)
-    with transaction.exclusive(root):
-        planned = [_plan(step, project.state(step.path)) for step in done.steps if step.path not in keep]
-    planned = [(step, edited) for step, edited in planned if step.old != step.new]
-    kept = keep | _refused(
-        done, [step for step, edited in planned if edited and step.path not in overwrite], confirm
-    )
-    steps = [step for step, _ in planned if step.path not in kept]
+    steps, edited = _ways_back(done, keep)
+    kept = keep | _refused(done, [step for step in edited if step.path not in overwrite], confirm)
+    steps = [step for step in steps if step.path not in kept]
     if confirm and steps:
-        prompt = printable(f"Restore {plural(len(steps), 'file')} in {root} as before run {name}?")
-        if not confirm(Question(kind="restore", prompt=prompt, diff=_diff(done, steps))):
-            raise PolicyError("the answer was no, so nothing was changed")
+        _ask_to_restore(done, steps, confirm)
         if done.commits and not revert:
-            revert = confirm(
-                Question(kind="revert", prompt=f"Run {name} was merged. Make a revert commit too?")
-            )
+            prompt = f"Run {short(done.run_id)} was merged. Make a revert commit too?"
+            revert = confirm(Question(kind="revert", prompt=prompt))
     with transaction.exclusive(root):
         entry = evolve(
             history.new_entry("restore", done.run_id, root, steps),
             folders=done.folders,
             kept=tuple(sorted(kept)),
-            overwritten=tuple(step.path for step, edited in planned if edited and step.path not in kept),
+            overwritten=tuple(step.path for step in edited if step.path not in kept),
             move=_revert_commit(done, steps) if revert else None,
-            notes=("The run's commits stay in the history, and the restored files are not committed.",)
-            * bool(done.commits and not revert),
+            notes=(_NOT_COMMITTED,) if done.commits and not revert else (),
         )
         transaction.carry_out(entry, functools.partial(history.backed_up, done))
     return entry
 
 
+def _ways_back(done: Delivery, keep: Collection[str]) -> tuple[list[Step], list[Step]]:
+    """The steps that would restore the other files, and those among them that overwrite a later edit."""
+    project = Project(Path(done.target))
+    with transaction.exclusive(project.root):
+        planned = [_plan(step, project.state(step.path)) for step in done.steps if step.path not in keep]
+    planned = [(step, edited) for step, edited in planned if step.old != step.new]
+    return [step for step, _ in planned], [step for step, edited in planned if edited]
+
+
+def _ask_to_restore(done: Delivery, steps: Sequence[Step], confirm: Confirm) -> None:
+    prompt = f"Restore {plural(len(steps), 'file')} in {done.target} as before run {short(done.run_id)}?"
+    if not confirm(Question(kind="restore", prompt=printable(prompt), diff=_diff(done, steps))):
+        raise PolicyError("the answer was no, so nothing was changed")
+
+
 def _named(done: Delivery, paths: Collection[str]) -> set[str]:
     """Files of the delivery, named from the project's folder or from the current one."""
     known = {step.path for step in done.steps}
-    named = {
-        path
-        if path in known
-        else os.path.relpath(Path(path).parent.resolve() / Path(path).name, done.target): path
-        for path in ([paths] if isinstance(paths, str) else paths)
-    }
+
+    def in_project(path: str) -> str:
+        return (
+            path
+            if path in known
+            else os.path.relpath(Path(path).parent.resolve() / Path(path).name, done.target)
+        )
+
+    named = {in_project(path): path for path in ([paths] if isinstance(paths, str) else paths)}
     if unknown := [given for path, given in named.items() if path not in known]:
         raise InputError(
             f"run {short(done.run_id)} did not change {listing(unknown)}. It changed {listing(sorted(known))}"
@@ -125,11 +145,10 @@ def _plan(step: Step, now: FileState | None) -> tuple[Step, bool]:
     old, new = step.old, step.new
     assert new is not None
     if now is None:
-        only_mode = old is not None and old.sha256 == new.sha256
-        return Step(step.path, None, None if only_mode else old), True
+        return Step(step.path, None, None if step.keeps_bytes else old), True
     if old is None:
         return Step(step.path, now, None), now.sha256 != new.sha256
-    digest = now.sha256 if old.sha256 == new.sha256 else old.sha256
+    digest = now.sha256 if step.keeps_bytes else old.sha256
     mode = now.mode if old.mode == new.mode else old.mode
     edited = now.sha256 not in (digest, new.sha256) or now.mode not in (mode, new.mode)
     return Step(step.path, now, FileState(digest, mode)), edited
@@ -163,7 +182,7 @@ def _diff(done: Delivery, steps: Sequence[Step]) -> bytes:
         if new is None or (old and old.mode != new.mode):
             deed = f"chmod {new.mode:04o}" if new else "remove"
             pieces.append(f"# {deed} {printable(step.path)}\n".encode())
-        if not (old and new and old.sha256 == new.sha256):
+        if not step.keeps_bytes:
             now = Project(Path(done.target)).read(step.path) if old else None
             pieces.append(diffs.between(step.path, now, history.backed_up(done, new.sha256) if new else b""))
     return b"".join(pieces)
@@ -173,7 +192,7 @@ def _revert_commit(done: Delivery, steps: Sequence[Step]) -> BranchMove | None:
     files = {
         step.path: functools.partial(history.backed_up, done, step.new.sha256) if step.new else None
         for step in steps
-        if not (step.old and step.new and step.old.sha256 == step.new.sha256)
+        if not step.keeps_bytes
     }
     if not files:
         return None

@@ -68,15 +68,11 @@ def settle_all() -> list[str]:
 
 
 def _journal(root: Path) -> Path:
-    return pending.folder() / f"{store.runs_folder(root).name}.json"
+    return pending.folder() / f"{store.name_of_project(root)}.json"
 
 
 def _paths(entry: Delivery) -> list[str]:
-    return [step.path for step in entry.steps if not _same_bytes(step)]
-
-
-def _same_bytes(step: Step) -> bool:
-    return step.old is not None and step.new is not None and step.old.sha256 == step.new.sha256
+    return [step.path for step in entry.steps if not step.keeps_bytes]
 
 
 def _staged(entry: Delivery) -> list[tuple[Step, str]]:
@@ -95,10 +91,10 @@ def _back_up(project: Project, entry: Delivery) -> None:
     backups = history.backup_path(entry, "")
     make_private(backups)
     for step in entry.steps:
-        if step.old and not _same_bytes(step):
+        if step.old and not step.keeps_bytes:
             history.back_up(entry, project.read(step.path))
             history.backed_up(entry, step.old.sha256)
-    for folder in (backups, *backups.parents[:4]):
+    for folder in (backups, *backups.parents[:4]):  # up to the state folder
         history.flush(folder)
 
 
@@ -120,15 +116,17 @@ def _stage(
     project: Project, step: Step, temporary: str, state: FileState, content: Callable[[str], bytes]
 ) -> None:
     """A change of mode also makes a new file, so that it cannot reach another name of a hard link."""
-    source: BinaryIO = project.open(step.path) if _same_bytes(step) else io.BytesIO(content(state.sha256))
+    source: BinaryIO = project.open(step.path) if step.keeps_bytes else io.BytesIO(content(state.sha256))
     with source:
         project.stage(step.path, temporary, source, state.mode)
 
 
 def _tidy(project: Project, entry: Delivery, *, prune: bool) -> None:
-    for folder in sorted(entry.folders, reverse=True) if prune else ():
-        project.prune(folder)
-    for path in {step.path.rpartition("/")[0]: step.path for step in entry.steps}.values():
+    if prune:
+        for folder in sorted(entry.folders, reverse=True):
+            project.prune(folder)
+    one_in_each_folder = {step.path.rpartition("/")[0]: step.path for step in entry.steps}
+    for path in one_in_each_folder.values():
         with contextlib.suppress(PolicyError):
             project.flush(path)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from prc import inputs
-from prc.deliver.commits import fixes_by_candidate, partly
+from prc.deliver.commits import fixes_by_candidate, partly, sides_of
 from prc.errors import InputError, VerificationError
 from prc.model.delivery import Verified
 from prc.model.options import PathLike
-from prc.model.run import Candidate, Fix, Run
+from prc.model.run import Candidate, Fix, Run, Span
 from prc.model.tree import Entry, Inventory
 from prc.paths import is_normal, parents_of
 from prc.records import store
@@ -38,7 +38,7 @@ class Checked(NamedTuple):
 
 def check(folder: Path, public_key: PathLike | None) -> Checked:
     """Raises `VerificationError`. The record is read once, so what is checked is what is used."""
-    record = inputs.read_bytes(folder / store.RECORD, "record", store.MAX_RECORD_BYTES)
+    record = store.read_record(folder / store.RECORD)
     receipt = _receipt(folder, record, public_key)
     try:
         data = inputs.parse_json(record, str(folder / store.RECORD))
@@ -101,7 +101,7 @@ def _wrong_files(run: Run) -> Iterator[str]:
         yield from _wrong_changes(run, candidate, fixes)
     file = run.folder / store.CANDIDATE_RECORD
     expected = to_json(run.candidate) if run.command != "fix" and run.candidate else None
-    if (inputs.read_bytes(file, "record", store.MAX_RECORD_BYTES) if file.is_file() else None) != expected:
+    if (store.read_record(file) if file.is_file() else None) != expected:
         yield f"{store.CANDIDATE_RECORD} is not the record's candidate"
 
 
@@ -117,15 +117,16 @@ def _wrong_changes(run: Run, candidate: Candidate, fixes: list[Fix]) -> Iterator
         if not is_normal(change.path) or change.kind != ("modified" if change.before_sha256 else "added"):
             yield f"{change.path} is not a change that prc accepts"
         elif change.before_sha256 != change.after_sha256:
-            before, after = (
-                store.file_bytes(run, side) for side in (change.before_sha256, change.after_sha256)
-            )
-            try:
-                adds_up = change.path in named and partly(before, after, spans.get(change.path, [])) == after
-            except ValueError:
-                adds_up = False
-            if not adds_up:
+            before, after = sides_of(run, change)
+            if not (change.path in named and _add_up(before, after, spans.get(change.path, []))):
                 yield f"the fixes of {change.path} do not add up to its change"
+
+
+def _add_up(before: bytes, after: bytes, spans: list[Span]) -> bool:
+    try:
+        return partly(before, after, spans) == after
+    except ValueError:
+        return False
 
 
 def _candidates(run: Run) -> Entries:

@@ -48,6 +48,11 @@ class Step:
     old: FileState | None = None
     new: FileState | None = None
 
+    @property
+    def keeps_bytes(self) -> bool:
+        """Whether the file is there on both sides, and differs at most in its mode."""
+        return self.old is not None and self.new is not None and self.old.sha256 == self.new.sha256
+
 
 @frozen
 class BranchMove:
@@ -99,8 +104,8 @@ class Listed:
 class Cleaned:
     """The folders that `clean` removed, and a sentence for each thing that it left."""
 
-    removed: tuple[str, ...]
-    left: tuple[str, ...]
+    removed: tuple[str, ...] = ()
+    left: tuple[str, ...] = ()
 
 
 @frozen(kw_only=True)

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import threading
-import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -11,8 +10,6 @@ from prc import scratch
 from prc.errors import InputError, UnavailableError
 from prc.records import store
 from prc.records.state import make_private
-
-_ENTRY = "????????T??????.??????-????"
 
 
 def checked_destination(given: str | os.PathLike[str], target: Path, flag: str) -> Path:
@@ -43,9 +40,7 @@ class RunFolder(contextlib.ExitStack):
 
     def __init__(self, target: Path, root: str | os.PathLike[str] | None) -> None:
         super().__init__()
-        seconds, fraction = divmod(time.time_ns() // 1000, 10**6)
-        stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime(seconds))
-        self._entry = store.runs_folder(target) / f"{stamp}.{fraction:06}-{os.urandom(2).hex()}"
+        self._target, self._entry = target, store.new_entry(target)
         if _inside(self._entry, target):
             raise InputError(
                 f"prc keeps its runs in {store.state_folder()}, which lies inside {target}. "
@@ -105,7 +100,7 @@ class RunFolder(contextlib.ExitStack):
     def _clear_after_killed_runs(self) -> None:
         """A folder that the operator named is a link here, and is left to `prc clean`."""
         scratch.sweep()
-        scratch.clear_abandoned(self._entry.parent.glob(_ENTRY), lambda run: (run / store.RECORD).exists())
+        scratch.clear_abandoned(store.entries(self._target), keep=store.is_finished)
 
 
 def taken(path: Path) -> InputError:

@@ -6,6 +6,8 @@ A run's folder holds `record.json`, `diffs/`, `files/` (the bytes of changed fil
 
 import os
 import re
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from attrs import evolve
@@ -25,24 +27,52 @@ DIFFS = "diffs"
 FILES = "files"
 LOGS = "logs"
 MAX_RECORD_BYTES = 1024 * inputs.MIB
+_ENTRY = r"\d{8}T\d{6}\.\d{6}-[0-9a-f]{4}"
 _SCHEMA = "remediation-run"
 
 RunReference = Run | str | os.PathLike[str] | None
 
 
+def name_of_project(project: Path) -> str:
+    """What a project is called in the state folder."""
+    readable = re.sub(r"[^A-Za-z0-9_.]+", "-", project.name)[:40]
+    return f"{readable}-{sha256(bytes(project))[:10]}"
+
+
 def runs_folder(project: Path) -> Path:
     """The folder that lists a project's runs, each as a folder or as a link to one."""
-    return (
-        state_folder()
-        / "runs"
-        / f"{re.sub(r'[^A-Za-z0-9_.]+', '-', project.name)[:40]}-{sha256(bytes(project))[:10]}"
-    )
+    return state_folder() / "runs" / name_of_project(project)
+
+
+def new_entry(project: Path) -> Path:
+    """The path for a new run in that list. Names sort by time."""
+    seconds, fraction = divmod(time.time_ns() // 1000, 10**6)
+    stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime(seconds))
+    return runs_folder(project) / f"{stamp}.{fraction:06}-{os.urandom(2).hex()}"
+
+
+def entries(project: Path | None = None) -> list[Path]:
+    """All that `new_entry` named for a project, or for any: finished, in progress, or left by a kill."""
+    return sorted(entry for entry in _everything(project) if re.fullmatch(_ENTRY, entry.name))
 
 
 def listed(project: Path | None = None) -> list[Path]:
     """The finished runs of a project, or of all, oldest first."""
-    found = runs_folder(project).glob("*") if project else (state_folder() / "runs").glob("*/*")
-    return sorted((entry for entry in found if (entry / RECORD).is_file()), key=lambda entry: entry.name)
+    return sorted(filter(is_finished, _everything(project)), key=lambda entry: entry.name)
+
+
+def _everything(project: Path | None) -> Iterator[Path]:
+    return runs_folder(project).glob("*") if project else (state_folder() / "runs").glob("*/*")
+
+
+def is_finished(folder: Path) -> bool:
+    """Whether a folder holds a run's record, which is written last."""
+    return (folder / RECORD).is_file()
+
+
+def looks_like_id(word: str) -> bool:
+    """Whether a word could be a run's ID, or enough of its start."""
+    return bool(re.fullmatch(r"[0-9a-fA-F]{4,64}", word))
 
 
 def locate(reference: RunReference, project: Path) -> Path:
@@ -59,13 +89,13 @@ def locate(reference: RunReference, project: Path) -> Path:
                 return runs[-1].resolve()
         raise InputError(f"{project} has no run yet. Make one with `prc fix`, or name a run's ID or folder")
     path = Path(reference)
-    if (path / RECORD).is_file():
+    if is_finished(path):
         return path.resolve()
-    if path.name in (RECORD, CANDIDATE_RECORD) and (path.parent / RECORD).is_file():
+    if path.name in (RECORD, CANDIDATE_RECORD) and is_finished(path.parent):
         return path.parent.resolve()
     if path.is_file():
         return _folder_of_copy(path)
-    if not re.fullmatch(r"[0-9a-fA-F]{4,64}", str(reference)):
+    if not looks_like_id(str(reference)):
         raise InputError(f"{reference} is not a run's ID, folder or record. `prc runs` lists the runs")
     return _folder_of_id(str(reference).lower())
 

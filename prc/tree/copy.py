@@ -1,5 +1,6 @@
 """The one function that writes a change: into a fresh, faithful copy of a tree."""
 
+import contextlib
 import os
 import stat
 from collections.abc import Iterator
@@ -23,13 +24,8 @@ def write_copy(tree: Tree, change: Change, destination: Path, readers: Readers |
     for path in edits:
         if not is_normal(path) or any(p in entries and entries[p].kind != "folder" for p in parents_of(path)):
             raise InputError(f"a change cannot write {path}: the path leaves the project's folders")
-    try:
-        _make_folder(str(destination), _OWNER)
-        if destination.stat().st_mode & 0o777 != _OWNER:
-            raise UnavailableError(
-                f"the file system of {destination} does not keep permission bits, as a Windows drive under "
-                "WSL does not. Put candidates on another one, with --candidate-root or PRC_STATE_DIR"
-            )
+    with _explained(tree.root):
+        _make_root(destination)
         with Readers() as own:
             files = _lay_out(tree, edits, str(destination))
             for _ in (readers or own).map(copy_files, tree.root, files, str(destination)):
@@ -40,6 +36,22 @@ def write_copy(tree: Tree, change: Change, destination: Path, readers: Readers |
         for path, entry in reversed(list(entries.items())):  # read-only folders last, and deepest first
             if entry.kind == "folder" and entry.mode & _OWNER != _OWNER:
                 os.chmod(destination / path, entry.mode)
+
+
+def _make_root(destination: Path) -> None:
+    _make_folder(str(destination), _OWNER)
+    if destination.stat().st_mode & 0o777 != _OWNER:
+        raise UnavailableError(
+            f"the file system of {destination} does not keep permission bits, as a Windows drive under "
+            "WSL does not. Put candidates on another one, with --candidate-root or PRC_STATE_DIR"
+        )
+
+
+@contextlib.contextmanager
+def _explained(source: Path) -> Iterator[None]:
+    """Turn what a disk refuses into an error with the way out."""
+    try:
+        yield
     except FileNotFoundError as error:
         raise SourceChangedError(f"{error.filename} went away while prc was copying; run it again") from error
     except FileExistsError as error:
@@ -48,7 +60,7 @@ def write_copy(tree: Tree, change: Change, destination: Path, readers: Readers |
             "put candidates on a case-sensitive file system"
         ) from error
     except OSError as error:
-        if Path(error.filename or "/").is_relative_to(tree.root):
+        if Path(error.filename or "/").is_relative_to(source):
             raise InputError(f"cannot read {error.filename}: {error.strerror}. Make it readable") from error
         raise UnavailableError(
             f"cannot write the copy at {error.filename}: {error.strerror}. Free space, or copy elsewhere"

@@ -17,7 +17,7 @@ class Overlay:
     def __init__(self, base: Tree, change: Change) -> None:
         self._base = base
         self._contents = {edit.path: edit.content for edit in change.edits if edit.content is not None}
-        entries = dict(base.inventory.entries)
+        entries = dict(base.inventory.entries)  # a copy costs far less than one walk through a chained view
         for edit in change.edits:
             for parent in parents_of(edit.path):
                 entries.setdefault(parent, Entry("folder", NEW_FOLDER_MODE, 0, ""))

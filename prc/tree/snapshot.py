@@ -71,16 +71,20 @@ def take_copy(root: Path, source: Inventory | None = None, readers: Readers | No
     copy = Snapshot(root, Inventory(digest_of(entries), entries, {}, omitted=irregular))
     if source is None:
         return copy
-    traits = {path: bits for path, bits in source.traits.items() if copy.inventory.has_file(path)}
-    for path, entry in ((path, entries[path]) for path in changed if path in entries):
-        rewritten = entry.kind == "file" and (path not in known or entry.sha256 != known[path].sha256)
-        if rewritten and entry.size <= WHOLE_FILE_BYTES:
-            traits[path] = traits_of(path, copy.read(path))
-    traits = {path: bits for path, bits in traits.items() if bits}
-    omitted = {**source.omitted, **irregular}
+    traits, omitted = _traits_of_copy(copy, source, changed), {**source.omitted, **irregular}
     return Snapshot(
         root, evolve(source, digest=copy.inventory.digest, entries=entries, traits=traits, omitted=omitted)
     )
+
+
+def _traits_of_copy(copy: Snapshot, source: Inventory, changed: list[str]) -> dict[str, int]:
+    """The source's, except for the files whose bytes are new."""
+    traits = {path: bits for path, bits in source.traits.items() if copy.inventory.has_file(path)}
+    for path in filter(copy.inventory.has_file, changed):
+        old, new = source.entries.get(path), copy.inventory.entries[path]
+        if (old is None or old.sha256 != new.sha256) and new.size <= WHOLE_FILE_BYTES:
+            traits[path] = traits_of(path, copy.read(path))
+    return {path: bits for path, bits in traits.items() if bits}
 
 
 def changes_since(tree: Tree, readers: Readers | None = None, *, copy: bool = False) -> list[str]:
@@ -93,9 +97,8 @@ def changes_since(tree: Tree, readers: Readers | None = None, *, copy: bool = Fa
         return walk.omitted[SPECIAL] if copy else []
     now: Mapping[str, Entry] = walk.entries
     if not copy and now.keys() - before.keys():
-        now = take(
-            tree.root, readers
-        ).inventory.entries  # what is new may be ignored, like an editor's swap file
+        # What is new may be ignored, like an editor's swap file.
+        now = take(tree.root, readers).inventory.entries
     return differences(before, now)
 
 

@@ -17,20 +17,13 @@ from prc.tree import git
 MAX_ENTRIES = 1_000_000
 GIT_DATA, DEPENDENCIES, IGNORED, SPECIAL = "git data", "dependencies and caches", "ignored by Git", "special"
 
-_DEPENDENCY_FOLDERS = frozenset(
-    {".angular", ".aws-sam", ".build", ".dart_tool", ".expo", ".gradle", ".hg", ".hypothesis", ".mypy_cache"}
-    | {".next", ".nox", ".nuxt", ".nyc_output", ".output", ".parcel-cache", ".pnpm-store", ".prc", ".svn"}
-    | {
-        ".pytest_cache",
-        ".ruff_cache",
-        ".serverless",
-        ".svelte-kit",
-        ".terraform",
-        ".terragrunt-cache",
-        ".tox",
-    }
-    | {".turbo", ".venv", ".vite", "DerivedData", "Pods", "__pycache__", "bower_components", "node_modules"}
-)
+_DEPENDENCY_FOLDERS = {
+    *(".angular", ".aws-sam", ".build", ".dart_tool", ".expo", ".gradle", ".hg", ".hypothesis"),
+    *(".mypy_cache", ".next", ".nox", ".nuxt", ".nyc_output", ".output", ".parcel-cache", ".pnpm-store"),
+    *(".prc", ".pytest_cache", ".ruff_cache", ".serverless", ".svelte-kit", ".svn", ".terraform"),
+    *(".terragrunt-cache", ".tox", ".turbo", ".venv", ".vite", "DerivedData", "Pods", "__pycache__"),
+    *("bower_components", "node_modules"),
+}
 # A folder of one of these names holds output only if it has a marker inside it, or beside it.
 _MARKED_FOLDERS = {
     "target": ("CACHEDIR.TAG", "../Cargo.toml", "../pom.xml"),
@@ -47,7 +40,20 @@ class _Repository(NamedTuple):
     tracked: set[str]  # files, and the folders that hold them
 
 
-_Folder = tuple[str, _Repository | None, bool]  # its path and a slash; whether only tracked files count in it
+class _Folder(NamedTuple):
+    """A folder that is yet to be listed."""
+
+    prefix: str  # its path and a slash
+    repository: _Repository | None
+    tracked_only: bool  # it is a dependency folder, or lies in one
+
+
+class _Untracked(NamedTuple):
+    """An entry that is part of the project unless Git ignores it."""
+
+    path: str
+    item: os.DirEntry[str]
+    repository: _Repository
 
 
 @define
@@ -59,6 +65,8 @@ class Walk:
     omitted: defaultdict[str, list[str]] = Factory(lambda: defaultdict(list))
     git_links: set[str] = Factory(set)
     _seen: int = 0
+    _pending: list[_Folder] = Factory(list)
+    _untracked: dict[str, list[_Untracked]] = Factory(dict)  # by the prefix of their repository
 
     def files(self, skip: Collection[str] = ()) -> Iterator[str]:
         """Every regular file that is not in or below `skip`. No rule leaves anything out."""
@@ -76,28 +84,25 @@ class Walk:
 
     def project_files(self, in_git: bool) -> Iterator[str]:
         """The regular files of the project. Git is asked about what it does not track, a level at a time."""
-        pending: list[_Folder] = [("", self._ask_git("") if in_git else None, False)]
-        while pending:
-            untracked: dict[str, list[tuple[str, os.DirEntry[str], _Repository]]] = {}
-            while pending:
-                yield from self._project_folder(*pending.pop(), pending, untracked)
-            for prefix, items in untracked.items():
-                ignored = git.ignored(self.root / prefix, [path[len(prefix) :] for path, _, _ in items])
-                for path, item, repository in items:
-                    if path[len(prefix) :] in ignored:
-                        self.omitted[IGNORED].append(path)
-                    elif item.is_file(follow_symlinks=False):
-                        yield path
-                    elif self._note(path, item):
-                        pending.append((path + "/", repository, False))
+        self._pending.append(_Folder("", self._ask_git("") if in_git else None, tracked_only=False))
+        while self._pending:
+            while self._pending:
+                yield from self._project_folder(*self._pending.pop())
+            while self._untracked:
+                yield from self._not_ignored(*self._untracked.popitem())
+
+    def _not_ignored(self, prefix: str, untracked: list[_Untracked]) -> Iterator[str]:
+        ignored = git.ignored(self.root / prefix, [entry.path.removeprefix(prefix) for entry in untracked])
+        for path, item, repository in untracked:
+            if path.removeprefix(prefix) in ignored:
+                self.omitted[IGNORED].append(path)
+            elif item.is_file(follow_symlinks=False):
+                yield path
+            elif self._note(path, item):
+                self._pending.append(_Folder(path + "/", repository, tracked_only=False))
 
     def _project_folder(
-        self,
-        prefix: str,
-        repository: _Repository | None,
-        tracked_only: bool,
-        pending: list[_Folder],
-        untracked: dict[str, list[tuple[str, os.DirEntry[str], _Repository]]],
+        self, prefix: str, repository: _Repository | None, tracked_only: bool
     ) -> Iterator[str]:
         items = self._list(prefix)
         if prefix and ".git" in [item.name for item in items]:
@@ -112,11 +117,11 @@ class Walk:
             elif skipped and not is_tracked:
                 self.omitted[DEPENDENCIES].append(path)
             elif repository and not is_tracked:
-                untracked.setdefault(repository.prefix, []).append((path, item, repository))
+                self._untracked.setdefault(repository.prefix, []).append(_Untracked(path, item, repository))
             elif is_file:
                 yield path
             elif self._note(path, item):
-                pending.append((path + "/", repository, skipped))
+                self._pending.append(_Folder(path + "/", repository, tracked_only=skipped))
 
     def _list(self, prefix: str) -> list[os.DirEntry[str]]:
         with os.scandir(f"{self.root}/{prefix}") as listing:

@@ -40,7 +40,7 @@ class Workbench(contextlib.ExitStack):
     def show(self, change: Change) -> Tree:
         """The base with this change, valid until the next call."""
         wanted = {edit.path: edit for edit in change.edits}
-        if self._root is None or self._added(wanted) != self._added(self._shown):
+        if self._root is None or _added(wanted) != _added(self._shown):
             self.close()
             self._root = self.enter_context(scratch_copy(self.base, change)).root
         else:
@@ -51,8 +51,9 @@ class Workbench(contextlib.ExitStack):
         self._shown = wanted
         return _meant(self.base, change, self._root)
 
-    def _added(self, edits: dict[str, Edit]) -> set[str]:
-        return {path for path, edit in edits.items() if edit.old_sha256 is None}
+
+def _added(edits: dict[str, Edit]) -> set[str]:
+    return {path for path, edit in edits.items() if edit.old_sha256 is None}
 
 
 def _overwrite(file: Path, content: bytes) -> None:
