@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import zipfile
@@ -18,7 +19,7 @@ from prc.sandbox.toolchains import python_environment
 from prc.tree import snapshot
 from prc.tree.copy import write_copy
 from tests.sandbox.support import both, options_for, run_suite, suite_for
-from tests.support import tree_of, write
+from tests.support import missing, tree_of, write
 
 PASSING = {"test_a.py": "def test_a(): pass\n"}
 CALC = """\
@@ -132,6 +133,20 @@ def test_a_candidate_cannot_ask_for_a_tree_that_it_can_write(tmp_path):
     assert suite.run(tree, Deadline(60)).execution.policy.workspace == "read_only"
     candidate = snapshot.take_copy(write(tmp_path / "copy", {"test_a.py": "def test_a(): open('x', 'w')"}))
     assert suite.run(candidate, Deadline(60)).tests == {"test_a.py::test_a": "failed"}
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.13"])
+def test_old_and_new_pythons_measure_the_same_lines(version, tmp_path):
+    prefix = os.environ.get("PRC_TEST_PYTHONS") or missing("other versions of Python")
+    again = "def test_again(): calc.double(1) / 0\ndef test_last(): assert not calc.double(9)\n"
+    files = {"src/calc.py": CALC, "test_calc.py": MIXED + again}
+    suite, tree = suite_for(tmp_path, files, verifier_env=prefix + version)
+    run = suite.run(tree, Deadline(60), watch=["src/calc.py"])
+    assert run.executed == {"src/calc.py": {1, 2, 3, 4, 5, 6, 8, 9}}  # 4 ran first in a test that failed
+    only = ["test_calc.py::test_pass", "test_calc.py::test_again"]
+    run = suite.run(tree, Deadline(60), watch=["src/calc.py"], only=only)
+    assert run.executed == {"src/calc.py": {1, 2, 3, 5, 6, 8}}
+    assert run.executed_by == {"test_calc.py::test_again": {"src/calc.py": {3, 5}}}
 
 
 def test_only_selects_tests_and_files(tmp_path):

@@ -5,6 +5,7 @@ This runs inside the sandbox, on Python 3.8 or later, and imports nothing of prc
 # mypy: ignore-errors
 
 import dis
+import functools
 import json
 import os
 import sys
@@ -13,45 +14,84 @@ from contextlib import contextmanager
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 WORKSPACE = os.environ.get("PRC_WORKSPACE") or os.getcwd()
+UNRESERVED_TOOL = 4  # of sys.monitoring, which keeps others for debuggers, coverage and profilers
 
 
-class Tracer:
-    """Collects the lines of the watched files. A function whose lines have all run is traced no more."""
+class Lines:
+    """Collects the lines of the watched files. A line is measured only until a passing test has run it."""
 
     def __init__(self, watch, each_test):
-        self.each_test = each_test  # else a line is traced only until a passing test has run it
+        self.each_test = each_test  # measure every test afresh
         self.spoiled = False  # the running test has not passed, so its lines do not count
-        self.names = {os.path.join(WORKSPACE, path): path for path in watch}
-        self.paths = {}  # co_filename -> watched path, or "" for any other file
-        self.functions = {}  # id of code -> (code, its lines)
-        self.lines = {}  # path -> lines that ran since the last `take`
-        self.tracers = {}  # id of code -> (lines yet to run, trace function)
+        self.lines = {path: set() for path in watch}  # those that ran since the last `take`
+        names = {os.path.join(WORKSPACE, path): lines for path, lines in self.lines.items()}
+        self.lines_of = functools.lru_cache(None)(lambda filename: names.get(os.path.realpath(filename)))
 
     def take(self):
-        taken = {path: sorted(lines.copy()) for path, lines in self.lines.copy().items() if lines}
-        for lines in self.lines.copy().values():
-            lines.clear()
+        taken = {path: sorted(lines.copy()) for path, lines in self.lines.items() if lines}
+        for path in taken:
+            self.lines[path].clear()
         if self.each_test or self.spoiled:
-            self.tracers, self.spoiled = {}, False
+            self.spoiled = False
+            self.start_over()
         return taken
 
-    def call(self, frame, event, arg):
-        code = frame.f_code
-        path = self.paths.get(code.co_filename)
-        if path is None:
-            path = self.paths[code.co_filename] = self.names.get(os.path.realpath(code.co_filename), "")
-        if not path:
-            return None
-        known = self.tracers.get(id(code))
-        if known is None:
-            known = self.tracers[id(code)] = self.tracer_for(code, path)
-        return known[1] if known[0] else None
+    def start_over(self):
+        pass
 
-    def tracer_for(self, code, path):
-        if id(code) not in self.functions:
+    @contextmanager
+    def switched(self, on):
+        yield
+
+
+class Monitor(Lines):
+    """From Python 3.12, where a line that has been seen costs nothing."""
+
+    def __init__(self, watch, each_test, tool):
+        super().__init__(watch, each_test)
+        events, self.tool = sys.monitoring.events, tool
+        sys.monitoring.use_tool_id(tool, "prc")
+        sys.monitoring.register_callback(tool, events.PY_START, self.started)
+        sys.monitoring.register_callback(tool, events.LINE, self.line)
+        sys.monitoring.set_events(tool, events.PY_START)
+
+    def started(self, code, offset):
+        if self.lines_of(code.co_filename) is not None:
+            sys.monitoring.set_local_events(self.tool, code, sys.monitoring.events.LINE)
+        return sys.monitoring.DISABLE
+
+    def line(self, code, number):
+        self.lines_of(code.co_filename).add(number)
+        return sys.monitoring.DISABLE
+
+    def start_over(self):
+        sys.monitoring.restart_events()
+
+
+class Tracer(Lines):
+    """Before Python 3.12, where every call costs. The runner switches it on only for project code."""
+
+    def __init__(self, watch, each_test):
+        super().__init__(watch, each_test)
+        self.functions = {}  # id of code -> (code, its lines)
+        self.tracers = tracers = {}  # id of code -> its trace function, or None once all its lines have run
+        lines_of, tracer_for = self.lines_of, self.tracer_for
+
+        def call(frame, event, arg):
+            code = frame.f_code
+            if id(code) in tracers:
+                return tracers[id(code)]
+            return None if lines_of(code.co_filename) is None else tracer_for(code)
+
+        self.call = call
+        threading.settrace(call)
+
+    def tracer_for(self, code):
+        key = id(code)
+        if key not in self.functions:
             starts = {line for _, line in dis.findlinestarts(code) if line}
-            self.functions[id(code)] = code, (starts - {code.co_firstlineno}) or starts
-        pending, seen = set(self.functions[id(code)][1]), self.lines.setdefault(path, set())
+            self.functions[key] = code, (starts - {code.co_firstlineno}) or starts
+        pending, seen = set(self.functions[key][1]), self.lines_of(code.co_filename)
 
         def line(frame, event, arg):
             if event == "line":
@@ -59,31 +99,40 @@ class Tracer:
                 pending.discard(frame.f_lineno)
                 if not pending:
                     frame.f_trace_lines = False
+                    self.tracers[key] = None
             return line
 
-        return pending, line
+        self.tracers[key] = line
+        return line
+
+    def start_over(self):
+        self.tracers.clear()
 
     @contextmanager
     def switched(self, on):
         before = sys.gettrace()
-        if self.names:
-            sys.settrace(self.call if on else None)
+        sys.settrace(self.call if on else None)
         try:
             yield
         finally:
-            if self.names:
-                sys.settrace(before)
+            sys.settrace(before)
+
+
+def measurer(watch, each_test):
+    if not watch:
+        return Lines(watch, each_test)
+    if hasattr(sys, "monitoring") and sys.monitoring.get_tool(UNRESERVED_TOOL) is None:
+        return Monitor(watch, each_test, UNRESERVED_TOOL)
+    return Tracer(watch, each_test)
 
 
 class Reporter:
     """Writes events as they happen, so that a run that dies still tells where."""
 
     def __init__(self, plan):
-        self.plan, self.tracer = plan, Tracer(plan["watch"], each_test=bool(plan["only"]))
+        self.plan, self.tracer = plan, measurer(plan["watch"], each_test=bool(plan["only"]))
         self.out = open(os.path.join(plan["out"], f"pytest-{os.getpid()}.jsonl"), "a")  # noqa: SIM115
         self.dumps = json.JSONEncoder().encode
-        if plan["watch"]:
-            threading.settrace(self.tracer.call)
 
     def emit(self, event, **fields):
         self.out.write(self.dumps({"event": event, **fields}) + "\n")
