@@ -39,14 +39,10 @@ def _irregularities(case: Case) -> Iterator[tuple[str, str, str]]:
         elif old is None and path in new_folders and new[:2] == ("folder", NEW_FOLDER_MODE):
             continue
         elif path not in edited or new.kind != "file":
-            yield (
-                path,
-                *(
-                    ("unlisted_change", "differs at another path")
-                    if old
-                    else ("addition", "has an extra path")
-                ),
+            code, why = (
+                ("unlisted_change", "differs at another path") if old else ("addition", "has an extra path")
             )
+            yield path, code, why
 
 
 def candidate_unchanged(readers: Readers, case: Case) -> Verdict:

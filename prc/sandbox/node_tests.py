@@ -12,7 +12,7 @@ from prc.inputs import MIB, read_bytes
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, CaseOutcome, Job
 from prc.model.tree import Tree
 from prc.paths import is_test, language_of
-from prc.sandbox import node_coverage
+from prc.sandbox import node_coverage, tap
 from prc.sandbox.node_script import Start, runner_named, start_of
 from prc.sandbox.report import Report, Request, events, probe
 
@@ -31,7 +31,6 @@ _NODES_OWN = re.compile(r"(?:.*/)?(?:test/.*|test|test-[^/]*|[^/]*[._-]test|[^/]
 _NAMES_A_HARNESS = re.compile(rb"""["'](?:node:test|tape)["']""")
 _STATUSES: dict[str, CaseOutcome] = {"passed": "passed", "failed": "failed"}
 _NOT_FOUND = 127  # an exit code
-_TAP_POINT = re.compile(r"(not )?ok \d+\b(.*)")
 
 
 def has_tests(tree: Tree) -> bool:
@@ -105,24 +104,6 @@ def read(report: Report) -> None:
     node_coverage.read_v8(report)
 
 
-def read_tap(report: Report, file: str | None, text: str) -> None:
-    """Add the tests of flat TAP, as tape writes it: a comment names a test, and its assertions follow."""
-    lines = text.split("\n")
-    if not any(line.startswith("TAP version") for line in lines):
-        return
-    heading, points, prefix = None, 0, f"{file}::" if file else ""
-    for line in lines:
-        if line.startswith("# "):
-            heading = line[2:]
-        elif match := _TAP_POINT.match(line):
-            points += 1
-            excused = re.search(r"# (?:skip|todo)", match[2], re.I)
-            outcome: CaseOutcome = "skipped" if excused else "failed" if match[1] else "passed"
-            report.add(prefix + (heading or match[2].strip(" -")), outcome, file, assertion=True)
-    if f"1..{points}" not in lines:
-        report.whole = False
-
-
 def _read_node(report: Report, data: bytes) -> None:
     """Node counts a file that merely loads as a test that passed; here that is no test at all."""
     names: list[str] = []
@@ -148,13 +129,13 @@ def _read_node(report: Report, data: bytes) -> None:
                 report.add_distinct(test, outcome, file, event["assertion"])
     for file, parts in printed.items():
         if file not in report.files.values() or report.tests.get(file or "") == "error":
-            read_tap(report, file, "".join(parts))
+            tap.read(report, file, "".join(parts))
     report.whole &= ended
 
 
 def _read_ava(report: Report, text: str) -> None:
     """Each point is a whole test. Its comments are what the tests logged, and name nothing."""
-    read_tap(report, None, re.sub(r"(?m)^# .*", "", text))
+    tap.read(report, None, re.sub(r"(?m)^# .*", "", text))
 
 
 def _read_jest(report: Report, data: bytes) -> None:

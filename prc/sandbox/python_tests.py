@@ -133,16 +133,24 @@ def _unittest_files(tree: Tree, other_names: Collection[str]) -> list[str]:
 
 
 def _built_files(request: Request) -> Iterator[Path]:
-    """Ignored files without which the original would not import. None may stand in for a source file."""
+    """Ignored files without which the original would not import.
+
+    None may stand in for a source file, and what was compiled here does not fit an image.
+    """
     inventory = request.tree.inventory
-    if not (request.on_host and request.original):
+    if not request.original:
         return
     for path in inventory.omitted.get(IGNORED, ()):
         folder, slash, name = path.rpartition("/")
         module = f"{folder}{slash}{name.partition('.')[0]}.py"
-        shadows = path in inventory.entries or (name.endswith(".so") and module in inventory.entries)
+        unfit = name.endswith(".so") and (module in inventory.entries or not request.on_host)
         file = request.original / path
-        if _BUILT.fullmatch(name) and not shadows and file.exists() and not file.is_symlink():
+        if (
+            _BUILT.fullmatch(name)
+            and not (unfit or path in inventory.entries)
+            and file.exists()
+            and not file.is_symlink()
+        ):
             yield file
 
 

@@ -14,7 +14,7 @@ from prc.model.suite import Install, SuiteRun
 from prc.model.tree import Tree
 from prc.paths import Language
 from prc.records.clock import now
-from prc.sandbox import go_tests, junit, maven_tests, node_tests, python_tests
+from prc.sandbox import go_tests, junit, maven_tests, node_tests, python_tests, tap
 from prc.sandbox.record import log_of, record_of
 from prc.sandbox.report import LineSets, Report, Request
 from prc.sandbox.verifier import Verifier
@@ -137,7 +137,7 @@ class Suite:
             if self.command and not report.tests:
                 junit.read(report)
             if self.command and not report.tests:
-                node_tests.read_tap(report, None, report.result.process.stdout.decode(errors="replace"))
+                tap.read(report, None, report.result.process.stdout.decode(errors="replace"))
         except (
             ValueError,
             LookupError,

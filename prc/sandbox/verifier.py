@@ -60,7 +60,9 @@ class Verifier:
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
         """Run the job on a private copy of what its tree's inventory lists."""
-        shared = [*self.shared, *(Bind(path, path) for path in map(Path.absolute, job.mounts))]
+        mounts = map(Path.absolute, job.mounts)
+        lent = (Bind(path, place) for path in mounts for place in dict.fromkeys((path, self._place_of(path))))
+        shared = [*self.shared, *lent]
         home = Path.home().resolve()
         for bind in shared:
             self._check(bind.source.resolve(), home)

@@ -320,20 +320,22 @@ def test_unittest_never_runs_only_a_part_of_a_suite(other, tmp_path):
     assert f"environment is {tmp_path}/bare".encode() in run.log
 
 
-def test_built_files_that_git_ignores_are_there_but_nothing_else(tmp_path):
-    shown = ["pkg/_version.py", "pkg/fast.abi3.so", "pkg.egg-info/PKG-INFO"]
+@both
+def test_built_files_that_git_ignores_are_there_but_nothing_else(runtime, tmp_path):
+    shown = ["pkg/_version.py", "pkg.egg-info/PKG-INFO"]
     hidden = ["pkg/secrets.py", "pkg/slow.abi3.so", "pkg/link.so"]
+    (shown if runtime == "bwrap" else hidden).insert(0, "pkg/fast.abi3.so")
     test = f"import os\ndef test_a(): assert list(filter(os.path.exists, {shown + hidden})) == {shown}"
     files = {
         ".gitignore": "_version.py\nsecrets.py\n*.so\n*.egg-info\n",
         "pkg/slow.py": "",
         "test_a.py": test,
     }
-    root = write(tmp_path / "project", files | dict.fromkeys(shown + hidden[:2], ""))
+    root = write(tmp_path / "project", files | dict.fromkeys(shown + hidden[:-1], ""))
     (root / "pkg/link.so").symlink_to("secrets.py")
     subprocess.run(["git", "init", "-q", root], check=True)
     tree = snapshot.take(root)
-    run = Suite(open_sandbox(options_for("bwrap"), tree), "python").run(tree, Deadline(60))
+    run = Suite(open_sandbox(options_for(runtime), tree), "python").run(tree, Deadline(60))
     assert run.tests == {"test_a.py::test_a": "passed"}, run.log
 
 
