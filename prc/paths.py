@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, TypeVar
 
+T = TypeVar("T")
 Language = Literal["python", "javascript", "typescript", "go", "java"]
 
 _LANGUAGES: dict[str, Language] = {
@@ -30,6 +32,12 @@ def name_of(path: str) -> str:
 def parents_of(path: str) -> list[str]:
     """`a/b/c` gives `a` and `a/b`."""
     return [path[:i] for i, c in enumerate(path) if c == "/"]
+
+
+def innermost(by_folder: Mapping[str, T], path: str) -> T:
+    """The value of the innermost folder around `path` that has one. The top folder must."""
+    folders = (f"{parent}/" for parent in reversed(parents_of(path)))
+    return by_folder[next((folder for folder in folders if folder in by_folder), "")]
 
 
 def suffix_of(path: str) -> str:

@@ -1,7 +1,6 @@
 """Which folder a run is delivered to, and what may be written there. The record decides neither."""
 
 import contextlib
-import os
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from prc.model.run import FileChange, Run
 from prc.policy.patterns import Guards
 from prc.records import store
 from prc.text import listing
+from prc.tree.git import up_to_the_top
 
 _CONFIG = "production-readiness.yaml"
 _NEVER_GAINED = 0o7022  # setuid, setgid, sticky, and writing by group and others
@@ -32,11 +32,8 @@ def destination(run: Run, target: PathLike | None) -> Path:
     here = given_folder(target)
     if target is not None:
         return here
-    upwards = [here, *here.parents]
-    top = next((at for at, folder in enumerate(upwards) if os.path.lexists(folder / ".git")), None)
-    in_repository = [] if top is None else upwards[: top + 1]
-    own = own_project(run)
-    if own and own in (in_repository or upwards):
+    in_repository, own = up_to_the_top(here), own_project(run)
+    if own and own in (in_repository or [here, *here.parents]):
         return own
     return next((folder for folder in in_repository or [here] if _matches(folder, run)), own or here)
 

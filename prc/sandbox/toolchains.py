@@ -9,6 +9,7 @@ from pathlib import Path
 from attrs import frozen
 
 from prc.errors import InputError
+from prc.tree.git import up_to_the_top
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
@@ -73,9 +74,7 @@ def package_cache(usual: str, configured: str | None = None) -> tuple[Path, ...]
 
 def _shared_environments(project: Path) -> list[Path]:
     """The packages of one repository often share an environment at its top."""
-    chain = [project, *project.parents]
-    top = next((at for at, folder in enumerate(chain) if os.path.exists(folder / ".git")), 0)
-    return [folder / name for folder in chain[1 : top + 1] for name in _ENVIRONMENT_NAMES]
+    return [folder / name for folder in up_to_the_top(project)[1:] for name in _ENVIRONMENT_NAMES]
 
 
 def _followed(folder: Path) -> Path:

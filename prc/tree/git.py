@@ -20,13 +20,16 @@ def environment() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k in _KEPT_VARIABLES}
 
 
+def up_to_the_top(folder: Path) -> list[Path]:
+    """The folder and those above it as far as the nearest with a `.git`, or nothing if there is none."""
+    chain = [folder, *folder.parents]
+    return next((chain[: at + 1] for at, step in enumerate(chain) if os.path.lexists(step / ".git")), [])
+
+
 def is_work_tree(folder: Path) -> bool:
     """Whether the folder is in a repository. One that a repository around it ignores is on its own."""
-    if os.path.lexists(folder / ".git"):
-        return True
-    if not any(os.path.lexists(parent / ".git") for parent in folder.parents):
-        return False
-    return _git(folder, "check-ignore", "--quiet", ".").exit_code == 1
+    steps = len(up_to_the_top(folder))
+    return steps == 1 or (steps > 1 and _git(folder, "check-ignore", "--quiet", ".").exit_code == 1)
 
 
 def is_repository(folder: Path) -> bool:

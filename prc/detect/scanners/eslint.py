@@ -11,7 +11,6 @@ from prc.detect.scanners.adapter import Adapter, Results, Setup
 from prc.detect.scanners.eslint_versions import Version, oldest_nodes, too_new
 from prc.detect.scanners.positions import ANY_NEWLINE, Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
-from prc.detect.scanners.ruff_config import nearest
 from prc.errors import InputError, UnavailableError
 from prc.inputs import MIB, parse_json, read_bytes
 from prc.model.change import Change, Suggestion
@@ -19,7 +18,7 @@ from prc.model.deadline import Deadline
 from prc.model.finding import Finding, Location
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.tree import Tree
-from prc.paths import language_of, name_of, suffix_of
+from prc.paths import innermost, language_of, name_of, suffix_of
 from prc.tree.copy import write_copy
 from prc.tree.snapshot import Snapshot
 
@@ -118,7 +117,7 @@ class Eslint(Adapter):
             if message.get("fatal"):
                 results.unreadable.setdefault(path, f"line {message.get('line')}: {message['message']}")
             else:
-                results.findings.append(_finding(message, positions(path), nearest(self._oldest, path)))
+                results.findings.append(_finding(message, positions(path), innermost(self._oldest, path)))
 
     def _lint(self, tree: Tree, paths: list[str], deadline: Deadline) -> Iterator[tuple[str, Any]]:
         for batch in batches(paths):

@@ -11,8 +11,6 @@ from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
 from prc.detect.scanners.ruff_config import (
     Scope,
-    Version,
-    nearest,
     scopes_of,
     target_flag,
     targets_of,
@@ -22,7 +20,8 @@ from prc.model.change import Suggestion
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, Location, Severity
 from prc.model.tree import Tree
-from prc.paths import language_of, suffix_of
+from prc.paths import innermost, language_of, suffix_of
+from prc.versions import Version
 
 _READ_ONLY = ("--no-cache", "--no-fix", "--no-fix-only", "--no-respect-gitignore", "--no-force-exclude")
 _READ_ERROR = "E902"  # unless it is selected, a file that ruff cannot read passes as clean
@@ -53,8 +52,8 @@ class Ruff(Adapter):
         for path in files:
             is_new = language_of(path) == "python" and not self.baseline.inventory.has_file(path)
             if path in included or is_new:
-                scope = nearest(self._scopes, path)
-                groups[scope, None if scope.names_target else nearest(self._targets, path)].append(path)
+                scope = innermost(self._scopes, path)
+                groups[scope, None if scope.names_target else innermost(self._targets, path)].append(path)
         for (scope, target), paths in groups.items():
             self._check(tree, scope, target, paths, deadline, results)
 

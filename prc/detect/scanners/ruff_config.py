@@ -3,9 +3,9 @@
 import contextlib
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from attrs import frozen
 
@@ -13,9 +13,10 @@ from prc import scratch
 from prc.errors import InputError
 from prc.inputs import MIB, read_bytes
 from prc.model.tree import Inventory, Tree
-from prc.paths import name_of, parents_of
+from prc.paths import name_of
+from prc.tree.git import up_to_the_top
 from prc.tree.snapshot import Snapshot
-from prc.versions import oldest_python
+from prc.versions import Version, oldest_python
 
 _NAMES = (".ruff.toml", "ruff.toml", "pyproject.toml")  # in ruff's order of precedence
 _MAX_EXTENDS = 20
@@ -32,9 +33,6 @@ _NEEDS = {
     (3, 6): "UP013 UP014 UP032 FLY002 FURB116 RUF027",
     (3, 7): "UP021 UP022 FA100 FA102",
 }
-
-T = TypeVar("T")
-Version = tuple[int, int]
 
 
 @frozen
@@ -99,17 +97,9 @@ def too_new(rule: str, oldest: Version | None) -> str | None:
     return "its remedy needs Python {}.{}, and the project declares {}.{}".format(*needed, *oldest)
 
 
-def nearest(by_folder: Mapping[str, T], path: str) -> T:
-    """The value of the innermost folder around `path` that has one. The top folder must."""
-    folders = (f"{parent}/" for parent in reversed(parents_of(path)))
-    return by_folder[next((folder for folder in folders if folder in by_folder), "")]
-
-
 def _top_scope(root: Path) -> Scope:
     """Looks upwards as far as the top of the project's Git work tree, and never outside one."""
-    chain = [root, *root.parents]
-    top = next((at for at, folder in enumerate(chain) if (folder / ".git").exists()), 0)
-    for folder in chain[: top + 1]:
+    for folder in up_to_the_top(root) or [root]:
         if config := _config_in(folder):
             return Scope("", config, _names_target(config), root.relative_to(folder).parts)
     return Scope("", None)
