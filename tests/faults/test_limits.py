@@ -93,7 +93,7 @@ def test_a_file_within_its_limit_and_over_the_memory(read):
         "Record": "records.store:MAX_RECORD_BYTES",
         "Files and folders": "tree.walk:MAX_ENTRIES",
         "File that a check parses": "detect.checks.project:MAX_PARSED_BYTES",
-        "File that re-attack": "gates.reattack.program:LARGEST_FILE",
+        "File that re-attack": "gates.reattack.tracing.sources:LARGEST_FILE",
         "New test file": "gates.audit.change:MAX_TEST_BYTES",
         "Finding that a model": "authors.planner:MAX_FINDING_LINES",
         "Output of a scanner": "process:MAX_OUTPUT_BYTES",

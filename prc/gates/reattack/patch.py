@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from prc.gates.reattack.events import Event
-from prc.gates.reattack.program import TOP, Program, Step
-from prc.gates.reattack.trace import Trace
+from prc.gates.reattack.tracing.events import Event
+from prc.gates.reattack.tracing.sources import TOP, Sources, Step, Unit
+from prc.gates.reattack.tracing.trace import Trace
 from prc.model.tree import Tree
 
 T = TypeVar("T")
@@ -41,45 +41,55 @@ class Side:
     """The files of a patch in one tree."""
 
     def __init__(self, tree: Tree, paths: Sequence[str]) -> None:
-        self.program = Program(tree)
-        self.modules = [self.program.module(path) for path in paths]
-        self.steps = [step for module in self.modules for step in module.steps]
-        self.owners = {(step.path, step.owner) for step in self.steps} | {(path, TOP) for path in paths}
-        self.trace = Trace(self.program)
-        self.followed: set[tuple[str, str]] = set()
+        self.sources = Sources(tree)
+        self.steps = [step for path in paths for step in self.sources.module(path).steps]
+        self.units = {step.unit for step in self.steps} | {Unit(path, TOP) for path in paths}
+        self.trace = Trace(self.sources)
+        self.followed: set[Unit] = set()
 
-    def follow(self, owners: set[tuple[str, str]]) -> None:
+    @property
+    def events(self) -> list[Event]:
+        """What the followed functions do."""
+        return self.trace.events
+
+    def follow(self, units: set[Unit]) -> None:
         """Trace those of the functions that this side has, and that were not traced yet."""
-        for owner in sorted((owners & self.owners) - self.followed):
-            self.trace.follow(*owner)
-        self.followed |= owners & self.owners
+        for unit in sorted((units & self.units) - self.followed):
+            self.trace.follow(unit)
+        self.followed |= units & self.units
 
-    def was_called(self, path: str, owner: str) -> bool:
+    def was_called(self, unit: Unit) -> bool:
         """Whether a traced function calls this one."""
-        return id(self.program.module(path).functions.get(owner)) in self.trace.called
+        return id(self.sources.module(unit.path).functions.get(unit.owner)) in self.trace.called
 
 
 class Patch:
     """The steps that differ, and the events of every function that they may bear on."""
 
     def __init__(self, base: Tree, after: Tree, paths: Sequence[str], line: int) -> None:
+        """The finding is at `line` in the first of the paths."""
         self.path, self.line = paths[0], line
         self.old, self.new = Side(base, paths), Side(after, paths)
+        self.flagged = self.old.sources.module(self.path).steps_at(line)  # the innermost step is the last
+        self.home = self.flagged[-1].unit if self.flagged else Unit(self.path, TOP)
         self.removed = minus(self.old.steps, self.new.steps, step_key)
         self.added = minus(self.new.steps, self.old.steps, step_key)
-        self.flagged = self.old.modules[0].steps_at(line)
-        self.home = (self.path, self.flagged[-1].owner if self.flagged else TOP)
+        self._follow(self._affected(paths))
+        self.lost = minus(self.old.events, self.new.events, event_key)
+        self.gained = minus(self.new.events, self.old.events, event_key)
+
+    def _affected(self, paths: Sequence[str]) -> set[Unit]:
+        """What is flagged or changed, what uses that, their constructors, and each file's top level."""
         changed = [*self.flagged, *self.removed, *self.added]
-        names = {short(step.owner) for step in changed} | {
-            n for s in changed if s.owner == TOP for n in s.names
-        }
+        names = {short(step.owner) for step in changed}
+        names |= {name for step in changed if step.owner == TOP for name in step.names}
         users = [step for step in (*self.old.steps, *self.new.steps) if step.names & names]
-        owners = {(step.path, step.owner) for step in (*changed, *users)} | {(path, TOP) for path in paths}
-        owners |= {(path, owner.rpartition(".")[0] + ".__init__") for path, owner in owners}
-        self.old.follow(owners)
-        self.new.follow(owners & self.old.owners)
-        for owner in sorted(owners):  # a new helper is judged as it is called, unless nothing calls it
-            if not self.new.was_called(*owner):
-                self.new.follow({owner})
-        self.lost = minus(self.old.trace.events, self.new.trace.events, event_key)
-        self.gained = minus(self.new.trace.events, self.old.trace.events, event_key)
+        units = {step.unit for step in (*changed, *users)} | {Unit(path, TOP) for path in paths}
+        return units | {Unit(path, owner.rpartition(".")[0] + ".__init__") for path, owner in units}
+
+    def _follow(self, units: set[Unit]) -> None:
+        self.old.follow(units)
+        self.new.follow(units & self.old.units)
+        for unit in sorted(units):  # a new helper is judged as it is called, unless nothing calls it
+            if not self.new.was_called(unit):
+                self.new.follow({unit})

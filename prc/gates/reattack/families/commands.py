@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from prc.gates.reattack.events import Event, Sight, Weakness, keeps_inputs, sound, unclear, weak, worst
-from prc.gates.reattack.values import (
+from prc.gates.reattack.tracing.events import Event
+from prc.gates.reattack.tracing.values import (
     HOLE,
     NONE,
     Value,
@@ -12,7 +12,8 @@ from prc.gates.reattack.values import (
     const,
     holes,
     is_call,
-    make,
+    is_op,
+    list_of,
     mentions,
     options,
     pieces,
@@ -20,7 +21,10 @@ from prc.gates.reattack.values import (
     truth,
     within,
 )
+from prc.gates.reattack.weakness import Sight, Weakness, keeps_inputs, sound, unclear, weak, worst
 
+# The calls that start a process, by what they take: a script for a shell, a list of arguments, a string that
+# they split, or the program and its arguments one after the other.
 _SHELLS = (
     r"(os|posix|nt|platform)\.(system|popen\d?)|(subprocess|commands)\.get(status)?output|popen2\..*"
     r"|asyncio\.(subprocess\.)?create_subprocess_shell|child_process\.exec(Sync)?|shelljs\.exec|.*\.exec_command"
@@ -52,6 +56,7 @@ _SCRIPT_FLAG = re.compile(r"-[a-z]{0,3}[ce]|-r|/[ck]|--eval|--?command", re.I)
 
 
 def _script(command: Value) -> Sight:
+    """How a command stands that a shell reads."""
     if holes(command, _QUOTES):
         return weak("a shell still reads a command that holds unquoted data")
     before = ""
@@ -67,8 +72,9 @@ def _script(command: Value) -> Sight:
 
 
 def _argv(argv: Value, event: Event) -> Sight:
+    """How a command stands that is run without a shell."""
     for piece in pieces(argv):
-        split = piece.parts[0] if piece.kind == "op" and piece.name == "item" else piece
+        split = piece.parts[0] if is_op(piece, "item") else piece
         if is_call(split, r".*\.(split|Split|Fields)"):
             source = split.parts[-1] if split.name.startswith("shlex.") else split
             if any(holes(v, _QUOTES) for v in _texts(source)):
@@ -87,6 +93,7 @@ def _texts(value: Value) -> list[Value]:
 
 
 def _interpreted(name: str, rest: Sequence[Value], event: Event) -> Sight | None:
+    """How the arguments after an interpreter stand, or None if they name a file for it to run."""
     words = [spelled(value) for value in rest]
     flag = _SHELL_FLAG if re.search(r"(?<!pw)sh$", name) else _SCRIPT_FLAG
     script = next((rest[i + 1] for i, word in enumerate(words[:-1]) if flag.fullmatch(word)), None)
@@ -104,30 +111,32 @@ def _interpreted(name: str, rest: Sequence[Value], event: Event) -> Sight | None
 
 
 def _words(argv: Sequence[Value], event: Event) -> Sight:
+    """How a list of a program and its arguments stands."""
     words = ["python" if mentions(value, r"sys\.executable") else spelled(value) for value in argv]
     words[0] = spelled(argv[0].parts[-1]) if is_call(argv[0], r"shutil\.which") else words[0]
     for index, word in enumerate(words[: max(1, len(words) - 1)]):
         is_interpreter = _INTERPRETER.fullmatch(word) or (index == 0 and word == HOLE)
         if is_interpreter and (sight := _interpreted(word, argv[index + 1 :], event)):
             return sight
-    if _RUNS_ITS_ARGUMENTS.fullmatch(words[0]) and any(
-        holes(v, _QUOTES) for v in argv[1 + ("ssh" in words[0]) :]
-    ):
+    is_ssh = "ssh" in words[0]
+    handed_on = argv[2:] if is_ssh else argv[1:]  # ssh's first argument is the host
+    if _RUNS_ITS_ARGUMENTS.fullmatch(words[0]) and any(holes(value, _QUOTES) for value in handed_on):
         return unclear(f"`{words[0]}` may run its arguments as code")
     if {"|", ">", ">>", "<", "&&", "2>&1"} & set(words) or " " in words[0].strip():
         return weak("shell syntax is left in a command that no shell reads")
-    if any(is_call(piece, _QUOTES) for value in argv for piece in pieces(value)) and "ssh" not in words[0]:
+    if any(is_call(piece, _QUOTES) for value in argv for piece in pieces(value)) and not is_ssh:
         return unclear("a value is quoted for a shell that no longer reads it")
     if holes(argv[0], r"shutil\.which") and argv[0].kind in ("many", "input"):
         return unclear("the caller still chooses the program")
     return sound("the program gets a list of arguments, and no shell reads them")
 
 
-def _arguments(event: Event) -> list[Value]:
+def _commands(event: Event) -> list[Value]:
+    """The commands that a call may run, each a string or a list."""
     plain = [arg for arg in event.args if arg.kind not in ("pair", "dict", "function")]
     plain = plain[1:] if event.named(r"os\.spawn.*|.*Context") else plain
     flat = [part for arg in plain for part in (arg.parts if arg.kind == "list" else [arg])]
-    return [make("list", "", *flat)] if event.named(_SPREADS) else options(event.first)
+    return [list_of(*flat)] if event.named(_SPREADS) else options(event.first)
 
 
 def _look(event: Event) -> Sight | None:
@@ -135,7 +144,7 @@ def _look(event: Event) -> Sight | None:
         return sound("a library call takes the place of the command")
     if not event.named(_STARTS_PROCESS):
         return None
-    shell, commands = event.option("shell") or NONE, _arguments(event)
+    shell, commands = event.option("shell") or NONE, _commands(event)
     if event.named(_SHELLS) or truth(shell) is not False:
         if not event.named(_SHELLS) and (truth(by_default(shell)) is not True or commands[0].kind == "list"):
             return weak("the command can still be handed to a shell")
@@ -161,7 +170,7 @@ def returns_status(event: Event) -> bool:
 
 def _first_command(event: Event) -> str:
     """The fixed text of what is run, up to a shell operator and without the program's folder."""
-    command = _arguments(event)[0]
+    command = _commands(event)[0]
     words = " ".join(map(spelled, command.parts)) if command.kind == "list" else spelled(command)
     return re.sub(r"^\S*/", "", re.split("[|;&]", words)[0].strip())
 
@@ -194,15 +203,13 @@ def _keeps(old: Event, new: Sequence[Event]) -> Sight | None:
 def _look_at_path(event: Event) -> Sight | None:
     if not event.named("|".join((_SHELLS, _LISTS, _SPREADS))):
         return None
-    command = _arguments(event)[0]
+    command = _commands(event)[0]
     program = by_default(command.parts[0] if command.kind in ("list", "text") and command.parts else command)
     if spelled(program).startswith("/") or mentions(program, r"shutil\.which|sys\.executable"):
         return sound("the program is named by its full path")
-    return (
-        weak("the program is still looked up on PATH")
-        if program.kind == "const"
-        else unclear("the program is not known")
-    )
+    if program.kind == "const":
+        return weak("the program is still looked up on PATH")
+    return unclear("the program is not known")
 
 
 WEAKNESSES = (

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak
-from prc.gates.reattack.values import Value, mentions
+from prc.gates.reattack.tracing.events import Event
+from prc.gates.reattack.tracing.values import Value, mentions
+from prc.gates.reattack.weakness import Sight, Weakness, sound, unclear, weak
 
 _REPORTS = re.compile(
     r"(?i).*(log.*\.(exception|error|warn(ing)?|info|debug|critical|severe|log)|warnings\.warn|print_exc"
@@ -22,23 +23,16 @@ def is_report(action: Value) -> bool:
     return bool(_REPORTS.fullmatch(action.name))
 
 
-def raises(event: Event) -> bool:
-    """Whether a handler or a guard ends by raising an error."""
-    return bool(event.value.parts[0].name)
-
-
 def _look_at_handler(event: Event) -> Sight | None:
     if event.name != "<except>":
         return None
-    if raises(event) or any(map(is_report, event.args[1:])):
+    if event.raises or any(map(is_report, event.args[1:])):
         return sound("the error is raised or reported")
     if not is_broad(event) and event.place.path.endswith(".py"):
         return sound("only an expected kind of error is ignored")
-    return (
-        unclear("the handler does not visibly report the error")
-        if event.args[1:]
-        else weak("the error is still swallowed")
-    )
+    if event.args[1:]:
+        return unclear("the handler does not visibly report the error")
+    return weak("the error is still swallowed")
 
 
 def _look_at_assert(event: Event) -> Sight | None:
@@ -46,13 +40,11 @@ def _look_at_assert(event: Event) -> Sight | None:
         return weak("`python -O` still removes the check")
     if event.name == "<guard>" and mentions(event.value, "__debug__"):
         return weak("`python -O` still turns the check off")
-    return (
-        sound("the check raises an error of its own") if event.name == "<guard>" and raises(event) else None
-    )
+    return sound("the check raises an error of its own") if event.name == "<guard>" and event.raises else None
 
 
 def _same_check(old: Event, new: Sequence[Event]) -> Sight | None:
-    checked = {fact for event in new if event.name == "<guard>" and raises(event) for fact in event.args}
+    checked = {fact for event in new if event.name == "<guard>" and event.raises for fact in event.args}
     return (
         None if set(old.args) <= checked else unclear("the new check is not the condition that was asserted")
     )

@@ -1,10 +1,10 @@
 """Temporary files, permissions, archives and path traversal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
-from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak, worst
-from prc.gates.reattack.values import (
+from prc.gates.reattack.tracing.events import Event
+from prc.gates.reattack.tracing.values import (
     NONE,
     Value,
     by_default,
@@ -13,12 +13,14 @@ from prc.gates.reattack.values import (
     holes,
     inputs,
     is_call,
+    is_op,
     mentions,
     options,
     spelled,
     truth,
     within,
 )
+from prc.gates.reattack.weakness import Sight, Weakness, sound, unclear, weak, worst
 
 _MAKES_TEMPORARY = r"tempfile\.(mk[sd]temp|(Named|Spooled)?Temporary(File|Directory))"
 _OPENS = (
@@ -53,12 +55,11 @@ def _keeps_the_file(old: Event, new: Sequence[Event]) -> Sight | None:
     """A name that outlives its file is as open to a race as one from `mktemp`."""
     made = new[0].value
     vanishes = is_call(made, r".*NamedTemporaryFile") and truth(entry(made.parts, "delete") or const(True))
-    is_gone = vanishes and not any(made in e.value.parts or made in e.value.parts[0].parts for e in new)
+    is_held = any(made in event.value.parts or made in event.callee.parts for event in new)
+    is_gone = vanishes and not is_held
     for event in new[1:]:
-        is_used = event.named(r"(io\.)?open") or (
-            event.name == "<return>" and event.first.kind in ("attr", "op")
-        )
-        if is_used and (is_gone or (vanishes and event.name == "<return>")):
+        returns_name = event.name == "<return>" and event.first.kind in ("attr", "op")
+        if (returns_name and (is_gone or vanishes)) or (is_gone and event.named(r"(io\.)?open")):
             return weak("the file is deleted and its name is used again, so another user can claim it")
         is_gone = is_gone or event.named(r"os\.(remove|unlink)" + (r"|.*File\(\)\.close" if vanishes else ""))
     return None
@@ -76,38 +77,33 @@ def _mode(mode: Value) -> Sight:
 
 def _look_at_mode(event: Event) -> Sight | None:
     if event.named(r"os\.umask"):
-        return (
-            None
-            if event.first.kind == "const" and event.first.name in (0o22, 0o27, 0o77)
-            else unclear("the umask is changed")
-        )
+        is_strict = event.first.kind == "const" and event.first.name in (0o22, 0o27, 0o77)
+        return None if is_strict else unclear("the umask is changed")
     if event.named(r".*\.[fl]?chmod(Sync)?"):
         mode = event.option("mode", position=1) or event.first
         return worst([_mode(option) for option in options(by_default(mode))])
-    if (
-        event.named(r"os\.(open|makedirs|mkdir)")
-        and (mode := event.option("mode", position=2 if event.name == "os.open" else 1) or NONE) != NONE
-    ):
-        return _mode(mode)
+    if event.named(r"os\.(open|makedirs|mkdir)"):
+        mode = event.option("mode", position=2 if event.name == "os.open" else 1) or NONE
+        if mode != NONE:
+            return _mode(mode)
     return unclear("a command changes the mode") if re.match(r"\S*chmod", spelled(event.first)) else None
 
 
-def _contains(fact: Value, subject: set[str] | None = None) -> bool:
-    """Whether the fact places a resolved path inside a folder."""
-    if fact.kind == "op" and fact.name in ("any", "all"):
-        cases = [_contains(part, subject) for part in fact.parts]
-        equal = [part.parts[0].name == "==" for part in fact.parts if part.parts]
-        return any(cases) and (fact.name == "all" or sum(cases) + sum(equal) >= len(cases))
-    if not mentions(fact, _RESOLVES) or not (subject or set()) <= inputs(fact):
+def _contains(fact: Value, subjects: Set[str] = frozenset()) -> bool:
+    """Whether the fact places a resolved path, which depends on these inputs, inside a folder."""
+    if is_op(fact, "any", "all"):
+        inside = sum(_contains(part, subjects) for part in fact.parts)
+        equal = sum(part.parts[0].name == "==" for part in fact.parts if part.parts)  # it is the folder
+        return inside > 0 and (fact.name == "all" or inside + equal >= len(fact.parts))
+    if not mentions(fact, _RESOLVES) or not subjects <= inputs(fact):
         return False
     if is_call(fact, r".*\.starts[wW]ith") and fact.parts[1:]:
-        ends = fact.parts[1].parts[-1:] if fact.parts[1].kind == "text" else fact.parts[1:]
-        return mentions(fact.parts[0], _RESOLVES) and (
-            mentions(ends[0], r".*\.sep") or spelled(ends[0]).endswith("/")
-        )
+        method, prefix = fact.parts[:2]
+        end = prefix.parts[-1] if prefix.kind == "text" else prefix
+        return mentions(method, _RESOLVES) and (mentions(end, r".*\.sep") or spelled(end).endswith("/"))
     if is_call(fact, r".*\.(is_)?relative_to"):
         return mentions(fact.parts[0], _RESOLVES)
-    return fact.kind == "op" and fact.name in ("==", "in") and mentions(fact, r".*\.(commonpath|parents)")
+    return is_op(fact, "==", "in") and mentions(fact, r".*\.(commonpath|parents)")
 
 
 def _look_at_archive(event: Event) -> Sight | None:
@@ -118,15 +114,15 @@ def _look_at_archive(event: Event) -> Sight | None:
         return sound("the `data` filter keeps members inside the folder")
     facts = event.facts | (event.filters if event.option("members", position=1) else frozenset())
     if any(map(_contains, facts)):
-        if mentions(event.value, r"zipfile\..*") or any(
-            mentions(f, r".*\.is(sym|lnk|file|reg)") for f in facts
-        ):
+        checks_links = any(mentions(fact, r".*\.is(sym|lnk|file|reg)") for fact in facts)
+        if checks_links or mentions(event.value, r"zipfile\..*"):
             return sound("every member is checked to stay inside the folder")
         return unclear("members' names are checked but links are not; pass `filter='data'`")
     return weak("a member can still be written outside the folder; pass `filter='data'`")
 
 
 def _unconfined(value: Value) -> set[str]:
+    """The inputs that reach a path without being cut down to a name."""
     is_last_segment = value.kind == "attr" and value.name == "name" and is_call(value.parts[0], r".*Path")
     if is_call(value, _CONFINES) or is_last_segment or not holes(value):
         return set()
@@ -141,11 +137,11 @@ def _look_at_path(event: Event) -> Sight | None:
         return sound("the framework confines the path")
     if not event.named(f"{_OPENS}|{_PATH_METHODS}"):
         return None
-    path = event.first if event.named(_OPENS) else event.value.parts[0]
+    path = event.first if event.named(_OPENS) else event.callee
     free = _unconfined(path)
     confined = inputs(*(v for v in within(path) if is_call(v, _CONFINES)))
-    is_folder = {name for name in free if confined and re.search("(?i)dir|root|base|folder", name)}
-    if not free - is_folder or any(_contains(fact, free) for fact in event.facts):
+    folders = {name for name in free if confined and re.search("(?i)dir|root|base|folder", name)}
+    if not free - folders or any(_contains(fact, free) for fact in event.facts):
         return sound("the path is confined to its folder")
     return weak("the path can still leave its folder; resolve it, then check that it is inside")
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from prc.gates.reattack.events import Event, Sight, Weakness, keeps_inputs, sound, unclear, weak, worst
-from prc.gates.reattack.values import (
+from prc.gates.reattack.tracing.events import Event
+from prc.gates.reattack.tracing.values import (
     NONE,
     Value,
     by_default,
@@ -12,14 +12,17 @@ from prc.gates.reattack.values import (
     dotted,
     element,
     is_call,
+    is_op,
     mentions,
     options,
     pieces,
     plain,
     spelled,
     truth,
+    unkeyed,
     within,
 )
+from prc.gates.reattack.weakness import ANY_STORE, Sight, Weakness, keeps_inputs, sound, unclear, weak, worst
 
 _VERBS = "(get|post|put|patch|delete|head|options|request|stream|send)"
 _HTTP = rf"((requests|httpx)(\.api|\.\w*([Ss]ession|Client)\(\))?|.*(?i:session|client))\.{_VERBS}"
@@ -28,17 +31,21 @@ _OPENS_URLS = (
 )
 _SWITCHES = ("verify", "verify_ssl", "ssl_verify", "check_hostname", "validate_certs", "rejectUnauthorized")
 _NO_CHECKS = r"ssl\.(CERT_(NONE|OPTIONAL)|_create_(unverified|stdlib)_context)"
+_SETS_CHECKS = r".*\.(verify_mode|NODE_TLS_REJECT_UNAUTHORIZED|PYTHONHTTPSVERIFY|(CURL|REQUESTS)_CA_BUNDLE)="
+_GIVES_BUNDLE = r"certifi\.where|ssl\.create_default_context|os\.(getenv|environ\.get|path\.join)"
+_USES_TLS = rf"{_HTTP}|httpx\.\w*Client|ssl\.(create_default_context|SSLContext)|{_OPENS_URLS}|https\.\w+"
+_STRICT_CONTEXT = r"ssl\.(PROTOCOL_TLS_CLIENT|CERT_REQUIRED)"
+_LISTENS = r".*\.(bind|run|serve|listen|start_server|create_server)|.*(Server|make_server|run_simple)"
 _LONGEST_TIMEOUT = 3600
+_HTTPX_TIMEOUT = 5  # its default
 
 
 def _switch(value: Value) -> Sight:
     if truth(value) is False or truth(by_default(value)) is False:
         return weak("certificates are still not checked")
-    if truth(value) or is_call(
-        value, r"certifi\.where|ssl\.create_default_context|os\.(getenv|environ\.get|path\.join)"
-    ):
+    if truth(value) or is_call(value, _GIVES_BUNDLE):
         return sound("certificates are checked")
-    if value.kind == "op" and value.name in ("not", "==", "in"):
+    if is_op(value, "not", "==", "in"):
         return weak("an option can still turn certificate checks off")
     return unclear("a value that is not known here may still turn certificate checks off")
 
@@ -51,21 +58,15 @@ def _names_no_checks(event: Event) -> bool:
 def _look_at_tls(event: Event) -> Sight | None:
     if event.named(_NO_CHECKS) or _names_no_checks(event):
         return weak("the TLS context still accepts any certificate")
-    if event.named(
-        r".*\.(verify_mode|NODE_TLS_REJECT_UNAUTHORIZED|PYTHONHTTPSVERIFY|(CURL|REQUESTS)_CA_BUNDLE)="
-    ):
+    if event.named(_SETS_CHECKS):
         return weak("certificate checks are turned off") if spelled(event.first) in ("0", "") else None
     if skip := event.option("InsecureSkipVerify"):
         return _switch(const(truth(skip) is False))
     if setting := event.option(*_SWITCHES):
         return worst([_switch(option) for option in options(setting)])
-    if event.named(r"ssl\.(SSLContext|wrap_socket)") and not mentions(
-        event.value, r"ssl\.(PROTOCOL_TLS_CLIENT|CERT_REQUIRED)"
-    ):
+    if event.named(r"ssl\.(SSLContext|wrap_socket)") and not mentions(event.value, _STRICT_CONTEXT):
         return unclear("this context checks no certificate by default; use `ssl.create_default_context`")
-    if not event.named(
-        rf"{_HTTP}|httpx\.\w*Client|ssl\.(create_default_context|SSLContext)|{_OPENS_URLS}|https\.\w+"
-    ):
+    if not event.named(_USES_TLS):
         return None
     if event.hides_keywords or any(spelled(arg).startswith("http://") for arg in event.args):
         return unclear("the call may use no TLS, or pass `verify` unseen")
@@ -74,7 +75,7 @@ def _look_at_tls(event: Event) -> Sight | None:
 
 def _same_address(old: Event, new: Sequence[Event]) -> Sight | None:
     if old.named(_HTTP):
-        passed = {plain(arg.parts[0] if arg.kind == "pair" else arg) for event in new for arg in event.args}
+        passed = {plain(unkeyed(arg)) for event in new for arg in event.args}
         if plain(old.first) not in passed:
             return unclear("the request goes to another address")
         verbs = {event.name.rpartition(".")[2] for event in new}
@@ -86,41 +87,35 @@ def _same_address(old: Event, new: Sequence[Event]) -> Sight | None:
 def _seconds(value: Value) -> Sight:
     if value.kind == "list" or is_call(value, r".*\.Timeout"):
         parts = value.parts if value.kind == "list" else value.parts[1:]
-        return worst([_seconds(p.parts[0] if p.kind == "pair" else p) for p in parts or [NONE]])
+        return worst([_seconds(unkeyed(p)) for p in parts or [NONE]])
     if value == NONE or mentions(value, r"math\.inf|sys\.maxsize"):
         return weak("the call can still wait forever")
     if value.kind != "const" or not isinstance(value.name, int | float):
         return unclear("the timeout's value is not known here")
-    return (
-        sound("the call has a timeout")
-        if 0.01 <= value.name <= _LONGEST_TIMEOUT
-        else weak(f"a timeout of {value.name} seconds is of no use")
-    )
+    if 0.01 <= value.name <= _LONGEST_TIMEOUT:
+        return sound("the call has a timeout")
+    return weak(f"a timeout of {value.name} seconds is of no use")
 
 
 def _look_at_timeout(event: Event) -> Sight | None:
     if not event.named(rf"{_HTTP}|{_OPENS_URLS}"):
         return None
-    timeout = event.option("timeout") or (
-        const(5) if event.named(r"httpx\..*") and not mentions(event.value, r".*Client\(\)") else NONE
-    )
+    has_default = event.named(r"httpx\..*") and not mentions(event.value, r".*Client\(\)")
+    timeout = event.option("timeout") or (const(_HTTPX_TIMEOUT) if has_default else NONE)
     return worst([_seconds(option) for option in options(by_default(timeout))])
 
 
 def _is_web_only(fact: Value, url: Value) -> bool:
-    if fact.kind == "op" and fact.name in ("any", "all"):
+    """Whether the fact confines the address to http and https."""
+    if is_op(fact, "any", "all"):
         return (all if fact.name == "any" else any)(_is_web_only(part, url) for part in fact.parts)
     if url not in within(fact) or len(fact.parts) < 2:
         return False
-    allowed = {
-        spelled(piece)
-        for piece in pieces(element(fact.parts[1]) if fact.parts[1].kind == "list" else fact.parts[1])
-    }
+    subject, listed = fact.parts[:2]
+    allowed = set(map(spelled, pieces(element(listed) if listed.kind == "list" else listed)))
     if is_call(fact, r".*\.startswith"):
         return all(re.match("https?:", start) for start in allowed)
-    return (
-        fact.name in ("in", "==") and mentions(fact.parts[0], r".*\.scheme") and allowed <= {"http", "https"}
-    )
+    return fact.name in ("in", "==") and mentions(subject, r".*\.scheme") and allowed <= {"http", "https"}
 
 
 def _look_at_scheme(event: Event) -> Sight | None:
@@ -128,33 +123,22 @@ def _look_at_scheme(event: Event) -> Sight | None:
         return sound("this client opens only HTTP addresses")
     if not event.named(_OPENS_URLS):
         return None
-    url = (
-        event.first.parts[1]
-        if is_call(event.first, r".*\.Request") and event.first.parts[1:]
-        else event.first
-    )
-    if all(re.match("https?://", spelled(o)) for o in options(url)) or any(
-        _is_web_only(f, url) for f in event.facts
-    ):
+    url = event.first
+    if is_call(url, r".*\.Request") and url.parts[1:]:
+        url = url.parts[1]
+    has_fixed_scheme = all(re.match("https?://", spelled(option)) for option in options(url))
+    if has_fixed_scheme or any(_is_web_only(fact, url) for fact in event.facts):
         return sound("only HTTP addresses are opened")
     return weak("a `file:` or other address can still be opened; allow only http and https")
 
 
 def _look_at_address(event: Event) -> Sight | None:
     host = event.option("host", "hostname", "address", "bind", "HOST")
-    if not host and event.named(
-        r".*\.(bind|run|serve|listen|start_server|create_server)|.*(Server|make_server|run_simple)"
-    ):
-        host = next(
-            (
-                arg.parts[0] if arg.kind == "list" and arg.parts else arg
-                for arg in event.args
-                if arg.kind != "pair"
-            ),
-            None,
-        )
-        if host is None:
+    if not host and event.named(_LISTENS):
+        first = event.option(position=0)
+        if first is None:
             return sound("the default address is local") if event.named(r".*(app|Flask).*\.run") else None
+        host = first.parts[0] if first.kind == "list" and first.parts else first  # `(host, port)`
     addresses = {spelled(option) for option in options(by_default(host or event.first))}
     if any(re.fullmatch(r"(0\.){3}0(:\d+)?" + (r"|[0.:\[\]]*|\*" if host else ""), a) for a in addresses):
         return weak("it still listens on every interface")
@@ -177,7 +161,7 @@ WEAKNESSES = (
         rules=r"B501|B323|G402|cert|unverified|tls.verif|verify",
         cwes=(295,),
         look=_look_at_tls,
-        optional=".*=",
+        optional=ANY_STORE,
         keeps=_same_address,
         settings=(*_SWITCHES, "context", "cert_reqs"),
     ),

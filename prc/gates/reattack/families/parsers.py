@@ -2,8 +2,19 @@
 
 import re
 
-from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak, worst
-from prc.gates.reattack.values import NONE, Value, const, dotted, entry, is_call, mentions, options, truth
+from prc.gates.reattack.tracing.events import Event
+from prc.gates.reattack.tracing.values import (
+    NONE,
+    Value,
+    const,
+    dotted,
+    entry,
+    is_call,
+    mentions,
+    options,
+    truth,
+)
+from prc.gates.reattack.weakness import Sight, Weakness, sound, unclear, weak, worst
 
 _EVALUATES = (
     r"eval|exec|execfile|compile|(Async)?Function|.*\.constructor|vm\.(run\w+|Script|compileFunction)|runpy\.\w+"
@@ -24,9 +35,8 @@ _PLAIN_XML = (
 
 
 def _look_at_code(event: Event) -> Sight | None:
-    if event.named(_EVALUATES) or (
-        event.named("set(Timeout|Interval)") and event.first.kind in ("text", "input")
-    ):
+    schedules_text = event.named("set(Timeout|Interval)") and event.first.kind in ("text", "input")
+    if schedules_text or event.named(_EVALUATES):
         return weak(f"`{event.name}` still runs text as code, which no filter or restricted globals confine")
     if event.named(f"{_READS_DATA}|{_READS_NUMBERS}"):
         return sound(f"`{event.name}` reads the data without running it")
@@ -49,20 +59,18 @@ def _loader(loader: Value) -> Sight:
 def _look_at_objects(event: Event) -> Sight | None:
     if event.named(r"yaml\.load(_all)?"):
         return worst([_loader(loader) for loader in options(event.option("Loader", position=1) or NONE)])
-    if event.named(r"yaml\..*add_(multi_)?constructor") or (
-        event.name == "<class>" and mentions(event.first, ".*Unpickler")
-    ):
+    is_unpickler = event.name == "<class>" and mentions(event.first, ".*Unpickler")
+    if is_unpickler or event.named(r"yaml\..*add_(multi_)?constructor"):
         return unclear("a custom loader decides which objects are built; a person must read it")
     if event.named(r"torch\.load") and truth(event.option("weights_only") or NONE):
         return sound("only weights are loaded")
-    if event.named(_BUILDS_OBJECTS) or (
-        event.named(r"numpy\.load") and truth(event.option("allow_pickle") or NONE) is not False
-    ):
+    allows_pickle = event.named(r"numpy\.load") and truth(event.option("allow_pickle") or NONE) is not False
+    if allows_pickle or event.named(_BUILDS_OBJECTS):
         return weak(f"`{event.name}` can still build any object that the data names")
     return sound(f"`{event.name}` builds only plain data") if event.named(_READS_DATA) else None
 
 
-def _is_on(call: Value, keyword: str, default: bool = True) -> bool | None:
+def _is_on(call: Value, keyword: str, *, default: bool = True) -> bool | None:
     return truth(entry(call.parts, keyword) or const(default))
 
 
@@ -73,7 +81,7 @@ def _look_at_xml(event: Event) -> Sight | None:
         return weak("defusedxml's protection is switched off")
     if event.named(r"lxml\.\w+\.(parse|fromstring|XML)"):
         parser = event.option("parser", position=1) or NONE
-        is_closed = _is_on(parser, "no_network") and _is_on(parser, "load_dtd", False) is False
+        is_closed = _is_on(parser, "no_network") and _is_on(parser, "load_dtd", default=False) is False
         if is_call(parser, r"lxml\..*Parser") and _is_on(parser, "resolve_entities") is False and is_closed:
             return sound("the parser resolves no entities")
         return weak("lxml may still resolve entities; pass a parser with `resolve_entities=False`")

@@ -3,8 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from prc.gates.reattack.events import Event, Sight, Weakness, keeps_inputs, sound, unclear, weak, worst
-from prc.gates.reattack.values import Value, holes, inputs, options, spelled, within
+from prc.gates.reattack.tracing.events import Event
+from prc.gates.reattack.tracing.values import (
+    Value,
+    holes,
+    inputs,
+    options,
+    spelled,
+    within,
+)
+from prc.gates.reattack.weakness import Sight, Weakness, keeps_inputs, sound, unclear, weak, worst
 
 _RUNS = (
     r"(.*\.)?(execute(many|script|Query|Update)?|exec_driver_sql|raw|RawSQL|extra|read_sql(_query)?"

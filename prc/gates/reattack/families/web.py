@@ -2,8 +2,9 @@
 
 import re
 
-from prc.gates.reattack.events import Event, Sight, Weakness, sound, unclear, weak, worst
-from prc.gates.reattack.values import (
+from prc.gates.reattack.tracing.events import Event
+from prc.gates.reattack.tracing.values import (
+    HOLE,
     NONE,
     Value,
     by_default,
@@ -15,6 +16,7 @@ from prc.gates.reattack.values import (
     spelled,
     truth,
 )
+from prc.gates.reattack.weakness import ANY_STORE, Sight, Weakness, sound, unclear, weak, worst
 
 _ESCAPES = (
     r"(html|markupsafe|flask|django\.utils\.html|_|lodash|validator)\.(Markup\.)?(conditional_)?escape|escape-html"
@@ -28,6 +30,7 @@ _TEMPLATES = r".*\.(render_template_string|from_string|format_html)|jinja2\.Temp
 _SHOWS_TEXT = (
     r".*\.((textContent|innerText)=|createTextNode|text|render_template)|.*Markup\(\)\.(format|join)"
 )
+_HOLE_OUTSIDE_TEXT = re.compile(rf"""(<script[^<]*|=\s*|\s(on\w+=["'][^"']*|(href|src)=["'])){HOLE}""")
 
 
 def _look_at_debug(event: Event) -> Sight | None:
@@ -50,22 +53,22 @@ def _look_at_debug(event: Event) -> Sight | None:
 
 def _escaping(value: Value) -> Sight:
     if is_call(value, r"jinja2\.(utils\.)?select_autoescape"):
-        given = {
-            part.name if part.kind == "pair" else "enabled_extensions": part.parts for part in value.parts[1:]
-        }
-        words = {name: "".join(map(spelled, parts)) for name, parts in given.items()}
-        if ("html" in words.get("enabled_extensions", "html") or words.get("default") == "True") and (
-            "html" not in words.get("disabled_extensions", "") and words.get("default_for_string") != "False"
-        ):
-            return sound("HTML templates are escaped")
-        return weak("`select_autoescape` leaves HTML or string templates unescaped")
+        return _selected_escaping(value)
     if truth(value):
         return sound("templates are escaped")
-    return (
-        weak("templates are still not escaped")
-        if truth(by_default(value)) is False
-        else unclear("escaping may still be off")
-    )
+    if truth(by_default(value)) is False:
+        return weak("templates are still not escaped")
+    return unclear("escaping may still be off")
+
+
+def _selected_escaping(call: Value) -> Sight:
+    given = {arg.name if arg.kind == "pair" else "enabled_extensions": arg.parts for arg in call.parts[1:]}
+    words = {name: "".join(map(spelled, parts)) for name, parts in given.items()}
+    enabled = "html" in words.get("enabled_extensions", "html") or words.get("default") == "True"
+    disabled = "html" in words.get("disabled_extensions", "") or words.get("default_for_string") == "False"
+    if enabled and not disabled:
+        return sound("HTML templates are escaped")
+    return weak("`select_autoescape` leaves HTML or string templates unescaped")
 
 
 def _look_at_autoescape(event: Event) -> Sight | None:
@@ -82,14 +85,12 @@ def _unescapes(event: Event) -> bool:
 
 
 def _markup(value: Value) -> Sight:
-    for hole in holes(value):
-        if is_call(hole, _ESCAPES) and any(
-            p.kind == "pair" and p.name in ("quote", "tags") for p in hole.parts
-        ):
-            return unclear("the escaping is loosened by an option")
+    arguments = (part for hole in holes(value) if is_call(hole, _ESCAPES) for part in hole.parts)
+    if any(argument.kind == "pair" and argument.name in ("quote", "tags") for argument in arguments):
+        return unclear("the escaping is loosened by an option")
     if holes(value, _ESCAPES):
         return weak("data still reaches the page as markup, unescaped")
-    if re.search("<script[^<]*\0|=\\s*\0|\\s(on\\w+=[\"'][^\"']*|(href|src)=[\"'])\0", spelled(value)):
+    if _HOLE_OUTSIDE_TEXT.search(spelled(value)):
         return unclear("escaping for HTML does not protect a script, an address or an unquoted attribute")
     return sound("every value in the markup is escaped")
 
@@ -98,11 +99,9 @@ def _look_at_markup(event: Event) -> Sight | None:
     if _unescapes(event):
         return weak("the template turns escaping off")
     if event.named(_TEMPLATES):
-        return (
-            weak("data is still built into the template")
-            if holes(event.first)
-            else sound("the template is fixed and escapes its values")
-        )
+        if holes(event.first):
+            return weak("data is still built into the template")
+        return sound("the template is fixed and escapes its values")
     if event.named(_TRUSTS):
         return _markup(event.args[-1] if event.named(".*AdjacentHTML") else event.first)
     if event.name == "<return>" and event.first.kind == "text" and re.search(r"<\w", spelled(event.first)):
@@ -119,7 +118,7 @@ WEAKNESSES = (
         cwes=(215, 489),
         look=_look_at_debug,
         settings=("debug", "host"),
-        optional=".*=",
+        optional=ANY_STORE,
     ),
     Weakness(
         name="unescaped templates",

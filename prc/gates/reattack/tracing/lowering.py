@@ -1,6 +1,7 @@
 """JavaScript, TypeScript, Java and Go as Python syntax trees, so that one analysis serves them all."""
 
 import ast
+import functools
 from typing import Any
 
 from tree_sitter import Node
@@ -111,11 +112,14 @@ def _statement(node: Node) -> ast.AST:
         return ast.For(_expression(target), _expression(items), _statements(_field(node, "body")), [])
     if kind in ("break_statement", "continue_statement"):
         return ast.Continue()
-    if kind.startswith("switch") or (
-        kind.endswith(("_statement", "_case", "_declaration")) and kind not in _FUNCTIONS | _BINDINGS
-    ):
+    is_compound = kind.startswith("switch") or kind.endswith(("_statement", "_case", "_declaration"))
+    if is_compound and kind not in _FUNCTIONS | _BINDINGS:  # all that is known is that its parts may run
         return ast.If(ast.Name(kind), [s for child in children for s in _statements(child)], [])
-    value = _expression(node)
+    return _as_statement(_expression(node))
+
+
+def _as_statement(value: Any) -> ast.AST:
+    """An expression that stands alone. A function that is assigned is defined under that name."""
     if isinstance(value, ast.NamedExpr) and isinstance(value.value, ast.FunctionDef):
         value.value.name = getattr(value.target, "id", None) or getattr(value.target, "attr", "")
         return value.value
@@ -131,30 +135,38 @@ def _handler(node: Node) -> Any:
 
 
 def _function(node: Node) -> ast.AST:
-    listed, body = _field(node, "parameters", "parameter"), _field(node, "body")
+    listed = _field(node, "parameters", "parameter")
     kinds = ("identifier", "shorthand_property_identifier_pattern")
     names = [ast.arg(text_of(n)) for n in (walk(listed) if listed else ()) if n.type in kinds]
-    block = (
-        _statements(body) if not body or body.type in _BLOCKS else [_at(body, ast.Return(_expression(body)))]
-    )
     arguments = ast.arguments([], names, None, [], [], None, [])
-    return ast.FunctionDef(text_of(_field(node, "name")), arguments, block, [], None)
+    return ast.FunctionDef(text_of(_field(node, "name")), arguments, _body(_field(node, "body")), [], None)
+
+
+def _body(node: Node | None) -> list[ast.stmt]:
+    if node and node.type not in _BLOCKS:  # an arrow function's expression
+        return [_at(node, ast.Return(_expression(node)))]
+    return _statements(node)
 
 
 def _expression(node: Node | None) -> Any:
-    return _at(node, _compound(node) or _simple(node)) if node else ast.Constant(None)
+    return _at(node, _compound(node) or _operation(node) or _simple(node)) if node else ast.Constant(None)
+
+
+def _part(node: Node, *names: str) -> Any:
+    return _expression(_field(node, *names))
+
+
+def _sign(node: Node) -> str:
+    return text_of(_field(node, "operator"))
 
 
 def _compound(node: Node) -> Any:
-    def part(*names: str) -> Any:
-        return _expression(_field(node, *names))
-
-    kind, sign = node.type, text_of(_field(node, "operator"))
+    kind, part = node.type, functools.partial(_part, node)
     if kind in _FUNCTIONS:
         return _function(node)
     if kind in _BINDINGS:
         target, value = part("left", "name"), part("right", "value")
-        return ast.NamedExpr(target, ast.BinOp(target, ast.Add(), value) if sign == "+=" else value)
+        return ast.NamedExpr(target, ast.BinOp(target, ast.Add(), value) if _sign(node) == "+=" else value)
     if kind in _CALLS:
         callee = part("function", "constructor", "type", "name")
         if (owner := _field(node, "object")) and owner.type != "this":
@@ -167,19 +179,20 @@ def _compound(node: Node) -> Any:
         return ast.Subscript(part("object"), part("index"))
     if kind == "ternary_expression":
         return ast.IfExp(part("condition"), part("consequence"), part("alternative"))
+    if kind in ("array_creation_expression", "cast_expression", "composite_literal"):
+        return part("value", "body")
+    return None
+
+
+def _operation(node: Node) -> Any:
+    sign, part = _sign(node), functools.partial(_part, node)
     if sign in _COMPARISONS:
         return ast.Compare(part("left"), [_COMPARISONS[sign]()], [part("right")])
     if sign in ("&&", "||", "??"):
         return ast.BoolOp(ast.And() if sign == "&&" else ast.Or(), [part("left"), part("right")])
-    if kind == "binary_expression" and sign == "+":
+    if node.type == "binary_expression" and sign == "+":
         return ast.BinOp(part("left"), ast.Add(), part("right"))
-    if sign == "!":
-        return ast.UnaryOp(ast.Not(), part("argument", "operand"))
-    return (
-        part("value", "body")
-        if kind in ("array_creation_expression", "cast_expression", "composite_literal")
-        else None
-    )
+    return ast.UnaryOp(ast.Not(), part("argument", "operand")) if sign == "!" else None
 
 
 def _key(entry: Node, first: Node) -> Any:
@@ -209,8 +222,6 @@ def _simple(node: Node) -> Any:
     items = [_expression(child) for child in children]
     if kind in ("array", "array_initializer", "literal_value", "expression_list"):
         return ast.List(items)
-    return (
-        ast.Starred(items[0])
-        if kind == "spread_element"
-        else ast.Slice(ast.Name(kind + text_of(_field(node, "operator"))), ast.List(items))
-    )
+    if kind == "spread_element":
+        return ast.Starred(items[0])
+    return ast.Slice(ast.Name(kind + _sign(node)), ast.List(items))  # a node that the trace finds opaque

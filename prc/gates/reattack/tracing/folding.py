@@ -1,13 +1,13 @@
-"""What well-known functions and operators do to symbolic values, and which tests validate a value."""
+"""What well-known functions and operators do to symbolic values."""
 
 import ast
 import itertools
 import operator
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from prc.gates.reattack.values import (
+from prc.gates.reattack.tracing.values import (
     NONE,
     Value,
     const,
@@ -17,16 +17,19 @@ from prc.gates.reattack.values import (
     entry,
     holes,
     is_call,
+    list_of,
     make,
+    many,
     operate,
     options,
+    safe,
     text,
+    unkeyed,
 )
 
 _SAME_TEXT = r"str|String|String\.valueOf|os\.fspath|textwrap\.dedent|sqlalchemy\.(sql\.)?text|.*sql\.SQL"
 _IMPORTS = r"__import__|importlib\.(import_module|__import__)|require"
 _FIELDS = re.compile(r"%%|\{\{|\}\}|%(?:\((\w+)\))?[-\d.]{0,9}[a-z]|\{(\w*)[^{}]{0,40}\}|\$\{?(\w+)\}?")
-_WORDS = re.compile(r"(?:(?:\[(?:\w-\w|\w|\\[wd.-]|\.)++-?\]|\\[wd.]|\w)(?:[+*?]|\{[\d,]+\})?)++")
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -36,11 +39,23 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.BitXor: operator.xor,
     ast.Pow: lambda a, b: abs(a) ** max(0, min(b, 20)),
 }
+_COMPARISONS = {  # the operator that each reduces to
+    **dict.fromkeys((ast.Eq, ast.NotEq, ast.Is, ast.IsNot), "=="),
+    **dict.fromkeys((ast.In, ast.NotIn), "in"),
+    **dict.fromkeys((ast.Lt, ast.LtE, ast.Gt, ast.GtE), "<"),
+}
 _MODE_BITS = {
     f"stat.S_I{what}{who}": bit << shift
     for who, shift in (("USR", 6), ("GRP", 3), ("OTH", 0))
     for what, bit in (("R", 4), ("W", 2), ("X", 1))
 } | {"stat.S_IRWXU": 0o700, "stat.S_IRWXG": 0o70, "stat.S_IRWXO": 0o7}
+
+
+def literal(value: object) -> Value:
+    """A constant of the source. Bytes count as text, and all huge numbers as one."""
+    if isinstance(value, bytes):
+        return const(value.decode("latin-1"))
+    return const(1e60 if isinstance(value, int) and value.bit_length() > 200 else value)
 
 
 def named(name: str) -> Value:
@@ -66,12 +81,9 @@ def item(owner: Value, key: Value) -> Value:
         known = entry(owner.parts, key.name) if key.kind == "const" else None
         return known or make("pick", "", either(*(pair.parts[0] for pair in owner.parts)), key)
     if owner.kind == "list":
-        exact = key.kind == "const" and key.name in range(len(owner.parts))
-        return (
-            owner.parts[int(key.name)]
-            if exact and "many" not in {p.kind for p in owner.parts}
-            else element(owner)
-        )
+        is_index = key.kind == "const" and key.name in range(len(owner.parts))
+        is_fixed = all(part.kind != "many" for part in owner.parts)
+        return owner.parts[int(key.name)] if is_index and is_fixed else element(owner)
     if all(k.kind == "const" and isinstance(k.name, str) for k in options(key)):
         is_scope = dotted(owner) in ("sys.modules", "globals()")
         found = either(*(named(k.name) if is_scope else member(owner, k.name) for k in options(key)))
@@ -81,26 +93,36 @@ def item(owner: Value, key: Value) -> Value:
 
 def binary(op: ast.operator, left: Value, right: Value) -> Value:
     """`left op right`."""
-    if all(
-        v.kind == "const" and isinstance(v.name, int | float) and abs(v.name) < 1e12 for v in (left, right)
-    ):
+    if _is_small_number(left) and _is_small_number(right):
         whole = isinstance(left.name + right.name, int) or isinstance(op, ast.Add | ast.Sub | ast.Mult)
         if type(op) in _ARITHMETIC and whole:
             return const(_ARITHMETIC[type(op)](left.name, right.name))
     if isinstance(op, ast.Add) and "list" in (options(left)[0].kind, right.kind):
-        return make("list", "", *spread(left), *spread(right))
+        return list_of(*spread(left), *spread(right))
     if isinstance(op, ast.Add):
         return text(left, right)
     if isinstance(op, ast.Mod) and left.kind in ("const", "text", "either"):
         return _filled(left, right.parts if right.kind in ("list", "dict") else [right], "%")
     if isinstance(op, ast.Mult) and left.kind in ("const", "list") and not isinstance(left.name, int | float):
-        return make("list" if left.parts else "text", "", make("many", "", *left.parts or [left]))
+        return make("list" if left.parts else "text", "", many(*left.parts or [left]))
     return make("op", type(op).__name__, left, right)
+
+
+def _is_small_number(value: Value) -> bool:
+    return value.kind == "const" and isinstance(value.name, int | float) and abs(value.name) < 1e12
+
+
+def compared(op: ast.cmpop, left: Value, right: Value) -> Value:
+    """`left op right`, in terms of `==`, `in`, `<` and `not`, so that equivalent tests are equal."""
+    sides = (right, left) if isinstance(op, ast.Gt | ast.LtE) else (left, right)
+    test = operate(_COMPARISONS[type(op)], *sides)
+    is_negated = isinstance(op, ast.NotEq | ast.IsNot | ast.NotIn | ast.GtE | ast.LtE)
+    return operate("not", test) if is_negated else test
 
 
 def spread(value: Value) -> tuple[Value, ...]:
     """The items of `*value`."""
-    return value.parts if value.kind == "list" else (make("many", "", element(value)),)
+    return value.parts if value.kind == "list" else (many(element(value)),)
 
 
 def pairs(value: Value) -> tuple[Value, ...]:
@@ -113,8 +135,9 @@ def pairs(value: Value) -> tuple[Value, ...]:
 
 
 def _filled(template: Value, args: Sequence[Value], style: str) -> Value:
+    """A format string with its fields filled in. `style` is what starts a field: `%`, `{` or `$`."""
     if template.kind != "const":
-        return text(template, *(arg.parts[0] if arg.kind == "pair" else arg for arg in args))
+        return text(template, *map(unkeyed, args))
     source, position, count = str(template.name), 0, itertools.count()
     parts = []
     for field in _FIELDS.finditer(source):
@@ -129,7 +152,7 @@ def _filled(template: Value, args: Sequence[Value], style: str) -> Value:
         else:
             index = int(key[:9]) if key else next(count)
             arg = args[index] if index < len(args) else make("op", "field", *args)
-            parts.append(make("safe", "", arg) if field[0] == "%d" else arg)
+            parts.append(safe(arg) if field[0] == "%d" else arg)
     return text(*parts, const(source[position:]))
 
 
@@ -148,54 +171,56 @@ def function(name: str, args: Sequence[Value]) -> Value | None:
         return either(item(first, rest[0]), *rest[1:])
     if name == "functools.partial" and args:
         return make("op", "partial", *args)
-    if name in ("list", "tuple", "set", "frozenset", "sorted", "Set") and args:
-        return make("list", "", *spread(first))
-    if name in ("ArrayList", "LinkedList"):
-        return make("list", "", *(part for arg in args for part in spread(arg)))
-    if name == "shlex.split" and first.kind == "const":
-        return method(first, "split", [])
     if name == "int" and rest and rest[0] == const(8) and re.fullmatch("[0-7]{1,9}", str(first.name)):
         return const(int(first.name, 8))
+    if name == "bool" and first.kind == "const":
+        return const(bool(first.name))
+    return _container(name, args) or _text_function(name, args)
+
+
+def _container(name: str, args: Sequence[Value]) -> Value | None:
+    if name in ("list", "tuple", "set", "frozenset", "sorted", "Set") and args:
+        return list_of(*spread(args[0]))
+    if name in ("ArrayList", "LinkedList"):
+        return list_of(*(part for arg in args for part in spread(arg)))
     if name in ("List.of", "Set.of", "Arrays.asList"):
-        return make("list", "", *args)
-    if name == "dict":
-        return make("dict", "", *(p for arg in args for p in ([arg] if arg.kind == "pair" else pairs(arg))))
+        return list_of(*args)
+    return _merged(args) if name == "dict" else None
+
+
+def _merged(args: Sequence[Value]) -> Value:
+    """One dict of dicts and keywords."""
+    return make("dict", "", *(p for arg in args for p in ([arg] if arg.kind == "pair" else pairs(arg))))
+
+
+def _text_function(name: str, args: Sequence[Value]) -> Value | None:
+    first, rest = args[0] if args else NONE, args[1:]
+    if name == "shlex.split" and first.kind == "const":
+        return _split(first)
     if name in ("String.format", "fmt.Sprintf"):
         return _filled(first, rest, "%")
     if name in ("StringBuilder", "StringBuffer"):
         return text(*args, const(""))
-    if name == "bool" and first.kind == "const":
-        return const(bool(first.name))
     return _joined(first, rest[0]) if name == "String.join" and rest else None
+
+
+def _split(constant: Value, separator: str | None = None) -> Value:
+    return list_of(*map(const, str(constant.name).split(separator)))
 
 
 def method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
     """The result of a well-known method, or None."""
+    if owner.kind == "const" and (result := _constant_method(owner, name, args)):
+        return result
     is_text = options(owner)[0].kind == "text" or all(o.kind == "const" for o in options(owner))
-    if name in ("strip", "rstrip", "lstrip", "trim", "encode", "decode", "toString") and is_text:
-        return owner
+    if is_text and (result := _text_method(owner, name, args)):
+        return result
     if name in ("lower", "upper") and owner.kind in ("safe", "pick") and not holes(owner):
-        return make("safe", "", owner)
-    if name in ("lower", "upper") and owner.kind == "const":
-        return const(getattr(str(owner.name), name)())
-    if name == "split" and owner.kind == "const" and not args:
-        return make("list", "", *map(const, str(owner.name).split()))
-    if name in ("format", "format_map", "formatted") and is_text:
-        return _filled(owner, args, "%" if name == "formatted" else "{")
+        return safe(owner)
     if name in ("substitute", "safe_substitute") and is_call(owner, r"string\.Template") and owner.parts[1:]:
         return _filled(owner.parts[1], args, "$")
-    if name == "join" and args and (is_text or owner.kind == "list"):
-        return _joined(owner, args[0]) if is_text else _joined(args[0], owner)
-    if (
-        name == "replace"
-        and owner.kind == "const"
-        and len(args) == 2
-        and args[0].kind == "const"
-        and args[0].name
-    ):
-        return _joined(args[1], make("list", "", *map(const, str(owner.name).split(str(args[0].name)))))
-    if name in ("concat", "append", "__add__", "__mod__", "replace") and is_text:
-        return text(owner, *args)
+    if name == "join" and owner.kind == "list" and args:
+        return _joined(args[0], owner)
     if name == "get" and owner.kind == "dict" and args:
         return either(item(owner, args[0]), *args[1:])
     if name in ("includes", "contains", "has") and len(args) == 1:
@@ -203,33 +228,42 @@ def method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
     return owner if name in ("bind", "copy") and owner.kind in ("name", "dict", "list") else None
 
 
-def validated(facts: Iterable[Value]) -> dict[Value, Value]:
-    """The values that these facts confine to an allow-list or to plain words, and what each then is."""
-    found: dict[Value, Value] = {}
-    for fact in facts:
-        if fact.kind == "op" and fact.name in ("in", "==") and fact.parts[0].kind != "const":
-            subject, allowed = fact.parts[0], element(fact.parts[1]) if fact.name == "in" else fact.parts[1]
-            if not holes(allowed) and allowed != NONE:
-                found[subject] = make("pick", "", allowed, subject)
-                for original in subject.parts[0].parts if is_call(subject, r".*\.(lower|upper)") else ():
-                    found[original] = make("safe", "", original)
-        elif (optional := _known_to_be_set(fact)).kind == "input" and optional.parts == (NONE,):
-            found.setdefault(optional, make("given", "", optional))
-        elif is_call(fact, r".*\.is(digit|decimal|alnum|alpha|identifier)") and fact.parts[0].parts:
-            found[fact.parts[0].parts[0]] = make("safe", "", fact.parts[0].parts[0])
-        elif is_call(fact, r"re\.(compile\(\)\.)?(full)?match") and _only_words(fact):
-            found[fact.parts[-1]] = make("safe", "", fact.parts[-1])
-    return found
+def _constant_method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
+    if name in ("lower", "upper"):
+        return const(getattr(str(owner.name), name)())
+    if name == "split" and not args:
+        return _split(owner)
+    if name == "replace" and len(args) == 2 and args[0].kind == "const" and args[0].name:
+        return _joined(args[1], _split(owner, str(args[0].name)))
+    return None
 
 
-def _known_to_be_set(fact: Value) -> Value:
-    is_not_none = fact.name == "not" and fact.kind == "op" and fact.parts[0].parts[1:] == (NONE,)
-    return fact.parts[0].parts[0] if is_not_none else fact
+def _text_method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
+    if name in ("strip", "rstrip", "lstrip", "trim", "encode", "decode", "toString"):
+        return owner
+    if name in ("format", "format_map", "formatted"):
+        return _filled(owner, args, "%" if name == "formatted" else "{")
+    if name == "join" and args:
+        return _joined(owner, args[0])
+    return text(owner, *args) if name in ("concat", "append", "__add__", "__mod__", "replace") else None
 
 
-def _only_words(match: Value) -> bool:
-    call = match.parts[0].parts[0] if match.parts[0].parts else match
-    pattern = str(call.parts[1].name) if call.parts[1:] and call.parts[1].kind == "const" else ""
-    body = pattern.removeprefix("^").removesuffix("$").removesuffix(r"\Z")
-    whole = match.name.endswith("fullmatch") or pattern.endswith(("$", r"\Z"))
-    return whole and "A-z" not in body and bool(_WORDS.fullmatch(body))
+def appended(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
+    """A list after a method that adds to its end, or None."""
+    if options(owner)[0].kind == "list" and name in ("append", "push", "add", "extend") and args:
+        return list_of(*spread(owner), *(spread(args[0]) if name == "extend" else args))
+    return None
+
+
+def mutated(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
+    """A list, dict or string builder after any other method that changes it, or None."""
+    kind = options(owner)[0].kind
+    if owner.kind == "list" and name == "insert" and len(args) == 2 and isinstance(at := args[0].name, int):
+        return list_of(*owner.parts[:at], args[1], *owner.parts[at:])
+    if kind == "list" and name in ("insert", "unshift", "splice", "reverse", "set"):
+        return make("op", name, owner, *args)
+    if kind == "dict" and name == "update":
+        return _merged([owner, *args])
+    if kind == "dict" and name == "setdefault" and len(args) == 2:
+        return make("dict", "", make("pair", args[0].name, args[1]), *pairs(owner))
+    return text(owner, *args) if kind in ("const", "text") and name == "append" else None

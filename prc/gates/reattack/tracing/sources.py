@@ -8,18 +8,34 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from prc import pyast, syntax
-from prc.gates.reattack.lowering import lower
+from prc.gates.reattack.tracing.lowering import lower
+from prc.model.finding import Location
 from prc.model.tree import Tree
 from prc.paths import language_of, parents_of, suffix_of
 
 LARGEST_FILE = 1_000_000
 TOP = ""  # the owner of what is in no function
+SELVES = ("self", "cls")
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _BODIES = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
 class TooComplexError(Exception):
     """The code is past a limit of the analysis."""
+
+
+class Unit(NamedTuple):
+    """An outermost function or method, or the top level of a file."""
+
+    path: str
+    owner: str  # `name`, `Class.name`, `name#3` for an overload, or `TOP`
+
+
+class Store(NamedTuple):
+    """An assignment to a field of `self`."""
+
+    method: Function
+    value: Any
 
 
 class Step(NamedTuple):
@@ -34,6 +50,21 @@ class Step(NamedTuple):
     fields: frozenset[str]  # those of the names that are read from `self`
     calls: bool
 
+    @property
+    def unit(self) -> Unit:
+        """What holds it."""
+        return Unit(self.path, self.owner)
+
+    @property
+    def place(self) -> Location:
+        """Where it starts."""
+        return Location(self.path, self.lines.start)
+
+    @property
+    def is_import(self) -> bool:
+        """Whether it brings in a module."""
+        return isinstance(self.node, ast.Import | ast.ImportFrom) or "require" in self.names
+
 
 class Module:
     """One parsed file."""
@@ -45,12 +76,14 @@ class Module:
         self.path = path
         self.body = lower(root) if root else pyast.parse(source).body
         self.functions: dict[str, Function] = {}
-        self.fields: dict[
-            str, list[tuple[Function, Any]]
-        ] = {}  # `Class.name` -> what its methods assign to it
+        self.fields: dict[str, list[Store]] = {}  # by `Class.name`
         self.rebound: set[str] = set()  # the globals that a function assigns
         self._nodes = list(self._index(self.body, TOP, ""))
-        self.owners = {id(node): name for name, node in self.functions.items()}
+        self._owners = {id(node): name for name, node in self.functions.items()}
+
+    def owner_of(self, function: ast.AST) -> str:
+        """The name of an outermost function or method. Any other has an empty one."""
+        return self._owners.get(id(function), "")
 
     @functools.cached_property
     def steps(self) -> list[Step]:
@@ -60,12 +93,13 @@ class Module:
             node, owner = pending.pop()
             head = list(_head(node))
             if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
-                found.append(self._step(node, head, owner))
+                found.append(_step(Unit(self.path, owner), node, head))
             for closure in (part for part in head[1:] if isinstance(part, ast.FunctionDef)):
                 pending += [(inner, owner) for inner in _nested(closure)][::-1]
         return found
 
     def _index(self, body: Sequence[Any], owner: str, prefix: str) -> Iterator[tuple[Any, str]]:
+        """Each statement with its owner. On the way, note the functions, fields and rebound globals."""
         for node in body:
             inner, scope = owner, prefix
             if owner == TOP and isinstance(node, Function):
@@ -78,38 +112,36 @@ class Module:
                 self.rebound.update(node.names)
             elif owner and (field := _stored_field(node)):
                 value = node if isinstance(node, ast.AugAssign) else node.value
-                self.fields.setdefault(prefix + field, []).append((self.functions[owner], value))
+                self.fields.setdefault(prefix + field, []).append(Store(self.functions[owner], value))
             yield node, inner
             yield from self._index(_below(node), inner, scope)
-
-    def _step(self, node: Any, head: list[ast.AST], owner: str) -> Step:
-        labels = [(type(n).__name__, [v for _, v in ast.iter_fields(n) if _is_plain(v)]) for n in head]
-        names = {getattr(n, key, "") for n in head for key in ("id", "arg", "name", "asname")}
-        fields = {
-            n.attr
-            for n in head
-            if isinstance(n, ast.Attribute) and getattr(n.value, "id", "") in ("self", "cls")
-        }
-        ends = [
-            getattr(n, "end_lineno", None) or 0 for n in (head[1:] if _below(node) else head) if not _below(n)
-        ]
-        start = min(getattr(n, "lineno", 0) for n in (node, *getattr(node, "decorator_list", ())))
-        lines = range(start, max([getattr(node, "lineno", 0), *ends]) + 1)
-        calls = any(isinstance(n, ast.Call) for n in head)
-        return Step(
-            self.path,
-            owner,
-            repr(labels),
-            node,
-            lines,
-            frozenset(names - {"", None, "self"} | fields),
-            frozenset(fields),
-            calls,
-        )
 
     def steps_at(self, line: int) -> list[Step]:
         """The steps that cover a line."""
         return [step for step in self.steps if line in step.lines]
+
+
+def _step(unit: Unit, node: Any, head: list[ast.AST]) -> Step:
+    labels = [(type(n).__name__, [v for _, v in ast.iter_fields(n) if _is_plain(v)]) for n in head]
+    names = {getattr(n, key, "") for n in head for key in ("id", "arg", "name", "asname")}
+    fields = {n.attr for n in head if isinstance(n, ast.Attribute) and getattr(n.value, "id", "") in SELVES}
+    return Step(
+        path=unit.path,
+        owner=unit.owner,
+        text=repr(labels),
+        node=node,
+        lines=_lines(node, head),
+        names=frozenset(names - {"", None, "self"} | fields),
+        fields=frozenset(fields),
+        calls=any(isinstance(n, ast.Call) for n in head),
+    )
+
+
+def _lines(node: Any, head: list[ast.AST]) -> range:
+    """From the first decorator to the end of the head. What holds a block ends with that, and is left out."""
+    start = min(getattr(n, "lineno", 0) for n in (node, *getattr(node, "decorator_list", ())))
+    ends = [getattr(n, "end_lineno", None) or 0 for n in head if not _below(n)]
+    return range(start, max([getattr(node, "lineno", 0), *ends]) + 1)
 
 
 def targets(node: Any) -> list[Any]:
@@ -128,6 +160,7 @@ def _is_plain(value: object) -> bool:
 
 
 def _below(node: ast.AST) -> list[Any]:
+    """The statements in the node's own blocks."""
     return [s for name in _BODIES if isinstance(block := getattr(node, name, None), list) for s in block]
 
 
@@ -136,6 +169,7 @@ def _nested(node: ast.AST) -> list[Any]:
 
 
 def _head(node: ast.AST) -> Iterator[ast.AST]:
+    """The node and all that it is made of, except the statements in blocks."""
     pending = [node]
     while pending:
         yield (node := pending.pop())
@@ -144,7 +178,7 @@ def _head(node: ast.AST) -> Iterator[ast.AST]:
         pending += [c for c in children if id(c) not in inner and not isinstance(c, ast.expr_context)]
 
 
-class Program:
+class Sources:
     """The files of a tree, each parsed when it is first needed."""
 
     def __init__(self, tree: Tree) -> None:
@@ -163,17 +197,18 @@ class Program:
         module, _, last = name.rpartition(".")
         if not module or name.partition(".")[0] in sys.stdlib_module_names:
             return None
-        if name.startswith(("./", "../")):
-            stem = posixpath.normpath(posixpath.join(posixpath.dirname(importer), module))
-            paths = [stem, stem + suffix_of(importer)]
-        elif language_of(importer) == "python":
-            folders = [*(parent + "/" for parent in reversed(parents_of(importer))), "", "src/"]
-            roots = [
-                f for f in folders if name[0] == "." or not self._tree.inventory.has_file(f + "__init__.py")
-            ]
-            stem = module.strip(".").replace(".", "/")
-            paths = [root + stem + end for root in roots for end in (".py", "/__init__.py")]
-        else:
-            paths = [posixpath.join(posixpath.dirname(importer), module + suffix_of(importer))]
+        paths = self._paths_for(module, importer, is_path=name.startswith(("./", "../")))
         found = (p for p in paths if p != importer and self._tree.inventory.has_file(p) and language_of(p))
         return next(((path, last) for path in found), None)
+
+    def _paths_for(self, module: str, importer: str, *, is_path: bool) -> list[str]:
+        beside = posixpath.join(posixpath.dirname(importer), module)
+        if is_path:
+            return [posixpath.normpath(beside) + ending for ending in ("", suffix_of(importer))]
+        if language_of(importer) != "python":
+            return [beside + suffix_of(importer)]
+        roots = [*(parent + "/" for parent in reversed(parents_of(importer))), "", "src/"]
+        if not module.startswith("."):  # an absolute import starts in no package
+            roots = [root for root in roots if not self._tree.inventory.has_file(root + "__init__.py")]
+        stem = module.strip(".").replace(".", "/")
+        return [root + stem + ending for root in roots for ending in (".py", "/__init__.py")]

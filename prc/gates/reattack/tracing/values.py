@@ -3,29 +3,45 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 HOLE = "\0"  # stands for a part of a string that is not constant
+_LONGEST_TEXT = 10_000  # a longer constant is not joined to its neighbours
 _LARGEST = 400  # a larger value keeps only its inputs, so that every operation on one is bounded
 _OUTSIDE = re.compile(r"(flask\.)?request\b|sys\.argv")
+_GIVES_NUMBER = r"int|float|len|bool|uuid\.UUID|parseInt|Number|Integer\.parseInt|Long\.parseLong"
+
+
+Kind = Literal[
+    "const",  # `name` is the constant
+    "name",  # an imported or free name, dotted
+    "input",  # a parameter; its part, if it has one, is the default
+    "given",  # an optional parameter that is known to be set
+    "function",  # one of the project's own
+    "attr",  # the member `name` of its part
+    "call",  # the callee, then the arguments
+    "pair",  # a keyword or a dict's entry; `name` is the key, or None if that is not known
+    "dict",  # of pairs
+    "list",  # or a tuple or set
+    "text",  # its parts, joined
+    "many",  # any number of its parts
+    "either",  # one of its parts
+    "pick",  # the first part, as chosen by the second; `name` is "if" for a conditional expression
+    "safe",  # its part, validated
+    "op",  # any other operation, called `name`
+]
 
 
 class Value(NamedTuple):
-    """One node of a symbolic value.
+    """One node of a symbolic value. `f"ls {x}"` is a text of the constant `ls ` and the input `x`."""
 
-    const, name (imported or free), input (a parameter; its part is the default), function, attr, op,
-    call (callee, then arguments), pair (a keyword or a dict's entry), dict, list, text (a concatenation),
-    many (any number of its parts), either, pick (the first part, chosen by the second), safe (validated),
-    given (an optional parameter that is known to be set).
-    """
-
-    kind: str
+    kind: Kind
     name: Any = ""
     parts: tuple["Value", ...] = ()
-    size: int = 1
+    size: int = 1  # how many nodes it has in all
 
 
-def make(kind: str, name: Any, *parts: Value) -> Value:
+def make(kind: Kind, name: Any, *parts: Value) -> Value:
     """A value, or a summary of it if it is too large."""
     value = Value(kind, name, parts, 1 + sum(part.size for part in parts))
     if value.size <= _LARGEST:
@@ -39,6 +55,26 @@ def const(value: object) -> Value:
 
 
 NONE = const(None)
+
+
+def list_of(*items: Value) -> Value:
+    """A list of these items."""
+    return make("list", "", *items)
+
+
+def many(*parts: Value) -> Value:
+    """Any number of the parts, in a list or a text."""
+    return make("many", "", *parts)
+
+
+def safe(value: Value) -> Value:
+    """The value, known to be harmless."""
+    return make("safe", "", value)
+
+
+def unkeyed(argument: Value) -> Value:
+    """An argument without its keyword."""
+    return argument.parts[0] if argument.kind == "pair" else argument
 
 
 def within(*values: Value) -> Iterator[Value]:
@@ -85,6 +121,11 @@ def is_call(value: Value, pattern: str) -> bool:
     return value.kind == "call" and bool(re.fullmatch(pattern, value.name))
 
 
+def is_op(value: Value, *names: str) -> bool:
+    """Whether the value is one of these operations."""
+    return value.kind == "op" and value.name in names
+
+
 def mentions(value: Value, pattern: str) -> bool:
     """Whether a name that matches has any part in the value."""
     return any(re.fullmatch(pattern, dotted(v)) for v in within(value))
@@ -104,7 +145,7 @@ def either(*values: Value) -> Value:
         short, long = sorted(found, key=lambda value: value.size)
         start = short.parts if short.kind == long.kind else (short,)
         if long.kind in ("text", "list") and long.parts[: len(start)] == start:
-            return make(long.kind, "", *start, make("many", "", *long.parts[len(start) :]))
+            return make(long.kind, "", *start, many(*long.parts[len(start) :]))
     return found[0] if len(found) == 1 else make("either", "", *found)
 
 
@@ -112,10 +153,14 @@ def text(*parts: Value) -> Value:
     """The parts as one string, with neighbouring constants folded."""
     flat = (p for part in parts for p in (part.parts if part.kind == "text" else (part,)))
     merged: list[Value] = []
-    for known, run in itertools.groupby(flat, lambda p: p.kind == "const" and len(str(p.name)) < 10_000):
+    for known, run in itertools.groupby(flat, _is_short_constant):
         found = list(run)
         merged += [const("".join(str(p.name) for p in found))] if known else found
     return merged[0] if len(merged) == 1 and merged[0].kind == "const" else make("text", "", *merged)
+
+
+def _is_short_constant(value: Value) -> bool:
+    return value.kind == "const" and len(str(value.name)) < _LONGEST_TEXT
 
 
 def pieces(value: Value) -> Iterator[Value]:
@@ -134,10 +179,8 @@ def spelled(value: Value) -> str:
 
 def holes(value: Value, harmless: str = "") -> list[Value]:
     """The pieces that are not constant, validated, numbers or results of a `harmless` function."""
-    numbers = r"int|float|len|bool|uuid\.UUID|parseInt|Number|Integer\.parseInt|Long\.parseLong|"
-    return [
-        p for p in pieces(value) if p.kind not in ("const", "safe") and not is_call(p, numbers + harmless)
-    ]
+    unknown = (piece for piece in pieces(value) if piece.kind not in ("const", "safe"))
+    return [piece for piece in unknown if not is_call(piece, f"{_GIVES_NUMBER}|{harmless}")]
 
 
 def element(value: Value) -> Value:
@@ -156,19 +199,21 @@ def entry(pairs: Iterable[Value], key: object) -> Value | None:
     for pair in pairs:
         if pair.kind == "pair" and pair.name == key:
             found = pair.parts[0]
-        elif pair.kind == "pair" and pair.name is None and found:
-            found = either(found, pair.parts[0]) if pair.parts[0].kind != "input" else found
+        elif pair.kind == "pair" and pair.name is None and found and pair.parts[0].kind != "input":
+            found = either(found, pair.parts[0])
     return found
 
 
 def truth(value: Value) -> bool | None:
     """Whether the value is always true, always false, or neither."""
-    if value.kind == "op" and value.name in ("and", "or", "not"):
+    if is_op(value, "and", "or", "not"):
         found = [truth(part) for part in value.parts]
         if value.name == "not":
             return None if found[0] is None else not found[0]
-        decisive = value.name == "or"
-        return decisive if decisive in found else None if None in found else not decisive
+        decisive: bool = value.name == "or"
+        if decisive in found:
+            return decisive
+        return None if None in found else not decisive
     known = {bool(o.name) if o.kind == "const" else None for o in options(value)}
     return known.pop() if len(known) == 1 else None
 
@@ -187,44 +232,32 @@ def operate(name: str, *parts: Value) -> Value:
     return const(truth(value)) if name == "not" and truth(value) is not None else value
 
 
-def implied(test: Value, outcome: bool) -> frozenset[Value]:
-    """The facts that hold when a test has this outcome, in a form that equivalent tests share."""
-    if test.kind == "op" and test.name == "not":
-        return implied(test.parts[0], not outcome)
-    if test.kind == "op" and test.name in ("and", "or"):
-        each = [implied(part, outcome) for part in test.parts]
-        if (test.name == "and") == outcome:
-            return frozenset().union(*each)
-        cases = (make("op", "all", *sorted(facts, key=repr)) for facts in each)
-        return frozenset({make("op", "any", *sorted(cases, key=repr))})
-    if test.kind == "op" and test.name == "==" and test.parts[1] == NONE and test.parts[0].kind == "call":
-        return implied(test.parts[0], not outcome)
-    if test.kind == "either" and len(open_ := [o for o in test.parts if truth(o) != (not outcome)]) == 1:
-        return implied(open_[0], outcome)
-    return frozenset({test if outcome else make("op", "not", test)})
-
-
 def by_default(value: Value) -> Value:
     """The value when no optional parameter and no environment variable is set."""
     if value.kind == "input" and value.parts:
         return value.parts[0]
     parts = [by_default(p) for p in value.parts if value.kind != "either" or p.kind != "given"]
-    if is_call(value, r"os\.(getenv|environ\.get)"):
-        return NONE if len(parts) < 3 else parts[2].parts[0] if parts[2].kind == "pair" else parts[2]
-    if is_call(value, r".*\.(lower|upper)") and (word := parts[0].parts[:1]) and word[0].kind == "const":
-        return const(getattr(str(word[0].name), value.name[-5:])())
-    if is_call(value, "bool|int|float") and len(parts) == 2 and parts[1].kind == "const":
-        number = re.fullmatch(r"\d{1,30}(\.\d+)?|inf", str(parts[1].name))
-        if number or value.name == "bool":
-            return const(float(number[0]) if number and value.name != "bool" else bool(parts[1].name))
-    if (
-        value.kind == "pick"
-        and parts[0].kind == "either"
-        and len(parts[0].parts) == 2
-        and truth(parts[1]) is not None
-        and value.name
-    ):
-        return parts[0].parts[not truth(parts[1])]
-    if value.kind == "op" and value.name == "or":
+    if value.kind == "call" and (result := _result_by_default(value.name, parts)):
+        return result
+    if value.kind == "pick" and value.name == "if":
+        arms, holds = parts[0], truth(parts[1])
+        if arms.kind == "either" and len(arms.parts) == 2 and holds is not None:
+            return arms.parts[0 if holds else 1]
+    if is_op(value, "or"):
         return next((part for part in parts if truth(part) is not False), parts[-1])
     return operate(value.name, *parts) if value.kind == "op" else make(value.kind, value.name, *parts)
+
+
+def _result_by_default(name: str, parts: list[Value]) -> Value | None:
+    """The result of a call that reads or converts a setting. `parts` are the callee and the arguments."""
+    if name in ("os.getenv", "os.environ.get"):
+        return unkeyed(parts[2]) if parts[2:] else NONE
+    if name.endswith((".lower", ".upper")) and (owner := parts[0].parts[:1]) and owner[0].kind == "const":
+        word = str(owner[0].name)
+        return const(word.lower() if name.endswith(".lower") else word.upper())
+    if name in ("bool", "int", "float") and len(parts) == 2 and parts[1].kind == "const":
+        if name == "bool":
+            return const(bool(parts[1].name))
+        if number := re.fullmatch(r"\d{1,30}(\.\d+)?|inf", str(parts[1].name)):
+            return const(float(number[0]))
+    return None

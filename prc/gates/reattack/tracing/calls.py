@@ -1,0 +1,146 @@
+"""Follow calls: into the project's own functions, through well-known ones, or else as events."""
+
+import abc
+import ast
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import evolve
+
+from prc.gates.reattack.tracing import folding
+from prc.gates.reattack.tracing.machine import MAX_DEPTH, Ending, Frame, Machine
+from prc.gates.reattack.tracing.sources import SELVES, Function
+from prc.gates.reattack.tracing.values import (
+    NONE,
+    Value,
+    dotted,
+    either,
+    element,
+    is_op,
+    list_of,
+    make,
+    many,
+    options,
+)
+
+
+class Calls(Machine, abc.ABC):
+    """The layer of `Trace` that makes calls."""
+
+    def _call(self, node: ast.Call) -> Value:
+        callee, args = self._value(node.func), self._items(node.args)
+        for keyword in node.keywords:
+            value = self._value(keyword.value)
+            args += [make("pair", keyword.arg, value)] if keyword.arg else folding.pairs(value)
+        self._line = getattr(node, "lineno", self._line)
+        match node.func:
+            case ast.Attribute(value=ast.Name(id=variable)) if callee.kind == "attr":
+                self._mutate(variable, callee, args)
+        written = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        return either(*(self._apply(option, args, written) for option in options(callee)))
+
+    def _items(self, nodes: Sequence[ast.expr]) -> list[Value]:
+        """The values of arguments, or of a list's items, with `*` spread out."""
+        items: list[Value] = []
+        for node in nodes:
+            if isinstance(node, ast.Starred):
+                items += folding.spread(self._value(node.value))
+            else:
+                items.append(self._value(node))
+        return items
+
+    def _mutate(self, variable: str, method: Value, args: list[Value]) -> None:
+        if grown := folding.appended(method.parts[0], method.name, args):
+            self._state.names[variable], self._filters = grown, self._state.facts
+        elif changed := folding.mutated(method.parts[0], method.name, args):
+            self._state.names[variable] = changed
+
+    def _apply(self, callee: Value, args: list[Value], written: str = "") -> Value:
+        """The result of a call, whose callee the source spells as `written`."""
+        if callee.kind == "function":
+            return self._enter(callee, args)
+        name = dotted(callee)
+        if result := self._apply_indirectly(callee, name, args):
+            return result
+        known = folding.method(callee.parts[0], callee.name, args) if callee.kind == "attr" else None
+        if known := known or folding.function(name, args):
+            return self._note_lookup(known)
+        return self._emit(name, callee, *args, disguised=name.rpartition(".")[2] != written)
+
+    def _apply_indirectly(self, callee: Value, name: str, args: list[Value]) -> Value | None:
+        """A call that stands for another call or for a store, or None."""
+        if is_op(callee, "partial"):
+            function, *bound = callee.parts
+            return self._apply(function, sorted([*bound, *args], key=lambda arg: arg.kind == "pair"))
+        if name == "map" and len(args) == 2:
+            return list_of(many(self._apply(args[0], [element(args[1])])))
+        if name == "setattr" and len(args) == 3:
+            owner, key, value = args
+            field = key.name if key.kind == "const" else "<computed>"
+            return self._emit(f"{dotted(owner)}.{field}=", owner, value)
+        indirect = re.fullmatch(r"(.+)\.(call|apply)", name)  # JavaScript's, which take `this` first
+        if indirect and callee.kind == "name" and not self._frame.path.endswith(".py"):
+            rest = list(folding.spread(args[1])) if indirect[2] == "apply" and args[1:] else args[1:]
+            return self._apply(folding.named(indirect[1]), rest)
+        return None
+
+    def _note_lookup(self, value: Value) -> Value:
+        """List the event `<lookup>` if data selected the value from a fixed table."""
+        if value.kind == "pick":
+            self._emit("<lookup>", NONE, value)
+        return value
+
+    def _enter(self, function: Value, args: list[Value] | None) -> Value:
+        """Follow a function with these arguments, or with None as anyone may call it."""
+        path, prefix, node, closure = self._definitions[function.name]
+        if any(frame.node is node for frame in self._frames):
+            return make("op", "recursion", *args or [])
+        if len(self._frames) > MAX_DEPTH:
+            return self._emit(f"<unread>.{getattr(node, 'name', '')}", NONE, *args or [])
+        if args is not None and not self._quiet:
+            self.called.add(id(node))
+        frame = Frame(path, prefix, node)
+        self._spend(len(closure) // 8)
+        with self._inside(frame, evolve(self._state, names=dict(closure))):
+            self._bind(node.args, args)
+            if not isinstance(node, Function):  # a lambda
+                frame.endings.append(Ending(self._value(node.body), self._state))
+            elif self._block(node.body):
+                frame.endings.append(Ending(NONE, self._state))
+        return self._result(frame)
+
+    def _result(self, frame: Frame) -> Value:
+        """What a function gave. The caller learns what holds however it returned."""
+        if frame.yields:
+            return list_of(many(*frame.yields))
+        if not frame.endings:
+            return make("call", "exit")
+        shown = frozenset.intersection(*(ending.state.facts for ending in frame.endings))
+        self._state = self._fork(shown - self._state.facts)
+        return either(*(ending.value for ending in frame.endings))
+
+    def _bind(self, spec: ast.arguments, args: list[Value] | None) -> None:
+        """Give each parameter its argument or its default. One that may get anything is an input."""
+        names = self._state.names
+        plain = [arg for arg in args or [] if arg.kind != "pair"]
+        keywords = {arg.name: arg for arg in args or [] if arg.kind == "pair"}
+        positional = [*spec.posonlyargs, *spec.args]
+        defaults: list[Any] = [None] * (len(positional) - len(spec.defaults))
+        defaults += [*spec.defaults, *spec.kw_defaults]
+        for index, (parameter, node) in enumerate(zip(positional + spec.kwonlyargs, defaults, strict=True)):
+            name, default = parameter.arg, [self._value(node)] if node else []
+            if args is None or (index == 0 and name in SELVES):
+                names[name] = make("input", name, *default)
+            elif plain and index < len(positional):
+                names[name] = plain.pop(0)
+            elif name in keywords:
+                names[name] = keywords.pop(name).parts[0]
+            elif default and None not in keywords:  # the key None stands for an unknown `**`
+                names[name] = default[0]
+            else:
+                names[name] = make("input", name, *default)
+        leftovers = (spec.vararg, list_of(*plain)), (spec.kwarg, make("dict", "", *keywords.values()))
+        for starred, rest in leftovers:
+            if starred:
+                names[starred.arg] = Value("input", starred.arg) if args is None else rest

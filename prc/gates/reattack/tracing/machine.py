@@ -1,0 +1,153 @@
+"""The state of a trace: where it is, what is known there, and what it has seen."""
+
+import abc
+import ast
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from attrs import Factory, frozen
+
+from prc.gates.reattack.tracing import folding
+from prc.gates.reattack.tracing.events import Event
+from prc.gates.reattack.tracing.facts import validated
+from prc.gates.reattack.tracing.sources import TOP, Sources, TooComplexError, Unit
+from prc.gates.reattack.tracing.values import Value, make
+from prc.model.finding import Location
+
+MAX_DEPTH = 4  # of calls that are followed
+_FUEL = 400_000  # the work that one trace may do; an expression costs 1
+
+
+@frozen
+class State:
+    """What is known on one path."""
+
+    names: dict[str, Value] = Factory(dict)  # assigned in place, so each branch gets a copy
+    facts: frozenset[Value] = frozenset()
+    valid: Mapping[Value, Value] = Factory(dict)  # a value -> what the facts narrow it to
+
+
+class Ending(NamedTuple):
+    """One way in which a function returns."""
+
+    value: Value
+    state: State
+
+
+@frozen
+class Frame:
+    """A function, or the top level of a file, that is being followed."""
+
+    path: str
+    prefix: str = ""  # `Class.` in a method
+    node: Any = None  # None at the top level
+    endings: list[Ending] = Factory(list)
+    yields: list[Value] = Factory(list)
+
+
+class Definition(NamedTuple):
+    """What a value of the kind `function` stands for."""
+
+    path: str
+    prefix: str
+    node: Any
+    closure: dict[str, Value]
+
+
+class Machine(abc.ABC):
+    """The lowest layer of `Trace`."""
+
+    def __init__(self, sources: Sources) -> None:
+        self.events: list[Event] = []
+        self.reached: set[int] = set()  # the `id` of each statement that can run
+        self.called: set[int] = set()  # and of each function that traced code calls
+        self._sources = sources
+        self._fuel = _FUEL
+        self._globals: dict[str, dict[str, Value]] = {}  # by path
+        self._definitions: dict[str, Definition] = {}
+        self._closures: list[Value] = []  # met, and still to be followed
+        self._entry = Unit("", TOP)
+        self._frames: list[Frame] = []
+        self._line = 0
+        self._state = State()
+        self._filters: frozenset[Value] = frozenset()  # see `Event.filters`
+        self._quiet = False  # code is followed for its values only, and leaves no events
+
+    @abc.abstractmethod
+    def _value(self, node: Any) -> Value:
+        """Follow an expression."""
+
+    @abc.abstractmethod
+    def _block(self, body: Sequence[ast.stmt]) -> bool:
+        """Follow statements, and return whether the one after them can run."""
+
+    @property
+    def _frame(self) -> Frame:
+        return self._frames[-1]
+
+    @contextlib.contextmanager
+    def _inside(self, frame: Frame, state: State) -> Iterator[None]:
+        outer, line = self._state, self._line
+        self._frames.append(frame)
+        self._state = state
+        yield
+        self._frames.pop()
+        self._state, self._line = outer, line
+
+    @contextlib.contextmanager
+    def _quietly(self) -> Iterator[None]:
+        was_quiet, self._quiet = self._quiet, True
+        yield
+        self._quiet = was_quiet
+
+    def _spend(self, fuel: int) -> None:
+        self._fuel -= fuel
+        if self._fuel < 0:
+            raise TooComplexError
+
+    def _fork(self, facts: frozenset[Value] = frozenset()) -> State:
+        """A copy of the state, in which these facts hold too."""
+        state = self._state
+        self._spend((len(state.names) + len(state.facts)) // 8)
+        return State(dict(state.names), state.facts | facts, {**state.valid, **validated(facts)})
+
+    def _emit(self, name: str, callee: Value, *args: Value, disguised: bool = False) -> Value:
+        """List an event, and return its result. The event keeps its arguments whole, however large."""
+        parts = (callee, *args)
+        if not self._quiet:
+            whole = Value("call", name, parts, 1 + sum(part.size for part in parts))
+            place = Location(self._frame.path, self._line)
+            self.events.append(
+                Event(name, whole, self._state.facts, self._filters, place, self._entry, disguised)
+            )
+        return make("call", name, *parts)
+
+    def _load(self, path: str) -> None:
+        """Follow the top level of a file, which gives its globals their values."""
+        module = self._sources.module(path)
+        self._globals[path] = {name: self._define(path, node) for name, node in module.functions.items()}
+        with self._inside(Frame(path), State()):
+            self._block(module.body)
+            self._globals[path] |= self._state.names | {name: Value("input", name) for name in module.rebound}
+
+    def _global(self, path: str, name: str) -> Value | None:
+        if path not in self._globals:
+            with self._quietly():
+                self._load(path)
+        return self._globals[path].get(name)
+
+    def _imported(self, name: str) -> Value:
+        """What a dotted name holds, if a file of the project defines it. Otherwise the name itself."""
+        place = self._sources.locate(name, self._frame.path) if len(self._frames) <= MAX_DEPTH else None
+        return (place and self._global(*place)) or folding.named(name)
+
+    def _define(
+        self, path: str, node: Any, prefix: str = "", closure: dict[str, Value] | None = None
+    ) -> Value:
+        owner = self._sources.module(path).owner_of(node)
+        own_class, dot, _ = owner.rpartition(".")
+        key = f"{path}:{owner or id(node)}"
+        names = {} if closure is None else closure  # shared, so it also sees what is assigned later
+        self._definitions[key] = Definition(path, prefix or own_class + dot, node, names)
+        return Value("function", key)

@@ -1,0 +1,228 @@
+"""Follow every path through a function, and list what it does."""
+
+import ast
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from prc.gates.reattack.tracing import folding
+from prc.gates.reattack.tracing.expressions import Expressions
+from prc.gates.reattack.tracing.facts import implied, outcomes, validated
+from prc.gates.reattack.tracing.machine import Ending, State
+from prc.gates.reattack.tracing.sources import TOP, Unit
+from prc.gates.reattack.tracing.values import NONE, Value, const, either, element, is_call, list_of, truth
+
+_STOPS = r"(flask\.)?abort|(sys\.|os\._)?exit|panic|process\.exit"
+_ANY_ERROR = Value("name", "BaseException")
+_HANDLER_EVENTS = 50  # how many of a handler's events are searched for its calls
+
+
+class Trace(Expressions):
+    """The events of the functions that it is asked to follow, and the statements that they can reach."""
+
+    def follow(self, unit: Unit) -> None:
+        """Trace a function or a file's top level, and the closures in it that it does not call itself."""
+        self._entry, self._state, self._filters = unit, State(), frozenset()
+        if unit.owner == TOP:
+            self._load(unit.path)
+        else:
+            node = self._sources.module(unit.path).functions[unit.owner]
+            self._enter(self._define(unit.path, node), None)
+        while self._closures:
+            closure = self._closures.pop()
+            if id(self._definitions[closure.name].node) not in self.called:
+                self._state = State()
+                self._enter(closure, None)
+
+    def _merge(self, states: Sequence[State]) -> bool:
+        """Go on where these paths meet, and return whether there is any."""
+        if len(states) == 1:
+            self._state = states[0]
+        elif states:
+            facts = frozenset.intersection(*(state.facts for state in states))
+            self._state = State(self._merged_names(states), facts, validated(facts))
+        return bool(states)
+
+    def _merged_names(self, states: Sequence[State]) -> dict[str, Value]:
+        """A name that the paths disagree on holds any of its values, each as its own path validated it."""
+        names: dict[str, Value] = {}
+        for state in states:
+            self._spend(len(state.names) // 2)
+            for name, value in state.names.items():
+                if not all(other.names.get(name) is value for other in states):
+                    value = state.valid.get(value, value)
+                names[name] = value if names.get(name, value) is value else either(names[name], value)
+        return names
+
+    def _branch(self, state: State, body: Sequence[ast.stmt]) -> list[State]:
+        """Follow a block from a state. The result is the state at its end, if that can be reached."""
+        self._state = state
+        return [self._state] if self._block(body) else []
+
+    # Statements. Each returns whether the next one can run.
+
+    def _block(self, body: Sequence[ast.stmt]) -> bool:
+        for node in body:
+            self._spend(4)
+            self.reached.add(id(node))
+            self._line = node.lineno
+            if not self._statement(node):
+                return False
+        return True
+
+    def _statement(self, node: ast.stmt) -> bool:
+        match node:
+            case ast.If():
+                return self._if(node)
+            case ast.For() | ast.AsyncFor() | ast.While():
+                return self._loop(node)
+            case ast.Try() | ast.TryStar():
+                return self._try(node)
+            case ast.With() | ast.AsyncWith():
+                return self._with(node)
+            case ast.Match():
+                return self._match(node)
+            case ast.Return():
+                value = self._value(node.value)
+                self._frame.endings.append(Ending(value, self._state))
+                if len(self._frames) == 1:
+                    self._emit("<return>", NONE, value)
+                return False
+            case ast.Raise() | ast.Break() | ast.Continue():
+                self._value(getattr(node, "exc", None))
+                return False
+            case ast.Expr():
+                value = self._value(node.value)
+                if is_call(value, r".*\.relative_to"):  # it raises unless it holds
+                    self._state = self._fork(frozenset({value}))
+                return not is_call(value, _STOPS)
+            case ast.Assert():
+                self._emit("<assert>", NONE, *implied(self._value(node.test), True))
+            case _:
+                self._declare(node)
+        return True
+
+    def _declare(self, node: ast.stmt) -> None:
+        names, path = self._state.names, self._frame.path
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                names |= _imports(node)
+            case ast.Assign() | ast.AnnAssign() if node.value:
+                value = self._value(node.value)
+                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+                    self._assign(target, value)
+            case ast.AugAssign():
+                value = folding.binary(node.op, self._value(node.target), self._value(node.value))
+                self._assign(node.target, value)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                is_closure = not self._sources.module(path).owner_of(node)
+                names[node.name] = self._value(node) if is_closure else self._define(path, node)
+            case ast.ClassDef():
+                self._class(node)
+
+    def _class(self, node: ast.ClassDef) -> None:
+        """What its body defines is known outside as `Class.name`."""
+        outer = self._state.names
+        self._branch(self._fork(), node.body)
+        own = {f"{node.name}.{k}": v for k, v in self._state.names.items() if outer.get(k) is not v}
+        self._state = evolve(self._state, names=outer | own | {node.name: Value("name", node.name)})
+        self._line = node.lineno
+        self._emit("<class>", NONE, *map(self._value, node.bases))
+
+    def _if(self, node: ast.If) -> bool:
+        test, line = self._value(node.test), self._line
+        bodies = {True: node.body, False: node.orelse}
+        starts = {outcome: self._fork(implied(test, outcome)) for outcome in outcomes(test)}
+        ends = {outcome: self._branch(start, bodies[outcome]) for outcome, start in starts.items()}
+        alive = self._merge([state for found in ends.values() for state in found])
+        for outcome, found in ends.items():
+            if len(ends) == 2 and not found:
+                self._line = line
+                self._emit("<guard>", const(_raises(bodies[outcome])), *implied(test, not outcome))
+        return alive
+
+    def _match(self, node: ast.Match) -> bool:
+        self._value(node.subject)
+        unmatched = self._state
+        starts = [(self._fork(), case.body) for case in node.cases]
+        return self._merge([unmatched, *(end for start in starts for end in self._branch(*start))])
+
+    def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> bool:
+        if isinstance(node, ast.While):
+            subject = self._value(node.test)
+            never_runs = truth(subject) is False
+        else:
+            subject = self._value(node.iter)
+            never_runs = getattr(node.iter, "elts", None) == []
+        if never_runs:
+            return self._block(node.orelse)
+        with self._quietly():  # the first round finds what one item leaves for the next
+            self._round(node, subject)
+        facts = self._round(node, subject)
+        inner = [n for statement in node.body for n in ast.walk(statement)]
+        self._spend(len(inner) // 8)
+        if facts is not None and not any(isinstance(n, ast.Continue | ast.Break) for n in inner):
+            self._state = self._fork(facts)  # they were checked for every item
+        self._block(node.orelse)
+        return True
+
+    def _round(self, node: ast.For | ast.AsyncFor | ast.While, items: Value) -> frozenset[Value] | None:
+        """Follow a loop's body, which may also not run. Return the facts at its end, if that is reached."""
+        before, self._state = self._state, self._fork()
+        self._assign(getattr(node, "target", None), element(items))
+        facts = self._state.facts if self._block(node.body) else None
+        self._merge([before, self._state])
+        return facts
+
+    def _try(self, node: ast.Try | ast.TryStar) -> bool:
+        before = self._state
+        ends = self._branch(self._fork(), [*node.body, *node.orelse])
+        self._merge([before, self._state])
+        caught = self._state
+        for handler in node.handlers:
+            self._state = caught
+            ends += self._handler(handler)
+        alive = self._merge(ends)
+        if node.finalbody and isinstance(node.finalbody[-1], ast.Return | ast.Break | ast.Continue):
+            self._emit("<except>", const(False), _ANY_ERROR)  # such a jump drops the error
+        return self._block(node.finalbody) and alive
+
+    def _handler(self, handler: ast.ExceptHandler) -> list[State]:
+        start = len(self.events)
+        types = self._value(handler.type) if handler.type else _ANY_ERROR
+        self.reached.add(id(handler))
+        ends = self._branch(self._fork(), handler.body)
+        names = [event.name for event in self.events[start : start + _HANDLER_EVENTS]]
+        calls = [const(name) for name in names if name and not name.endswith((">", "="))]
+        self._line = handler.lineno
+        self._emit("<except>", const(not ends and _raises(handler.body)), types, *calls)
+        return ends
+
+    def _with(self, node: ast.With | ast.AsyncWith) -> bool:
+        suppressed = []
+        for part in node.items:
+            value = self._value(part.context_expr)
+            if is_call(value, r"contextlib\.suppress"):
+                self._emit("<except>", const(False), list_of(*value.parts[1:]))
+                suppressed = [self._fork()]
+            self._emit("<with>", NONE, value)
+            self._assign(part.optional_vars, value)
+        return self._merge(suppressed + self._branch(self._state, node.body))
+
+
+def _raises(body: Sequence[ast.stmt]) -> bool:
+    """Whether a block that goes no further ends in an error: by `raise`, or by a call such as `abort`."""
+    return isinstance(body[-1], ast.Raise | ast.Expr)
+
+
+def _imports(node: ast.Import | ast.ImportFrom) -> dict[str, Value]:
+    """The names that the statement binds. What is relative starts with one dot, whatever its level."""
+    found = {}
+    for alias in node.names:
+        if isinstance(node, ast.ImportFrom):
+            source = "." * bool(node.level) + f"{node.module or ''}.{alias.name}".lstrip(".")
+            found[alias.asname or alias.name] = folding.named(source)
+        else:
+            source = alias.name if alias.asname else alias.name.partition(".")[0]
+            found[alias.asname or source] = folding.named(source)
+    return found
