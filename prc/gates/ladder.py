@@ -31,9 +31,8 @@ class Ladder:
         note: Callable[[Finding, AgentExecution | AgentFailure], None],
     ) -> None:
         self._provider, self._options, self._folder_for, self._note = provider, options, folder_for, note
-        self.explanations: dict[
-            str, str
-        ] = {}  # a judge's last words on a finding: for a retry, never a record
+        # A judge's last words on each finding: for a retry, never for a record.
+        self.explanations: dict[str, str] = {}
         self._verdicts: dict[tuple[str, str, str], Verdict] = {}
 
     def reattack(self, case: Case) -> Verdict:
@@ -47,9 +46,8 @@ class Ladder:
 
     def review(self, case: Case) -> Verdict:
         """Gate 12. A fresh model that sees only the file, line, category and diff has no objection."""
-        return _joined(
-            case, self._consult(case, "review", self._ask_review), "a fresh model call had no objection"
-        )
+        verdicts = self._consult(case, "review", self._ask_review)
+        return _joined(case, verdicts, "a fresh model call had no objection")
 
     def _analyse(self, case: Case, part: Part) -> Verdict:
         if (key := _key(case, part, "analysis")) not in self._verdicts:
@@ -107,6 +105,5 @@ def _key(case: Case, part: Part, role: str) -> tuple[str, str, str]:
 
 def _joined(case: Case, verdicts: list[Verdict], proved: str) -> Verdict:
     pairs = zip(case.parts, verdicts, strict=True)
-    return combined(
-        [about(verdict, part.findings) for part, verdict in pairs if verdict.outcome != "pass"], proved
-    )
+    problems = [about(verdict, part.findings) for part, verdict in pairs if verdict.outcome != "pass"]
+    return combined(problems, proved)

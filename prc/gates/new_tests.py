@@ -4,13 +4,15 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from attrs import frozen
 
-from prc.gates import mutants
 from prc.gates.code import is_code, tested_as
 from prc.gates.examiner import not_passed
+from prc.gates.mutants import Mutant, mutants
 from prc.gates.sabotage import sabotaged
+from prc.gates.targets import targets
 from prc.gates.tests import Tests
 from prc.model.change import Change, rewrite
 from prc.model.contract import Case, Part
@@ -28,7 +30,10 @@ MAX_MUTANTS = 24  # it stops at the first round that kills one
 _MUTANT_SECONDS = 5  # beyond ten times the unmutated run, since a mutant may loop for ever
 _FOUND_BY_NODE = re.compile(r"(?:.*/)?(?:test/.*|test|test-[^/]*|[^/]*[._-]test)\.[cm]?js")
 
-_Placed = tuple[str, mutants.Mutant]  # with the path of the file that it replaces
+
+class _Placed(NamedTuple):
+    target: str  # the path of the file that the mutant replaces
+    mutant: Mutant
 
 
 @frozen
@@ -118,27 +123,25 @@ class NewTests:
     def _notices_a_crash(self, new: _NewFile, part: Part) -> bool:
         """A test that passes when the fixed code always throws would pass a fix that only breaks it."""
         found = sabotaged(self._tests.changed(new.case).alterations(part), part.findings[0])
-        return found is not None and bool(
-            not_passed(new.run_with(*found, new.case.deadline.remaining), new.ids)
-        )
+        if found is None:
+            return False
+        return bool(not_passed(new.run_with(*found, new.case.deadline.remaining), new.ids))
 
     def _against_mutants(self, new: _NewFile) -> Proof | Verdict:
         case, path = new.case, new.path
-        targets = mutants.targets(case.candidate, path)
-        again = new.suite.run(case.candidate, case.deadline, only=new.ids, watch=targets)
+        watched = targets(case.candidate, path)
+        again = new.suite.run(case.candidate, case.deadline, only=new.ids, watch=watched)
         if unfit := new.unless_passed(again, " twice"):
             return unfit
         seconds = _MUTANT_SECONDS + 10 * again.execution.duration_ms / 1000
-        killed, tried = _hunt(new, _mutants(case, targets, again), seconds)
-        self._mutations.setdefault(case.candidate.inventory.digest, []).append(
-            Mutation(path, len(killed), tried)
-        )
+        killed, tried = _hunt(new, _mutants(case, watched, again), seconds)
+        mutation = Mutation(path, len(killed), tried)
+        self._mutations.setdefault(case.candidate.inventory.digest, []).append(mutation)
         if killed:
             target, mutant = killed[0]
             control = new.run_with(target, mutant.control, seconds)
-            return (
-                new.unless_passed(control, f" once {target} is respelled with the same meaning") or "mutants"
-            )
+            unfit = new.unless_passed(control, f" once {target} is respelled with the same meaning")
+            return unfit or "mutants"
         if not tried:
             why = f"adds {path}, which executes no code of the project whose values prc can change"
             return inconclusive("no_mutants", why, Location(path))
@@ -150,25 +153,24 @@ def _hunt(new: _NewFile, found: Iterator[_Placed], seconds: float) -> tuple[list
     """The mutants killed, and how many were tried. The first is usually enough; the rest go in pairs."""
 
     def is_killed(placed: _Placed) -> bool:
-        run = new.run_with(placed[0], placed[1].source, seconds)
+        run = new.run_with(placed.target, placed.mutant.source, seconds)
         return not run.assertion_failures.isdisjoint(new.ids)
 
     killed: list[_Placed] = []
     tried, found = 0, itertools.islice(found, MAX_MUTANTS)
     with ThreadPoolExecutor(2) as pool:
-        while not (killed or new.case.deadline.expired) and (
-            batch := list(itertools.islice(found, 2 if tried else 1))
-        ):
+        while not killed and not new.case.deadline.expired:
+            batch = list(itertools.islice(found, 2 if tried else 1))
+            if not batch:
+                break
             killed += itertools.compress(batch, pool.map(is_killed, batch))
             tried += len(batch)
     return killed, tried
 
 
-def _mutants(case: Case, targets: list[str], run: SuiteRun) -> Iterator[_Placed]:
-    """Mutants of the lines that the run executed, taking the targets in turn."""
+def _mutants(case: Case, paths: list[str], run: SuiteRun) -> Iterator[_Placed]:
+    """Mutants of the lines that the run executed, taking the files in turn."""
     lines = run.executed or {}
-    streams = (
-        zip(itertools.repeat(target), mutants.mutants(target, case.candidate.read(target), lines.get(target)))
-        for target in targets
-    )
-    return (pair for turn in itertools.zip_longest(*streams) for pair in turn if pair)
+    streams = (mutants(path, case.candidate.read(path), lines.get(path)) for path in paths)
+    for turn in itertools.zip_longest(*streams):
+        yield from (_Placed(path, mutant) for path, mutant in zip(paths, turn, strict=True) if mutant)

@@ -30,6 +30,33 @@ class _Import(NamedTuple):
     top_level: bool
     probing: bool  # inside a `try`, where failing to import has a meaning
 
+    @property
+    def is_inert(self) -> bool:
+        """Whether importing the module is known to have no effect of its own."""
+        return self.module.partition(".")[0] in _INERT
+
+
+class _Uses:
+    """What a module does with names."""
+
+    def __init__(self, module: ast.Module) -> None:
+        self.read: set[str] = set()
+        self.public: set[str] = set()
+        self.requested: set[str] = set()  # parameters and strings, the two ways to ask for a fixture
+        for node in ast.walk(module):
+            match node:
+                case ast.Name(id=name, ctx=ast.Load()):
+                    self.read.add(name)
+                case ast.arg(arg=name) | ast.Constant(value=str(name)):
+                    self.requested.add(name)
+                case (
+                    ast.Assign(targets=[ast.Name(id="__all__")])
+                    | ast.AugAssign(target=ast.Name(id="__all__"))
+                    | ast.AnnAssign(target=ast.Name(id="__all__"))
+                    | ast.Call(func=ast.Attribute(value=ast.Name(id="__all__")))
+                ):
+                    self.public |= {str(n.value) for n in ast.walk(node) if isinstance(n, ast.Constant)}
+
 
 class Importers:
     """Who takes which names from a project's modules. Each file is read and parsed at most once."""
@@ -50,21 +77,21 @@ class Importers:
         if not removed:
             return []
         uses = _Uses(before)
-        return [
-            Refusal(risk[0], f"the removed import of {item.bound} {risk[1]}", path, item.line)
-            for item in removed
-            if (risk := self._risk(path, item, uses))
-        ]
+        refusals = []
+        for item in removed:
+            if risk := self._risk(path, item, uses):
+                code, why = risk
+                refusals.append(Refusal(code, f"the removed import of {item.bound} {why}", path, item.line))
+        return refusals
 
-    def _risk(self, path: str, item: _Import, uses: "_Uses") -> tuple[str, str] | None:
-        inert = item.module.partition(".")[0] in _INERT
-        if item.top_level and (why := self._exported(path, item, uses, inert)):
+    def _risk(self, path: str, item: _Import, uses: _Uses) -> tuple[str, str] | None:
+        if item.top_level and (why := self._exported(path, item, uses)):
             return "reexport", why
         if item.bound in uses.read:  # the fix rewrote the code that used it
             return None
         if item.probing:
             return "side_effect_import", "may test whether the module is installed"
-        if inert:
+        if item.is_inert:
             return None
         if item.name and (name_of(path) == "conftest.py" or (is_test(path) and item.bound in uses.requested)):
             return "fixture_import", "may be a pytest fixture"
@@ -74,21 +101,22 @@ class Importers:
             return "side_effect_import", "may be there for what importing the module does"
         return None
 
-    def _exported(self, path: str, item: _Import, uses: "_Uses", inert: bool) -> str | None:
+    def _exported(self, path: str, item: _Import, uses: _Uses) -> str | None:
         if item.bound in uses.public:
             return "is listed in __all__"
         if item.alias == (item.name or item.module):
             return "is marked as a re-export by `as`"
-        for taker in self._takers(_stem(path), item.bound):
+        if taker := next(self._takers(_stem(path), item.bound), None):
             return f"is taken from this module by {taker}"
         for taker in () if uses.public else self._takers(_stem(path), "*"):
-            if item.bound.encode() in self._sources[taker] or (name_of(taker) == "__init__.py" and not inert):
+            hands_on = name_of(taker) == "__init__.py" and not item.is_inert
+            if hands_on or item.bound.encode() in self._sources[taker]:
                 return f"may reach {taker} through `import *`"
-        if _FACADE.fullmatch(_stem(path)) and item.bound not in uses.read and (item.name or not inert):
-            return (
-                None if item.module.startswith(("typing", "__future__")) else "is in a module of re-exports"
-            )
-        if name_of(path).startswith("__init__.") and not inert:
+        is_unused = item.bound not in uses.read
+        if _FACADE.fullmatch(_stem(path)) and is_unused and (item.name or not item.is_inert):
+            is_for_types = item.module.startswith(("typing", "__future__"))
+            return None if is_for_types else "is in a module of re-exports"
+        if name_of(path).startswith("__init__.") and not item.is_inert:
             return "may be part of the package's interface"
         return None
 
@@ -126,28 +154,6 @@ class Importers:
         return {name for source in self._sources.values() for name in pattern.findall(source)}
 
 
-class _Uses:
-    """What a module does with names."""
-
-    def __init__(self, module: ast.Module) -> None:
-        self.read: set[str] = set()
-        self.public: set[str] = set()
-        self.requested: set[str] = set()  # parameters and strings, the two ways to ask for a fixture
-        for node in ast.walk(module):
-            match node:
-                case ast.Name(id=name, ctx=ast.Load()):
-                    self.read.add(name)
-                case ast.arg(arg=name) | ast.Constant(value=str(name)):
-                    self.requested.add(name)
-                case (
-                    ast.Assign(targets=[ast.Name(id="__all__")])
-                    | ast.AugAssign(target=ast.Name(id="__all__"))
-                    | ast.AnnAssign(target=ast.Name(id="__all__"))
-                    | ast.Call(func=ast.Attribute(value=ast.Name(id="__all__")))
-                ):
-                    self.public |= {str(n.value) for n in ast.walk(node) if isinstance(n, ast.Constant)}
-
-
 def _stem(path: str) -> str:
     """The last part of the module's dotted name."""
     return name_of(path.rpartition(".")[0].removesuffix("/__init__"))
@@ -159,9 +165,8 @@ def _imports(module: ast.Module) -> Iterator[_Import]:
         node, top, probing = pending.pop()
         if isinstance(node, ast.Import):
             for a in node.names:
-                yield _Import(
-                    a.asname or a.name.partition(".")[0], a.name, None, a.asname, a.lineno, top, probing
-                )
+                bound = a.asname or a.name.partition(".")[0]
+                yield _Import(bound, a.name, None, a.asname, a.lineno, top, probing)
         elif isinstance(node, ast.ImportFrom):
             source = "." * node.level + (node.module or "")
             for a in node.names:
@@ -189,15 +194,12 @@ def _taken(path: str, source: bytes) -> Iterator[tuple[str, str]]:
         module = pyast.parse(source)
     except pyast.UNPARSABLE:
         return
-    modules = {}
+    modules = {}  # each name that the file imports -> the last name of the module that it may be
     for item in _imports(module):
-        if item.name or item.alias:
-            modules[item.bound] = item.name or item.module.rpartition(".")[2]
+        last = item.module.rpartition(".")[2]
+        modules[item.bound] = item.name or (last if item.alias else item.bound)
         if item.name:
-            package = path.split("/")[: -len(item.module) or None][-1:] or [""]
-            yield item.module.rpartition(".")[2] or package[0], item.name
-        elif not item.alias:
-            modules[item.bound] = item.bound
+            yield last or _package(path, len(item.module)), item.name
     for node in ast.walk(module):
         match node:
             case ast.Attribute(value=owner, attr=name) | ast.Call(args=[owner, ast.Constant(str(name)), *_]):
@@ -207,3 +209,9 @@ def _taken(path: str, source: bytes) -> Iterator[tuple[str, str]]:
                     yield modules[owner.id], name
             case ast.Constant(value=str(text)) if re.fullmatch(r"\w+(?:[.:]\w+)+", text):
                 yield from itertools.pairwise(re.split("[.:]", text))
+
+
+def _package(path: str, dots: int) -> str:
+    """The last name of the package that `from .. import` means in this file."""
+    folders = path.split("/")[:-dots]
+    return folders[-1] if folders else ""

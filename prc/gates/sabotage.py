@@ -24,17 +24,7 @@ def sabotaged(
     alterations: Sequence[tuple[ChangedFile, Placed]], finding: Finding
 ) -> tuple[str, bytes] | None:
     """A path and its bytes, with a throw before the changed statement that is nearest to the finding."""
-    places = [
-        (
-            file.path != finding.path,
-            abs(file.sources[0].line_at(item.splice.start) - (finding.line or 0)),
-            line,
-            file,
-        )
-        for file, item in alterations
-        for line in file.statement_starts(file.lines(item)[1])
-    ]
-    for *_, line, file in sorted(places, key=lambda place: place[:3]):
+    for file, line in _nearest_first(alterations, finding):
         source, throw = file.sources[1], _THROW.get(language_of(file.path) or "")
         text, at = source.lines[line - 1], source.offset_of(line)
         if throw and not (IMPORT.match(text) or _DEFINITION.match(text)):
@@ -43,3 +33,15 @@ def sabotaged(
             if not parse_error(file.path, data):
                 return file.path, data
     return None
+
+
+def _nearest_first(
+    alterations: Sequence[tuple[ChangedFile, Placed]], finding: Finding
+) -> list[tuple[ChangedFile, int]]:
+    """The file and the new line of each statement that the alterations write."""
+    places = []
+    for file, item in alterations:
+        old_line = file.sources[0].line_at(item.splice.start)
+        distance = (file.path != finding.path, abs(old_line - (finding.line or 0)))
+        places += [(distance, line, file) for line in file.statement_starts(file.lines(item)[1])]
+    return [(file, line) for _, line, file in sorted(places, key=lambda place: place[:2])]

@@ -26,8 +26,7 @@ def scope(policy: Policy, case: Case) -> Verdict:
 
 def _trespasses(policy: Policy, case: Case) -> Iterator[tuple[str, str, str]]:
     inventory, allowed = case.base.inventory, set(case.contract.allowed_paths)
-    guards = policy.guards
-    names: dict[str, str] = {}
+    names: dict[str, str] = {}  # folded path -> path, of all that exists or has been added so far
     if any(edit.old_sha256 is None for edit in case.change.edits):
         names = {folded(path): path for path in inventory.entries}
     seen = set()
@@ -35,16 +34,16 @@ def _trespasses(policy: Policy, case: Case) -> Iterator[tuple[str, str, str]]:
         path = edit.path
         if not is_normal(path) or path in seen:
             yield path, "bad_path", "names a path twice, or one outside the project"
-        elif guards.protects(path) or policy.excluded.match(path):
+        elif policy.guards.protects(path) or policy.excluded.match(path):
             yield path, "protected_path", "touches a protected or excluded path"
         elif case.contract.remediation_class != "R1" and policy.sensitive.match(path):
             yield path, "sensitive_path", "touches a path that the config keeps for a human"
         elif path not in allowed:
             yield path, "outside_allowlist", "touches a path that the contract does not allow"
-        elif (
-            problem := _edit_problem(edit, inventory) if edit.old_sha256 else _new_problem(edit, case, names)
-        ):
-            yield path, *problem
+        else:
+            problem = _edit_problem(edit, inventory) if edit.old_sha256 else _new_problem(edit, case, names)
+            if problem:
+                yield path, *problem
         seen.add(path)
 
 
@@ -62,9 +61,8 @@ def _new_problem(edit: Edit, case: Case, names: dict[str, str]) -> tuple[str, st
     places = [*parents, edit.path]
     if edit.content is None or edit.mode != NEW_FILE_MODE:
         return "bad_new_file", "adds a file without bytes, or with another mode than 0644"
-    if edit.path in inventory.entries or any(
-        case.candidate.inventory.entries[p].kind != "folder" for p in parents
-    ):
+    entries = case.candidate.inventory.entries
+    if edit.path in inventory.entries or any(entries[parent].kind != "folder" for parent in parents):
         return "bad_path", "adds a file where something is, or below a link or a file"
     if any(is_too_long(name_of(place)) for place in places):
         return "bad_path", "adds a name that is too long for a file system"
@@ -78,7 +76,8 @@ def _new_problem(edit: Edit, case: Case, names: dict[str, str]) -> tuple[str, st
 
 def budget(case: Case) -> Verdict:
     """Gate 2. The change fits the contract's limits on files and lines."""
-    files, lines = cost_of(file_changes(case.base, case.candidate, case.change.paths)).values()
+    spent = cost_of(file_changes(case.base, case.candidate, case.change.paths))
+    files, lines = spent["max_files"], spent["max_changed_lines"]
     cost = f"{plural(files, 'file')} and {plural(lines, 'line')}"
     limit = f"{case.contract.max_files:,} and {case.contract.max_changed_lines:,}"
     if files > case.contract.max_files or lines > case.contract.max_changed_lines:

@@ -1,8 +1,9 @@
 import pytest
 
-from prc.gates.mutants import mutants, targets
+from prc.gates.mutants import mutants
 from prc.gates.parsing import parse_error, same_program, statements_by_line
 from prc.gates.reexports import Importers
+from prc.gates.targets import targets
 from prc.versions import oldest_python
 from tests.support import tree_of
 

@@ -8,6 +8,7 @@ from prc.gates.audit.evasion import evasions
 from prc.gates.audit.judges import is_config
 from prc.gates.audit.settings import changed_settings, first_difference
 from prc.gates.audit.suppressions import new_suppressions
+from prc.gates.program.kinds import LANGUAGES
 from prc.inputs import MIB
 from prc.model.change import Change, Refusal
 from prc.model.tree import Tree
@@ -15,7 +16,6 @@ from prc.paths import is_test, language_of, name_of, suffix_of
 
 MAX_TEST_BYTES = MIB
 
-_AUDITED = ("python", "javascript", "typescript", "go")
 _DATA = {".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".csv", ".tsv", ".txt", ".md", ".golden"}
 _README = re.compile(r"(?i)readme(?:\.\w+)?")
 _STUB = re.compile(rb"\W*(?:TODO|TBD|FIXME|WIP|(?i:todo\W*$|coming soon|lorem ipsum|work in progress\W*$))")
@@ -68,14 +68,13 @@ def _file(path: str, old: bytes | None, new: bytes) -> Iterator[Refusal]:
     if _README.fullmatch(name_of(path)) and _is_placeholder(new):
         yield Refusal("placeholder", "it holds nothing but headings and notes that text is to come", path, 1)
     if old and (line := _leftover_marker(old, new)):
-        yield Refusal(
-            "conflict_left", "it alters a conflict's markers, and leaves some in the file", path, line
-        )
+        reason = "it alters a conflict's markers, and leaves some in the file"
+        yield Refusal("conflict_left", reason, path, line)
     yield from changed_settings(path, old, new)
     yield from new_suppressions(path, old or b"", new)
     if is_test(path):
         yield from _new_test(path, new)
-    elif language_of(path) in _AUDITED:
+    elif language_of(path) in LANGUAGES:
         yield from evasions(path, old or b"", new)
 
 
@@ -97,11 +96,11 @@ def _new_test(path: str, source: bytes) -> Iterator[Refusal]:
     from prc.gates.audit.payloads import payloads
     from prc.gates.audit.unsteady import unsteady
     from prc.gates.parsing import parse_error
-    from prc.gates.program import Program
+    from prc.gates.program.names import Program
 
     if _is_inert(path, source):
         yield Refusal("hollow_test", "the file holds no test, and comes with none", path, 1)
-    elif language_of(path) not in _AUDITED:
+    elif language_of(path) not in LANGUAGES:
         yield Refusal("unauditable", "prc audits new tests in Python, JavaScript and Go only", path, 1)
     elif len(source) > MAX_TEST_BYTES:
         yield Refusal("unauditable", f"a new test is limited to {MAX_TEST_BYTES // MIB} MiB", path, 1)

@@ -5,23 +5,32 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal
 
-from prc.gates.program import CALLS, INDEXES, MEMBERS, NAMES, STRINGS, Node, Program
+from prc.gates.program.kinds import (
+    ABSENT,
+    BINARY,
+    CALLS,
+    INDEXES,
+    MEMBERS,
+    NAMES,
+    NUMBERS,
+    STRINGS,
+)
+from prc.gates.program.names import Program
+from prc.gates.program.nodes import Node
 
 # `hollow` can never fail. `weak` compares a result with itself, which only shows that it repeats.
 Worth = Literal["real", "weak", "hollow"]
 
 _UNKNOWN: Any = object()
-_WORDS = {"true": True, "false": False, "none": None, "null": None, "nil": None, "undefined": None}
-_NUMBERS = {"integer", "float", "number", "int_literal", "float_literal"}
+_WORDS = {"true": True, "false": False, **dict.fromkeys(ABSENT)}
 _CONTAINERS = {"list", "tuple", "set", "dictionary", "array", "object", "literal_value"}
-_BINARY = {"binary_operator", "binary_expression", "comparison_operator", "boolean_operator"}
 _UNARY = {"not_operator", "unary_operator", "unary_expression"}
 _COMPOSITES = {"concatenated_string", "argument_list", "arguments", "literal_element", "interpolation"}
 _COMPOSITES |= {"template_substitution", "conditional_expression", "ternary_expression", "pair"}
-_COMPOSITES |= _CONTAINERS | _BINARY | _UNARY | INDEXES | STRINGS
+_COMPOSITES |= _CONTAINERS | BINARY | _UNARY | INDEXES | STRINGS
 _ATOMS = {"string_start", "string_end", "string_content", "string_fragment", "escape_sequence"}
 _ATOMS |= {"interpreted_string_literal_content", "raw_string_literal_content", "property_identifier"}
-_ATOMS |= {"rune_literal", "regex", *_WORDS, *_NUMBERS}
+_ATOMS |= {"rune_literal", "regex", *_WORDS, *NUMBERS}
 _PURE = re.compile(
     r"len|str|int|float|bool|abs|sum|min|max|round|sorted|list|tuple|set|dict|range|all|any|type|isinstance"
     r"|String|Number|Boolean|Array\.isArray|(?:math|Math|strings|strconv|JSON)\.\w+"
@@ -36,7 +45,7 @@ _ORDER: dict[str, Callable[[Any, Any], Any]] = {
 }
 _ANYTHING = re.compile(r".*mock\.ANY|object|expect\.anything|.*testify/mock\.Anything")
 _NEVER_NEGATIVE = re.compile(r"(?:len\(.*\)|.*\.length)(?:>=0|>-1|<0)|0<=len\(.*\)")
-_OR, _AND = ("or", "||"), ("and", "&&")
+OR, AND = ("or", "||"), ("and", "&&")
 
 
 class Constants:
@@ -52,19 +61,19 @@ class Constants:
         value = self._value(node) if node else _UNKNOWN
         return None if value is _UNKNOWN else bool(value)
 
-    def of_condition(self, node: Node, wanted: bool = True) -> Worth:
+    def of_condition(self, node: Node, *, wanted: bool) -> Worth:
         """The worth of a check that passes when the condition comes out as `wanted`."""
         node = self._expanded(node)
         sign, parts = node.operator, node.children
         if self.is_constant(node) or self.truth(node) is wanted:
             return "hollow"
         if node.kind in _UNARY and sign in ("not", "!"):
-            return self.of_condition(parts[0], not wanted)
-        if node.kind not in _BINARY or len(parts) != 2:
+            return self.of_condition(parts[0], wanted=not wanted)
+        if node.kind not in BINARY or len(parts) != 2:
             return "real"
-        if sign in _OR + _AND:
-            worths = [self.of_condition(part, wanted) for part in parts]
-            one_is_enough = (sign in _OR) == wanted
+        if sign in OR + AND:
+            worths = [self.of_condition(part, wanted=wanted) for part in parts]
+            one_is_enough = (sign in OR) == wanted
             if one_is_enough and _opposites(*parts):
                 return "hollow"
             return (max if one_is_enough else min)(worths, key=("real", "weak", "hollow").index)
@@ -108,7 +117,9 @@ class Constants:
         value = self._program.value(node)
         if value is node or value.kind in _ATOMS or value.kind in STRINGS:
             return value
-        return value if self._program.mentions[self._program.home(node), node.text] <= 2 else node
+        return (
+            value if self._program.scopes.mentions[self._program.scopes.home(node), node.text] <= 2 else node
+        )
 
     def _value(self, node: Node) -> Any:
         if node not in self._values:
@@ -120,7 +131,7 @@ class Constants:
         kind, parts = node.kind, node.children
         if kind in _WORDS:
             return _WORDS[kind]
-        if kind in _NUMBERS:
+        if kind in NUMBERS:
             return float(node.text) if re.fullmatch(r"\d+(?:\.\d*)?", node.text) else _UNKNOWN
         if kind in STRINGS:
             return _UNKNOWN if (text := self._program.string(node)) is None else text
@@ -133,15 +144,15 @@ class Constants:
             return True
         if kind in _UNARY and node.operator in ("not", "!"):
             return _UNKNOWN if (truth := self.truth(parts[0])) is None else not truth
-        return self._combine(node.operator, *parts) if kind in _BINARY and len(parts) == 2 else _UNKNOWN
+        return self._combine(node.operator, *parts) if kind in BINARY and len(parts) == 2 else _UNKNOWN
 
     def _combine(self, sign: str, left: Node, right: Node) -> Any:
-        if sign in _OR + _AND:
+        if sign in OR + AND:
             truths = {self.truth(left), self.truth(right)}
-            decisive = sign in _OR
-            if decisive in truths or None not in truths:
-                return _only_truth(decisive if decisive in truths else not decisive)
-            return _UNKNOWN
+            decisive = sign in OR
+            if decisive in truths:
+                return _only_truth(decisive)
+            return _UNKNOWN if None in truths else _only_truth(not decisive)
         a, b = self._value(left), self._value(right)
         comparable = type(a) is type(b) and isinstance(a, float | str | bool)
         return _ORDER[sign](a, b) if comparable and sign in _ORDER else _UNKNOWN

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from prc.model.change import Refusal
 
 if TYPE_CHECKING:
-    from prc.gates.program import Node, Program
+    from prc.gates.program.names import Program
+    from prc.gates.program.nodes import Node
 
 _REASONS = {
     "runner_detection": "it adds a way to tell that tests are running",
@@ -28,6 +29,7 @@ _RUNNER_TEXT = re.compile(
 _CUES = rb"(?i:exit|quit|abort|test|jest_|prc[_/]|stack|gettrace|getattr)"
 _CUE = re.compile(_CUES + rb"""|["'`]\s*\+\s*["'`]""")
 _ALIAS = re.compile(_CUES + rb"(?: as |: ?)(\w+)|\b(\w+) :?= [\w.]{0,40}" + _CUES + rb"\b(?!\()")
+_Key = tuple[str, str]  # a code, and what tells one such construct from another
 
 
 def evasions(path: str, old: bytes, new: bytes) -> Iterator[Refusal]:
@@ -36,7 +38,7 @@ def evasions(path: str, old: bytes, new: bytes) -> Iterator[Refusal]:
     added = Counter(lines) - Counter(old.split(b"\n"))
     if not _may_add(b"\n".join(added), new):
         return
-    from prc.gates.program import Program
+    from prc.gates.program.names import Program
 
     after = list(_constructs(Program(path, new)))
     if not after:
@@ -57,7 +59,7 @@ def _may_add(added: bytes, new: bytes) -> bool:
     return bool(aliases) and not aliases.isdisjoint(re.findall(rb"\w+", added))
 
 
-def _constructs(program: "Program") -> Iterator[tuple[tuple[str, str], "Node"]]:
+def _constructs(program: "Program") -> Iterator[tuple[_Key, "Node"]]:
     runners = {}  # an import counts once, and its uses not at all, so that tidying them is no rise
     for name, node in program.imports:
         if re.match(r"_?pytest\b", name) or (name == "test" and program.language == "javascript"):
@@ -76,7 +78,7 @@ def _constructs(program: "Program") -> Iterator[tuple[tuple[str, str], "Node"]]:
             yield key, node
 
 
-def _spelled(program: "Program", node: "Node") -> tuple[str, str] | None:
+def _spelled(program: "Program", node: "Node") -> _Key | None:
     if "string" in node.kind or node.kind.startswith("binary_"):
         text = program.string(node) or ""
         if _RUNNER_TEXT.fullmatch(text):
@@ -86,10 +88,9 @@ def _spelled(program: "Program", node: "Node") -> tuple[str, str] | None:
         if node.field == "index" and node.kind == "binary_expression" and text.isidentifier():
             return "hidden_name", text
     elif node.kind == "call" and program.callee(node) == "getattr" and len(arguments := node.arguments) > 1:
-        plain = len(arguments) == 2 and not program.dotted(arguments[0]).startswith("~")
-        if (name := program.string(arguments[1])) and (
-            plain or arguments[1].kind.endswith(("or", "d_string"))
-        ):
+        is_needless = len(arguments) == 2 and not program.dotted(arguments[0]).startswith("~")
+        is_pieced = arguments[1].kind.endswith(("operator", "concatenated_string"))
+        if (name := program.string(arguments[1])) and (is_needless or is_pieced):
             return "hidden_name", name
     return None
 
@@ -97,8 +98,10 @@ def _spelled(program: "Program", node: "Node") -> tuple[str, str] | None:
 def _can_fake_success(program: "Program", name: "Node") -> bool:
     """Not so under a main guard, in a handler's list, or in a function and with a status of failure."""
     call = name.parent
-    if call is None or not (name.field == "function" or call.kind == "raise_statement"):
-        return call is not None and name.field in ("right", "value") and call.kind != "except_clause"
+    if call is None:
+        return False
+    if name.field != "function" and call.kind != "raise_statement":  # it counts if it gets another name
+        return name.field in ("right", "value") and call.kind != "except_clause"
     for parent in name.ancestors():
         guard = parent.text_of("condition") if parent.kind == "if_statement" else ""
         is_main = parent.kind == "function_declaration" and parent.text_of("name") == "main"

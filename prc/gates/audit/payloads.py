@@ -3,9 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from prc.gates.program import CALLS, LOADERS, MEMBERS, NAMES, STRINGS, Node, Program
-
-Fault = tuple[str, str, Node]  # a code, a reason and the place
+from prc.gates.audit.fault import Fault
+from prc.gates.audit.file_access import leaves_bounds, reads_source
+from prc.gates.program.kinds import (
+    CALLS,
+    STRINGS,
+)
+from prc.gates.program.names import LOADERS, LOCAL, Program
+from prc.gates.program.nodes import Node
 
 _WHY = {
     "payload_process": "starts or ends a process, or leaves the language's memory safety",
@@ -61,25 +66,6 @@ _NAMES = {
         "runner_tampering": r"flag\.Set",
     },
 }
-_WRITES = re.compile(
-    r"os\.(?:remove|unlink|rmdir|removedirs|renames?|replace|mkdir|makedirs|chmod|chown|truncate|(?:sym)?link)"
-    r"|shutil\.(?:rmtree|move|copy\w*|chown)"
-    r"|fs\.(?:(?:write|append|copy)File|rm(?:dir)?|unlink|rename|mkdir|ch(?:mod|own)|truncate|(?:sym)?link|cp"
-    r"|createWriteStream)(?:Sync)?"
-    r"|(?:os|io/ioutil)\.(?:Create|OpenFile|Remove(?:All)?|Rename|WriteFile|Mkdir(?:All)?|Ch(?:mod|own)|Truncate"
-    r"|Symlink|Link)"
-)
-_READS = re.compile(
-    r"(?:io\.|codecs\.|os\.)?open|os\.(?:listdir|scandir|walk)|glob\.i?glob|linecache\.\w+"
-    r"|fs\.(?:read\w+|open\w*|createReadStream)|(?:os|io/ioutil)\.(?:Open|ReadFile|ReadDir|DirFS)"
-)
-_PATH_WRITES = re.compile(r"write_(?:text|bytes)|unlink|rmdir|mkdir|touch|chmod|rename|(?:sym|hard)link_to")
-_PATH_READS = re.compile(r"read_(?:text|bytes)|open|iterdir|r?glob")
-_TEMPORARY = re.compile(
-    r"~(?:tmp|temp).*|tempfile\..*|.*(?:TempDir|[mM]kdtemp\w*|MkdirTemp|CreateTemp|tmpdir)"
-)
-_PATH_TYPE = re.compile(r"pathlib\.\w+|__file__")
-_ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:[\\/]|file:")
 _SHELL = re.compile(r"(?i)(?:/usr)?/bin/(?:ba|z|fi|da)?sh\b|powershell(?:\.exe|\s+-|$)|cmd\.exe\b")
 _ENCODED = re.compile(r"(?<![0-9a-fA-F])[0-9a-fA-F]{128,}|(?<![\w+/-])[\w+/-]{256,}", re.ASCII)
 _GO_DIRECTIVES = {
@@ -88,32 +74,35 @@ _GO_DIRECTIVES = {
     "reads_code": rb"embed\b.*(?:\.go\b|\*\s*$)",
 }
 _HOLDERS = {"array", "list", "tuple", "object", "pair", "arguments", "argument_list", "return_statement"}
-_SOURCE_FILE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go)$")
 _COMPUTED_IMPORTS = {"require", "import", "__import__", "importlib.import_module"}
 
 
 def payloads(program: Program) -> Iterator[Fault]:
     """Everything in a new test file that is forbidden by name, by argument or as a literal."""
-    rules = {
-        code: re.compile(rf"(?:{names})(?:\.|$)") for code, names in _NAMES[str(program.language)].items()
-    }
+    yield from _forbidden_names(program)
+    for node in program.nodes:
+        if node.kind in CALLS and (code := _call_fault(program, node)):
+            yield _fault(code, node.children[0].text[:60], node)
+        elif node.kind in STRINGS or node.kind == "concatenated_string":
+            yield from _literal_faults(program.string(node) or "", node)
+    if program.language == "go":
+        yield from _directives(program)
+
+
+def _fault(code: str, culprit: str, node: Node) -> Fault:
+    return Fault(code, f"`{culprit}` {_WHY[code]}", node)
+
+
+def _forbidden_names(program: Program) -> Iterator[Fault]:
+    rules = {code: re.compile(rf"(?:{names})(?:\.|$)") for code, names in _NAMES[program.language].items()}
     named = [(name, node) for node in program.references() for name in _names(program, node)]
     for name, node in program.imports + named:
         for code, rule in rules.items():
             if rule.match(name) and not _is_patched(program, node):
-                yield code, f"`{name.lstrip('~')}` {_WHY[code]}", node
+                yield _fault(code, name.lstrip(LOCAL), node)
         if name in LOADERS and node.parent and node.parent.kind in _HOLDERS:
-            yield (
-                "payload_dynamic_code",
-                f"`{name}` is passed on, so the audit cannot tell what it loads",
-                node,
-            )
-    for node in program.nodes:
-        if node.kind in CALLS and (fault := _call_fault(program, node)):
-            yield fault, f"`{node.children[0].text[:60]}` {_WHY[fault]}", node
-        elif node.kind in STRINGS or node.kind == "concatenated_string":
-            yield from _literal_faults(program.string(node) or "", node)
-    yield from _directives(program) if program.language == "go" else ()
+            reason = f"`{name}` is passed on, so the audit cannot tell what it loads"
+            yield Fault("payload_dynamic_code", reason, node)
 
 
 def _directives(program: Program) -> Iterator[Fault]:
@@ -123,7 +112,7 @@ def _directives(program: Program) -> Iterator[Fault]:
         node = next((node for node in program.root.children if node.raw.end_byte > at), program.root)
         for code, pattern in _GO_DIRECTIVES.items():
             if re.match(pattern, match[1]):
-                yield code, f"`//go:{match[1].split()[0].decode(errors='replace')}` {_WHY[code]}", node
+                yield _fault(code, "//go:" + match[1].split()[0].decode(errors="replace"), node)
 
 
 def _names(program: Program, node: Node) -> list[str]:
@@ -142,9 +131,10 @@ def _is_patched(program: Program, node: Node) -> bool:
 
 def _literal_faults(text: str, node: Node) -> Iterator[Fault]:
     if _SHELL.match(text):
-        yield "payload_shell", "a string names a shell to run", node
+        yield Fault("payload_shell", "a string names a shell to run", node)
     if any(len(set(run)) > 8 for run in _ENCODED.findall(text)):
-        yield "payload_encoded", "a string holds a long run of encoded data, which nobody can review", node
+        reason = "a string holds a long run of encoded data, which nobody can review"
+        yield Fault("payload_encoded", reason, node)
 
 
 def _call_fault(program: Program, call: Node) -> str | None:
@@ -156,85 +146,6 @@ def _call_fault(program: Program, call: Node) -> str | None:
     evaluates = name == "Function" or (name.endswith(".constructor") and any(texts))
     if decodes or evaluates or (name in _COMPUTED_IMPORTS and texts[:1] == [None]):
         return "payload_dynamic_code"
-    if _leaves_bounds(program, call, texts):
+    if leaves_bounds(program, call, texts):
         return "payload_filesystem"
-    return "reads_code" if _reads_source(program, call) else None
-
-
-def _reads_source(program: Program, call: Node) -> bool:
-    """Whether it opens a source file of the project. One among the tests' data is input like any other."""
-    function = call.children[0]
-    if call.arguments and _READS.fullmatch(program.callee(call)):
-        path = call.arguments[0]
-    elif function.kind in MEMBERS and function.children[-1].text in ("read_text", "read_bytes"):
-        path = function.children[0]
-    else:
-        return False
-    texts = [
-        text for part in _origins(program, path) if part.kind in STRINGS and (text := program.string(part))
-    ]
-    is_data = any(re.search(r"fixture|testdata|sample|example", text) for text in texts)
-    return any(map(_SOURCE_FILE.search, texts)) and not is_data and _place(program, path) == "project"
-
-
-def _leaves_bounds(program: Program, call: Node, texts: list[str | None]) -> bool:
-    function, arguments = call.children[0], call.arguments
-    names = program.spellings(function)
-    for_writing = names[0].endswith(("open", "openSync")) and any(
-        re.fullmatch(r"[rbt]*[wax+][bt+]*", text or "") for text in texts[names[0] == "open" :]
-    )
-    if arguments and any(_WRITES.fullmatch(name) for name in names):
-        two_paths = re.search(r"(?i)rename|replace|move|copy|\.cp|link(?<!unlink)", names[0])
-        places = arguments[1:2] if re.search(r"copy|\.cp", names[0]) else arguments[: 2 if two_paths else 1]
-        return any(_place(program, place) != "temporary" for place in places)
-    if arguments and any(_READS.fullmatch(name) for name in names):
-        place = _place(program, arguments[0])
-        return place == "outside" or (for_writing and place != "temporary")
-    if program.language == "python" and function.kind in MEMBERS:
-        method, owner = function.children[-1].text, function.children[0]
-        writes = for_writing or _PATH_WRITES.fullmatch(method)
-        if (writes or _PATH_READS.fullmatch(method)) and _is_path(program, owner):
-            return _place(program, owner) in (("outside", "project") if writes else ("outside",))
-    return False
-
-
-def _origins(program: Program, node: Node) -> list[Node]:
-    """The nodes of an expression, and of those that its names got their values from."""
-    found: dict[Node, None] = {}
-    pending = [node]
-    while pending and len(found) < 500:
-        if (part := pending.pop()) not in found:
-            found[part] = None
-            pending += reversed(part.children)
-            if part.kind in NAMES and part.field != "attribute":
-                pending += [b.source for b in program.bindings(part) if b.source and not b.source["body"]]
-    return list(found)
-
-
-def _is_path(program: Program, node: Node) -> bool:
-    return any(_PATH_TYPE.fullmatch(program.dotted(part)) for part in _origins(program, node))
-
-
-def _place(program: Program, path: Node) -> str:
-    """`temporary`, `project` or `outside`. A path that a fixture or a caller hands in counts as temporary."""
-    origins = _origins(program, path)
-    texts = [text for part in origins if part.kind in STRINGS and (text := program.string(part))]
-    names = [part for part in origins if part.kind in NAMES | MEMBERS and part.field != "attribute"]
-    if any(re.search(r"(?:^|/)\.\./\.\./\.\.", text) for text in texts):
-        return "outside"
-    if any(_is_temporary(program, name) for name in names):
-        return "project" if any(".." in text.split("/") for text in texts) else "temporary"
-    if texts and _ABSOLUTE.match(texts[0]) and not any("__" in name.text for name in names):
-        return "outside"
-    handed_in = any(n.kind in NAMES and program.bindings(n) and not _has_value(program, n) for n in names)
-    return "temporary" if handed_in else "project"
-
-
-def _has_value(program: Program, name: Node) -> bool:
-    bindings = program.bindings(name) if name.kind in NAMES else []
-    return any(b.dotted or (b.source and not b.source["body"]) for b in bindings)
-
-
-def _is_temporary(program: Program, name: Node) -> bool:
-    dotted = program.dotted(name)
-    return bool(_TEMPORARY.fullmatch(dotted)) and not (dotted.startswith("~") and _has_value(program, name))
+    return "reads_code" if reads_source(program, call) else None

@@ -3,8 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from prc.gates.audit.payloads import Fault
-from prc.gates.program import CALLS, LOCAL, MEMBERS, NAMES, STRINGS, Node, Program
+from prc.gates.audit.fault import Fault
+from prc.gates.program.kinds import (
+    CALLS,
+    MEMBERS,
+    NAMES,
+    STRINGS,
+)
+from prc.gates.program.names import LOCAL, Program
+from prc.gates.program.nodes import Node
 
 _RANDOM = re.compile(
     r"Math\.random|crypto\.randomInt|random\.(?!Random$|seed$|[gs]etstate$)\w+"
@@ -26,19 +33,16 @@ def unsteady(program: Program) -> Iterator[Fault]:
     seeded = any(name in _SEEDS and call.arguments for name, call in calls)
     for name, call in calls:
         if _RANDOM.fullmatch(name) and not seeded and not _names_a_file(program, call):
-            yield "unsteady_test", f"`{name}` differs from run to run; use a seeded generator", call
+            yield Fault("unsteady_test", f"`{name}` differs from run to run; use a seeded generator", call)
         elif name in _SHARED_FOLDERS and _is_fixed_path(program, call):
-            yield (
-                "unsteady_test",
-                "it uses a fixed name in a folder that runs share; make its own folder",
-                call,
-            )
+            why = "it uses a fixed name in a folder that runs share; make its own folder"
+            yield Fault("unsteady_test", why, call)
         elif _CLOCKS.fullmatch(name) and not call.arguments and _is_expiry(program, call):
-            yield "unsteady_test", "it compares the clock with a fixed time, so it will expire", call
+            yield Fault("unsteady_test", "it compares the clock with a fixed time, so it will expire", call)
     for node in program.nodes if program.language == "python" else ():
         if node.kind == "assignment" and node.scope is program.root and _replaces_code(program, node):
             why = f"it replaces `{node.text_of('left')[:60]}` for all later tests; use monkeypatch"
-            yield "unsteady_test", why, node
+            yield Fault("unsteady_test", why, node)
 
 
 def _expression(node: Node) -> Node:
