@@ -197,6 +197,14 @@ def test_a_plan_says_what_would_be_done_and_that_nothing_is_proved(shop):
     assert "--unsafe-fixes" in would_leave
 
 
+def test_an_empty_plan_says_what_was_looked_at_and_how_to_look_further(tmp_path):
+    root = write(tmp_path / "p", {"a.py": "x = 1\n"})
+    of_checks = plan_text(prc.plan(root, profile="prc/hygiene"))
+    assert "no check of prc/hygiene fails" in of_checks and "prc fix --scanner NAME" in of_checks
+    of_ruff = plan_text(prc.plan(root, scanners="ruff"))
+    assert "ruff scanned 1 file" in of_ruff and "--rules" in of_ruff
+
+
 def test_hostile_text_stays_text_in_a_scan_and_a_plan(scan, shop):
     plan = prc.plan(shop, scanners="ruff")
     for text in (scan_text(planted(scan)), plan_text(planted(plan))):
