@@ -250,6 +250,60 @@ def test_edit_of_a_whole_file(tmp_path, rule, flagged, source, edits, code):
     assert verdict.code == code, verdict.reason
 
 
+# How `column`, which starts as a constant, gets another value before the query; and whether that is data.
+DETOURS = [
+    ("a.py", "for k in keys:\n  if k:\n   column = k\n   break", True),
+    ("a.py", "for k in keys:\n  if k:\n   column = k\n   continue", True),
+    ("a.py", "for k in keys:\n  if k:\n   column = k\n   break\n else:\n  column = 'b'", True),
+    ("a.py", "for k in keys:\n  if k in ('a', 'b'):\n   column = k\n   break", False),
+    ("a.py", "try:\n  if keys:\n   column = keys\n   raise E\n except E:\n  pass", True),
+    ("a.py", "try:\n  column = keys\n  g(column)\n  column = 'b'\n except E:\n  pass", True),
+    ("a.py", "try:\n  column = keys\n  column = int(column)\n except E:\n  column = 'b'", False),
+    ("a.py", "with contextlib.suppress(E):\n  column = keys\n  column = int(column)", True),
+    ("a.py", "match keys:\n  case [column]:\n   pass", True),
+    ("a.py", "*_, column = 'a', 'b', keys", True),
+    ("a.js", "switch (keys) { case 'b': column = 'b'; break; default: column = keys; break; }", True),
+    ("a.js", "switch (keys) { case 'b': column = 'b'; break; default: column = 'c'; break; }", False),
+]
+SORTED = {
+    "a.py": "import contextlib\ndef f(db, x, keys):\n column = 'a'\n %s\n"
+    " return db.execute('SELECT a FROM t WHERE a = ' + x + ' ORDER BY ' + column)\n",
+    "a.js": "function f(db, x, keys) {\n let column = 'a';\n %s\n"
+    " return db.query('SELECT a FROM t WHERE a = ' + x + ' ORDER BY ' + column)\n}\n",
+}
+
+
+@pytest.mark.parametrize(("path", "detour", "is_data"), DETOURS)
+def test_a_value_is_followed_out_of_any_block(tmp_path, path, detour, is_data):
+    before = SORTED[path] % detour
+    after = before.replace("' + x + ' ORDER BY ' + column", "? ORDER BY ' + column, [x]")
+    line = before.partition("SELECT")[0].count("\n") + 1
+    verdict = verdict_of(tmp_path, {path: before}, {path: after}, "B608", line)
+    assert verdict.code == ("weakness_remains" if is_data else "ok"), verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("rule", "flagged", "fixed"),
+    [
+        ("B113", "requests.get(x)", "requests.get(x, timeout=value)"),
+        ("B103", "os.chmod(x, 0o777)", "os.chmod(x, value)"),
+        ("B104", "x.run(host='0.0.0.0')", "x.run(host=value)"),
+    ],
+)
+def test_a_value_that_has_no_default_is_unknown(tmp_path, rule, flagged, fixed):
+    head = "import os, requests\ndef f(x, a=None, b=None):\n"
+    head += " if a: value = a\n elif b: value = b\n else: raise ValueError\n "
+    assert (
+        verdict_of(tmp_path, {"a.py": head + flagged}, {"a.py": head + fixed}, rule, 6).outcome
+        == "inconclusive"
+    )
+
+
+def test_a_call_with_an_empty_name_is_unknown(tmp_path):
+    before, after = ({"a.js": f"function f(x) {{ {call}(x) }}"} for call in ("eval", "require('')"))
+    assert verdict_of(tmp_path, before, after, "eval", 1).code == "remedy_unknown"
+
+
 PING = "import os\ndef ping(host):\n    return os.system('ping ' + host)\n"
 FIXED = "import subprocess\ndef ping(host):\n    return subprocess.call(['ping', host])\n"
 DELEGATES = "from .util import run\ndef ping(host):\n    return run('ping', host)\n"

@@ -52,9 +52,10 @@ class Calls(Machine, abc.ABC):
 
     def _mutate(self, variable: str, method: Value, args: list[Value]) -> None:
         if grown := folding.appended(method.parts[0], method.name, args):
-            self._state.names[variable], self._filters = grown, self._state.facts
+            self._set(variable, grown)
+            self._filters = self._state.facts
         elif changed := folding.mutated(method.parts[0], method.name, args):
-            self._state.names[variable] = changed
+            self._set(variable, changed)
 
     def _apply(self, callee: Value, args: list[Value], written: str = "") -> Value:
         """The result of a call, whose callee the source spells as `written`."""

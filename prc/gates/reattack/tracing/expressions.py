@@ -159,28 +159,35 @@ class Expressions(Calls, abc.ABC):
     def _assign(self, target: Any, value: Value) -> None:
         match target:
             case ast.Name():
-                self._state.names[target.id] = value
+                self._set(target.id, value)
                 if self._frame.node is None:  # a global may be a setting, as `DEBUG` is
                     self._emit(target.id + "=", NONE, value)
             case ast.Tuple() | ast.List():
-                for index, part in enumerate(target.elts):
-                    self._assign(part, folding.item(value, const(index)))
+                self._unpack(target.elts, value)
             case ast.Dict():  # JavaScript's `{key: part} = value`
                 for key, part in zip(target.keys, target.values, strict=True):
                     self._assign(part, folding.item(value, self._value(key)))
             case ast.Attribute() | ast.Subscript():
                 self._store(target, value)
 
+    def _unpack(self, targets: list[ast.expr], value: Value) -> None:
+        past_star = False  # from there on, a target may get any item
+        for index, target in enumerate(targets):
+            if isinstance(target, ast.Starred):
+                self._assign(target.value, list_of(many(element(value))))
+                past_star = True
+            else:
+                self._assign(target, element(value) if past_star else folding.item(value, const(index)))
+
     def _store(self, target: ast.Attribute | ast.Subscript, value: Value) -> None:
-        names = self._state.names
         owner = self._value(target.value)
         key = target.attr if isinstance(target, ast.Attribute) else _known(self._value(target.slice))
         if owner.kind == "dict" and isinstance(target.value, ast.Name):
-            names[target.value.id] = make("dict", "", *owner.parts, make("pair", key, value))
+            self._set(target.value.id, make("dict", "", *owner.parts, make("pair", key, value)))
         elif owner.kind == "list" and isinstance(target.value, ast.Name):
-            names[target.value.id] = make("op", "changed", owner, value)
+            self._set(target.value.id, make("op", "changed", owner, value))
         elif dotted(owner) == "self":
-            names[f"self.{key}"] = value
+            self._set(f"self.{key}", value)
         self._emit(f"{dotted(owner)}.{key or '<computed>'}=", owner, value)
 
 

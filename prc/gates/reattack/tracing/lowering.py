@@ -28,6 +28,9 @@ _BINDINGS = _kinds(
     "variable_declarator assignment_expression augmented_assignment_expression resource "
     "short_var_declaration assignment_statement var_spec const_spec"
 )
+_SWITCHES = _kinds(
+    "switch_statement switch_expression expression_switch_statement type_switch_statement select_statement"
+)
 _STRINGS = {"string", "template_string", "string_literal", "interpreted_string_literal", "raw_string_literal"}
 _WRAPPERS = {"parenthesized_expression", "await_expression", "template_substitution", "literal_element"}
 _CALLS = {"call_expression", "new_expression", "method_invocation", "object_creation_expression"}
@@ -114,7 +117,8 @@ def _statement(node: Node) -> ast.AST:
         return ast.Continue()
     is_compound = kind.startswith("switch") or kind.endswith(("_statement", "_case", "_declaration"))
     if is_compound and kind not in _FUNCTIONS | _BINDINGS:  # all that is known is that its parts may run
-        return ast.If(ast.Name(kind), [s for child in children for s in _statements(child)], [])
+        holder = ast.While if kind in _SWITCHES else ast.If  # `break` leaves a switch as it does a loop
+        return holder(ast.Name(kind), [s for child in children for s in _statements(child)], [])
     return _as_statement(_expression(node))
 
 

@@ -44,6 +44,8 @@ class Frame:
     node: Any = None  # None at the top level
     endings: list[Ending] = Factory(list)
     yields: list[Value] = Factory(list)
+    jumps: list[State] = Factory(list)  # at each `break` and `continue` of the loops that are open
+    assigned: list[tuple[str, Value]] = Factory(list)  # every value that a name was given, in order
 
 
 class Definition(NamedTuple):
@@ -111,6 +113,10 @@ class Machine(abc.ABC):
         state = self._state
         self._spend((len(state.names) + len(state.facts)) // 8)
         return State(dict(state.names), state.facts | facts, {**state.valid, **validated(facts)})
+
+    def _set(self, name: str, value: Value) -> None:
+        self._state.names[name] = value
+        self._frame.assigned.append((name, value))
 
     def _emit(self, name: str, callee: Value, *args: Value, disguised: bool = False) -> Value:
         """List an event, and return its result. The event keeps its arguments whole, however large."""

@@ -10,7 +10,17 @@ from prc.gates.reattack.tracing.expressions import Expressions
 from prc.gates.reattack.tracing.facts import implied, outcomes, validated
 from prc.gates.reattack.tracing.machine import Ending, State
 from prc.gates.reattack.tracing.sources import TOP, Unit
-from prc.gates.reattack.tracing.values import NONE, Value, const, either, element, is_call, list_of, truth
+from prc.gates.reattack.tracing.values import (
+    NONE,
+    Value,
+    const,
+    either,
+    element,
+    is_call,
+    list_of,
+    make,
+    truth,
+)
 
 _STOPS = r"(flask\.)?abort|(sys\.|os\._)?exit|panic|process\.exit"
 _ANY_ERROR = Value("name", "BaseException")
@@ -45,11 +55,13 @@ class Trace(Expressions):
 
     def _merged_names(self, states: Sequence[State]) -> dict[str, Value]:
         """A name that the paths disagree on holds any of its values, each as its own path validated it."""
+        first = states[0].names
+        agreed = {name for name in first if all(state.names.get(name) is first[name] for state in states)}
         names: dict[str, Value] = {}
         for state in states:
             self._spend(len(state.names) // 2)
             for name, value in state.names.items():
-                if not all(other.names.get(name) is value for other in states):
+                if name not in agreed:
                     value = state.valid.get(value, value)
                 names[name] = value if names.get(name, value) is value else either(names[name], value)
         return names
@@ -88,8 +100,11 @@ class Trace(Expressions):
                 if len(self._frames) == 1:
                     self._emit("<return>", NONE, value)
                 return False
-            case ast.Raise() | ast.Break() | ast.Continue():
-                self._value(getattr(node, "exc", None))
+            case ast.Raise():
+                self._value(node.exc)
+                return False
+            case ast.Break() | ast.Continue():
+                self._frame.jumps.append(self._state)
                 return False
             case ast.Expr():
                 value = self._value(node.value)
@@ -142,10 +157,15 @@ class Trace(Expressions):
         return alive
 
     def _match(self, node: ast.Match) -> bool:
-        self._value(node.subject)
-        unmatched = self._state
-        starts = [(self._fork(), case.body) for case in node.cases]
-        return self._merge([unmatched, *(end for start in starts for end in self._branch(*start))])
+        subject = self._value(node.subject)
+        unmatched, ends = self._state, []
+        for case in node.cases:
+            self._state = unmatched
+            self._state = self._fork()
+            for name in _captures(case.pattern):
+                self._set(name, make("op", "item", subject))
+            ends += self._branch(self._state, case.body)
+        return self._merge([unmatched, *ends])
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> bool:
         if isinstance(node, ast.While):
@@ -156,6 +176,7 @@ class Trace(Expressions):
             never_runs = getattr(node.iter, "elts", None) == []
         if never_runs:
             return self._block(node.orelse)
+        jumps, first = self._frame.jumps, len(self._frame.jumps)
         with self._quietly():  # the first round finds what one item leaves for the next
             self._round(node, subject)
         facts = self._round(node, subject)
@@ -163,22 +184,26 @@ class Trace(Expressions):
         self._spend(len(inner) // 8)
         if facts is not None and not any(isinstance(n, ast.Continue | ast.Break) for n in inner):
             self._state = self._fork(facts)  # they were checked for every item
-        self._block(node.orelse)
+        own, jumps[first:] = jumps[first:], []
+        if node.orelse:
+            self._block(node.orelse)
+            self._merge([self._state, *own])  # `break` skips that block
         return True
 
     def _round(self, node: ast.For | ast.AsyncFor | ast.While, items: Value) -> frozenset[Value] | None:
         """Follow a loop's body, which may also not run. Return the facts at its end, if that is reached."""
-        before, self._state = self._state, self._fork()
+        before, first = self._state, len(self._frame.jumps)
+        self._state = self._fork()
         self._assign(getattr(node, "target", None), element(items))
         facts = self._state.facts if self._block(node.body) else None
-        self._merge([before, self._state])
+        self._merge([before, self._state, *self._frame.jumps[first:]])
         return facts
 
     def _try(self, node: ast.Try | ast.TryStar) -> bool:
-        before = self._state
+        before, first = self._state, len(self._frame.assigned)
         ends = self._branch(self._fork(), [*node.body, *node.orelse])
         self._merge([before, self._state])
-        caught = self._state
+        caught = self._interrupted(self._state, first)
         for handler in node.handlers:
             self._state = caught
             ends += self._handler(handler)
@@ -186,6 +211,14 @@ class Trace(Expressions):
         if node.finalbody and isinstance(node.finalbody[-1], ast.Return | ast.Break | ast.Continue):
             self._emit("<except>", const(False), _ANY_ERROR)  # such a jump drops the error
         return self._block(node.finalbody) and alive
+
+    def _interrupted(self, state: State, first: int) -> State:
+        """The state after an error, when a name may hold any value that it got since assignment `first`."""
+        names, assigned = dict(state.names), self._frame.assigned[first:]
+        self._spend(len(assigned))
+        for name, value in assigned:
+            names[name] = either(names.get(name, value), value)
+        return evolve(state, names=names)
 
     def _handler(self, handler: ast.ExceptHandler) -> list[State]:
         start = len(self.events)
@@ -207,12 +240,20 @@ class Trace(Expressions):
                 suppressed = [self._fork()]
             self._emit("<with>", NONE, value)
             self._assign(part.optional_vars, value)
-        return self._merge(suppressed + self._branch(self._state, node.body))
+        first = len(self._frame.assigned)
+        ends = self._branch(self._state, node.body)
+        return self._merge([*(self._interrupted(state, first) for state in suppressed), *ends])
 
 
 def _raises(body: Sequence[ast.stmt]) -> bool:
     """Whether a block that goes no further ends in an error: by `raise`, or by a call such as `abort`."""
     return isinstance(body[-1], ast.Raise | ast.Expr)
+
+
+def _captures(pattern: ast.pattern) -> list[str]:
+    """The names that a `case` binds."""
+    names = (getattr(part, "name", None) or getattr(part, "rest", None) for part in ast.walk(pattern))
+    return list(filter(None, names))
 
 
 def _imports(node: ast.Import | ast.ImportFrom) -> dict[str, Value]:

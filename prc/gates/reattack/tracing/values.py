@@ -237,6 +237,8 @@ def by_default(value: Value) -> Value:
     if value.kind == "input" and value.parts:
         return value.parts[0]
     parts = [by_default(p) for p in value.parts if value.kind != "either" or p.kind != "given"]
+    if value.kind == "either" and not parts:  # it has no value unless a parameter is set
+        return value
     if value.kind == "call" and (result := _result_by_default(value.name, parts)):
         return result
     if value.kind == "pick" and value.name == "if":
