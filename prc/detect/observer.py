@@ -83,25 +83,28 @@ class Observer:
         return findings_of(self.results(tree), subject)
 
     def record(self, tree: Tree) -> Scan:
-        """The assessment of a tree, with the scanners' findings if they were run on it."""
-        reports = self._reports.get(tree.inventory.digest, {})
-        key = (tree.inventory.digest, bool(reports))
+        """The tree's assessment, sealed once."""
+        key = (tree.inventory.digest, bool(self._reports.get(tree.inventory.digest)))
         if key not in self._records:
-            started, found = now(), findings_in(reports)
-            suppressed = {f.id: reason for f in found if (reason := self._policy.suppression_of(f))}
-            scan = Scan(
-                started_at=started,
-                profile_id=self._policy.profile.id,
-                inventory=summarize(tree, self._name, self._memo),
-                results=self.results(tree),
-                findings=(*self.catalog_findings(tree), *found),
-                scanners=tuple(_summary(name, report) for name, report in reports.items()),
-                suppressed=suppressed or None,
-                terminal_state=gate_state(self.results(tree), self._policy.profile),
-                completed_at=now(),
-            )
-            self._records[key] = sealed(scan, "run_id")
+            self._records[key] = sealed(self.assessment(tree), "run_id")
         return self._records[key]
+
+    def assessment(self, tree: Tree) -> Scan:
+        """The profile's results, with the scanners' findings if they were run on the tree. It has no ID yet."""
+        reports = self._reports.get(tree.inventory.digest, {})
+        started, found = now(), findings_in(reports)
+        suppressed = {f.id: reason for f in found if (reason := self._policy.suppression_of(f))}
+        return Scan(
+            started_at=started,
+            profile_id=self._policy.profile.id,
+            inventory=summarize(tree, self._name, self._memo),
+            results=self.results(tree),
+            findings=(*self.catalog_findings(tree), *found),
+            scanners=tuple(_summary(name, report) for name, report in reports.items()),
+            suppressed=suppressed or None,
+            terminal_state=gate_state(self.results(tree), self._policy.profile),
+            completed_at=now(),
+        )
 
     def _scan(self, tree: Tree, paths: Sequence[str] | None) -> Reports:
         reports = {}

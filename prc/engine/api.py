@@ -8,9 +8,10 @@ from attrs import evolve, fields_dict
 
 from prc.engine import profile
 from prc.engine.finish import carry_out
-from prc.engine.session import Session, refuse_idle_options
+from prc.engine.session import Session
 from prc.engine.survey import Survey, has_scanners
 from prc.errors import InputError
+from prc.model.agent import ProviderOptions
 from prc.model.assessment import Scan
 from prc.model.finding import CATALOG
 from prc.model.flags import refuse_idle
@@ -26,6 +27,10 @@ Options = TypeVar("Options")
 Result = TypeVar("Result")
 DEFAULT_ASSERTION = "PRC-A-CORE-014"
 _WITHOUT_SCANNERS = "without --scanner or --findings"
+_OF_A_BACKLOG = (
+    *("severity", "finding_ids", "batch_size", "unsafe_fixes", "allow_new"),
+    *("format_command", "package_folder", "fixers"),
+)
 _OF_REMEDIATE = {
     *("config", "profile", "catalog_root", "assertion", "gates", "progress", "sign_key"),
     *("candidate_root", "candidate_dir", "max_files", "max_changed_lines", "max_duration_seconds"),
@@ -57,7 +62,7 @@ def scan(target: PathLike, options: ScanOptions) -> Scan:
         survey.read()
         survey.progress("Scanning")
         survey.observer.reports(survey.original)
-        return _selection(survey, survey.observer.record(survey.original))
+        return sealed(_selection(survey, survey.observer.assessment(survey.original)), "run_id")
 
 
 def _selection(survey: Survey, whole: Scan) -> Scan:
@@ -70,10 +75,8 @@ def _selection(survey: Survey, whole: Scan) -> Scan:
 
     findings = tuple(filter(selector(survey, whole.findings), whole.findings))
     if only_scanners:
-        part = evolve(whole, findings=tuple(f for f in findings if f.scanner != CATALOG), results=())
-    else:
-        part = evolve(whole, findings=findings)
-    return sealed(part, "run_id")
+        return evolve(whole, findings=tuple(f for f in findings if f.scanner != CATALOG), results=())
+    return evolve(whole, findings=findings)
 
 
 @_taking(RemediateOptions)
@@ -121,9 +124,13 @@ def plan(target: PathLike, options: RunOptions) -> Plan:
 
 
 def _session(target: PathLike, options: RunOptions) -> Session:
-    refuse_idle_options(options)
+    if not options.provider:
+        refuse_idle(options, [*fields_dict(ProviderOptions), "max_tries"], "without --provider")
+    if not (options.provider or has_scanners(options)):
+        running_tests = [*fields_dict(SandboxOptions), "test_command"]
+        refuse_idle(options, running_tests, "without --scanner, --findings or --provider")
     if not has_scanners(options):
-        refuse_idle(options, ["fixers"], _WITHOUT_SCANNERS)
+        refuse_idle(options, _OF_A_BACKLOG, _WITHOUT_SCANNERS)
         if options.choose:
             raise InputError(f"--interactive does nothing {_WITHOUT_SCANNERS}")
     return Session(target, options, rules.BACKLOG if has_scanners(options) else rules.LOOP)

@@ -8,15 +8,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attrs import asdict, fields
+from attrs import asdict
 
 from prc.engine.ledger import Ledger
-from prc.engine.survey import Survey, has_scanners
+from prc.engine.survey import Survey
 from prc.errors import InputError, PolicyError
-from prc.model.agent import Provider, ProviderOptions
+from prc.model.agent import Provider
 from prc.model.change import Change
 from prc.model.options import PathLike, RunOptions
-from prc.model.sandbox import SandboxOptions
 from prc.model.tree import Tree
 from prc.policy.rules import Limits
 from prc.records.folder import RunFolder, checked_destination
@@ -168,34 +167,3 @@ class Session(Survey):
     def uses(self, name: str) -> bool:
         """Whether the judge of that name was ever needed."""
         return name in vars(self)
-
-
-def refuse_idle_options(options: RunOptions) -> None:
-    """An option that would do nothing is a mistake that its user would want to hear of."""
-    groups = [
-        (options.provider, [f.name for f in fields(ProviderOptions)] + ["max_tries"], "--provider"),
-        (
-            options.provider or has_scanners(options),
-            [f.name for f in fields(SandboxOptions)] + ["test_command"],
-            "--scanner, --findings or --provider",
-        ),
-        (
-            has_scanners(options),
-            [
-                "severity",
-                "finding_ids",
-                "batch_size",
-                "unsafe_fixes",
-                "allow_new",
-                "format_command",
-                "package_folder",
-            ],
-            "--scanner or --findings",
-        ),
-    ]
-    plain = RunOptions()
-    for active, names, needed in groups:
-        for name in () if active else names:
-            if getattr(options, name) != getattr(plain, name):
-                flag = "--" + name.replace("_", "-").removesuffix("-ids").replace("mounts", "mount")
-                raise InputError(f"{flag} does nothing without {needed}")

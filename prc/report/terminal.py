@@ -1,5 +1,6 @@
 """Text for a terminal, made line by line. What goes in is escaped and redacted; only the colours act."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -34,6 +35,7 @@ class Screen:
     def __init__(self, colour: bool, full: bool = True) -> None:
         self.full = full
         self._colour = colour
+        self._shown = functools.cache(shown)  # rules, paths and messages repeat
         self._lines: list[str] = []
         self._heading: str | None = None
 
@@ -47,7 +49,8 @@ class Screen:
 
     def table(self, rows: Iterable[Sequence[Piece]], depth: int = 1) -> None:
         """Rows of equal length, in columns."""
-        cells = [[(shown(p), "") if isinstance(p, str) else (shown(p[0]), p[1]) for p in row] for row in rows]
+        safe = self._shown
+        cells = [[(safe(p), "") if isinstance(p, str) else (safe(p[0]), p[1]) for p in row] for row in rows]
         widths = [min(_WIDEST_COLUMN, max(len(text) for text, _ in c)) for c in zip(*cells, strict=True)]
         for row in cells:
             padded = (
