@@ -1,8 +1,8 @@
 """The loop over scanner findings: the scanners' own fixes, then prc's fixers, upgrades, and a model's."""
 
 import bisect
-import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,17 +14,15 @@ from prc.diffs import Diffs
 from prc.engine.attempt import Trial
 from prc.engine.batch import Batch, Drafts
 from prc.engine.budgeting import Fitter
-from prc.engine.drafts import Drafter
+from prc.engine.drafts import Drafter, Offering
 from prc.engine.outcome import conclude, note_attempt
 from prc.engine.session import Session
 from prc.engine.triage import Author, Triage, triage_all
-from prc.errors import InputError
+from prc.engine.worklist import work_on
 from prc.gates.code import is_code, tested_as
-from prc.model.change import Suggestion
 from prc.model.contract import Part, placements, splices_of
-from prc.model.finding import SEVERITIES, Finding
-from prc.model.plan import Offer
-from prc.text import listing, plural
+from prc.model.finding import Finding
+from prc.text import plural
 
 _FIXER_IDS: dict[Author, str] = {
     "scanner": "prc.scanner-fixes@0.1",
@@ -112,103 +110,57 @@ def clear_backlog(session: Session) -> None:
     """Give every finding a status and a reason."""
     found = triage_all(session)
     triage, backlog = Triage(session, found), Backlog(session)
-    work = _chosen(session, _routed(session, triage, found))
-    paths = {finding.path or "" for finding, _, _ in work}
-    session.examiner.watch.update(filter(is_code, paths))
-    for kind in {session.examiner.kind(session.base, tested_as(path)) for path in paths}:
-        if kind and any(is_code(path) for path in paths):
-            session.examiner.start(session.base, kind)  # runs while the fixes are composed
+    work = work_on(session, triage, found)
+    _start_baselines(session, {job.finding.path or "" for job in work})
     for author in _FIXER_IDS:
-        _work_through(backlog, triage, author, [finding.id for finding, by, _ in work if by == author])
-    if asks := [finding.id for finding, by, _ in work if by == "model"]:
+        _work_through(backlog, triage, author, [job.finding.id for job in work if job.author == author])
+    if asks := [job.finding.id for job in work if job.author == "model"]:
         from prc.engine.authoring import ask_model
 
         ask_model(backlog, asks)
-    for finding, _, _ in work:
+    for finding in (job.finding for job in work):
         if finding.id not in backlog.standing and session.ledger.outcomes[finding.id].status == "deferred":
             why = "its report does not speak for the project after other fixes; add --rescan-command"
             session.ledger.settle(finding, "unfixed", "not_rescanned", why)
 
 
-def _routed(
-    session: Session, triage: Triage, found: Sequence[Finding]
-) -> list[tuple[Finding, Author, Suggestion | None]]:
-    work, protected = [], []
-    for finding in found:
-        route = triage.route(finding, session.base)
-        if len(route) == 2:
-            work.append((finding, *route))
-        else:
-            session.ledger.settle(finding, *route)
-            protected += [finding.path or ""] * (route[1] == "protected_path")
-    if protected:
-        why = f"fixes in the protected {listing(dict.fromkeys(protected))} were skipped; components.exclude hides them"
-        session.ledger.stop("stopped_by_policy_or_budget", why)
-    return sorted(work, key=lambda item: -SEVERITIES.index(item[0].severity))
-
-
-def _chosen(
-    session: Session, work: list[tuple[Finding, Author, Suggestion | None]]
-) -> list[tuple[Finding, Author, Suggestion | None]]:
-    """Ask about each fix, then leave out any whose edit would also fix a finding that is to stay."""
-    ledger, diffs, action, reason = session.ledger, Diffs(session.base), "fix", ""
-    for number, (finding, _, suggestion) in enumerate(work if session.options.choose else (), 1):
-        if action != "quit" and session.options.choose:
-            diff = diffs.of({finding.path or "": suggestion.splices}) if suggestion else b""
-            asked = time.monotonic()
-            choice = session.options.choose(Offer(finding, diff, number, len(work)))
-            session.deadline.extend(time.monotonic() - asked)
-            action, reason = choice.action, choice.reason.strip()
-        if action == "suppress":
-            if not reason:
-                raise InputError("a suppression needs a reason")
-            ledger.suppressions[finding.id] = reason
-            ledger.settle(finding, "suppressed", "suppressed", reason)
-        elif action != "fix":
-            ledger.settle(finding, "skipped", "not_chosen", "it was skipped when prc asked")
-    held = [o.finding for o in ledger.outcomes.values() if o.reason_code in ("suppressed", "not_chosen")]
-    shared = {(f.path, f.suggestion.splices): f for f in held if f.suggestion}
-    for finding, _, suggestion in work:
-        other = shared.get((finding.path, suggestion.splices)) if suggestion else None
-        if other and ledger.outcomes[finding.id].status == "deferred":
-            ledger.settle(
-                finding,
-                "skipped",
-                "shared_edit",
-                f"its one edit would also fix {other.label}, which is to stay",
-            )
-    return [item for item in work if ledger.outcomes[item[0].id].status == "deferred"]
+def _start_baselines(session: Session, paths: set[str]) -> None:
+    """The tests run on the base while the fixes are composed."""
+    examiner = session.examiner
+    examiner.watch.update(filter(is_code, paths))
+    if examiner.watch:
+        for kind in filter(None, {examiner.kind(session.base, tested_as(path)) for path in paths}):
+            examiner.start(session.base, kind)
 
 
 def _work_through(backlog: Backlog, triage: Triage, author: Author, names: list[str]) -> None:
     session, size = backlog.session, backlog.session.options.batch_size or len(names) or 1
     offer = partial(triage.follow_on, author=author)
     unfit: list[Finding] = []
-    needed = {"max_attempts": 0, "max_files": 0, "max_changed_lines": 0}
+    needed: Counter[str] = Counter()
     for start in range(0, len(names), size):
         if backlog.halted or session.out_of_time():
             return
-        findings = []
-        for finding in (
-            backlog.standing[name] for name in names[start : start + size] if name in backlog.standing
-        ):
-            if suggestion := offer(finding, session.base):
-                findings.append(evolve(finding, suggestion=suggestion))
-            else:
-                session.ledger.settle(
-                    finding, "unfixed", "no_fix", "after other fixes, it no longer has one of its own"
-                )
+        findings = list(_with_fixes(backlog, names[start : start + size], offer))
         drafter = Drafter(session, backlog.standing.values(), offer)
         fitter = Fitter(session, drafter.alone)  # holds the base that these fixes were written for
         dropped = backlog.prove(drafter, findings, _FIXER_IDS[author]).dropped
         left = [f for f in findings if f.id in backlog.standing and f.id not in dropped]
         if left and not backlog.halted:
             unfit += left
-            needed = {
-                name: needed[name] + amount
-                for name, amount in {"max_attempts": 1, **fitter.cost(left)}.items()
-            }
+            needed.update(fitter.cost(left), max_attempts=1)
     backlog.defer([finding for finding in unfit if finding.id in backlog.standing], needed)
+
+
+def _with_fixes(backlog: Backlog, names: list[str], offer: Offering) -> Iterator[Finding]:
+    """Those of the findings that still stand, each with its fix for the current base."""
+    session = backlog.session
+    for finding in filter(None, map(backlog.standing.get, names)):
+        if suggestion := offer(finding, session.base):
+            yield evolve(finding, suggestion=suggestion)
+        else:
+            why = "after other fixes, it no longer has one of its own"
+            session.ledger.settle(finding, "unfixed", "no_fix", why)
 
 
 def _credited(diffs: Diffs, parts: Sequence[Part], gone: Sequence[Finding]) -> list[Part]:

@@ -20,6 +20,7 @@ from prc.tree.overlay import Overlay
 
 MAX_ROUNDS = 30
 FORMATTER = "format"
+Offering = Callable[[Finding, Tree], Suggestion | None]  # the fix for a finding as it stands in a tree
 
 
 class Drafter:
@@ -29,7 +30,7 @@ class Drafter:
         self,
         session: Session,
         standing: Collection[Finding],
-        offer: Callable[[Finding, Tree], Suggestion | None],
+        offer: Offering,
     ) -> None:
         self._session, self._offer = session, offer
         self._standing: dict[str, list[Finding]] = {}

@@ -16,12 +16,11 @@ from prc.model.run import (
     FindingStatus,
     Fix,
     FixStatus,
-    Proof,
     Span,
     TerminalState,
 )
 from prc.model.tree import Tree
-from prc.model.verdict import Verdict
+from prc.model.verdict import Proof, Verdict
 from prc.records import store
 
 # When several things went wrong, the run ends in the state that comes first here.

@@ -7,7 +7,7 @@ from prc.engine.attempt import UNAVAILABLE, Trial, change_id
 from prc.engine.session import Session
 from prc.model.contract import Part
 from prc.model.finding import Finding
-from prc.model.run import Attempt, Candidate, Fix, Proof
+from prc.model.run import Attempt, Candidate, Fix
 from prc.model.verdict import Verdict
 from prc.records.clock import now
 from prc.records.ids import sealed
@@ -48,7 +48,7 @@ def _enter(session: Session, trial: Trial, parts: Sequence[Part] | None, links: 
             ledger.stop("environment_failed", verdict.reason)
         hint = rerun_hint(session, verdict)
         return [ledger.kept_out(case.base, part, verdict, len(ledger.attempts), hint) for part in case.parts]
-    proofs: Sequence[Proof] = session.strength.proofs if "strength" in case.contract.acceptance else ["exact"]
+    proofs = next((verdict.proofs for verdict in trial.verdicts if verdict.gate == "strength"), ("exact",))
     session.base = case.candidate
     return ledger.verified(case.base, case.change, parts or case.parts, proofs)
 

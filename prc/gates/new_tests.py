@@ -17,10 +17,10 @@ from prc.gates.tests import Tests
 from prc.model.change import Change, rewrite
 from prc.model.contract import Case, Part
 from prc.model.finding import Location
-from prc.model.run import Mutation, Proof
+from prc.model.run import Mutation
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import SuiteRun
-from prc.model.verdict import Verdict, failed, inconclusive
+from prc.model.verdict import Proof, Verdict, failed, inconclusive
 from prc.paths import name_of
 from prc.sandbox.suite import Suite
 from prc.text import listing, plural

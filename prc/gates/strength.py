@@ -4,6 +4,8 @@ import bisect
 from collections import Counter
 from collections.abc import Iterator
 
+from attrs import evolve
+
 from prc.gates.code import IMPORT, ChangedFile, is_code
 from prc.gates.new_tests import NewTests
 from prc.gates.reexports import Importers
@@ -11,8 +13,7 @@ from prc.gates.tests import Tests
 from prc.model.change import Refusal, Splice, spliced
 from prc.model.contract import Case, Part, Placed
 from prc.model.finding import Finding, Location
-from prc.model.run import Proof
-from prc.model.verdict import Verdict, about, combined, inconclusive
+from prc.model.verdict import Proof, Verdict, about, combined, inconclusive
 
 _WEAK = {
     "not_executed": "may change behaviour, and no test executes it",
@@ -29,7 +30,6 @@ class Strength:
     def __init__(self, tests: Tests) -> None:
         self._tests = tests
         self.new_tests = NewTests(tests)
-        self.proofs: list[Proof] = []  # of the parts of the case judged last
         self._importers: tuple[object, Importers] | None = None
 
     def judge(self, case: Case) -> Verdict:
@@ -37,7 +37,7 @@ class Strength:
         problems = list(self._risky_removals(case))
         if problems and case.searching:  # these need not wait for the baseline
             return combined(problems, "")
-        self.proofs = []
+        proofs: list[Proof] = []
         for part in case.parts:
             own_tests = self._tests.changed(case).tests_of(part)
             if case.searching and (own_tests or part.trust == "safe"):
@@ -47,15 +47,14 @@ class Strength:
                 problems.append(about(proof, part.findings))
                 continue
             proof, weak = (proof, []) if proof else self._reach(case, part)
-            self.proofs.append(proof)
+            proofs.append(proof)
             if weak and part.trust != "safe":
                 file, item = weak[0]
                 place = Location(file.path, file.sources[1].line_at(item.start))
                 problems.append(about(inconclusive(proof, _WEAK[proof], place), _writers(part, weak)))
-        counts = (
-            f"{count:,} {proof.replace('_', ' ')}" for proof, count in Counter(self.proofs).most_common()
-        )
-        return combined(problems, "; ".join([", ".join(counts), *self.new_tests.notes(case)]))
+        counts = (f"{count:,} {proof.replace('_', ' ')}" for proof, count in Counter(proofs).most_common())
+        proved = "; ".join([", ".join(counts), *self.new_tests.notes(case)])
+        return evolve(combined(problems, proved), proofs=tuple(proofs))
 
     def _reach(self, case: Case, part: Part) -> tuple[Proof, _Splices]:
         """The part's proof, and the splices that make it weak."""

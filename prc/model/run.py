@@ -11,7 +11,7 @@ from prc.model.assessment import Assessed, Execution, GateState, Scan
 from prc.model.contract import Contract, Trust
 from prc.model.finding import IN_MEMORY, Finding, GateLevel, Location, RemediationClass, Severity
 from prc.model.suite import Verification
-from prc.model.verdict import Verdict
+from prc.model.verdict import Proof, Verdict
 
 TerminalState = Literal[
     "profile_satisfied",
@@ -27,7 +27,6 @@ TerminalState = Literal[
 ]
 FixStatus = Literal["verified", "uncertain", "rejected"]
 FindingStatus = Literal[FixStatus, "manual", "unfixed", "deferred", "skipped", "suppressed", "not_selected"]
-Proof = Literal["exact", "regression_test", "mutants", "executed", "not_executed", "not_measured"]
 
 
 @frozen(kw_only=True)

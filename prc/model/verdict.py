@@ -9,6 +9,7 @@ from prc.model.change import Refusal
 from prc.model.finding import IN_MEMORY, Finding, Location
 
 Outcome = Literal["pass", "fail", "inconclusive"]
+Proof = Literal["exact", "regression_test", "mutants", "executed", "not_executed", "not_measured"]
 
 
 @frozen
@@ -22,6 +23,9 @@ class Verdict:
     tests: tuple[str, ...] = ()  # the IDs of the tests that the change breaks
     gate: str = ""
     rule: str | None = None  # that of the new finding that the change causes
+    proofs: tuple[Proof, ...] = field(
+        default=(), metadata=IN_MEMORY, eq=False, repr=False
+    )  # gate 10's, by part
     # For the search in a batch: whose fixes are at fault, if the gate knows, and each separate problem.
     finding_ids: tuple[str, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
     parts: Sequence["Verdict"] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
