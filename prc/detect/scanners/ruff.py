@@ -5,6 +5,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
+from attrs import evolve
+
 from prc.detect.categories import security_rule
 from prc.detect.scanners.adapter import Adapter, Results, Setup
 from prc.detect.scanners.positions import Positions, positions_in
@@ -16,6 +18,7 @@ from prc.detect.scanners.ruff_config import (
     targets_of,
     too_new,
 )
+from prc.detect.scanners.ruff_misfits import Misfits
 from prc.model.change import Suggestion
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, Location, Severity
@@ -26,8 +29,6 @@ from prc.versions import Version
 _READ_ONLY = ("--no-cache", "--no-fix", "--no-fix-only", "--no-respect-gitignore", "--no-force-exclude")
 _READ_ERROR = "E902"  # unless it is selected, a file that ruff cannot read passes as clean
 _LIKELY_BUG = re.compile(r"(?:F|B|PLE|ASYNC)\d+")
-_NOQA_RULES = ("RUF100", "RUF102")
-_ONLY_UNUSED = re.compile(r"\((?:(?:unused|duplicated): [^;)]*+(?:; )?)+\)$")
 _TOO_NEW = re.compile(r"Python 3\.\d+ \(syntax was")  # the file still parses, and the rules run
 
 
@@ -43,6 +44,7 @@ class Ruff(Adapter):
         self._select = ["--select=" + ",".join(codes)] if (codes := setup.rule_codes()) else []
         self._scopes = scopes_of(self.baseline)
         self._targets = targets_of(self.baseline)
+        self._misfits = Misfits(self.baseline)
         self._survey: tuple[str, frozenset[str]] | None = None
 
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
@@ -97,17 +99,13 @@ class Ruff(Adapter):
                     if problem := _problem(item):
                         results.unreadable.setdefault(path, problem)
                     elif path in asked:
-                        inapplicable = too_new(item["code"], target) or self._for_other_rules(item, scope)
-                        results.findings.append(_finding(item, positions(path), inapplicable))
+                        results.findings.append(self._judged(item, positions(path), scope, target))
         results.examined |= asked
 
-    def _for_other_rules(self, item: Any, scope: Scope) -> str | None:
-        """Only the project's own choice of rules can tell that it needs no `noqa` for the others."""
-        if item["code"] not in _NOQA_RULES or (scope.config and not self._select):
-            return None
-        if _ONLY_UNUSED.search(item["message"]):
-            return None
-        return "the comment may be for a rule or linter that this run leaves out"
+    def _judged(self, item: Any, file: Positions, scope: Scope, target: Version | None) -> Finding:
+        finding, own_rules = _finding(item, file), bool(scope.config and not self._select)
+        why = too_new(finding.rule, target) or self._misfits.reason(finding, file, own_rules)
+        return evolve(finding, suggestion=None, inapplicable=why) if why else finding
 
 
 def _problem(item: Any) -> str | None:
@@ -118,7 +116,7 @@ def _problem(item: Any) -> str | None:
     return None
 
 
-def _finding(item: Any, file: Positions, inapplicable: str | None) -> Finding:
+def _finding(item: Any, file: Positions) -> Finding:
     rule, summary, suggestion = item["code"] or "invalid-syntax", item["message"], None
     if suffix_of(file.path) == ".ipynb":  # positions count within a cell
         location, summary = (
@@ -133,8 +131,7 @@ def _finding(item: Any, file: Positions, inapplicable: str | None) -> Finding:
         summary=summary,
         severity=severity_of(rule),
         locations=(location,),
-        suggestion=None if inapplicable else suggestion,
-        inapplicable=inapplicable,
+        suggestion=suggestion,
     )
 
 

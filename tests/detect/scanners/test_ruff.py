@@ -179,3 +179,44 @@ def test_set_comprehensions_are_not_for_python_2_6(tmp_path, oldest, fixable):
     files = {"a.py": "set(x for x in [])\n", "setup.cfg": f"[options]\npython_requires = >={oldest}\n"}
     (finding,) = ruff(tree_of(tmp_path, files), "C401").findings
     assert bool(finding.suggestion) == fixable
+
+
+def fixable_paths(tmp_path, files, rules):
+    findings = ruff(tree_of(tmp_path, files), rules).findings
+    assert all(f.suggestion or f.inapplicable for f in findings)
+    return {f"{f.path}:{f.line}": bool(f.suggestion) for f in findings}
+
+
+@pytest.mark.parametrize(
+    ("files", "fixable"),
+    [
+        ({".flake8": "[flake8]\n"}, False),
+        ({".pre-commit-config.yaml": "repos:\n- hooks:\n  - id: flake8\n"}, False),
+        ({"setup.cfg": "[metadata]\n# flake8 was here\n"}, True),
+    ],
+)
+def test_a_noqa_that_ruff_does_not_need_stays_for_flake8(tmp_path, files, fixable):
+    source = "import sys\nsys.path.append('..')\nimport b  # noqa: E402\n"
+    assert fixable_paths(tmp_path, {"a.py": source, **files}, "E402,RUF100") == {"a.py:3": fixable}
+
+
+def test_no_fix_brings_a_dependency_on_typing_extensions(tmp_path):
+    source = "from typing import TypeVar\nT = TypeVar('T')\nclass A:\n    def f(self: T) -> T: ...\n"
+    files = {
+        "setup.cfg": "[options]\npython_requires = >=3.9\n",
+        **dict.fromkeys(["bare/a.py", "bare/b.pyi", "has/a.py"], source),
+        "bare/compat.py": "if False:\n    import typing_extensions\n",
+        **dict.fromkeys(["bare/test_a.py", "has/compat.py"], "import typing_extensions\n"),
+    }
+    fixable = {"bare/a.py:4": False, "bare/b.pyi:4": True, "has/a.py:4": True}
+    assert fixable_paths(tmp_path, files, "PYI019") == fixable
+
+
+def test_an_alias_that_exports_a_name_from_a_typed_package_stays(tmp_path):
+    files = {"typed/py.typed": "", **dict.fromkeys(["typed/in/a.py", "plain/a.py"], "from b import c as c\n")}
+    assert fixable_paths(tmp_path, files, "PLC0414") == {"plain/a.py:1": True, "typed/in/a.py:1": False}
+
+
+def test_keys_stays_on_an_object_that_is_only_known_to_have_it(tmp_path):
+    source = "if hasattr(row, 'keys'):\n    [k for k in row.keys()]\n    [k for k in arrow.keys()]\n"
+    assert fixable_paths(tmp_path, {"a.py": source}, "SIM118") == {"a.py:2": False, "a.py:3": True}
