@@ -1,7 +1,10 @@
 """Wrapping the statements that fixes have made too long for ruff, the way its formatter would."""
 
 import ast
+import contextlib
+import io
 import re
+import tokenize
 from collections.abc import Iterable, Iterator, Mapping
 
 from prc import pyast, scratch
@@ -20,7 +23,7 @@ TOO_LONG = "E501"
 _LIMIT = re.compile(r"> (\d+)\)")  # in "Line too long (99 > 88)"
 _MAX_LINES = 12  # laying out a longer statement anew would bury the fix
 _LAYOUT = re.compile(rb"[\s(),\\]")
-_COMMENT = re.compile(rb"\S[ \t]+#")
+_LEVELS = re.compile(rb"^(?:    )+")
 _STARRED = re.compile(rb"^\s*\*", re.M)  # it gets a trailing comma, which is an error before Python 3.6
 
 
@@ -75,15 +78,25 @@ def _formatted(session: Session, sources: Mapping[str, bytes], limits: Mapping[s
 
 def _layouts(source: Source, formatted: Source, lines: set[int]) -> Iterator[Splice]:
     """The statements on these lines as the formatter has them, where it changed nothing but their layout."""
+    pinned = _pinned_lines(source)
     for old, new in zip(_statements(source), _statements(formatted), strict=False):
-        if len(old) > _MAX_LINES or lines.isdisjoint(old):
+        if len(old) > _MAX_LINES or lines.isdisjoint(old) or not pinned.isdisjoint(old):
             continue
         before = b"".join(source.lines[old.start - 1 : old.stop - 1])
         after = _indented_like(before, formatted.lines[new.start - 1 : new.stop - 1])
-        if _COMMENT.search(before):  # one such as `type: ignore` speaks only for its own line
-            continue
         if before != after and _LAYOUT.sub(b"", before) == _LAYOUT.sub(b"", after):
             yield Splice(source.offset_of(old.start), source.offset_of(old.stop), after)
+
+
+def _pinned_lines(source: Source) -> set[int]:
+    """Where a comment such as `type: ignore` speaks for its own line, or a string holds a line break."""
+    lines = set()
+    with contextlib.suppress(tokenize.TokenError, *pyast.UNPARSABLE):  # such a file has no statements
+        for token in tokenize.tokenize(io.BytesIO(source.data).readline):
+            follows_code = token.type == tokenize.COMMENT and token.line[: token.start[1]].strip()
+            if follows_code or token.start[0] < token.end[0]:
+                lines.add(token.start[0])
+    return lines
 
 
 def _statements(source: Source) -> list[range]:
@@ -97,4 +110,7 @@ def _statements(source: Source) -> list[range]:
 
 def _indented_like(model: bytes, lines: list[bytes]) -> bytes:
     theirs, ours = (text[: len(text) - len(text.lstrip())] for text in (b"".join(lines), model))
-    return b"".join(ours + line.removeprefix(theirs) if line.strip() else line for line in lines)
+    inner = [line.removeprefix(theirs) for line in lines]
+    if b"\t" in ours:
+        inner = [_LEVELS.sub(lambda spaces: spaces[0].replace(b"    ", b"\t"), line) for line in inner]
+    return b"".join(ours + line if line.strip() else line for line in inner)

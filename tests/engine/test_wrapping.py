@@ -62,3 +62,18 @@ def test_no_prefix_is_dropped_and_no_comment_moves(tmp_path, call):
 def test_no_comma_follows_a_star_before_python_3_6(tmp_path, declared, fate):
     body = f"    print(\n        '{TEXT}', '%s' % 1, *more\n    )\n".replace(TEXT, TEXT[1:])
     assert fates(fixed(tmp_path, body, declared, "UP031,E501")) == {"UP031@5": fate}
+
+
+def test_a_comment_with_no_space_before_it_does_not_move_and_a_hash_in_a_string_is_none(tmp_path):
+    body = f"    warnings.warn('{TEXT}')#noqa: X1\n    warnings.warn('a #{TEXT[3:]}')\n"
+    assert fates(fixed(tmp_path, body)) == {"B028@4": TOO_LONG, "B028@5": VERIFIED}
+
+
+def test_a_string_of_several_lines_costs_no_other_statement_its_wrapping(tmp_path):
+    body = f"    warnings.warn('''a\n{TEXT}{TEXT[:16]}''')\n    warnings.warn('{TEXT}')\n"
+    assert fates(fixed(tmp_path, body)) == {"B028@4": TOO_LONG, "B028@6": VERIFIED}
+
+
+def test_a_file_indented_with_tabs_gets_no_spaces(tmp_path):
+    run = fixed(tmp_path, f"\twarnings.warn('{TEXT}')\n")
+    assert f"\twarnings.warn(\n\t\t'{TEXT}', stacklevel=2\n\t)\n" in result(run, "app.py")
