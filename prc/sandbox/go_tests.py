@@ -5,8 +5,8 @@ import os
 import posixpath
 import re
 import shlex
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from attrs import evolve
@@ -17,6 +17,7 @@ from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, CaseOutcome, Job, San
 from prc.model.tree import Tree
 from prc.paths import name_of
 from prc.sandbox import toolchains
+from prc.sandbox.folders import in_folders
 from prc.sandbox.report import Report, Request
 
 _OUTCOMES: dict[str, CaseOutcome] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
@@ -24,13 +25,17 @@ _SHIM = f"""#!/bin/sh
 PATH=$PRC_PATH
 [ "$1" = test ] || exec go "$@"
 shift
+here=$(pwd -P); here=${{here#"$PRC_TOP"}}
+printf %s "${{here#/}}" >{OUTPUT_FOLDER}/go-folder-$$
+top=./$(printf %s "$here" | sed 's|/[^/]*|../|g')
 exec go test -json -count=1 FLAGS "$@" >{OUTPUT_FOLDER}/go-test-$$
 """
 _PREPARE = f"""cp -R {INPUT_FOLDER}/go-build /tmp 2>/dev/null
-export PRC_PATH="$PATH" PATH="{INPUT_FOLDER}/go:$PATH"; exec "$@\""""
+export PRC_TOP="$(pwd -P)" PRC_PATH="$PATH" PATH="{INPUT_FOLDER}/go:$PATH"; exec "$@\""""
 # Before Go 1.20 the library comes compiled. `-exec true` builds each test program and starts none.
-_COMPILE = f"""ls "$(go env GOROOT)"/pkg/*/testing.a ||
-GOCACHE={OUTPUT_FOLDER}/go-build go test -cover -exec true ./..."""
+_COMPILE = f"""ls "$(go env GOROOT)"/pkg/*/testing.a || GOCACHE={OUTPUT_FOLDER}/go-build "$@\""""
+_BUILD_ONLY = ("go", "test", "-cover", "-exec", "true", "./...")
+_UNSEEN_BY_GO = re.compile(r"(?:^|/)(?:testdata/|vendor/|[._])")
 _MAX_CACHE_BYTES = 400 * MIB
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _BLOCK = re.compile(r"^(.+):(\d+)\.\d+,(\d+)\.(\d+) \d+ [1-9]\d*$", re.M)
@@ -44,31 +49,41 @@ def has_tests(tree: Tree) -> bool:
 
 
 def command(request: Request) -> tuple[str, ...]:
-    """All packages, or those of `only` with just its functions. Vetting takes most of a short run."""
+    """All packages of each module, or those of `only` with just its functions."""
     if not request.only:
-        return ("go", "test", "./...")
-    places, _, names = zip(*(test.partition("::") for test in request.only), strict=True)
-    folders = {posixpath.dirname(place) if place.endswith(".go") else place for place in places}
+        return in_folders(dict.fromkeys(_tested_modules(request), ("go", "test", "./...")))
+    roots, chosen = _roots(request), defaultdict(list)
+    for test in request.only:
+        place, _, name = test.partition("::")
+        root, package = _package_of(posixpath.dirname(place) if place.endswith(".go") else place, roots)
+        chosen[root].append((package, name))
+    return in_folders({root: _command_for(tests) for root, tests in sorted(chosen.items())})
+
+
+def _command_for(tests: list[tuple[str, str]]) -> tuple[str, ...]:
+    """For packages, each with the name of a test or none. Vetting takes most of a short run."""
+    packages, names = zip(*tests, strict=True)
     functions = "|".join(sorted({re.escape(name.partition("/")[0]) for name in names}))
     chosen = ["-run", f"^({functions})$"] if all(names) else []
-    return ("go", "test", "-vet=off", *chosen, *sorted(map(_package_argument, folders)))
+    return ("go", "test", "-vet=off", *chosen, *sorted(set(packages)))
 
 
 def hint(test: str, request: Request | None) -> list[str]:
     """How a person runs one test."""
     folder, _, name = test.partition("::")
+    root, package = _package_of(folder, _roots(request) if request else ())
     pattern = "/".join(f"^{re.escape(part)}$" for part in name.split("/"))
-    return ["go", "test", *(["-run", pattern] if name else []), _package_argument(folder)]
+    return ["go", *(["-C", root] if root else []), "test", *(["-run", pattern] if name else []), package]
 
 
 def arm(job: Job, request: Request) -> Job:
     """Have any `go test` that the job starts report to us."""
     if not has_tests(request.tree):
         return job
-    modules = _modules(request)
-    watched = {posixpath.dirname(path) for path in request.watch if path.endswith(".go")}
-    packages = ",".join(sorted(_import_path(folder, modules) for folder in watched))
-    flags = f"-coverprofile={OUTPUT_FOLDER}/go-cover-$$ -coverpkg={shlex.quote(packages)}" if watched else ""
+    watched = sorted({posixpath.dirname(path) for path in request.watch if path.endswith(".go")})
+    # By folder: an import path would also match a release of the package that another module depends on.
+    packages = ",".join(f'"$top"{shlex.quote(folder)}' for folder in watched)
+    flags = f"-coverprofile={OUTPUT_FOLDER}/go-cover-$$ -coverpkg={packages}" if watched else ""
     return evolve(
         _offline(job, request),
         argv=("sh", "-c", _PREPARE, "sh", *job.argv),
@@ -78,7 +93,8 @@ def arm(job: Job, request: Request) -> Job:
 
 def build_cache(sandbox: Sandbox, request: Request, deadline: Deadline) -> Mapping[str, bytes]:
     """Inputs that spare later runs the compiling of Go's library. No project code runs to make them."""
-    job = _offline(Job(tree=request.tree, argv=("sh", "-c", _COMPILE)), request)
+    argv = in_folders(dict.fromkeys(_tested_modules(request), _BUILD_ONLY))
+    job = _offline(Job(tree=request.tree, argv=("sh", "-c", _COMPILE, "sh", *argv)), request)
     built = sandbox.run(job, deadline).outputs
     return built if sum(map(len, built.values())) <= _MAX_CACHE_BYTES else {}
 
@@ -97,22 +113,33 @@ def _offline(job: Job, request: Request) -> Job:
 
 def read(report: Report) -> None:
     """Add each test, each package that failed outside a test, and the lines that ran."""
-    for data in report.outputs("go-test-"):
-        packages: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-        for event in _events(data):
-            if "Package" in event:
-                packages[event["Package"]].append(event)
-            elif "Output" in event:
-                report.log.append(event["Output"].rstrip("\n"))
-        modules, files = _modules(report.request), _test_files(report.request)
+    outputs = report.result.outputs
+    runs = sorted(name.removeprefix("go-test-") for name in outputs if name.startswith("go-test-"))
+    modules, files = (_modules(report.request), _test_files(report.request)) if runs else ({}, {})
+    for run in runs:
+        folder = os.fsdecode(outputs.get(f"go-folder-{run}", b""))
+        places = _places(modules, folder, report.result.workspace)
+        packages = _by_package(report, outputs[f"go-test-{run}"])
         for package, found in packages.items():
-            _read_package(report, _place_of(package, modules, report), found, files)
-    for data in report.outputs("go-cover-"):
-        _read_profile(report, data.decode(errors="replace"))
+            _read_package(report, _place_of(package, places), found, files)
+        if not packages and len(runs) > 1:  # as when the module lacks a dependency
+            report.add(folder or ".", "error")
+        if profile := outputs.get(f"go-cover-{run}"):
+            _read_profile(report, profile.decode(errors="replace"), places)
     if match := _TOO_OLD.search(report.result.process.stderr):
         report.log.append(
             f"prc: go.mod asks for Go {match[1].decode()}; put one that new on PATH, or in the image"
         )
+
+
+def _by_package(report: Report, data: bytes) -> dict[str, list[dict[str, Any]]]:
+    packages = defaultdict(list)
+    for event in _events(data):
+        if "Package" in event:
+            packages[event["Package"]].append(event)
+        elif "Output" in event:
+            report.log.append(event["Output"].rstrip("\n"))
+    return packages
 
 
 def _events(data: bytes) -> Iterator[dict[str, Any]]:
@@ -145,12 +172,12 @@ def _read_package(report: Report, folder: str, found: list[dict[str, Any]], file
     report.log += ("".join(printed[name]).rstrip("\n") for name in (*failures, ""))
 
 
-def _read_profile(report: Report, profile: str) -> None:
+def _read_profile(report: Report, profile: str, places: dict[str, str]) -> None:
     """A block starts at its header's brace; a line counts if its code starts before the block ends."""
-    modules, texts = _modules(report.request), {}
+    texts = {}
     report.cover({})
     for name, first, last, end in set(_BLOCK.findall(profile)):
-        path = _place_of(name, modules, report)
+        path = _place_of(name, places)
         if path in report.request.watch:
             if path not in texts:
                 texts[path] = report.request.tree.read(path).split(b"\n")
@@ -160,27 +187,44 @@ def _read_profile(report: Report, profile: str) -> None:
             report.cover({path: [n for n, code in numbered if code and not code.startswith(b"//")]})
 
 
+def _roots(request: Request) -> list[str]:
+    """The folders of the modules."""
+    return [posixpath.dirname(path) for path in request.tree.inventory.files() if name_of(path) == "go.mod"]
+
+
 def _modules(request: Request) -> dict[str, str]:
-    """Folder -> module path, the deepest first."""
-    files = [path for path in request.tree.inventory.files() if name_of(path) == "go.mod"]
-    found = ((p, re.search(r'^\s*module\s+"?([^\s"]+)', request.text(p), re.M)) for p in files)
-    return dict(sorted(((posixpath.dirname(p), match[1]) for p, match in found if match), reverse=True))
+    """Folder -> module path."""
+    texts = ((root, request.text(posixpath.join(root, "go.mod"))) for root in _roots(request))
+    found = ((root, re.search(r'^\s*module\s+"?([^\s"]+)', text, re.M)) for root, text in texts)
+    return {root: match[1] for root, match in found if match}
 
 
-def _import_path(folder: str, modules: dict[str, str]) -> str:
-    for root, module in modules.items():
-        if not root or f"{folder}/".startswith(f"{root}/"):
-            return posixpath.normpath(f"{module}/{folder[len(root) :]}")
-    return _package_argument(folder)
+def _tested_modules(request: Request) -> list[str]:
+    """The folders of those that have a test, or else the top."""
+    roots, files = _roots(request), request.tree.inventory.files()
+    tests = (path for path in files if path.endswith("_test.go") and not _UNSEEN_BY_GO.search(path))
+    owners = {_package_of(folder, roots)[0] for folder in set(map(posixpath.dirname, tests))}
+    return sorted(owners.intersection(roots)) or [""]
 
 
-def _place_of(name: str, modules: dict[str, str], report: Report) -> str:
+def _package_of(folder: str, roots: Collection[str]) -> tuple[str, str]:
+    """The folder of the module that holds a folder, and the name by which `go` knows it there."""
+    root = max((root for root in roots if f"{folder}/".startswith(f"{root}/")), key=len, default="")
+    inside = folder.removeprefix(root).lstrip("/")
+    return root, "." if inside in ("", ".") else f"./{inside}"
+
+
+def _places(modules: dict[str, str], folder: str, workspace: str) -> dict[str, str]:
+    """Import path -> folder, for a run in `folder`. A name that modules share stands only for its own."""
+    own, namesakes = _package_of(folder, modules)[0], Counter(modules.values())
+    roots = (root for root, module in modules.items() if root == own or namesakes[module] == 1)
+    return {workspace: "", f"_{workspace}": "", **{modules[root]: root for root in roots}}
+
+
+def _place_of(name: str, places: dict[str, str]) -> str:
     """The path in the project of an import path. The top folder is `.`."""
-    workspace = report.result.workspace
-    for root, module in [*modules.items(), ("", f"_{workspace}"), ("", workspace)]:
-        if f"{name}/".startswith(f"{module}/"):
-            return posixpath.normpath(f"./{root}/{name[len(module) :]}")
-    return posixpath.normpath(name)
+    module = max((module for module in places if f"{name}/".startswith(f"{module}/")), key=len, default=None)
+    return posixpath.normpath(name if module is None else f"./{places[module]}/{name[len(module) :]}")
 
 
 def _test_files(request: Request) -> dict[str, str]:
@@ -190,7 +234,3 @@ def _test_files(request: Request) -> dict[str, str]:
         if path.endswith("_test.go")
         for function in _FUNCTION.findall(request.text(path))
     }
-
-
-def _package_argument(folder: str) -> str:
-    return "." if folder in ("", ".") else f"./{folder}"
