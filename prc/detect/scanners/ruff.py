@@ -8,6 +8,7 @@ from typing import Any
 from attrs import evolve
 
 from prc.detect.categories import security_rule
+from prc.detect.scanners import ruff_typing
 from prc.detect.scanners.adapter import Adapter, Results, Setup
 from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
@@ -124,7 +125,9 @@ def _finding(item: Any, file: Positions) -> Finding:
             f"cell {item['cell']}, line {item['location']['row']}: {summary}",
         )
     else:
-        location, suggestion = file.location(*_span(item, file)), _suggestion(item["fix"], file)
+        span = _span(item, file)
+        location = file.location(*span)
+        suggestion = _suggestion(item["fix"], file) or ruff_typing.removal(summary, file, *span)
     return Finding(
         scanner="ruff",
         rule=rule,

@@ -220,3 +220,23 @@ def test_an_alias_that_exports_a_name_from_a_typed_package_stays(tmp_path):
 def test_keys_stays_on_an_object_that_is_only_known_to_have_it(tmp_path):
     source = "if hasattr(row, 'keys'):\n    [k for k in row.keys()]\n    [k for k in arrow.keys()]\n"
     assert fixable_paths(tmp_path, {"a.py": source}, "SIM118") == {"a.py:2": False, "a.py:3": True}
+
+
+@pytest.mark.parametrize(
+    ("names", "left"),
+    [
+        ("Dict, Any", "from typing import Any\n"),
+        ("Any, Dict", "from typing import Any\n"),
+        ("(\n    Any,\n    Dict,\n)", "from typing import (\n    Any,\n)\n"),
+        ("(\n    Dict,\n)", ""),
+        ("Dict", ""),
+        ("Any, Dict as D", None),
+        ("Dict  # why", None),
+    ],
+)
+def test_an_unused_typing_import_leaves_an_init_file_and_no_other_does(tmp_path, names, left):
+    rest = "from os import sep\nx: Any\n"
+    tree = tree_of(tmp_path, {"a/__init__.py": f"from typing import {names}\n{rest}"})
+    ours, other = ruff(tree, "F401").findings
+    assert not other.suggestion
+    assert (ours.suggestion and fixed(tree, ours).decode().removesuffix(rest)) == left
