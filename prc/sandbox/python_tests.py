@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from attrs import evolve
 
@@ -16,6 +17,14 @@ from prc.tree.walk import IGNORED
 
 _TEST_FILE = re.compile(r"(?:test_.*|.*_test|tests?)\.py")
 _USUAL_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
+_UNUSUAL_TEST_FILE = re.compile(r"tests?\w*\.py|.*_tests\.py")
+_DECLARES_A_TEST = re.compile(rb"^[ \t]*+(?:async )?def test", re.M)
+_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.toml")
+# Where a project names its Django settings, the one for tests first.
+_DJANGO_STARTERS = ("runtests.py", "run_tests.py", "tox.ini", "manage.py")
+_DJANGO_SETTINGS = re.compile(
+    rb"""^[^#\n]*?DJANGO_SETTINGS_MODULE(?:["']\]?\s*+[,=]\s*+["']| *+= *+)([\w.]++)["'\r\n]""", re.M
+)
 _NEEDS_PYTEST = re.compile(
     rb"^\s*(?:import|from) pytest\b|^(?:async )?def test|^class Test\w*(?:\(object\))?:", re.M
 )
@@ -33,13 +42,16 @@ _PUT_SHIMS_FIRST = f'export PRC_PYTHON_PATH="$PATH" PATH="{INPUT_FOLDER}/python:
 _RAN_TO_THE_END = (0, 1, 5)  # of pytest's exit codes
 
 
+class _Django(NamedTuple):
+    folder: str
+    settings: str
+
+
 def has_tests(tree: Tree) -> bool:
     """Whether pytest may find something: a file of a usual name, or settings that name others."""
     files = tree.inventory.files()
-    settings = {"pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.toml"}.intersection(files)
-    return any(_TEST_FILE.fullmatch(name_of(path)) for path in files) or any(
-        re.search(rb"python_files|--doctest-", tree.read(path)) for path in settings
-    )
+    named = any(_TEST_FILE.fullmatch(name_of(path)) for path in files)
+    return named or bool(_other_names(tree) - {"tests.py"}) or _is_set(tree, rb"python_files|--doctest-")
 
 
 def command(request: Request) -> tuple[str, ...]:
@@ -49,14 +61,22 @@ def command(request: Request) -> tuple[str, ...]:
 
 def hint(test: str, request: Request | None) -> list[str]:
     """How a person runs one test."""
+    path, *names = test.split("::")
+    if request and not _is_set(request.tree, rb"pytest") and path in (files := _unittest_files(request.tree)):
+        if django := _django(request.tree, files):
+            dotted = path.removeprefix(f"{django.folder}/").removesuffix(".py").replace("/", ".")
+            places = [f"--settings={django.settings}", f"--pythonpath={django.folder}"]
+            return ["python", "-m", "django", "test", *places, ".".join([dotted, *names])]
+        if names and not path.startswith("-"):
+            return ["python", "-m", "unittest", path, "-k", "*." + ".".join(names)]
     return ["python", "-m", "pytest", f"./{test}" if test.startswith("-") else test]
 
 
 def arm(job: Job, request: Request) -> Job:
     """Have any pytest that the job starts report to us."""
     files = frozenset(request.tree.inventory.files())
-    named_as_usual = any(_USUAL_TEST_FILE.fullmatch(name_of(path)) for path in files)
-    python_files = ["tests.py"] if named_as_usual else ["tests.py", "test.py"]
+    unittest_files = _unittest_files(request.tree)
+    django = _django(request.tree, unittest_files)
     plan = {
         "out": OUTPUT_FOLDER,
         "roots": _source_roots(files),
@@ -64,12 +84,13 @@ def arm(job: Job, request: Request) -> Job:
         "watch": sorted(path for path in request.watch if path.endswith(".py")),
         "only": request.only,
         "files": request.only_files(),
-        "python_files": python_files,
-        "unittest": _unittest_files(request.tree, python_files),
+        "python_files": sorted(_other_names(request.tree)),
+        "unittest": unittest_files,
+        "django": django,
     }
     env = {
         "PRC_PYTEST": "1",
-        "PRC_UNITTEST": "1" if plan["unittest"] else "",
+        "PRC_UNITTEST_WITHOUT": "pytest_django" if django else "pytest" if unittest_files else "",
         "PYTEST_ADDOPTS": "-p prc_pytest -p no:randomly -o cache_dir=/tmp/.pytest_cache --rootdir=. --color=no",
         "PYTHONPATH": f"{INPUT_FOLDER}:{_SITE}",
         "PYTHONHASHSEED": "0",  # a test ID may come from the order of a set
@@ -123,8 +144,35 @@ def _read_session(report: Report, data: bytes) -> None:
     report.whole &= ended and finished == expected
 
 
-def _unittest_files(tree: Tree, other_names: Collection[str]) -> list[str]:
+def _is_set(tree: Tree, pattern: bytes) -> bool:
+    return any(re.search(pattern, tree.read(path)) for path in filter(tree.inventory.has_file, _SETTINGS))
+
+
+def _other_names(tree: Tree) -> set[str]:
+    """Names of test files that pytest would not try. Beside usual ones, most are left out on purpose."""
+    files = tree.inventory.files()
+    if any(_USUAL_TEST_FILE.fullmatch(name_of(path)) for path in files):
+        return {"tests.py"}
+    unusual = (path for path in files if _UNUSUAL_TEST_FILE.fullmatch(name_of(path)))
+    return {"tests.py", *(name_of(path) for path in unusual if _DECLARES_A_TEST.search(tree.read(path)))}
+
+
+def _django(tree: Tree, test_files: Collection[str]) -> _Django | None:
+    """The settings that the project's own scripts would run these tests with."""
+    near = [path for path in tree.inventory.files() if path.count("/") < 2]
+    starters = (path for name in _DJANGO_STARTERS for path in near if name_of(path) == name)
+    for path in starters:
+        folder = path.rpartition("/")[0]
+        own = (test for test in test_files if not folder or test.startswith(f"{folder}/"))
+        found = _DJANGO_SETTINGS.search(tree.read(path))
+        if found and any(re.search(rb"\b(?:django|rest_framework)\.", tree.read(test)) for test in own):
+            return _Django(folder or ".", found[1].decode())
+    return None
+
+
+def _unittest_files(tree: Tree) -> list[str]:
     """The test files, unless unittest would miss some of the tests that pytest finds."""
+    other_names = _other_names(tree)
     names = {path: name_of(path) for path in tree.inventory.files()}
     found = [path for path, name in names.items() if name in other_names or _USUAL_TEST_FILE.fullmatch(name)]
     if "conftest.py" in names.values() or any(_NEEDS_PYTEST.search(tree.read(path)) for path in found):

@@ -1,4 +1,5 @@
 import os
+import shlex
 import subprocess
 import sys
 import zipfile
@@ -359,3 +360,81 @@ def test_the_environment_is_looked_for_as_far_as_the_top_of_the_repository(
         dict.fromkeys(["repo/.git", "repo/pkg/a.py", f"{place}/pyvenv.cfg", f"{place}/bin/python3"], ""),
     )
     assert (python_environment(None, tmp_path / "repo/pkg") == tmp_path / place) == found
+
+
+DJANGO = {
+    "manage.py": "import os\nos.environ.setdefault(\n    'DJANGO_SETTINGS_MODULE', 'conf'\n)\n",
+    "conf.py": "INSTALLED_APPS = ['shop']\nDATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3'}}\n",
+    "shop/__init__.py": "",
+    "shop/models.py": """\
+from django.db import models
+class Item(models.Model):
+    def price(self):
+        return 1
+    def unused(self):
+        return 2
+""",
+    "shop/test_a.py": """\
+from django.test import TransactionTestCase
+from shop import tests
+class Flushing(TransactionTestCase):
+    def test_goes_last(self): assert tests.RAN
+""",
+    "shop/tests.py": """\
+from django.test import TestCase
+from shop.models import Item
+RAN = []
+class Items(TestCase):
+    def test_price(self): RAN.append(Item.objects.create().price())
+    def test_wrong(self): self.assertTrue(Item.objects.exists())
+""",
+}
+
+
+@pytest.mark.parametrize("folder", ["", "web/"])
+def test_a_django_suite_gets_its_settings_database_and_order_and_the_hint_works(folder, tmp_path):
+    suite, tree = suite_for(tmp_path, {folder + path: text for path, text in DJANGO.items()})
+    run = suite.run(tree, Deadline(60), watch=[f"{folder}shop/models.py"])
+    assert run.complete, run.log.decode()
+    assert run.tests == {
+        f"{folder}shop/test_a.py::Flushing::test_goes_last": "passed",
+        f"{folder}shop/tests.py::Items::test_price": "passed",
+        f"{folder}shop/tests.py::Items::test_wrong": "failed",
+    }
+    assert run.executed == {f"{folder}shop/models.py": {1, 2, 3, 4, 5}}
+    assert "Ran 1 test" in rerun(suite, tree, f"{folder}shop/tests.py::Items::test_price")
+
+
+def rerun(suite, tree, test):
+    command = [sys.executable, *shlex.split(suite.rerun_hint(test))[1:]]
+    return subprocess.run(command, cwd=tree.root, capture_output=True, text=True, check=True).stderr
+
+
+@pytest.mark.parametrize("has_pytest", [True, False])
+def test_files_of_other_names_count_if_they_have_tests(has_pytest, tmp_path):
+    files = {"calc.py": CALC, "unit/calc_tests.py": UNIT, "run_tests.py": "1 / 0"}
+    options = {} if has_pytest else {"verifier_env": bare_environment(tmp_path)}
+    suite, tree = suite_for(tmp_path, files, **options)
+    assert infer_kind(tree, "python") == "python"
+    assert set(suite.run(tree, Deadline(60)).files.values()) == {"unit/calc_tests.py"}
+    assert "Ran 1 test" in rerun(suite, tree, "unit/calc_tests.py::Case::test_pass")
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.13"])
+def test_measuring_does_not_disturb_a_test_that_mocks_or_removes_what_it_might_use(version, tmp_path):
+    prefix = os.environ.get("PRC_TEST_PYTHONS") or missing("other versions of Python")
+    tests = """\
+import os
+from unittest import mock
+def test_mock():
+    with mock.patch("os.path.realpath") as realpath:
+        import calc
+    assert not realpath.called
+def test_gone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.rmdir(tmp_path)
+    exec(compile("", "calc.py", "exec"))
+"""
+    suite, tree = suite_for(tmp_path, {"calc.py": CALC, "test_a.py": tests}, verifier_env=prefix + version)
+    run = suite.run(tree, Deadline(60), watch=["calc.py"])
+    assert (set(run.tests.values()), run.executed) == ({"passed"}, {"calc.py": {1, 2, 6, 8}}), run.log

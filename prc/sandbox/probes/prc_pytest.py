@@ -11,9 +11,10 @@ from importlib.util import find_spec
 
 from prc_tracing import WORKSPACE, Reporter, take_plan
 
+# For a suite that unittest can run whole, the variable names the package without which it does.
+if __name__ == "__main__" and (needed := os.environ.get("PRC_UNITTEST_WITHOUT")) and not find_spec(needed):
+    sys.exit(import_module("prc_unittest").main())
 if not find_spec("pytest"):
-    if os.environ.get("PRC_UNITTEST"):
-        sys.exit(import_module("prc_unittest").main())
     sys.exit(f"No module named 'pytest'\nprc: the Python environment is {sys.prefix}")
 
 import pytest

@@ -24,8 +24,18 @@ class Lines:
         self.each_test = each_test  # measure every test afresh
         self.spoiled = False  # the running test has not passed, so its lines do not count
         self.lines = {path: set() for path in watch}  # those that ran since the last `take`
-        names = {os.path.join(WORKSPACE, path): lines for path, lines in self.lines.items()}
-        self.lines_of = functools.lru_cache(None)(lambda filename: names.get(os.path.realpath(filename)))
+        self.by_name = {os.path.join(WORKSPACE, path): lines for path, lines in self.lines.items()}
+        self.ends = tuple({os.path.basename(path) for path in watch})
+        self.lines_of = functools.lru_cache(None)(self.find)
+
+    def find(self, filename):
+        """This runs amid tests, which may have mocked `os` or removed the working folder, so it asks little."""
+        if filename in self.by_name or not filename.endswith(self.ends) or "-packages/" in filename:
+            return self.by_name.get(filename)
+        try:
+            return self.by_name.get(os.path.realpath(filename))
+        except Exception:
+            return None
 
     def take(self):
         taken = {path: sorted(lines.copy()) for path, lines in self.lines.items() if lines}

@@ -1,4 +1,4 @@
-"""Runs a suite of `unittest` cases where pytest is not installed, and reports as the plug-in does.
+"""Runs a suite of `unittest` cases where pytest or its Django plug-in is missing, and reports as pytest would.
 
 This runs inside the sandbox, on Python 3.8 or later, and imports nothing of prc's.
 """
@@ -69,22 +69,63 @@ def load(path):
     return unittest.defaultTestLoader.loadTestsFromModule(module)
 
 
+def loaded(files, result):
+    """Each file that loads, with its tests."""
+    for result.file in files:
+        try:
+            suite = load(result.file)
+        except unittest.SkipTest:
+            result.addSkip(None)
+        except Exception:
+            result.addError(None, sys.exc_info())
+        else:
+            result.reporter.emit("loaded", lines=result.reporter.tracer.take())
+            yield result.file, suite
+
+
+def run(suites, result):
+    for result.file, suite in suites:
+        suite.run(result)
+        result._previousTestClass = None  # or the next suite would tear it down again
+
+
+def cases(suite):
+    for test in suite:
+        yield from cases(test) if isinstance(test, unittest.TestSuite) else [test]
+
+
+def run_with_django(folder, settings_name, files, result):
+    """Between the steps of the project's own runner, and in its order: tests that flush the database go last."""
+    sys.path.insert(0, os.path.join(WORKSPACE, folder))
+    os.environ["DJANGO_SETTINGS_MODULE"] = settings_name
+    sys.argv[1:] = ["test"]  # settings often look for it
+    import django
+    from django.conf import settings
+    from django.test import TestCase
+    from django.test.utils import get_runner
+
+    django.setup()
+    runner = get_runner(settings)(verbosity=0, interactive=False)
+    runner.setup_test_environment()
+    suites = [(file, list(cases(suite))) for file, suite in loaded(files, result)]
+    needed = runner.get_databases(unittest.TestSuite(test for _, tests in suites for test in tests))
+    databases = runner.setup_databases(aliases=needed)
+    for first in (True, False):
+        some = [(file, [t for t in tests if isinstance(t, TestCase) == first]) for file, tests in suites]
+        run([(file, unittest.TestSuite(tests)) for file, tests in some], result)
+    runner.teardown_databases(databases)
+    runner.teardown_test_environment()
+
+
 def main():
     plan = take_plan()
     reporter = Reporter(plan)
-    result = Result(reporter)
+    result, files = Result(reporter), plan["files"] or plan["unittest"]
     with reporter.tracer.switched(True):
-        for result.file in plan["files"] or plan["unittest"]:
-            try:
-                suite = load(result.file)
-            except unittest.SkipTest:
-                result.addSkip(None)
-            except Exception:
-                result.addError(None, sys.exc_info())
-            else:
-                reporter.emit("loaded", lines=reporter.tracer.take())
-                suite.run(result)
-                result._previousTestClass = None  # or the next suite would tear it down again
+        if plan["django"]:
+            run_with_django(*plan["django"], files, result)
+        else:
+            run(loaded(files, result), result)
     reporter.emit("collected", count=result.testsRun)
     reporter.end(int(result.failed))
     return int(result.failed)
