@@ -64,8 +64,8 @@ def one_at_a_time(tree: Path, new: Path) -> None:
             (copy / finding.path).write_bytes(before)
 
 
-def fix(tree: Path, **more: object) -> prc.Run:
-    return prc.fix(tree, unsafe_fixes=True, verifier_env=inputs.pytest_environment(), **OPTIONS, **more)
+def fix(tree: Path) -> prc.Run:
+    return prc.fix(tree, unsafe_fixes=True, verifier_env=inputs.pytest_environment(), **OPTIONS)
 
 
 def report_yield(name: str, tree: Path) -> None:
@@ -74,16 +74,16 @@ def report_yield(name: str, tree: Path) -> None:
         broken = all_at_once(tree, new)
         before = findings(tree)
         cleared = (before - findings(new / "copy")).total()
-        run, relaxed = fix(tree), fix(tree, allow_new="E501")
-        results = [Path(each.result_workspace) for each in (run, relaxed)]
-        ours = [(before - findings(result)).total() for result in results]
+        run = fix(tree)
+        result = Path(run.result_workspace)
+        ours = (before - findings(result)).total()
         left = Counter(
             f"{o.status}: {o.reason_code}"
             for o in run.open_findings
             if o.reason_code not in ("test_file", "no_fix")
         )
-        shares = (f"{count} ({count / cleared:.0%})" for count in ours)
-        row(name, cleared, broken, *shares, sum(map(failures, results)), run.testing.full_runs, dict(left))
+        share = f"{ours} ({ours / cleared:.0%})"
+        row(name, cleared, broken, share, failures(result), run.testing.full_runs, dict(left))
 
 
 def report_time(name: str, tree: Path) -> None:
@@ -110,16 +110,7 @@ def report_time(name: str, tree: Path) -> None:
 
 def main() -> None:
     trees = {name: inputs.sdist(name) for name in PROJECTS}
-    row(
-        "Project",
-        "ruff clears",
-        "and breaks",
-        "prc clears",
-        "with --allow-new E501",
-        "and breaks",
-        "suite runs",
-        "left",
-    )
+    row("Project", "ruff clears", "and breaks", "prc clears", "and breaks", "suite runs", "left")
     for name, tree in trees.items():
         report_yield(name, tree)
     row(

@@ -1,5 +1,6 @@
 """The real projects that the benchmarks run on, fetched once into PRC_BENCH_DIR or the user's cache."""
 
+import functools
 import os
 import shutil
 import sys
@@ -44,11 +45,13 @@ def linux() -> Path | None:
     return place if place.exists() else None
 
 
+@functools.cache
 def pytest_environment() -> Path:
-    """A virtual environment with pytest and no plug-ins."""
-    place = FOLDER / "pytest-env"
+    """A virtual environment with pytest and no plug-ins, on this Python or on PRC_BENCH_PYTHON."""
+    python = os.environ.get("PRC_BENCH_PYTHON") or sys.executable
+    place = FOLDER / f"pytest-{call(python, '--version').decode().split()[-1]}"
     if not (place / "bin/pytest").exists():
-        call(sys.executable, "-m", "venv", place)
+        call(python, "-m", "venv", place)
         call(place / "bin/pip", "install", "pytest")
     return place
 
