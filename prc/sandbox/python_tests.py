@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -83,6 +84,7 @@ def arm(job: Job, request: Request) -> Job:
         "packages": _packages(request.watch, files),
         "watch": sorted(path for path in request.watch if path.endswith(".py")),
         "only": request.only,
+        "python": sys.version_info[:2],
         "files": request.only_files(),
         "python_files": sorted(_other_names(request.tree)),
         "unittest": unittest_files,
@@ -130,6 +132,8 @@ def _read_session(report: Report, data: bytes) -> None:
             expected = event["count"]
         elif kind == "dropped":
             report.log.append(f"prc: pytest ran without its option {event['option']}")
+        elif kind == "silent":
+            _cover_silent_lines(report, event["files"])
         elif kind == "end":
             ended = event["status"] in _RAN_TO_THE_END and not event["elsewhere"]
             report.log += (
@@ -142,6 +146,13 @@ def _read_session(report: Report, data: bytes) -> None:
     if running is not None:
         report.add(running, "error", report.relative(running.partition("::")[0]))
     report.whole &= ended and finished == expected
+
+
+def _cover_silent_lines(report: Report, files: dict[str, list[list[list[int]]]]) -> None:
+    """Our Python may expect a line that the tests' Python never reports. It runs with its statement."""
+    for path, statements in files.items():
+        ran = (report.executed or {}).get(path, set())
+        ran.update([line for reported, silent in statements if ran.intersection(reported) for line in silent])
 
 
 def _is_set(tree: Tree, pattern: bytes) -> bool:
@@ -171,10 +182,12 @@ def _django(tree: Tree, test_files: Collection[str]) -> _Django | None:
 
 
 def _unittest_files(tree: Tree) -> list[str]:
-    """The test files, unless unittest would miss some of the tests that pytest finds."""
+    """The test files, if the project runs them with unittest, or that misses none of the tests that pytest finds."""
     other_names = _other_names(tree)
     names = {path: name_of(path) for path in tree.inventory.files()}
     found = [path for path, name in names.items() if name in other_names or _USUAL_TEST_FILE.fullmatch(name)]
+    if _is_set(tree, rb"-m unittest") and not _is_set(tree, rb"pytest"):
+        return found
     if "conftest.py" in names.values() or any(_NEEDS_PYTEST.search(tree.read(path)) for path in found):
         return []
     return found

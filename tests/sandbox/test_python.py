@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
+from prc.gates.code import ChangedFile
 from prc.model.change import Change
 from prc.model.deadline import Deadline
 from prc.model.finding import Dependency
@@ -438,3 +439,38 @@ def test_gone(tmp_path, monkeypatch):
     suite, tree = suite_for(tmp_path, {"calc.py": CALC, "test_a.py": tests}, verifier_env=prefix + version)
     run = suite.run(tree, Deadline(60), watch=["calc.py"])
     assert (set(run.tests.values()), run.executed) == ({"passed"}, {"calc.py": {1, 2, 6, 8}}), run.log
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.13"])
+def test_a_line_that_only_our_python_would_report_runs_with_its_statement(version, tmp_path):
+    prefix = os.environ.get("PRC_TEST_PYTHONS") or missing("other versions of Python")
+    source = """\
+def f(
+    a, b=None,
+):
+    if (
+        a
+        or b
+    ):
+        return 1
+    if (
+        b
+    ):
+        return 2
+"""
+    files = {"calc.py": source, "test_a.py": "import calc\ndef test_a(): calc.f(1)"}
+    suite, tree = suite_for(tmp_path, files, verifier_env=prefix + version)
+    executed = suite.run(tree, Deadline(60), watch=["calc.py"]).executed["calc.py"]
+    changed = ChangedFile("calc.py", source.encode(), b"", [])
+    ran = {line for line in (1, 2, 4, 5, 6, 8, 9, 10, 12) if changed.ran(0, [line], executed) == [True]}
+    assert ran == {1, 2, 4, 5, 8}
+
+
+def test_a_project_that_runs_unittest_may_have_a_helper_named_like_a_test(tmp_path):
+    files = {
+        "calc.py": CALC,
+        "test_a.py": UNIT + "def testing_server(): pass\n",
+        "tox.ini": "[testenv]\ncommands = python -m unittest\n",
+    }
+    suite, tree = suite_for(tmp_path, files, verifier_env=bare_environment(tmp_path))
+    assert suite.run(tree, Deadline(60)).complete

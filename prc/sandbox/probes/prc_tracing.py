@@ -4,12 +4,14 @@ This runs inside the sandbox, on Python 3.8 or later, and imports nothing of prc
 """
 # mypy: ignore-errors
 
+import ast
 import dis
 import functools
 import json
 import os
 import sys
 import threading
+import warnings
 from contextlib import contextmanager
 
 HERE = os.path.dirname(os.path.abspath(__file__))
@@ -136,6 +138,29 @@ def measurer(watch, each_test):
     return Tracer(watch, each_test)
 
 
+def lines_with_code(code):
+    inner = (lines_with_code(constant) for constant in code.co_consts if isinstance(constant, type(code)))
+    return {line for _, line in dis.findlinestarts(code)}.union(*inner)
+
+
+def silent_lines(path):
+    """For each statement, its lines that this Python can report and those that it cannot, such as `if (`."""
+    try:
+        with open(os.path.join(WORKSPACE, path), "rb") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            module = ast.parse(file.read())
+            reported = lines_with_code(compile(module, path, "exec", dont_inherit=True))
+    except Exception:
+        return
+    for node in ast.walk(module):
+        if isinstance(node, ast.stmt) and not hasattr(node, "cases"):
+            body = getattr(node, "body", [])[:1]
+            below = [part.lineno for first in body for part in (first, *getattr(first, "decorator_list", ()))]
+            own = set(range(node.lineno, min(below, default=node.end_lineno + 1)))
+            if own & reported and own - reported:
+                yield sorted(own & reported), sorted(own - reported)
+
+
 class Reporter:
     """Writes events as they happen, so that a run that dies still tells where."""
 
@@ -157,6 +182,8 @@ class Reporter:
         elsewhere = [name for name, file in files.items() if "-packages/" in (file or "")]
         if status:
             print(f"prc: the Python environment is {sys.prefix}", file=sys.stderr)
+        if self.plan["python"] != list(sys.version_info[:2]) and not self.plan["only"]:
+            self.emit("silent", files={path: list(silent_lines(path)) for path in self.plan["watch"]})
         self.emit("end", status=status, elsewhere=elsewhere, lines=self.tracer.take())
 
 
