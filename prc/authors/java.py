@@ -38,8 +38,12 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
     if len(nodes) != 1:
         return []
     parts = list(syntax.walk(nodes[0]))
-    if any(part.type == "asterisk" or part.is_extra for part in parts):
-        raise Declined("unclear-import", "The import is a wildcard or holds a comment. Remove it yourself.")
+    if any(part.type == "asterisk" for part in parts):
+        raise Declined(
+            "unclear-import", "Only the compiler can tell that a wildcard is unused. Try it without."
+        )
+    if any(part.is_extra for part in parts):
+        raise Declined("unclear-import", "The import holds a comment. Remove it yourself.")
     name = syntax.text_of([part for part in parts if part.type == "identifier"][-1])
     if name in unit.named:
         raise Declined("still-named", f"Code or Javadoc still names {name}. Check it before you remove it.")

@@ -13,7 +13,7 @@ from prc.errors import InputError, UnavailableError
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding
 from prc.model.tree import Tree
-from prc.paths import language_of
+from prc.paths import language_of, name_of
 
 _DEFAULT = "rulesets/java/quickstart.xml"
 _BUILT_IN = re.compile(r"/?((?:category|rulesets)/java/[\w-]+\.xml(?:/\w+)?)")
@@ -22,6 +22,7 @@ _IN_POM = re.compile(r"<!--.*?-->|<ruleset>\s*(?:file://)?(?:\$\{[\w.]+\}/)?([^<
 _RULESET = re.compile(rb"<ruleset\s")
 _NO_RULES = re.compile(rb"No rules found in ruleset (.*)")
 _REMOTE = re.compile(rb"""\bref\s*=\s*["']\s*\w+://""")
+_WILDCARD = re.compile(r"Unused import '([\w$.]+)\.\*'")
 _OPTIONS = ("check", "--no-cache", "--no-progress", "--encoding=UTF-8", "--format=json", "--dir=.")
 _FOUND, _SOME_UNREADABLE = 4, 5  # exit codes
 # A chain of a few hundred calls overflows the usual stack, and that ends the whole scan.
@@ -70,7 +71,8 @@ class Pmd(Adapter):
         positions = positions_in(tree, "utf-16")
         for file in report["files"]:
             if (path := os.path.normpath(file["filename"])) in sources:
-                results.findings += [_finding(item, positions(path)) for item in file["violations"]]
+                real = (item for item in file["violations"] if not _is_used_wildcard(item, tree, path))
+                results.findings += [_finding(item, positions(path)) for item in real]
 
     def _report(self, tree: Tree, files: set[str], deadline: Deadline) -> Any:
         with scratch.folder() as folder:
@@ -97,6 +99,17 @@ def _given(setup: Setup, value: str) -> list[str]:
     if not files:
         raise InputError(f"--rules {value}: the folder holds no PMD ruleset (*.xml)")
     return list(map(str, files))
+
+
+def _is_used_wildcard(item: Any, tree: Tree, path: str) -> bool:
+    """With no compiled classes, PMD cannot tell that the file names a class of that package of the project."""
+    match = item["rule"] == "UnnecessaryImport" and _WILDCARD.fullmatch(item["description"])
+    if not match:
+        return False
+    folder = "/" + match[1].replace(".", "/")
+    members = (other for other in tree.inventory.files() if os.path.dirname(f"/{other}").endswith(folder))
+    classes = {name_of(member).removesuffix(".java") for member in members}
+    return not classes.isdisjoint(re.findall(r"[\w$]+", tree.read(path).decode(errors="replace")))
 
 
 def _finding(item: Any, file: Positions) -> Finding:

@@ -62,3 +62,14 @@ def test_a_long_chain_of_calls_does_not_end_the_scan(tmp_path):
     chain = "class B { String f() { return new StringBuilder()" + ".append(1)" * 800 + ".toString(); } }"
     tree = tree_of(tmp_path, {"B.java": chain})
     assert scan(opened(tree, "pmd"), tree).scanned == {"B.java"}
+
+
+def test_a_wildcard_that_brings_in_a_class_of_the_project_is_not_unused(tmp_path):
+    files = {
+        "src/a/Used.java": "package a; public class Used {}",
+        "src/b/Idle.java": "package b; public class Idle {}",
+        "src/c/C.java": "package c;\nimport a.*;\nimport b.*;\nclass C { Used used; }",
+    }
+    tree = tree_of(tmp_path, files)
+    found = labels(scan(opened(tree, "pmd"), tree))
+    assert [label for label in found if "Import" in label] == ["UnnecessaryImport at src/c/C.java:3"]
