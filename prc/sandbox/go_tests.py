@@ -37,6 +37,7 @@ _COMPILE = f"""ls "$(go env GOROOT)"/pkg/*/testing.a || GOCACHE={OUTPUT_FOLDER}/
 _BUILD_ONLY = ("go", "test", "-cover", "-exec", "true", "./...")
 _UNSEEN_BY_GO = re.compile(r"(?:^|/)(?:testdata/|vendor/|[._])")
 _MAX_CACHE_BYTES = 400 * MIB
+_OUTPUT = re.compile(r"go-(?:test|cover)-(\d+)")
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _BLOCK = re.compile(r"^(.+):(\d+)\.\d+,(\d+)\.(\d+) \d+ [1-9]\d*$", re.M)
 _TOO_OLD = re.compile(rb"(?:note: module requires Go|go\.mod requires go >=) (\d[\d.]*)")
@@ -114,12 +115,12 @@ def _offline(job: Job, request: Request) -> Job:
 def read(report: Report) -> None:
     """Add each test, each package that failed outside a test, and the lines that ran."""
     outputs = report.result.outputs
-    runs = sorted(name.removeprefix("go-test-") for name in outputs if name.startswith("go-test-"))
+    runs = sorted({match[1] for match in map(_OUTPUT.fullmatch, outputs) if match})
     modules, files = (_modules(report.request), _test_files(report.request)) if runs else ({}, {})
     for run in runs:
         folder = os.fsdecode(outputs.get(f"go-folder-{run}", b""))
         places = _places(modules, folder, report.result.workspace)
-        packages = _by_package(report, outputs[f"go-test-{run}"])
+        packages = _by_package(report, outputs.get(f"go-test-{run}", b""))
         for package, found in packages.items():
             _read_package(report, _place_of(package, places), found, files)
         if not packages and len(runs) > 1:  # as when the module lacks a dependency

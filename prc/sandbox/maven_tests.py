@@ -1,5 +1,6 @@
 """Offline `mvn verify` in a throwaway copy, with Surefire's and Failsafe's reports."""
 
+import posixpath
 import re
 import shlex
 
@@ -7,8 +8,9 @@ from attrs import evolve
 
 from prc.model.sandbox import OUTPUT_FOLDER, Job
 from prc.model.tree import Tree
-from prc.paths import is_test, name_of
+from prc.paths import is_test, name_of, parents_of
 from prc.sandbox import junit, toolchains
+from prc.sandbox.folders import in_folders
 from prc.sandbox.report import Report, Request
 
 _REPOSITORY = "/tmp/prc-m2"
@@ -25,35 +27,58 @@ _NOT_DOWNLOADED = (
     "prc: Maven runs offline, and its local repository lacks a plug-in or a dependency. "
     "Run `mvn verify` once yourself, or when you build the image, to download them"
 )
-_FORKING = re.compile(r"argLine|forkCount|reuseForks|environmentVariables|workingDirectory|<modules>")
+_FORKING = re.compile(
+    r"argLine|forkCount|reuseForks|environmentVariables|workingDirectory|<modules>|<parent>"
+)
+_NONE_IS_FINE = ("-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false")
+_ENDED = re.compile(rb"\[INFO\] BUILD (?:SUCCESS|FAILURE)|The build could not read")
 
 
 def has_tests(tree: Tree) -> bool:
-    """Whether it is a Maven project with tests."""
+    """Whether it has a Maven project with tests."""
+    return bool(_builds(tree))
+
+
+def _builds(tree: Tree) -> list[str]:
+    """The folder of each outermost POM that has a test below it."""
     files = tree.inventory.files()
-    return "pom.xml" in files and any(is_test(path) and path.endswith(".java") for path in files)
+    poms = {posixpath.dirname(path) for path in files if name_of(path) == "pom.xml" and not is_test(path)}
+    tests = (path for path in files if path.endswith(".java") and is_test(path)) if poms else ()
+    return sorted(
+        {folder for path in tests for folder in [p for p in ("", *parents_of(path)) if p in poms][:1]}
+    )
 
 
 def command(request: Request) -> tuple[str, ...]:
-    """A failing test must not stop later modules. Tests share Maven's JVM unless the POM needs a fork."""
+    """One run for each build."""
+    return in_folders({folder: _command(request, folder) for folder in _builds(request.tree) or [""]})
+
+
+def _command(request: Request, folder: str) -> tuple[str, ...]:
+    """A failing test must not stop later modules. Tests share Maven's JVM unless the POM may need a fork."""
     argv = ["mvn", "-B", "-o", "--fail-at-end", "-Dmaven.test.failure.ignore=true"]
-    if not _FORKING.search(request.text("pom.xml")):
+    if not _FORKING.search(request.text(posixpath.join(folder, "pom.xml"))):
         argv.append("-DforkCount=0")
     if request.only:
         classes = {name_of(test.partition("::")[0]).removesuffix(".java") for test in request.only}
-        argv += [f"-Dtest={','.join(sorted(classes))}", "-DfailIfNoTests=false"]
-        argv.append("-Dsurefire.failIfNoSpecifiedTests=false")
+        argv += [f"-Dtest={','.join(sorted(classes))}", *_NONE_IS_FINE]
     return (*argv, "verify")
 
 
 def hint(test: str, request: Request | None) -> list[str]:
-    """How a person runs one test."""
-    return ["mvn", "test", f"-Dtest={test.replace('::', '#')}"]
+    """How a person runs one test. Other modules of its build have none of that name."""
+    source = "/" + re.split(r"\$|::", test)[0].replace(".", "/") + ".java"
+    files, builds = (request.tree.inventory.files(), _builds(request.tree)) if request else ((), [])
+    folders = [folder for path in files if path.endswith(source) for folder in parents_of(path)]
+    poms = [folder for folder in folders if f"{folder}/pom.xml" in files]
+    flags = ["-f", poms[0]] if poms and poms[0] in builds else []
+    return ["mvn", *flags, "test", f"-Dtest={test.replace('::', '#')}", *(_NONE_IS_FINE if poms else ())]
 
 
 def arm(job: Job, request: Request) -> Job:
     """Give Maven a repository and a tree that it can write, and fetch its reports afterwards."""
-    if not (request.tree.inventory.has_file("pom.xml") and re.search(r"\bmvnw?\b", " ".join(job.argv))):
+    has_pom = "pom.xml" in map(name_of, request.tree.inventory.files())
+    if not (has_pom and re.search(r"\bmvnw?\b", " ".join(job.argv))):
         return job
     install = request.install
     offline = [install.folder] if install and any(p.ecosystem == "Maven" for p in install.packages) else []
@@ -80,9 +105,7 @@ def read(report: Report) -> None:
         report.log.append(_NOT_DOWNLOADED)
     if not reports and b"[ERROR] COMPILATION ERROR" not in done.stdout:
         return
-    if b"[INFO] Scanning" in done.stdout and not re.search(
-        rb"\[INFO\] BUILD (?:SUCCESS|FAILURE)", done.stdout
-    ):
+    if done.stdout.count(b"[INFO] Scanning for projects") > len(_ENDED.findall(done.stdout)):
         report.whole = False  # a test ended Maven's own JVM
     paths = (path for path in report.request.tree.inventory.files() if path.endswith(".java"))
     sources = {path.rpartition("java/")[2].removesuffix(".java").replace("/", "."): path for path in paths}
@@ -93,7 +116,7 @@ def read(report: Report) -> None:
         for setting in suite.iterfind(".//property[@name='surefire.test.class.path']"):
             class_path += setting.get("value", "")
     if not done.ok and not {"failed", "error"} & set(report.tests.values()):
-        report.add("pom.xml", "error", "pom.xml")
+        report.add("pom.xml", "error", report.relative("pom.xml"))
     for package in report.request.install.packages if report.request.install else ():
         group, _, artifact = package.name.partition(":")
         folder = re.escape(f"{_REPOSITORY}/{group.replace('.', '/')}/{artifact}/")

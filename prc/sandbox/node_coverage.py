@@ -8,12 +8,13 @@ from urllib.parse import unquote
 
 from prc.sandbox.report import Report
 
+_ISTANBUL = re.compile(r"istanbul[^/]*/coverage-final\.json")
 _LINE_OF_CODE = re.compile(r"^[\ufeff \t)\]};,]*(?!//|/\*|\*)([^\ufeff\s)\]};,])", re.M)
 
 
 def read_istanbul(report: Report) -> None:
     """Add the statements that jest or vitest saw run, with the lines that each goes on to."""
-    for data in report.outputs("istanbul/coverage-final.json"):
+    for data in (data for name, data in report.result.outputs.items() if _ISTANBUL.fullmatch(name)):
         report.cover({})
         for name, file in json.loads(data).items():
             spans = [(file["statementMap"][key], count) for key, count in file["s"].items()]

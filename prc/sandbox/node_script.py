@@ -25,7 +25,7 @@ class Start:
     arguments: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()  # each NAME=VALUE
     node_flags: tuple[str, ...] = ()
-    program: str = ""  # as the script spells it
+    program: str = ""  # as the script spells it; empty unless it is sure to run tests
 
 
 def runner_named(word: str) -> str | None:
@@ -42,9 +42,11 @@ def start_of(manifest: str) -> Start:
             if (runner := runner_named(word)) and not _is_argument(word, words[:at]):
                 arguments = tuple(word for word in words[at + 1 :] if word not in ("run", "watch", "--"))
                 return Start(runner, arguments, _variables(words[:at]), _node_flags(words[:at]), word)
-    plain = [words for words in commands if "--test" in words]
-    plain += [words for words in commands if {"node", "tape"} & {*words}]
-    return Start(variables=_variables(plain[0]), node_flags=_node_flags(plain[0])) if plain else Start()
+    sure = [words for words in commands if {"--test", "tape"} & {*words}]
+    plain = sorted(sure, key=lambda words: "--test" not in words) or [w for w in commands if "node" in w]
+    if not plain:
+        return Start()
+    return Start(None, (), _variables(plain[0]), _node_flags(plain[0]), "node" if sure else "")
 
 
 def _commands(manifest: str) -> Iterator[list[str]]:
@@ -75,6 +77,8 @@ def _variables(words: Sequence[str]) -> tuple[str, ...]:
 
 def _node_flags(words: Sequence[str]) -> tuple[str, ...]:
     """Those that decide how the code loads."""
+    if "tsx" in words and "node" not in words and "--test" in words:  # tsx hands its flags on to Node
+        words = ["node", "--import", "tsx", *words[words.index("tsx") + 1 :]]
     rest = words[words.index("node") :] if "node" in words else ()
     return tuple(
         word

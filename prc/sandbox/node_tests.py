@@ -1,28 +1,30 @@
 """`node --test` (and tape under it), mocha, jest, vitest and AVA. No package script is ever run."""
 
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from attrs import evolve
 
-from prc.errors import InputError
-from prc.inputs import MIB, read_bytes
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, CaseOutcome, Job
 from prc.model.tree import Tree
-from prc.paths import is_test, language_of
+from prc.paths import innermost, is_test, language_of, parents_of
 from prc.sandbox import node_coverage, tap
-from prc.sandbox.node_script import Start, runner_named, start_of
+from prc.sandbox.folders import in_folders, script_of
+from prc.sandbox.node_packages import installed, manifest_in, start_on_disk, starts
+from prc.sandbox.node_script import Start, runner_named
 from prc.sandbox.report import Report, Request, events, probe
+from prc.tree.node_build import mount_advice
 
-_JEST_REPORT = f"--outputFile={OUTPUT_FOLDER}/jest-report"
 _FLAGS = {
     "mocha": ("--reporter", f"{INPUT_FOLDER}/mocha-reporter.cjs", "--no-bail", "--exit"),
-    "jest": ("--ci", "--runInBand", "--json", _JEST_REPORT, "--cacheDirectory=/tmp/jest", "--watchman=false"),
-    "vitest": ("--run", "--reporter=json", _JEST_REPORT, "--no-cache"),
+    "jest": ("--ci", "--runInBand", "--json", "--cacheDirectory=/tmp/jest", "--watchman=false"),
+    "vitest": ("--run", "--reporter=json", "--no-cache"),
     "ava": ("--tap", "--no-fail-fast"),
 }
+_PROBES = ("node-reporter.mjs", "mocha-reporter.cjs", "cache-preload.cjs")
 _OURS_TO_SET = re.compile(
     r"--(?:bail|watch\w*|coverage.*|ci|json|run|runInBand|maxWorkers=.*|reporter=.*)|-[bi]"
 )
@@ -30,61 +32,104 @@ _REPORTER = ("-R", "--reporter", "--test-reporter", "--test-reporter-destination
 _NODES_OWN = re.compile(r"(?:.*/)?(?:test/.*|test|test-[^/]*|[^/]*[._-]test|[^/]*\.spec)\.[cm]?js")
 _NAMES_A_HARNESS = re.compile(rb"""["'](?:node:test|tape)["']""")
 _STATUSES: dict[str, CaseOutcome] = {"passed": "passed", "failed": "failed"}
-_NOT_FOUND = 127  # an exit code
 
 
 def has_tests(tree: Tree) -> bool:
     """Whether there are tests for Node, or test files of a package."""
     files = tree.inventory.files()
-    packaged = "package.json" in files and any(is_test(path) and _is_script(path) for path in files)
+    packaged = any(is_test(path) and _is_script(path) for path in files) and (
+        "package.json" in files or len(starts(tree)) > 1
+    )
     return packaged or bool(_test_files(tree))
 
 
 def command(request: Request) -> tuple[str, ...]:
-    """The runner that package.json names, with its arguments; else Node's own."""
-    start, only = _declared(request), [f"./{path}" for path in request.only_files()]
+    """The runner that each package.json names, with its arguments; else Node's own."""
+    return in_folders(_commands(request))
+
+
+def _commands(request: Request) -> dict[str, tuple[str, ...]]:
+    """By the folder of each package that has something to run."""
+    packages, only = starts(request.tree), request.only_files()
+    owners = {folder and f"{folder}/": folder for folder in packages}
+    files, chosen = defaultdict(list), {innermost(owners, path) for path in only}
+    named = only if only and all(map(_is_script, only)) else ()
+    needs_files = any(start.runner is None for start in packages.values())
+    for path in named or (_test_files(request.tree) if needs_files else ()):
+        folder = innermost(owners, path)
+        if named or packages[folder].runner is None:
+            files[folder].append(_inside(folder, path))
+    busy = [folder for folder, start in packages.items() if start.runner or files[folder]]
+    folders = [folder for folder in busy if folder in chosen or not only] or [""]
+    return {folder: _command(request, folder, packages[folder], files[folder]) for folder in folders}
+
+
+def _command(request: Request, folder: str, start: Start, files: Sequence[str]) -> tuple[str, ...]:
     variables = ("env", *start.variables) if start.variables else ()
     if start.runner is None:
-        files = only or [f"./{path}" for path in _test_files(request.tree)]
         return (*variables, "node", *start.node_flags, "--test", *files)
-    own = f"node_modules/.bin/{start.runner}" if _installed(request, f".bin/{start.runner}") else start.runner
+    own = installed(request, folder, f".bin/{start.runner}") or start.runner
     program = ("node", *start.node_flags, start.program) if start.node_flags else (own,)
-    return (*variables, *program, *start.arguments, *(only if start.runner in ("jest", "vitest") else ()))
+    return (*variables, *program, *start.arguments, *(files if start.runner in ("jest", "vitest") else ()))
+
+
+def _inside(folder: str, path: str) -> str:
+    return "./" + path.removeprefix(f"{folder}/")
 
 
 def hint(test: str, request: Request | None) -> list[str]:
     """How a person runs the file of one test."""
-    runner = _runner_on_disk(request) if request else None
-    if runner == "ava":
-        return ["npx", "ava", "--match=" + test.rpartition(" \u203a ")[2]]
-    start = ["npx", runner, *(["run"] if runner == "vitest" else [])] if runner else ["node", "--test"]
-    return [*start, f"./{test.partition('::')[0]}"]
+    file, _, title = test.partition("::")
+    folder, start = start_on_disk(request, file) if request else ("", Start())
+    if start.runner == "ava":
+        argv = ["npx", "ava", "--match=" + (title if folder else test).rpartition(" \u203a ")[2]]
+    elif start.runner:
+        argv = ["npx", start.runner, *(["run"] if start.runner == "vitest" else []), _inside(folder, file)]
+    else:
+        argv = ["node", *start.node_flags, "--test", _inside(folder, file)]
+    return ["env", "-C", folder, *argv] if folder else argv
 
 
 def arm(job: Job, request: Request) -> Job:
     """Have any `node --test` that the job starts report to us, and a runner that the command names."""
     if not any(map(_is_script, request.tree.inventory.files())):
         return job
+    job = evolve(job, inputs={**job.inputs, **{name: probe(name) for name in _PROBES}})
+    packages = starts(request.tree)
+    commands = _commands(request) if len(packages) > 1 else {}
+    if not any(commands) or job.argv != in_folders(commands):
+        return _armed(job, request, "", packages[""], 0)
+    for number, (folder, start) in enumerate(packages.items()):
+        if folder in commands:
+            step = _armed(evolve(job, argv=commands[folder]), request, folder, start, number)
+            keep_output = ("sh", "-c", f'exec "$@" >{OUTPUT_FOLDER}/package-{number}', "sh")
+            variables = ("env", "-u", "NO_COLOR", *map("=".join, step.env.items()))
+            commands[folder] = (*keep_output, *variables, *step.argv)
+    script = {"packages.sh": os.fsencode(script_of(commands))}  # it can be too long for an argument
+    return evolve(job, argv=("sh", f"{INPUT_FOLDER}/packages.sh"), inputs={**job.inputs, **script})
+
+
+def _armed(job: Job, request: Request, folder: str, start: Start, number: int) -> Job:
+    """The job of one package, whose reports bear its number."""
     runner = _runner_of(job.argv)
-    watch = sorted(filter(_is_script, request.watch))
     env = {"PRC_OUT": OUTPUT_FOLDER, "NODE_OPTIONS": f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"}
-    transformers = {"jest", "vitest"} & {runner or _declared(request).runner}
+    transformers = {"jest", "vitest"} & {runner or start.runner}
     if "vitest" in transformers or runner == "ava":
         env["NODE_OPTIONS"] += f" --require={INPUT_FOLDER}/cache-preload.cjs"
-    if watch and not transformers:
+    if any(map(_is_script, request.watch)) and not transformers:
         env["NODE_V8_COVERAGE"] = f"{OUTPUT_FOLDER}/v8"
     argv = tuple(
         f"{word} {env['NODE_OPTIONS']}" if word.startswith("NODE_OPTIONS=") else word for word in job.argv
     )
     if runner or "--test" in argv:
-        argv = tuple(_without_reporters(argv))
-    if runner:
-        argv += (*_FLAGS[runner], *_coverage_flags(runner, watch, request))
-    inputs = {name: probe(name) for name in ("node-reporter.mjs", "mocha-reporter.cjs", "cache-preload.cjs")}
+        argv = (*_without_reporters(argv), *_FLAGS.get(runner or "", ()))
+    if runner in ("jest", "vitest"):
+        coverage = _coverage_flags(runner, request, folder, f"{OUTPUT_FOLDER}/istanbul-{number}")
+        argv += (f"--outputFile={OUTPUT_FOLDER}/jest-report-of-{number}", *coverage)
     # Projects test their own handling of NO_COLOR, and without a terminal only vitest would add colour.
     plain = runner != "vitest" and (runner or "--test" in argv)
     kept = {name: value for name, value in job.env.items() if not (plain and name == "NO_COLOR")}
-    return evolve(job, argv=argv, env={**kept, **env}, inputs={**job.inputs, **inputs})
+    return evolve(job, argv=argv, env={**kept, **env})
 
 
 def read(report: Report) -> None:
@@ -93,15 +138,44 @@ def read(report: Report) -> None:
         _read_node(report, data)
     for data in report.outputs("jest-report"):
         _read_jest(report, data)
-    done, runner = report.result.process, _declared(report.request).runner
-    if runner == "ava" and not report.tests:
-        _read_ava(report, done.stdout.decode(errors="replace"))
-    if runner and done.exit_code == _NOT_FOUND and not _installed(report.request, f".bin/{runner}"):
-        report.log.append(
-            f"prc: the tests need {runner}, which is not in node_modules; run `npm install` first"
-        )
+    packages, done = starts(report.request.tree), report.result.process
+    if packages[""].runner == "ava" and not report.tests:
+        _read_ava(report, None, done.stdout)
+    _read_packages(report, packages)
+    if not done.ok:
+        report.log += _advice(report, packages)
     node_coverage.read_istanbul(report)
     node_coverage.read_v8(report)
+
+
+def _read_packages(report: Report, packages: dict[str, Start]) -> None:
+    """One that reports no test is an error under the name of its manifest, and the others still count."""
+    outputs = report.result.outputs
+    started = {
+        folder: outputs[f"package-{n}"] for n, folder in enumerate(packages) if f"package-{n}" in outputs
+    }
+    for folder, printed in started.items():
+        if packages[folder].runner == "ava":
+            _read_ava(report, manifest_in(folder), printed)
+        report.log.append(printed.decode(errors="replace"))
+    reported = {parent for file in report.files.values() for parent in parents_of(file)}
+    for folder in filter(None, started.keys() - reported):
+        report.add(manifest_in(folder), "error", manifest_in(folder))
+
+
+def _advice(report: Report, packages: dict[str, Start]) -> list[str]:
+    request, done = report.request, report.result.process
+    runners = [(folder, start.runner) for folder, start in packages.items() if start.runner]
+    absent = {runner for folder, runner in runners if not installed(request, folder, f".bin/{runner}")}
+    advice = [
+        f"prc: the tests need {runner}, which is not in node_modules; run `npm install` first"
+        for runner in sorted(absent)
+        if re.search(rf"{runner}\W*(?:not found|No such file)".encode(), done.stderr)
+    ]
+    said = done.stdout + done.stderr + "".join(report.log).encode(errors="replace")
+    if request.original and (mounts := mount_advice(request.tree, request.original, said)):
+        advice.append(f"prc: {mounts}")
+    return advice
 
 
 def _read_node(report: Report, data: bytes) -> None:
@@ -117,7 +191,10 @@ def _read_node(report: Report, data: bytes) -> None:
         elif kind == "start":
             names[event["nesting"] :] = [event["name"]]
         elif kind in ("pass", "fail"):
-            whole_file = event["nesting"] == 0 and report.relative(event["name"].removeprefix("./"))
+            name = event["name"].removeprefix("./")  # of a file: absolute, or from its package's folder
+            whole_file = event["nesting"] == 0 and (
+                file if f"/{file}".endswith(f"/{name}") else report.relative(name)
+            )
             test = f"{file or ''}::" + " > ".join([*names[: event["nesting"]], event["name"]])
             if whole_file and file in (None, whole_file):
                 if kind == "fail":
@@ -133,9 +210,9 @@ def _read_node(report: Report, data: bytes) -> None:
     report.whole &= ended
 
 
-def _read_ava(report: Report, text: str) -> None:
+def _read_ava(report: Report, file: str | None, printed: bytes) -> None:
     """Each point is a whole test. Its comments are what the tests logged, and name nothing."""
-    tap.read(report, None, re.sub(r"(?m)^# .*", "", text))
+    tap.read(report, file, re.sub(r"(?m)^# .*", "", printed.decode(errors="replace")))
 
 
 def _read_jest(report: Report, data: bytes) -> None:
@@ -165,23 +242,10 @@ def _test_files(tree: Tree) -> list[str]:
         path
         for path in tree.inventory.files()
         if is_test(path)
-        and path.endswith((".js", ".mjs", ".cjs"))
+        and re.search(r"\.[cm]?[jt]s$", path)
         and not re.search(r"(?:^|/)(?:fixtures|node_modules)/", path)
         and (_NODES_OWN.fullmatch(path) or _NAMES_A_HARNESS.search(tree.read(path)))
     ]
-
-
-def _declared(request: Request) -> Start:
-    return start_of(request.text("package.json"))
-
-
-def _runner_on_disk(request: Request) -> str | None:
-    """For after a run, when its tree may be a copy that is gone."""
-    try:
-        manifest = read_bytes((request.original or request.tree.root) / "package.json", "manifest", MIB)
-    except InputError:
-        return None
-    return start_of(manifest.decode("utf-8-sig", "replace")).runner
 
 
 def _runner_of(argv: Sequence[str]) -> str | None:
@@ -192,10 +256,6 @@ def _runner_of(argv: Sequence[str]) -> str | None:
     return next(filter(None, map(runner_named, words[:3] if "node" not in argv else words)), None)
 
 
-def _installed(request: Request, path: str) -> bool:
-    return ((request.original or request.tree.root) / "node_modules" / path).exists()
-
-
 def _without_reporters(argv: Sequence[str]) -> list[str]:
     return [
         word
@@ -204,17 +264,22 @@ def _without_reporters(argv: Sequence[str]) -> list[str]:
     ]
 
 
-def _coverage_flags(runner: str, watch: Sequence[str], request: Request) -> list[str]:
+def _coverage_flags(runner: str, request: Request, package: str, reports: str) -> list[str]:
     """These two transform the code that they run, so only their own counts fit the source."""
-    folder, globs = (
-        f"{OUTPUT_FOLDER}/istanbul",
-        [re.sub(r"[][(){}*?!+@]", r"\\\g<0>", path) for path in watch],
-    )
+    prefix = package and f"{package}/"
+    watch = [
+        path.removeprefix(prefix) for path in request.watch if _is_script(path) and path.startswith(prefix)
+    ]
+    # Their globs start at a root that the config may put in any folder, as with `rootDir: "src"`.
+    tails = {path[at:] for path in watch for at in (0, *(len(parent) + 1 for parent in parents_of(path)))}
+    globs = [re.sub(r"[][(){}*?!+@]", r"\\\g<0>", path) for path in sorted(tails)]
     if runner == "jest" and watch:
-        ours = ["--coverageReporters=json", f"--coverageDirectory={folder}", "--coverageThreshold={}"]
+        ours = ["--coverageReporters=json", f"--coverageDirectory={reports}", "--coverageThreshold={}"]
         return ["--coverage", *ours, *(f"--collectCoverageFrom={glob}" for glob in globs)]
-    providers = [name for name in ("v8", "istanbul") if _installed(request, f"@vitest/coverage-{name}")]
+    providers = [
+        name for name in ("v8", "istanbul") if installed(request, package, f"@vitest/coverage-{name}")
+    ]
     if runner == "vitest" and watch and providers:
-        ours = ["enabled", f"provider={providers[0]}", "reporter=json", f"reportsDirectory={folder}"]
+        ours = ["enabled", f"provider={providers[0]}", "reporter=json", f"reportsDirectory={reports}"]
         return [f"--coverage.{flag}" for flag in (*ours, "reportOnFailure", *(f"include={g}" for g in globs))]
-    return {"jest": ["--coverage=false"], "vitest": ["--coverage.enabled=false"]}.get(runner, [])
+    return ["--coverage=false" if runner == "jest" else "--coverage.enabled=false"]

@@ -1,9 +1,13 @@
 import os
 import zipfile
 
+import pytest
+
+from prc.model.deadline import Deadline
 from prc.model.finding import Dependency
 from prc.model.suite import Install
-from tests.sandbox.support import run_suite
+from prc.sandbox.suite import infer_kind
+from tests.sandbox.support import run_suite, suite_for
 from tests.support import missing, write
 
 LIBRARY = "<groupId>org.example</groupId><artifactId>words</artifactId><version>1.1</version>"
@@ -23,10 +27,28 @@ public class AppTest {
 }"""
 
 
-def test_maven_runs_offline_with_a_version_from_the_operators_folder(tmp_path, monkeypatch):
+@pytest.fixture
+def debians_plugins(tmp_path, monkeypatch):
     if not os.path.isdir("/usr/share/maven-repo/org/apache/maven/plugins/maven-surefire-plugin"):
         missing("Debian's Maven plug-ins")
     monkeypatch.setenv("HOME", str(write(tmp_path / "home", {})))
+
+
+def test_a_build_in_a_subfolder_runs_beside_one_that_cannot(tmp_path, debians_plugins):
+    files = {
+        "java/pom.xml": POM.replace(f"<dependency>{LIBRARY}</dependency>", ""),
+        "bad/pom.xml": "<project/>",
+    }
+    files |= {"java/src/test/java/app/AppTest.java": TEST, "bad/src/test/java/BadTest.java": ""}
+    suite, tree = suite_for(tmp_path, files, "maven")
+    assert infer_kind(tree, "java") == "maven"
+    run = suite.run(tree, Deadline(120))
+    assert (run.complete, run.tests["app.AppTest::wrong"]) == (True, "failed")
+    assert run.files["app.AppTest::wrong"] == "java/src/test/java/app/AppTest.java"
+    assert suite.rerun_hint("app.AppTest::wrong").startswith("mvn -f java test '-Dtest=app.AppTest#wrong'")
+
+
+def test_maven_runs_offline_with_a_version_from_the_operators_folder(tmp_path, debians_plugins):
     pom = f"<project><modelVersion>4.0.0</modelVersion>{LIBRARY}</project>"
     folder = write(tmp_path / "offline/org/example/words/1.1", {"words-1.1.pom": pom})
     with zipfile.ZipFile(folder / "words-1.1.jar", "w") as jar:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.sandbox.support import both, run_suite
-from tests.support import missing
+from prc.model.deadline import Deadline
+from tests.sandbox.support import both, run_suite, suite_for
+from tests.support import git, missing, write
 
 CALC = """\
 // 😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀
@@ -147,3 +148,54 @@ def test_a_title_that_is_no_text(tmp_path):
     assert run_suite(tmp_path, {"a.js": ""}, "javascript", command=command).tests == {
         "a.js::a > [1, 2]": "passed"
     }
+
+
+def package(folder, script, head=HEAD):
+    files = {"calc.js": CALC, "test/a.test.js": head + CASES, "package.json": manifest(script)}
+    return {f"{folder}/{path}": text for path, text in files.items()}
+
+
+def manifest(script, **fields):
+    return json.dumps({"scripts": {"test": script}, **fields})
+
+
+def test_each_package_of_a_workspace_is_tested_by_its_own_runner(tmp_path):
+    with_modules(tmp_path)
+    imports = 'import assert from "node:assert"; import calc from "../calc.js";'
+    files = package("m", "mocha") | package("a/j", "jest") | package("n", "node --test", HEAD + NODE_TEST)
+    files |= package("v", "vitest --globals", imports) | package("broken", "mocha", "syntax error")
+    files |= {"examples/one/package.json": manifest("mocha")} | {"n/test/empty.js": ""}
+    files["package.json"] = manifest("npm test --workspaces")
+    working = ["a/j", "m", "n", "v"]
+    suite, tree = suite_for(tmp_path, files, "javascript")
+    run = suite.run(tree, Deadline(120), watch=[f"{folder}/calc.js" for folder in working])
+    doubles = [f"{folder}/test/a.test.js::calc > doubles" for folder in working]
+    assert (
+        sorted(test for test in run.tests if test.endswith("doubles") and run.tests[test] == "passed")
+        == doubles
+    )
+    assert {test: run.tests[test] for test in run.tests if "::" not in test} == {
+        "broken/package.json": "error"
+    }
+    assert run.complete
+    assert [run.executed[f"{folder}/calc.js"] & {4, 6, 9} for folder in working] == 4 * [{6}]
+    again = suite.run(tree, Deadline(120), only=doubles[:1])
+    assert set(again.files.values()) == {"a/j/test/a.test.js"}
+    assert suite.rerun_hint(doubles[0]) == "env -C a/j npx jest ./test/a.test.js"
+
+
+def test_lines_are_measured_below_the_root_that_jest_is_given(tmp_path):
+    with_modules(tmp_path)
+    files = {"src/calc.js": CALC, "src/a/a.test.js": HEAD + CASES}
+    files["package.json"] = manifest("jest", jest={"rootDir": "src"})
+    assert run_suite(tmp_path, files, "javascript", watch=["src/calc.js"]).executed["src/calc.js"] & {
+        4,
+        6,
+    } == {6}
+
+
+def test_the_flags_for_an_ignored_build_are_spelled_out(tmp_path):
+    files = {"test/a.js": 'require("..")', "dist/a.js": "", "src/a.js": "", ".gitignore": "dist\n"}
+    files["package.json"] = manifest("node --test", main="./dist/a.js", files=["src", "absent", "../project"])
+    git(write(tmp_path / "project", files), "init")
+    assert b"give: --verifier-mount=dist\n" in run_suite(tmp_path, {}, "javascript").log

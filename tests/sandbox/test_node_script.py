@@ -22,7 +22,8 @@ def test_variables_and_loading_flags_are_kept():
         "jest", ("a",), ("TZ=UTC",), ("--experimental-vm-modules",), "node_modules/jest/bin/jest.js"
     )
     plain = start("node build.js && A=1 node --import tsx --experimental-test-coverage --test")
-    assert plain == Start(variables=("A=1",), node_flags=("--import", "tsx"))
+    assert plain == Start(variables=("A=1",), node_flags=("--import", "tsx"), program="node")
+    assert start("A=1 tsx --test test/*.ts") == plain
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.tree import Tree
 from prc.paths import innermost, language_of, name_of, suffix_of
 from prc.tree.copy import write_copy
+from prc.tree.node_build import mount_advice
 from prc.tree.snapshot import Snapshot
 
 _CONFIG = re.compile(r"eslint\.config\.[cm]?[jt]s|\.eslintrc(?:\.\w+)?")
@@ -125,7 +126,9 @@ class Eslint(Adapter):
             result = self._sandbox().run(job, deadline)
             done = result.process
             if done.ending != "exited" or done.exit_code not in (0, 1):
-                raise UnavailableError(f"eslint, in the sandbox, {process.complaint(done)}")
+                mounts = mount_advice(tree, self.baseline.root, done.stderr)
+                advice = f"\nprc: {mounts}" if mounts else ""
+                raise UnavailableError(f"eslint, in the sandbox, {process.complaint(done)}{advice}")
             for file in report_of("eslint", done, result.outputs.get("report.json", b"")):
                 yield file["filePath"].removeprefix(f"{result.workspace}/"), file["messages"]
 

@@ -10,7 +10,7 @@ from prc.model.sandbox import SandboxOptions
 from prc.sandbox.choose import open_sandbox
 from prc.tree import snapshot
 from tests.detect.scanners.support import candidate, fixed, labels, opened, scan, text_at
-from tests.support import need, picture, tree_of, write
+from tests.support import git, need, picture, tree_of, write
 
 RULES = "{rules: {'prefer-const': 'error', 'no-useless-escape': 'warn', 'no-eval': 'error', eqeqeq: 1}}"
 CONFIG = f"export default [{{ignores: ['old/']}}, {RULES}];\n"
@@ -127,3 +127,11 @@ def test_a_loose_comparison_with_null_is_not_made_strict(tmp_path):
         True,
         True,
     ]
+
+
+def test_a_config_that_loads_an_ignored_build_gets_the_flag_for_it(tmp_path):
+    files = {"eslint.config.mjs": "import './dist/a.js';", "dist/a.js": "", ".gitignore": "dist\n"}
+    git(write(tmp_path, {**files, "package.json": '{"files": ["dist"]}'}), "init")
+    tree = tree_of(tmp_path, {})
+    with pytest.raises(UnavailableError, match=r"give: --verifier-mount=dist$"):
+        scan(eslint(tree), tree)
