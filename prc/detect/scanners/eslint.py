@@ -8,7 +8,7 @@ from typing import Any
 
 from prc import process, scratch
 from prc.detect.scanners.adapter import Adapter, Results, Setup
-from prc.detect.scanners.eslint_versions import Version, oldest_nodes, too_new
+from prc.detect.scanners.eslint_versions import Version, as_written, oldest_nodes, too_new
 from prc.detect.scanners.positions import ANY_NEWLINE, Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
 from prc.errors import InputError, UnavailableError
@@ -28,6 +28,9 @@ _LEGACY = re.compile(r"eslintrc[^/]*$|\.(?:json|ya?ml)$")
 _COMPONENTS = (".vue", ".svelte", ".astro")
 _FLAT_SINCE = 9  # the major version
 _OWN_SCRIPT = "node_modules/eslint/bin/eslint.js"
+_RULES_FOLDER = "/tmp/prc-rules"
+# A config finds its plug-ins from its own folder, so one from outside gets the project's beside it.
+_PLACE_RULES = f'cp -R {INPUT_FOLDER} {_RULES_FOLDER} && ln -s "$PWD/node_modules" {_RULES_FOLDER}; exec "$@"'
 _SUPPRESSIONS = "eslint-suppressions.json"
 _NEWLINE = ANY_NEWLINE + rb"|\xe2\x80[\xa8\xa9]"  # U+2028 and U+2029 end a line too
 _EVALUATES_TEXT = ("no-eval", "no-implied-eval", "no-new-func", "no-script-url")
@@ -58,6 +61,8 @@ class Eslint(Adapter):
         if len(setup.rules) > 1:
             raise InputError("eslint takes one config; give --rules once")
         self._argv += [f"--config={self._visible(setup.rule_path(value))}" for value in setup.rules]
+        if self._inputs:
+            self._argv[:0] = ["sh", "-c", _PLACE_RULES, "sh"]
         self._folders = ("",) if setup.rules else _configured_folders(self.baseline)
         if not setup.rules and script != _OWN_SCRIPT:
             _require_flat_config(self.baseline, self._version)
@@ -98,7 +103,7 @@ class Eslint(Adapter):
             self._mounts.append(given)
             return str(configs[0])
         self._inputs[given.name] = read_bytes(given, "--rules file", 16 * MIB)
-        return f"{INPUT_FOLDER}/{given.name}"
+        return f"{_RULES_FOLDER}/{given.name}"
 
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
         results.version = self._version
@@ -112,13 +117,16 @@ class Eslint(Adapter):
                 self._add(messages, path, positions, results)
 
     def _add(self, messages: Any, path: str, positions: Callable[[str], Positions], results: Results) -> None:
+        oldest = innermost(self._oldest, path)
+        if any(too_new(message.get("ruleId") or "", path, oldest) for message in messages):
+            oldest = oldest and as_written(oldest, path, positions(path).data)
         for message in messages:
             if _ABOUT_A_COMMENT.match(message["message"]):
                 continue
             if message.get("fatal"):
                 results.unreadable.setdefault(path, f"line {message.get('line')}: {message['message']}")
             else:
-                results.findings.append(_finding(message, positions(path), innermost(self._oldest, path)))
+                results.findings.append(_finding(message, positions(path), oldest))
 
     def _lint(self, tree: Tree, paths: list[str], deadline: Deadline) -> Iterator[tuple[str, Any]]:
         for batch in batches(paths):

@@ -3,6 +3,7 @@
 import json
 import re
 
+from prc import syntax
 from prc.model.tree import Tree
 from prc.paths import name_of
 
@@ -24,6 +25,8 @@ _NEEDS = {
     (17, 0): "unicorn/prefer-structured-clone",
 }
 _NEEDED_BY = {rule: version for version, rules in _NEEDS.items() for rule in rules.split()}
+_FIRST_WITH_ES2015, _WHOLE_ES2015 = (4, 0), (6, 0)
+_ES2015 = {"let", "arrow_function", "template_string", "class_declaration"}
 _BOUND = re.compile(r"(<=?|- )?\s*v?(\d{1,3})(?:\.(\d{1,3}))?[\w.*+]*")
 
 
@@ -36,14 +39,18 @@ def oldest_nodes(baseline: Tree) -> dict[str, Version | None]:
     return floors
 
 
+def as_written(oldest: Version, path: str, source: bytes) -> Version:
+    """A file that the oldest Node could not even parse is compiled for it, so ES2015 is open to that file."""
+    root = syntax.parse(path, source) if oldest < _FIRST_WITH_ES2015 else None
+    return _WHOLE_ES2015 if root and any(node.type in _ES2015 for node in syntax.walk(root)) else oldest
+
+
 def too_new(rule: str, path: str, oldest: Version | None) -> str | None:
     """Why a rule is not for that file. Only plain JavaScript reaches Node as it is written."""
     needed = _NEEDED_BY.get(rule)
     if not (oldest and needed and oldest < needed and path.endswith((".js", ".cjs"))):
         return None
-    return "its remedy needs Node {}.{}, and engines.node in package.json admits {}.{}".format(
-        *needed, *oldest
-    )
+    return "its remedy needs Node {}.{}, and engines.node in package.json admits older ones".format(*needed)
 
 
 def _floor(manifest: bytes) -> Version | None:

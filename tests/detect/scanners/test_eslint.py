@@ -102,13 +102,16 @@ def test_an_eslintrc_asks_for_the_projects_own_eslint(tmp_path):
 def test_no_fix_is_offered_that_the_declared_node_lacks(tmp_path):
     ranges = {"": "^18 || >= 0.10.3", "new/": ">=6 <9", "any/": "*", "span/": "8 - 10", "top/": "<= 4"}
     files = {f"{at}package.json": json.dumps({"engines": {"node": text}}) for at, text in ranges.items()}
-    files |= {"eslint.config.mjs": CONFIG, "a.mjs": LET} | {f"{at}a.js": LET for at in ranges}
+    files |= {f"{at}a.js": "var let_ = 'let';" for at in ranges} | {"a.mjs": "var a;"}
+    files |= {
+        "eslint.config.mjs": "export default [{rules: {'no-var': 2}}];",
+        "compiled.js": "var f = () => 1;",
+    }
     tree = tree_of(tmp_path, files)
     findings = {finding.path: finding for finding in scan(eslint(tree), tree).findings}
-    assert {path for path in findings if findings[path].suggestion} == {"a.mjs", "new/a.js", "span/a.js"}
-    assert findings["a.js"].inapplicable.endswith(
-        "needs Node 6.0, and engines.node in package.json admits 0.10"
-    )
+    offered = {path for path in findings if findings[path].suggestion}
+    assert offered == {"a.mjs", "new/a.js", "span/a.js", "compiled.js"}
+    assert "needs Node 6.0, and engines.node in package.json admits older" in findings["a.js"].inapplicable
 
 
 def test_comments_for_another_config_are_no_findings_and_leave_the_file_scanned(tmp_path):
@@ -135,3 +138,10 @@ def test_a_config_that_loads_an_ignored_build_gets_the_flag_for_it(tmp_path):
     tree = tree_of(tmp_path, {})
     with pytest.raises(UnavailableError, match=r"give: --verifier-mount=dist$"):
         scan(eslint(tree), tree)
+
+
+def test_a_config_from_outside_finds_the_projects_plug_ins(tmp_path):
+    rules = write(tmp_path / "outside", {"rules.mjs": "export { default } from 'shared';"}) / "rules.mjs"
+    files = {"a.js": LET, "node_modules/shared/index.js": f"module.exports = [{RULES}];"}
+    tree = tree_of(tmp_path / "project", files)
+    assert labels(scan(eslint(tree, rules=(str(rules),)), tree)) == ["prefer-const at a.js:1"]
