@@ -71,7 +71,8 @@ def fix(tree: Path) -> prc.Run:
 def report_yield(name: str, tree: Path) -> None:
     with scratch.folder() as new:
         os.environ["PRC_STATE_DIR"] = str(new / "state")
-        broken = all_at_once(tree, new)
+        already = failures(copy_of(tree, new / "untouched"))
+        broken = all_at_once(tree, new) - already
         before = findings(tree)
         cleared = (before - findings(new / "copy")).total()
         run = fix(tree)
@@ -83,7 +84,7 @@ def report_yield(name: str, tree: Path) -> None:
             if o.reason_code not in ("test_file", "no_fix")
         )
         share = f"{ours} ({ours / cleared:.0%})"
-        row(name, cleared, broken, share, failures(result), run.testing.full_runs, dict(left))
+        row(name, cleared, broken, share, failures(result) - already, run.testing.full_runs, dict(left))
 
 
 def report_time(name: str, tree: Path) -> None:
