@@ -24,7 +24,9 @@ _SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.tom
 # Where a project names its Django settings, the one for tests first.
 _DJANGO_STARTERS = ("runtests.py", "run_tests.py", "tox.ini", "manage.py")
 _DJANGO_SETTINGS = re.compile(
-    rb"""^[^#\n]*?DJANGO_SETTINGS_MODULE(?:["']\]?\s*+[,=]\s*+["']| *+= *+)([\w.]++)["'\r\n]""", re.M
+    rb"""^[^#\n]*?(?:DJANGO_SETTINGS_MODULE(?:["']\]?\s*+[,=]\s*+["']| *+= *+)|--settings[= ])"""
+    rb"""([\w.]++)(?:["'\s]|\Z)""",
+    re.M,
 )
 _NEEDS_PYTEST = re.compile(
     rb"^\s*(?:import|from) pytest\b|^(?:async )?def test|^class Test\w*(?:\(object\))?:", re.M

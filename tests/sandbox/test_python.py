@@ -474,3 +474,12 @@ def test_a_project_that_runs_unittest_may_have_a_helper_named_like_a_test(tmp_pa
     }
     suite, tree = suite_for(tmp_path, files, verifier_env=bare_environment(tmp_path))
     assert suite.run(tree, Deadline(60)).complete
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["commands = django-admin test --settings=conf {posargs}", "setenv = DJANGO_SETTINGS_MODULE = conf"],
+)
+def test_the_settings_that_tox_names_come_before_those_of_manage_py(line, tmp_path):
+    files = {**DJANGO, "manage.py": DJANGO["manage.py"].replace("conf", "live"), "tox.ini": line}
+    assert run_suite(tmp_path, files).execution.counts["passed"] == 2
