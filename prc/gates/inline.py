@@ -1,9 +1,12 @@
 """Code whose line is executed without it: a body that starts on the line of its header."""
 
+import re
+
 from prc import syntax
 
 _BODY_FIELDS = ("body", "consequence", "alternative")
 _TERNARIES = ("ternary_expression", "conditional_expression")
+_ELSE_IF = re.compile(rb"[ \t}]*else[ \t]+if\b")  # such a line is measured by its own condition
 _CALLED_AT_ONCE = ("comprehension", "generator_expression", "class_definition", "class_declaration")
 
 
@@ -17,7 +20,9 @@ class InlineBodies:
         """Whether the byte at `offset` is in such a body, and on that line."""
         line_start = self._source.rfind(b"\n", 0, offset) + 1
         node = self._root and self._root.descendant_for_byte_range(offset, offset + 1)
-        while node and (parent := node.parent) and node.start_byte > line_start:
+        else_if = _ELSE_IF.match(self._source, line_start)
+        first = else_if.end() if else_if else line_start
+        while node and (parent := node.parent) and node.start_byte > first:
             is_body = any(parent.child_by_field_name(field) == node for field in _BODY_FIELDS)
             inline = self._source[line_start : node.start_byte].strip() and offset >= node.start_byte
             opens_here = (

@@ -9,7 +9,9 @@ from urllib.parse import unquote
 from prc.sandbox.report import Report
 
 _ISTANBUL = re.compile(r"istanbul[^/]*/coverage-final\.json")
-_LINE_OF_CODE = re.compile(r"^[\ufeff \t)\]};,]*(?!//|/\*|\*)([^\ufeff\s)\]};,])", re.M)
+_LINE_OF_CODE = re.compile(
+    r"^[\ufeff \t)\]};,]*(?:else[ \t]+(?=if\b))?(?!//|/\*|\*)([^\ufeff\s)\]};,])", re.M
+)
 
 
 def read_istanbul(report: Report) -> None:

@@ -18,8 +18,9 @@ from prc.sandbox.node_script import Start, runner_named
 from prc.sandbox.report import Report, Request, events, probe
 from prc.tree.node_build import mount_advice
 
+# One word each: a config that reads the command line would take a second word for a test file.
 _FLAGS = {
-    "mocha": ("--reporter", f"{INPUT_FOLDER}/mocha-reporter.cjs", "--no-bail", "--exit"),
+    "mocha": (f"--reporter={INPUT_FOLDER}/mocha-reporter.cjs", "--no-bail", "--exit"),
     "jest": ("--ci", "--runInBand", "--json", "--cacheDirectory=/tmp/jest", "--watchman=false"),
     "vitest": ("--run", "--reporter=json", "--no-cache"),
     "ava": ("--tap", "--no-fail-fast"),
@@ -157,10 +158,11 @@ def _read_packages(report: Report, packages: dict[str, Start]) -> None:
     for folder, printed in started.items():
         if packages[folder].runner == "ava":
             _read_ava(report, manifest_in(folder), printed)
-        report.log.append(printed.decode(errors="replace"))
+        report.log += [printed.decode(errors="replace")] if printed else []
     reported = {parent for file in report.files.values() for parent in parents_of(file)}
-    for folder in filter(None, started.keys() - reported):
+    for folder in sorted(started.keys() - {*reported, ""}):
         report.add(manifest_in(folder), "error", manifest_in(folder))
+        report.log.append(f"prc: the runner of {manifest_in(folder)} reported no test")
 
 
 def _advice(report: Report, packages: dict[str, Start]) -> list[str]:

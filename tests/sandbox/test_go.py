@@ -117,3 +117,9 @@ def test_another_module_vouches_only_for_the_copy_that_it_uses(setting, vendor, 
     files = within("calc", library) | within("app", {**app, "a_test.go": f"package app\n{test}"})
     run = run_suite(tmp_path, files, "go", watch=["calc/calc.go"])
     assert (run.tests, run.executed) == ({"app::TestUses": "passed"}, {"calc/calc.go": lines})
+
+
+def test_an_else_if_is_executed_only_when_its_condition_is(tmp_path):
+    chain = "if n == 0 {\nn++\n} else if n == 1 {\nn++\n} else if n == 2 {\nn++\n}\n"
+    files = PROJECT | {"calc.go": f"package calc\nfunc Double(n int) {{\n{chain}}}\n"}
+    assert run_suite(tmp_path, files, "go", watch=["calc.go"]).executed == {"calc.go": {2, 3, 5, 6}}

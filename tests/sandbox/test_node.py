@@ -199,3 +199,25 @@ def test_the_flags_for_an_ignored_build_are_spelled_out(tmp_path):
     files["package.json"] = manifest("node --test", main="./dist/a.js", files=["src", "absent", "../project"])
     git(write(tmp_path / "project", files), "init")
     assert b"give: --verifier-mount=dist\n" in run_suite(tmp_path, {}, "javascript").log
+
+
+def test_a_mocha_config_that_reads_the_command_line_finds_no_file_of_ours(tmp_path):
+    with_modules(tmp_path)
+    config = 'const named = process.argv.slice(2).filter((word) => !word.startsWith("-"));\n'
+    config += 'module.exports = { spec: named.length ? named : ["spec/*.js"] };'
+    files = {
+        "calc.js": CALC,
+        "spec/a.js": HEAD + CASES,
+        ".mocharc.cjs": config,
+        "package.json": manifest("mocha"),
+    }
+    check(run_suite(tmp_path, files, "javascript", watch=["calc.js"]), "spec/a.js")
+
+
+@pytest.mark.parametrize("script", ["mocha", "jest"])
+def test_an_else_if_is_executed_only_when_its_condition_is(script, tmp_path):
+    with_modules(tmp_path)
+    chain = "exports.f = (n) => {\nif (n == 0) {\nn++;\n} else if (n == 1) {\nn++;\n} else if (n == 2) {\nn++;\n}\n};"
+    files = {"a.js": chain, "test/a.test.js": 'it("a", () => require("../a.js").f(1));'}
+    run = run_suite(tmp_path, {**files, "package.json": manifest(script)}, "javascript", watch=["a.js"])
+    assert run.executed["a.js"] & {2, 3, 4, 5, 6, 7} == {2, 4, 5}
