@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
+from prc.sandbox import source_maps
 from prc.sandbox.report import Report
 
 _ISTANBUL = re.compile(r"istanbul[^/]*/coverage-final\.json")
@@ -29,14 +30,18 @@ def read_istanbul(report: Report) -> None:
 
 
 def read_v8(report: Report) -> None:
-    """Add what each process ran, unless a watched file was transformed, so that offsets mean nothing."""
+    """Add what each process ran, unless a watched file was transformed with no map of its offsets."""
     watch, processes = report.request.watch, []
-    for data in report.outputs("v8/"):
+    for coverage in map(json.loads, report.outputs("v8/")):
+        maps = coverage.get("source-map-cache", {})
         loaded = {
-            report.relative(unquote(script["url"].removeprefix("file://"))): script["functions"]
-            for script in json.loads(data)["result"]
+            report.relative(unquote(script["url"].removeprefix("file://"))): (
+                script["functions"],
+                maps.get(script["url"]),
+            )
+            for script in coverage["result"]
         }
-        lines = {path: _v8_lines(loaded[path], report, path) for path in watch if path in loaded}
+        lines = {path: _v8_lines(*loaded[path], report, path) for path in watch if path in loaded}
         if None in lines.values():
             return
         processes.append((loaded, {path: numbers or [] for path, numbers in lines.items()}))
@@ -53,19 +58,33 @@ def _code_starts(text: str) -> Iterator[tuple[int, int]]:
             yield number, match.start(1)
 
 
-def _v8_lines(functions: list[dict[str, Any]], report: Report, path: str) -> list[int] | None:
+def _v8_lines(
+    functions: list[dict[str, Any]], source_map: Any, report: Report, path: str
+) -> list[int] | None:
     """Ranges nest, and the innermost has the count. Offsets are in UTF-16 units."""
     source = report.request.tree.read(path).decode(errors="replace")
     text = re.sub("[\U00010000-\U0010ffff]", "__", source)
     ranges = [(r["startOffset"], r["endOffset"], r["count"]) for f in functions for r in f["ranges"]]
     size = max(end for _, end, _ in ranges)
-    if size != len(text) and size != len(text := text.removeprefix("\ufeff")):
+    text = text if size == len(text) else text.removeprefix("\ufeff")
+    places = _own_places(text) if size == len(text) else source_maps.places(source_map, size)
+    if places is None:
         return None
     ran = bytearray(size)
     for start, end, count in sorted(ranges, key=lambda span: span[0] - span[1]):
         ran[start:end] = bytes([count > 0]) * len(range(size)[start:end])
+    return [number for number, column in _code_starts(text) if _ran(places.get(number, []), column, ran)]
+
+
+def _own_places(text: str) -> source_maps.Places:
     offsets = [0, *(match.end() for match in re.finditer("\n", text))]
-    return [number for number, column in _code_starts(text) if ran[offsets[number - 1] + column]]
+    return {number: [(column, offsets[number - 1] + column)] for number, column in _code_starts(text)}
+
+
+def _ran(places: list[tuple[int, int]], start: int, ran: bytearray) -> bool:
+    """Whether a line's first code ran, in each place that a loader has put it."""
+    first = min((column for column, _ in places if column >= start), default=None)
+    return first is not None and all(any(ran[at : at + 1]) for column, at in places if column == first)
 
 
 def _istanbul_lines(spans: list[tuple[dict[str, Any], int]], text: str) -> list[int]:

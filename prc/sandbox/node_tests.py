@@ -161,8 +161,28 @@ def _read_packages(report: Report, packages: dict[str, Start]) -> None:
         report.log += [printed.decode(errors="replace")] if printed else []
     reported = {parent for file in report.files.values() for parent in parents_of(file)}
     for folder in sorted(started.keys() - {*reported, ""}):
-        report.add(manifest_in(folder), "error", manifest_in(folder))
-        report.log.append(f"prc: the runner of {manifest_in(folder)} reported no test")
+        if any(
+            path.startswith(f"{folder}/") and is_test(path) for path in report.request.tree.inventory.files()
+        ):
+            report.add(manifest_in(folder), "error", manifest_in(folder))
+    if started and not report.request.only:
+        _require_a_pass(report, packages)
+
+
+def _require_a_pass(report: Report, packages: dict[str, Start]) -> None:
+    """The tests of its neighbours say nothing of a change to a package whose own tests all fail."""
+    owners = {folder and f"{folder}/": folder for folder in packages}
+    outcomes = defaultdict(set)
+    for test, file in report.files.items():
+        outcomes[innermost(owners, file)].add(report.tests[test])
+    watched = {innermost(owners, path) for path in report.request.watch if _is_script(path)}
+    if dead := [
+        f for f in sorted(watched) if f and outcomes[f] - {"skipped"} and "passed" not in outcomes[f]
+    ]:
+        report.whole = False
+        report.log.append(
+            f"prc: no test passes in {', '.join(dead)}. Mend that, or name it in components.exclude"
+        )
 
 
 def _advice(report: Report, packages: dict[str, Start]) -> list[str]:

@@ -221,3 +221,23 @@ def test_an_else_if_is_executed_only_when_its_condition_is(script, tmp_path):
     files = {"a.js": chain, "test/a.test.js": 'it("a", () => require("../a.js").f(1));'}
     run = run_suite(tmp_path, {**files, "package.json": manifest(script)}, "javascript", watch=["a.js"])
     assert run.executed["a.js"] & {2, 3, 4, 5, 6, 7} == {2, 4, 5}
+
+
+def test_a_change_is_not_judged_by_the_tests_of_other_packages_alone(tmp_path):
+    files = package("good", "node --test", HEAD + NODE_TEST) | package("bad", "node --test", "syntax error")
+    run = run_suite(tmp_path, files, "javascript", watch=["bad/calc.js"])
+    assert ("passed" in run.tests.values(), run.complete) == (True, False)
+    assert b"prc: no test passes in bad" in run.log
+
+
+@pytest.mark.parametrize(("source_maps", "lines"), [("inline", {3, 6}), (False, None)])
+def test_a_transformed_file_is_measured_through_its_source_map(source_maps, lines, tmp_path):
+    with_modules(tmp_path)
+    options = json.dumps({"compact": True, "sourceMaps": source_maps})
+    loader = f"""const transform = (code) => require("@babel/core").transformSync(code, {options}).code;
+require("pirates").addHook(transform, {{ matcher: (path) => path.endsWith("calc.js") }});"""
+    files = {"calc.js": CALC, "loader.js": loader, "test/a.js": HEAD + CASES}
+    files["package.json"] = manifest("mocha -r ./loader.js")
+    run = run_suite(tmp_path, files, "javascript", watch=["calc.js"])
+    assert run.complete
+    assert (run.executed and run.executed["calc.js"] & {3, 4, 6, 9}) == lines
