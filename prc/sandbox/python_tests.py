@@ -1,5 +1,6 @@
 """pytest, through a plug-in that is handed to it in the sandbox, or unittest where that is enough."""
 
+import contextlib
 import json
 import re
 import shlex
@@ -10,10 +11,12 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from prc.errors import SourceChangedError
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.tree import Tree
 from prc.paths import is_test, name_of, parents_of
 from prc.sandbox.report import Report, Request, events, probe
+from prc.tree.snapshot import Snapshot
 from prc.tree.walk import IGNORED
 
 _TEST_FILE = re.compile(r"(?:test_.*|.*_test|tests?)\.py")
@@ -63,16 +66,23 @@ def command(request: Request) -> tuple[str, ...]:
 
 
 def hint(test: str, request: Request | None) -> list[str]:
-    """How a person runs one test."""
+    """How a person runs one test. The request's copy may be gone by now, so this reads the original."""
+    without_pytest = None
+    if request and request.original:
+        with contextlib.suppress(SourceChangedError):  # the change brought a test of its own
+            without_pytest = _unittest_hint(test, Snapshot(request.original, request.tree.inventory))
+    return without_pytest or ["python", "-m", "pytest", f"./{test}" if test.startswith("-") else test]
+
+
+def _unittest_hint(test: str, tree: Tree) -> list[str] | None:
     path, *names = test.split("::")
-    if request and not _is_set(request.tree, rb"pytest") and path in (files := _unittest_files(request.tree)):
-        if django := _django(request.tree, files):
-            dotted = path.removeprefix(f"{django.folder}/").removesuffix(".py").replace("/", ".")
-            places = [f"--settings={django.settings}", f"--pythonpath={django.folder}"]
-            return ["python", "-m", "django", "test", *places, ".".join([dotted, *names])]
-        if names and not path.startswith("-"):
-            return ["python", "-m", "unittest", path, "-k", "*." + ".".join(names)]
-    return ["python", "-m", "pytest", f"./{test}" if test.startswith("-") else test]
+    if path.startswith("-") or _is_set(tree, rb"pytest") or path not in (files := _unittest_files(tree)):
+        return None
+    if django := _django(tree, files):
+        dotted = path.removeprefix(f"{django.folder}/").removesuffix(".py").replace("/", ".")
+        places = [f"--settings={django.settings}", f"--pythonpath={django.folder}"]
+        return ["python", "-m", "django", "test", *places, ".".join([dotted, *names])]
+    return ["python", "-m", "unittest", path, *(["-k", "*." + ".".join(names)] if names else [])]
 
 
 def arm(job: Job, request: Request) -> Job:

@@ -20,6 +20,7 @@ from prc.sandbox.suite import Suite, infer_kind
 from prc.sandbox.toolchains import python_environment
 from prc.tree import snapshot
 from prc.tree.copy import write_copy
+from prc.tree.workbench import scratch_copy
 from tests.sandbox.support import both, options_for, run_suite, suite_for
 from tests.support import missing, tree_of, write
 
@@ -483,3 +484,10 @@ def test_a_project_that_runs_unittest_may_have_a_helper_named_like_a_test(tmp_pa
 def test_the_settings_that_tox_names_come_before_those_of_manage_py(line, tmp_path):
     files = {**DJANGO, "manage.py": DJANGO["manage.py"].replace("conf", "live"), "tox.ini": line}
     assert run_suite(tmp_path, files).execution.counts["passed"] == 2
+
+
+def test_a_hint_outlives_the_copy_that_was_tested(tmp_path):
+    suite, tree = suite_for(tmp_path, {"calc.py": CALC, "test_a.py": UNIT, "setup.cfg": ""})
+    with scratch_copy(tree, Change(())) as copy:
+        suite.run(copy, Deadline(60))
+    assert "Ran 1 test" in rerun(suite, tree, "test_a.py::Case::test_pass")
