@@ -61,7 +61,7 @@ def hand_over(session: Session, finding: Finding) -> Refusal | None:
     path = finding.path or ""
     if not session.original.inventory.has_file(path):
         return Refusal("no_location", "it names no file of the project")
-    if finding.category != "dependency" and is_judge(path) and not hard_stop(finding):
+    if is_judge(path) and finding.category not in ("dependency", "secret", "cryptography"):
         return Refusal("test_file", "tests and their configuration are the judge, so prc does not edit them")
     if session.policy.sensitive.match(path):
         return Refusal("sensitive_path", "the config marks this path as sensitive; fix and review it by hand")

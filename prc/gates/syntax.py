@@ -23,8 +23,9 @@ def _problem(oldest: tuple[int, int] | None, case: Case, path: str) -> Verdict |
         if not parse_error(path, new):
             return None
         if parse_error(path, old):
+            way = ". If that is newer syntax, run prc on a newer Python" if path.endswith(".py") else ""
             return inconclusive(
-                "unparsed", f"is in {path}, which prc cannot parse even before the fix", place
+                "unparsed", f"is in {path}, which prc cannot parse even before the fix{way}", place
             )
     if path.endswith(".py") and oldest and oldest > sys.version_info[:2]:
         why = f"may use syntax of Python {oldest[0]}.{oldest[1]}; run prc on that version to check it"

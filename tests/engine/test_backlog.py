@@ -307,7 +307,7 @@ def test_selection_suppression_and_what_goes_to_a_human(tmp_path):
         ("a.py", "b.py", "auth/login.py", "vendor/v.py", "old/o.py", "pay/p.py", "locked/l.py"), unused
     )
     root = project(
-        tmp_path, files | {"test_a.py": "import sys, a\ndef test(): assert a", "two.py": "import os, re\n"}
+        tmp_path, files | {"test_auth.py": "import sys, a\ndef test(): assert a", "two.py": "import os, re\n"}
     )
     found = {f.label + f.summary[1:3]: f.id for f in prc.scan(root, scanners="ruff", rules="F401").findings}
     config = f"""
@@ -324,7 +324,7 @@ def test_selection_suppression_and_what_goes_to_a_human(tmp_path):
         ("b.py", "suppressed", "suppressed"),
         ("locked/l.py", "skipped", "protected_path"),
         ("pay/p.py", "manual", "sensitive_path"),
-        ("test_a.py", "skipped", "test_file"),
+        ("test_auth.py", "skipped", "test_file"),
         ("two.py", "skipped", "shared_edit"),
         ("two.py", "suppressed", "suppressed"),
         ("vendor/v.py", "skipped", "not_own_source"),

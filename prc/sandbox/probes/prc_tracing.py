@@ -85,21 +85,23 @@ class Tracer(Lines):
 
     def __init__(self, watch, each_test):
         super().__init__(watch, each_test)
-        self.functions = {}  # id of code -> (code, its lines)
-        self.tracers = tracers = {}  # id of code -> its trace function, or None once all its lines have run
-        lines_of, tracer_for = self.lines_of, self.tracer_for
+        self.functions = {}  # id of code -> (code, its lines); holding the code keeps its id its own
+        self.tracers = tracers = {}  # id of code -> its trace function, or None if no line of it is wanted
 
         def call(frame, event, arg):
-            code = frame.f_code
-            if id(code) in tracers:
-                return tracers[id(code)]
-            return None if lines_of(code.co_filename) is None else tracer_for(code)
+            try:
+                return tracers[id(frame.f_code)]
+            except KeyError:
+                return self.tracer_for(frame.f_code)
 
         self.call = call
         threading.settrace(call)
 
     def tracer_for(self, code):
         key = id(code)
+        if self.lines_of(code.co_filename) is None:
+            self.functions[key], self.tracers[key] = (code, ()), None
+            return None
         if key not in self.functions:
             starts = {line for _, line in dis.findlinestarts(code) if line}
             self.functions[key] = code, (starts - {code.co_firstlineno}) or starts
