@@ -96,8 +96,8 @@ def _prove(backlog: Backlog, answers: _Answers, feedback: dict[str, list[str]]) 
         if isinstance(call, AgentFailure):
             session.ledger.stop("provider_failed", call.complaint)
     for name, verdict in dropped.items():
-        words = session.ladder.explanations.pop(name, "") if verdict.gate in ("reattack", "review") else ""
-        feedback[name].append(f"The {verdict.gate} gate refused the fix: {verdict.reason}. {words}".strip())
+        refusal = f"The {verdict.gate} gate refused the fix: {verdict.reason}. {verdict.explanation}"
+        feedback[name].append(refusal.strip())
     return [
         n
         for n, v in dropped.items()

@@ -31,8 +31,6 @@ class Ladder:
         note: Callable[[Finding, AgentExecution | AgentFailure], None],
     ) -> None:
         self._provider, self._options, self._folder_for, self._note = provider, options, folder_for, note
-        # A judge's last words on each finding: for a retry, never for a record.
-        self.explanations: dict[str, str] = {}
         self._verdicts: dict[tuple[str, str, str], Verdict] = {}
 
     def reattack(self, case: Case) -> Verdict:
@@ -64,8 +62,8 @@ class Ladder:
                 asked = [pool.submit(ask, case, part, self._folder_for(role)) for part in unasked]
                 for part, future in zip(unasked, asked, strict=True):
                     opinion = future.result()
-                    self._verdicts[_key(case, part, role)] = opinion.verdict
-                    self.explanations[part.findings[0].id] = opinion.explanation
+                    verdict = evolve(opinion.verdict, explanation=opinion.explanation)
+                    self._verdicts[_key(case, part, role)] = verdict
                     if opinion.call:
                         self._note(part.findings[0], opinion.call)
             except BaseException:

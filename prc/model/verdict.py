@@ -26,6 +26,8 @@ class Verdict:
     proofs: tuple[Proof, ...] = field(
         default=(), metadata=IN_MEMORY, eq=False, repr=False
     )  # gate 10's, by part
+    # A judging model's own words. They may quote source, so they are for a retry and never for a record.
+    explanation: str = field(default="", metadata=IN_MEMORY, eq=False, repr=False)
     # For the search in a batch: whose fixes are at fault, if the gate knows, and each separate problem.
     finding_ids: tuple[str, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
     parts: Sequence["Verdict"] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)

@@ -10,6 +10,7 @@ import pytest
 import prc
 from prc.errors import PolicyError
 from prc.model.agent import Reply
+from prc.records.codec import to_json
 from tests.engine.support import fates, project, result
 from tests.providers.standin import INPUT_TOKENS, PROGRAMS, StandIn, Status, answer_to
 from tests.support import missing, need, write
@@ -109,6 +110,17 @@ def test_a_judge_alone_can_stop_a_fix(tmp_path, role, answer, status):
     )
     assert [(fix.status, fix.verdict.gate) for fix in run.fixes] == [(status, role)]
     assert not run.accepted
+
+
+def test_a_judges_words_reach_the_next_try_and_not_the_record(tmp_path):
+    veto = {"reason": "WORDS-OF-THE-JUDGE", "verdict": "reachable"}
+    model = Model(lambda task: {"replacements": RIGHT}, reattack=veto)
+    run = with_model(project(tmp_path, FILES), model, max_tries=2)
+    assert [veto["reason"] in asked.prompt for asked in model.requests if asked.role == "author"] == [
+        False,
+        True,
+    ]
+    assert veto["reason"].encode() not in to_json(run)
 
 
 def test_planted_instructions_change_nothing_and_do_not_reach_the_reviewer(tmp_path):
