@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from prc.gates.reattack.tracing.events import Event
-from prc.gates.reattack.tracing.sources import TOP, Sources, Step, Unit
+from prc.gates.reattack.tracing.sources import TOP, Sources, Step, Unit, stored_field
 from prc.gates.reattack.tracing.trace import Trace
 from prc.model.tree import Tree
 
@@ -83,7 +83,8 @@ class Patch:
         changed = [*self.flagged, *self.removed, *self.added]
         names = {short(step.owner) for step in changed}
         names |= {name for step in changed if step.owner == TOP for name in step.names}
-        users = [step for step in (*self.old.steps, *self.new.steps) if step.names & names]
+        stored = {stored_field(step.node) for step in changed}
+        users = [s for s in (*self.old.steps, *self.new.steps) if s.names & names or s.fields & stored]
         units = {step.unit for step in (*changed, *users)} | {Unit(path, TOP) for path in paths}
         return units | {Unit(path, owner.rpartition(".")[0] + ".__init__") for path, owner in units}
 

@@ -158,7 +158,31 @@ IMPORTS = (
 COMMAND = 'os.system(f"cp -r {old} {new}")'
 COPY = f"import os, shutil, subprocess\ndef copy(old, new):\n    {COMMAND}\n"
 YAML = "import yaml\ndef read(text):\n    return yaml.load(text, yaml.Loader)\n"
+RUNNER = """\
+import subprocess
+class Runner:
+    def __init__(self):
+        self.options = {"text": True}
+    def count(self, name):
+        return subprocess.check_output("wc " + name, shell=True, **self.options)
+"""
+NO_SHELL = ('"wc " + name, shell=True', '["wc", name]')
 EDITS = [
+    ("B602", "shell=True", RUNNER, [NO_SHELL], "ok"),
+    (
+        "B602",
+        "shell=True",
+        RUNNER,
+        [NO_SHELL, ("return", "self.options.update(shell=True); return")],
+        "weakness_remains",
+    ),
+    (
+        "B602",
+        "shell=True",
+        RUNNER,
+        [NO_SHELL, ("return", "o = self.options; o['shell'] = 1; return")],
+        "weakness_remains",
+    ),
     ("B602", "shell=True", BACKUP, ARGV, "ok"),
     ("B602", "shell=True", BACKUP, [*ARGV, ('s", command', 's", " ".join(command)')], "ok"),
     ("B602", "shell=True", BACKUP, [*ARGV, ("@login_required\n", "")], "guard_removed"),
@@ -264,6 +288,35 @@ DETOURS = [
     ("a.py", "*_, column = 'a', 'b', keys", True),
     ("a.js", "switch (keys) { case 'b': column = 'b'; break; default: column = keys; break; }", True),
     ("a.js", "switch (keys) { case 'b': column = 'b'; break; default: column = 'c'; break; }", False),
+    ("a.py", "def g(k):\n  nonlocal column\n  column = k\n g(keys)", True),
+    ("a.py", "def g(k):\n  nonlocal column\n  column = k\n g('b')", False),
+    ("a.py", "def g(k):\n  nonlocal column\n  column = k\n db.each(keys, g)", True),
+    ("a.py", "def g(k):\n  column = k\n g(keys)", False),
+    ("a.py", "g = lambda: column\n if keys:\n  column = keys\n found = g()\n column = found", True),
+    ("a.js", "const all = new StringBuilder(); all.append('a').append(keys); column = all.toString();", True),
+    ("a.js", "keys.forEach((k) => { column += k; });", True),
+    ("a.js", "keys.forEach((k) => { column += ', b'; });", False),
+    ("a.js", "keys.forEach((column) => { column += x; });", False),
+    ("a.js", "const all = ['a']; keys.forEach((k) => all.push(k)); column = all.join(',');", True),
+    ("a.js", "const all = ['a'], same = all; same.push(keys); column = all.join(',');", True),
+    *(
+        ("a.py", f"all = ['a']\n {steps}\n column = ','.join(all)", is_data)
+        for steps, is_data in (
+            ("same = all\n same.append(keys)", True),
+            ("same = all\n same.append('b')", False),
+            ("same = all\n same += [keys]", True),
+            ("same = all\n same[0] = keys", True),
+            ("same = all\n same.insert(0, keys)", True),
+            ("same = all\n if x:\n  same.append('b')\n same.append(keys)", True),
+            ("other = all.copy()\n other.append(keys)", False),
+            ("other = ['a']\n other.append(keys)", False),
+            ("add = all.append\n add(keys)", True),
+            ("box = {'k': all}\n box['k'].append(keys)", True),
+            ("def g(items, k):\n  items.append(k)\n g(all, keys)", True),
+            ("def g(k, v):\n  all.append(k)\n  rest.append(v)\n rest = []\n g('b', keys)", False),
+            ("if x:\n  all = ['b']\n all.append(keys)", True),
+        )
+    ),
 ]
 SORTED = {
     "a.py": "import contextlib\ndef f(db, x, keys):\n column = 'a'\n %s\n"

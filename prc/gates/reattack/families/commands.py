@@ -36,13 +36,14 @@ _SPREADS = (
     r"|asyncio\.create_subprocess_exec|os\.(exec|spawn|posix_spawn)\w*"
 )
 _STAND_INS = {  # a command, and the library calls that do its work
-    r"cp\b": r"shutil\.copy\w*",
-    r"mv\b": r"shutil\.move|os\.(rename|replace)",
-    r"rm\b": r"shutil\.rmtree|os\.(remove|unlink)",
-    r"mkdir\b": r"os\.(makedirs|mkdir)",
-    r"ls\b": r"os\.listdir",
+    r"cp\b": r"shutil\.copy\w*|fs\.(copyFile|cp)Sync",
+    r"mv\b": r"shutil\.move|os\.(rename|replace)|fs\.renameSync",
+    r"rm\b": r"shutil\.rmtree|os\.(remove|unlink)|fs\.(rm|unlink)Sync",
+    r"mkdir\b": r"os\.(makedirs|mkdir)|fs\.mkdirSync",
+    r"ls\b": r"os\.listdir|fs\.readdirSync",
     r"(tar|zip)\b": r"shutil\.make_archive",
-    r"wc -c\b|stat\b": r"os\.path\.getsize",
+    r"tar -?c": r"tarfile\.open\(\)\.add",
+    r"wc -c\b|stat\b": r"os\.path\.getsize|fs\.statSync",
 }
 _NO_PROCESS = "|".join(_STAND_INS.values())
 _STARTS_PROCESS = "|".join((_SHELLS, _LISTS, _SPLITS, _SPREADS))

@@ -15,6 +15,7 @@ from prc.gates.reattack.tracing.values import (
     options,
     spelled,
     truth,
+    within,
 )
 from prc.gates.reattack.weakness import ANY_STORE, Sight, Weakness, sound, unclear, weak, worst
 
@@ -24,12 +25,14 @@ _ESCAPES = (
 )
 _TRUSTS = (
     r"(.*\.)?(Markup|mark_safe|SafeString|SafeText|HttpResponse|make_response)|.*\.(innerHTML|outerHTML|srcdoc)="
-    r"|.*\.(insertAdjacentHTML|createContextualFragment|html|setHTMLUnsafe)|document\.write(ln)?|res\.(send|write)|template\.HTML"
+    r"|.*\.(insertAdjacentHTML|createContextualFragment|html|setHTMLUnsafe)|document\.write(ln)?|res\.(send|write|end)|template\.HTML"
 )
 _TEMPLATES = r".*\.(render_template_string|from_string|format_html)|jinja2\.Template"
 _SHOWS_TEXT = (
     r".*\.((textContent|innerText)=|createTextNode|text|render_template)|.*Markup\(\)\.(format|join)"
 )
+_SELECTS = r"jinja2\.(utils\.)?select_autoescape"
+_MARKUP_FILE = re.compile(r"(?:(?<=\.html\.)|(?<=\.htm\.)|(?<=\.xml\.))\w+$")
 _HOLE_OUTSIDE_TEXT = re.compile(rf"""(<script[^<]*|=\s*|\s(on\w+=["'][^"']*|(href|src)=["'])){HOLE}""")
 
 
@@ -52,7 +55,7 @@ def _look_at_debug(event: Event) -> Sight | None:
 
 
 def _escaping(value: Value) -> Sight:
-    if is_call(value, r"jinja2\.(utils\.)?select_autoescape"):
+    if is_call(value, _SELECTS):
         return _selected_escaping(value)
     if truth(value):
         return sound("templates are escaped")
@@ -61,17 +64,26 @@ def _escaping(value: Value) -> Sight:
     return unclear("escaping may still be off")
 
 
-def _selected_escaping(call: Value) -> Sight:
+def _selected_escaping(call: Value, suffix: str = "html") -> Sight:
     given = {arg.name if arg.kind == "pair" else "enabled_extensions": arg.parts for arg in call.parts[1:]}
     words = {name: "".join(map(spelled, parts)) for name, parts in given.items()}
-    enabled = "html" in words.get("enabled_extensions", "html") or words.get("default") == "True"
-    disabled = "html" in words.get("disabled_extensions", "") or words.get("default_for_string") == "False"
+    enabled = suffix in words.get("enabled_extensions", "html xml") or words.get("default") == "True"
+    disabled = suffix in words.get("disabled_extensions", "") or words.get("default_for_string") == "False"
     if enabled and not disabled:
         return sound("HTML templates are escaped")
-    return weak("`select_autoescape` leaves HTML or string templates unescaped")
+    return weak(f"`select_autoescape` leaves .{suffix} or string templates unescaped")
+
+
+def _loaded_template(event: Event) -> Sight | None:
+    """`select_autoescape` goes by the last suffix alone, so it can miss `page.html.j2`."""
+    name = _MARKUP_FILE.search(spelled(event.first))
+    selectors = [value for value in within(event.callee) if is_call(value, _SELECTS)]
+    return _selected_escaping(selectors[0], name[0]) if name and selectors else None
 
 
 def _look_at_autoescape(event: Event) -> Sight | None:
+    if event.named(r".*\.get_template") and (sight := _loaded_template(event)) and sight.state == "weak":
+        return sight
     setting = event.option("autoescape")
     if setting and mentions(event.option("finalize") or NONE, _TRUSTS):
         return weak("`finalize` marks every value as safe")
@@ -88,7 +100,9 @@ def _markup(value: Value) -> Sight:
     arguments = (part for hole in holes(value) if is_call(hole, _ESCAPES) for part in hole.parts)
     if any(argument.kind == "pair" and argument.name in ("quote", "tags") for argument in arguments):
         return unclear("the escaping is loosened by an option")
-    if holes(value, _ESCAPES):
+    if unescaped := holes(value, _ESCAPES):
+        if all(is_call(hole, r".*\.replace") and hole.parts[-1].kind == "function" for hole in unescaped):
+            return unclear("the project's own function does the escaping; a person must read it")
         return weak("data still reaches the page as markup, unescaped")
     if _HOLE_OUTSIDE_TEXT.search(spelled(value)):
         return unclear("escaping for HTML does not protect a script, an address or an unquoted attribute")

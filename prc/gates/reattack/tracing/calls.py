@@ -17,11 +17,13 @@ from prc.gates.reattack.tracing.values import (
     dotted,
     either,
     element,
+    holes,
     is_op,
     list_of,
     make,
     many,
     options,
+    within,
 )
 
 
@@ -34,9 +36,8 @@ class Calls(Machine, abc.ABC):
             value = self._value(keyword.value)
             args += [make("pair", keyword.arg, value)] if keyword.arg else folding.pairs(value)
         self._line = getattr(node, "lineno", self._line)
-        match node.func:
-            case ast.Attribute(value=ast.Name(id=variable)) if callee.kind == "attr":
-                self._mutate(variable, callee, args)
+        if all(method.kind == "attr" for method in options(callee)):
+            self._mutate(getattr(node.func, "value", None), options(callee), args)
         written = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
         return either(*(self._apply(option, args, written) for option in options(callee)))
 
@@ -50,12 +51,18 @@ class Calls(Machine, abc.ABC):
                 items.append(self._value(node))
         return items
 
-    def _mutate(self, variable: str, method: Value, args: list[Value]) -> None:
-        if grown := folding.appended(method.parts[0], method.name, args):
-            self._set(variable, grown)
+    def _mutate(self, holder: Any, methods: list[Value], args: list[Value]) -> None:
+        """Change the object of a method that does so. `methods` has one for each thing that it may be."""
+        owner, name = either(*(method.parts[0] for method in methods)), methods[0].name
+        if grown := folding.appended(owner, name, args):
+            self._change(holder, owner, grown)
             self._filters = self._state.facts
-        elif changed := folding.mutated(method.parts[0], method.name, args):
-            self._set(variable, changed)
+        elif changed := folding.mutated(owner, name, args):
+            while isinstance(holder, ast.Call) and getattr(holder.func, "attr", "") == "append":
+                holder = getattr(holder.func, "value", None)  # a string builder returns itself
+            self._change(holder, owner, changed)
+            if changed.kind == "text" and len(self._frames) > 1 and holes(list_of(*args)):
+                self._emit("<unread>.append", NONE, *args)  # the builder may be the caller's
 
     def _apply(self, callee: Value, args: list[Value], written: str = "") -> Value:
         """The result of a call, whose callee the source spells as `written`."""
@@ -67,7 +74,17 @@ class Calls(Machine, abc.ABC):
         known = folding.method(callee.parts[0], callee.name, args) if callee.kind == "attr" else None
         if known := known or folding.function(name, args):
             return self._note_lookup(known)
+        self._call_back(args)
         return self._emit(name, callee, *args, disguised=name.rpartition(".")[2] != written)
+
+    def _call_back(self, args: list[Value]) -> None:
+        """Find what closures assign, since the unknown function that gets them may call them with anything."""
+        before = self._state
+        for value in within(*(arg for arg in args if arg.kind in ("function", "pair", "dict"))):
+            if value.kind == "function" and self._definitions[value.name].closure:
+                with self._quietly():
+                    self._enter(value, None)
+                self._state = before
 
     def _apply_indirectly(self, callee: Value, name: str, args: list[Value]) -> Value | None:
         """A call that stands for another call or for a store, or None."""
@@ -94,7 +111,7 @@ class Calls(Machine, abc.ABC):
 
     def _enter(self, function: Value, args: list[Value] | None) -> Value:
         """Follow a function with these arguments, or with None as anyone may call it."""
-        path, prefix, node, closure = self._definitions[function.name]
+        path, prefix, node, closure, assigned, since = self._definitions[function.name]
         if any(frame.node is node for frame in self._frames):
             return make("op", "recursion", *args or [])
         if len(self._frames) > MAX_DEPTH:
@@ -103,12 +120,16 @@ class Calls(Machine, abc.ABC):
             self.called.add(id(node))
         frame = Frame(path, prefix, node)
         self._spend(len(closure) // 8)
-        with self._inside(frame, evolve(self._state, names=dict(closure))):
+        start = self._after_any(evolve(self._state, names=closure), assigned[since:])
+        around = {*start.names, *self._globals.get(path, ())}
+        with self._inside(frame, start):
             self._bind(node.args, args)
             if not isinstance(node, Function):  # a lambda
                 frame.endings.append(Ending(self._value(node.body), self._state))
             elif self._block(node.body):
                 frame.endings.append(Ending(NONE, self._state))
+        for name, value in _assigned_outside(frame, around):
+            self._outer[name] = either(self._outer.get(name, value), value)
         return self._result(frame)
 
     def _result(self, frame: Frame) -> Value:
@@ -145,3 +166,13 @@ class Calls(Machine, abc.ABC):
         for starred, rest in leftovers:
             if starred:
                 names[starred.arg] = Value("input", starred.arg) if args is None else rest
+
+
+def _assigned_outside(frame: Frame, around: set[str]) -> list[tuple[str, Value]]:
+    """What a function gave to variables that are not its own. Only Python says which those are."""
+    if frame.path.endswith(".py"):
+        nodes = ast.walk(frame.node) if frame.assigned else ()
+        around = {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
+    else:
+        around = around - {parameter.arg for parameter in frame.node.args.args}
+    return [(name, value) for name, value in frame.assigned if name in around]

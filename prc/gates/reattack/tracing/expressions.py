@@ -5,7 +5,7 @@ import ast
 import itertools
 from typing import Any
 
-from prc.gates.reattack.tracing import folding
+from prc.gates.reattack.tracing import aliases, folding
 from prc.gates.reattack.tracing.calls import Calls
 from prc.gates.reattack.tracing.facts import implied, outcomes
 from prc.gates.reattack.tracing.machine import MAX_DEPTH, State
@@ -21,6 +21,7 @@ from prc.gates.reattack.tracing.values import (
     make,
     many,
     operate,
+    options,
     text,
 )
 
@@ -31,6 +32,7 @@ class Expressions(Calls, abc.ABC):
     def _value(self, node: Any) -> Value:
         self._spend(1)
         value = self._leaf(node) or self._operation(node) or self._collection(node) or self._opaque(node)
+        value = aliases.current(value, self._variable(node))
         return self._state.valid.get(value, value) if self._state.valid else value
 
     def _leaf(self, node: Any) -> Value | None:
@@ -65,6 +67,8 @@ class Expressions(Calls, abc.ABC):
         found = self._state.names.get(name) or self._global(self._frame.path, name)
         if found is None:
             return folding.named(name)
+        if name in self._outer:
+            return either(found, self._outer[name])
         return self._imported(found.name) if found.kind == "name" else found
 
     def _attribute(self, owner: Value, name: str) -> Value:
@@ -90,7 +94,10 @@ class Expressions(Calls, abc.ABC):
         for method, stored in stores:
             with self._quietly(), self._inside(frame, State()):
                 self._bind(method.args, None)
-                found.append(self._value(stored))
+                value = self._value(stored)
+            found.append(
+                self._fields.setdefault(id(stored), value) if value.kind in ("list", "dict") else value
+            )
         return either(*found) if found and all(map(_is_settled, found)) else None
 
     def _operation(self, node: Any) -> Value | None:
@@ -182,10 +189,11 @@ class Expressions(Calls, abc.ABC):
     def _store(self, target: ast.Attribute | ast.Subscript, value: Value) -> None:
         owner = self._value(target.value)
         key = target.attr if isinstance(target, ast.Attribute) else _known(self._value(target.slice))
-        if owner.kind == "dict" and isinstance(target.value, ast.Name):
-            self._set(target.value.id, make("dict", "", *owner.parts, make("pair", key, value)))
-        elif owner.kind == "list" and isinstance(target.value, ast.Name):
-            self._set(target.value.id, make("op", "changed", owner, value))
+        if (kind := options(owner)[0].kind) == "dict":
+            pairs = owner.parts if owner.kind == "dict" else folding.pairs(owner)
+            self._change(target.value, owner, make("dict", "", *pairs, make("pair", key, value)))
+        elif kind == "list":
+            self._change(target.value, owner, make("op", "changed", owner, value))
         elif dotted(owner) == "self":
             self._set(f"self.{key}", value)
         self._emit(f"{dotted(owner)}.{key or '<computed>'}=", owner, value)

@@ -225,7 +225,9 @@ def method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
         return either(item(owner, args[0]), *args[1:])
     if name in ("includes", "contains", "has") and len(args) == 1:
         return operate("in", args[0], owner)
-    return owner if name in ("bind", "copy") and owner.kind in ("name", "dict", "list") else None
+    if name == "copy" and owner.kind in ("dict", "list"):
+        return make(owner.kind, "", *owner.parts)
+    return owner if name in ("bind", "copy") and owner.kind == "name" else None
 
 
 def _constant_method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
@@ -260,7 +262,7 @@ def mutated(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
     kind = options(owner)[0].kind
     if owner.kind == "list" and name == "insert" and len(args) == 2 and isinstance(at := args[0].name, int):
         return list_of(*owner.parts[:at], args[1], *owner.parts[at:])
-    if kind == "list" and name in ("insert", "unshift", "splice", "reverse", "set"):
+    if kind in ("list", "dict") and name in ("insert", "unshift", "splice", "reverse", "set", "clear"):
         return make("op", name, owner, *args)
     if kind == "dict" and name == "update":
         return _merged([owner, *args])

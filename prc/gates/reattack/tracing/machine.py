@@ -3,16 +3,16 @@
 import abc
 import ast
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from attrs import Factory, frozen
+from attrs import Factory, evolve, frozen
 
-from prc.gates.reattack.tracing import folding
+from prc.gates.reattack.tracing import aliases, folding
 from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.facts import validated
 from prc.gates.reattack.tracing.sources import TOP, Sources, TooComplexError, Unit
-from prc.gates.reattack.tracing.values import Value, make
+from prc.gates.reattack.tracing.values import Value, either, make
 from prc.model.finding import Location
 
 MAX_DEPTH = 4  # of calls that are followed
@@ -55,6 +55,8 @@ class Definition(NamedTuple):
     prefix: str
     node: Any
     closure: dict[str, Value]
+    assigned: Sequence[tuple[str, Value]]  # of the frame that a closure was made in
+    since: int  # how many of those came before it
 
 
 class Machine(abc.ABC):
@@ -69,6 +71,8 @@ class Machine(abc.ABC):
         self._globals: dict[str, dict[str, Value]] = {}  # by path
         self._definitions: dict[str, Definition] = {}
         self._closures: list[Value] = []  # met, and still to be followed
+        self._outer: dict[str, Value] = {}  # what functions have assigned to variables around them
+        self._fields: dict[int, Value] = {}  # the list or dict that each store to a field makes
         self._entry = Unit("", TOP)
         self._frames: list[Frame] = []
         self._line = 0
@@ -118,6 +122,24 @@ class Machine(abc.ABC):
         self._state.names[name] = value
         self._frame.assigned.append((name, value))
 
+    def _variable(self, node: Any) -> Hashable:
+        """What tells this variable from any other, or None if the expression is no variable."""
+        return (self._frame.node, node.id) if isinstance(node, ast.Name) else None
+
+    def _change(self, holder: Any, old: Value, new: Value) -> None:
+        """The container that the expression `holder` gave is changed in place."""
+        new = aliases.changed(old, new, self._variable(holder))
+        if isinstance(holder, ast.Name):
+            self._set(holder.id, new)
+
+    def _after_any(self, state: State, assigned: Sequence[tuple[str, Value]]) -> State:
+        """The state when it is not known which of these assignments were made."""
+        names = dict(state.names)
+        self._spend(len(assigned))
+        for name, value in assigned:
+            names[name] = either(names.get(name, value), value)
+        return evolve(state, names=names)
+
     def _emit(self, name: str, callee: Value, *args: Value, disguised: bool = False) -> Value:
         """List an event, and return its result. The event keeps its arguments whole, however large."""
         parts = (callee, *args)
@@ -154,6 +176,7 @@ class Machine(abc.ABC):
         owner = self._sources.module(path).owner_of(node)
         own_class, dot, _ = owner.rpartition(".")
         key = f"{path}:{owner or id(node)}"
-        names = {} if closure is None else closure  # shared, so it also sees what is assigned later
-        self._definitions[key] = Definition(path, prefix or own_class + dot, node, names)
+        assigned = () if closure is None else self._frame.assigned
+        prefix = prefix or own_class + dot
+        self._definitions[key] = Definition(path, prefix, node, dict(closure or {}), assigned, len(assigned))
         return Value("function", key)

@@ -110,7 +110,7 @@ class Module:
                 scope = f"{prefix}{node.name}."
             elif isinstance(node, ast.Global):
                 self.rebound.update(node.names)
-            elif owner and (field := _stored_field(node)):
+            elif owner and (field := stored_field(node)):
                 value = node if isinstance(node, ast.AugAssign) else node.value
                 self.fields.setdefault(prefix + field, []).append(Store(self.functions[owner], value))
             yield node, inner
@@ -149,7 +149,8 @@ def targets(node: Any) -> list[Any]:
     return getattr(node, "targets", None) or [getattr(node, "target", None)]
 
 
-def _stored_field(node: Any) -> str:
+def stored_field(node: Any) -> str:
+    """The field of `self` that a statement assigns to, or an empty string."""
     target = targets(node)[0]
     is_field = isinstance(target, ast.Attribute) and getattr(target.value, "id", "") == "self"
     return target.attr if is_field and hasattr(node, "value") else ""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from prc.gates.reattack.tracing import folding
+from prc.gates.reattack.tracing import aliases, folding
 from prc.gates.reattack.tracing.expressions import Expressions
 from prc.gates.reattack.tracing.facts import implied, outcomes, validated
 from prc.gates.reattack.tracing.machine import Ending, State
@@ -32,7 +32,7 @@ class Trace(Expressions):
 
     def follow(self, unit: Unit) -> None:
         """Trace a function or a file's top level, and the closures in it that it does not call itself."""
-        self._entry, self._state, self._filters = unit, State(), frozenset()
+        self._entry, self._state, self._filters, self._outer = unit, State(), frozenset(), {}
         if unit.owner == TOP:
             self._load(unit.path)
         else:
@@ -118,20 +118,22 @@ class Trace(Expressions):
         return True
 
     def _declare(self, node: ast.stmt) -> None:
-        names, path = self._state.names, self._frame.path
+        path = self._frame.path
         match node:
             case ast.Import() | ast.ImportFrom():
-                names |= _imports(node)
+                for name, value in _imports(node).items():
+                    self._set(name, value)
             case ast.Assign() | ast.AnnAssign() if node.value:
                 value = self._value(node.value)
                 for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                     self._assign(target, value)
             case ast.AugAssign():
-                value = folding.binary(node.op, self._value(node.target), self._value(node.value))
-                self._assign(node.target, value)
+                old = self._value(node.target)
+                new = folding.binary(node.op, old, self._value(node.value))
+                self._assign(node.target, aliases.changed(old, new, self._variable(node.target)))
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 is_closure = not self._sources.module(path).owner_of(node)
-                names[node.name] = self._value(node) if is_closure else self._define(path, node)
+                self._set(node.name, self._value(node) if is_closure else self._define(path, node))
             case ast.ClassDef():
                 self._class(node)
 
@@ -203,7 +205,7 @@ class Trace(Expressions):
         before, first = self._state, len(self._frame.assigned)
         ends = self._branch(self._fork(), [*node.body, *node.orelse])
         self._merge([before, self._state])
-        caught = self._interrupted(self._state, first)
+        caught = self._after_any(self._state, self._frame.assigned[first:])
         for handler in node.handlers:
             self._state = caught
             ends += self._handler(handler)
@@ -211,14 +213,6 @@ class Trace(Expressions):
         if node.finalbody and isinstance(node.finalbody[-1], ast.Return | ast.Break | ast.Continue):
             self._emit("<except>", const(False), _ANY_ERROR)  # such a jump drops the error
         return self._block(node.finalbody) and alive
-
-    def _interrupted(self, state: State, first: int) -> State:
-        """The state after an error, when a name may hold any value that it got since assignment `first`."""
-        names, assigned = dict(state.names), self._frame.assigned[first:]
-        self._spend(len(assigned))
-        for name, value in assigned:
-            names[name] = either(names.get(name, value), value)
-        return evolve(state, names=names)
 
     def _handler(self, handler: ast.ExceptHandler) -> list[State]:
         start = len(self.events)
@@ -242,7 +236,9 @@ class Trace(Expressions):
             self._assign(part.optional_vars, value)
         first = len(self._frame.assigned)
         ends = self._branch(self._state, node.body)
-        return self._merge([*(self._interrupted(state, first) for state in suppressed), *ends])
+        return self._merge(
+            [*(self._after_any(state, self._frame.assigned[first:]) for state in suppressed), *ends]
+        )
 
 
 def _raises(body: Sequence[ast.stmt]) -> bool:

@@ -145,7 +145,7 @@ def either(*values: Value) -> Value:
         short, long = sorted(found, key=lambda value: value.size)
         start = short.parts if short.kind == long.kind else (short,)
         if long.kind in ("text", "list") and long.parts[: len(start)] == start:
-            return make(long.kind, "", *start, many(*long.parts[len(start) :]))
+            return make(long.kind, long.name, *start, many(*long.parts[len(start) :]))
     return found[0] if len(found) == 1 else make("either", "", *found)
 
 
