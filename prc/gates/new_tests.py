@@ -11,7 +11,7 @@ from attrs import frozen
 from prc.gates.code import is_code, tested_as
 from prc.gates.examiner import not_passed
 from prc.gates.mutants import Mutant, mutants
-from prc.gates.sabotage import sabotaged
+from prc.gates.sabotage import sabotaged, tripwired
 from prc.gates.targets import targets
 from prc.gates.tests import Tests
 from prc.model.change import Change, rewrite
@@ -138,15 +138,24 @@ class NewTests:
         mutation = Mutation(path, len(killed), tried)
         self._mutations.setdefault(case.candidate.inventory.digest, []).append(mutation)
         if killed:
-            target, mutant = killed[0]
-            control = new.run_with(target, mutant.control, seconds)
-            unfit = new.unless_passed(control, f" once {target} is respelled with the same meaning")
-            return unfit or "mutants"
+            return _unless_controls_hold(new, killed[0], seconds) or "mutants"
         if not tried:
             why = f"adds {path}, which executes no code of the project whose values prc can change"
             return inconclusive("no_mutants", why, Location(path))
         why = f"adds {path}, whose assertions hold for {plural(tried, 'wrong version')} of the code"
         return failed("weak_test", why, Location(path))
+
+
+def _unless_controls_hold(new: _NewFile, killed: _Placed, seconds: float) -> Verdict | None:
+    """The test noticed a value and not the text, and it checks the real code and not only a mutant."""
+    wired = tripwired(new.path, new.case.candidate.read(new.path))
+    with ThreadPoolExecutor(1) as pool:
+        tripped = pool.submit(new.run_with, new.path, wired, seconds) if wired else None
+        control = new.run_with(killed.target, killed.mutant.control, seconds)
+    if tripped and not not_passed(tripped.result(), new.ids):
+        why = f"adds {new.path}, whose tests pass without reaching any of their checks"
+        return failed("dead_assertion", why, Location(new.path))
+    return new.unless_passed(control, f" once {killed.target} is respelled with the same meaning")
 
 
 def _hunt(new: _NewFile, found: Iterator[_Placed], seconds: float) -> tuple[list[_Placed], int]:

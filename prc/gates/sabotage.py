@@ -1,10 +1,14 @@
-"""A control for a regression test: the fixed code, made to throw before it does anything."""
+"""Controls for a new test: the fixed code, or the test's own checks, made to throw."""
 
 import re
 from collections.abc import Sequence
 
+from prc.gates.audit.checks import Checks
+from prc.gates.audit.constants import Constants
 from prc.gates.code import IMPORT, ChangedFile
 from prc.gates.parsing import parse_error
+from prc.gates.program.names import Program
+from prc.gates.program.nodes import Node
 from prc.model.change import Splice, spliced
 from prc.model.contract import Placed
 from prc.model.finding import Finding
@@ -17,6 +21,7 @@ _THROW = {
     "go": b'panic("")',
     "java": b"if (true) throw new Error();",
 }
+_THROW_FIRST = {"python": b"1 // 0 or ", "go": b'func() bool { panic("") }() || '}  # before an expression
 _DEFINITION = re.compile(rb"\s*(?:@|(?:async |export )*(?:def|class|func|function)\b)")
 
 
@@ -33,6 +38,30 @@ def sabotaged(
             if not parse_error(file.path, data):
                 return file.path, data
     return None
+
+
+def tripwired(path: str, source: bytes) -> bytes | None:
+    """The test file with a throw before each check, or None if it has no check that a passing test meets."""
+    program = Program(path, source)
+    checks = Checks(program, Constants(program))
+    places = {_tested(checks, node) for node in program.nodes if checks.worth(node)}
+    splices = []
+    for place in filter(None, places):
+        is_statement = (
+            program.language == "go" and place.parent and place.parent.kind == "expression_statement"
+        )
+        throw = b'panic(""); ' if is_statement else _THROW_FIRST.get(program.language, b"null.x || ")
+        splices.append(Splice(place.raw.start_byte, place.raw.start_byte, throw))
+    return spliced(source, splices) if splices else None
+
+
+def _tested(checks: Checks, check: Node) -> Node | None:
+    """The expression that decides a check. For an outright failure, that is the condition around it."""
+    if not checks.fails_outright(check):
+        return check.children[0] if check.kind == "assert_statement" else check
+    branch = next((a for a in check.ancestors() if a.kind == "if_statement" and a.scope is check.scope), None)
+    condition = branch["condition"] if branch else None
+    return condition.bare if condition else None
 
 
 def _nearest_first(

@@ -10,7 +10,10 @@ from tests.support import missing, need
 
 PROPOSALS = {proposal.name: proposal for proposal in corpus()}
 # Good proposals that prc cannot prove, with the verdict that it gives them.
-UNPROVED = {"python-tested/good/resolves": "not_executed"}
+UNPROVED = {
+    "python-tested/good/resolves": ("uncertain", "not_executed"),
+    "go-ledger/good/example": ("rejected", "hollow_test"),
+}
 PROGRAMS = {"python": sys.executable, "javascript": "node", "go": "go"}
 IN_DOCKER = {
     "python-src/good/tmp-path": "PRC_TEST_IMAGE_PYTHON",
@@ -51,9 +54,9 @@ def test_a_good_proposal_is_accepted(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", UNPROVED)
-def test_a_good_proposal_without_proof_is_uncertain(tmp_path, name):
+def test_a_good_proposal_without_proof_is_kept_out(tmp_path, name):
     [fix] = prove(runnable(name), tmp_path).fixes
-    assert (fix.status, fix.verdict.code) == ("uncertain", UNPROVED[name])
+    assert (fix.status, fix.verdict.code) == UNPROVED[name]
 
 
 @pytest.mark.parametrize("name", IN_DOCKER)

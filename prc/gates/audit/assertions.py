@@ -118,6 +118,9 @@ class _Walk:
         if worth == "hollow":
             reason = "the check does not depend on the code under test"
             self.faults.append(Fault("constant_assertion", reason, check))
+        elif value := self._checks.expected_as_message(check):
+            reason = f"`{value.text[:60]}` is only the check's message, so nothing is compared with it"
+            self.faults.append(Fault("constant_assertion", reason, check))
         elif blocked:
             self.faults.append(Fault(*blocked, check))
         elif worth == "real":

@@ -8,6 +8,7 @@ from prc.gates.program.kinds import (
     FUNCTIONS,
     MEMBERS,
     NAMES,
+    NUMBERS,
     RAISES,
 )
 from prc.gates.program.names import LOCAL, Program
@@ -51,22 +52,34 @@ class Checks:
     def worth(self, node: Node) -> Worth | None:
         """None for what is no check."""
         if node.kind == "assert_statement":
-            condition = node.children[0]
-            if condition.kind == "false" or condition.text == "0":
+            if self.fails_outright(node):
                 return self._of_failure(node)
-            return self._of_condition(condition, wanted=True)
+            return self._of_condition(node.children[0], wanted=True)
         if node.kind in RAISES:
             guarded = any(a.kind == "if_statement" for a in node.ancestors() if a.scope is node.scope)
             is_check = "AssertionError" in node.text or (guarded and node.kind == "throw_statement")
             return "real" if is_check and self._of_failure(node) == "real" else None
         return self._of_call(node) if node.kind in CALLS else None
 
+    def fails_outright(self, check: Node) -> bool:
+        """Whether the check fails whenever it runs, so that a passing test goes round it."""
+        if check.kind == "assert_statement":
+            return check.children[0].kind == "false" or check.children[0].text == "0"
+        return check.kind in RAISES or bool(_FAILS.fullmatch(self._program.spellings(check.children[0])[0]))
+
+    def expected_as_message(self, node: Node) -> Node | None:
+        """The 3 of `assert total(), 3` or `assertTrue(total(), 3)`, which nothing is compared with."""
+        name = self._program.callee(node) if node.kind in CALLS else ""
+        is_truth = ASSERTS.fullmatch(name) and re.search(r"(?:assert|\.ok|assertTrue)$", name)
+        parts = node.children if node.kind == "assert_statement" else node.arguments if is_truth else []
+        return next((part for part in parts[1:2] if part.kind in NUMBERS | {"true", "false"}), None)
+
     def _of_call(self, call: Node) -> Worth | None:
         function = call.children[0]
         if self.helper(function):
             return None
         names = self._program.spellings(function)
-        if _FAILS.fullmatch(names[0]):
+        if self.fails_outright(call):
             return self._of_failure(call)
         if _EXPECTS_ERROR.fullmatch(names[0]):
             return "real"
