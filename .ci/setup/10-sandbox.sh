@@ -77,7 +77,7 @@ fi
 
 podman=(podman --url "unix://$home/podman.sock")
 if ! "${podman[@]}" version >/dev/null 2>&1; then
-  env -u CONTAINER_HOST setsid podman --root "$home/podman-data" --runroot "$home/podman-run" \
+  env -C "$home" -u CONTAINER_HOST setsid podman --root "$home/podman-data" --runroot "$home/podman-run" \
     --runtime runc --cgroup-manager cgroupfs --events-backend none system service --time 0 "unix://$home/podman.sock" \
     >"$home/podman.log" 2>&1 </dev/null &
   echo $! >"$home/podman.pid"
