@@ -4,6 +4,7 @@ Nothing here is trusted. A wrong guess costs a good fix or another round, and ne
 """
 
 import bisect
+import re
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from functools import cache
@@ -27,8 +28,12 @@ class Origin(NamedTuple):
 
     path: str
     line: int  # in the base
-    code: str
-    rule: str | None
+    gist: str
+
+
+def gist(problem: Verdict) -> str:
+    """What it says, without the numbers, which change from one draft to another."""
+    return re.sub(r"\d+", "", problem.reason)
 
 
 def problems_in(verdict: Verdict) -> list[Verdict]:
@@ -78,7 +83,7 @@ class Whereabouts:
                 item = placed[index - 1]
                 offset = item.splice.start if offset < item.end else offset - item.end + item.splice.end
             line = self._old(place.path).line_at(offset)
-        return Origin(place.path, line, problem.code, problem.rule)
+        return Origin(place.path, line, gist(problem))
 
     def lone_suspects(self, problems: Iterable[Verdict]) -> Culprits:
         """The problems that lie where just one fix wrote."""

@@ -1,6 +1,5 @@
 """The probes that find which fixes of a batch a gate objects to, from the cheapest kind to the dearest."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -145,6 +144,4 @@ def _alike(one: Verdict, other: Verdict | None) -> bool:
 
 def _same(one: Verdict, other: Verdict | None) -> bool:
     """Alike, and in the same words but for numbers."""
-    if other is None or not _alike(one, other):
-        return False
-    return re.sub(r"\d+", "", one.reason) == re.sub(r"\d+", "", other.reason)
+    return other is not None and _alike(one, other) and blame.gist(one) == blame.gist(other)

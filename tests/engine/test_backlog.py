@@ -115,6 +115,20 @@ def test_many_causes_far_from_their_new_findings_share_a_few_scans(tmp_path):
     assert scanner.scans <= 14
 
 
+def test_two_new_findings_on_one_line_do_not_add_up_to_an_innocent_fix(tmp_path):
+    functions = (
+        f"def f{n}():\n    unused = {value}\n    return 1\n"
+        for n, value in enumerate(["sep, argv", "curdir", 3])
+    )
+    files = {
+        "app.py": "from os import curdir, sep\nfrom sys import argv\n" + "".join(functions),
+        "ruff.toml": "lint.unfixable = ['F401']\n",
+        "test_app.py": "import app\ndef test(): assert app.f0() + app.f1() + app.f2()",
+    }
+    run = ruff(project(tmp_path, files), "F841,F401", unsafe_fixes=True)
+    assert [status for status, _ in fates(run).values()] == ["rejected", "rejected", "verified"]
+
+
 def test_a_new_finding_that_two_fixes_cause_together_costs_one_of_them(tmp_path):
     scanner = Rewriter(**RENAMES, far=(r"\A(?=(?s:.*)new2(?s:.*)new6)", None))
     (fix,) = [fix for fix in prc.fix(project(tmp_path, VALUES), scanners=[scanner]).fixes if fix.verdict]
