@@ -100,11 +100,13 @@ class Ruff(Adapter):
                     if problem := _problem(item):
                         results.unreadable.setdefault(path, problem)
                     elif path in asked:
-                        results.findings.append(self._judged(item, positions(path), scope, target))
+                        is_changed = tree.inventory.entries[path] != self.baseline.inventory.entries.get(path)
+                        finding = _finding(item, positions(path), is_changed)
+                        results.findings.append(self._judged(finding, positions(path), scope, target))
         results.examined |= asked
 
-    def _judged(self, item: Any, file: Positions, scope: Scope, target: Version | None) -> Finding:
-        finding, own_rules = _finding(item, file), bool(scope.config and not self._select)
+    def _judged(self, finding: Finding, file: Positions, scope: Scope, target: Version | None) -> Finding:
+        own_rules = bool(scope.config and not self._select)
         why = too_new(finding.rule, target) or self._misfits.reason(finding, file, own_rules)
         return evolve(finding, suggestion=None, inapplicable=why) if why else finding
 
@@ -117,7 +119,7 @@ def _problem(item: Any) -> str | None:
     return None
 
 
-def _finding(item: Any, file: Positions) -> Finding:
+def _finding(item: Any, file: Positions, is_changed: bool) -> Finding:
     rule, summary, suggestion = item["code"] or "invalid-syntax", item["message"], None
     if suffix_of(file.path) == ".ipynb":  # positions count within a cell
         location, summary = (
@@ -126,8 +128,9 @@ def _finding(item: Any, file: Positions) -> Finding:
         )
     else:
         span = _span(item, file)
-        location = file.location(*span)
-        suggestion = _suggestion(item["fix"], file) or ruff_typing.removal(summary, file, *span)
+        location, suggestion = file.location(*span), _suggestion(item["fix"], file)
+        if is_changed and not suggestion:
+            suggestion = ruff_typing.removal(summary, file, *span)
     return Finding(
         scanner="ruff",
         rule=rule,

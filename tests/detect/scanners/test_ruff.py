@@ -236,7 +236,9 @@ def test_keys_stays_on_an_object_that_is_only_known_to_have_it(tmp_path):
 )
 def test_an_unused_typing_import_leaves_an_init_file_and_no_other_does(tmp_path, names, left):
     rest = "from os import sep\nx: Any\n"
-    tree = tree_of(tmp_path, {"a/__init__.py": f"from typing import {names}\n{rest}"})
-    ours, other = ruff(tree, "F401").findings
+    base = tree_of(tmp_path / "base", {"a/__init__.py": "from typing import Never\n"})
+    assert [finding.suggestion for finding in ruff(base, "F401").findings] == [None]
+    tree = tree_of(tmp_path / "changed", {"a/__init__.py": f"from typing import {names}\n{rest}"})
+    ours, other = scan(opened(base, "ruff", rules=["F401"]), tree).findings
     assert not other.suggestion
     assert (ours.suggestion and fixed(tree, ours).decode().removesuffix(rest)) == left
