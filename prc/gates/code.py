@@ -1,13 +1,12 @@
 """What a change means for tests: which files are code, which parts alter the program, which lines ran."""
 
 import functools
-import itertools
 import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from prc.detect.sources import SOURCE_EXTENSIONS
-from prc.diffs import Source
+from prc.diffs import Source, compare
 from prc.gates.parsing import same_program, statements_by_line
 from prc.model.change import Refusal, spliced
 from prc.model.contract import Case, Part, Placed, placements
@@ -18,6 +17,8 @@ if TYPE_CHECKING:
     from prc.gates.inline import InlineBodies
 
 IMPORT = re.compile(rb"\s*(?:import|from|package)\b|.*\brequire\(")
+_TOKEN = re.compile(rb"\w+|\S")
+_LAYOUT = frozenset(b"( ) { } , ;".split())
 _WORD = re.compile(rb"\w")
 _MANIFESTS: tuple[tuple[re.Pattern[str], Language], ...] = (
     (re.compile(r"pyproject\.toml|setup\.cfg|.*requirements.*\.(txt|in)|constraints.*\.txt"), "python"),
@@ -97,11 +98,8 @@ class ChangedFile:
 
     def shares_a_line(self, item: Placed) -> bool:
         """Whether a splice is in a body on its header's line, such as a lambda's. That line runs without it."""
-        old, splice = self.sources[0].data, item.splice
-        pairs = zip(old[splice.start : splice.end], splice.text, strict=False)
-        return self._bodies.covers(
-            item.start + sum(1 for _ in itertools.takewhile(lambda p: p[0] == p[1], pairs))
-        )
+        old = self.sources[0].data[item.splice.start : item.splice.end]
+        return any(self._bodies.covers(item.start + offset) for offset in _differences(old, item.splice.text))
 
     @functools.cached_property
     def _bodies(self) -> "InlineBodies":
@@ -174,6 +172,21 @@ class Changed:
     def alterations(self, part: Part) -> list[tuple[ChangedFile, Placed]]:
         """The part's splices that may change what the program does. With none, its proof is exact."""
         return self._altering.get(id(part), [])
+
+
+def _differences(old: bytes, new: bytes) -> list[int]:
+    """The offsets in `new` of the tokens that differ. Brackets and commas count only if nothing else differs."""
+    before, tokens = _TOKEN.findall(old), list(_TOKEN.finditer(new))
+    starts = [*(token.start() for token in tokens), len(new)]
+    every, telling, shift = [], [], 0
+    for hunk in compare(before, [token[0] for token in tokens]):
+        first = hunk.start + shift
+        shift += len(hunk.lines) - (hunk.end - hunk.start)
+        every.append(starts[first])
+        written = [first + n for n, token in enumerate(hunk.lines) if token not in _LAYOUT]
+        if written or not _LAYOUT.issuperset(before[hunk.start : hunk.end]):
+            telling += [starts[index] for index in written or [first]]
+    return telling or every
 
 
 def _upgrades(case: Case) -> dict[str, tuple[Dependency, ...]]:

@@ -14,7 +14,7 @@ from prc.model.finding import Dependency, Location
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import Install, SuiteRun
 from prc.model.verdict import Verdict, about, combined, failed, inconclusive, passed
-from prc.paths import Language
+from prc.paths import Language, name_of
 from prc.text import listing, plural
 
 
@@ -140,6 +140,8 @@ class Tests:
                 broke(tests, sure=bool(breakage.tests)),
                 locations=self._executed(case, breakage.run or run, tests),
             )
+        elif has_baseline and (unbuilt := _newly_unbuilt(examiner.baseline(case.base, kind), run)):
+            yield failed("build_failed", f"breaks {listing(unbuilt, 3)}")
         elif not (has_baseline or run.tests) and run.execution.outcome in ("pass", "fail"):
             yield failed("not_collected", "adds tests, of which the project's runner finds none")
         elif not run.complete or not run.execution.workspace_unchanged:
@@ -153,11 +155,11 @@ class Tests:
             (path, one) for path in upgrades if kind in self.kinds_for(case, path) for one in upgrades[path]
         ]
         for path, package in asked:
-            if run.installed.get(package.name) != package.version:
-                why = (
-                    f"is untested, as {package.name} {package.version} did not install from --package-folder"
-                )
-                mine = (f for f in case.targets if f.dependency and _same(f.dependency, package))
+            if _versions(run, package.name, path.removesuffix(name_of(path))) != {package.version}:
+                release = f"{package.name} {package.version}"
+                why = f"is untested, as no test of {path} ran with {release} from --package-folder"
+                here = (finding for finding in case.targets if finding.path == path)
+                mine = (f for f in here if f.dependency and _same(f.dependency, package))
                 yield about(inconclusive("not_installed", why, Location(path)), mine if run.installed else ())
 
     def _executed(self, case: Case, run: SuiteRun, tests: tuple[str, ...]) -> tuple[Location, ...]:
@@ -176,6 +178,19 @@ def broke(tests: tuple[str, ...], *, sure: bool = True) -> Verdict:
     if sure:
         return Verdict("fail", "tests_failed", f"breaks {names}", tests=tests)
     return Verdict("inconclusive", "tests_unsteady", f"may make {names} fail now and then", tests=tests)
+
+
+def _newly_unbuilt(before: SuiteRun, after: SuiteRun) -> list[str]:
+    """Files, packages and modules that no longer load or build, and have no tests to tell of it."""
+    known = {*before.files.values(), *(test.partition("::")[0] for test in before.tests)}
+    broken = (name for name, outcome in after.tests.items() if outcome == "error" and "::" not in name)
+    return [name for name in broken if name not in known]
+
+
+def _versions(run: SuiteRun, package: str, folder: str) -> set[str]:
+    """Those of a package that the tests in a folder ran with."""
+    here = (used for used in run.installed if used.place is None or used.place.startswith(folder))
+    return {used.version for used in here if used.name == package}
 
 
 def _same(one: Dependency, other: Dependency) -> bool:

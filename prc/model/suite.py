@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from attrs import field, frozen
 
@@ -31,6 +31,14 @@ class Install:
 
     folder: Path
     packages: tuple[Dependency, ...]
+
+
+class InUse(NamedTuple):
+    """The version of an upgraded package that tests ran with."""
+
+    name: str
+    version: str
+    place: str | None = None  # a path in the module whose tests did; None for all of the project's
 
 
 @frozen(kw_only=True)
@@ -100,5 +108,5 @@ class SuiteRun:
     executed: Lines | None = field(default=None, repr=False)  # of the watched files; None if not measured
     executed_by: Mapping[str, Lines] = field(factory=dict, repr=False)  # for failed tests; whole with `only`
     log: bytes = field(default=b"", repr=False)
-    installed: Mapping[str, str] = field(factory=dict)  # package -> the version in use
+    installed: frozenset[InUse] = frozenset()
     execution: Verification

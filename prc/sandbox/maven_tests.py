@@ -3,10 +3,12 @@
 import posixpath
 import re
 import shlex
+from collections.abc import Iterator
 
 from attrs import evolve
 
 from prc.model.sandbox import OUTPUT_FOLDER, Job
+from prc.model.suite import InUse
 from prc.model.tree import Tree
 from prc.paths import is_test, name_of, parents_of
 from prc.sandbox import junit, toolchains
@@ -31,6 +33,10 @@ _FORKING = re.compile(
     r"argLine|forkCount|reuseForks|environmentVariables|workingDirectory|<modules>|<parent>"
 )
 _NONE_IS_FINE = ("-DfailIfNoTests=false", "-Dsurefire.failIfNoSpecifiedTests=false")
+_REPORTS = "surefire/"
+_FAILED_MODULE = re.compile(
+    rb"^\[ERROR\] Failed to execute goal (?!\S*(?:surefire|failsafe)).*?on project ([\w.-]+):", re.M
+)
 _ENDED = re.compile(rb"\[INFO\] BUILD (?:SUCCESS|FAILURE)|The build could not read")
 
 
@@ -72,7 +78,8 @@ def hint(test: str, request: Request | None) -> list[str]:
     folders = [folder for path in files if path.endswith(source) for folder in parents_of(path)]
     poms = [folder for folder in folders if f"{folder}/pom.xml" in files]
     flags = ["-f", poms[0]] if poms and poms[0] in builds else []
-    return ["mvn", *flags, "test", f"-Dtest={test.replace('::', '#')}", *(_NONE_IS_FINE if poms else ())]
+    method = test.partition(" #")[0].replace("::", "#")
+    return ["mvn", *flags, "test", f"-Dtest={method}", *(_NONE_IS_FINE if poms else ())]
 
 
 def arm(job: Job, request: Request) -> Job:
@@ -100,7 +107,8 @@ def arm(job: Job, request: Request) -> Job:
 
 def read(report: Report) -> None:
     """Add each test, and the versions that were on the tests' class path."""
-    reports, done = report.outputs("surefire/"), report.result.process
+    reports = sorted(name for name in report.result.outputs if name.startswith(_REPORTS))
+    done = report.result.process
     if not done.ok and b"in offline mode" in done.stdout:
         report.log.append(_NOT_DOWNLOADED)
     if not reports and b"[ERROR] COMPILATION ERROR" not in done.stdout:
@@ -109,16 +117,25 @@ def read(report: Report) -> None:
         report.whole = False  # a test ended Maven's own JVM
     paths = (path for path in report.request.tree.inventory.files() if path.endswith(".java"))
     sources = {path.rpartition("java/")[2].removesuffix(".java").replace("/", "."): path for path in paths}
-    class_path = ""
-    for suite in map(junit.parse, reports):
+    for name in reports:
+        suite = junit.parse(report.result.outputs[name])
         for case in suite.iter("testcase"):
             junit.add_case(report, case, sources.get(case.get("classname", "").partition("$")[0]))
         for setting in suite.iterfind(".//property[@name='surefire.test.class.path']"):
-            class_path += setting.get("value", "")
+            report.installed.update(
+                _in_use(report.request, name.removeprefix(_REPORTS), setting.get("value", ""))
+            )
+    for module in _FAILED_MODULE.findall(done.stdout):
+        report.add(f"the build of {module.decode(errors='replace')}", "error")
     if not done.ok and not {"failed", "error"} & set(report.tests.values()):
         report.add("pom.xml", "error", report.relative("pom.xml"))
-    for package in report.request.install.packages if report.request.install else ():
+
+
+def _in_use(request: Request, place: str, class_path: str) -> Iterator[InUse]:
+    """The versions of the upgraded packages on one class path."""
+    for package in request.install.packages if request.install else ():
         group, _, artifact = package.name.partition(":")
         folder = re.escape(f"{_REPOSITORY}/{group.replace('.', '/')}/{artifact}/")
-        if versions := set(re.findall(f"{folder}([^/]+)/", class_path)):
-            report.installed[package.name] = ", ".join(sorted(versions))
+        yield from (
+            InUse(package.name, version, place) for version in re.findall(f"{folder}([^/]+)/", class_path)
+        )

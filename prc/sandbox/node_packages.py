@@ -1,6 +1,7 @@
 """The packages of a JavaScript project that have tests of their own."""
 
 import posixpath
+from collections.abc import Iterable
 
 from prc.errors import InputError
 from prc.inputs import MIB, read_bytes
@@ -33,6 +34,11 @@ def start_on_disk(request: Request, file: str) -> tuple[str, Start]:
         if (start := start_of(manifest.decode("utf-8-sig", "replace"))).program:
             return folder, start
     return "", Start()
+
+
+def by_prefix(folders: Iterable[str]) -> dict[str, str]:
+    """The folders as `innermost` takes them, to find the package that holds a file."""
+    return {folder and f"{folder}/": folder for folder in folders}
 
 
 def manifest_in(folder: str) -> str:

@@ -13,10 +13,10 @@ from prc.model.tree import Tree
 from prc.paths import innermost, is_test, language_of, parents_of
 from prc.sandbox import node_coverage, tap
 from prc.sandbox.folders import in_folders, script_of
-from prc.sandbox.node_packages import installed, manifest_in, start_on_disk, starts
+from prc.sandbox.node_packages import by_prefix, installed, manifest_in, start_on_disk, starts
 from prc.sandbox.node_script import Start, runner_named
 from prc.sandbox.report import Report, Request, events, probe
-from prc.tree.node_build import mount_advice
+from prc.tree.node_build import manifests, mount_advice
 
 # One word each: a config that reads the command line would take a second word for a test file.
 _FLAGS = {
@@ -52,7 +52,7 @@ def command(request: Request) -> tuple[str, ...]:
 def _commands(request: Request) -> dict[str, tuple[str, ...]]:
     """By the folder of each package that has something to run."""
     packages, only = starts(request.tree), request.only_files()
-    owners = {folder and f"{folder}/": folder for folder in packages}
+    owners = by_prefix(packages)
     files, chosen = defaultdict(list), {innermost(owners, path) for path in only}
     named = only if only and all(map(_is_script, only)) else ()
     needs_files = any(start.runner is None for start in packages.values())
@@ -166,12 +166,12 @@ def _read_packages(report: Report, packages: dict[str, Start]) -> None:
         ):
             report.add(manifest_in(folder), "error", manifest_in(folder))
     if started and not report.request.only:
-        _require_a_pass(report, packages)
+        _require_a_pass(report)
 
 
-def _require_a_pass(report: Report, packages: dict[str, Start]) -> None:
+def _require_a_pass(report: Report) -> None:
     """The tests of its neighbours say nothing of a change to a package whose own tests all fail."""
-    owners = {folder and f"{folder}/": folder for folder in packages}
+    owners = by_prefix(["", *dict(manifests(report.request.tree))])
     outcomes = defaultdict(set)
     for test, file in report.files.items():
         outcomes[innermost(owners, file)].add(report.tests[test])

@@ -13,6 +13,7 @@ from attrs import evolve
 
 from prc.errors import SourceChangedError
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
+from prc.model.suite import InUse
 from prc.model.tree import Tree
 from prc.paths import is_test, name_of, parents_of
 from prc.sandbox.report import Report, Request, events, probe
@@ -125,7 +126,7 @@ def arm(job: Job, request: Request) -> Job:
 def read(report: Report) -> None:
     """Add what each pytest reported."""
     for data in report.outputs("wheels.json"):
-        report.installed.update(json.loads(data))
+        report.installed.update(InUse(*pair) for pair in json.loads(data).items())
     for data in report.outputs("pytest-"):
         _read_session(report, data)
 
@@ -160,11 +161,11 @@ def _read_session(report: Report, data: bytes) -> None:
     report.whole &= ended and finished == expected
 
 
-def _cover_silent_lines(report: Report, files: dict[str, list[list[list[int]]]]) -> None:
-    """Our Python may expect a line that the tests' Python never reports. It runs with its statement."""
-    for path, statements in files.items():
+def _cover_silent_lines(report: Report, files: dict[str, list[tuple[list[int], int]]]) -> None:
+    """Our Python may expect a line that the tests' Python never reports. It runs with the expression around it."""
+    for path, lines in files.items():
         ran = (report.executed or {}).get(path, set())
-        ran.update([line for reported, silent in statements if ran.intersection(reported) for line in silent])
+        ran.update([silent for reported, silent in lines if ran.intersection(reported)])
 
 
 def _is_set(tree: Tree, pattern: bytes) -> bool:
@@ -172,11 +173,12 @@ def _is_set(tree: Tree, pattern: bytes) -> bool:
 
 
 def _other_names(tree: Tree) -> set[str]:
-    """Names of test files that pytest would not try. Beside usual ones, most are left out on purpose."""
+    """Names of test files that pytest would not try, unless the project's own pytest leaves them out too."""
     files = tree.inventory.files()
-    if any(_USUAL_TEST_FILE.fullmatch(name_of(path)) for path in files):
+    others = [path for path in files if not _USUAL_TEST_FILE.fullmatch(name_of(path))]
+    if len(others) < len(files) and ("conftest.py" in map(name_of, files) or _is_set(tree, rb"pytest")):
         return {"tests.py"}
-    unusual = (path for path in files if _UNUSUAL_TEST_FILE.fullmatch(name_of(path)))
+    unusual = (path for path in others if _UNUSUAL_TEST_FILE.fullmatch(name_of(path)))
     return {"tests.py", *(name_of(path) for path in unusual if _DECLARES_A_TEST.search(tree.read(path)))}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from attrs import Factory, define, frozen
 
 from prc.model.sandbox import CaseOutcome, JobResult
-from prc.model.suite import Install
+from prc.model.suite import Install, InUse
 from prc.model.tree import Tree
 
 _WORST_LAST: tuple[CaseOutcome, ...] = ("passed", "skipped", "failed", "error")
@@ -52,7 +52,7 @@ class Report:
     whole: bool = True
     executed: LineSets | None = None
     executed_by: defaultdict[str, LineSets] = Factory(lambda: defaultdict(dict))
-    installed: dict[str, str] = Factory(dict)
+    installed: set[InUse] = Factory(set)
     log: list[str] = Factory(list)
     _seen: dict[str, int] = Factory(dict)
 

@@ -116,7 +116,7 @@ class Suite:
             executed=None if report.executed is None else _frozen(report.executed, request.watch),
             executed_by={test: _frozen(lines) for test, lines in report.executed_by.items()},
             log=log_of(report, execution),
-            installed=report.installed,
+            installed=frozenset(report.installed),
             execution=execution,
         )
 

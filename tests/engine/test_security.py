@@ -11,7 +11,7 @@ import prc
 from prc.errors import PolicyError
 from prc.model.agent import Reply
 from prc.records.codec import to_json
-from tests.engine.support import fates, project, result
+from tests.engine.support import Rewriter, fates, project, result
 from tests.providers.standin import INPUT_TOKENS, PROGRAMS, StandIn, Status, answer_to
 from tests.support import missing, need, write
 
@@ -322,8 +322,9 @@ JAVA = {
 }
 
 
-def test_a_maven_upgrade_and_an_unused_java_import(tmp_path, monkeypatch):
-    need("pmd")
+@pytest.fixture
+def words(tmp_path, monkeypatch):
+    """Two releases of a library, and the options that upgrade it."""
     if not os.path.isdir("/usr/share/maven-repo/org/apache/maven/plugins/maven-surefire-plugin"):
         missing("Debian's Maven plug-ins")
     monkeypatch.setenv("HOME", str(write(tmp_path / "home", {})))
@@ -331,9 +332,38 @@ def test_a_maven_upgrade_and_an_unused_java_import(tmp_path, monkeypatch):
         pom = f"<project><modelVersion>4.0.0</modelVersion><groupId>org.example</groupId><artifactId>words</artifactId><version>{version}</version></project>"
         folder = write(tmp_path / repository / "org/example/words" / version, {f"words-{version}.pom": pom})
         zipfile.ZipFile(folder / f"words-{version}.jar", "w").close()
-    options = database(tmp_path, "Maven", ("org.example:words", "1.1")) | {"scanners": "osv,pmd"}
+    return database(tmp_path, "Maven", ("org.example:words", "1.1")) | {
+        "package_folder": tmp_path / "offline"
+    }
+
+
+def reactor(**modules):
+    names = "".join(f"<module>{name}</module>" for name in modules)
+    top = POM.partition("<properties>")[0] + f"<packaging>pom</packaging><modules>{names}</modules></project>"
+    files = {f"{name}/{path}": text for name, own in modules.items() for path, text in own.items()}
+    return {"pom.xml": top} | {path: text.replace(">app<", f">{path[0]}<") for path, text in files.items()}
+
+
+def test_a_maven_module_does_not_borrow_its_neighbours_tests(tmp_path, words):
+    run = prc.fix(project(tmp_path, reactor(a={"pom.xml": POM}, b=JAVA)), **words)
+    assert {o.finding.path: o.reason_code for o in run.outcomes} == {
+        "a/pom.xml": "not_installed",
+        "b/pom.xml": "verified",
+    }
+
+
+def test_a_module_that_stops_compiling_is_noticed_though_it_has_no_tests(tmp_path, words):
+    untested = {"pom.xml": POM, "src/main/java/M.java": "class M { int old0 = 1, n = old0 + 1; }\n"}
+    run = prc.fix(
+        project(tmp_path, reactor(a=untested, b=JAVA)), scanners=[Rewriter(r=("int old0", "int new0"))]
+    )
+    assert [fix.verdict.reason for fix in run.fixes] == ["breaks the build of a"]
+
+
+def test_a_maven_upgrade_and_an_unused_java_import(tmp_path, words):
+    need("pmd")
     rules = "pmd=category/java/codestyle.xml/UnnecessaryImport"
-    run = prc.fix(project(tmp_path, JAVA), rules=rules, package_folder=tmp_path / "offline", **options)
+    run = prc.fix(project(tmp_path, JAVA), rules=rules, **words | {"scanners": "osv,pmd"})
     assert fates(run) == {"TEST-0@None": VERIFIED, "UnnecessaryImport@3": VERIFIED}
     assert result(run, "pom.xml") == POM.replace("<version>1.0<", "<version>1.1<")
     assert [(c.verification.kind, c.verification.counts["passed"]) for c in run.candidates] == [

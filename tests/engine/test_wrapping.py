@@ -42,6 +42,11 @@ def test_the_projects_line_length_and_line_endings_hold(tmp_path):
     assert data.endswith(b"warn(\r\n        'abcdefghijklmnopqrst', stacklevel=2\r\n    )\r\n")
 
 
+def test_wrapping_does_not_make_a_lambda_that_never_runs_look_executed(tmp_path):
+    body = f"    dict(name='{TEXT[:36]}', first=lambda rows: list(rows)[0])\n"
+    assert fates(fixed(tmp_path, body, rules="RUF015,E501")) == {"RUF015@4": ("uncertain", "not_measured")}
+
+
 def test_a_line_that_was_too_long_before_is_left(tmp_path):
     run = fixed(tmp_path, f"    warnings.warn('a')\n    print('{TEXT}', '{TEXT}')\n")
     assert f"    print('{TEXT}', '{TEXT}')\n" in result(run, "app.py")

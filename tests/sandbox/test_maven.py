@@ -61,7 +61,7 @@ def test_maven_runs_offline_with_a_version_from_the_operators_folder(tmp_path, d
     )
     outcomes = {"reads": "passed", "wrong": "failed", "crashes": "error", "later": "skipped"}
     assert run.tests == {f"app.AppTest::{name}": outcome for name, outcome in outcomes.items()}
-    assert (run.complete, run.installed) == (True, {"org.example:words": "1.1"})
+    assert (run.complete, [used[:2] for used in run.installed]) == (True, [("org.example:words", "1.1")])
     assert run.files["app.AppTest::reads"] == "src/test/java/app/AppTest.java"
     assert (run.execution.outcome, run.execution.policy.workspace) == ("fail", "throwaway_copy")
     assert not (tmp_path / "project/target").exists()

@@ -223,8 +223,9 @@ def test_an_else_if_is_executed_only_when_its_condition_is(script, tmp_path):
     assert run.executed["a.js"] & {2, 3, 4, 5, 6, 7} == {2, 4, 5}
 
 
-def test_a_change_is_not_judged_by_the_tests_of_other_packages_alone(tmp_path):
-    files = package("good", "node --test", HEAD + NODE_TEST) | package("bad", "node --test", "syntax error")
+@pytest.mark.parametrize("script", ["node --test", "a-runner-that-prc-does-not-know"])
+def test_a_change_is_not_judged_by_the_tests_of_other_packages_alone(script, tmp_path):
+    files = package("good", "node --test", HEAD + NODE_TEST) | package("bad", script, "syntax error")
     run = run_suite(tmp_path, files, "javascript", watch=["bad/calc.js"])
     assert ("passed" in run.tests.values(), run.complete) == (True, False)
     assert b"prc: no test passes in bad" in run.log

@@ -242,9 +242,9 @@ def test_an_upgrade_is_installed_from_the_offline_folder(runtime, tmp_path):
     suite, tree = suite_for(tmp_path, files, runtime=runtime)
     package = Dependency(ecosystem="PyPI", name="Attrs", version="1.1")
     run = suite.run(tree, Deadline(60), install=Install(folder, (package,)))
-    assert (run.execution.outcome, run.installed) == ("pass", {"Attrs": "1.1"}), run.log
+    assert (run.execution.outcome, run.installed) == ("pass", {("Attrs", "1.1", None)}), run.log
     run = suite.run(tree, Deadline(60), install=Install(folder, (evolve(package, version="9"),)))
-    assert (run.complete, run.installed) == (False, {})
+    assert (run.complete, run.installed) == (False, set())
     assert b"no wheel of Attrs==9" in run.log
 
 
@@ -405,6 +405,22 @@ def test_a_django_suite_gets_its_settings_database_and_order_and_the_hint_works(
     }
     assert run.executed == {f"{folder}shop/models.py": {1, 2, 3, 4, 5}}
     assert "Ran 1 test" in rerun(suite, tree, f"{folder}shop/tests.py::Items::test_price")
+
+
+def test_django_runs_every_name_that_it_would_find_and_a_broken_set_up_vouches_for_nothing(tmp_path):
+    more = """\
+from django.test import TestCase
+from shop.models import Item
+class Broken(TestCase):
+    @classmethod
+    def setUpTestData(cls): Item().unused() / 0
+    def test_a(self): pass
+class Fine(TestCase):
+    def test_b(self): pass
+"""
+    run = run_suite(tmp_path, DJANGO | {"shop/tests_views.py": more}, watch=["shop/models.py"])
+    assert run.tests["shop/tests_views.py::Fine::test_b"] == "passed"
+    assert 6 not in run.executed["shop/models.py"]
 
 
 def rerun(suite, tree, test):

@@ -146,7 +146,7 @@ def lines_with_code(code):
 
 
 def silent_lines(path):
-    """For each statement, its lines that this Python can report and those that it cannot, such as `if (`."""
+    """Each line that this Python cannot report, such as `if (`, after those that can stand for it."""
     try:
         with open(os.path.join(WORKSPACE, path), "rb") as file, warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -160,7 +160,11 @@ def silent_lines(path):
             below = [part.lineno for first in body for part in (first, *getattr(first, "decorator_list", ()))]
             own = set(range(node.lineno, min(below, default=node.end_lineno + 1)))
             if own & reported and own - reported:
-                yield sorted(own & reported), sorted(own - reported)
+                parts = (part for part in ast.walk(node) if isinstance(part, ast.expr) and part.lineno in own)
+                spans = [own, *(set(range(part.lineno, part.end_lineno + 1)) for part in parts)]
+                for line in own - reported:
+                    innermost = min((span for span in spans if line in span and span & reported), key=len)
+                    yield sorted(innermost & reported), line
 
 
 class Reporter:

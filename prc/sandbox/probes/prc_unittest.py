@@ -31,6 +31,8 @@ class Result(unittest.TestResult):
             print(f"{outcome.upper()} {name}", *traceback.format_exception(*error), sep="\n")
         assertion = bool(error) and issubclass(error[0], AssertionError)
         self.reporter.result(name, outcome, os.path.join(WORKSPACE, self.file), assertion)
+        if test is not None and name == self.file:  # what a broken `setUpClass` ran is not the next test's
+            self.reporter.tracer.take()
 
     def startTest(self, test):
         self.reporter.emit("start", id=self.name(test))
