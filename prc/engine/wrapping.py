@@ -12,8 +12,9 @@ from prc.detect.scanners.program import find_program
 from prc.detect.scanners.ruff import Ruff
 from prc.diffs import Source
 from prc.engine.session import Session
-from prc.gates.parsing import header_of, same_program
 from prc.gates.rescan import is_allowed
+from prc.gates.sameness import same_program
+from prc.gates.statements import header_of
 from prc.model.change import Splice, Suggestion, spliced
 from prc.model.finding import Finding
 from prc.model.tree import Tree

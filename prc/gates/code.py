@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from prc.detect.sources import SOURCE_EXTENSIONS
 from prc.diffs import Source, compare
-from prc.gates.parsing import same_program, statements_by_line
+from prc.gates.sameness import same_program
+from prc.gates.statements import statements_by_line
 from prc.model.change import Refusal, spliced
 from prc.model.contract import Case, Part, Placed, placements
 from prc.model.finding import Dependency
@@ -128,7 +129,7 @@ class ChangedFile:
 
     def _looks_cosmetic(self, item: Placed) -> bool:
         def bare(text: bytes) -> bytes:
-            return re.sub(rb"(?:#|//).*|[\s(),;'\"\\]", b"", text)
+            return re.sub(rb"(?:#|//).*|return None|[\s(),;'\"\\]", b"", text)
 
         splice = item.splice
         return bare(self.sources[0].data[splice.start : splice.end]) == bare(splice.text) or not (

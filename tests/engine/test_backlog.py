@@ -55,6 +55,14 @@ def test_safe_fixes_alone_take_two_runs_of_the_suite(tmp_path):
     assert (run.testing.full_runs, run.testing.partial_runs, run.accepted) == (2, 0, True)
 
 
+def test_a_last_return_none_is_exact_and_costs_no_third_run(tmp_path):
+    source = "def f(x):\n    if x:\n        return 1\ndef g():\n    return dict()\n"
+    tests = "import app\ndef test(): assert app.f(1) and not app.g()"
+    run = ruff(project(tmp_path, {"app.py": source, "test_app.py": tests}), "RET503,C408", unsafe_fixes=True)
+    assert {fix.rule: fix.proof for fix in run.fixes} == {"RET503": "exact", "C408": "executed"}
+    assert run.testing.full_runs == 2
+
+
 def test_shared_overlapping_and_follow_on_edits(tmp_path):
     source = "import os, sys\nfrom typing import List\n\n\ndef f(x: List[int]):\n    return 'a%s' % x\n"
     tests = "from app import f\ndef test_f():\n    assert f([1]) == 'a[1]'\n"

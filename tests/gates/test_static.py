@@ -1,8 +1,10 @@
 import pytest
 
 from prc.gates.mutants import mutants
-from prc.gates.parsing import parse_error, same_program, statements_by_line
+from prc.gates.parsing import parse_error
 from prc.gates.reexports import Importers
+from prc.gates.sameness import same_program
+from prc.gates.statements import statements_by_line
 from prc.gates.targets import targets
 from prc.versions import oldest_python
 from tests.support import tree_of
@@ -21,6 +23,9 @@ def test_oldest_python(tmp_path):
 
 def test_same_program():
     assert same_program("a.py", b"x=1 # a", b"x = 1\n")
+    assert same_program("a.py", b"def f(): g()", b"def f(): g(); return None")
+    assert not same_program("a.py", b"def f(): g(); h()", b"def f(): g(); return None; h()")
+    assert not same_program("a.py", b"def f():\n for x in y: g()", b"def f():\n for x in y: g(); return")
     assert same_program("a.js", b"f(1) // a", b"f( 1 );")
     assert not same_program("a.js", b"function f(){return 1}", b"function f(){return\n1}")
     assert not same_program("a.go", b"package a\n", b"//go:build x\n\npackage a\n")
