@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from prc.errors import InputError
 from prc.inputs import MIB, read_bytes
 from prc.model.tree import Tree
-from prc.paths import parents_of
+from prc.paths import language_of, parents_of
 from prc.sandbox.node_script import Start, start_of
 from prc.sandbox.report import Request
 from prc.tree.node_build import manifests
@@ -52,3 +52,8 @@ def installed(request: Request, folder: str, name: str) -> str | None:
         if ((request.original or request.tree.root) / parent / "node_modules" / name).exists():
             return f"{'../' * steps}node_modules/{name}"
     return None
+
+
+def is_script(path: str) -> bool:
+    """Whether Node runs the file, itself or through a loader."""
+    return language_of(path) in ("javascript", "typescript")

@@ -5,9 +5,8 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from attrs import evolve
 
@@ -15,30 +14,22 @@ from prc.errors import SourceChangedError
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.suite import InUse
 from prc.model.tree import Tree
-from prc.paths import is_test, name_of, parents_of
+from prc.sandbox import python_layout
+from prc.sandbox.python_layout import (
+    django_of,
+    is_set,
+    other_names,
+    source_roots,
+    top_packages,
+    unittest_files_of,
+)
 from prc.sandbox.report import Report, Request, events, probe
 from prc.tree.snapshot import Snapshot
 from prc.tree.walk import IGNORED
 
-_TEST_FILE = re.compile(r"(?:test_.*|.*_test|tests?)\.py")
-_USUAL_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
-_UNUSUAL_TEST_FILE = re.compile(r"tests?\w*\.py|.*_tests\.py")
-_DECLARES_A_TEST = re.compile(rb"^[ \t]*+(?:async )?def test", re.M)
-_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.toml")
-# Where a project names its Django settings, the one for tests first.
-_DJANGO_STARTERS = ("runtests.py", "run_tests.py", "tox.ini", "manage.py")
-_DJANGO_SETTINGS = re.compile(
-    rb"""^[^#\n]*?(?:DJANGO_SETTINGS_MODULE(?:["']\]?\s*+[,=]\s*+["']| *+= *+)|--settings[= ])"""
-    rb"""([\w.]++)(?:["'\s]|\Z)""",
-    re.M,
-)
-_NEEDS_PYTEST = re.compile(
-    rb"^\s*(?:import|from) pytest\b|^(?:async )?def test|^class Test\w*(?:\(object\))?:", re.M
-)
 _PROBES = ("prc_pytest.py", "prc_tracing.py", "prc_unittest.py")
 # What installing or building a project leaves among its sources.
 _BUILT = re.compile(r"(?:_\w*version\w*|version)\.py|.*\.(?:so|mo|egg-info)")
-_SOURCE_FOLDERS = ("src", "lib", "python", "source")
 _SITE = "/tmp/prc-site"
 # An operator's wrapper may set PYTHONPATH, which would lose the plug-in and the upgrades.
 _SHIM = f"""#!/bin/sh
@@ -49,16 +40,7 @@ _PUT_SHIMS_FIRST = f'export PRC_PYTHON_PATH="$PATH" PATH="{INPUT_FOLDER}/python:
 _RAN_TO_THE_END = (0, 1, 5)  # of pytest's exit codes
 
 
-class _Django(NamedTuple):
-    folder: str
-    settings: str
-
-
-def has_tests(tree: Tree) -> bool:
-    """Whether pytest may find something: a file of a usual name, or settings that name others."""
-    files = tree.inventory.files()
-    named = any(_TEST_FILE.fullmatch(name_of(path)) for path in files)
-    return named or bool(_other_names(tree) - {"tests.py"}) or _is_set(tree, rb"python_files|--doctest-")
+has_tests = python_layout.has_tests
 
 
 def command(request: Request) -> tuple[str, ...]:
@@ -77,9 +59,9 @@ def hint(test: str, request: Request | None) -> list[str]:
 
 def _unittest_hint(test: str, tree: Tree) -> list[str] | None:
     path, *names = test.split("::")
-    if path.startswith("-") or _is_set(tree, rb"pytest") or path not in (files := _unittest_files(tree)):
+    if path.startswith("-") or is_set(tree, rb"pytest") or path not in (files := unittest_files_of(tree)):
         return None
-    if django := _django(tree, files):
+    if django := django_of(tree, files):
         dotted = path.removeprefix(f"{django.folder}/").removesuffix(".py").replace("/", ".")
         places = [f"--settings={django.settings}", f"--pythonpath={django.folder}"]
         return ["python", "-m", "django", "test", *places, ".".join([dotted, *names])]
@@ -89,17 +71,17 @@ def _unittest_hint(test: str, tree: Tree) -> list[str] | None:
 def arm(job: Job, request: Request) -> Job:
     """Have any pytest that the job starts report to us."""
     files = frozenset(request.tree.inventory.files())
-    unittest_files = _unittest_files(request.tree)
-    django = _django(request.tree, unittest_files)
+    unittest_files = unittest_files_of(request.tree)
+    django = django_of(request.tree, unittest_files)
     plan = {
         "out": OUTPUT_FOLDER,
-        "roots": _source_roots(files),
-        "packages": _packages(request.watch, files),
+        "roots": source_roots(files),
+        "packages": top_packages(request.watch, files),
         "watch": sorted(path for path in request.watch if path.endswith(".py")),
         "only": request.only,
         "python": sys.version_info[:2],
         "files": request.only_files(),
-        "python_files": sorted(_other_names(request.tree)),
+        "python_files": sorted(other_names(request.tree)),
         "unittest": unittest_files,
         "django": django,
     }
@@ -168,45 +150,6 @@ def _cover_silent_lines(report: Report, files: dict[str, list[tuple[list[int], i
         ran.update([silent for reported, silent in lines if ran.intersection(reported)])
 
 
-def _is_set(tree: Tree, pattern: bytes) -> bool:
-    return any(re.search(pattern, tree.read(path)) for path in filter(tree.inventory.has_file, _SETTINGS))
-
-
-def _other_names(tree: Tree) -> set[str]:
-    """Names of test files that pytest would not try, unless the project's own pytest leaves them out too."""
-    files = tree.inventory.files()
-    others = [path for path in files if not _USUAL_TEST_FILE.fullmatch(name_of(path))]
-    if len(others) < len(files) and ("conftest.py" in map(name_of, files) or _is_set(tree, rb"pytest")):
-        return {"tests.py"}
-    unusual = (path for path in others if _UNUSUAL_TEST_FILE.fullmatch(name_of(path)))
-    return {"tests.py", *(name_of(path) for path in unusual if _DECLARES_A_TEST.search(tree.read(path)))}
-
-
-def _django(tree: Tree, test_files: Collection[str]) -> _Django | None:
-    """The settings that the project's own scripts would run these tests with."""
-    near = [path for path in tree.inventory.files() if path.count("/") < 2]
-    starters = (path for name in _DJANGO_STARTERS for path in near if name_of(path) == name)
-    for path in starters:
-        folder = path.rpartition("/")[0]
-        own = (test for test in test_files if not folder or test.startswith(f"{folder}/"))
-        found = _DJANGO_SETTINGS.search(tree.read(path))
-        if found and any(re.search(rb"\b(?:django|rest_framework)\.", tree.read(test)) for test in own):
-            return _Django(folder or ".", found[1].decode())
-    return None
-
-
-def _unittest_files(tree: Tree) -> list[str]:
-    """The test files, if the project runs them with unittest, or that misses none of the tests that pytest finds."""
-    other_names = _other_names(tree)
-    names = {path: name_of(path) for path in tree.inventory.files()}
-    found = [path for path, name in names.items() if name in other_names or _USUAL_TEST_FILE.fullmatch(name)]
-    if _is_set(tree, rb"-m unittest") and not _is_set(tree, rb"pytest"):
-        return found
-    if "conftest.py" in names.values() or any(_NEEDS_PYTEST.search(tree.read(path)) for path in found):
-        return []
-    return found
-
-
 def _built_files(request: Request) -> Iterator[Path]:
     """Ignored files without which the original would not import.
 
@@ -227,25 +170,6 @@ def _built_files(request: Request) -> Iterator[Path]:
             and not file.is_symlink()
         ):
             yield file
-
-
-def _source_roots(files: Collection[str]) -> list[str]:
-    """Folders such as `src` that hold the project's packages, and are no package themselves."""
-    folders = {folder for path in files if path.endswith(".py") for folder in parents_of(path)[:3]}
-    return sorted(
-        folder
-        for folder in folders
-        if name_of(folder) in _SOURCE_FOLDERS
-        and not is_test(f"{folder}/")
-        and not re.search(r"(?:^|/)(?:build|docs?|examples?)/", folder)
-        and not any(f"{step}/__init__.py" in files for step in (folder, *parents_of(folder)))
-    )
-
-
-def _packages(watch: Collection[str], files: Collection[str]) -> list[str]:
-    """The top-level packages of the watched files."""
-    chains = ([p for p in parents_of(path) if f"{p}/__init__.py" in files] for path in watch)
-    return sorted({name_of(chain[0]) for chain in chains if chain and not is_test(f"{chain[0]}/")})
 
 
 def _installing(job: Job, request: Request) -> Job:
