@@ -3,11 +3,13 @@
 import ast
 import threading
 import warnings
+from collections.abc import Iterator
 from types import CodeType
 
 # What the parser raises: for bad syntax, for a NUL or bad encoding, and for nesting that is too deep.
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
+_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _FILTERS = threading.Lock()  # `catch_warnings` swaps a list that all threads share
 
 
@@ -21,3 +23,12 @@ def compiled(source: bytes) -> CodeType:
     """The code of a module, with its `assert` statements."""
     with _FILTERS, warnings.catch_warnings(action="ignore"):
         return compile(source, "<source>", "exec", dont_inherit=True, optimize=0)
+
+
+def statements(module: ast.Module) -> Iterator[ast.AST]:
+    """Every statement, handler and case, outermost first. It is quick, since it enters no expression."""
+    nodes: list[ast.AST] = list(module.body)
+    for node in nodes:
+        yield node
+        for name in _BLOCKS:
+            nodes += getattr(node, name, ())

@@ -64,6 +64,7 @@ class Batch:
                 case, verdict = trial.case, trial.objection
                 culprits = self._blame(case, verdict)
                 if trial.built:
+                    session.examiner.release(case.candidate)
                     scratch.remove(case.candidate.root)
             fitter.start_over()
             for finding in chosen:

@@ -47,9 +47,15 @@ def for_findings(session: Session, *, proposed: bool) -> Gates:
     from prc.gates.rescan import Rescan
 
     rescan = Rescan(session.observer, session.on_disk)
+
+    def target_gone(case: Case) -> Verdict:
+        if not proposed:  # a search has rescanned these files, so the tests are likely to be needed
+            session.tests.begin(case)
+        return rescan.target_gone(case)
+
     middle: list[Gate] = [
         _syntax(session),  # 6
-        Check("target_gone", rescan.target_gone),  # 7
+        Check("target_gone", target_gone),  # 7
         Check("no_regression", rescan.no_regression),  # 8
         session.tests,  # 9
         session.strength,  # 10

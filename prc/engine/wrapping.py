@@ -1,7 +1,5 @@
 """Wrapping the statements that fixes have made too long for ruff, the way its formatter would."""
 
-import ast
-import contextlib
 import io
 import re
 import tokenize
@@ -79,31 +77,30 @@ def _formatted(session: Session, sources: Mapping[str, bytes], limits: Mapping[s
 
 def _layouts(source: Source, formatted: Source, lines: set[int]) -> Iterator[Splice]:
     """The statements on these lines as the formatter has them, where it changed nothing but their layout."""
-    pinned = _pinned_lines(source)
     for old, new in zip(_statements(source), _statements(formatted), strict=False):
-        if len(old) > _MAX_LINES or lines.isdisjoint(old) or not pinned.isdisjoint(old):
+        if len(old) > _MAX_LINES or lines.isdisjoint(old):
             continue
         before = b"".join(source.lines[old.start - 1 : old.stop - 1])
         after = _indented_like(before, formatted.lines[new.start - 1 : new.stop - 1])
-        if before != after and _LAYOUT.sub(b"", before) == _LAYOUT.sub(b"", after):
+        if before != after and _LAYOUT.sub(b"", before) == _LAYOUT.sub(b"", after) and not _is_pinned(before):
             yield Splice(source.offset_of(old.start), source.offset_of(old.stop), after)
 
 
-def _pinned_lines(source: Source) -> set[int]:
-    """Where a comment such as `type: ignore` speaks for its own line, or a string holds a line break."""
-    lines = set()
-    with contextlib.suppress(tokenize.TokenError, *pyast.UNPARSABLE):  # such a file has no statements
-        for token in tokenize.tokenize(io.BytesIO(source.data).readline):
-            follows_code = token.type == tokenize.COMMENT and token.line[: token.start[1]].strip()
-            if follows_code or token.start[0] < token.end[0]:
-                lines.add(token.start[0])
-    return lines
+def _is_pinned(statement: bytes) -> bool:
+    """Whether a comment such as `type: ignore` speaks for one of its lines, or a string holds a line break."""
+    try:
+        tokens = list(tokenize.generate_tokens(io.StringIO(statement.decode("latin-1")).readline))
+    except (tokenize.TokenError, *pyast.UNPARSABLE):
+        return True
+    comments = (token for token in tokens if token.type == tokenize.COMMENT)
+    follows_code = any(comment.line[: comment.start[1]].strip() for comment in comments)
+    return follows_code or any(token.start[0] < token.end[0] for token in tokens)
 
 
 def _statements(source: Source) -> list[range]:
     """The lines of each simple statement and each header, in an order that formatting keeps."""
     try:
-        spans = filter(None, map(header_of, ast.walk(pyast.parse(source.data))))
+        spans = filter(None, map(header_of, pyast.statements(pyast.parse(source.data))))
     except pyast.UNPARSABLE:
         return []
     return [range(first, last + 1) for first, last in spans]

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Collection, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
 
@@ -166,8 +166,14 @@ class Examiner(contextlib.ExitStack):
 
     def executions_of(self, tree: Tree) -> list[Verification]:
         """The records of the full runs that finished on a candidate."""
-        runs = (run for key, run in self._runs.items() if key[:2] == (tree.root, tree.inventory.digest))
-        return [run.result().execution for run in runs if run.done() and not run.exception()]
+        return [run.result().execution for run in self._runs_on(tree) if run.done() and not run.exception()]
+
+    def release(self, tree: Tree) -> None:
+        """Wait until no run reads a candidate, so that it can be removed."""
+        wait(self._runs_on(tree))
+
+    def _runs_on(self, tree: Tree) -> list[Future[SuiteRun]]:
+        return [run for key, run in self._runs.items() if key[:2] == (tree.root, tree.inventory.digest)]
 
     def summary(self) -> Testing | None:
         """What the record says of the test runs."""

@@ -39,7 +39,7 @@ def _python_shape(source: bytes) -> object:
 
 def _without_last_returns(module: ast.Module) -> ast.Module:
     """A function that ends in `return None` would return that anyway."""
-    for node in ast.walk(module):
+    for node in pyast.statements(module):
         match node:
             case ast.FunctionDef(body=[_, *_, ast.Return(value=None | ast.Constant(value=None))]):
                 node.body.pop()

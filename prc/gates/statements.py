@@ -36,7 +36,7 @@ def _python_statements(source: bytes) -> list[tuple[set[int], frozenset[int]]]:
     traced = _traced(pyast.compiled(source))
     text = [b"", *source.splitlines()]
     statements = []
-    for node in ast.walk(pyast.parse(source)):
+    for node in pyast.statements(pyast.parse(source)):
         if span := header_of(node):
             own = range(span[0], span[1] + 1)
             written = {n for n in own if text[n].lstrip()[:1] not in (b"#", b"")}

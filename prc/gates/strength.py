@@ -30,11 +30,14 @@ class Strength:
     def __init__(self, tests: Tests) -> None:
         self._tests = tests
         self.new_tests = NewTests(tests)
+        self._removals: tuple[object, list[Verdict]] | None = None
         self._importers: tuple[object, Importers] | None = None
 
     def judge(self, case: Case) -> Verdict:
         """Gate 10."""
-        problems = list(self._risky_removals(case))
+        if self._removals is None or self._removals[0] is not case.parts:  # a search has looked already
+            self._removals = case.parts, list(self._risky_removals(case))
+        problems = list(self._removals[1])
         if problems and case.searching:  # these need not wait for the baseline
             return combined(problems, "")
         proofs: list[Proof] = []

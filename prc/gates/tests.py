@@ -64,13 +64,18 @@ class Tests:
         )
         return Install(self._packages, (*kept, *packages))
 
-    def judge(self, case: Case) -> Verdict:
-        """Gate 9."""
+    def begin(self, case: Case) -> list[SuiteKind]:
+        """Start the suites that the case needs, on both sides at once, unless they have been started."""
         kinds = [] if case.searching else self.kinds(case)
-        for kind in kinds:  # both sides run at once
+        for kind in kinds:
             if self.has_baseline(case, kind):
                 self.examiner.start(case.base, kind)
             self.examiner.start(case.candidate, kind, self.install(case))
+        return kinds
+
+    def judge(self, case: Case) -> Verdict:
+        """Gate 9."""
+        kinds = self.begin(case)
         if problems := list(self._untestable(case)):
             return combined(problems, "")
         if not kinds:

@@ -1,9 +1,10 @@
 """A pytest plug-in that reports each test and the lines that ran. As a script, it starts pytest.
 
-This runs inside the sandbox, on Python 3.8 or later, and imports nothing of prc's.
+This runs inside the sandbox, on Python 3.8 or later, and imports nothing of prc's. PYTEST_DONT_REWRITE
 """
 # mypy: ignore-errors
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -132,4 +133,7 @@ def pytest_addoption(pluginmanager):
 
 
 if __name__ == "__main__":
-    sys.exit(pytest.main())
+    sys.modules["prc_pytest"] = sys.modules[__name__]  # or `-p` would compile this file again
+    status = pytest.main()
+    gc.freeze()  # spares the interpreter a last collection
+    sys.exit(status)
