@@ -50,7 +50,6 @@ def claimed(path: Path) -> Iterator[None]:
             try:
                 path.chmod(0o700)
                 stack.enter_context(locked(path))
-                path.stat()
             except FileNotFoundError:
                 continue
             yield
@@ -59,10 +58,15 @@ def claimed(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
-    """Hold the lock of a folder. Without `wait`, raises `BlockingIOError` if someone else has it."""
+    """Hold the lock of a folder. Without `wait`, raises `BlockingIOError` if someone else has it.
+
+    Raises `FileNotFoundError` if the folder went meanwhile, even if another has taken its name.
+    """
     fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         fcntl.flock(fd, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        if not os.path.samestat(os.fstat(fd), path.lstat()):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
         yield
     finally:
         os.close(fd)
@@ -78,6 +82,9 @@ def remove(path: Path) -> None:
 
 
 def _remove(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        shutil.rmtree(path)
+        return  # a folder of that name would now be another run's
     shutil.rmtree(path, ignore_errors=True)
     with contextlib.suppress(FileNotFoundError):  # another run is clearing it too
         if path.is_dir() and not path.is_symlink():
