@@ -7,13 +7,11 @@ import bisect
 import re
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from attrs import evolve
 
-from prc.diffs import Source
-from prc.model.change import content_of
+from prc.diffs import Diffs
 from prc.model.contract import Case, placements
 from prc.model.finding import Finding, Location
 from prc.model.verdict import Verdict
@@ -57,8 +55,7 @@ class Whereabouts:
 
     def __init__(self, case: Case) -> None:
         self._placed = placements(case.parts)
-        self._old = cache(lambda path: Source(content_of(case.base, path)))
-        self._new = cache(lambda path: Source(case.candidate.read(path)))
+        self._old, self._new = Diffs(case.base).source, Diffs(case.candidate).source
 
     def suspects(self, problem: Verdict) -> list[Finding]:
         """The findings whose fixes touch the problem's lines in their order, or else the nearest above."""
