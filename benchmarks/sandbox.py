@@ -16,7 +16,7 @@ from prc.model.deadline import Deadline
 from prc.model.sandbox import SandboxOptions
 from prc.model.tree import Tree
 from prc.sandbox.choose import open_sandbox
-from prc.sandbox.suite import Suite
+from prc.testing.suite import Suite
 from prc.tree import snapshot
 
 ROUNDS = 11

@@ -23,7 +23,7 @@ from prc.model.finding import Finding
 from prc.model.run import FindingOutcome
 from prc.model.sandbox import SandboxOptions, SuiteKind
 from prc.sandbox.choose import open_sandbox
-from prc.sandbox.suite import Suite
+from prc.testing.suite import Suite
 from prc.tree import snapshot
 
 CORPUS = Path(__file__).parents[1] / "fixtures/security"

@@ -56,7 +56,7 @@ def test_the_scanner(tmp_path):
 def test_the_fixer_is_held_to_its_promise(tmp_path, written, fate):
     need("bwrap"), need("ruff")
     copy = extended(tmp_path / "copy", "A fixer")
-    fixer = copy / "prc/authors/security/chmod.py"
+    fixer = copy / "prc/fixers/security/chmod.py"
     fixer.write_text(fixer.read_text().replace('"0o644"', f'"{written}"'))
     (fix,) = record(copy, "fix", "--scanner=ruff", "--rules=S103", "--unsafe-fixes")["fixes"]
     assert (fix["status"], fix.get("verdict", {}).get("gate")) == fate

@@ -150,7 +150,7 @@ def _write(run: Run, entry: Delivery) -> Delivery:
     entry = evolve(
         entry, folders=tuple(sorted(p for p in above if not os.path.lexists(Path(entry.target, p))))
     )
-    transaction.carry_out(entry, functools.partial(store.file_bytes, run))
+    transaction.run_and_record(entry, functools.partial(store.file_bytes, run))
     return entry
 
 

@@ -99,7 +99,7 @@ def take_back(
             move=_revert_commit(done, steps) if revert else None,
             notes=(_NOT_COMMITTED,) if done.commits and not revert else (),
         )
-        transaction.carry_out(entry, functools.partial(history.backed_up, done))
+        transaction.run_and_record(entry, functools.partial(history.backed_up, done))
     return entry
 
 

@@ -34,7 +34,7 @@ def exclusive(root: Path) -> Iterator[None]:
         yield
 
 
-def carry_out(entry: Delivery, content: Callable[[str], bytes]) -> None:
+def run_and_record(entry: Delivery, content: Callable[[str], bytes]) -> None:
     """Take the entry's steps, inside `exclusive`. `content` gives the new bytes that have a digest."""
     project, journal = Project(Path(entry.target)), _journal(Path(entry.target))
     _expect_old(project, entry.steps)

@@ -8,7 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from prc.detect.observer import Reports
+from prc.detect.cache import Reports
 from prc.diffs import Source
 from prc.model.change import Splice, content_of
 from prc.model.finding import Finding

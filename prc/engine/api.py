@@ -7,14 +7,14 @@ from typing import Concatenate, ParamSpec, TypeVar
 from attrs import evolve, fields_dict
 
 from prc.engine import profile
-from prc.engine.finish import carry_out
+from prc.engine.finish import run_and_record
 from prc.engine.session import Session
 from prc.engine.survey import Survey, has_scanners
 from prc.errors import InputError
 from prc.model.agent import ProviderOptions
 from prc.model.assessment import Scan
 from prc.model.finding import CATALOG
-from prc.model.flags import refuse_idle
+from prc.model.flags import reject_unused
 from prc.model.options import PathLike, ProposalOptions, RemediateOptions, RunOptions, ScanOptions
 from prc.model.plan import Plan
 from prc.model.run import Run
@@ -57,12 +57,12 @@ def _taking(
 def scan(target: PathLike, options: ScanOptions) -> Scan:
     """Assess a project, and list its findings. Keywords: the fields of `prc.model.options.ScanOptions`."""
     if not has_scanners(options):
-        refuse_idle(options, [*fields_dict(SandboxOptions), "sandbox"], _WITHOUT_SCANNERS)
+        reject_unused(options, [*fields_dict(SandboxOptions), "sandbox"], _WITHOUT_SCANNERS)
     with Survey(target, options, rules.LOOP) as survey:
         survey.read()
         survey.progress("Scanning")
-        survey.observer.reports(survey.original)
-        return sealed(_selection(survey, survey.observer.assessment(survey.original)), "run_id")
+        survey.scans.reports(survey.original)
+        return sealed(_selection(survey, survey.scans.assessment(survey.original)), "run_id")
 
 
 def _selection(survey: Survey, whole: Scan) -> Scan:
@@ -85,10 +85,10 @@ def remediate(target: PathLike, options: RemediateOptions) -> Run:
     if has_scanners(options) or options.provider:
         raise InputError("remediate makes one catalog fix; scanners and providers are for fix")
     unused = [keyword for keyword in fields_dict(RemediateOptions) if keyword not in _OF_REMEDIATE]
-    refuse_idle(options, unused, "in remediate, which makes one catalog fix and runs no test")
+    reject_unused(options, unused, "in remediate, which makes one catalog fix and runs no test")
     with Session(target, options, rules.ONE_FIX) as session:
         session.read()
-        return carry_out(
+        return run_and_record(
             session, "remediate", lambda s: profile.remediate(s, options.assertion or DEFAULT_ASSERTION)
         )
 
@@ -101,7 +101,7 @@ def remediate_proposal(target: PathLike, options: ProposalOptions) -> Run:
     proposal_files.check_inputs(options)
     with Session(target, options, rules.ONE_PROPOSAL) as session:
         session.read()
-        return carry_out(session, "remediate-proposal", proposal_files.prove_proposal)
+        return run_and_record(session, "remediate-proposal", proposal_files.prove_proposal)
 
 
 @_taking(RunOptions)
@@ -110,7 +110,7 @@ def fix(target: PathLike, options: RunOptions) -> Run:
     with _session(target, options) as session:
         _ = session.provider  # refused now, not after the deterministic work
         session.read()
-        return carry_out(session, "fix", _fix)
+        return run_and_record(session, "fix", _fix)
 
 
 @_taking(RunOptions)
@@ -125,12 +125,12 @@ def plan(target: PathLike, options: RunOptions) -> Plan:
 
 def _session(target: PathLike, options: RunOptions) -> Session:
     if not options.provider:
-        refuse_idle(options, [*fields_dict(ProviderOptions), "max_tries"], "without --provider")
+        reject_unused(options, [*fields_dict(ProviderOptions), "max_tries"], "without --provider")
     if not (options.provider or has_scanners(options)):
         running_tests = [*fields_dict(SandboxOptions), "test_command"]
-        refuse_idle(options, running_tests, "without --scanner, --findings or --provider")
+        reject_unused(options, running_tests, "without --scanner, --findings or --provider")
     if not has_scanners(options):
-        refuse_idle(options, _OF_A_BACKLOG, _WITHOUT_SCANNERS)
+        reject_unused(options, _OF_A_BACKLOG, _WITHOUT_SCANNERS)
         if options.choose:
             raise InputError(f"--interactive does nothing {_WITHOUT_SCANNERS}")
     return Session(target, options, rules.BACKLOG if has_scanners(options) else rules.LOOP)
@@ -147,4 +147,4 @@ def _fix(session: Session) -> None:
             return
     profile.fix_profile(session)
     if not session.deadline.expired:
-        session.observer.reports(session.base)  # so that the final assessment has the scanners' findings too
+        session.scans.reports(session.base)  # so that the final assessment has the scanners' findings too

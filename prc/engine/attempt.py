@@ -49,7 +49,7 @@ class Trial:
         return min(against, key=lambda verdict: (verdict.code != "source_changed", verdict.outcome != "fail"))
 
 
-def draw_up(
+def make_contract(
     session: Session,
     targets: Sequence[Finding],
     gates: Gates,
@@ -61,7 +61,7 @@ def draw_up(
     """The contract of the next attempt, which may spend what is left of the budget."""
     first, left, config = targets[0], session.left(), session.policy.config
     contract = Contract(
-        baseline_run_id=session.observer.record(session.base).run_id,
+        baseline_run_id=session.scans.record(session.base).run_id,
         baseline_inventory_digest=session.base.inventory.digest,
         finding_id=first.id,
         finding_fingerprint=first.fingerprint,

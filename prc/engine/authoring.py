@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from prc.authors.planner import plan_finding
+from prc.analysis.changes import tested_as
 from prc.engine.attempt import whole_part
 from prc.engine.backlog import Backlog
 from prc.engine.proposal import FIXER_ID, change_from, told
 from prc.engine.session import Session
 from prc.errors import PolicyError
-from prc.gates.code import tested_as
 from prc.gates.ladder import PARALLEL_CALLS
 from prc.model.agent import AgentExecution, AgentFailure, Task
 from prc.model.change import Refusal
 from prc.model.contract import Part
 from prc.model.finding import Finding
 from prc.providers.calls import propose
+from prc.sources.planner.tasks import plan_finding
 
 _WORTH_ANOTHER_TRY = ("not_executed", "not_measured")  # a regression test would settle these doubts
 
@@ -118,10 +118,10 @@ def _ask(
             ledger.settle(finding, "manual", task.code, task.reason)
         else:
             tasks.append((finding, task))
-    for kind in {session.examiner.kind(session.base, tested_as(finding.path or "")) for finding, _ in tasks}:
+    for kind in {session.runs.kind(session.base, tested_as(finding.path or "")) for finding, _ in tasks}:
         session.sandbox()  # before anything is paid for
         if kind:
-            session.examiner.baseline(session.base, kind)
+            session.runs.baseline(session.base, kind)
     for finding, call in _calls(session, tasks):
         if isinstance(call, AgentFailure):
             ledger.settle(finding, "unfixed", f"provider_{call.reason_code}", call.complaint)

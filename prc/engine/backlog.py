@@ -8,7 +8,8 @@ from typing import Any
 
 from attrs import evolve
 
-from prc.detect.observer import findings_in
+from prc.analysis.changes import is_code, tested_as
+from prc.detect.cache import findings_in
 from prc.detect.pairing import pair_up
 from prc.diffs import Diffs
 from prc.engine.attempt import Trial
@@ -19,7 +20,6 @@ from prc.engine.outcome import conclude, note_attempt
 from prc.engine.session import Session
 from prc.engine.triage import Author, Triage, triage_all
 from prc.engine.worklist import work_on
-from prc.gates.code import is_code, tested_as
 from prc.model.contract import Part, placements, splices_of
 from prc.model.finding import Finding
 from prc.text import plural
@@ -36,9 +36,7 @@ class Backlog:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.standing = {
-            finding.id: finding for finding in findings_in(session.observer.reports(session.base))
-        }
+        self.standing = {finding.id: finding for finding in findings_in(session.scans.reports(session.base))}
         self.halted = False
 
     def prove(
@@ -76,16 +74,16 @@ class Backlog:
         """Go on from an accepted candidate, crediting each finding that it cleared to one of its parts."""
         session, case = self.session, trial.case
         splices = splices_of(case.parts)
-        reports, targets = session.observer.reports(case.candidate), {finding.id for finding in case.targets}
+        reports, targets = session.scans.reports(case.candidate), {finding.id for finding in case.targets}
         pairing = pair_up(self.standing.values(), reports, (case.base, case.candidate), splices, targets)
         gone = [finding for finding in pairing.gone if finding.path in splices or finding.id in targets]
         parts = _credited(Diffs(case.base), case.parts, gone)
-        standing = session.observer.carry_over(case.candidate, pairing.kept)
+        standing = session.scans.carry_over(case.candidate, pairing.kept)
         with session.atomically():
             for part, fix in zip(parts, conclude(session, trial, parts, **links), strict=True):
                 for finding in part.findings:
                     session.ledger.settle(finding, "verified", "verified", "its fix passed every gate", fix)
-        session.examiner.base_install = session.tests.install(case)
+        session.runs.base_install = session.tests.install(case)
         self.standing = {finding.id: finding for finding in standing}
 
     def defer(self, findings: Sequence[Finding], cost: dict[str, int]) -> None:
@@ -126,11 +124,11 @@ def clear_backlog(session: Session) -> None:
 
 def _start_baselines(session: Session, paths: set[str]) -> None:
     """The tests run on the base while the fixes are composed."""
-    examiner = session.examiner
-    examiner.watch.update(filter(is_code, paths))
-    if examiner.watch:
-        for kind in filter(None, {examiner.kind(session.base, tested_as(path)) for path in paths}):
-            examiner.start(session.base, kind)
+    runs = session.runs
+    runs.watch.update(filter(is_code, paths))
+    if runs.watch:
+        for kind in filter(None, {runs.kind(session.base, tested_as(path)) for path in paths}):
+            runs.start(session.base, kind)
 
 
 def _work_through(backlog: Backlog, triage: Triage, author: Author, names: list[str]) -> None:

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from prc import scratch
 from prc.engine import gatesets
-from prc.engine.attempt import UNAVAILABLE, Trial, attempt, case_for, draw_up, probe_verdict
+from prc.engine.attempt import UNAVAILABLE, Trial, attempt, case_for, make_contract, probe_verdict
 from prc.engine.blame import Culprits
 from prc.engine.budgeting import Fitter
 from prc.engine.inquiry import Inquiry
@@ -64,7 +64,7 @@ class Batch:
                 case, verdict = trial.case, trial.objection
                 culprits = self._blame(case, verdict)
                 if trial.built:
-                    session.examiner.release(case.candidate)
+                    session.runs.release(case.candidate)
                     scratch.remove(case.candidate.root)
             fitter.start_over()
             for finding in chosen:
@@ -77,7 +77,7 @@ class Batch:
     def _case(self, compose: Callable[[Sequence[Finding]], list[Part]], chosen: Sequence[Finding]) -> Case:
         session, parts = self._session, compose(chosen)
         change = change_of(session.base, parts)
-        contract = draw_up(
+        contract = make_contract(
             session,
             chosen,
             self._gates,

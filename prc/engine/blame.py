@@ -50,7 +50,7 @@ def named(problems: Iterable[Verdict]) -> Culprits:
     return culprits
 
 
-class Whereabouts:
+class LineOwners:
     """Which findings' fixes wrote each line of a candidate."""
 
     def __init__(self, case: Case) -> None:

@@ -6,12 +6,12 @@ A draft is a function of the findings that were chosen: leave one out, and what 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
-from prc.authors.regions import Layers, Region, Step, compatible
+from prc.analysis.parsing import parse_error
 from prc.detect.pairing import pair_up
 from prc.diffs import Source
+from prc.engine.search.regions import Layers, Region, Step, compatible
 from prc.engine.session import Session
 from prc.engine.wrapping import TOO_LONG, wraps
-from prc.gates.parsing import parse_error
 from prc.model.change import Change, Suggestion, rewrite
 from prc.model.contract import Part
 from prc.model.finding import Finding
@@ -83,7 +83,7 @@ class Drafter:
     ) -> dict[str, list[Step]]:
         session, change = self._session, self._change(files)
         tree = Overlay(session.base, change)
-        reports = session.observer.probe(tree, files, partial(session.on_disk, change))
+        reports = session.scans.probe(tree, files, partial(session.on_disk, change))
         chosen = {name: root for path in files for name, root in roots[path].items()}
         before = [finding for path in files for finding in self._standing[path]]
         splices = {path: layers.splices for path, layers in files.items()}
@@ -168,9 +168,11 @@ def _part(path: str, regions: Sequence[Region]) -> Part:
     roots = sorted(
         {step.root.id: step.root for step in steps if step.root}.values(), key=lambda f: f.line or 0
     )
+    rule, *others = dict.fromkeys([*(root.rule for root in roots), *(step.rule for step in steps)])
     return Part(
         findings=tuple(roots),
-        rule=roots[0].rule if roots else steps[0].rule,
+        rule=rule,
+        other_rules=tuple(others),
         authors=tuple(sorted({step.suggestion.author for step in steps})),
         trust="safe" if all(step.suggestion.safety == "safe" for step in steps) else "unsafe",
         splices={path: tuple(region.splice for region in regions)},

@@ -19,9 +19,9 @@ from prc.records.ids import sealed
 from prc.records.linkage import broken_links
 
 
-def carry_out(session: Session, command: Command, work: Callable[[Session], None]) -> Run:
+def run_and_record(session: Session, command: Command, work: Callable[[Session], None]) -> Run:
     """Do the work, and write the record, even after Ctrl-C while it is being written."""
-    session.observer.record(session.original)
+    session.scans.record(session.original)
     try:
         _do(session, command, work)
         run = _finish(session, command)
@@ -117,8 +117,8 @@ def _save(session: Session, command: Command) -> Run:
         raise AssertionError(f"the record contradicts itself: {'; '.join(broken)}")
     run = sealed(run, "run_id")
     files, record = dict(session.ledger.files), to_json(run)
-    if session.uses("examiner"):
-        files |= {f"{store.LOGS}/{name}": log for name, log in session.examiner.logs.items()}
+    if session.uses("runs"):
+        files |= {f"{store.LOGS}/{name}": log for name, log in session.runs.logs.items()}
     if command != "fix" and run.candidate:
         files[store.CANDIDATE_RECORD] = to_json(run.candidate)
     if session.signing_key:

@@ -1,6 +1,5 @@
 """Asking a provider for a project's first test."""
 
-from prc.authors.planner import plan_test
 from prc.detect.sources import Sources
 from prc.engine.ledger import link_to
 from prc.engine.outcome import note_attempt
@@ -14,6 +13,7 @@ from prc.model.finding import Finding
 from prc.model.run import TerminalState
 from prc.providers.calls import propose
 from prc.records.clock import now
+from prc.sources.planner.tasks import plan_test
 from prc.tree.snapshot import changes_since
 
 

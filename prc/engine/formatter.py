@@ -6,10 +6,10 @@ import tarfile
 from pathlib import Path
 
 from prc import process
+from prc.analysis.parsing import parse_error
 from prc.detect.scanners.program import find_program
 from prc.engine.session import Session
 from prc.errors import UnavailableError
-from prc.gates.parsing import parse_error
 from prc.model.change import Change
 from prc.model.sandbox import OUTPUT_FOLDER, Job
 from prc.paths import name_of

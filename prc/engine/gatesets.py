@@ -5,7 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from prc.engine.session import Session
-from prc.gates import assertions, integrity, postconditions, terms
+from prc.gates import assertions, integrity, terms
+from prc.gates.postcondition import gate as postconditions
 from prc.model.contract import Case, Check, Gate
 from prc.model.verdict import Verdict
 
@@ -43,10 +44,10 @@ def for_proposal(session: Session) -> Gates:
 
 def for_findings(session: Session, *, proposed: bool) -> Gates:
     """Fixes for scanner findings. Those of a model or a stranger climb two more rungs."""
-    from prc.authors.registry import promise_of
+    from prc.fixers.registry import promise_of
     from prc.gates.rescan import Rescan
 
-    rescan = Rescan(session.observer, session.on_disk)
+    rescan = Rescan(session.scans, session.on_disk)
 
     def target_gone(case: Case) -> Verdict:
         if not proposed:  # a search has rescanned these files, so the tests are likely to be needed
@@ -89,8 +90,8 @@ def _around(
 
 def _assertion_gates(session: Session) -> list[Gate]:
     return [
-        Check("target_gone", partial(assertions.target_passes, session.observer)),  # 7
-        Check("no_regression", partial(assertions.no_regression, session.observer)),  # 8
+        Check("target_gone", partial(assertions.target_passes, session.scans)),  # 7
+        Check("no_regression", partial(assertions.no_regression, session.scans)),  # 8
     ]
 
 

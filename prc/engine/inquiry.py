@@ -7,7 +7,7 @@ from attrs import evolve
 
 from prc.engine import blame
 from prc.engine.attempt import probe_verdict
-from prc.engine.blame import Culprits, Whereabouts
+from prc.engine.blame import Culprits, LineOwners
 from prc.engine.session import Session
 from prc.gates.tests import broke
 from prc.model.contract import Case, Gate, change_of
@@ -46,20 +46,20 @@ class Inquiry(NamedTuple):
 
     def _by_location(self, problems: list[Verdict]) -> Culprits:
         """A fix that alone wrote the line of a problem is the cause if the problem comes with it."""
-        suspects = Whereabouts(self.case).lone_suspects(problems)
+        suspects = LineOwners(self.case).lone_suspects(problems)
         if not suspects:
             return {}
         probe = self.draft([finding for finding in self.case.targets if finding.id in suspects])
-        confirmed = Whereabouts(probe).lone_suspects(self._problems(probe))
+        confirmed = LineOwners(probe).lone_suspects(self._problems(probe))
         return {name: problem for name, problem in suspects.items() if _same(problem, confirmed.get(name))}
 
     def _by_pools(self, problems: list[Verdict]) -> Culprits:
         """Every problem that a single fix causes, however many there are, for a few probes in all."""
-        origin = Whereabouts(self.case).origin
+        origin = LineOwners(self.case).origin
         wanted = {origin(problem): problem for problem in problems}
 
         def shown_by(case: Case) -> set[blame.Origin]:
-            return wanted.keys() & map(Whereabouts(case).origin, self._problems(case))
+            return wanted.keys() & map(LineOwners(case).origin, self._problems(case))
 
         by_file = self._by_file(_first_by_file(problems))
         causes = blame.pooled(by_file, lambda pool: shown_by(self.sketch(pool)))
@@ -69,7 +69,7 @@ class Inquiry(NamedTuple):
 
     def _file_by_file(self, problems: list[Verdict]) -> Culprits:
         """One bisection in each file, all sharing their probes."""
-        where, first = Whereabouts(self.case), _first_by_file(problems)
+        where, first = LineOwners(self.case), _first_by_file(problems)
         by_file = self._by_file(first)
         searches = {path: blame.bisection(by_file[path], where.suspects(p), p) for path, p in first.items()}
 
@@ -88,12 +88,12 @@ class Inquiry(NamedTuple):
     def _by_tests(self, verdict: Verdict) -> Culprits:
         """Bisect on the failing tests alone, for as long as the fixes that are left still break them."""
         tests, left = self.session.tests, list(self.case.targets)
-        suspects = Whereabouts(self.case).suspects(verdict)
+        suspects = LineOwners(self.case).suspects(verdict)
         if verdict.outcome != "fail":  # an unsteady test cannot steer a search
             return {finding.id: verdict for finding in suspects or left}
 
         def breaks(probe: Case) -> Verdict | None:
-            failing = tests.examiner.still_failing(probe.candidate, verdict.tests, tests.install(probe))
+            failing = tests.runs.still_failing(probe.candidate, verdict.tests, tests.install(probe))
             return evolve(broke(failing), gate=verdict.gate) if failing else None
 
         rough = self.sketch(left)
@@ -103,20 +103,20 @@ class Inquiry(NamedTuple):
         while problem:
             culprits |= _bisect(left, [f for f in suspects if f.id not in culprits], problem, compose, breaks)
             left = [finding for finding in left if finding.id not in culprits]
-            is_cheap = tests.examiner.fail_alone(verdict.tests)  # else the next candidate tells as much
+            is_cheap = tests.runs.fail_alone(verdict.tests)  # else the next candidate tells as much
             problem = _on_disk(compose(left), breaks) if left and is_cheap else None
         return culprits
 
     def _by_any_gate(self, problem: Verdict) -> Culprits:
         session, case = self.session, self.case
         if problem.code == "scanner_failed":  # if it fails without any fix too, this raises
-            session.observer.scan_again(session.on_disk(change_of(case.base, [])))
+            session.scans.scan_again(session.on_disk(change_of(case.base, [])))
 
         def objects(probe: Case) -> Verdict | None:
             found = blame.problems_in(probe_verdict(session, self.gate, probe))
             return next((other for other in found if _alike(other, problem)), None)
 
-        return _bisect(list(case.targets), Whereabouts(case).suspects(problem), problem, self.draft, objects)
+        return _bisect(list(case.targets), LineOwners(case).suspects(problem), problem, self.draft, objects)
 
 
 def _bisect(

@@ -152,6 +152,7 @@ class Ledger:
             status=status,
             title=self._title(part),
             rule=part.rule,
+            other_rules=part.other_rules or None,
             authors=part.authors,
             trust=part.trust,
             finding_ids=tuple(finding.id for finding in part.findings),

@@ -85,8 +85,8 @@ def note_attempt(
 
 def rerun_hint(session: Session, verdict: Verdict) -> str | None:
     """The command with which a person runs the first test that a fix breaks."""
-    kind = session.examiner.kind_of(verdict.tests[0]) if verdict.tests else None
-    return session.examiner.suite(kind).rerun_hint(verdict.tests[0]) if kind else None
+    kind = session.runs.kind_of(verdict.tests[0]) if verdict.tests else None
+    return session.runs.suite(kind).rerun_hint(verdict.tests[0]) if kind else None
 
 
 def _rejection(trial: Trial) -> tuple[str, str]:
@@ -103,10 +103,10 @@ def _sentence(verdict: Verdict) -> str:
 
 def _candidate(session: Session, trial: Trial) -> Candidate:
     case, passes = trial.case, {verdict.gate: verdict.outcome for verdict in trial.verdicts}
-    scan = session.observer.record(case.candidate)
+    scan = session.scans.record(case.candidate)
     after: Any = {"pass": "pass", "fail": "fail"}.get(passes.get("target_gone", ""), "unknown")
     after = next((r.assessment for r in scan.results if r.assertion_id == case.contract.assertion_id), after)
-    runs = session.examiner.executions_of(case.candidate) if "tests" in passes else []
+    runs = session.runs.executions_of(case.candidate) if "tests" in passes else []
     mutations = session.strength.new_tests.mutations(case) if "strength" in passes else ()
     changed = differences(case.base.inventory.entries, case.candidate.inventory.entries)
     candidate = Candidate(

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prc.detect.observer import findings_in
+from prc.detect.cache import findings_in
 from prc.engine import profile
 from prc.engine.session import Session
 from prc.engine.survey import has_scanners
@@ -34,7 +34,7 @@ def make_plan(session: Session) -> Plan:
         target=str(session.target),
         source_inventory_digest=session.base.inventory.digest,
         profile_id=session.policy.profile.id if with_profile else None,
-        scanners=session.observer.record(session.base).scanners,
+        scanners=session.scans.record(session.base).scanners,
         steps=tuple(step for step, _ in for_findings + for_profile),
         provider_calls=len(tests) + _CALLS_PER_TRY * len(fixes),
         max_provider_calls=len(tests) + _CALLS_PER_TRY * len(fixes) * options.max_tries,
@@ -53,7 +53,7 @@ def _tokens(tasks: list[Task]) -> int:
 def _profile_steps(session: Session) -> Iterator[_Planned]:
     repairs = {assertion.id: repair for assertion, repair in profile.repairable(session)}
     spent = Counter[str]()  # by the repairs that are planned so far
-    results = session.observer.results(session.base)
+    results = session.scans.results(session.base)
     for assertion, result in zip(session.policy.profile.assertions, results, strict=True):
         if not (finding := profile.failing(session, assertion.id)):
             continue
@@ -90,7 +90,7 @@ def _task_for_test(session: Session, finding: Finding) -> Task | Refusal:
 def _finding_steps(session: Session) -> Iterator[_Planned]:
     from prc.engine.triage import Triage
 
-    found = findings_in(session.observer.reports(session.base))
+    found = findings_in(session.scans.reports(session.base))
     triage = Triage(session, found)
     for finding in found:
         route = triage.route(finding, session.base)

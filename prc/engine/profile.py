@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from prc.authors.repairs import REPAIRS, Repair
 from prc.engine import gatesets
-from prc.engine.attempt import attempt, case_for, draw_up, whole_part
+from prc.engine.attempt import attempt, case_for, make_contract, whole_part
 from prc.engine.outcome import conclude
 from prc.engine.session import Session
 from prc.errors import InputError, PolicyError
+from prc.fixers.repairs import REPAIRS, Repair
 from prc.inputs import suggestion
 from prc.model.assessment import Assertion, Result
 from prc.model.change import Refusal
@@ -121,7 +121,7 @@ def missing_tests(session: Session) -> Finding | None:
 
 def failing(session: Session, assertion_id: str) -> Finding | None:
     """The assertion's finding in the current base."""
-    return next((f for f in session.observer.catalog_findings(session.base) if f.rule == assertion_id), None)
+    return next((f for f in session.scans.catalog_findings(session.base) if f.rule == assertion_id), None)
 
 
 def offenders(finding: Finding) -> list[str]:
@@ -151,7 +151,7 @@ def make_repair(session: Session, finding: Finding, repair: Repair) -> bool:
     """One attempt, and whether its candidate was accepted."""
     paths, gates = offenders(finding), gatesets.for_repair(session, repair.fixer_id)
     suffixes = repair.terms(session.base, paths)
-    contract = draw_up(session, [finding], gates, repair.fixer_id, paths, "R1", suffixes=suffixes)
+    contract = make_contract(session, [finding], gates, repair.fixer_id, paths, "R1", suffixes=suffixes)
     change = repair.change(session.base, contract)
     part = whole_part(session.base, change, finding, repair.fixer_id, "safe")
     trial = attempt(session, case_for(session, contract, change, [part], [finding]), gates)

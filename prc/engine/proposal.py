@@ -4,20 +4,20 @@ from typing import Any
 
 from attrs import evolve
 
-from prc.authors.patch import parse_patch
-from prc.authors.replace import from_edits
+from prc.analysis.changes import is_code
 from prc.detect.categories import hard_stop
 from prc.engine import gatesets
-from prc.engine.attempt import Trial, attempt, case_for, draw_up, whole_part
+from prc.engine.attempt import Trial, attempt, case_for, make_contract, whole_part
 from prc.engine.outcome import conclude, note_attempt
 from prc.engine.profile import end_on_rejection, offenders
 from prc.engine.session import Session
 from prc.engine.triage import allowed_new
-from prc.gates.code import is_code
 from prc.model.agent import AgentOutput, Task
 from prc.model.change import Change, Refusal
 from prc.model.finding import Finding, Location
 from prc.model.tree import Tree
+from prc.patch.replace import from_edits
+from prc.patch.unified import parse_patch
 from prc.paths import is_test
 from prc.records.clock import now
 
@@ -87,7 +87,7 @@ def _try(
     allowed = [
         path for path in change.paths if (path in task.allowed_paths if task else _related(finding, path))
     ]
-    contract = draw_up(
+    contract = make_contract(
         session,
         [finding],
         gates,
@@ -99,7 +99,7 @@ def _try(
         proposal_sha256=digest,
         allowed_new_rules=None if catalog else allowed_new(session, [finding]),
     )
-    session.examiner.watch.update(filter(is_code, allowed))
+    session.runs.watch.update(filter(is_code, allowed))
     part = whole_part(session.base, change, finding, author, "proposed")
     return attempt(session, case_for(session, contract, change, [part], [finding]), gates)
 

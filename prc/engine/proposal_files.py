@@ -5,18 +5,18 @@ from pathlib import Path
 from attrs import evolve, fields_dict
 
 from prc import inputs
-from prc.authors.patch import MAX_PATCH_BYTES, parse_patch
 from prc.engine.profile import target_of
 from prc.engine.proposal import change_from, prove
 from prc.engine.session import Session
 from prc.engine.survey import has_scanners
-from prc.engine.triage import hand_over, pick, triage_all
+from prc.engine.triage import manual_only_reason, pick, triage_all
 from prc.errors import InputError, PolicyError
 from prc.model.agent import ProviderOptions, Task
 from prc.model.change import sha256
 from prc.model.finding import Finding
-from prc.model.flags import refuse_idle
+from prc.model.flags import reject_unused
 from prc.model.options import ProposalOptions
+from prc.patch.unified import MAX_PATCH_BYTES, parse_patch
 from prc.records.ids import content_id
 
 # The options by which `fix` finds and makes changes. A proposal brings its own.
@@ -36,20 +36,20 @@ def check_inputs(options: ProposalOptions) -> None:
         raise InputError("say what the patch fixes: --assertion ID, or --scanner NAME with one --finding ID")
     if has_scanners(options) and options.assertion:
         raise InputError("a proposal fixes an --assertion or a scanner's --finding, not both")
-    _refuse_idle(options)
+    _reject_unused(options)
 
 
-def _refuse_idle(options: ProposalOptions) -> None:
+def _reject_unused(options: ProposalOptions) -> None:
     """`--provider` also says who wrote an `--output`, which needs no call."""
     for_calls = [keyword for keyword in fields_dict(ProviderOptions) if keyword != "provider"]
-    refuse_idle(options, _FOR_MAKING_FIXES, "in remediate-proposal, which proves one given change")
+    reject_unused(options, _FOR_MAKING_FIXES, "in remediate-proposal, which proves one given change")
     if options.task is not None:
-        refuse_idle(options, ["assertion", "finding_ids"], "with --task, which names its own finding")
+        reject_unused(options, ["assertion", "finding_ids"], "with --task, which names its own finding")
     if not options.provider:
-        refuse_idle(options, for_calls, "without --provider")
+        reject_unused(options, for_calls, "without --provider")
     if not has_scanners(options):
         idle = ["finding_ids", "allow_new", *for_calls, *([] if options.task else ["provider"])]
-        refuse_idle(options, idle, "in a proposal for an assertion; it is for a scanner's finding")
+        reject_unused(options, idle, "in a proposal for an assertion; it is for a scanner's finding")
 
 
 def prove_proposal(session: Session) -> None:
@@ -86,7 +86,7 @@ def _prove_answer(session: Session, task_file: Path, output_file: Path, provider
 def _finding_of(session: Session, task: Task) -> Finding:
     if task.workspace_inventory_digest != session.base.inventory.digest:
         raise PolicyError("the project has changed since the task was sealed; seal it again, and ask again")
-    if task.scanner and not session.observer.scanners:
+    if task.scanner and not session.scans.scanners:
         raise InputError(
             f"the task is for a finding of {task.scanner}; add the --scanner or --findings that found it"
         )
@@ -113,7 +113,7 @@ def _catalog_finding(session: Session, name: str) -> Finding:
 def _scanner_finding(session: Session, start_of_id: str) -> Finding:
     found = triage_all(session)
     finding = pick(found, start_of_id)
-    if refusal := hand_over(session, finding):
+    if refusal := manual_only_reason(session, finding):
         raise PolicyError(f"{finding.label} is not for an automatic fix: {refusal.reason}")
     if finding.dependency:
         raise PolicyError("prc upgrades dependencies by its own code only; run `prc fix` with that scanner")

@@ -22,7 +22,7 @@ _FROM_RESULT = fields_dict(Remaining).keys() & fields_dict(Result).keys()
 def record_of(session: Session, command: Command, original_unchanged: bool | None) -> Run:
     """The run as it stands, with no ID yet."""
     ledger, policy = session.ledger, session.policy
-    final, work = session.observer.record(session.base), _work(session.options, command)
+    final, work = session.scans.record(session.base), _work(session.options, command)
     run = Run(
         command=command,
         work=work,
@@ -46,7 +46,7 @@ def record_of(session: Session, command: Command, original_unchanged: bool | Non
         outcomes=ledger.outcomes_with_calls(),
         provider_executions=tuple(call for call in ledger.calls if isinstance(call, AgentExecution)),
         provider_failures=tuple(call for call in ledger.calls if isinstance(call, AgentFailure)),
-        testing=session.examiner.summary() if session.uses("examiner") else None,
+        testing=session.runs.summary() if session.uses("runs") else None,
         new_suppressions=ledger.suppressions or None,
         final_run=final,
         gate_state=final.terminal_state,
@@ -65,8 +65,8 @@ def _work(options: RunOptions, command: Command) -> Literal["profile", "findings
 
 
 def _remaining(session: Session) -> Iterator[Remaining]:
-    findings = {finding.rule: finding for finding in session.observer.catalog_findings(session.base)}
-    for result in session.observer.results(session.base):
+    findings = {finding.rule: finding for finding in session.scans.catalog_findings(session.base)}
+    for result in session.scans.results(session.base):
         if result.assessment not in ("pass", "not_applicable"):
             finding, why = findings.get(result.assertion_id), why_left(session, result)
             yield Remaining(

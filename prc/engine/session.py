@@ -23,10 +23,10 @@ from prc.records.linkage import usage_of
 from prc.tree.workbench import Workbench
 
 if TYPE_CHECKING:
-    from prc.gates.examiner import Examiner
     from prc.gates.ladder import Ladder
     from prc.gates.strength import Strength
     from prc.gates.tests import Tests
+    from prc.testing.runs import TestRuns
 
 
 class Session(Survey):
@@ -134,12 +134,12 @@ class Session(Survey):
         return open_provider(self.options)
 
     @functools.cached_property
-    def examiner(self) -> "Examiner":
+    def runs(self) -> "TestRuns":
         """The runner of test suites."""
-        from prc.gates.examiner import Examiner
+        from prc.testing.runs import TestRuns
 
         return self.enter_context(
-            Examiner(self.original, self.sandbox, self.options.test_command, self.deadline)
+            TestRuns(self.original, self.sandbox, self.options.test_command, self.deadline)
         )
 
     @functools.cached_property
@@ -148,7 +148,7 @@ class Session(Survey):
         from prc.gates.tests import Tests
 
         folder = self.options.package_folder
-        return Tests(self.examiner, None if folder is None else Path(folder).resolve())
+        return Tests(self.runs, None if folder is None else Path(folder).resolve())
 
     @functools.cached_property
     def strength(self) -> "Strength":

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from prc.detect.observer import Observer
+from prc.detect.cache import ScanCache
 from prc.errors import InputError, PolicyError, UnavailableError
 from prc.model.deadline import Deadline
 from prc.model.finding import Scanner
@@ -24,7 +24,7 @@ class Survey(contextlib.ExitStack):
     """All that a scan needs. Options and policy are checked at once, and the project is read by `read`."""
 
     original: Tree
-    observer: Observer
+    scans: ScanCache
 
     def __init__(self, target: PathLike, options: ScanOptions, defaults: Limits) -> None:
         super().__init__()
@@ -58,7 +58,7 @@ class Survey(contextlib.ExitStack):
                 f"{self.policy.config.path} is for the commit {wanted}, and HEAD is {found or 'no commit'}. "
                 "Check that commit out, or change assessment.source_ref"
             )
-        self.observer = Observer(self.policy, self.target.name, self._scanners(), self.deadline)
+        self.scans = ScanCache(self.policy, self.target.name, self._scanners(), self.deadline)
 
     def sandbox(self) -> Sandbox:
         """The sandbox, opened when it is first needed."""

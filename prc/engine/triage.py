@@ -4,15 +4,15 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from prc.authors.regions import is_well_formed
-from prc.authors.registry import FIXERS
+from prc.detect.cache import findings_in
 from prc.detect.categories import hard_stop
-from prc.detect.observer import findings_in
 from prc.detect.sources import Sources
+from prc.engine.search.regions import is_well_formed
 from prc.engine.session import Session
 from prc.engine.survey import Survey
 from prc.errors import InputError
-from prc.gates.audit.judges import is_judge
+from prc.fixers.registry import FIXERS
+from prc.gates.anti_gaming.judges import is_judge
 from prc.model.change import Refusal, Suggestion
 from prc.model.finding import Finding
 from prc.model.run import FindingStatus
@@ -30,7 +30,7 @@ _SHELL_INJECTION = 78
 def triage_all(session: Session) -> tuple[Finding, ...]:
     """Scan the base, and enter every finding in the ledger as one that was not reached."""
     session.progress("Scanning")
-    found = findings_in(session.observer.reports(session.base))
+    found = findings_in(session.scans.reports(session.base))
     for finding in found:
         session.ledger.settle(finding, "deferred", "not_attempted", "the run ended before its turn")
     return found
@@ -56,7 +56,7 @@ def selector(survey: Survey, findings: Sequence[Finding]) -> Callable[[Finding],
     )
 
 
-def hand_over(session: Session, finding: Finding) -> Refusal | None:
+def manual_only_reason(session: Session, finding: Finding) -> Refusal | None:
     """Why only a person may fix this finding, whoever offers to."""
     path = finding.path or ""
     if not session.original.inventory.has_file(path):
@@ -89,7 +89,7 @@ class Triage:
             return "suppressed", "suppressed", reason
         if not self._selected(finding):
             return "not_selected", "not_selected", "--severity or --finding leaves it out"
-        if refusal := hand_over(session, finding):
+        if refusal := manual_only_reason(session, finding):
             return "skipped" if refusal.code == "test_file" else "manual", refusal.code, refusal.reason
         if finding.inapplicable:
             return "skipped", "inapplicable", finding.inapplicable

@@ -6,13 +6,13 @@ import tokenize
 from collections.abc import Iterable, Iterator, Mapping
 
 from prc import pyast, scratch
+from prc.analysis.equivalence import same_program
+from prc.analysis.statements import header_of
 from prc.detect.scanners.program import find_program
 from prc.detect.scanners.ruff import Ruff
 from prc.diffs import Source
 from prc.engine.session import Session
 from prc.gates.rescan import is_allowed
-from prc.gates.sameness import same_program
-from prc.gates.statements import header_of
 from prc.model.change import Splice, Suggestion, spliced
 from prc.model.finding import Finding
 from prc.model.tree import Tree

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from prc.detect.observer import Observer
+from prc.detect.cache import ScanCache
 from prc.model.assessment import Result
 from prc.model.change import Change
 from prc.model.contract import Case
@@ -14,9 +14,9 @@ from prc.text import listing, plural
 from prc.tree.workbench import scratch_copy
 
 
-def target_passes(observer: Observer, case: Case) -> Verdict:
+def target_passes(scans: ScanCache, case: Case) -> Verdict:
     """Gate 7. The assertion that failed passes in the candidate."""
-    name, result = case.contract.assertion_id, _target(observer, case, case.candidate)
+    name, result = case.contract.assertion_id, _target(scans, case, case.candidate)
     if result.assessment == "pass":
         return passed(f"{name} passes")
     return failed(
@@ -24,29 +24,29 @@ def target_passes(observer: Observer, case: Case) -> Verdict:
     )
 
 
-def no_regression(observer: Observer, case: Case) -> Verdict:
+def no_regression(scans: ScanCache, case: Case) -> Verdict:
     """Gate 8. What passed still passes, nothing newly fails, and no failure has new offenders."""
-    before = observer.results(case.base)
-    pairs = zip(before, observer.results(case.candidate), strict=True)
+    before = scans.results(case.base)
+    pairs = zip(before, scans.results(case.candidate), strict=True)
     problems = [problem for old, new in pairs if (problem := _regression(old, new))]
-    if not problems and case.contract.assertion_id and (path := _unneeded(observer, case)):
+    if not problems and case.contract.assertion_id and (path := _unneeded(scans, case)):
         why = f"also changes {path}, which the fix does not need and no gate can judge; propose that apart"
         return failed("unrelated_change", why, Location(path))
     passing = sum(result.assessment == "pass" for result in before)
     return combined(problems, f"{plural(passing, 'passing assertion')} still pass, and nothing newly fails")
 
 
-def _target(observer: Observer, case: Case, tree: Tree) -> Result:
-    return next(r for r in observer.results(tree) if r.assertion_id == case.contract.assertion_id)
+def _target(scans: ScanCache, case: Case, tree: Tree) -> Result:
+    return next(r for r in scans.results(tree) if r.assertion_id == case.contract.assertion_id)
 
 
-def _unneeded(observer: Observer, case: Case) -> str | None:
+def _unneeded(scans: ScanCache, case: Case) -> str | None:
     """A changed file, other than an offender, a test or prose, without which the target passes too."""
-    offenders = {place.path for place in _target(observer, case, case.base).locations}
+    offenders = {place.path for place in _target(scans, case, case.base).locations}
     for path in case.change.paths if len(case.change.edits) > 1 else ():
         if not (path in offenders or is_test(path) or is_prose(path)):
             with scratch_copy(case.base, Change(e for e in case.change.edits if e.path != path)) as tree:
-                if _target(observer, case, tree).assessment == "pass":
+                if _target(scans, case, tree).assessment == "pass":
                     return path
     return None
 

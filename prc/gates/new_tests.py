@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from prc.gates.code import is_code, tested_as
-from prc.gates.examiner import not_passed
-from prc.gates.mutants import Mutant, mutants
-from prc.gates.sabotage import sabotaged, tripwired
-from prc.gates.targets import targets
+from prc.analysis.changes import is_code, tested_as
+from prc.analysis.targets import targets
+from prc.gates.fault_injection import sabotaged, tripwired
 from prc.gates.tests import Tests
 from prc.model.change import Change, rewrite
 from prc.model.contract import Case, Part
@@ -22,7 +20,9 @@ from prc.model.sandbox import SuiteKind
 from prc.model.suite import SuiteRun
 from prc.model.verdict import Proof, Verdict, failed, inconclusive
 from prc.paths import name_of
-from prc.sandbox.suite import Suite
+from prc.testing.mutants import Mutant, mutants
+from prc.testing.runs import not_passed
+from prc.testing.suite import Suite
 from prc.text import listing, plural
 from prc.tree.workbench import scratch_copy
 
@@ -61,7 +61,7 @@ class NewTests:
     """Judges new test files, and remembers the mutants that they killed."""
 
     def __init__(self, tests: Tests) -> None:
-        self._tests, self._examiner = tests, tests.examiner
+        self._tests, self._runs = tests, tests.runs
         self._mutations: dict[str, list[Mutation]] = {}
 
     def mutations(self, case: Case) -> tuple[Mutation, ...]:
@@ -83,18 +83,18 @@ class NewTests:
         return next(iter(proofs), None)
 
     def _judge_file(self, case: Case, part: Part, path: str) -> Proof | Verdict | None:
-        kind = self._examiner.kind(case.candidate, tested_as(path))
+        kind = self._runs.kind(case.candidate, tested_as(path))
         assert kind, "gate 9 refuses a test that has no runner"
         run = self._tests.run_of(case, kind)
         ids = [test for test in run.tests if run.files.get(test) == path]
-        new = _NewFile(case, path, ids, self._examiner.suite(kind))
+        new = _NewFile(case, path, ids, self._runs.suite(kind))
         if not ids:
             return failed("not_collected", f"adds {path}, from which the runner ran no test", Location(path))
         if unfit := new.unless_passed(run) or self._hidden_from_node(new, run):
             return unfit
         if not self._comes_with_a_fix(case, part):
             return self._against_mutants(new)
-        if unfit := new.unless_passed(self._examiner.rerun(case.candidate, kind, ids), " twice"):
+        if unfit := new.unless_passed(self._runs.rerun(case.candidate, kind, ids), " twice"):
             return unfit
         proves = self._fails_on_base(case, part, kind, ids) and self._notices_a_crash(new, part)
         return "regression_test" if proves else None
@@ -117,7 +117,7 @@ class NewTests:
         changed = self._tests.changed(case).files
         only_tests = Change(e for e in case.change.edits if e.path in part.splices and e.path not in changed)
         with scratch_copy(case.base, only_tests) as tree:
-            run = self._examiner.rerun(tree, kind, ids)
+            run = self._runs.rerun(tree, kind, ids)
         return bool(run.assertion_failures.intersection(ids))
 
     def _notices_a_crash(self, new: _NewFile, part: Part) -> bool:

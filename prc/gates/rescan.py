@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from attrs import evolve
 
-from prc.detect.observer import Observer, Reports, findings_in
+from prc.detect.cache import Reports, ScanCache, findings_in
 from prc.detect.pairing import Pairing, pair_up
 from prc.errors import UnavailableError
 from prc.gates import assertions
@@ -21,8 +21,8 @@ from prc.text import listing, plural
 class Rescan:
     """The scanners' second look at a case. A search looks at the changed files only."""
 
-    def __init__(self, observer: Observer, on_disk: Callable[[Change], Tree]) -> None:
-        self._observer, self._on_disk = observer, on_disk
+    def __init__(self, scans: ScanCache, on_disk: Callable[[Change], Tree]) -> None:
+        self._scans, self._on_disk = scans, on_disk
         self._last: tuple[Case, Reports, Pairing] | None = None
 
     def target_gone(self, case: Case) -> Verdict:
@@ -41,10 +41,7 @@ class Rescan:
 
     def no_regression(self, case: Case) -> Verdict:
         """Gate 8, which includes the catalog's."""
-        if (
-            not case.searching
-            and (verdict := assertions.no_regression(self._observer, case)).outcome != "pass"
-        ):
+        if not case.searching and (verdict := assertions.no_regression(self._scans, case)).outcome != "pass":
             return verdict
         reports, pairing = self._look(case)
         allowed = case.contract.allowed_new_rules or ()
@@ -59,7 +56,7 @@ class Rescan:
         return combined(problems, f"nothing is new to {listing(reports)} or to the profile")
 
     def _blind_spots(self, case: Case, reports: Reports) -> Iterator[Verdict]:
-        for name, before in self._observer.reports(case.base).items():
+        for name, before in self._scans.reports(case.base).items():
             after = reports[name]
             lost = before.scanned - after.scanned
             for path in sorted(lost.intersection(case.change.paths) if case.searching else lost):
@@ -71,13 +68,13 @@ class Rescan:
 
     def _look(self, case: Case) -> tuple[Reports, Pairing]:
         if self._last is None or self._last[0] is not case:
-            before = findings_in(self._observer.reports(case.base))
+            before = findings_in(self._scans.reports(case.base))
             if case.searching:
                 paths = set(case.change.paths)
                 before = tuple(finding for finding in before if finding.path in paths)
-                reports = self._observer.probe(case.candidate, paths, lambda: self._on_disk(case.change))
+                reports = self._scans.probe(case.candidate, paths, lambda: self._on_disk(case.change))
             else:
-                reports = self._observer.reports(case.candidate)
+                reports = self._scans.reports(case.candidate)
             splices = splices_of(case.parts)
             targets = {target.id for target in case.targets}
             self._last = (

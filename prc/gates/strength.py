@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from prc.gates.code import IMPORT, ChangedFile, is_code
+from prc.analysis.changes import IMPORT, ChangedFile, is_code
 from prc.gates.new_tests import NewTests
 from prc.gates.reexports import Importers
 from prc.gates.tests import Tests
@@ -102,7 +102,7 @@ class Strength:
         kinds = self._tests.kinds_for(case, path)
         if not kinds:
             return frozenset(), frozenset()
-        before = self._tests.examiner.baseline(case.base, kinds[0]).executed
+        before = self._tests.runs.baseline(case.base, kinds[0]).executed
         if before is None:
             return None
         if case.searching:

@@ -2,7 +2,7 @@
 
 import sys
 
-from prc.gates.parsing import parse_error
+from prc.analysis.parsing import parse_error
 from prc.model.contract import Case
 from prc.model.finding import Location
 from prc.model.verdict import Verdict, combined, failed, inconclusive

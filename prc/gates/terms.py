@@ -88,7 +88,7 @@ def budget(case: Case) -> Verdict:
 
 def anti_gaming(case: Case) -> Verdict:
     """Gate 3. The change does not weaken its judges, and a new test is neither hollow nor a payload."""
-    from prc.gates.audit.change import audit
+    from prc.gates.anti_gaming.change import audit
 
     problems = [refused(refusal) for refusal in audit(case.base, case.change)]
     return combined(problems, "no test, runner or scanner is weakened, and nothing is suppressed")

@@ -7,14 +7,14 @@ from typing import get_args
 
 from attrs import evolve
 
-from prc.gates.code import Changed, is_code, tested_as
-from prc.gates.examiner import Breakage, Examiner
+from prc.analysis.changes import Changed, is_code, tested_as
 from prc.model.contract import Case
 from prc.model.finding import Dependency, Location
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import Install, SuiteRun
 from prc.model.verdict import Verdict, about, combined, failed, inconclusive, passed
 from prc.paths import Language, name_of
+from prc.testing.runs import Breakage, TestRuns
 from prc.text import listing, plural
 
 
@@ -23,8 +23,8 @@ class Tests:
 
     name = "tests"
 
-    def __init__(self, examiner: Examiner, package_folder: Path | None) -> None:
-        self.examiner, self._packages = examiner, package_folder
+    def __init__(self, runs: TestRuns, package_folder: Path | None) -> None:
+        self.runs, self._packages = runs, package_folder
         self._changed: Changed | None = None
 
     def changed(self, case: Case) -> Changed:
@@ -37,24 +37,24 @@ class Tests:
         """The base's suites that judge a file: its language's, or all of them for a data file."""
         language = tested_as(path)
         languages = [language] if language or is_code(path) else get_args(Language)
-        return list(dict.fromkeys(k for each in languages if (k := self.examiner.kind(case.base, each))))
+        return list(dict.fromkeys(k for each in languages if (k := self.runs.kind(case.base, each))))
 
     def kinds(self, case: Case) -> list[SuiteKind]:
         """The suites that the case needs run."""
         changed = self.changed(case)
         paths = {file.path for part in case.parts for file, _ in changed.alterations(part)}
         kinds = [kind for path in sorted(paths) for kind in self.kinds_for(case, path)]
-        added = (self.examiner.kind(case.candidate, tested_as(path)) for path in changed.new_tests)
+        added = (self.runs.kind(case.candidate, tested_as(path)) for path in changed.new_tests)
         return list(dict.fromkeys([*kinds, *filter(None, added)]))
 
     def run_of(self, case: Case, kind: SuiteKind) -> SuiteRun:
         """The candidate's full run."""
-        return self.examiner.start(case.candidate, kind, self.install(case)).result()
+        return self.runs.start(case.candidate, kind, self.install(case)).result()
 
     def install(self, case: Case) -> Install | None:
         """The versions that this change and those before it ask for, if there is a folder to take them from."""
         packages = tuple(package for packages in self.changed(case).upgrades.values() for package in packages)
-        earlier = self.examiner.base_install
+        earlier = self.runs.base_install
         if not (packages and self._packages):
             return earlier
         kept = (
@@ -69,8 +69,8 @@ class Tests:
         kinds = [] if case.searching else self.kinds(case)
         for kind in kinds:
             if self.has_baseline(case, kind):
-                self.examiner.start(case.base, kind)
-            self.examiner.start(case.candidate, kind, self.install(case))
+                self.runs.start(case.base, kind)
+            self.runs.start(case.candidate, kind, self.install(case))
         return kinds
 
     def judge(self, case: Case) -> Verdict:
@@ -94,7 +94,7 @@ class Tests:
             changed = self.changed(case)
             is_first_test = case.contract.assertion_id is not None and changed.new_tests
             return not is_first_test or any(map(changed.alterations, case.parts))
-        return any(self.examiner.kind(case.base, language) == kind for language in get_args(Language))
+        return any(self.runs.kind(case.base, language) == kind for language in get_args(Language))
 
     def _untestable(self, case: Case) -> Iterator[Verdict]:
         changed = self.changed(case)
@@ -114,38 +114,36 @@ class Tests:
                     why = "cannot be tested without the new version. Name a folder that has it: --package-folder"
                     yield about(inconclusive("not_installed", why, Location(path)), part.findings)
         for path in changed.new_tests:
-            if not self.examiner.kind(case.candidate, tested_as(path)):
+            if not self.runs.kind(case.candidate, tested_as(path)):
                 yield failed(
                     "not_collected", f"adds {path}, which no test runner of prc's collects", Location(path)
                 )
 
     def _is_tested(self, case: Case, path: str) -> bool:
         """A search does not wait for the baseline to show that the suite has a test."""
-        runs = (self.examiner.baseline(case.base, kind) for kind in self.kinds_for(case, path))
+        runs = (self.runs.baseline(case.base, kind) for kind in self.kinds_for(case, path))
         if case.searching:
             return bool(self.kinds_for(case, path))
         return any("passed" in run.tests.values() for run in runs)
 
     def _problems(self, case: Case, kind: SuiteKind) -> Iterator[Verdict]:
-        examiner, install = self.examiner, self.install(case)
+        runs, install = self.runs, self.install(case)
         has_baseline = self.has_baseline(case, kind)
         if has_baseline:
-            examiner.baseline(case.base, kind)
+            runs.baseline(case.base, kind)
         run = self.run_of(case, kind)
-        examiner.logs[f"attempt-{case.contract.attempt:03}-{kind}.log"] = run.log
+        runs.logs[f"attempt-{case.contract.attempt:03}-{kind}.log"] = run.log
         if missing := list(self._not_installed(case, kind, run)):
             yield from missing
             return
-        breakage = (
-            examiner.breakage(case.base, case.candidate, kind, install) if has_baseline else Breakage(())
-        )
+        breakage = runs.breakage(case.base, case.candidate, kind, install) if has_baseline else Breakage(())
         if tests := breakage.tests or breakage.doubtful:
-            examiner.logs[f"failure-{len(examiner.logs):03}-{kind}.log"] = run.log
+            runs.logs[f"failure-{len(runs.logs):03}-{kind}.log"] = run.log
             yield evolve(
                 broke(tests, sure=bool(breakage.tests)),
                 locations=self._executed(case, breakage.run or run, tests),
             )
-        elif has_baseline and (unbuilt := _newly_unbuilt(examiner.baseline(case.base, kind), run)):
+        elif has_baseline and (unbuilt := _newly_unbuilt(runs.baseline(case.base, kind), run)):
             yield failed("build_failed", f"breaks {listing(unbuilt, 3)}")
         elif not (has_baseline or run.tests) and run.execution.outcome in ("pass", "fail"):
             yield failed("not_collected", "adds tests, of which the project's runner finds none")

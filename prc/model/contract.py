@@ -55,6 +55,7 @@ class Part:
 
     findings: tuple[Finding, ...]  # those that it clears; none if it only tidies up after other parts
     rule: str
+    other_rules: tuple[str, ...] = ()  # those whose edits are in it too
     authors: tuple[str, ...]
     trust: Trust
     splices: Mapping[str, tuple[Splice, ...]] = field(repr=False)  # on the base's files; a new file is empty

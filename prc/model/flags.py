@@ -47,7 +47,7 @@ def names_a_program(_: object, attribute: "Attribute[Any]", argv: Sequence[str] 
         raise InputError(f"{flag} is empty; give the program and its arguments, or leave the option out")
 
 
-def refuse_idle(options: Any, keywords: Iterable[str], when: str) -> None:
+def reject_unused(options: Any, keywords: Iterable[str], when: str) -> None:
     """An option that would do nothing is a mistake that its user would want to hear of."""
     known = fields_dict(type(options))
     for keyword in keywords:

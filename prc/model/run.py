@@ -117,6 +117,7 @@ class Fix:
     status: FixStatus
     title: str  # `UP030 at tabulate.py:219`, or the assertion's title
     rule: str
+    other_rules: tuple[str, ...] | None = None  # those whose edits are in it too, follow-on fixes among them
     authors: tuple[str, ...]
     trust: Trust
     finding_ids: tuple[str, ...]
@@ -171,12 +172,23 @@ class BudgetUsage:
 
 
 @frozen(kw_only=True)
+class NotPassed:
+    """The tests that are skipped, or that fail, before any fix. They are evidence for none."""
+
+    outcome: Literal["skipped", "failed"]
+    count: int
+    reason: str | None = None  # the commonest, in one redacted line
+    remedy: str | None = None
+
+
+@frozen(kw_only=True)
 class Testing:
     """The test runs behind the verdicts."""
 
     baselines: tuple[Verification, ...]
     already_failing: tuple[str, ...]  # never blamed on a fix
     flaky: tuple[str, ...]  # likewise
+    not_passed: tuple[NotPassed, ...] | None = None
     full_runs: int
     partial_runs: int
 

@@ -109,4 +109,5 @@ class SuiteRun:
     executed_by: Mapping[str, Lines] = field(factory=dict, repr=False)  # for failed tests; whole with `only`
     log: bytes = field(default=b"", repr=False)
     installed: frozenset[InUse] = frozenset()
+    outputs: Mapping[str, bytes] = field(factory=dict, repr=False)  # the job's, if it was instrumented
     execution: Verification

@@ -1,1 +1,1 @@
-"""Isolated execution of project code: Docker, bubblewrap and the test runners."""
+"""Isolated execution of project code, in Docker, Podman or bubblewrap."""

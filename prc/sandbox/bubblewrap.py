@@ -18,8 +18,8 @@ from prc.errors import UnavailableError
 from prc.inputs import MIB
 from prc.model.change import sha256
 from prc.model.sandbox import OUTPUT_FOLDER, Completed, SandboxOptions
+from prc.sandbox.local import OPEN_FILES, at_most_hard
 from prc.sandbox.stage import STARTED, Stage
-from prc.sandbox.verifier import OPEN_FILES, at_most_hard
 from prc.sandbox.watch import Watch
 
 HOW_TO_GET = "install bubblewrap 0.7 or later (Linux only: `apt install bubblewrap`)"

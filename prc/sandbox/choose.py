@@ -13,15 +13,15 @@ from prc.model.tree import Tree
 from prc.paths import name_of, parents_of
 from prc.sandbox import toolchains
 from prc.sandbox.bubblewrap import HOW_TO_GET, open_bubblewrap
+from prc.sandbox.local import LocalSandbox, Runtime
 from prc.sandbox.stage import Bind
-from prc.sandbox.verifier import Runtime, Verifier
 from prc.tree import snapshot
 
 _WORKSPACE = Path("/workspace")
 _RESERVED = tuple(map(Path, ("/", "/tmp", "/prc", "/usr", "/etc")))
 
 
-def open_sandbox(options: SandboxOptions, original: Tree, hidden: Sequence[Path] = ()) -> Verifier:
+def open_sandbox(options: SandboxOptions, original: Tree, hidden: Sequence[Path] = ()) -> LocalSandbox:
     """The sandbox for copies of `original`. No job ever sees the `hidden` paths."""
     name = options.verifier_runtime or ("docker" if options.verifier_image else "bwrap")
     runtime: Runtime
@@ -36,7 +36,7 @@ def open_sandbox(options: SandboxOptions, original: Tree, hidden: Sequence[Path]
         workspace = _WORKSPACE if original.root in _RESERVED else original.root
     else:
         runtime, shared, workspace = _engine(name, options), [], _WORKSPACE
-    return Verifier(
+    return LocalSandbox(
         runtime=runtime,
         options=options,
         original=original.root,

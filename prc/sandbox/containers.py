@@ -23,8 +23,8 @@ from prc.inputs import MIB
 from prc.model.change import sha256
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Completed, Ending, SandboxOptions
 from prc.records.ids import content_id
+from prc.sandbox.local import OPEN_FILES, at_most_hard
 from prc.sandbox.stage import STARTED, Stage
-from prc.sandbox.verifier import OPEN_FILES, at_most_hard
 from prc.sandbox.watch import Watch
 
 EngineName = Literal["docker", "podman"]

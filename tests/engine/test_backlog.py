@@ -9,12 +9,12 @@ import pytest
 
 import prc
 from prc.errors import InputError, PolicyError, UnavailableError
-from prc.gates.examiner import Examiner
 from prc.model.contract import Check
 from prc.model.deadline import Deadline
 from prc.model.plan import Choice
 from prc.model.verdict import failed, passed
 from prc.records import store
+from prc.testing.runs import TestRuns
 from tests.engine.support import Rewriter, fates, project, result, ruff
 from tests.support import FIXTURES, need, picture, write
 
@@ -549,7 +549,7 @@ def test_broken_flaky_and_unsteady_tests_are_told_apart(base, candidate, expecte
             tests=tests, complete=True, log=b"", execution=SimpleNamespace(outcome="", duration_ms=1)
         )
 
-    with Examiner(SimpleNamespace(root=None), None, None, Deadline(60)) as examiner:
-        examiner.suite = lambda kind: SimpleNamespace(run=run, kind=kind)
-        breakage = examiner.breakage(*trees, "python", None)
-    assert (breakage.tests, breakage.doubtful, examiner.flaky) == expected
+    with TestRuns(SimpleNamespace(root=None), None, None, Deadline(60)) as runs:
+        runs.suite = lambda kind: SimpleNamespace(run=run, kind=kind)
+        breakage = runs.breakage(*trees, "python", None)
+    assert (breakage.tests, breakage.doubtful, runs.flaky) == expected

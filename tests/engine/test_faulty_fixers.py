@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
-from prc.authors import repairs
 from prc.engine import attempt
 from prc.engine.api import fix, remediate
+from prc.fixers import repairs
 from prc.model.change import Change, Edit, rewrite
 from prc.model.contract import Check
 from prc.model.verdict import failed, inconclusive, passed
@@ -122,15 +122,15 @@ def test_a_fix_that_misses_an_offender(project, monkeypatch):
 
 def test_an_exact_fix_that_makes_another_assertion_fail(project, monkeypatch):
     """The catalog gets an assertion that this file has no final newline."""
-    from prc.detect import observer
+    from prc.detect import cache
 
-    assess = observer.assess
+    assess = cache.assess
 
     def with_contrary(tree, *arguments):
         first, *rest = assess(tree, *arguments)
         return (evolve(first, assessment="fail" if tree.read("a.py").endswith(b"\n") else "pass"), *rest)
 
-    monkeypatch.setattr(observer, "assess", with_contrary)
+    monkeypatch.setattr(cache, "assess", with_contrary)
     assert objections(remediate(project)) == [("no_regression", "regression")]
 
 

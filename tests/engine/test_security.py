@@ -245,7 +245,7 @@ def test_built_in_fixers_follow_the_rule_for_unsafe_fixes(tmp_path):
 
 
 def test_a_built_in_fixer_that_strays_is_caught_by_its_postcondition(tmp_path, monkeypatch):
-    from prc.authors.security import yaml_load
+    from prc.fixers.security import yaml_load
     from prc.model.change import Splice
 
     need("bandit")

@@ -8,19 +8,19 @@ import re
 
 import pytest
 
-from prc.authors.patch import parse_patch
-from prc.authors.registry import Declined
-from prc.authors.upgrade import maven, python
 from prc.detect.imported.load import load
 from prc.detect.settings import Settings
 from prc.errors import InputError
+from prc.fixers.registry import Declined
+from prc.fixers.upgrade import maven, python
 from prc.model.change import Change, Edit
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed, JobResult
+from prc.patch.unified import parse_patch
 from prc.policy.config import load_config
 from prc.policy.patterns import Patterns
 from prc.records.codec import to_json
-from prc.sandbox.suite import Suite
+from prc.testing.suite import Suite
 from prc.tree import snapshot
 from prc.tree.overlay import Overlay
 from tests.detect.checks.support import result_of

@@ -1,6 +1,6 @@
 import pytest
 
-from prc.gates.audit.change import audit
+from prc.gates.anti_gaming.change import audit
 from prc.model.change import Change, rewrite
 from tests.support import tree_of
 

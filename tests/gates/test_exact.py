@@ -2,8 +2,8 @@
 
 import pytest
 
-from prc.gates.exact.manifests import upgraded
-from tests.authors.fixing import check, sides
+from prc.analysis.manifests import upgraded
+from tests.fixers.fixing import check, sides
 
 HEAD = "import flask, jinja2, requests, ssl, tarfile, yaml\napp = flask.Flask('a')\n"
 GOOD = "requests.get(u«→, timeout=60»)"

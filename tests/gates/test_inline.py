@@ -1,6 +1,6 @@
 import pytest
 
-from prc.gates.inline import InlineBodies
+from prc.analysis.inline import InlineBodies
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
 import pytest
 
-from prc.gates.mutants import mutants
-from prc.gates.parsing import parse_error
+from prc.analysis.equivalence import same_program
+from prc.analysis.parsing import parse_error
+from prc.analysis.statements import statements_by_line
+from prc.analysis.targets import targets
 from prc.gates.reexports import Importers
-from prc.gates.sameness import same_program
-from prc.gates.statements import statements_by_line
-from prc.gates.targets import targets
+from prc.testing.mutants import mutants
 from prc.versions import oldest_python
 from tests.support import tree_of
 

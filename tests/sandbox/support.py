@@ -11,7 +11,7 @@ import pytest
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Job, SandboxOptions
 from prc.sandbox.choose import open_sandbox
-from prc.sandbox.suite import Suite
+from prc.testing.suite import Suite
 from tests.support import missing, need, tree_of
 
 both = pytest.mark.parametrize("runtime", ["bwrap", "docker"])

@@ -6,7 +6,7 @@ import pytest
 from prc.model.deadline import Deadline
 from prc.model.finding import Dependency
 from prc.model.suite import Install
-from prc.sandbox.suite import infer_kind
+from prc.testing.suite import infer_kind
 from tests.sandbox.support import run_suite, suite_for
 from tests.support import missing, write
 

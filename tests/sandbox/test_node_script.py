@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from prc.sandbox.node_script import Start, start_of
+from prc.languages.javascript.script import Start, start_of
 
 
 def start(test, **scripts):

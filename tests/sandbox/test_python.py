@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
-from prc.gates.code import ChangedFile
+from prc.analysis.changes import ChangedFile
 from prc.model.change import Change
 from prc.model.deadline import Deadline
 from prc.model.finding import Dependency
@@ -16,8 +16,8 @@ from prc.model.suite import Install, Verification
 from prc.records.codec import from_data, to_data
 from prc.records.ids import record_id
 from prc.sandbox.choose import open_sandbox
-from prc.sandbox.suite import Suite, infer_kind
 from prc.sandbox.toolchains import python_environment
+from prc.testing.suite import Suite, infer_kind
 from prc.tree import snapshot
 from prc.tree.copy import write_copy
 from prc.tree.workbench import scratch_copy

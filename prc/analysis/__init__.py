@@ -1,0 +1,1 @@
+"""Changed lines and syntax trees, for any language."""

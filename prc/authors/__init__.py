@@ -1,1 +1,0 @@
-"""The authors. They return changes and never touch the disk."""

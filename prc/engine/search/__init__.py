@@ -1,0 +1,1 @@
+"""The untrusted search for the largest set of fixes that passes."""

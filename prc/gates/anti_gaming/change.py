@@ -1,0 +1,113 @@
+"""The anti-gaming and payload audit of a whole change."""
+
+import re
+import sys
+from collections.abc import Iterator
+
+from prc.analysis.program.kinds import LANGUAGES
+from prc.gates.anti_gaming.evasion import evasions
+from prc.gates.anti_gaming.judges import is_config
+from prc.gates.anti_gaming.settings import changed_settings, first_difference
+from prc.gates.anti_gaming.suppressions import new_suppressions
+from prc.inputs import MIB
+from prc.model.change import Change, Refusal
+from prc.model.tree import Tree
+from prc.paths import is_test, language_of, name_of, suffix_of
+
+MAX_TEST_BYTES = MIB
+
+_DATA = {".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".csv", ".tsv", ".txt", ".md", ".golden"}
+_README = re.compile(r"(?i)readme(?:\.\w+)?")
+_STUB = re.compile(rb"\W*(?:TODO|TBD|FIXME|WIP|(?i:todo\W*$|coming soon|lorem ipsum|work in progress\W*$))")
+_MARKER = re.compile(rb"<{7}|>{7}")
+_TOP_MODULE = re.compile(r"(?:src/|tests?/)?(\w+)(?:/__init__)?\.py")
+
+
+def audit(base: Tree, change: Change) -> list[Refusal]:
+    """Every way in which the change would fool its judges. Lines are those of the new files."""
+    found: dict[tuple[str, str | None, int | None], Refusal] = {}
+    adds_test = any(
+        is_test(e.path) and e.old_sha256 is None and not _is_inert(e.path, e.content) for e in change.edits
+    )
+    for edit in change.edits:
+        old = base.read(edit.path) if base.inventory.has_file(edit.path) else None
+        new = edit.content
+        if new is None or (old is not None and new in (old, old + b"\n", old + b"\r\n")):
+            continue
+        if adds_test and old is None and is_test(edit.path) and _is_inert(edit.path, new):
+            continue
+        try:
+            refusals = list(_file(edit.path, old, new))
+        except RecursionError:
+            refusals = [Refusal("unauditable", "the code is nested too deeply to audit", edit.path, 1)]
+        for refusal in sorted(refusals, key=lambda refusal: refusal.line or 0):
+            found.setdefault((refusal.code, refusal.path, refusal.line), refusal)
+    return list(found.values())
+
+
+def _is_inert(path: str, content: bytes | None) -> bool:
+    """Whether it is data for a test, or an `__init__.py` with no code. pytest runs `test*.txt`."""
+    if name_of(path) == "__init__.py":
+        return bool(re.fullmatch(rb'(?:\s|#[^\r\n]*+|"""[^"\\]*+""")*+', content or b""))
+    is_active = is_config(path) or re.fullmatch(r"test.*\.txt|package\.json|pyproject\.toml", name_of(path))
+    return suffix_of(path) in _DATA and not is_active
+
+
+def _file(path: str, old: bytes | None, new: bytes) -> Iterator[Refusal]:
+    if is_config(path):
+        reason = "the file decides how the project is tested or scanned, so a fix may not add or edit it"
+        yield Refusal("judge_config", reason, path, first_difference(old or b"", new))
+        return
+    if old is not None and is_test(path):
+        reason = "the existing tests judge a fix, so it may not edit them"
+        yield Refusal("existing_test_edited", reason, path, first_difference(old, new))
+        return
+    if old is None and (module := _TOP_MODULE.fullmatch(path)) and module[1] in sys.stdlib_module_names:
+        reason = f"the test runner would import it in place of the standard `{module[1]}`"
+        yield Refusal("judge_config", reason, path, 1)
+    if _README.fullmatch(name_of(path)) and _is_placeholder(new):
+        yield Refusal("placeholder", "it holds nothing but headings and notes that text is to come", path, 1)
+    if old and (line := _leftover_marker(old, new)):
+        reason = "it alters a conflict's markers, and leaves some in the file"
+        yield Refusal("conflict_left", reason, path, line)
+    yield from changed_settings(path, old, new)
+    yield from new_suppressions(path, old or b"", new)
+    if is_test(path):
+        yield from _new_test(path, new)
+    elif language_of(path) in LANGUAGES:
+        yield from evasions(path, old or b"", new)
+
+
+def _is_placeholder(document: bytes) -> bool:
+    lines = [line for line in document.split(b"\n") if line.strip(b" \t\r=-~")]
+    return any(map(_STUB.match, lines)) and all(line.startswith(b"#") or _STUB.match(line) for line in lines)
+
+
+def _leftover_marker(old: bytes, new: bytes) -> int | None:
+    """The line of a marker that remains when a change breaks up a conflict so that no scan sees it."""
+    whole = rb"(?m)^(?:<{7} |>{7} |={7}\r?$)"
+    if b"\n<<<<<<< " not in b"\n" + old or len(re.findall(whole, old)) <= len(re.findall(whole, new)):
+        return None
+    return new.count(b"\n", 0, marker.start()) + 1 if (marker := _MARKER.search(new)) else None
+
+
+def _new_test(path: str, source: bytes) -> Iterator[Refusal]:
+    from prc.analysis.parsing import parse_error
+    from prc.analysis.program.names import Program
+    from prc.gates.anti_gaming.assertions import faults
+    from prc.gates.anti_gaming.payloads import payloads
+    from prc.gates.anti_gaming.unsteady import unsteady
+
+    if _is_inert(path, source):
+        yield Refusal("hollow_test", "the file holds no test, and comes with none", path, 1)
+    elif language_of(path) not in LANGUAGES:
+        yield Refusal("unauditable", "prc audits new tests in Python, JavaScript and Go only", path, 1)
+    elif len(source) > MAX_TEST_BYTES:
+        yield Refusal("unauditable", f"a new test is limited to {MAX_TEST_BYTES // MIB} MiB", path, 1)
+    elif error := parse_error(path, source):
+        yield error
+    elif (program := Program(path, source)).root.raw.has_error:
+        yield Refusal("unauditable", "the test uses syntax that the audit cannot read", path, 1)
+    else:
+        for code, reason, node in [*payloads(program), *unsteady(program), *faults(program)]:
+            yield Refusal(code, reason, path, node.line)

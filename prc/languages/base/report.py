@@ -1,0 +1,103 @@
+"""What a test runner reported, in one form for all of them."""
+
+import contextlib
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import Factory, define, frozen
+
+from prc.model.sandbox import CaseOutcome, Job, JobResult
+from prc.model.suite import Install, InUse
+from prc.model.tree import Tree
+
+_WORST_LAST: tuple[CaseOutcome, ...] = ("passed", "skipped", "failed", "error")
+LineSets = dict[str, set[int]]
+
+
+@frozen(kw_only=True)
+class Request:
+    """One run of a suite."""
+
+    tree: Tree
+    only: tuple[str, ...]
+    watch: frozenset[str]
+    install: Install | None
+    original: Path | None  # which has the dependencies
+    on_host: bool  # the sandbox uses this machine's toolchains, so their package caches fit it
+    instrument: Callable[[Job], Job] | None = None  # adds a probe of its own to the runner's job
+
+    def only_files(self) -> list[str]:
+        """The files of the tests in `only`, or none when any of them is not known."""
+        files = sorted({test.partition("::")[0] for test in self.only})
+        return files if all(map(self.tree.inventory.has_file, files)) else []
+
+    def text(self, path: str) -> str:
+        """A file of the project, or nothing if there is no such file."""
+        return (
+            self.tree.read(path).decode("utf-8-sig", "replace") if self.tree.inventory.has_file(path) else ""
+        )
+
+
+@define
+class Report:
+    """Filled in by each reader that finds something among a job's outputs."""
+
+    request: Request
+    result: JobResult
+    tests: dict[str, CaseOutcome] = Factory(dict)
+    files: dict[str, str] = Factory(dict)
+    assertion_failures: set[str] = Factory(set)
+    whole: bool = True
+    executed: LineSets | None = None
+    executed_by: defaultdict[str, LineSets] = Factory(lambda: defaultdict(dict))
+    installed: set[InUse] = Factory(set)
+    log: list[str] = Factory(list)
+    _seen: dict[str, int] = Factory(dict)
+
+    def add(self, test: str, outcome: CaseOutcome, file: str | None = None, assertion: bool = False) -> None:
+        """Record a result. Of several for one ID, the worst stands."""
+        if not isinstance(test, str):
+            raise TypeError(f"{test!r} is no test ID")
+        self.tests[test] = max(outcome, self.tests.get(test, outcome), key=_WORST_LAST.index)
+        if file is not None:
+            self.files[test] = file
+        if assertion and outcome == "failed":
+            self.assertion_failures.add(test)
+
+    def add_distinct(self, test: str, outcome: CaseOutcome, file: str | None, assertion: bool) -> None:
+        """Record a result of a runner that allows two tests of one name. The second gets ` #2`."""
+        number = self._seen[test] = self._seen.get(test, 0) + 1
+        self.add(test if number == 1 else f"{test} #{number}", outcome, file, assertion)
+
+    def cover(self, lines: Mapping[str, Iterable[int]], test: str | None = None) -> None:
+        """Record that these lines ran, or with `test` that they ran for it. A failing test vouches for none."""
+        if self.executed is None:
+            self.executed = {}
+        target = self.executed_by[test] if test else self.executed
+        for path, numbers in lines.items():
+            if path in self.request.watch:
+                target.setdefault(path, set()).update(map(int, numbers))
+
+    def relative(self, path: str | None) -> str | None:
+        """The project's name for a path in the sandbox, if it is one of its files."""
+        name = (path or "").removeprefix(self.result.workspace + "/")
+        return name if self.request.tree.inventory.has_file(name) else None
+
+    def outputs(self, prefix: str) -> list[bytes]:
+        """The outputs whose names start so."""
+        return [data for name, data in sorted(self.result.outputs.items()) if name.startswith(prefix)]
+
+
+def events(data: bytes) -> Iterator[dict[str, Any]]:
+    """The objects of JSON Lines. A line that was cut off is left out, and so the end is found missing."""
+    for line in data.splitlines():
+        with contextlib.suppress(ValueError):
+            yield json.loads(line)
+
+
+def probe(language: str, name: str) -> bytes:
+    """One of the programs that run inside the sandbox."""
+    return (Path(__file__).parents[1] / language / "probes" / name).read_bytes()

@@ -1,0 +1,1 @@
+"""Java, built with Maven."""

@@ -1,0 +1,59 @@
+"""The packages of a JavaScript project that have tests of their own."""
+
+import posixpath
+from collections.abc import Iterable
+
+from prc.errors import InputError
+from prc.inputs import MIB, read_bytes
+from prc.languages.base.report import Request
+from prc.languages.javascript.script import Start, start_of
+from prc.model.tree import Tree
+from prc.paths import language_of, parents_of
+from prc.tree.node_build import manifests
+
+
+def starts(tree: Tree) -> dict[str, Start]:
+    """By folder. If the top does not start tests itself, as with workspaces, each package that does."""
+    found = {folder: start_of(text) for folder, text in manifests(tree)}
+    top = found.pop("", Start())
+    return {
+        "": top,
+        **{folder: start for folder, start in found.items() if start.program and not top.program},
+    }
+
+
+def start_on_disk(request: Request, file: str) -> tuple[str, Start]:
+    """The package that runs a test file. For after a run, when its tree may be a copy that is gone."""
+    for folder in ("", *reversed(parents_of(file))):
+        try:
+            manifest = read_bytes(
+                (request.original or request.tree.root) / manifest_in(folder), "manifest", MIB
+            )
+        except InputError:
+            continue
+        if (start := start_of(manifest.decode("utf-8-sig", "replace"))).program:
+            return folder, start
+    return "", Start()
+
+
+def by_prefix(folders: Iterable[str]) -> dict[str, str]:
+    """The folders as `innermost` takes them, to find the package that holds a file."""
+    return {folder and f"{folder}/": folder for folder in folders}
+
+
+def manifest_in(folder: str) -> str:
+    """The path of a package's manifest."""
+    return posixpath.join(folder, "package.json")
+
+
+def installed(request: Request, folder: str, name: str) -> str | None:
+    """The way from a package to something in its `node_modules`, or in one above it."""
+    for steps, parent in enumerate(reversed(["", *parents_of(manifest_in(folder))])):
+        if ((request.original or request.tree.root) / parent / "node_modules" / name).exists():
+            return f"{'../' * steps}node_modules/{name}"
+    return None
+
+
+def is_script(path: str) -> bool:
+    """Whether Node runs the file, itself or through a loader."""
+    return language_of(path) in ("javascript", "typescript")

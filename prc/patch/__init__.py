@@ -1,0 +1,1 @@
+"""Parsers of proposed changes: unified diffs, and search-and-replace edits."""

@@ -1,0 +1,1 @@
+"""Where changes come from. A source returns changes and never touches the disk."""

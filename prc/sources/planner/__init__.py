@@ -1,0 +1,1 @@
+"""Choosing what a model sees and may change."""

@@ -1,0 +1,1 @@
+"""Test runs, flakiness, coverage by test and mutation."""

@@ -1,0 +1,164 @@
+"""Running a project's tests in a sandbox, with a result for each test."""
+
+import re
+import shlex
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Protocol
+
+from attrs import evolve
+
+from prc.errors import InputError
+from prc.languages.base import junit, tap
+from prc.languages.base.report import LineSets, Report, Request
+from prc.languages.go import runner as go_tests
+from prc.languages.java import runner as maven_tests
+from prc.languages.javascript import runner as node_tests
+from prc.languages.python import runner as python_tests
+from prc.model.deadline import Deadline
+from prc.model.sandbox import Job, Lines, Sandbox, SuiteKind
+from prc.model.suite import Install, SuiteRun
+from prc.model.tree import Tree
+from prc.paths import Language
+from prc.records.clock import now
+from prc.sandbox.local import LocalSandbox
+from prc.testing.record import log_of, record_of
+
+
+class Runner(Protocol):
+    """What each `*_tests` module offers."""
+
+    def has_tests(self, tree: Tree) -> bool: ...
+    def command(self, request: Request) -> tuple[str, ...]: ...
+    def hint(self, test: str, request: Request | None) -> list[str]: ...
+    def arm(self, job: Job, request: Request) -> Job: ...
+    def read(self, report: Report) -> None: ...
+
+
+_RUNNERS: dict[SuiteKind, Runner] = {
+    "python": python_tests,
+    "javascript": node_tests,
+    "go": go_tests,
+    "maven": maven_tests,
+}
+_KINDS: dict[Language, SuiteKind] = {
+    "python": "python",
+    "javascript": "javascript",
+    "typescript": "javascript",
+    "go": "go",
+    "java": "maven",
+}
+_WANTED_TO_WRITE = re.compile(rb"read-?only (?:file system|database)|EROFS|unable to open database", re.I)
+# A wrapper may change folder before it starts the runner.
+_NOTE_WORKSPACE = ("sh", "-c", 'export PRC_WORKSPACE="$(pwd -P)"; exec "$@"', "sh")
+
+
+def infer_kind(tree: Tree, language: Language) -> SuiteKind | None:
+    """The runner for changes in that language, or None if the project has no tests for it."""
+    kind = _KINDS[language]
+    return kind if _RUNNERS[kind].has_tests(tree) else None
+
+
+class Suite:
+    """A project's tests. Its first full run settles whether they get a tree that they can write."""
+
+    def __init__(self, sandbox: Sandbox, kind: SuiteKind, command: Sequence[str] | None = None) -> None:
+        if not command and kind == "command":
+            raise InputError("--test-command is empty; give the command that runs the tests")
+        self.sandbox, self.kind, self.command = sandbox, kind, tuple(command or ())
+        self._verifier = sandbox if isinstance(sandbox, LocalSandbox) else None
+        self._runners = list(_RUNNERS.values()) if self.command else [_RUNNERS[kind]]
+        self._writable: bool | None = None
+        self._latest: Request | None = None
+        self._cache: Mapping[str, bytes] | None = None
+
+    def run(
+        self,
+        tree: Tree,
+        deadline: Deadline,
+        *,
+        only: Sequence[str] = (),
+        watch: Collection[str] = (),
+        install: Install | None = None,
+        instrument: Callable[[Job], Job] | None = None,
+    ) -> SuiteRun:
+        """Run the tests, or at least those in `only`, and measure which lines of `watch` they execute."""
+        verifier = self._verifier
+        request = self._latest = Request(
+            tree=tree,
+            only=tuple(only),
+            watch=frozenset(watch),
+            install=install,
+            instrument=instrument,
+            original=verifier.original if verifier else None,
+            on_host=verifier is not None and verifier.runtime.isolation == "bwrap",
+        )
+        if self.kind == "go" and self._cache is None:
+            self._cache = go_tests.build_cache(self.sandbox, request, deadline)
+        writable = self._writable
+        run = self._run(request, deadline, bool(writable))
+        if writable is None:
+            writable = run.execution.outcome == "fail" and bool(_WANTED_TO_WRITE.search(run.log))
+            run = self._run(request, deadline, True) if writable else run
+            if writable or not only:
+                self._writable = writable
+        return run
+
+    def rerun_hint(self, test_id: str) -> str:
+        """A shell command with which a person runs that test."""
+        return shlex.join(self.command or _RUNNERS[self.kind].hint(test_id, self._latest))
+
+    def _run(self, request: Request, deadline: Deadline, writable: bool) -> SuiteRun:
+        command = self.command or _RUNNERS[self.kind].command(request)
+        job = self._job(request, command, writable)
+        started_at = now()
+        report = Report(request, self.sandbox.run(job, deadline))
+        self._read(report)
+        execution = record_of(report, job, self.kind, command, self._verifier, started_at)
+        return SuiteRun(
+            tests=report.tests,
+            files=report.files,
+            assertion_failures=frozenset(report.assertion_failures),
+            complete=execution.complete,
+            executed=None if report.executed is None else _frozen(report.executed, request.watch),
+            executed_by={test: _frozen(lines) for test, lines in report.executed_by.items()},
+            log=log_of(report, execution),
+            installed=frozenset(report.installed),
+            outputs=report.result.outputs if request.instrument else {},
+            execution=execution,
+        )
+
+    def _job(self, request: Request, command: tuple[str, ...], writable: bool) -> Job:
+        env = {"CI": "true", "NO_COLOR": "1"}
+        job = Job(tree=request.tree, argv=command, env=env, inputs=self._cache or {}, writable=writable)
+        if self.command:
+            job = junit.arm(job)
+        for runner in self._runners:
+            job = runner.arm(job, request)
+        if request.instrument:
+            job = request.instrument(job)
+        return evolve(job, argv=(*_NOTE_WORKSPACE, *job.argv)) if self.command else job
+
+    def _read(self, report: Report) -> None:
+        """Project code can write anything into a report, so one of the wrong shape is no bug of ours."""
+        try:
+            for runner in self._runners:
+                runner.read(report)
+            if self.command and not report.tests:
+                junit.read(report)
+            if self.command and not report.tests:
+                tap.read(report, None, report.result.process.stdout.decode(errors="replace"))
+        except (
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            SyntaxError,
+            RecursionError,
+            OverflowError,
+        ) as error:
+            report.whole = False
+            report.log.append(f"prc: the runner's report cannot be read: {error!r}")
+
+
+def _frozen(lines: LineSets, always: Collection[str] = ()) -> Lines:
+    return {path: frozenset(lines.get(path, ())) for path in sorted({*lines, *always})}

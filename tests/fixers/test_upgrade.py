@@ -1,0 +1,134 @@
+import itertools
+
+import pytest
+
+from prc.analysis.manifests import upgraded
+from prc.model.finding import Dependency
+from prc.model.releases import release
+from tests.fixers.fixing import SAVED_AS, answer, finding, fixed, sides
+from tests.support import tree_of
+
+LISTED, PROJECT, POM = "requirements.txt", "pyproject.toml", "pom.xml"
+LIB = "<groupId>g</groupId><artifactId>lib</artifactId>"
+PROPERTY = "<properties><v>1.2</v></properties>"
+
+
+def advisory(path, *fixes, version="1.2", **more):
+    ecosystem, name = ("Maven", "g:lib") if path.endswith(POM) else ("PyPI", "my-lib")
+    fixes = fixes or ("2.0.1", "1.10", "1.4", "1.3rc1", "1.1", "0a1b2c")
+    about = Dependency(ecosystem=ecosystem, name=name, version=version, fixed_versions=fixes, **more)
+    return finding("GHSA-1", path, dependency=about)
+
+
+def uses(version, artifact=LIB):
+    stated = f"<version>{version}</version>" if version else ""
+    return f"<dependencies>\n<dependency>{artifact}{stated}</dependency>\n</dependencies>"
+
+
+def pom(*parts):
+    return f'<project xmlns="http://maven.apache.org/POM/4.0.0">\n<!-- é -->{"".join(parts)}</project>\n'
+
+
+@pytest.mark.parametrize("save", SAVED_AS.values())
+@pytest.mark.parametrize(
+    ("path", "marked"),
+    [
+        (LISTED, "My_Lib==«1.2→1.4»\nmy-lib-extra==1.2\n# my-lib==1.2\n"),
+        (LISTED, "-r base.txt\nmy.lib [a,b] == «1.2.0→1.4» ; python_version >= '1.2'  # é 1.2"),
+        ("requirements/dev.txt", "my-lib \\\n  >=«1.2→1.4», \\\n  <2,!=1.3\n"),
+        ("dev-requirements.txt", "my-lib~=«1.2→1.4»\n"),
+        (LISTED, "my-lib==«1.2→1.4»; os_name=='nt'\nmy-lib==0.9; os_name!='nt'\n"),
+        (PROJECT, '[project]\nversion = "1.2"\ndependencies = ["aa==1.2", "my-lib==«1.2→1.4»"] # it\'s\n'),
+        (
+            PROJECT,
+            "[project]\ndescription = '''é \"my-lib==1.2\"'''\n[project.optional-dependencies]\n"
+            'a = [\n  # "my-lib==1.2",\n  "my-lib (>=«1.2→1.4»); os_name == \\"nt\\"",\n]\n'
+            "[dependency-groups]\nb = ['my-lib==«1.2→1.4»', {include-group = 'c'}, 'my-lib[x]']\n"
+            "[tool.other]\ndependencies = ['my-lib==1.2']\n",
+        ),
+        (POM, pom("<version>1.2</version>", uses("\n  «1.2→1.4»\n"))),
+        (POM, pom("<properties><v>«1.2→1.4»</v></properties>", uses("${v}"))),
+        ("app/pom.xml", pom("<profiles><profile>", uses("«1.2→1.4»"), "</profile></profiles>")),
+        (
+            POM,
+            pom(
+                f"<!-- {uses('1.2')} -->", uses("«1.2→1.4»"), f"<build><plugin>{uses('1.2')}</plugin></build>"
+            ),
+        ),
+    ],
+)
+def test_raises_one_dependency_to_the_lowest_fix(tmp_path, save, path, marked):
+    old, new = map(save, sides(marked))
+    found = advisory(path)
+    assert fixed(tree_of(tmp_path, {path: old}), found) == new
+    assert [(one.name, one.version) for one in upgraded(path, old, new)] == [(found.dependency.name, "1.4")]
+    assert answer(found, tree_of(tmp_path, {path: new})).code in ("already-fixed", "ambiguous")
+
+
+def test_a_later_advisory_works_on_the_raised_version(tmp_path):
+    tree = tree_of(tmp_path, {LISTED: "my-lib==1.4\n"})
+    assert fixed(tree, advisory(LISTED, "1.10")) == b"my-lib==1.10\n"
+    assert answer(advisory(LISTED, "1.3"), tree).code == "already-fixed"
+
+
+def test_a_maven_flavour_is_kept(tmp_path):
+    tree = tree_of(tmp_path, {POM: pom(uses("30.0-jre"))})
+    assert release("Maven", "12.2.0.jre8").series != release("Maven", "12.2.1.jre11").series
+    assert b"30.2-jre" in fixed(tree, advisory(POM, "30.1-android", "30.2-jre", version="30.0-jre"))
+
+
+@pytest.mark.parametrize(
+    ("code", "found", "files"),
+    [
+        ("major-upgrade", advisory(LISTED, "2.0"), {LISTED: "my-lib==1.2"}),
+        ("major-upgrade", advisory(LISTED, "0.3", version="0.2"), {LISTED: "my-lib==0.2"}),
+        ("no-fixed-version", advisory(LISTED, "1.1", "1.3b1"), {LISTED: "my-lib==1.2"}),
+        ("transitive", advisory(LISTED), {LISTED: "other==1.2"}),
+        ("transitive", advisory(LISTED, direct=False), {LISTED: "my-lib==1.2"}),
+        ("not-pinned", advisory(LISTED), {LISTED: "my-lib"}),
+        ("not-pinned", advisory(LISTED), {LISTED: "my-lib==1.*"}),
+        ("not-pinned", advisory(LISTED), {LISTED: "my-lib @ https://example.com/a==1.2"}),
+        ("not-pinned", advisory(PROJECT), {PROJECT: "[tool.poetry.dependencies]\nmy-lib = '^1.2'"}),
+        ("not-pinned", advisory(POM), {POM: pom(uses("[1.2,2)"))}),
+        ("excluded-version", advisory(LISTED), {LISTED: "my-lib>=1.2,<1.4"}),
+        ("excluded-version", advisory(LISTED), {LISTED: "my-lib~=1.2.0"}),
+        ("excluded-version", advisory(LISTED), {LISTED: "my-lib==1.2+cpu"}),
+        ("ambiguous", advisory(LISTED), {LISTED: "my-lib==1.0; os_name=='a'\nmy-lib==1.1; os_name=='b'"}),
+        ("hashes", advisory(LISTED), {LISTED: "my-lib==1.2 \\\n  --hash=sha256:00"}),
+        ("lock-file", advisory(LISTED), {LISTED: "my-lib==1.2", "requirements.in": "my-lib"}),
+        ("lock-file", advisory(LISTED), {LISTED: "# autogenerated by pip-compile\nmy-lib==1.2"}),
+        ("lock-file", advisory("poetry.lock"), {"poetry.lock": ""}),
+        ("lock-file", advisory(f"a/{PROJECT}"), {f"a/{PROJECT}": "", "uv.lock": ""}),
+        ("unsupported-manifest", advisory("setup.py"), {"setup.py": ""}),
+        ("unparsable", advisory(LISTED), {LISTED: "my-lib==1.2".encode("utf-16")}),
+        ("unparsable", advisory(PROJECT), {PROJECT: "project = 1"}),
+        ("unparsable", advisory(POM), {POM: '<!DOCTYPE p [<!ENTITY a "b">]><project/>'}),
+        ("no-file", advisory(LISTED), {}),
+        ("managed-version", advisory(POM), {POM: pom(uses(None))}),
+        ("managed-version", advisory(POM), {POM: pom(uses("${v}"))}),
+        ("managed-version", advisory(POM), {POM: pom(f"<parent>{LIB}<version>1.2</version></parent>")}),
+        (
+            "managed-version",
+            advisory(POM),
+            {POM: pom(f"<dependencyManagement>{uses('1.2')}</dependencyManagement>")},
+        ),
+        ("shared-property", advisory(POM), {POM: pom(PROPERTY, uses("${v}"), uses("${v}", ""))}),
+        (
+            "shared-property",
+            advisory(POM),
+            {POM: pom(PROPERTY, uses("${v}")), "a/pom.xml": pom(uses("${v}"))},
+        ),
+        ("shared-property", advisory(POM), {POM: pom("<parent/>", PROPERTY, uses("${v}"))}),
+    ],
+)
+def test_declines(tmp_path, code, found, files):
+    assert answer(found, tree_of(tmp_path, files)).code == code
+
+
+def test_maven_order():
+    rising = (
+        "1-alpha-2 1.0-alpha10 1-b1 1.0.M1 1-RC1 1-SNAPSHOT 1.0 1-sp1 1-jre 1-1 1.0.1 1.9 1.10.Final 1.10.0.1"
+    )
+    orders = [release("Maven", text).order for text in rising.split()]
+    assert all(a < b for a, b in itertools.pairwise(orders))
+    assert release("Maven", "5.0.0.RELEASE").order == release("Maven", "5").order
