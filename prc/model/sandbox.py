@@ -49,6 +49,8 @@ class Job:
     mounts: tuple[Path, ...] = ()  # host folders, such as a tool's, readable at the same path
     writable: bool = False  # work in a throwaway copy of the tree
     max_output_bytes: int | None = None  # instead of the operator's limit for test output
+    runs_tests: bool = False  # add what tests expect: the operator's variables, Git, and ignored folders
+    network: bool = False  # only for a --rescan-command that the operator has granted it
 
 
 @frozen(kw_only=True)
