@@ -9,6 +9,7 @@ from attrs import field, frozen
 from prc.model.agent import AgentExecution, AgentFailure
 from prc.model.assessment import Assessed, Execution, GateState, Scan
 from prc.model.contract import Contract, Trust
+from prc.model.evidence import Evidence
 from prc.model.finding import IN_MEMORY, Finding, GateLevel, Location, RemediationClass, Severity
 from prc.model.suite import Verification
 from prc.model.verdict import Proof, Verdict
@@ -123,9 +124,11 @@ class Fix:
     finding_ids: tuple[str, ...]
     paths: tuple[str, ...]
     proof: Proof | None = None  # a verified fix's; its gates are those of its attempt's candidate
+    evidence: tuple[Evidence, ...] | None = None  # a verified fix's; older records have only `proof`
     spans: tuple[Span, ...] = ()  # a verified fix's; none for a change of mode
     verdict: Verdict | None = None  # why it is not verified
     rerun: str | None = None  # the command that runs the test that it breaks
+    example: str | None = None  # the test that shows its change of behaviour, relative to the run's folder
     diff_path: str  # relative to the run's folder
     diff_sha256: str
 
