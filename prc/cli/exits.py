@@ -53,13 +53,14 @@ def of_run(run: "Run", policy: str) -> int:
             return REJECTED if run.candidate else POLICY
     if run.terminal_state in _BY_STATE:
         return _BY_STATE[run.terminal_state]
-    return _of_assessment(bool(run.open_findings), run.gate_state if run.work != "findings" else None, policy)
+    gate_state = run.gate_state if run.work != "findings" else None
+    return _of_assessment(bool(run.open_findings), bool(run.gaps), gate_state, policy)
 
 
 def of_scan(scan: "Scan", policy: str) -> int:
     """The code for a scan."""
     found = any(f.assertion_id is None and f.id not in (scan.suppressed or {}) for f in scan.findings)
-    return _of_assessment(found, scan.terminal_state if scan.results else None, policy)
+    return _of_assessment(found, bool(scan.gaps), scan.terminal_state if scan.results else None, policy)
 
 
 def of_call(call: "AgentExecution | AgentFailure") -> int:
@@ -71,9 +72,9 @@ def of_call(call: "AgentExecution | AgentFailure") -> int:
     return CANCELLED if call.reason_code == "cancelled" else PROVIDER
 
 
-def _of_assessment(findings_remain: bool, gate_state: str | None, policy: str) -> int:
+def _of_assessment(findings_remain: bool, has_gaps: bool, gate_state: str | None, policy: str) -> int:
     of_profile = OK if gate_state is None else _BY_GATE_STATE.get(gate_state, INCOMPLETE)
-    code = FINDINGS if findings_remain else of_profile
+    code = FINDINGS if findings_remain else of_profile or (INCOMPLETE if has_gaps else OK)
     return OK if code in _FORGIVEN[policy] else code
 
 

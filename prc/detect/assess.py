@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from prc.detect.checks import registry
+from prc.detect.checks.assessed_tree import AssessedTree, Memo
 from prc.detect.checks.manifests import ecosystems
 from prc.detect.checks.outcome import Outcome
-from prc.detect.checks.project import Memo, Project
 from prc.model.assessment import Assertion, GateState, InventorySummary, Profile, Result
 from prc.model.finding import CATALOG, Finding, Subject
 from prc.model.tree import Tree
@@ -20,7 +20,7 @@ def assess(
     An `excluded` path is never an offender. Pass one `memo` for a baseline and all its candidates, and what
     was learned from their common paths and bytes is reused.
     """
-    project = Project(tree, excluded, memo)
+    project = AssessedTree(tree, excluded, memo)
     return tuple(_result(assertion, registry.run(assertion, project)) for assertion in profile.assertions)
 
 
@@ -87,7 +87,7 @@ def _finding(result: Result, subject: Subject) -> Finding:
 
 def summarize(tree: Tree, name: str, memo: Memo | None = None) -> InventorySummary:
     """The inventory as a record holds it."""
-    project, inventory = Project(tree, None, memo), tree.inventory
+    project, inventory = AssessedTree(tree, None, memo), tree.inventory
     return InventorySummary(
         target_name=name,
         git_commit=inventory.git_commit,

@@ -92,7 +92,7 @@ class ScanCache:
     def assessment(self, tree: Tree) -> Scan:
         """The profile's results, with the scanners' findings if they were run on the tree. It has no ID yet."""
         reports = self._reports.get(tree.inventory.digest, {})
-        started, found = now(), findings_in(reports)
+        started, found = now(), [finding for finding in findings_in(reports) if finding.selected]
         suppressed = {f.id: reason for f in found if (reason := self._policy.suppression_of(f))}
         return Scan(
             started_at=started,
@@ -119,6 +119,8 @@ class ScanCache:
                 found = identify((classified(evolve(f, scanner=scanner.name)) for f in found), tree)
             if self._excluded:
                 found = tuple(finding for finding in found if not self._excluded(finding.path or ""))
+                unread = {path: why for path, why in report.unreadable.items() if not self._excluded(path)}
+                report = evolve(report, unreadable=unread)
             reports[scanner.name] = evolve(report, findings=found)
         return reports
 
@@ -157,4 +159,6 @@ def _summary(name: str, report: ScanReport) -> ScannerSummary:
         scanned_files=len(report.scanned),
         unreadable=dict(sorted(report.unreadable.items())),
         unmatched=report.unmatched,
+        unchecked=report.unchecked or None,
+        origin=report.origin,
     )

@@ -3,6 +3,7 @@
 import bisect
 import functools
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from attrs import evolve
@@ -146,6 +147,11 @@ def hard_stop(finding: Finding) -> Refusal | None:
     if kind is None:
         return None
     return Refusal(kind, f"{cause}. {_NEXT_STEPS[kind]}", finding.path, finding.line)
+
+
+def files_with_secrets(findings: Iterable[Finding]) -> frozenset[str]:
+    """The files that no provider may see. Give it every finding: suppressed and unselected ones too."""
+    return frozenset(place.path for f in findings if f.category == "secret" for place in f.locations)
 
 
 @functools.lru_cache(maxsize=4096)

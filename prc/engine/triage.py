@@ -30,7 +30,7 @@ _SHELL_INJECTION = 78
 def triage_all(session: Session) -> tuple[Finding, ...]:
     """Scan the base, and enter every finding in the ledger as one that was not reached."""
     session.progress("Scanning")
-    found = findings_in(session.scans.reports(session.base))
+    found = tuple(f for f in findings_in(session.scans.reports(session.base)) if f.selected)
     for finding in found:
         session.ledger.settle(finding, "deferred", "not_attempted", "the run ended before its turn")
     return found

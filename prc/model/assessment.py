@@ -84,6 +84,20 @@ class ScannerSummary:
     scanned_files: int
     unreadable: Mapping[str, str]
     unmatched: tuple[str, ...]
+    unchecked: tuple[str, ...] | None = None
+    origin: str | None = None
+
+
+@frozen
+class Gap:
+    """Something that a scanner or a report left unknown, so that having no finding there proves nothing."""
+
+    scanner: str
+    kind: Literal["unread", "unmatched", "unchecked"]
+    detail: str  # one line
+
+    def __str__(self) -> str:
+        return f"{self.scanner}: {self.detail}"
 
 
 @frozen(kw_only=True)
@@ -101,3 +115,14 @@ class Scan:
     scanners: tuple[ScannerSummary, ...] = ()
     suppressed: Mapping[str, str] | None = None  # finding ID -> the owner's reason
     terminal_state: GateState
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        """All that the scanners left unknown. With any, neither `scan` nor `fix` exits 0."""
+        gaps: list[Gap] = []
+        for scanner in self.scanners:
+            name, unread = scanner.name, scanner.unreadable.items()
+            gaps += [Gap(name, "unchecked", line) for line in scanner.unchecked or ()]
+            gaps += [Gap(name, "unread", f"{path} was not scanned: {why}") for path, why in unread]
+            gaps += [Gap(name, "unmatched", line) for line in scanner.unmatched]
+        return tuple(gaps)

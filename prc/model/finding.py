@@ -68,6 +68,8 @@ class Finding:
     locations: tuple[Location, ...] = ()  # a scanner's finding has one; a catalog finding lists its offenders
     dependency: Dependency | None = None
     inapplicable: str | None = None  # why the project cannot act on it, such as an older language version
+    # False for a rule of the project's own that `--rules` leaves out: no fix may add such a finding.
+    selected: bool = field(default=True, metadata=IN_MEMORY, eq=False, repr=False)
     suggestion: Suggestion | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
     # Catalog findings only.
     assertion_id: str | None = None
@@ -98,13 +100,15 @@ class Finding:
 
 @frozen(kw_only=True)
 class ScanReport:
-    """What one scanner found, and which files its silence speaks for."""
+    """What one scanner found, which files it scanned, and what it left unchecked."""
 
     findings: tuple[Finding, ...]
     scanned: frozenset[str]  # the files that it parsed and ran its rules on
     unreadable: Mapping[str, str] = field(factory=dict)  # path -> why it could not be scanned
     unmatched: tuple[str, ...] = ()  # results that match no file, each described in a line
+    unchecked: tuple[str, ...] = ()  # anything else that it missed, each in a line with the next step
     version: str = ""
+    origin: str | None = None  # where its program came from, such as `the project's .venv`
 
 
 class Scanner(Protocol):

@@ -7,7 +7,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from prc.model.agent import AgentExecution, AgentFailure
-from prc.model.assessment import Assessed, Execution, GateState, Scan
+from prc.model.assessment import Assessed, Execution, Gap, GateState, Scan
 from prc.model.contract import Contract, Trust
 from prc.model.evidence import Evidence
 from prc.model.finding import IN_MEMORY, Finding, GateLevel, Location, RemediationClass, Severity
@@ -251,6 +251,11 @@ class Run:
     def open_findings(self) -> tuple[FindingOutcome, ...]:
         """The selected scanner findings that were not fixed."""
         return tuple(o for o in self.outcomes if o.status not in ("verified", "suppressed", "not_selected"))
+
+    @property
+    def gaps(self) -> tuple[Gap, ...]:
+        """What the scanners could not read, match or check."""
+        return self.final_run.gaps
 
     @property
     def changes(self) -> tuple[FileChange, ...]:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from prc.detect.checks.assessed_tree import AssessedTree, OverLimitError, sift, text_of
 from prc.detect.checks.outcome import Outcome, judge, not_applicable
-from prc.detect.checks.project import OverLimitError, Project, sift, text_of
 from prc.detect.sources import SOURCE_EXTENSIONS, words
 from prc.paths import name_of
 
@@ -30,7 +30,7 @@ class _Stage(NamedTuple):
     variables: dict[str, str]
 
 
-def container_files(project: Project) -> tuple[list[str], Counter[str]]:
+def container_files(project: AssessedTree) -> tuple[list[str], Counter[str]]:
     """The Dockerfiles of what the project ships, and a count of the others by reason."""
     paths = (path for path in project.index.containers if project.inventory.has_file(path))
     return sift(filter(_is_container_file, paths), project.not_shipped)
@@ -120,7 +120,9 @@ def _start(line: int, image: str, parent: _Stage | None) -> _Stage:
     return _Stage(line, None if image == "scratch" else image, user, line, {})
 
 
-def _each(project: Project, rule: Callable[[list[_Stage]], list[int]], passed: str, failed: str) -> Outcome:
+def _each(
+    project: AssessedTree, rule: Callable[[list[_Stage]], list[int]], passed: str, failed: str
+) -> Outcome:
     paths, left_out = project.once(container_files)
     if not paths:
         return not_applicable("Dockerfile", left_out)
@@ -132,7 +134,7 @@ def _each(project: Project, rule: Callable[[list[_Stage]], list[int]], passed: s
     return judge(paths, lines_of, passed, failed)._replace(left_out=left_out)
 
 
-def pinned_images(project: Project) -> Outcome:
+def pinned_images(project: AssessedTree) -> Outcome:
     """CORE-026."""
 
     def rule(stages: list[_Stage]) -> list[int]:
@@ -144,7 +146,7 @@ def pinned_images(project: Project) -> Outcome:
     return _each(project, rule, "Every base image is pinned to a digest.", failed)
 
 
-def non_root_user(project: Project) -> Outcome:
+def non_root_user(project: AssessedTree) -> Outcome:
     """CORE-027."""
 
     def rule(stages: list[_Stage]) -> list[int]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from posixpath import dirname
 
+from prc.detect.checks.assessed_tree import AssessedTree
 from prc.detect.checks.containers import container_files
 from prc.detect.checks.manifests import (
     Manifest,
@@ -16,7 +17,6 @@ from prc.detect.checks.manifests import (
     pins_everything,
 )
 from prc.detect.checks.outcome import Outcome, judge, not_applicable, offending
-from prc.detect.checks.project import Project
 from prc.detect.checks.workflows import ci_files
 from prc.detect.sources import words
 from prc.model.finding import Location
@@ -75,14 +75,14 @@ _TOOLS = {
     "java": "java|openjdk|eclipse-temurin|amazoncorretto|maven",
 }
 
-_Check = Callable[[Project, list[Manifest]], Outcome]
+_Check = Callable[[AssessedTree, list[Manifest]], Outcome]
 
 
-def _of_packages(check: _Check) -> Callable[[Project], Outcome]:
+def _of_packages(check: _Check) -> Callable[[AssessedTree], Outcome]:
     """The check applies only to a project with a manifest."""
 
     @wraps(check)
-    def applied(project: Project) -> Outcome:
+    def applied(project: AssessedTree) -> Outcome:
         found, left_out = project.once(manifests)
         if not found:
             return not_applicable("packages", left_out)
@@ -91,7 +91,7 @@ def _of_packages(check: _Check) -> Callable[[Project], Outcome]:
     return applied
 
 
-def _locks(project: Project) -> dict[str, list[str]]:
+def _locks(project: AssessedTree) -> dict[str, list[str]]:
     """The lock files of each ecosystem that the project uses."""
     found = {ecosystem: project.named(*_LOCKS[ecosystem]) for ecosystem in ecosystems(project)}
     if "python" in found:
@@ -101,7 +101,7 @@ def _locks(project: Project) -> dict[str, list[str]]:
 
 
 @_of_packages
-def locked(project: Project, found: list[Manifest]) -> Outcome:
+def locked(project: AssessedTree, found: list[Manifest]) -> Outcome:
     """CORE-007."""
     covered = {(kind, dirname(path)) for kind, paths in project.once(_locks).items() for path in paths}
     pinned = defaultdict(list)
@@ -124,7 +124,7 @@ def locked(project: Project, found: list[Manifest]) -> Outcome:
 
 
 @_of_packages
-def manifests_have_content(project: Project, found: list[Manifest]) -> Outcome:
+def manifests_have_content(project: AssessedTree, found: list[Manifest]) -> Outcome:
     """CORE-023."""
     empty = [Location(manifest.path) for manifest in found if not project.has_content(manifest.path)]
     if empty:
@@ -133,7 +133,7 @@ def manifests_have_content(project: Project, found: list[Manifest]) -> Outcome:
 
 
 @_of_packages
-def locks_have_content(project: Project, found: list[Manifest]) -> Outcome:
+def locks_have_content(project: AssessedTree, found: list[Manifest]) -> Outcome:
     """CORE-024. A lock that is missing is the finding of CORE-007."""
     locks = [
         path for paths in project.once(_locks).values() for path in paths if not project.not_shipped(path)
@@ -150,7 +150,7 @@ def locks_have_content(project: Project, found: list[Manifest]) -> Outcome:
 
 
 @_of_packages
-def updates(project: Project, found: list[Manifest]) -> Outcome:
+def updates(project: AssessedTree, found: list[Manifest]) -> Outcome:
     """CORE-016."""
     path = next(filter(project.has_content, _UPDATERS), None)
     if not path and project.inventory.has_file("package.json") and project.shows("package.json", _renovates):
@@ -165,7 +165,7 @@ def _renovates(data: bytes) -> bool:
 
 
 @_of_packages
-def runtime_versions(project: Project, found: list[Manifest]) -> Outcome:
+def runtime_versions(project: AssessedTree, found: list[Manifest]) -> Outcome:
     """CORE-025."""
     missing = [ecosystem for ecosystem in ecosystems(project) if not _declares_runtime(project, ecosystem)]
     if not missing:
@@ -174,7 +174,7 @@ def runtime_versions(project: Project, found: list[Manifest]) -> Outcome:
     return offending((Location(m.path) for m in found if m.ecosystem in missing), summary)
 
 
-def _declares_runtime(project: Project, ecosystem: str) -> bool:
+def _declares_runtime(project: AssessedTree, ecosystem: str) -> bool:
     return any(
         not project.sources.by_place(path) and project.shows(path, mentions, pattern)
         for paths, pattern in _runtime_evidence(project, ecosystem)
@@ -182,7 +182,7 @@ def _declares_runtime(project: Project, ecosystem: str) -> bool:
     )
 
 
-def _runtime_evidence(project: Project, ecosystem: str) -> Iterator[tuple[list[str], str]]:
+def _runtime_evidence(project: AssessedTree, ecosystem: str) -> Iterator[tuple[list[str], str]]:
     for name, pattern in _RUNTIMES[ecosystem].items():
         yield project.named(name), pattern
     tool = f"(?:{_TOOLS.get(ecosystem, ecosystem)})"

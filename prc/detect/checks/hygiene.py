@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
+from prc.detect.checks.assessed_tree import EXCLUDED, AssessedTree, sift, text_of
 from prc.detect.checks.code import without_literals
 from prc.detect.checks.outcome import Outcome, not_applicable, offending
-from prc.detect.checks.project import EXCLUDED, Project, sift, text_of
 from prc.detect.sources import SOURCE_EXTENSIONS, words
 from prc.model.finding import Location
 from prc.model.tree import Entry
@@ -25,14 +25,14 @@ def _is_source(path: str) -> bool:
     return path[path.rfind(".") :].lower() in _SOURCE_SUFFIXES
 
 
-def _odd_files(project: Project) -> list[tuple[str, Entry]]:
+def _odd_files(project: AssessedTree) -> list[tuple[str, Entry]]:
     """The files that are empty or too widely writable: one pass over a large tree serves two checks."""
     entries = project.inventory.entries
     odd = [(path, entry) for path, entry in entries.items() if entry.mode & _WIDE_WRITE or not entry.size]
     return [(path, entry) for path, entry in odd if entry.kind == "file"]
 
 
-def final_newline(project: Project) -> Outcome:
+def final_newline(project: AssessedTree) -> Outcome:
     """CORE-014. Only files without a final newline are looked at, so only those count as left out."""
     if not any(project.source_files()):
         return not_applicable("source files")
@@ -49,7 +49,7 @@ def final_newline(project: Project) -> Outcome:
     return offending(map(Location, paths), summary)._replace(left_out=left_out)
 
 
-def _needs_no_newline(project: Project, path: str) -> str | None:
+def _needs_no_newline(project: AssessedTree, path: str) -> str | None:
     if project.excluded(path):
         return EXCLUDED
     if reason := project.sources.left_out(path):
@@ -62,7 +62,7 @@ def _needs_no_newline(project: Project, path: str) -> str | None:
     return "not text by .gitattributes" if settings.attributes(path).get("text") is False else None
 
 
-def file_modes(project: Project) -> Outcome:
+def file_modes(project: AssessedTree) -> Outcome:
     """CORE-022."""
     writable = {path: entry.mode for path, entry in project.once(_odd_files) if entry.mode & _WIDE_WRITE}
     paths, left_out = sift(writable, lambda path: EXCLUDED if project.excluded(path) else None)
@@ -89,14 +89,14 @@ def _common_cause(modes: list[int], file_count: int) -> str | None:
     )
 
 
-def has_commit(project: Project) -> Outcome:
+def has_commit(project: AssessedTree) -> Outcome:
     """CORE-015."""
     if project.inventory.git_commit:
         return Outcome("pass", "HEAD names a commit.")
     return Outcome("fail", "The project is not at a Git commit; put it under Git and commit it.")
 
 
-def merge_conflicts(project: Project) -> Outcome:
+def merge_conflicts(project: AssessedTree) -> Outcome:
     """CORE-021. Markers in a string or comment are meant if in a test; elsewhere a reader decides."""
     marked = project.inventory.with_trait(traits.CONFLICT)
     paths, left_out = sift(marked, lambda path: project.foreign(path) or _shows_conflicts(path))
@@ -136,7 +136,7 @@ def _conflict_lines(text: str) -> list[int]:
     return starts
 
 
-def private_keys(project: Project) -> Outcome:
+def private_keys(project: AssessedTree) -> Outcome:
     """CORE-031. Tests and examples often hold keys that guard nothing, which only their owner knows."""
     paths = [path for path in project.inventory.with_trait(traits.KEY_ARMOR) if not project.excluded(path)]
     keys = [

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from prc.detect.checks.assessed_tree import AssessedTree, OverLimitError, UnreadableError, sift
 from prc.detect.checks.outcome import Outcome, judge, not_applicable, offending
-from prc.detect.checks.project import OverLimitError, Project, UnreadableError, sift
 from prc.detect.checks.yamltree import Map, documents
 from prc.model.finding import Location
 from prc.tree import traits
@@ -55,7 +55,7 @@ def _patch_names(data: bytes) -> list[str]:
     return [name for name in names if isinstance(name, str)]
 
 
-def _workload_files(project: Project) -> tuple[list[str], list[str], Counter[str]]:
+def _workload_files(project: AssessedTree) -> tuple[list[str], list[str], Counter[str]]:
     """The files with whole workloads, the templates of workloads, and a count of the others by reason."""
     patches = {
         posixpath.normpath(posixpath.join(path, "..", name))
@@ -79,7 +79,7 @@ def _workload_files(project: Project) -> tuple[list[str], list[str], Counter[str
     return whole, templates, left_out + Counter({"template": len(templates)})
 
 
-def _each(project: Project, rule: Callable[[Map], Iterator[int]], passed: str, failed: str) -> Outcome:
+def _each(project: AssessedTree, rule: Callable[[Map], Iterator[int]], passed: str, failed: str) -> Outcome:
     paths, templates, left_out = project.once(_workload_files)
     if not paths and not templates:
         return not_applicable("Kubernetes workload", left_out)
@@ -95,7 +95,7 @@ def _each(project: Project, rule: Callable[[Map], Iterator[int]], passed: str, f
     return outcome._replace(left_out=left_out)
 
 
-def non_root(project: Project) -> Outcome:
+def non_root(project: AssessedTree) -> Outcome:
     """CORE-029. A container's settings override those of its pod."""
 
     def rule(pod: Map) -> Iterator[int]:
@@ -111,7 +111,7 @@ def non_root(project: Project) -> Outcome:
     return _each(project, rule, "Every container runs as a user that is not root.", failed)
 
 
-def resources(project: Project) -> Outcome:
+def resources(project: AssessedTree) -> Outcome:
     """CORE-030. Resources may also be set once, for the whole pod."""
 
     def rule(pod: Map) -> Iterator[int]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from prc.detect.checks.project import Project, UnreadableError, sift, text_of
+from prc.detect.checks.assessed_tree import AssessedTree, UnreadableError, sift, text_of
 from prc.paths import name_of
 
 
@@ -107,7 +107,7 @@ def is_requirements(path: str) -> bool:
     return (named or folders[-1:] == ["requirements"]) and name.endswith(".txt") and ".lock." not in name
 
 
-def manifests(project: Project) -> tuple[list[Manifest], Counter[str]]:
+def manifests(project: AssessedTree) -> tuple[list[Manifest], Counter[str]]:
     """The manifests of what the project ships, and a count of the others by reason."""
     requirements = [p for p in project.with_extension("txt") if "equirements" in p and is_requirements(p)]
     paths, left_out = sift([*project.named(*_KINDS), *requirements], project.not_shipped)
@@ -115,13 +115,13 @@ def manifests(project: Project) -> tuple[list[Manifest], Counter[str]]:
     return [Manifest(p, *kind) for p, kind in kinds.items() if not _is_namesake(project, p)], left_out
 
 
-def _is_namesake(project: Project, path: str) -> bool:
+def _is_namesake(project: AssessedTree, path: str) -> bool:
     """`app/setup.py` is often a module like any other, and `setup.cfg` only the settings of a linter."""
     if name_of(path) == "setup.cfg":
         return not project.shows(path, mentions, r"^\[options\]")
     return path.endswith("/setup.py") and not project.shows(path, mentions, "setuptools|distutils")
 
 
-def ecosystems(project: Project) -> tuple[str, ...]:
+def ecosystems(project: AssessedTree) -> tuple[str, ...]:
     """The package ecosystems of what the project ships, sorted."""
     return tuple(sorted({manifest.ecosystem for manifest in project.once(manifests)[0]}))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from prc.detect.checks.project import OverLimitError, UnreadableError
+from prc.detect.checks.assessed_tree import OverLimitError, UnreadableError
 from prc.model.assessment import Assessed, Execution
 from prc.model.finding import Location
 from prc.text import listing, printable

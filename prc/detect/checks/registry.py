@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from prc.detect.checks import documents
+from prc.detect.checks.assessed_tree import AssessedTree
 from prc.detect.checks.outcome import Outcome
-from prc.detect.checks.project import Project
 from prc.model.assessment import Assertion
 from prc.text import printable
 
@@ -16,12 +16,12 @@ _MODULES = [
     importlib.import_module(f"{__package__}.{file.stem}")
     for file in sorted(Path(__file__).parent.glob("[a-z]*.py"))
 ]
-IMPLEMENTATIONS: dict[str, Callable[[Project], Outcome]] = {
+IMPLEMENTATIONS: dict[str, Callable[[AssessedTree], Outcome]] = {
     name: check for module in _MODULES for name, check in getattr(module, "CHECKS", {}).items()
 }
 
 
-def run(assertion: Assertion, project: Project) -> Outcome:
+def run(assertion: Assertion, project: AssessedTree) -> Outcome:
     """What the assertion's implementation concludes."""
     name = assertion.implementation_id
     if name == FILE_PRESENT:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from prc.detect.checks.assessed_tree import AssessedTree, text_of
 from prc.detect.checks.code import without_literals
 from prc.detect.checks.manifests import json_table
 from prc.detect.checks.outcome import Outcome, not_applicable
-from prc.detect.checks.project import Project, text_of
 from prc.paths import is_test, suffix_of
 from prc.text import printable
 
@@ -35,7 +35,7 @@ _REGISTRATIONS = {
 }
 
 
-def has_tests(project: Project) -> Outcome:
+def has_tests(project: AssessedTree) -> Outcome:
     """CORE-010."""
     if not any(_is_own(project, path) and not project.excluded(path) for path in project.source_files()):
         return not_applicable("source files")
@@ -45,11 +45,11 @@ def has_tests(project: Project) -> Outcome:
     return Outcome("fail", "No test was found; add one where the language's test runner looks for it.")
 
 
-def _is_own(project: Project, path: str) -> bool:
+def _is_own(project: AssessedTree, path: str) -> bool:
     return not project.sources.by_place(path) and not path.lower().startswith(("example/", "examples/"))
 
 
-def _tests(project: Project) -> Iterator[str]:
+def _tests(project: AssessedTree) -> Iterator[str]:
     for path in project.named("package.json"):
         if project.shows(path, _has_test_script):
             yield path

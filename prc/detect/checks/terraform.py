@@ -3,16 +3,16 @@
 import posixpath
 import re
 
+from prc.detect.checks.assessed_tree import AssessedTree, sift, text_of
 from prc.detect.checks.manifests import mentions
 from prc.detect.checks.outcome import Outcome, not_applicable, offending
-from prc.detect.checks.project import Project, sift, text_of
 from prc.model.finding import Location
 
 _ROOT = r'^[ \t]*+(?:provider +"|backend +"|cloud *\{)'
 _LOCAL_SOURCE = r'(?m)^[^#\n]*?\bsource[ \t]*+=[ \t]*+"(\.\.?(?:/[^"\n]*+)?)"'
 
 
-def providers_locked(project: Project) -> Outcome:
+def providers_locked(project: AssessedTree) -> Outcome:
     """CORE-028. Terraform reads only the lock file of a root module, so others need none."""
     files = list(project.with_extension("tf", "tofu"))
     called = {

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
+from prc.detect.checks.assessed_tree import AssessedTree, OverLimitError, UnreadableError, sift
 from prc.detect.checks.outcome import Outcome, judge, not_applicable, offending
-from prc.detect.checks.project import OverLimitError, Project, UnreadableError, sift
 from prc.detect.checks.yamltree import Map, documents
 from prc.detect.sources import words
 from prc.model.finding import Location
@@ -22,25 +22,25 @@ _OTHER_CI_FOLDERS = words(
 _MAX_MINUTES = 360
 
 
-def _in_folders(project: Project, *folders: str) -> list[str]:
+def _in_folders(project: AssessedTree, *folders: str) -> list[str]:
     present = tuple(folder for folder in folders if folder in project.inventory.entries)
     files = project.with_extension("yml", "yaml") if present else ()
     return sorted(path for path in files if path.rpartition("/")[0] in present)
 
 
-def workflow_files(project: Project) -> list[str]:
+def workflow_files(project: AssessedTree) -> list[str]:
     """The files that GitHub runs: those directly in `.github/workflows` at the root."""
     return _in_folders(project, ".github/workflows")
 
 
-def ci_files(project: Project) -> list[str]:
+def ci_files(project: AssessedTree) -> list[str]:
     """The configuration of any known CI service."""
     namesakes = project.named(*set(map(name_of, _OTHER_CI)))
     at_root = [path for path in namesakes if path.lower() in _OTHER_CI]
     return [*project.once(workflow_files), *sorted(at_root), *_in_folders(project, *_OTHER_CI_FOLDERS)]
 
 
-def ci_present(project: Project) -> Outcome:
+def ci_present(project: AssessedTree) -> Outcome:
     """CORE-009."""
     found = next(filter(project.has_content, project.once(ci_files)), None)
     if found:
@@ -56,7 +56,7 @@ def _parse(data: bytes) -> Map:
 
 
 def _each(
-    project: Project,
+    project: AssessedTree,
     rule: Callable[[Map], Iterator[int]],
     passed: str,
     failed: str,
@@ -81,7 +81,7 @@ def _triggers(workflow: Map) -> dict[str, int]:
     return {name: workflow.lines["on"] for name in names if isinstance(name, str)}
 
 
-def valid(project: Project) -> Outcome:
+def valid(project: AssessedTree) -> Outcome:
     """CORE-017."""
     errors: dict[Location, str] = {}
     for path in project.once(workflow_files):
@@ -97,7 +97,7 @@ def valid(project: Project) -> Outcome:
     return _each(project, lambda workflow: iter(()), "Every workflow is valid YAML.", "")
 
 
-def has_jobs(project: Project) -> Outcome:
+def has_jobs(project: AssessedTree) -> Outcome:
     """CORE-018."""
 
     def rule(workflow: Map) -> Iterator[int]:
@@ -109,7 +109,7 @@ def has_jobs(project: Project) -> Outcome:
     )
 
 
-def pinned_actions(project: Project) -> Outcome:
+def pinned_actions(project: AssessedTree) -> Outcome:
     """CORE-008. The project's own composite actions run with the same token, so they count too."""
 
     def rule(file: Map) -> Iterator[int]:
@@ -128,7 +128,7 @@ def _is_pinned(uses: object) -> bool:
     return isinstance(uses, str) and bool(re.fullmatch(r"(\./|docker://).*|.+@[0-9a-fA-F]{40}", uses.strip()))
 
 
-def permissions(project: Project) -> Outcome:
+def permissions(project: AssessedTree) -> Outcome:
     """CORE-011. A workflow that is only ever called has the permissions of its caller."""
 
     def rule(workflow: Map) -> Iterator[int]:
@@ -143,7 +143,7 @@ def permissions(project: Project) -> Outcome:
     return _each(project, rule, "Every job has explicit token permissions.", failed)
 
 
-def timeouts(project: Project) -> Outcome:
+def timeouts(project: AssessedTree) -> Outcome:
     """CORE-019. A job that calls another workflow cannot set a timeout."""
 
     def rule(workflow: Map) -> Iterator[int]:
@@ -161,7 +161,7 @@ def _is_timeout(value: object) -> bool:
     return 1 <= float(text) <= _MAX_MINUTES if is_number else text.startswith("${{")
 
 
-def privileged_trigger(project: Project) -> Outcome:
+def privileged_trigger(project: AssessedTree) -> Outcome:
     """CORE-020. The trigger has safe uses, and only a reader can tell them apart."""
 
     def rule(workflow: Map) -> Iterator[int]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from prc.detect.checks.project import OverLimitError, UnreadableError
+from prc.detect.checks.assessed_tree import OverLimitError, UnreadableError
 
 _MAX_DEPTH = 100
 _MAX_NODES = 2_000_000  # counting each alias as all that it stands for

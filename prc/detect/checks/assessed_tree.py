@@ -57,7 +57,7 @@ class _Index:
                 self.containers.append(path)
 
 
-class Project:
+class AssessedTree:
     """One tree under assessment."""
 
     def __init__(self, tree: Tree, excluded: Callable[[str], bool] | None, memo: Memo | None) -> None:
@@ -70,7 +70,7 @@ class Project:
         index: _Index | None = self._memo.get(_Index)
         self.index = self._memo[_Index] = index if index and index.paths == paths else _Index(paths)
 
-    def once(self, derive: Callable[["Project"], T]) -> T:
+    def once(self, derive: Callable[["AssessedTree"], T]) -> T:
         """`derive(self)`, shared by the checks of this assessment."""
         if derive not in self._derived:
             self._derived[derive] = derive(self)
