@@ -13,7 +13,7 @@ from typing import BinaryIO
 from prc.errors import PolicyError
 from prc.model.delivery import FileState
 from prc.paths import is_normal, name_of
-from prc.tree.copy import NEW_FOLDER_MODE
+from prc.tree.overlay import NEW_FOLDER_MODE
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 

@@ -10,7 +10,7 @@ from prc.diffs import Diffs
 from prc.engine.gatesets import Gates
 from prc.engine.session import Session
 from prc.errors import BaselineError, UnavailableError
-from prc.model.change import Change, sha256
+from prc.model.change import Change
 from prc.model.contract import Case, Contract, Gate, Part, Trust
 from prc.model.finding import Finding
 from prc.model.tree import Tree
@@ -18,7 +18,6 @@ from prc.model.verdict import Verdict, failed, inconclusive
 from prc.paths import is_normal
 from prc.records.clock import now
 from prc.records.folder import taken
-from prc.records.ids import content_id
 from prc.records.linkage import contract_id
 from prc.tree.copy import write_copy
 from prc.tree.overlay import Overlay
@@ -88,8 +87,8 @@ def make_contract(
 def whole_part(base: Tree, change: Change, finding: Finding, author: str, trust: Trust) -> Part:
     """A change as a single part."""
     diffs = Diffs(base)
-    splices = {
-        edit.path: () if edit.content is None else tuple(diffs.source(edit.path).splices(edit.content))
+    splices = dict.fromkeys(filter(is_normal, change.paths), ()) | {
+        edit.path: tuple(diffs.source(edit.path).splices(edit.content))
         for edit in change.edits
         if is_normal(edit.path)
     }
@@ -169,13 +168,3 @@ def _verdict(gate: Gate, case: Case) -> Verdict:
     if not isinstance(verdict, Verdict):
         raise TypeError(f"the gate {gate.name} returned {verdict!r}, which is no Verdict")
     return verdict
-
-
-def change_id(change: Change) -> str:
-    """The ID of a change: its paths, with the old digest, new digest and new mode of each."""
-    return content_id(
-        [
-            [e.path, e.old_sha256, e.old_sha256 if e.content is None else sha256(e.content), e.mode]
-            for e in change.edits
-        ]
-    )

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from prc.engine.attempt import UNAVAILABLE, Trial, change_id
+from prc.engine.attempt import UNAVAILABLE, Trial
 from prc.engine.session import Session
 from prc.model.contract import Part
 from prc.model.finding import Finding
 from prc.model.run import Attempt, Candidate, Fix
 from prc.model.verdict import Verdict
 from prc.records.clock import now
-from prc.records.ids import sealed
+from prc.records.ids import change_id, sealed
 from prc.tree.measure import file_changes
 from prc.tree.snapshot import differences
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from prc.model.change import Change, Edit, rewrite
+from prc.model.change import Change, Chmod, rewrite
 from prc.model.contract import Contract
 from prc.model.tree import Tree
 
@@ -35,9 +35,7 @@ def append_line_endings(tree: Tree, contract: Contract) -> Change:
 def clear_write_bits(tree: Tree, contract: Contract) -> Change:
     """Take write permission from group and others."""
     entries = ((path, tree.inventory.entries[path]) for path in contract.allowed_paths)
-    return Change(
-        Edit(path, entry.sha256, None, entry.mode & ~_GROUP_AND_OTHER_WRITE) for path, entry in entries
-    )
+    return Change(Chmod(path, entry.sha256, entry.mode & ~_GROUP_AND_OTHER_WRITE) for path, entry in entries)
 
 
 REPAIRS = {

@@ -43,9 +43,9 @@ def _target(scans: ScanCache, case: Case, tree: Tree) -> Result:
 def _unneeded(scans: ScanCache, case: Case) -> str | None:
     """A changed file, other than an offender, a test or prose, without which the target passes too."""
     offenders = {place.path for place in _target(scans, case, case.base).locations}
-    for path in case.change.paths if len(case.change.edits) > 1 else ():
+    for path in case.change.paths if len(case.change.paths) > 1 else ():
         if not (path in offenders or is_test(path) or is_prose(path)):
-            with scratch_copy(case.base, Change(e for e in case.change.edits if e.path != path)) as tree:
+            with scratch_copy(case.base, Change(e for e in case.change.operations if e.path != path)) as tree:
                 if _target(scans, case, tree).assessment == "pass":
                     return path
     return None

@@ -9,7 +9,7 @@ from prc.model.tree import Tree
 from prc.model.verdict import Verdict, combined, failed, passed
 from prc.paths import parents_of
 from prc.text import listing, plural
-from prc.tree.copy import NEW_FOLDER_MODE
+from prc.tree.overlay import NEW_FOLDER_MODE
 from prc.tree.readers import Readers
 from prc.tree.snapshot import HARD_LINKS, changes_since, differences
 from prc.tree.walk import SPECIAL
@@ -30,10 +30,13 @@ def _irregularities(case: Case) -> Iterator[tuple[str, str, str]]:
         yield path, "hard_link", "holds a hard link"
     edited = set(case.change.paths).intersection(case.contract.allowed_paths)
     new_folders = {parent for path in edited if path not in before for parent in parents_of(path)}
+    deleted = edited.intersection(case.change.deleted)
+    emptied = {parent for path in deleted for parent in parents_of(path)}
     for path in differences(before, after):
         old, new = before.get(path), after.get(path)
         if new is None:
-            yield path, "deletion", "lacks a path of the base"
+            if path not in emptied and not (path in deleted and before[path].kind == "file"):
+                yield path, "deletion", "lacks a path of the base"
         elif new.kind == "link" or (old and old.kind == "link"):
             yield path, "symlink", "has a new or changed link"
         elif old is None and path in new_folders and new[:2] == ("folder", NEW_FOLDER_MODE):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from prc.model.change import NEW_FILE_MODE, Edit, sha256
+from prc.model.change import NEW_FILE_MODE, Chmod, Deletion, Edit, Operation, sha256
 from prc.model.contract import Case
 from prc.model.finding import Location
 from prc.model.tree import Inventory
@@ -16,12 +16,12 @@ from prc.tree.walk import is_dependency_folder
 
 def scope(policy: Policy, case: Case) -> Verdict:
     """Gate 1. Each edit is to a regular file that the contract allows and nothing protects."""
-    if not case.change.edits:
+    if not case.change.operations:
         return failed("empty_change", "changes nothing")
     problems = [
         failed(code, f"{why}: {path}", Location(path)) for path, code, why in _trespasses(policy, case)
     ]
-    return combined(problems, f"touches only {plural(len(case.change.edits), 'allowed file')}")
+    return combined(problems, f"touches only {plural(len(case.change.paths), 'allowed file')}")
 
 
 def _trespasses(policy: Policy, case: Case) -> Iterator[tuple[str, str, str]]:
@@ -30,8 +30,8 @@ def _trespasses(policy: Policy, case: Case) -> Iterator[tuple[str, str, str]]:
     if any(edit.old_sha256 is None for edit in case.change.edits):
         names = {folded(path): path for path in inventory.entries}
     seen = set()
-    for edit in case.change.edits:
-        path = edit.path
+    for operation in case.change.operations:
+        path = operation.path
         if not is_normal(path) or path in seen:
             yield path, "bad_path", "names a path twice, or one outside the project"
         elif policy.guards.protects(path) or policy.excluded.match(path):
@@ -40,18 +40,21 @@ def _trespasses(policy: Policy, case: Case) -> Iterator[tuple[str, str, str]]:
             yield path, "sensitive_path", "touches a path that the config keeps for a human"
         elif path not in allowed:
             yield path, "outside_allowlist", "touches a path that the contract does not allow"
-        else:
-            problem = _edit_problem(edit, inventory) if edit.old_sha256 else _new_problem(edit, case, names)
-            if problem:
+        elif isinstance(operation, Edit) and operation.old_sha256 is None:
+            if problem := _new_problem(operation, case, names):
                 yield path, *problem
+        elif problem := _edit_problem(operation, inventory):
+            yield path, *problem
         seen.add(path)
 
 
-def _edit_problem(edit: Edit, inventory: Inventory) -> tuple[str, str] | None:
+def _edit_problem(edit: Operation, inventory: Inventory) -> tuple[str, str] | None:
     entry = inventory.entries.get(edit.path)
     if entry is None or entry.kind != "file" or entry.sha256 != edit.old_sha256:
         return "stale_edit", "was written for other bytes than the base has"
-    if edit.mode == entry.mode and (edit.content is None or sha256(edit.content) == entry.sha256):
+    if isinstance(edit, Deletion):
+        return None
+    if edit.mode == entry.mode and (isinstance(edit, Chmod) or sha256(edit.content) == entry.sha256):
         return "empty_change", "leaves a file as it is"
     return None
 
@@ -59,10 +62,10 @@ def _edit_problem(edit: Edit, inventory: Inventory) -> tuple[str, str] | None:
 def _new_problem(edit: Edit, case: Case, names: dict[str, str]) -> tuple[str, str] | None:
     inventory, parents = case.base.inventory, parents_of(edit.path)
     places = [*parents, edit.path]
-    if edit.content is None or edit.mode != NEW_FILE_MODE:
-        return "bad_new_file", "adds a file without bytes, or with another mode than 0644"
-    entries = case.candidate.inventory.entries
-    if edit.path in inventory.entries or any(entries[parent].kind != "folder" for parent in parents):
+    if edit.mode != NEW_FILE_MODE:
+        return "bad_new_file", "adds a file with another mode than 0644"
+    found = (tree.inventory.entries.get(parent) for tree in (case.base, case.candidate) for parent in parents)
+    if edit.path in inventory.entries or any(entry and entry.kind != "folder" for entry in found):
         return "bad_path", "adds a file where something is, or below a link or a file"
     if any(is_too_long(name_of(place)) for place in places):
         return "bad_path", "adds a name that is too long for a file system"

@@ -35,28 +35,58 @@ class Suggestion:
 
 @frozen
 class Edit:
-    """The new state of one file."""
+    """Write a file with these bytes and this mode."""
 
     path: str
     old_sha256: str | None  # None adds the file
-    content: bytes | None = field(repr=False)  # None keeps the bytes, for a change of mode alone
+    content: bytes = field(repr=False)
     mode: int
 
 
-def _by_path(edits: Iterable[Edit]) -> tuple[Edit, ...]:
-    return tuple(sorted(edits, key=lambda edit: edit.path))
+@frozen
+class Chmod:
+    """Give a file another mode. Its bytes stay, and are never held in memory."""
+
+    path: str
+    old_sha256: str
+    mode: int
+
+
+@frozen
+class Deletion:
+    """Delete a file, and the folders that this leaves empty. With an `Edit` that adds one, a rename."""
+
+    path: str
+    old_sha256: str
+
+
+Operation = Edit | Chmod | Deletion
+
+
+def _by_path(operations: Iterable[Operation]) -> tuple[Operation, ...]:
+    return tuple(sorted(operations, key=lambda operation: operation.path))
 
 
 @frozen
 class Change:
-    """Edits to distinct files, sorted by path. Every kind of fix reduces to this."""
+    """Operations on distinct files, sorted by path. Every kind of fix reduces to this."""
 
-    edits: tuple[Edit, ...] = field(converter=_by_path)
+    operations: tuple[Operation, ...] = field(converter=_by_path)
 
     @functools.cached_property
     def paths(self) -> tuple[str, ...]:
-        """The files that it edits."""
-        return tuple(edit.path for edit in self.edits)
+        """Every file that it touches, the deleted ones included."""
+        return tuple(operation.path for operation in self.operations)
+
+    @functools.cached_property
+    def edits(self) -> tuple[Edit, ...]:
+        """The operations that write bytes."""
+        return tuple(operation for operation in self.operations if isinstance(operation, Edit))
+
+    @functools.cached_property
+    def deleted(self) -> tuple[str, ...]:
+        """The files that it deletes."""
+        return tuple(operation.path for operation in self.operations if isinstance(operation, Deletion))
 
 
 @frozen
@@ -85,6 +115,11 @@ def rewrite(tree: Tree, path: str, content: bytes) -> Edit:
     if entry is None:
         return Edit(path, None, content, NEW_FILE_MODE)
     return Edit(path, entry.sha256, content, entry.mode)
+
+
+def delete(tree: Tree, path: str) -> Deletion:
+    """The deletion of one of the tree's files."""
+    return Deletion(path, tree.inventory.entries[path].sha256)
 
 
 def spliced(data: bytes, splices: Iterable[Splice]) -> bytes:

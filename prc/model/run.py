@@ -264,14 +264,15 @@ class Run:
         for candidate in self.candidates:
             for change in candidate.changes if candidate.accepted else ():
                 steps.setdefault(change.path, []).append(change)
-        return tuple(_joined(steps[path]) for path in sorted(steps))
+        joined = (_joined(steps[path]) for path in sorted(steps))
+        return tuple(change for change in joined if change.before_sha256 or change.after_sha256)
 
 
 def _joined(steps: list[FileChange]) -> FileChange:
     first, last = steps[0], steps[-1]
     return FileChange(
         path=first.path,
-        kind=first.kind,
+        kind="added" if not first.before_sha256 else "modified" if last.after_sha256 else "deleted",
         before_sha256=first.before_sha256,
         after_sha256=last.after_sha256,
         before_mode=first.before_mode,

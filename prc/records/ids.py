@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import attrs
 import cbor2
 
+from prc.model.change import Change, Deletion, Edit, sha256
 from prc.records.codec import to_data
 
 T = TypeVar("T", bound=attrs.AttrsInstance)
@@ -23,6 +24,18 @@ def plain_id(data: object) -> str:
     except UnicodeEncodeError:
         encoded = cbor2.dumps(_encodable(data), canonical=True)
     return hashlib.sha256(encoded).hexdigest()
+
+
+def change_id(change: Change) -> str:
+    """The ID of a change: its paths, with the old digest, new digest and new mode of each."""
+    return content_id(
+        [
+            [o.path, o.old_sha256, "", 0]
+            if isinstance(o, Deletion)
+            else [o.path, o.old_sha256, sha256(o.content) if isinstance(o, Edit) else o.old_sha256, o.mode]
+            for o in change.operations
+        ]
+    )
 
 
 def record_id(record: object, field: str) -> str:

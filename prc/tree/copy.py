@@ -7,34 +7,34 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from prc.errors import InputError, SourceChangedError, UnavailableError
-from prc.model.change import Change, Edit
+from prc.model.change import Change, Chmod, Edit
 from prc.model.tree import Tree
 from prc.paths import is_normal, parents_of
 from prc.tree.files import copy_files
+from prc.tree.overlay import NEW_FOLDER_MODE, removed_paths
 from prc.tree.readers import Readers
 
-NEW_FOLDER_MODE = 0o755
 _OWNER = 0o700
 
 
 def write_copy(tree: Tree, change: Change, destination: Path, readers: Readers | None = None) -> None:
     """Create `destination`, of mode 0700, as the tree with the change made. Links are never followed."""
     entries = tree.inventory.entries
-    edits = {edit.path: edit for edit in change.edits}
-    for path in edits:
+    not_copied = removed_paths(entries, change).union(edit.path for edit in change.edits)
+    modes = {chmod.path: chmod.mode for chmod in change.operations if isinstance(chmod, Chmod)}
+    for path in change.paths:
         if not is_normal(path) or any(p in entries and entries[p].kind != "folder" for p in parents_of(path)):
             raise InputError(f"a change cannot write {path}: the path leaves the project's folders")
     with _explained(tree.root):
         _make_root(destination)
         with Readers() as own:
-            files = _lay_out(tree, edits, str(destination))
+            files = _lay_out(tree, not_copied, modes, str(destination))
             for _ in (readers or own).map(copy_files, tree.root, files, str(destination)):
                 pass
         for edit in change.edits:
-            if edit.content is not None:
-                _write(edit, edit.content, destination)
+            _write(edit, destination)
         for path, entry in reversed(list(entries.items())):  # read-only folders last, and deepest first
-            if entry.kind == "folder" and entry.mode & _OWNER != _OWNER:
+            if entry.kind == "folder" and entry.mode & _OWNER != _OWNER and path not in not_copied:
                 os.chmod(destination / path, entry.mode)
 
 
@@ -67,16 +67,17 @@ def _explained(source: Path) -> Iterator[None]:
         ) from error
 
 
-def _lay_out(tree: Tree, edits: dict[str, Edit], destination: str) -> Iterator[tuple[str, int, int]]:
+def _lay_out(
+    tree: Tree, skip: set[str], modes: dict[str, int], destination: str
+) -> Iterator[tuple[str, int, int]]:
     """Make the folders and links, and yield each file to copy once its folder is there."""
     unmasked = set()  # modes that creation alone was seen to give; a parent's setgid bit would spoil that
     inherits = False
     for path, (kind, mode, size, _) in tree.inventory.entries.items():
-        if path in edits:
-            if edits[path].content is None and kind == "file":
-                yield path, edits[path].mode, size
-        elif kind == "file":
-            yield path, mode, size
+        if path in skip:
+            continue
+        if kind == "file":
+            yield path, modes.get(path, mode), size
         elif kind == "folder":
             folder, mode = f"{destination}/{path}", mode | _OWNER
             inherits = inherits or bool(mode & stat.S_ISGID)
@@ -95,11 +96,11 @@ def _make_folder(path: str, mode: int) -> None:
     os.chmod(path, mode)  # neither the umask nor a parent's setgid bit has a say
 
 
-def _write(edit: Edit, content: bytes, destination: Path) -> None:
+def _write(edit: Edit, destination: Path) -> None:
     for parent in parents_of(edit.path):
         if not os.path.lexists(destination / parent):
             _make_folder(str(destination / parent), NEW_FOLDER_MODE)
     with open(destination / edit.path, "xb") as file:
-        file.write(content)
+        file.write(edit.content)
         file.flush()
         os.fchmod(file.fileno(), edit.mode)

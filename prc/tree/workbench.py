@@ -8,7 +8,7 @@ from attrs import evolve
 
 from prc import scratch
 from prc.errors import UnavailableError
-from prc.model.change import Change, Edit
+from prc.model.change import Change, Edit, Operation
 from prc.model.tree import Tree
 from prc.tree.copy import write_copy
 from prc.tree.overlay import Overlay
@@ -35,25 +35,26 @@ class Workbench(contextlib.ExitStack):
         super().__init__()
         self.base = base
         self._root: Path | None = None
-        self._shown: dict[str, Edit] = {}
+        self._shown = Change(())
 
     def show(self, change: Change) -> Tree:
         """The base with this change, valid until the next call."""
-        wanted = {edit.path: edit for edit in change.edits}
-        if self._root is None or _added(wanted) != _added(self._shown):
+        if self._root is None or _not_rewrites(change) != _not_rewrites(self._shown):
             self.close()
             self._root = self.enter_context(scratch_copy(self.base, change)).root
         else:
-            for path in wanted.keys() | self._shown.keys():
-                if (edit := wanted.get(path)) != self._shown.get(path):
-                    content = edit.content if edit else None
-                    _overwrite(self._root / path, self.base.read(path) if content is None else content)
-        self._shown = wanted
+            old, new = ({edit.path: edit.content for edit in c.edits} for c in (self._shown, change))
+            for path in old.keys() | new.keys():
+                if old.get(path) != new.get(path):
+                    _overwrite(self._root / path, new[path] if path in new else self.base.read(path))
+        self._shown = change
         return _meant(self.base, change, self._root)
 
 
-def _added(edits: dict[str, Edit]) -> set[str]:
-    return {path for path, edit in edits.items() if edit.old_sha256 is None}
+def _not_rewrites(change: Change) -> list[Operation | str]:
+    """What overwriting a file's bytes cannot do or undo: additions, deletions and changes of mode."""
+    added = [edit.path for edit in change.edits if edit.old_sha256 is None]
+    return [*added, *(operation for operation in change.operations if not isinstance(operation, Edit))]
 
 
 def _overwrite(file: Path, content: bytes) -> None:

@@ -9,12 +9,11 @@ from attrs import evolve
 
 from prc import diffs, scratch
 from prc.engine.api import fix
-from prc.engine.attempt import change_id
 from prc.model.change import Change, Edit, content_of, sha256
 from prc.model.run import Span
 from prc.records import store
 from prc.records.codec import to_json
-from prc.records.ids import sealed
+from prc.records.ids import change_id, sealed
 from prc.records.linkage import contract_id, usage_of
 from prc.tree import snapshot
 from prc.tree.copy import write_copy

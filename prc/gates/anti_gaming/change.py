@@ -32,7 +32,7 @@ def audit(base: Tree, change: Change) -> list[Refusal]:
     for edit in change.edits:
         old = base.read(edit.path) if base.inventory.has_file(edit.path) else None
         new = edit.content
-        if new is None or (old is not None and new in (old, old + b"\n", old + b"\r\n")):
+        if old is not None and new in (old, old + b"\n", old + b"\r\n"):
             continue
         if adds_test and old is None and is_test(edit.path) and _is_inert(edit.path, new):
             continue
@@ -42,6 +42,10 @@ def audit(base: Tree, change: Change) -> list[Refusal]:
             refusals = [Refusal("unauditable", "the code is nested too deeply to audit", edit.path, 1)]
         for refusal in sorted(refusals, key=lambda refusal: refusal.line or 0):
             found.setdefault((refusal.code, refusal.path, refusal.line), refusal)
+    for path in change.deleted:
+        if is_config(path) or is_test(path):
+            code = "judge_config" if is_config(path) else "existing_test_edited"
+            found[code, path, 1] = Refusal(code, "the file judges a fix, so it may not be deleted", path, 1)
     return list(found.values())
 
 

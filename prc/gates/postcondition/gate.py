@@ -60,10 +60,13 @@ def as_promised(promise_of: "PromiseOf", case: Case) -> Verdict:
 def _departures(case: Case) -> Iterator[Verdict]:
     for edit in case.change.edits:
         old, new = case.base.inventory.entries.get(edit.path), case.candidate.inventory.entries.get(edit.path)
-        if new is None or edit.content is None or new.sha256 != sha256(edit.content):
+        if new is None or new.sha256 != sha256(edit.content):
             yield _wrong(edit.path, "wrong_bytes", "does not have the proposed bytes")
         elif new.mode != (old.mode if old else NEW_FILE_MODE):
             yield _wrong(edit.path, "wrong_mode", "has another mode")
+    for path in set(case.change.paths).difference(edit.path for edit in case.change.edits):
+        if path in case.candidate.inventory.entries:
+            yield _wrong(path, "wrong_bytes", "was neither written nor deleted")
 
 
 def _broken_promises(promise_of: "PromiseOf", case: Case) -> Iterator[Verdict]:
