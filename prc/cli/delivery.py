@@ -108,49 +108,49 @@ def _show(given: argparse.Namespace) -> int:
 
 
 def _apply(given: argparse.Namespace) -> int:
-    from prc.deliver import api, words
+    from prc.deliver import api, delivery_text
 
     names = ("branch", "commit_per", "merge", "push", "remote", "draft_pr", "public_key", "config")
     options = {name: getattr(given, name) for name in names}
     done = api.apply(given.run, given.target, confirm=None if given.yes else _ask, **options)
-    return _report(given, done, words.delivery(done))
+    return _report(given, done, delivery_text.delivery(done))
 
 
 def _restore(given: argparse.Namespace) -> int:
-    from prc.deliver import api, words
+    from prc.deliver import api, delivery_text
 
     options = {name: getattr(given, name) for name in ("overwrite", "keep", "revert")}
     done = api.restore(given.run, given.target, confirm=None if given.yes else _ask, **options)
-    return _report(given, done, words.delivery(done))
+    return _report(given, done, delivery_text.delivery(done))
 
 
 def _verify(given: argparse.Namespace) -> int:
-    from prc.deliver import api, words
+    from prc.deliver import api, delivery_text
 
     verified = api.verify(given.run, given.public_key, target=given.target)
-    return _report(given, verified, words.verified(verified))
+    return _report(given, verified, delivery_text.verified(verified))
 
 
 def _runs(given: argparse.Namespace) -> int:
-    from prc.deliver import api, words
+    from prc.deliver import api, delivery_text
 
     listed = api.runs(given.target, all_projects=given.all)
-    return _report(given, listed, words.runs(listed))
+    return _report(given, listed, delivery_text.runs(listed))
 
 
 def _clean(given: argparse.Namespace) -> int:
-    from prc.deliver import api, words
+    from prc.deliver import api, delivery_text
 
     cleaned = api.clean(
         given.run, given.target, all_projects=given.all, keep=given.keep, backups=given.backups
     )
-    return _report(given, cleaned, words.cleaned(cleaned))
+    return _report(given, cleaned, delivery_text.cleaned(cleaned))
 
 
 def _keygen(given: argparse.Namespace) -> int:
-    from prc.deliver import api, words
+    from prc.deliver import api, delivery_text
 
-    emit(words.keys(api.keygen(given.path)))
+    emit(delivery_text.keys(api.keygen(given.path)))
     return 0
 
 
