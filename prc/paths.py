@@ -3,18 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
-Language = Literal["python", "javascript", "typescript", "go", "java"]
 
-_LANGUAGES: dict[str, Language] = {
-    **dict.fromkeys((".py", ".pyi", ".pyw"), "python"),
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
-    **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), "typescript"),
-    ".go": "go",
-    ".java": "java",
-}
 _PROSE = re.compile(r"(?i).*\.(?:md|rst|adoc)|(?:readme|licen[cs]e|copying|security|contributing)(?:\.txt)?")
 _MAX_NAME_BYTES = 255
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|specs?|testdata|__mocks__|__snapshots__)/", re.I)
@@ -44,11 +36,6 @@ def suffix_of(path: str) -> str:
     """The extension in lower case with its dot, or an empty string."""
     stem, dot, extension = name_of(path).rpartition(".")
     return dot + extension.lower() if stem else ""
-
-
-def language_of(path: str) -> Language | None:
-    """The language, if it is one that prc parses."""
-    return _LANGUAGES.get(suffix_of(path))
 
 
 def is_test(path: str) -> bool:

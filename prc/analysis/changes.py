@@ -9,10 +9,11 @@ from prc.analysis.equivalence import same_program
 from prc.analysis.statements import statements_by_line
 from prc.detect.sources import SOURCE_EXTENSIONS
 from prc.diffs import Source, compare
+from prc.languages.registry import language_of
 from prc.model.change import Refusal, spliced
 from prc.model.contract import Case, Part, Placed, placements
 from prc.model.finding import Dependency
-from prc.paths import Language, is_prose, is_test, language_of, name_of, suffix_of
+from prc.paths import is_prose, is_test, suffix_of
 
 if TYPE_CHECKING:
     from prc.analysis.inline import InlineBodies
@@ -21,12 +22,6 @@ IMPORT = re.compile(rb"\s*(?:import|from|package)\b|.*\brequire\(")
 _TOKEN = re.compile(rb"\w+|\S")
 _LAYOUT = frozenset(b"( ) { } , ;".split())
 _WORD = re.compile(rb"\w")
-_MANIFESTS: tuple[tuple[re.Pattern[str], Language], ...] = (
-    (re.compile(r"pyproject\.toml|setup\.cfg|.*requirements.*\.(txt|in)|constraints.*\.txt"), "python"),
-    (re.compile(r"package\.json"), "javascript"),
-    (re.compile(r"go\.(mod|sum)"), "go"),
-    (re.compile(r"pom\.xml"), "java"),
-)
 # The settings of services, deployments and package managers, which no test suite loads.
 _SETTINGS = re.compile(
     r"(?i)\.github/.*|(?:.*/)?(?:[^/]*\.(?:lock|lock\.txt|tf|hcl|dockerfile)|dockerfile[^/]*"
@@ -47,14 +42,6 @@ def _needs_no_tests(case: Case, path: str) -> bool:
     """Prose never does. Settings do not when an assertion is what judges them."""
     for_assertion = case.contract.assertion_id is not None
     return is_prose(path) or (for_assertion and not is_code(path) and bool(_SETTINGS.fullmatch(path)))
-
-
-def tested_as(path: str) -> Language | None:
-    """The language whose tests judge a file."""
-    if re.search(r"(^|/)requirements/[^/]+\.(txt|in)$", path):
-        return "python"
-    manifest = (language for pattern, language in _MANIFESTS if pattern.fullmatch(name_of(path).lower()))
-    return language_of(path) or next(manifest, None)
 
 
 def _new_tests(case: Case) -> list[str]:

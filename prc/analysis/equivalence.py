@@ -5,7 +5,9 @@ import functools
 import re
 
 from prc import pyast
-from prc.paths import language_of, suffix_of
+from prc.languages.python import PYTHON
+from prc.languages.registry import language_of, parse
+from prc.paths import suffix_of
 
 # Comments that a compiler, bundler or type checker acts on.
 _DIRECTIVE = re.compile(
@@ -20,7 +22,7 @@ def same_program(path: str, old: bytes, new: bytes) -> bool:
     language = language_of(path)
     if old == new or language is None:
         return old == new
-    if language == "python":
+    if language is PYTHON:
         try:
             return _python_shape(old) == _python_shape(new)
         except pyast.UNPARSABLE:
@@ -48,9 +50,8 @@ def _without_last_returns(module: ast.Module) -> ast.Module:
 
 def _shape(path: str, source: bytes) -> list[object] | None:
     """Nesting and tokens. Nesting shows where a semicolon was inferred, so a written one adds nothing."""
-    from prc import syntax
 
-    root = syntax.parse(path, source)
+    root = parse(path, source)
     if root is None or root.has_error:
         return None
     every_comment = suffix_of(path) == ".go" and (b'"C"' in source or b"func Example" in source)

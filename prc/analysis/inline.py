@@ -2,7 +2,7 @@
 
 import re
 
-from prc import syntax
+from prc.languages.registry import parse
 
 _BODY_FIELDS = ("body", "consequence", "alternative")
 _TERNARIES = ("ternary_expression", "conditional_expression")
@@ -14,7 +14,7 @@ class InlineBodies:
     """Those of one file: in a lambda, an arrow function, or a one-line `def`, `if` or loop."""
 
     def __init__(self, path: str, source: bytes) -> None:
-        self._root, self._source = syntax.parse(path, source), source
+        self._root, self._source = parse(path, source), source
 
     def covers(self, offset: int) -> bool:
         """Whether the byte at `offset` is in such a body, and on that line."""

@@ -6,8 +6,10 @@ import tomllib
 from collections.abc import Callable
 
 from prc import pyast
+from prc.languages.python import PYTHON
+from prc.languages.registry import language_of, parse
 from prc.model.change import Refusal
-from prc.paths import language_of, suffix_of
+from prc.paths import suffix_of
 
 _Problem = tuple[str, int | None]  # a message and its line
 
@@ -16,7 +18,7 @@ def parse_error(path: str, source: bytes, oldest: tuple[int, int] | None = None)
     """Why the file does not parse. None if it does, or if prc does not know its kind."""
     language = language_of(path)
     try:
-        if language == "python":
+        if language is PYTHON:
             problem = _python(source, oldest)
         elif language:
             problem = _grammar(path, source)
@@ -44,7 +46,7 @@ def _python(source: bytes, oldest: tuple[int, int] | None) -> _Problem | None:
 def _grammar(path: str, source: bytes) -> _Problem | None:
     from prc import syntax
 
-    node = syntax.parse(path, source)
+    node = parse(path, source)
     if node is None or not node.has_error:
         return None
     while not node.is_error and (inner := next((c for c in node.children if c.has_error), None)):

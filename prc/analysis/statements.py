@@ -7,7 +7,9 @@ from types import CodeType
 from typing import TYPE_CHECKING
 
 from prc import pyast
-from prc.paths import language_of
+from prc.languages.go import GO
+from prc.languages.python import PYTHON
+from prc.languages.registry import parse
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -22,7 +24,7 @@ _PARTS = {"parameter_declaration", "variadic_parameter_declaration", "field_decl
 def statements_by_line(path: str, source: bytes) -> dict[int, list[frozenset[int]]]:
     """For each line of code, its innermost statements or headers, as the lines where a tracer may report each."""
     try:
-        found = _python_statements(source) if language_of(path) == "python" else _statements(path, source)
+        found = _python_statements(source) if PYTHON.owns(path) else _statements(path, source)
     except pyast.UNPARSABLE:
         return {line: [frozenset([line])] for line in range(1, source.count(b"\n") + 2)}
     table: dict[int, list[frozenset[int]]] = {}
@@ -88,11 +90,10 @@ def _traced(module: CodeType) -> set[int]:
 
 
 def _statements(path: str, source: bytes) -> list[tuple[set[int], frozenset[int]]]:
-    from prc import syntax
 
-    root = syntax.parse(path, source)
+    root = parse(path, source)
     owned: dict[int, set[int]] = {}
-    for owner, token in _owners(root, language_of(path) == "go") if root else ():
+    for owner, token in _owners(root, GO.owns(path)) if root else ():
         owned.setdefault(owner, set()).update(range(token.start_point[0] + 1, token.end_point[0] + 2))
     return [(written, frozenset(written)) for written in owned.values()]
 

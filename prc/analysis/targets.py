@@ -11,8 +11,9 @@ from prc.analysis.program.kinds import (
     STRINGS,
 )
 from prc.analysis.program.names import Program
+from prc.languages.registry import language_of
 from prc.model.tree import Tree
-from prc.paths import is_test, language_of, name_of
+from prc.paths import is_test, name_of
 
 _MAX_FORWARDS = 3  # how many files that hand names on may lie between a test and its target
 _SCRIPT_ENDINGS = ("", ".js", ".mjs", ".cjs", ".jsx", ".ts", "/index.js", "/index.mjs", "/index.cjs")

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from prc.analysis.changes import tested_as
 from prc.engine.attempt import whole_part
 from prc.engine.backlog import Backlog
 from prc.engine.proposal import FIXER_ID, change_from, told
 from prc.engine.session import Session
 from prc.errors import PolicyError
 from prc.gates.ladder import PARALLEL_CALLS
+from prc.languages.registry import tested_as
 from prc.model.agent import AgentExecution, AgentFailure, Task
 from prc.model.change import Refusal
 from prc.model.contract import Part

@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import evolve
 
-from prc.analysis.changes import is_code, tested_as
+from prc.analysis.changes import is_code
 from prc.detect.cache import findings_in
 from prc.detect.pairing import pair_up
 from prc.diffs import Diffs
@@ -20,6 +20,7 @@ from prc.engine.outcome import conclude, note_attempt
 from prc.engine.session import Session
 from prc.engine.triage import Author, Triage, triage_all
 from prc.engine.worklist import work_on
+from prc.languages.registry import tested_as
 from prc.model.contract import Part, placements, splices_of
 from prc.model.finding import Finding
 from prc.text import plural

@@ -10,6 +10,7 @@ from tree_sitter import Node
 from prc import syntax
 from prc.diffs import Source
 from prc.fixers.registry import Declined
+from prc.languages.registry import parse
 from prc.model.change import Splice
 from prc.model.finding import Finding
 from prc.model.tree import Tree
@@ -60,7 +61,7 @@ def _removal(source: Source, node: Node) -> Splice:
 
 @functools.lru_cache(maxsize=8)
 def _parsed(data: bytes) -> _Unit | None:
-    root = syntax.parse("Unit.java", data)
+    root = parse("Unit.java", data)
     if root is None or root.has_error:
         return None
     imports = defaultdict(list)

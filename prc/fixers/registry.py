@@ -6,11 +6,11 @@ from types import ModuleType
 
 from attrs import evolve, frozen
 
+from prc.languages.registry import language_of
 from prc.model.change import Refusal, Safety, Splice, Suggestion
 from prc.model.finding import Finding
 from prc.model.promise import Promise
 from prc.model.tree import Tree
-from prc.paths import Language, language_of
 
 _LAST_SEGMENT = re.compile(r"[^./:]*\Z")
 _EXACT_RULE = re.compile(r"[BS]\d{3}")  # bandit's and ruff's IDs say more than their CWE does
@@ -31,7 +31,7 @@ class Builtin:
     name: str
     module: str  # under prc.fixers
     safety: Safety
-    language: Language | None  # None answers findings about dependencies
+    language: str | None  # None answers findings about dependencies
     rules: tuple[str, ...] = ()  # the last segment of a rule's ID
     cwes: tuple[int, ...] = ()  # for other rules
 
@@ -62,7 +62,10 @@ class Builtin:
         if self.language is None:
             return finding.dependency is not None
         by_cwe = any(cwe in self.cwes for cwe in finding.cwes) and not _EXACT_RULE.fullmatch(rule)
-        return (rule in self.rules or by_cwe) and language_of(finding.path or "") == self.language
+        language = language_of(finding.path or "")
+        return (rule in self.rules or by_cwe) and language is not None and language.name == self.language
+            language_of(finding.path or ""), "name", None
+        ) == self.language
 
     def _attempt(self, finding: Finding, tree: Tree) -> Suggestion | Refusal | None:
         if not tree.inventory.has_file(finding.path or ""):

@@ -9,18 +9,11 @@ from prc.analysis.program.names import Program
 from prc.analysis.program.nodes import Node
 from prc.gates.anti_gaming.checks import Checks
 from prc.gates.anti_gaming.constants import Constants
+from prc.languages.registry import language_of
 from prc.model.change import Splice, spliced
 from prc.model.contract import Placed
 from prc.model.finding import Finding
-from prc.paths import language_of
 
-_THROW = {
-    "python": b"raise RuntimeError()",
-    "javascript": b"throw new Error();",
-    "typescript": b"throw new Error();",
-    "go": b'panic("")',
-    "java": b"if (true) throw new Error();",
-}
 _THROW_FIRST = {"python": b"1 // 0 or ", "go": b'func() bool { panic("") }() || '}  # before an expression
 _DEFINITION = re.compile(rb"\s*(?:@|(?:async |export )*(?:def|class|func|function)\b)")
 
@@ -30,11 +23,11 @@ def sabotaged(
 ) -> tuple[str, bytes] | None:
     """A path and its bytes, with a throw before the changed statement that is nearest to the finding."""
     for file, line in _nearest_first(alterations, finding):
-        source, throw = file.sources[1], _THROW.get(language_of(file.path) or "")
+        source, language = file.sources[1], language_of(file.path)
         text, at = source.lines[line - 1], source.offset_of(line)
-        if throw and not (IMPORT.match(text) or _DEFINITION.match(text)):
+        if language and language.throw and not (IMPORT.match(text) or _DEFINITION.match(text)):
             indent = text[: len(text) - len(text.lstrip())]
-            data = spliced(source.data, [Splice(at, at, indent + throw + b"\n")])
+            data = spliced(source.data, [Splice(at, at, indent + language.throw.encode() + b"\n")])
             if not parse_error(file.path, data):
                 return file.path, data
     return None

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from attrs import frozen
 
-from prc.analysis.changes import is_code, tested_as
+from prc.analysis.changes import is_code
 from prc.analysis.targets import targets
 from prc.gates.fault_injection import sabotaged, tripwired
 from prc.gates.tests import Tests
+from prc.languages.registry import tested_as
 from prc.model.change import Change, rewrite
 from prc.model.contract import Case, Part
 from prc.model.finding import Location

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prc import pyast
+from prc.languages.python import PYTHON
 from prc.model.change import Refusal
 from prc.model.tree import Tree
-from prc.paths import is_test, language_of, name_of
+from prc.paths import is_test, name_of
 
 _FACADE = re.compile(r"_*(?:\w*compat\w*|six|shims?|api|exports?|prelude|imports|public|settings)_*")
 _ACTIVE_STANDARD = {"readline", "rlcompleter", "antigravity", "this", "site", "encodings"}
@@ -67,7 +68,7 @@ class Importers:
 
     def risky_removals(self, path: str, new: bytes) -> list[Refusal]:
         """The risky removals in one file, at their lines in the old file."""
-        if language_of(path) != "python" or not self._base.inventory.has_file(path):
+        if not PYTHON.owns(path) or not self._base.inventory.has_file(path):
             return []
         try:
             before, after = pyast.parse(self._base.read(path)), pyast.parse(new)
@@ -122,7 +123,7 @@ class Importers:
 
     @functools.cached_property
     def _sources(self) -> dict[str, bytes]:
-        return {p: self._base.read(p) for p in self._base.inventory.files() if language_of(p) == "python"}
+        return {p: self._base.read(p) for p in self._base.inventory.files() if PYTHON.owns(p)}
 
     @functools.cached_property
     def _stems(self) -> set[str]:

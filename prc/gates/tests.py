@@ -3,17 +3,17 @@
 import functools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import get_args
 
 from attrs import evolve
 
-from prc.analysis.changes import Changed, is_code, tested_as
+from prc.analysis.changes import Changed, is_code
+from prc.languages.registry import LANGUAGES, tested_as
 from prc.model.contract import Case
 from prc.model.finding import Dependency, Location
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import Install, SuiteRun
 from prc.model.verdict import Verdict, about, combined, failed, inconclusive, passed
-from prc.paths import Language, name_of
+from prc.paths import name_of
 from prc.testing.runs import Breakage, TestRuns
 from prc.text import listing, plural
 
@@ -36,7 +36,7 @@ class Tests:
     def kinds_for(self, case: Case, path: str) -> list[SuiteKind]:
         """The base's suites that judge a file: its language's, or all of them for a data file."""
         language = tested_as(path)
-        languages = [language] if language or is_code(path) else get_args(Language)
+        languages = [language] if language or is_code(path) else LANGUAGES
         return list(dict.fromkeys(k for each in languages if (k := self.runs.kind(case.base, each))))
 
     def kinds(self, case: Case) -> list[SuiteKind]:
@@ -94,7 +94,7 @@ class Tests:
             changed = self.changed(case)
             is_first_test = case.contract.assertion_id is not None and changed.new_tests
             return not is_first_test or any(map(changed.alterations, case.parts))
-        return any(self.runs.kind(case.base, language) == kind for language in get_args(Language))
+        return any(self.runs.kind(case.base, language) == kind for language in LANGUAGES)
 
     def _untestable(self, case: Case) -> Iterator[Verdict]:
         changed = self.changed(case)

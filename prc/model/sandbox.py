@@ -17,7 +17,7 @@ INPUT_FOLDER = "/prc/in"
 OUTPUT_FOLDER = "/prc/out"
 
 Ending = Literal["exited", "timeout", "output_limit", "cancelled"]
-SuiteKind = Literal["python", "javascript", "go", "maven", "command"]
+SuiteKind = str  # a language's `suite`, or "command"
 CaseOutcome = Literal["passed", "failed", "error", "skipped"]
 Lines = Mapping[str, frozenset[int]]  # path -> line numbers
 

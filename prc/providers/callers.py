@@ -8,9 +8,10 @@ from pathlib import PurePosixPath
 from tree_sitter import Node
 
 from prc import syntax
+from prc.languages.registry import language_of, parse
 from prc.model.agent import MAX_INPUT_BYTES
 from prc.model.tree import Tree
-from prc.paths import is_test, language_of
+from prc.paths import is_test
 from prc.providers.tasks import as_text
 from prc.secrets import family_of
 
@@ -57,7 +58,7 @@ def _sendable(tree: Tree, path: str) -> str | None:
 
 def _changed_names(path: str, source: str, lines: frozenset[int]) -> set[str]:
     """The names under which other files reach the lines: outermost functions, methods and values."""
-    root = syntax.parse(path, source.encode())
+    root = parse(path, source.encode())
     names, pending = set(), [(root, "")] if root else []
     while pending:
         node, owner = pending.pop()
@@ -86,7 +87,7 @@ def _suspects(tree: Tree, path: str, names: set[str]) -> Iterator[str]:
     module, folder = _module_of(path).encode(errors="replace"), path.rpartition("/")[0]
     ranked = []
     for other in tree.inventory.files():
-        similar = other != path and _family(other) == _family(path)
+        similar = other != path and language_of(other) is language_of(path)
         if similar and tree.inventory.entries[other].size <= MAX_CALLER_BYTES:
             data = tree.read(other)
             if pattern.search(data):
@@ -94,14 +95,9 @@ def _suspects(tree: Tree, path: str, names: set[str]) -> Iterator[str]:
     return (rank[-1] for rank in sorted(ranked))
 
 
-def _family(path: str) -> str | None:
-    language = language_of(path)
-    return "javascript" if language == "typescript" else language
-
-
 def _uses(path: str, text: str, names: set[str]) -> bool:
     """Whether code names one of them. A call may go through an alias or a callback, so any use counts."""
-    root = syntax.parse(path, text.encode())
+    root = parse(path, text.encode())
     return root is not None and any(
         "identifier" in node.type and syntax.text_of(node) in names and not _is_definition(node)
         for node in syntax.walk(root)

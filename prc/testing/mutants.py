@@ -21,8 +21,8 @@ from prc.analysis.program.kinds import (
 )
 from prc.analysis.program.names import Program
 from prc.analysis.program.nodes import Node
+from prc.languages.registry import language_of
 from prc.model.change import Splice, spliced
-from prc.paths import language_of
 
 _OPERATIONS = BINARY | {"augmented_assignment", "augmented_assignment_expression", "assignment_statement"}
 _BOTH_WAYS = [("==", "!="), ("===", "!=="), ("<", ">="), (">", "<="), ("and", "or"), ("&&", "||")]

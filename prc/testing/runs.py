@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from prc.errors import BaselineError, UnavailableError
+from prc.languages.base.language import Language
 from prc.model.change import Change
 from prc.model.deadline import Deadline
 from prc.model.run import Testing
 from prc.model.sandbox import Sandbox, SuiteKind
 from prc.model.suite import Install, SuiteRun, Verification
 from prc.model.tree import Tree
-from prc.paths import Language
 from prc.sandbox.local import LocalSandbox
 from prc.secrets import redact
 from prc.testing.suite import Suite, infer_kind

@@ -3,50 +3,22 @@
 import re
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Protocol
 
 from attrs import evolve
 
 from prc.errors import InputError
 from prc.languages.base import junit, tap
+from prc.languages.base.language import Language
 from prc.languages.base.report import LineSets, Report, Request
-from prc.languages.go import runner as go_tests
-from prc.languages.java import runner as maven_tests
-from prc.languages.javascript import runner as node_tests
-from prc.languages.python import runner as python_tests
+from prc.languages.registry import LANGUAGES
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Job, Lines, Sandbox, SuiteKind
 from prc.model.suite import Install, SuiteRun
 from prc.model.tree import Tree
-from prc.paths import Language
 from prc.records.clock import now
 from prc.sandbox.local import LocalSandbox
 from prc.testing.record import log_of, record_of
 
-
-class Runner(Protocol):
-    """What each `*_tests` module offers."""
-
-    def has_tests(self, tree: Tree) -> bool: ...
-    def command(self, request: Request) -> tuple[str, ...]: ...
-    def hint(self, test: str, request: Request | None) -> list[str]: ...
-    def arm(self, job: Job, request: Request) -> Job: ...
-    def read(self, report: Report) -> None: ...
-
-
-_RUNNERS: dict[SuiteKind, Runner] = {
-    "python": python_tests,
-    "javascript": node_tests,
-    "go": go_tests,
-    "maven": maven_tests,
-}
-_KINDS: dict[Language, SuiteKind] = {
-    "python": "python",
-    "javascript": "javascript",
-    "typescript": "javascript",
-    "go": "go",
-    "java": "maven",
-}
 _WANTED_TO_WRITE = re.compile(rb"read-?only (?:file system|database)|EROFS|unable to open database", re.I)
 # A wrapper may change folder before it starts the runner.
 _NOTE_WORKSPACE = ("sh", "-c", 'export PRC_WORKSPACE="$(pwd -P)"; exec "$@"', "sh")
@@ -54,8 +26,7 @@ _NOTE_WORKSPACE = ("sh", "-c", 'export PRC_WORKSPACE="$(pwd -P)"; exec "$@"', "s
 
 def infer_kind(tree: Tree, language: Language) -> SuiteKind | None:
     """The runner for changes in that language, or None if the project has no tests for it."""
-    kind = _KINDS[language]
-    return kind if _RUNNERS[kind].has_tests(tree) else None
+    return language.suite if language.runner and language.runner.has_tests(tree) else None
 
 
 class Suite:
@@ -66,7 +37,8 @@ class Suite:
             raise InputError("--test-command is empty; give the command that runs the tests")
         self.sandbox, self.kind, self.command = sandbox, kind, tuple(command or ())
         self._verifier = sandbox if isinstance(sandbox, LocalSandbox) else None
-        self._runners = list(_RUNNERS.values()) if self.command else [_RUNNERS[kind]]
+        languages = (language for language in LANGUAGES if self.command or language.suite == kind)
+        self._runners = [language.runner for language in languages if language.runner]
         self._writable: bool | None = None
         self._latest: Request | None = None
         self._cache: Mapping[str, bytes] | None = None
@@ -92,8 +64,9 @@ class Suite:
             original=verifier.original if verifier else None,
             on_host=verifier is not None and verifier.runtime.isolation == "bwrap",
         )
-        if self.kind == "go" and self._cache is None:
-            self._cache = go_tests.build_cache(self.sandbox, request, deadline)
+        build_cache = None if self.command else getattr(self._runners[0], "build_cache", None)
+        if build_cache and self._cache is None:
+            self._cache = build_cache(self.sandbox, request, deadline)
         writable = self._writable
         run = self._run(request, deadline, bool(writable))
         if writable is None:
@@ -105,10 +78,10 @@ class Suite:
 
     def rerun_hint(self, test_id: str) -> str:
         """A shell command with which a person runs that test."""
-        return shlex.join(self.command or _RUNNERS[self.kind].hint(test_id, self._latest))
+        return shlex.join(self.command or self._runners[0].hint(test_id, self._latest))
 
     def _run(self, request: Request, deadline: Deadline, writable: bool) -> SuiteRun:
-        command = self.command or _RUNNERS[self.kind].command(request)
+        command = self.command or self._runners[0].command(request)
         job = self._job(request, command, writable)
         started_at = now()
         report = Report(request, self.sandbox.run(job, deadline))

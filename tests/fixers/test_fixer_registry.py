@@ -32,6 +32,6 @@ def test_the_manual_lists_each_fixer_with_its_rules():
 
 
 def test_the_manual_explains_each_way_of_declining():
-    files = [file for file in REPOSITORY.glob("prc/authors/**/*.py") if "Declined" in file.read_text()]
+    files = [file for file in REPOSITORY.glob("prc/fixers/**/*.py") if "Declined" in file.read_text()]
     raised = re.findall(r'(?:Declined|Refusal)\(\s*"([\w-]+)"', "".join(file.read_text() for file in files))
     assert set(re.findall(r"^\| `([\w-]+)` \|", MANUAL.read_text(), re.M)) == set(raised)

@@ -3,6 +3,7 @@ import zipfile
 
 import pytest
 
+from prc.languages.java import JAVA
 from prc.model.deadline import Deadline
 from prc.model.finding import Dependency
 from prc.model.suite import Install
@@ -41,7 +42,7 @@ def test_a_build_in_a_subfolder_runs_beside_one_that_cannot(tmp_path, debians_pl
     }
     files |= {"java/src/test/java/app/AppTest.java": TEST, "bad/src/test/java/BadTest.java": ""}
     suite, tree = suite_for(tmp_path, files, "maven")
-    assert infer_kind(tree, "java") == "maven"
+    assert infer_kind(tree, JAVA) == "maven"
     run = suite.run(tree, Deadline(120))
     assert (run.complete, run.tests["app.AppTest::wrong"]) == (True, "failed")
     assert run.files["app.AppTest::wrong"] == "java/src/test/java/app/AppTest.java"

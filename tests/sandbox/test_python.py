@@ -9,6 +9,8 @@ import pytest
 from attrs import evolve
 
 from prc.analysis.changes import ChangedFile
+from prc.languages.python import PYTHON
+from prc.languages.registry import LANGUAGES
 from prc.model.change import Change
 from prc.model.deadline import Deadline
 from prc.model.finding import Dependency
@@ -267,7 +269,7 @@ def test_a_users_own_sandbox_is_recorded_as_such_and_the_tree_is_hashed_again(tm
     [
         (["a.py", "tests.py"], "python", "python"),
         (["a.py", "test/a.js"], "python", None),
-        (["package.json", "a.test.ts"], "typescript", "javascript"),
+        (["package.json", "a.test.ts"], "javascript", "javascript"),
         (["a.js", "tests/static/page.js"], "javascript", None),
         (["a.go"], "go", None),
         (["a_test.go"], "go", "go"),
@@ -276,7 +278,8 @@ def test_a_users_own_sandbox_is_recorded_as_such_and_the_tree_is_hashed_again(tm
     ],
 )
 def test_the_runner_is_inferred_from_the_tests(files, language, kind, tmp_path):
-    assert infer_kind(tree_of(tmp_path, dict.fromkeys(files, "")), language) == kind
+    (named,) = (one for one in LANGUAGES if one.name == language)
+    assert infer_kind(tree_of(tmp_path, dict.fromkeys(files, "")), named) == kind
 
 
 def test_a_hint_is_quoted_for_the_shell():
@@ -433,7 +436,7 @@ def test_files_of_other_names_count_if_they_have_tests(has_pytest, tmp_path):
     files = {"calc.py": CALC, "unit/calc_tests.py": UNIT, "run_tests.py": "1 / 0"}
     options = {} if has_pytest else {"verifier_env": bare_environment(tmp_path)}
     suite, tree = suite_for(tmp_path, files, **options)
-    assert infer_kind(tree, "python") == "python"
+    assert infer_kind(tree, PYTHON) == "python"
     assert set(suite.run(tree, Deadline(60)).files.values()) == {"unit/calc_tests.py"}
     assert "Ran 1 test" in rerun(suite, tree, "unit/calc_tests.py::Case::test_pass")
 

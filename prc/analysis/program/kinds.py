@@ -1,6 +1,10 @@
 """What tree-sitter's grammars for these languages call the same constructs."""
 
-LANGUAGES = ("python", "javascript", "typescript", "go")
+from prc.languages.go import GO
+from prc.languages.javascript import JAVASCRIPT
+from prc.languages.python import PYTHON
+
+LANGUAGES = (PYTHON, JAVASCRIPT, GO)
 
 FUNCTIONS = {
     *("function_definition", "lambda", "function_declaration", "function_expression", "arrow_function"),

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from prc import syntax
 from prc.analysis.program.kinds import CALLS, FUNCTIONS, INDEXES, MEMBERS, NAMES, STRINGS
 from prc.analysis.program.nodes import Node, converted
 from prc.analysis.program.scopes import CONTEXT, Binding, Scopes, is_import_name
-from prc.paths import language_of
+from prc.languages.registry import language_of, parse
 
 LOCAL = "~"  # starts the dotted name of whatever the file itself defines or computes
 JAVASCRIPT_TEST = re.compile(r"(?:test|it)(?:\.(?:each|concurrent))?|testing\.T\.test")
@@ -25,9 +24,9 @@ class Program:
     """One parsed file. A name that is bound twice in one scope has no known value."""
 
     def __init__(self, path: str, source: bytes) -> None:
-        raw = syntax.parse(path, source)
+        raw = parse(path, source)
         assert raw is not None
-        self.language = "javascript" if language_of(path) == "typescript" else str(language_of(path))
+        self.language = getattr(language_of(path), "name", "")
         self.root = converted(raw)
         self.nodes = list(self.root.walk())
         self.scopes = Scopes(self.nodes, self.language)

@@ -7,16 +7,16 @@ from pathlib import Path
 
 from attrs import evolve
 
-from prc import process, scratch, syntax
+from prc import process, scratch
 from prc.detect.imported.load import MAX_BYTES, load
 from prc.detect.scanners.program import find_program
 from prc.errors import InputError, SourceChangedError, UnavailableError
 from prc.inputs import read_bytes
+from prc.languages.registry import language_of, parse
 from prc.model.change import Change
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, ScanReport
 from prc.model.tree import Tree
-from prc.paths import language_of
 from prc.secrets import redact
 from prc.tree.copy import write_copy
 
@@ -93,7 +93,7 @@ class Imported:
         """Whether a changed file stopped parsing, which many scanners pass over in silence."""
         if not language_of(path) or tree.inventory.entries[path] == self._baseline.inventory.entries[path]:
             return False
-        before, after = (syntax.parse(path, version.read(path)) for version in (self._baseline, tree))
+        before, after = (parse(path, version.read(path)) for version in (self._baseline, tree))
         return bool(before and after and after.has_error and not before.has_error)
 
     def _without(self, extra: Counter[str], findings: tuple[Finding, ...]) -> tuple[Finding, ...]:

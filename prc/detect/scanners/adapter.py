@@ -13,11 +13,11 @@ from prc.detect.categories import classified
 from prc.detect.identity import identify
 from prc.detect.scanners.program import Program, find_program
 from prc.errors import InputError, UnavailableError
+from prc.languages.registry import language_of
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, ScanReport
 from prc.model.sandbox import Sandbox
 from prc.model.tree import Tree
-from prc.paths import language_of
 from prc.secrets import redact
 
 _GARBLED = re.compile("[\n\udc80-\udcff]")  # a name that would come back from a scanner as another

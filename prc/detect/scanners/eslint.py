@@ -13,12 +13,13 @@ from prc.detect.scanners.positions import ANY_NEWLINE, Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
 from prc.errors import InputError, UnavailableError
 from prc.inputs import MIB, parse_json, read_bytes
+from prc.languages.javascript import JAVASCRIPT
 from prc.model.change import Change, Suggestion
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, Location
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.tree import Tree
-from prc.paths import innermost, language_of, name_of, suffix_of
+from prc.paths import innermost, name_of, suffix_of
 from prc.tree.copy import write_copy
 from prc.tree.node_build import mount_advice
 from prc.tree.snapshot import Snapshot
@@ -190,7 +191,7 @@ def _configured_folders(baseline: Tree) -> tuple[str, ...]:
 
 
 def _is_source(path: str) -> bool:
-    return language_of(path) in ("javascript", "typescript") or suffix_of(path) in _COMPONENTS
+    return JAVASCRIPT.owns(path) or suffix_of(path) in _COMPONENTS
 
 
 def _says_ignored(message: Any) -> bool:

@@ -4,6 +4,7 @@ import json
 import re
 
 from prc import syntax
+from prc.languages.registry import parse
 from prc.model.tree import Tree
 from prc.paths import name_of
 
@@ -41,7 +42,7 @@ def oldest_nodes(baseline: Tree) -> dict[str, Version | None]:
 
 def as_written(oldest: Version, path: str, source: bytes) -> Version:
     """A file that the oldest Node could not even parse is compiled for it, so ES2015 is open to that file."""
-    root = syntax.parse(path, source) if oldest < _FIRST_WITH_ES2015 else None
+    root = parse(path, source) if oldest < _FIRST_WITH_ES2015 else None
     return _WHOLE_ES2015 if root and any(node.type in _ES2015 for node in syntax.walk(root)) else oldest
 
 

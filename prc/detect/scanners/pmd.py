@@ -10,10 +10,11 @@ from prc.detect.scanners.adapter import Adapter, Results, Setup, stage
 from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import report_of
 from prc.errors import InputError, UnavailableError
+from prc.languages.java import JAVA
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding
 from prc.model.tree import Tree
-from prc.paths import language_of, name_of
+from prc.paths import name_of
 
 _DEFAULT = "rulesets/java/quickstart.xml"
 _BUILT_IN = re.compile(r"/?((?:category|rulesets)/java/[\w-]+\.xml(?:/\w+)?)")
@@ -59,7 +60,7 @@ class Pmd(Adapter):
         return rulesets
 
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
-        sources = {path for path in files if language_of(path) == "java"}
+        sources = {path for path in files if JAVA.owns(path)}
         if not sources:
             return
         report = self._report(tree, sources, deadline)

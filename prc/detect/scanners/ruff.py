@@ -20,11 +20,12 @@ from prc.detect.scanners.ruff_config import (
     too_new,
 )
 from prc.detect.scanners.ruff_misfits import Misfits
+from prc.languages.python import PYTHON
 from prc.model.change import Suggestion
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, Location, Severity
 from prc.model.tree import Tree
-from prc.paths import innermost, language_of, suffix_of
+from prc.paths import innermost, suffix_of
 from prc.versions import Version
 
 _READ_ONLY = ("--no-cache", "--no-fix", "--no-fix-only", "--no-respect-gitignore", "--no-force-exclude")
@@ -53,7 +54,7 @@ class Ruff(Adapter):
         results.version, included = self._survey
         groups = defaultdict(list)
         for path in files:
-            is_new = language_of(path) == "python" and not self.baseline.inventory.has_file(path)
+            is_new = PYTHON.owns(path) and not self.baseline.inventory.has_file(path)
             if path in included or is_new:
                 scope = innermost(self._scopes, path)
                 groups[scope, None if scope.names_target else innermost(self._targets, path)].append(path)

@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from prc import scratch, syntax
+from prc import scratch
 from prc.detect.categories import cwes_in, severity_named
 from prc.detect.scanners.adapter import Adapter, Results, Setup, stage
 from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import report_of
 from prc.errors import InputError, UnavailableError
+from prc.languages.registry import language_of, parse
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding
 from prc.model.tree import Tree
-from prc.paths import language_of, name_of
+from prc.paths import name_of
 from prc.tree.traits import BINARY
 
 _CONFIGS = (".semgrep.yml", ".semgrep.yaml", ".semgrep", "semgrep.yml", "semgrep.yaml")
@@ -62,7 +63,7 @@ class Semgrep(Adapter):
                 results.unreadable[error["path"]] = kind if isinstance(kind, str) else kind[0]
         for path in filter(language_of, results.examined - results.unreadable.keys()):
             # Semgrep does not even parse a file that lacks the words of its patterns.
-            if (root := syntax.parse(path, tree.read(path))) and root.has_error:
+            if (root := parse(path, tree.read(path))) and root.has_error:
                 results.unreadable[path] = "syntax error"
         positions = positions_in(tree, "bytes")
         results.findings += [

@@ -10,9 +10,10 @@ from prc.gates.anti_gaming.judges import is_config
 from prc.gates.anti_gaming.settings import changed_settings, first_difference
 from prc.gates.anti_gaming.suppressions import new_suppressions
 from prc.inputs import MIB
+from prc.languages.registry import language_of
 from prc.model.change import Change, Refusal
 from prc.model.tree import Tree
-from prc.paths import is_test, language_of, name_of, suffix_of
+from prc.paths import is_test, name_of, suffix_of
 
 MAX_TEST_BYTES = MIB
 

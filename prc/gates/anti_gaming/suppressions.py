@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from prc.languages.registry import language_of, parse
 from prc.model.change import Refusal
-from prc.paths import language_of, suffix_of
+from prc.paths import suffix_of
 
 # Most tools want the word at the start of a comment; the last alternative's take it anywhere in one.
 _MARKER = re.compile(
@@ -78,7 +79,7 @@ def _comments(path: str, source: bytes) -> Iterator[tuple[bytes, int]]:
         return
     from prc import syntax
 
-    root = syntax.parse(path, source)
+    root = parse(path, source)
     for node in syntax.walk(root) if root else ():
         if node.type.endswith("comment") or node.type in ("annotation", "marker_annotation"):
             yield node.text or b"", syntax.line_of(node)

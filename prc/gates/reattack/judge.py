@@ -12,10 +12,11 @@ from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.sources import TooComplexError
 from prc.gates.reattack.unrelated import unrelated_changes
 from prc.gates.reattack.weakness import Weakness
+from prc.languages.registry import language_of
 from prc.model.finding import Finding, Location
 from prc.model.tree import Tree
 from prc.model.verdict import Verdict, inconclusive, passed
-from prc.paths import is_test, language_of
+from prc.paths import is_test
 from prc.text import printable
 
 _ACCOMPANIES = re.compile(

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from prc.errors import InputError
 from prc.inputs import MIB, read_bytes
 from prc.languages.base.report import Request
+from prc.languages.javascript import JAVASCRIPT
 from prc.languages.javascript.script import Start, start_of
 from prc.model.tree import Tree
-from prc.paths import language_of, parents_of
+from prc.paths import parents_of
 from prc.tree.node_build import manifests
 
 
@@ -56,4 +57,4 @@ def installed(request: Request, folder: str, name: str) -> str | None:
 
 def is_script(path: str) -> bool:
     """Whether Node runs the file, itself or through a loader."""
-    return language_of(path) in ("javascript", "typescript")
+    return JAVASCRIPT.owns(path)

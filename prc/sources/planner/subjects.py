@@ -8,9 +8,11 @@ from tree_sitter import Node
 
 from prc import syntax
 from prc.detect.sources import Sources
+from prc.languages.javascript import JAVASCRIPT
+from prc.languages.registry import language_of, parse
 from prc.model.agent import MAX_INPUT_BYTES
 from prc.model.tree import Tree
-from prc.paths import is_test, language_of, name_of, suffix_of
+from prc.paths import is_test, name_of, suffix_of
 from prc.providers.tasks import as_text
 
 _SUFFIXES = (".py", ".go", ".js", ".mjs", ".cjs")
@@ -57,7 +59,7 @@ def subjects(tree: Tree, allowed: Callable[[str], bool]) -> list[str]:
     ranked = []
     for path in sorted(paths, key=lambda path: (path.count("/"), path))[:_MAX_PARSED]:
         text = None if sources.left_out(path) else as_text(tree.read(path))
-        root = syntax.parse(path, text.encode()) if text else None
+        root = parse(path, text.encode()) if text else None
         if text and root and not root.has_error and (logic := _logic(path, text, root)):
             obstacles = _obstacles(path, text, root, own) + bool(_PRIVATE.search(path))
             ranked.append((obstacles, -min(logic, _ENOUGH_LOGIC), len(text), path))
@@ -66,7 +68,7 @@ def subjects(tree: Tree, allowed: Callable[[str], bool]) -> list[str]:
 
 def _logic(path: str, text: str, root: Node) -> float:
     """How many values and decisions lie in functions that return something, and that a test can call."""
-    if language_of(path) == "javascript" and not _EXPORTS.search(text):
+    if JAVASCRIPT.owns(path) and not _EXPORTS.search(text):
         return 0
     total, pending = 0.0, [root]
     while pending:
@@ -99,7 +101,7 @@ def _ease(function: Node, inside: list[Node]) -> float:
 
 def _obstacles(path: str, text: str, root: Node, own: set[str]) -> int:
     """Reasons why a test might not load the file, or not call it, without a network or packages."""
-    language = str(language_of(path))
+    language = getattr(language_of(path), "name", "")
     names = _IMPORTED[language].findall(text)
     foreign = any(_is_foreign(name, language, own) for name in names)
     statements = [n.named_children[0] if n.type == "expression_statement" else n for n in root.named_children]

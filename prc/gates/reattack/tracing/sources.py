@@ -7,11 +7,13 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from prc import pyast, syntax
+from prc import pyast
 from prc.gates.reattack.tracing.lowering import lower
+from prc.languages.python import PYTHON
+from prc.languages.registry import language_of, parse
 from prc.model.finding import Location
 from prc.model.tree import Tree
-from prc.paths import language_of, parents_of, suffix_of
+from prc.paths import parents_of, suffix_of
 
 LARGEST_FILE = 1_000_000
 TOP = ""  # the owner of what is in no function
@@ -72,7 +74,7 @@ class Module:
     def __init__(self, path: str, source: bytes) -> None:
         if len(source) > LARGEST_FILE:
             raise TooComplexError
-        root = None if language_of(path) == "python" else syntax.parse(path, source)
+        root = None if PYTHON.owns(path) else parse(path, source)
         self.path = path
         self.body = lower(root) if root else pyast.parse(source).body
         self.functions: dict[str, Function] = {}
@@ -206,7 +208,7 @@ class Sources:
         beside = posixpath.join(posixpath.dirname(importer), module)
         if is_path:
             return [posixpath.normpath(beside) + ending for ending in ("", suffix_of(importer))]
-        if language_of(importer) != "python":
+        if not PYTHON.owns(importer):
             return [beside + suffix_of(importer)]
         roots = [*(parent + "/" for parent in reversed(parents_of(importer))), "", "src/"]
         if not module.startswith("."):  # an absolute import starts in no package
