@@ -64,8 +64,6 @@ class Builtin:
         by_cwe = any(cwe in self.cwes for cwe in finding.cwes) and not _EXACT_RULE.fullmatch(rule)
         language = language_of(finding.path or "")
         return (rule in self.rules or by_cwe) and language is not None and language.name == self.language
-            language_of(finding.path or ""), "name", None
-        ) == self.language
 
     def _attempt(self, finding: Finding, tree: Tree) -> Suggestion | Refusal | None:
         if not tree.inventory.has_file(finding.path or ""):
