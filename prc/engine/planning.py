@@ -90,7 +90,7 @@ def _task_for_test(session: Session, finding: Finding) -> Task | Refusal:
 def _finding_steps(session: Session) -> Iterator[_Planned]:
     from prc.engine.triage import Triage
 
-    found = findings_in(session.scans.reports(session.base))
+    found = tuple(f for f in findings_in(session.scans.reports(session.base)) if f.selected)
     triage = Triage(session, found)
     for finding in found:
         route = triage.route(finding, session.base)

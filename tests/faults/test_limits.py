@@ -92,7 +92,7 @@ def test_a_file_within_its_limit_and_over_the_memory(read):
         "Source in a task": "model.agent:MAX_TOTAL_INPUT_BYTES",
         "Record": "records.store:MAX_RECORD_BYTES",
         "Files and folders": "tree.walk:MAX_ENTRIES",
-        "File that a check parses": "detect.checks.project:MAX_PARSED_BYTES",
+        "File that a check parses": "detect.checks.assessed_tree:MAX_PARSED_BYTES",
         "File that re-attack": "gates.reattack.tracing.sources:LARGEST_FILE",
         "New test file": "gates.anti_gaming.change:MAX_TEST_BYTES",
         "Finding that a model": "sources.planner.tasks:MAX_FINDING_LINES",

@@ -3,8 +3,8 @@ import contextlib
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from prc.detect.checks.project import UnreadableError
 
+from prc.detect.checks.assessed_tree import UnreadableError
 from prc.detect.checks.yamltree import documents
 from tests.detect.checks.support import result_of, verdict
 from tests.support import tree_of
