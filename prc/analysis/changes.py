@@ -147,11 +147,12 @@ class Changed:
             for path, placed in placements(case.parts).items()
             if path not in skipped and not _needs_no_tests(case, path)
         }
-        self._altering: dict[int, list[tuple[ChangedFile, Placed]]] = {}
-        for file in self.files.values():
-            for item in file.placed:
-                if id(item) not in file.cosmetic:
-                    self._altering.setdefault(id(item.part), []).append((file, item))
+        self._altering = {
+            (path, item.splice): (file, item)
+            for path, file in self.files.items()
+            for item in file.placed
+            if id(item) not in file.cosmetic
+        }
 
     def tests_of(self, part: Part) -> list[str]:
         """The test files that the part adds."""
@@ -159,7 +160,8 @@ class Changed:
 
     def alterations(self, part: Part) -> list[tuple[ChangedFile, Placed]]:
         """The part's splices that may change what the program does. With none, its proof is exact."""
-        return self._altering.get(id(part), [])
+        keys = ((path, splice) for path, splices in part.splices.items() for splice in sorted(splices))
+        return [self._altering[key] for key in keys if key in self._altering]
 
 
 def _differences(old: bytes, new: bytes) -> list[int]:

@@ -156,7 +156,7 @@ def probe_verdict(session: Session, gate: Gate, case: Case) -> Verdict:
 
 def _verdict(gate: Gate, case: Case) -> Verdict:
     try:
-        verdict = gate.judge(case)
+        verdict = (getattr(gate, "precheck", gate.judge) if case.searching else gate.judge)(case)
     except UnavailableError as error:
         if case.deadline.expired:
             return failed(

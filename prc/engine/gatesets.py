@@ -50,7 +50,9 @@ def for_findings(session: Session, *, proposed: bool) -> Gates:
     rescan = Rescan(session.scans, session.on_disk)
 
     def target_gone(case: Case) -> Verdict:
-        if not proposed:  # a search has rescanned these files, so the tests are likely to be needed
+        if not (
+            proposed or case.searching
+        ):  # a search has rescanned these files, so the tests are likely to be needed
             session.tests.begin(case)
         return rescan.target_gone(case)
 

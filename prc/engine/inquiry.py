@@ -9,7 +9,6 @@ from prc.engine import blame
 from prc.engine.attempt import probe_verdict
 from prc.engine.blame import Culprits, LineOwners
 from prc.engine.session import Session
-from prc.gates.tests import broke
 from prc.model.contract import Case, Gate, change_of
 from prc.model.finding import Finding
 from prc.model.verdict import Verdict
@@ -93,8 +92,7 @@ class Inquiry(NamedTuple):
             return {finding.id: verdict for finding in suspects or left}
 
         def breaks(probe: Case) -> Verdict | None:
-            failing = tests.runs.still_failing(probe.candidate, verdict.tests, tests.install(probe))
-            return evolve(broke(failing), gate=verdict.gate) if failing else None
+            return tests.recheck(probe, verdict)
 
         rough = self.sketch(left)
         compose = self.sketch if rough.change == self.case.change or _on_disk(rough, breaks) else self.draft
@@ -103,7 +101,7 @@ class Inquiry(NamedTuple):
         while problem:
             culprits |= _bisect(left, [f for f in suspects if f.id not in culprits], problem, compose, breaks)
             left = [finding for finding in left if finding.id not in culprits]
-            is_cheap = tests.runs.fail_alone(verdict.tests)  # else the next candidate tells as much
+            is_cheap = verdict.fails_alone  # else the next candidate tells as much
             problem = _on_disk(compose(left), breaks) if left and is_cheap else None
         return culprits
 

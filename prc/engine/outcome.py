@@ -85,8 +85,7 @@ def note_attempt(
 
 def rerun_hint(session: Session, verdict: Verdict) -> str | None:
     """The command with which a person runs the first test that a fix breaks."""
-    kind = session.runs.kind_of(verdict.tests[0]) if verdict.tests else None
-    return session.runs.suite(kind).rerun_hint(verdict.tests[0]) if kind else None
+    return verdict.rerun
 
 
 def _rejection(trial: Trial) -> tuple[str, str]:
@@ -106,8 +105,8 @@ def _candidate(session: Session, trial: Trial) -> Candidate:
     scan = session.scans.record(case.candidate)
     after: Any = {"pass": "pass", "fail": "fail"}.get(passes.get("target_gone", ""), "unknown")
     after = next((r.assessment for r in scan.results if r.assertion_id == case.contract.assertion_id), after)
-    runs = session.runs.executions_of(case.candidate) if "tests" in passes else []
-    mutations = session.strength.new_tests.mutations(case) if "strength" in passes else ()
+    runs = [run for verdict in trial.verdicts for run in verdict.executions]
+    mutations = tuple(mutation for verdict in trial.verdicts for mutation in verdict.mutations)
     changed = differences(case.base.inventory.entries, case.candidate.inventory.entries)
     candidate = Candidate(
         candidate_path=str(case.candidate.root),

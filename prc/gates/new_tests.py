@@ -16,9 +16,8 @@ from prc.languages.registry import tested_as
 from prc.model.change import Change, rewrite
 from prc.model.contract import Case, Part
 from prc.model.finding import Location
-from prc.model.run import Mutation
 from prc.model.sandbox import SuiteKind
-from prc.model.suite import SuiteRun
+from prc.model.suite import Mutation, SuiteRun
 from prc.model.verdict import Proof, Verdict, failed, inconclusive
 from prc.paths import name_of
 from prc.testing.mutants import Mutant, mutants
@@ -54,24 +53,23 @@ class _NewFile:
     def unless_passed(self, run: SuiteRun, how: str = "") -> Verdict | None:
         if bad := tuple(not_passed(run, self.ids)):
             why = f"adds a test that does not pass{how}: {listing(bad, 3)}"
-            return Verdict("fail", "new_test_failed", why, (Location(self.path),), bad)
+            return Verdict(
+                "fail",
+                "new_test_failed",
+                why,
+                (Location(self.path),),
+                bad,
+                rerun=self.suite.rerun_hint(bad[0]),
+            )
         return None
 
 
 class NewTests:
-    """Judges new test files, and remembers the mutants that they killed."""
+    """Judges one candidate's new test files, and collects the mutants that they killed."""
 
     def __init__(self, tests: Tests) -> None:
         self._tests, self._runs = tests, tests.runs
-        self._mutations: dict[str, list[Mutation]] = {}
-
-    def mutations(self, case: Case) -> tuple[Mutation, ...]:
-        """What was tried on this candidate."""
-        return tuple(self._mutations.get(case.candidate.inventory.digest, ()))
-
-    def notes(self, case: Case) -> list[str]:
-        """The same, in words."""
-        return [f"{m.test} killed {m.killed} of {plural(m.tried, 'mutant')}" for m in self.mutations(case)]
+        self.mutations: list[Mutation] = []
 
     def judge(self, case: Case, part: Part, paths: Sequence[str]) -> Proof | Verdict | None:
         """The proof that the part's new tests give it, why they are unfit, or None if they add nothing."""
@@ -136,8 +134,7 @@ class NewTests:
             return unfit
         seconds = _MUTANT_SECONDS + 10 * again.execution.duration_ms / 1000
         killed, tried = _hunt(new, _mutants(case, watched, again), seconds)
-        mutation = Mutation(path, len(killed), tried)
-        self._mutations.setdefault(case.candidate.inventory.digest, []).append(mutation)
+        self.mutations.append(Mutation(path, len(killed), tried))
         if killed:
             return _unless_controls_hold(new, killed[0], seconds) or "mutants"
         if not tried:

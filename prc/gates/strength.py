@@ -2,7 +2,7 @@
 
 import bisect
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from attrs import evolve
 
@@ -14,52 +14,55 @@ from prc.model.change import Refusal, Splice, spliced
 from prc.model.contract import Case, Part, Placed
 from prc.model.finding import Finding, Location
 from prc.model.verdict import Proof, Verdict, about, combined, inconclusive
+from prc.text import plural
 
 _WEAK = {
     "not_executed": "may change behaviour, and no test executes it",
     "not_measured": "may change behaviour, and prc cannot measure whether a test executes it",
 }
 _Splices = list[tuple[ChangedFile, Placed]]
+# For a path, its executed lines in the base and, if it was run, in the candidate. None if not measured.
+_Executed = Callable[[Case, str], tuple[frozenset[int], frozenset[int] | None] | None]
 
 
 class Strength:
-    """In a search it goes by the baseline's executed lines, so that most weak fixes cost no test run."""
+    """Goes by the lines that the tests executed, and by what a change's own tests can notice."""
 
     name = "strength"
 
     def __init__(self, tests: Tests) -> None:
         self._tests = tests
-        self.new_tests = NewTests(tests)
         self._removals: tuple[object, list[Verdict]] | None = None
-        self._importers: tuple[object, Importers] | None = None
+        self._importers: tuple[str, Importers] | None = None
+
+    def precheck(self, case: Case) -> Verdict:
+        """For the search: a forecast from the baseline's executed lines, so that most weak fixes cost no run."""
+        if problems := self._removal_problems(case):  # these need not wait for the baseline
+            return combined(problems, "")
+        for part in case.parts:
+            if part.trust != "safe" and not self._tests.changed(case).tests_of(part):
+                problems += _objections(part, *self._reach(case, part, self._executed_before))
+        return combined(problems, "")
 
     def judge(self, case: Case) -> Verdict:
         """Gate 10."""
-        if self._removals is None or self._removals[0] is not case.parts:  # a search has looked already
-            self._removals = case.parts, list(self._risky_removals(case))
-        problems = list(self._removals[1])
-        if problems and case.searching:  # these need not wait for the baseline
-            return combined(problems, "")
+        problems, new_tests = self._removal_problems(case), NewTests(self._tests)
         proofs: list[Proof] = []
         for part in case.parts:
             own_tests = self._tests.changed(case).tests_of(part)
-            if case.searching and (own_tests or part.trust == "safe"):
-                continue
-            proof = self.new_tests.judge(case, part, own_tests) if own_tests else None
+            proof = new_tests.judge(case, part, own_tests) if own_tests else None
             if isinstance(proof, Verdict):
                 problems.append(about(proof, part.findings))
                 continue
-            proof, weak = (proof, []) if proof else self._reach(case, part)
+            proof, weak = (proof, []) if proof else self._reach(case, part, self._executed)
             proofs.append(proof)
-            if weak and part.trust != "safe":
-                file, item = weak[0]
-                place = Location(file.path, file.sources[1].line_at(item.start))
-                problems.append(about(inconclusive(proof, _WEAK[proof], place), _writers(part, weak)))
+            problems += _objections(part, proof, weak)
         counts = (f"{count:,} {proof.replace('_', ' ')}" for proof, count in Counter(proofs).most_common())
-        proved = "; ".join([", ".join(counts), *self.new_tests.notes(case)])
-        return evolve(combined(problems, proved), proofs=tuple(proofs))
+        kills = (f"{m.test} killed {m.killed} of {plural(m.tried, 'mutant')}" for m in new_tests.mutations)
+        verdict = combined(problems, "; ".join([", ".join(counts), *kills]))
+        return evolve(verdict, proofs=tuple(proofs), mutations=tuple(new_tests.mutations))
 
-    def _reach(self, case: Case, part: Part) -> tuple[Proof, _Splices]:
+    def _reach(self, case: Case, part: Part, executed_in: _Executed) -> tuple[Proof, _Splices]:
         """The part's proof, and the splices that make it weak."""
         alterations = self._tests.changed(case).alterations(part)
         code = [(file, item) for file, item in alterations if is_code(file.path)]
@@ -70,7 +73,7 @@ class Strength:
             )
         answers = []
         for file, item in code:
-            executed = self._executed(case, file.path)
+            executed = executed_in(case, file.path)
             if executed is None:
                 return "not_measured", code
             answer = _exercised if part.trust == "proposed" else _wholly_executed
@@ -91,33 +94,48 @@ class Strength:
         """A proposal's own test counts only if it fails on the base, so the old tests must reach the finding."""
         files = self._tests.changed(case).files
         for finding in part.findings:
-            if finding.line and finding.path in files and (executed := self._executed(case, finding.path)):
+            if (
+                finding.line
+                and finding.path in files
+                and (executed := self._executed_before(case, finding.path))
+            ):
                 ran = files[finding.path].ran(0, [finding.line], executed[0])
                 if ran and not any(ran):
                     return False
         return True
 
-    def _executed(self, case: Case, path: str) -> tuple[frozenset[int], frozenset[int] | None] | None:
-        """The file's executed lines in the base and, outside a search, in the candidate."""
+    def _executed_before(self, case: Case, path: str) -> tuple[frozenset[int], None] | None:
         kinds = self._tests.kinds_for(case, path)
-        if not kinds:
-            return frozenset(), frozenset()
-        before = self._tests.runs.baseline(case.base, kinds[0]).executed
-        if before is None:
-            return None
-        if case.searching:
-            return before.get(path, frozenset()), None
-        after = self._tests.run_of(case, kinds[0]).executed
-        return None if after is None else (before.get(path, frozenset()), after.get(path, frozenset()))
+        lines = self._tests.runs.baseline(case.base, kinds[0]).executed if kinds else {}
+        return None if lines is None else (lines.get(path, frozenset()), None)
+
+    def _executed(self, case: Case, path: str) -> tuple[frozenset[int], frozenset[int]] | None:
+        kinds, before = self._tests.kinds_for(case, path), self._executed_before(case, path)
+        after = self._tests.run_of(case, kinds[0]).executed if kinds else {}
+        return None if before is None or after is None else (before[0], after.get(path, frozenset()))
+
+    def _removal_problems(self, case: Case) -> list[Verdict]:
+        key = (case.base.inventory.digest, case.change, case.parts)
+        if self._removals is None or self._removals[0] != key:
+            self._removals = key, list(self._risky_removals(case))
+        return list(self._removals[1])
 
     def _risky_removals(self, case: Case) -> Iterator[Verdict]:
-        if self._importers is None or self._importers[0] is not case.base:
-            self._importers = case.base, Importers(case.base)
+        if self._importers is None or self._importers[0] != case.base.inventory.digest:
+            self._importers = case.base.inventory.digest, Importers(case.base)
         importers = self._importers[1]
         for path, file in self._tests.changed(case).files.items():
             for risk, findings in _removers(importers, file).items():
                 why = f"is not safe to remove on the tests' word alone: {risk.reason}"
                 yield about(inconclusive(risk.code, why, Location(path)), findings)
+
+
+def _objections(part: Part, proof: Proof, weak: _Splices) -> list[Verdict]:
+    if not weak or part.trust == "safe":
+        return []
+    file, item = weak[0]
+    place = Location(file.path, file.sources[1].line_at(item.start))
+    return [about(inconclusive(proof, _WEAK[proof], place), _writers(part, weak))]
 
 
 def _removers(importers: Importers, file: ChangedFile) -> dict[Refusal, list[Finding]]:

@@ -1,7 +1,7 @@
 """Gate 9: every test that passed on the base passes on the candidate, compared by ID."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from attrs import evolve
@@ -14,24 +14,25 @@ from prc.model.sandbox import SuiteKind
 from prc.model.suite import Install, SuiteRun
 from prc.model.verdict import Verdict, about, combined, failed, inconclusive, passed
 from prc.paths import name_of
-from prc.testing.runs import Breakage, TestRuns
+from prc.testing.runs import Breakage, TestRuns, not_passed
 from prc.text import listing, plural
 
 
 class Tests:
-    """In a search it runs nothing on the change, and only tells which parts no suite can judge."""
+    """Runs the suites that judge the changed files, on the base and on the candidate."""
 
     name = "tests"
 
     def __init__(self, runs: TestRuns, package_folder: Path | None) -> None:
         self.runs, self._packages = runs, package_folder
-        self._changed: Changed | None = None
+        self._changed: tuple[object, Changed] | None = None
 
     def changed(self, case: Case) -> Changed:
         """The case's changed files, analysed once."""
-        if self._changed is None or self._changed.case.parts is not case.parts:
-            self._changed = Changed(case)
-        return self._changed
+        key = (case.base.inventory.digest, case.change, case.parts, case.targets, case.contract.assertion_id)
+        known = self._changed
+        self._changed = known = key, known[1] if known and known[0] == key else Changed(case)
+        return known[1]
 
     def kinds_for(self, case: Case, path: str) -> list[SuiteKind]:
         """The base's suites that judge a file: its language's, or all of them for a data file."""
@@ -66,27 +67,45 @@ class Tests:
 
     def begin(self, case: Case) -> list[SuiteKind]:
         """Start the suites that the case needs, on both sides at once, unless they have been started."""
-        kinds = [] if case.searching else self.kinds(case)
+        kinds = self.kinds(case)
         for kind in kinds:
             if self.has_baseline(case, kind):
                 self.runs.start(case.base, kind)
             self.runs.start(case.candidate, kind, self.install(case))
         return kinds
 
+    def precheck(self, case: Case) -> Verdict:
+        """For the search: the parts that no suite can judge. It runs nothing, and waits for no baseline."""
+        return combined(list(self._untestable(case, lambda path: bool(self.kinds_for(case, path)))), "")
+
     def judge(self, case: Case) -> Verdict:
         """Gate 9."""
         kinds = self.begin(case)
-        if problems := list(self._untestable(case)):
+        tested = functools.cache(lambda path: self._is_tested(case, path))
+        if problems := list(self._untestable(case, tested)):
             return combined(problems, "")
         if not kinds:
             return passed("no test is needed: no code changed, or only its comments and layout", "not_needed")
-        passing = 0
+        runs: list[SuiteRun] = []
         for kind in kinds:
-            if problems := list(self._problems(case, kind)):
-                return combined(problems, "")
-            passing += list(self.run_of(case, kind).tests.values()).count("passed")
-        isolation = self.run_of(case, kinds[0]).execution.isolation
-        return passed(f"{plural(passing, 'test')} passed in {isolation}, among them all that passed before")
+            problems = list(self._problems(case, kind))
+            runs.append(self.run_of(case, kind))
+            if problems:
+                executions = tuple(run.execution for run in reversed(runs))
+                return evolve(combined(problems, ""), executions=executions)
+        passing = plural(sum(list(run.tests.values()).count("passed") for run in runs), "test")
+        proved = f"{passing} passed in {runs[0].execution.isolation}, among them all that passed before"
+        return evolve(passed(proved), executions=tuple(run.execution for run in runs))
+
+    def recheck(self, case: Case, verdict: Verdict) -> Verdict | None:
+        """For the search: what another tree on disk shows of `judge`'s broken tests, in the smallest run."""
+        kind, only = verdict.executions[0].kind, verdict.tests if verdict.fails_alone else ()
+        run = self.runs.rerun(case.candidate, kind, only, self.install(case))
+        tests = tuple(not_passed(run, verdict.tests))
+        return evolve(self._broke(kind, tests), gate=verdict.gate) if tests else None
+
+    def _broke(self, kind: SuiteKind, tests: tuple[str, ...], *, sure: bool = True) -> Verdict:
+        return evolve(broke(tests, sure=sure), rerun=self.runs.suite(kind).rerun_hint(tests[0]))
 
     def has_baseline(self, case: Case, kind: SuiteKind) -> bool:
         """Whether the base has tests of this kind. A first test has none before it."""
@@ -96,10 +115,9 @@ class Tests:
             return not is_first_test or any(map(changed.alterations, case.parts))
         return any(self.runs.kind(case.base, language) == kind for language in LANGUAGES)
 
-    def _untestable(self, case: Case) -> Iterator[Verdict]:
+    def _untestable(self, case: Case, tested: Callable[[str], bool]) -> Iterator[Verdict]:
         changed = self.changed(case)
         upgrades = changed.upgrades
-        tested = functools.cache(lambda path: self._is_tested(case, path))
         for part in case.parts:
             for path in dict.fromkeys(file.path for file, _ in changed.alterations(part)):
                 proves_itself = part.trust == "proposed" and changed.tests_of(part)
@@ -120,10 +138,7 @@ class Tests:
                 )
 
     def _is_tested(self, case: Case, path: str) -> bool:
-        """A search does not wait for the baseline to show that the suite has a test."""
         runs = (self.runs.baseline(case.base, kind) for kind in self.kinds_for(case, path))
-        if case.searching:
-            return bool(self.kinds_for(case, path))
         return any("passed" in run.tests.values() for run in runs)
 
     def _problems(self, case: Case, kind: SuiteKind) -> Iterator[Verdict]:
@@ -140,7 +155,8 @@ class Tests:
         if tests := breakage.tests or breakage.doubtful:
             runs.logs[f"failure-{len(runs.logs):03}-{kind}.log"] = run.log
             yield evolve(
-                broke(tests, sure=bool(breakage.tests)),
+                self._broke(kind, tests, sure=bool(breakage.tests)),
+                fails_alone=breakage.alone,
                 locations=self._executed(case, breakage.run or run, tests),
             )
         elif has_baseline and (unbuilt := _newly_unbuilt(runs.baseline(case.base, kind), run)):

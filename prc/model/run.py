@@ -11,7 +11,7 @@ from prc.model.assessment import Assessed, Execution, Gap, GateState, Scan
 from prc.model.contract import Contract, Trust
 from prc.model.evidence import Evidence
 from prc.model.finding import IN_MEMORY, Finding, GateLevel, Location, RemediationClass, Severity
-from prc.model.suite import Verification
+from prc.model.suite import Mutation, Verification
 from prc.model.verdict import Proof, Verdict
 
 TerminalState = Literal[
@@ -42,15 +42,6 @@ class FileChange:
     after_mode: int
     added_lines: int
     removed_lines: int
-
-
-@frozen
-class Mutation:
-    """How a new test fared against wrong versions of the code that it targets."""
-
-    test: str
-    killed: int
-    tried: int
 
 
 @frozen(kw_only=True)

@@ -1,6 +1,6 @@
 """One run of a project's tests, and its record."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -97,6 +97,15 @@ class Verification:
     results_digest: str
 
 
+@frozen
+class Mutation:
+    """How a new test fared against wrong versions of the code that it targets."""
+
+    test: str
+    killed: int
+    tried: int
+
+
 @frozen(kw_only=True)
 class SuiteRun:
     """The result of each test, and what the tests executed."""
@@ -106,8 +115,21 @@ class SuiteRun:
     assertion_failures: frozenset[str] = frozenset()  # failed by an assertion, not by a crash
     complete: bool  # the runner reached its end, and its report is whole
     executed: Lines | None = field(default=None, repr=False)  # of the watched files; None if not measured
-    executed_by: Mapping[str, Lines] = field(factory=dict, repr=False)  # for failed tests; whole with `only`
+    executed_by: Mapping[str, Lines] = field(factory=dict, repr=False)  # by test, where the runner tells
+    seconds: Mapping[str, float] = field(factory=dict, repr=False)  # likewise
+    reasons: Mapping[str, str] = field(factory=dict, repr=False)  # why a test did not pass; not redacted
     log: bytes = field(default=b"", repr=False)
     installed: frozenset[InUse] = frozenset()
     outputs: Mapping[str, bytes] = field(factory=dict, repr=False)  # the job's, if it was instrumented
     execution: Verification
+
+    def reaching(self, path: str, lines: Collection[int]) -> list[str]:
+        """The passing tests that execute any of these lines of a watched file, quickest first.
+
+        All of them, if the lines ran under no test in particular: at import, or with a runner that cannot tell.
+        """
+        if self.executed is None or self.executed.get(path, frozenset()).isdisjoint(lines):
+            return []
+        passing = [test for test, outcome in self.tests.items() if outcome == "passed"]
+        own = [t for t in passing if not self.executed_by.get(t, {}).get(path, frozenset()).isdisjoint(lines)]
+        return sorted(own or passing, key=lambda test: self.seconds.get(test, 0))

@@ -7,6 +7,7 @@ from attrs import evolve, field, frozen
 
 from prc.model.change import Refusal
 from prc.model.finding import IN_MEMORY, Finding, Location
+from prc.model.suite import Mutation, Verification
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 Proof = Literal["exact", "regression_test", "mutants", "executed", "not_executed", "not_measured"]
@@ -31,6 +32,12 @@ class Verdict:
     # For the search in a batch: whose fixes are at fault, if the gate knows, and each separate problem.
     finding_ids: tuple[str, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
     parts: Sequence["Verdict"] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
+    # The command with which a person runs the first of `tests`, and whether they fail without the other tests.
+    rerun: str | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
+    fails_alone: bool = field(default=False, metadata=IN_MEMORY, eq=False, repr=False)
+    # For the candidate's record: its full test runs (a failure's own is first), and what new tests killed.
+    executions: tuple[Verification, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
+    mutations: tuple[Mutation, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
 
 
 def passed(reason: str, code: str = "ok") -> Verdict:

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from pathlib import Path
 from typing import NamedTuple
 
 from prc.errors import BaselineError, UnavailableError
@@ -12,7 +11,7 @@ from prc.model.change import Change
 from prc.model.deadline import Deadline
 from prc.model.run import Testing
 from prc.model.sandbox import Sandbox, SuiteKind
-from prc.model.suite import Install, SuiteRun, Verification
+from prc.model.suite import Install, SuiteRun
 from prc.model.tree import Tree
 from prc.sandbox.local import LocalSandbox
 from prc.secrets import redact
@@ -30,6 +29,14 @@ class Breakage(NamedTuple):
     tests: tuple[str, ...]  # every time
     doubtful: tuple[str, ...] = ()  # only sometimes, yet never on the base
     run: SuiteRun | None = None  # the last rerun, which tells best what each test executes
+    alone: bool = False  # they fail without the rest of their suite, too
+
+
+class _Key(NamedTuple):
+    digest: str
+    kind: SuiteKind
+    install: Install | None
+    watch: frozenset[str]
 
 
 class TestRuns(contextlib.ExitStack):
@@ -50,9 +57,8 @@ class TestRuns(contextlib.ExitStack):
         self._original, self._sandbox, self._command, self._deadline = original, sandbox, command, deadline
         self._suites: dict[SuiteKind, Suite] = {}
         self._kinds: dict[tuple[str, Language], SuiteKind | None] = {}
-        self._runs: dict[tuple[Path, str, SuiteKind, Install | None], Future[SuiteRun]] = {}
+        self._runs: dict[_Key, Future[SuiteRun]] = {}
         self._first: dict[SuiteKind, SuiteRun] = {}
-        self._order_dependent: set[str] = set()  # tests that broke, but not when they were run alone
         self._counts: list[bool] = []
         self._copy: Tree | None = None
         self._copies = self.enter_context(contextlib.ExitStack())
@@ -77,7 +83,8 @@ class TestRuns(contextlib.ExitStack):
 
     def start(self, tree: Tree, kind: SuiteKind, install: Install | None = None) -> Future[SuiteRun]:
         """Begin the full run of a tree's tests, unless it was begun before."""
-        key = (tree.root, tree.inventory.digest, kind, install or self.base_install)
+        assert tree.inventory.digest, "tests run only on a tree that is on disk"
+        key = _Key(tree.inventory.digest, kind, install or self.base_install, frozenset(self.watch))
         if key not in self._runs:
             self._runs[key] = self._submit(tree, kind, (), install)
         return self._runs[key]
@@ -112,31 +119,13 @@ class TestRuns(contextlib.ExitStack):
         if not suspects:
             return Breakage(())
         if after.execution.outcome == "timeout":  # one more wait is enough to tell a hang from a slow machine
-            self._order_dependent.update(suspects)
             return Breakage(tuple(not_passed(self.rerun(tree, kind, (), install), suspects)))
-        self._order_dependent.difference_update(suspects)
         breakage = self._rerun_both(base, tree, kind, install, suspects[:_RERUN_AT_MOST], alone=True)
         if not (breakage.tests or breakage.doubtful):  # they are flaky, or depend on the tests before them
-            self._order_dependent.update(suspects)
             breakage = self._rerun_both(base, tree, kind, install, suspects, alone=False)
         if not (breakage.tests or breakage.doubtful):
             self.flaky.update(suspects)
         return breakage
-
-    def fail_alone(self, tests: Iterable[str]) -> bool:
-        """Whether these broken tests also fail without the rest of their suite."""
-        return self._order_dependent.isdisjoint(tests)
-
-    def still_failing(self, tree: Tree, tests: Sequence[str], install: Install | None) -> tuple[str, ...]:
-        """Those of one suite's broken tests that fail on this tree too, from as small a run as can show it."""
-        kind, only = self.kind_of(tests[0]), tests if self.fail_alone(tests) else ()
-        assert kind
-        return tuple(not_passed(self.rerun(tree, kind, only, install), tests))
-
-    def kind_of(self, test: str) -> SuiteKind | None:
-        """The suite whose full run reported this test. A library user's gate may name others."""
-        done = (run.result() for run in self._runs.values() if run.done() and not run.exception())
-        return next((run.execution.kind for run in done if test in run.tests), None)
 
     def _rerun_both(
         self,
@@ -159,21 +148,14 @@ class TestRuns(contextlib.ExitStack):
             }
             always = tuple(test for test, count in failures.items() if count == number)
             if always and number >= RERUNS:
-                return Breakage(always, run=new.result())
+                return Breakage(always, run=new.result(), alone=alone)
             if not any(failures.values()) and (number >= RERUNS or not alone or not failures):
                 break
         return Breakage((), tuple(test for test, count in failures.items() if count))
 
-    def executions_of(self, tree: Tree) -> list[Verification]:
-        """The records of the full runs that finished on a candidate."""
-        return [run.result().execution for run in self._runs_on(tree) if run.done() and not run.exception()]
-
     def release(self, tree: Tree) -> None:
         """Wait until no run reads a candidate, so that it can be removed."""
-        wait(self._runs_on(tree))
-
-    def _runs_on(self, tree: Tree) -> list[Future[SuiteRun]]:
-        return [run for key, run in self._runs.items() if key[:2] == (tree.root, tree.inventory.digest)]
+        wait([run for key, run in self._runs.items() if key.digest == tree.inventory.digest])
 
     def summary(self) -> Testing | None:
         """What the record says of the test runs."""

@@ -94,6 +94,8 @@ class Suite:
             complete=execution.complete,
             executed=None if report.executed is None else _frozen(report.executed, request.watch),
             executed_by={test: _frozen(lines) for test, lines in report.executed_by.items()},
+            seconds=report.seconds,
+            reasons=report.reasons,
             log=log_of(report, execution),
             installed=frozenset(report.installed),
             outputs=report.result.outputs if request.instrument else {},

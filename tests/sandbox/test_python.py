@@ -151,7 +151,9 @@ def test_old_and_new_pythons_measure_the_same_lines(version, tmp_path):
     only = ["test_calc.py::test_pass", "test_calc.py::test_again"]
     run = suite.run(tree, Deadline(60), watch=["src/calc.py"], only=only)
     assert run.executed == {"src/calc.py": {1, 2, 3, 5, 6, 8}}
-    assert run.executed_by == {"test_calc.py::test_again": {"src/calc.py": {3, 5}}}
+    assert run.executed_by == {test: {"src/calc.py": {3, 5}} for test in only}
+    assert (run.reaching("src/calc.py", [5]), run.reaching("src/calc.py", [4])) == (only[:1], [])
+    assert run.seconds.keys() == set(only)
 
 
 def test_only_selects_tests_and_files(tmp_path):

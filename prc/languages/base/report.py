@@ -50,6 +50,8 @@ class Report:
     tests: dict[str, CaseOutcome] = Factory(dict)
     files: dict[str, str] = Factory(dict)
     assertion_failures: set[str] = Factory(set)
+    seconds: dict[str, float] = Factory(dict)
+    reasons: dict[str, str] = Factory(dict)
     whole: bool = True
     executed: LineSets | None = None
     executed_by: defaultdict[str, LineSets] = Factory(lambda: defaultdict(dict))
@@ -57,8 +59,17 @@ class Report:
     log: list[str] = Factory(list)
     _seen: dict[str, int] = Factory(dict)
 
-    def add(self, test: str, outcome: CaseOutcome, file: str | None = None, assertion: bool = False) -> None:
-        """Record a result. Of several for one ID, the worst stands."""
+    def add(
+        self,
+        test: str,
+        outcome: CaseOutcome,
+        file: str | None = None,
+        assertion: bool = False,
+        *,
+        seconds: float | None = None,
+        reason: str | None = None,
+    ) -> None:
+        """Record a result, and why it is no pass. Of several for one ID, the worst stands."""
         if not isinstance(test, str):
             raise TypeError(f"{test!r} is no test ID")
         self.tests[test] = max(outcome, self.tests.get(test, outcome), key=_WORST_LAST.index)
@@ -66,20 +77,37 @@ class Report:
             self.files[test] = file
         if assertion and outcome == "failed":
             self.assertion_failures.add(test)
+        if seconds is not None:
+            self.seconds[test] = float(seconds)
+        if outcome != "passed" and (line := (reason or "").strip().partition("\n")[0]):
+            self.reasons.setdefault(test, line)
 
-    def add_distinct(self, test: str, outcome: CaseOutcome, file: str | None, assertion: bool) -> None:
+    def add_distinct(
+        self,
+        test: str,
+        outcome: CaseOutcome,
+        file: str | None,
+        assertion: bool,
+        *,
+        seconds: float | None = None,
+        reason: str | None = None,
+    ) -> None:
         """Record a result of a runner that allows two tests of one name. The second gets ` #2`."""
         number = self._seen[test] = self._seen.get(test, 0) + 1
-        self.add(test if number == 1 else f"{test} #{number}", outcome, file, assertion)
+        name = test if number == 1 else f"{test} #{number}"
+        self.add(name, outcome, file, assertion, seconds=seconds, reason=reason)
 
     def cover(self, lines: Mapping[str, Iterable[int]], test: str | None = None) -> None:
-        """Record that these lines ran, or with `test` that they ran for it. A failing test vouches for none."""
+        """Record that these lines ran, after the result of `test` if they ran for it. Only a pass vouches."""
         if self.executed is None:
             self.executed = {}
-        target = self.executed_by[test] if test else self.executed
-        for path, numbers in lines.items():
-            if path in self.request.watch:
-                target.setdefault(path, set()).update(map(int, numbers))
+        targets = [self.executed_by[test]] if test else []
+        if not test or self.tests.get(test) == "passed":
+            targets.append(self.executed)
+        for path in self.request.watch.intersection(lines):
+            numbers = set(map(int, lines[path]))
+            for target in targets:
+                target.setdefault(path, set()).update(numbers)
 
     def relative(self, path: str | None) -> str | None:
         """The project's name for a path in the sandbox, if it is one of its files."""

@@ -123,6 +123,7 @@ def _read_session(report: Report, data: bytes) -> None:
             running = event["id"]
         elif kind == "finish":
             running, finished = None, finished + 1
+            report.seconds[event["id"]] = float(event["seconds"])
         elif kind == "collected":
             expected = event["count"]
         elif kind == "dropped":
@@ -136,8 +137,7 @@ def _read_session(report: Report, data: bytes) -> None:
                 for name in event["elsewhere"]
             )
         if "lines" in event and any(path.endswith(".py") for path in report.request.watch):
-            failed = report.tests.get(event.get("id", ""), "passed") != "passed"
-            report.cover(event["lines"], event["id"] if failed else None)
+            report.cover(event["lines"], event.get("id"))
     if running is not None:
         report.add(running, "error", report.relative(running.partition("::")[0]))
     report.whole &= ended and finished == expected

@@ -85,7 +85,7 @@ class Probe(Reporter):
         self.emit("collected", count=len(session.items), lines=self.tracer.take())
 
     def pytest_runtest_logstart(self, nodeid):
-        self.emit("start", id=nodeid)
+        self.start(nodeid)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item, call):
@@ -108,7 +108,7 @@ class Probe(Reporter):
         self.result(test, outcome, os.path.join(self.root, test.partition("::")[0]), assertion)
 
     def pytest_runtest_logfinish(self, nodeid):
-        self.emit("finish", id=nodeid, lines=self.tracer.take())
+        self.finish(nodeid)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def traced(self):

@@ -13,6 +13,7 @@ import sys
 import threading
 import warnings
 from contextlib import contextmanager
+from time import perf_counter  # bound early, since tests mock the clock
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 WORKSPACE = os.environ.get("PRC_WORKSPACE") or os.getcwd()
@@ -20,11 +21,9 @@ UNRESERVED_TOOL = 4  # of sys.monitoring, which keeps others for debuggers, cove
 
 
 class Lines:
-    """Collects the lines of the watched files. A line is measured only until a passing test has run it."""
+    """Collects the lines of the watched files. Each is measured only until the current test has run it."""
 
-    def __init__(self, watch, each_test):
-        self.each_test = each_test  # measure every test afresh
-        self.spoiled = False  # the running test has not passed, so its lines do not count
+    def __init__(self, watch):
         self.lines = {path: set() for path in watch}  # those that ran since the last `take`
         self.by_name = {os.path.join(WORKSPACE, path): lines for path, lines in self.lines.items()}
         self.ends = tuple({os.path.basename(path) for path in watch})
@@ -43,8 +42,7 @@ class Lines:
         taken = {path: sorted(lines.copy()) for path, lines in self.lines.items() if lines}
         for path in taken:
             self.lines[path].clear()
-        if self.each_test or self.spoiled:
-            self.spoiled = False
+        if taken:
             self.start_over()
         return taken
 
@@ -59,8 +57,8 @@ class Lines:
 class Monitor(Lines):
     """From Python 3.12, where a line that has been seen costs nothing."""
 
-    def __init__(self, watch, each_test, tool):
-        super().__init__(watch, each_test)
+    def __init__(self, watch, tool):
+        super().__init__(watch)
         events, self.tool = sys.monitoring.events, tool
         sys.monitoring.use_tool_id(tool, "prc")
         sys.monitoring.register_callback(tool, events.PY_START, self.started)
@@ -83,10 +81,11 @@ class Monitor(Lines):
 class Tracer(Lines):
     """Before Python 3.12, where every call costs. The runner switches it on only for project code."""
 
-    def __init__(self, watch, each_test):
-        super().__init__(watch, each_test)
+    def __init__(self, watch):
+        super().__init__(watch)
         self.functions = {}  # id of code -> (code, its lines); holding the code keeps its id its own
         self.tracers = tracers = {}  # id of code -> its trace function, or None if no line of it is wanted
+        self.traced = []  # the ids of the watched code that the current test has called
 
         def call(frame, event, arg):
             try:
@@ -117,10 +116,12 @@ class Tracer(Lines):
             return line
 
         self.tracers[key] = line
+        self.traced.append(key)
         return line
 
     def start_over(self):
-        self.tracers.clear()
+        while self.traced:
+            self.tracers.pop(self.traced.pop(), None)
 
     @contextmanager
     def switched(self, on):
@@ -132,12 +133,12 @@ class Tracer(Lines):
             sys.settrace(before)
 
 
-def measurer(watch, each_test):
+def measurer(watch):
     if not watch:
-        return Lines(watch, each_test)
+        return Lines(watch)
     if hasattr(sys, "monitoring") and sys.monitoring.get_tool(UNRESERVED_TOOL) is None:
-        return Monitor(watch, each_test, UNRESERVED_TOOL)
-    return Tracer(watch, each_test)
+        return Monitor(watch, UNRESERVED_TOOL)
+    return Tracer(watch)
 
 
 def lines_with_code(code):
@@ -171,7 +172,7 @@ class Reporter:
     """Writes events as they happen, so that a run that dies still tells where."""
 
     def __init__(self, plan):
-        self.plan, self.tracer = plan, measurer(plan["watch"], each_test=bool(plan["only"]))
+        self.plan, self.tracer = plan, measurer(plan["watch"])
         self.out = open(os.path.join(plan["out"], f"pytest-{os.getpid()}.jsonl"), "a")  # noqa: SIM115
         self.dumps = json.JSONEncoder().encode
 
@@ -179,8 +180,14 @@ class Reporter:
         self.out.write(self.dumps({"event": event, **fields}) + "\n")
         self.out.flush()
 
+    def start(self, test):
+        self.began = perf_counter()
+        self.emit("start", id=test)
+
+    def finish(self, test):
+        self.emit("finish", id=test, seconds=perf_counter() - self.began, lines=self.tracer.take())
+
     def result(self, test, outcome, file, assertion):
-        self.tracer.spoiled |= outcome != "passed"
         self.emit("result", id=test, outcome=outcome, file=file, assertion=assertion)
 
     def end(self, status):

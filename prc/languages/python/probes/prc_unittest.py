@@ -35,10 +35,10 @@ class Result(unittest.TestResult):
             self.reporter.tracer.take()
 
     def startTest(self, test):
-        self.reporter.emit("start", id=self.name(test))
+        self.reporter.start(self.name(test))
 
     def stopTest(self, test):
-        self.reporter.emit("finish", id=self.name(test), lines=self.reporter.tracer.take())
+        self.reporter.finish(self.name(test))
         self.testsRun += 1
 
     def addSuccess(self, test):
