@@ -6,15 +6,14 @@ import signal
 import sys
 from collections.abc import Iterator
 
-from prc.deliver.pending import recover
-from prc.text import printable
+from prc.records.state import journals, state_folder
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextlib.contextmanager
 def running() -> Iterator[None]:
-    """Treat a signal to stop as Ctrl-C, and first settle any delivery that was cut short."""
+    """Treat a signal to stop as Ctrl-C, and first recover any interrupted delivery."""
     previous = {number: signal.getsignal(number) for number in _SIGNALS}
     for number, handler in previous.items():
         if handler != signal.SIG_IGN:  # as under nohup
@@ -22,8 +21,10 @@ def running() -> Iterator[None]:
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)  # a run makes many objects that live on, and few cycles
     try:
-        for message in recover():
-            print(printable(message), file=sys.stderr)
+        if journals(state := state_folder()):
+            from prc.deliver.transaction import recover
+
+            sys.stderr.writelines(f"{message}\n" for message in recover(state))
         yield
     finally:
         gc.set_threshold(*thresholds)

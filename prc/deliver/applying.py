@@ -37,22 +37,24 @@ class Route:
     draft_pr: bool
 
 
-def to_work_tree(checked: Checked, root: Path, confirm: Confirm | None) -> Delivery:
+def to_work_tree(state: Path, checked: Checked, root: Path, confirm: Confirm | None) -> Delivery:
     """Write the run's files, and nothing else."""
     run, steps = checked.run, list(map(_step, checked.run.changes))
-    with transaction.exclusive(root):
+    with transaction.exclusive(state, root):
         _refuse_changed(root, steps)
         notes = _printable(_notes(checked, root))
     _ask(confirm, run, f"Change {plural(len(steps), 'file')} in {root}?", notes)
-    with transaction.exclusive(root):
+    with transaction.exclusive(state, root):
         _refuse_changed(root, steps)
-        return _write(run, evolve(history.new_entry("apply", run.run_id, root, steps), notes=notes))
+        return _write(
+            state, run, evolve(history.new_entry(state, "apply", run.run_id, root, steps), notes=notes)
+        )
 
 
-def to_branch(checked: Checked, root: Path, route: Route, confirm: Confirm | None) -> Delivery:
+def to_branch(state: Path, checked: Checked, root: Path, route: Route, confirm: Confirm | None) -> Delivery:
     """Make a branch, and merge or publish it if that is asked."""
     run, steps = checked.run, list(map(_step, checked.run.changes))
-    with transaction.exclusive(root):
+    with transaction.exclusive(state, root):
         branch = Branch(run, root, route.branch)
         if route.remote:
             publish.refuse_unfit(branch.git, route.remote, branch.name, route.draft_pr)
@@ -61,12 +63,12 @@ def to_branch(checked: Checked, root: Path, route: Route, confirm: Confirm | Non
             _refuse_changed(root, steps)
         notes = _printable(_notes(checked, root), _branch_notes(run, branch, route))
     _ask(confirm, run, _prompt(root, branch, route, into), notes)
-    with transaction.exclusive(root):
+    with transaction.exclusive(state, root):
         commits = tuple(branch.create(route.commit_per))
-        entry = history.new_entry("merge" if into else "branch", run.run_id, root, steps)
+        entry = history.new_entry(state, "merge" if into else "branch", run.run_id, root, steps)
         entry = evolve(entry, branch=branch.name, commits=commits, notes=notes)
         if into:
-            entry = _write(run, evolve(entry, move=branch.merge_commit(commits[-1], into)))
+            entry = _write(state, run, evolve(entry, move=branch.merge_commit(commits[-1], into)))
         else:
             entry = _log_branch(run, entry, branch)
     return _publish(run, entry, branch, route)
@@ -125,13 +127,13 @@ def _printable(*groups: Iterator[str]) -> tuple[str, ...]:
 
 
 def _prompt(root: Path, branch: Branch, route: Route, into: str | None) -> str:
-    deeds = {
+    actions = {
         f"Commit {plural(len(branch.paths), 'file')} to the new branch {branch.name} in {root}": True,
         f"merge it into {(into or '').removeprefix('refs/heads/')}": into,
         f"push it to {route.remote}": route.remote,
         "open a draft pull request": route.draft_pr,
     }
-    return ", then ".join(deed for deed, due in deeds.items() if due) + "?"
+    return ", then ".join(action for action, due in actions.items() if due) + "?"
 
 
 def _ask(confirm: Confirm | None, run: Run, prompt: str, notes: tuple[str, ...]) -> None:
@@ -145,12 +147,12 @@ def _ask(confirm: Confirm | None, run: Run, prompt: str, notes: tuple[str, ...])
         raise PolicyError("the answer was no, so nothing was changed")
 
 
-def _write(run: Run, entry: Delivery) -> Delivery:
+def _write(state: Path, run: Run, entry: Delivery) -> Delivery:
     above = {parent for step in entry.steps for parent in parents_of(step.path)}
     entry = evolve(
         entry, folders=tuple(sorted(p for p in above if not os.path.lexists(Path(entry.target, p))))
     )
-    transaction.run_and_record(entry, functools.partial(store.file_bytes, run))
+    transaction.run_and_record(state, entry, functools.partial(store.file_bytes, run))
     return entry
 
 

@@ -7,33 +7,28 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from prc import inputs, scratch
-from prc.deliver import pending
 from prc.errors import UnavailableError, VerificationError
 from prc.model.change import sha256
 from prc.model.delivery import Action, Delivery, Step
 from prc.records import store
 from prc.records.clock import now
 from prc.records.codec import from_data
-from prc.records.state import make_private
+from prc.records.state import make_private, pending_folder
 
 
-def folders(project: Path | None) -> list[Path]:
+def folders(state: Path, project: Path | None) -> list[Path]:
     """A folder for each run that was delivered to this project, or to any."""
-    return sorted(_home(project).glob("*") if project else (store.state_folder() / "deliveries").glob("*/*"))
+    return sorted(folder_of(state, project, "").glob("*") if project else state.glob("deliveries/*/*"))
 
 
-def folder_of(project: Path, run_id: str) -> Path:
+def folder_of(state: Path, project: Path, run_id: str) -> Path:
     """The log and backups of one run in one project."""
-    return _home(project) / run_id
+    return state / "deliveries" / store.name_of_project(project) / run_id
 
 
-def _home(project: Path) -> Path:
-    return store.state_folder() / "deliveries" / store.name_of_project(project)
-
-
-def new_entry(action: Action, run_id: str, project: Path, steps: Sequence[Step]) -> Delivery:
+def new_entry(state: Path, action: Action, run_id: str, project: Path, steps: Sequence[Step]) -> Delivery:
     """The next entry of a log, which is not yet written."""
-    log = folder_of(project, run_id) / f"{time.time_ns()}-{action}.json"
+    log = folder_of(state, project, run_id) / f"{time.time_ns()}-{action}.json"
     return Delivery(
         action=action, run_id=run_id, target=str(project), at=now(), log=str(log), steps=tuple(steps)
     )
@@ -53,7 +48,7 @@ def entries(folder: Path) -> list[Delivery]:
     return [read_entry(file) for file in sorted(folder.glob("*.json"))]
 
 
-def standing(folder: Path) -> list[Delivery]:
+def in_effect(folder: Path) -> list[Delivery]:
     """The deliveries of a run that no restore has wholly undone, oldest first."""
     found: list[Delivery] = []
     for entry in entries(folder):
@@ -107,21 +102,21 @@ def flush(folder: Path) -> None:
 
 
 @contextlib.contextmanager
-def locked() -> Iterator[None]:
+def locked(state: Path) -> Iterator[None]:
     """One of this user's deliveries at a time, since one project may lie inside another."""
-    with disk_errors():
-        make_private(pending.folder())
-        with scratch.locked(pending.folder()):
+    with disk_errors(state):
+        make_private(pending_folder(state))
+        with scratch.locked(pending_folder(state)):
             yield
 
 
 @contextlib.contextmanager
-def disk_errors() -> Iterator[None]:
+def disk_errors(state: Path) -> Iterator[None]:
     """Turn what a disk refuses into an error with the way out."""
     try:
         yield
     except OSError as error:
         raise UnavailableError(
-            f"cannot use {error.filename or store.state_folder()}: {error.strerror}. "
+            f"cannot use {error.filename or state}: {error.strerror}. "
             "Free space or grant access there, and run this again"
         ) from error

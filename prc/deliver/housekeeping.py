@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from prc import scratch
-from prc.deliver import history, pending
+from prc.deliver import history
 from prc.errors import InputError, PrcError
 from prc.model.delivery import Cleaned, KeyPair, Listed
 from prc.records import store
+from prc.records.state import journals
 from prc.report import summary
 
 _ATTEMPT = re.compile(r"attempt-\d{3,}(-provider(-\d{3,}-[\w-]+)?)?")
@@ -19,19 +20,21 @@ _PARTS = (store.FILES, store.LOGS, store.DIFFS, store.CANDIDATE_RECORD, store.RE
 _GRACE_SECONDS = 2  # a new run's folder is unlocked for an instant
 
 
-def project_at(folder: Path) -> Path:
+def project_at(state: Path, folder: Path) -> Path:
     """The nearest folder, from this one up, that has runs or backups."""
-    return next((p for p in (folder, *folder.parents) if store.entries(p) or history.folders(p)), folder)
+    return next(
+        (p for p in (folder, *folder.parents) if store.entries(state, p) or history.folders(state, p)), folder
+    )
 
 
-def describe(entry: Path) -> Listed:
+def describe(state: Path, entry: Path) -> Listed:
     """One stored run."""
     folder = entry.resolve()
     try:
         run = store.load(folder)
     except PrcError:
         return Listed(run_id=store.id_at(folder), folder=str(folder), terminal_state="unreadable")
-    log = history.entries(history.folder_of(Path(run.target), run.run_id))
+    log = history.entries(history.folder_of(state, Path(run.target), run.run_id))
     return Listed(
         run_id=run.run_id,
         folder=str(folder),
@@ -44,26 +47,28 @@ def describe(entry: Path) -> Listed:
     )
 
 
-def clean(project: Path | None, only: Path | None, keep: int, *, backups: bool) -> Cleaned:
+def clean(state: Path, project: Path | None, only: Path | None, keep: int, *, backups: bool) -> Cleaned:
     """Remove the runs of a project or of all, or `only` the one in that folder."""
     run_id = store.id_at(only) if only else None
-    entries = [entry for entry in store.entries(project) if only in (None, entry.resolve())]
+    entries = [entry for entry in store.entries(state, project) if only in (None, entry.resolve())]
     if only and not entries:
         raise InputError(f"{only} is not in this user's list of runs, so it is not prc's to remove")
-    finished = summary.grouped(store.listed(project), lambda entry: entry.parent)
+    finished = summary.grouped(store.listed(state, project), lambda entry: entry.parent)
     spared = {entry.resolve() for runs in finished.values() for entry in runs[::-1][:keep]}
-    with history.locked():
-        fates = [_remove_run(entry) for entry in entries if entry.resolve() not in spared]
-        logs = [folder for folder in history.folders(project) if run_id in (None, folder.name)]
+    with history.locked(state):
+        results = [_remove_run(state, entry) for entry in entries if entry.resolve() not in spared]
+        logs = [folder for folder in history.folders(state, project) if run_id in (None, folder.name)]
         spared_ids = set(map(store.id_at, spared))
-        fates += [_remove_backups(folder, backups) for folder in logs if folder.name not in spared_ids]
+        results += [
+            _remove_backups(state, folder, backups) for folder in logs if folder.name not in spared_ids
+        ]
     return Cleaned(
-        removed=tuple(p for fate in fates for p in fate.removed),
-        left=tuple(s for fate in fates for s in fate.left),
+        removed=tuple(p for result in results for p in result.removed),
+        left=tuple(s for result in results for s in result.left),
     )
 
 
-def _remove_run(entry: Path) -> Cleaned:
+def _remove_run(state: Path, entry: Path) -> Cleaned:
     folder = entry.resolve()
     if not folder.is_dir():
         entry.unlink()
@@ -71,17 +76,17 @@ def _remove_run(entry: Path) -> Cleaned:
     starting = not store.is_finished(folder) and time.time() - entry.lstat().st_mtime < _GRACE_SECONDS
     with contextlib.suppress(BlockingIOError), scratch.locked(folder, wait=False):
         if not starting:
-            return _empty(entry, folder)
+            return _empty(state, entry, folder)
     return Cleaned(left=(f"{folder} belongs to a run in progress.",))
 
 
-def _empty(entry: Path, folder: Path) -> Cleaned:
+def _empty(state: Path, entry: Path, folder: Path) -> Cleaned:
     """A folder that the operator named may have been put to other uses since."""
     named = entry.is_symlink()
     run = None
     with contextlib.suppress(PrcError):
         run = store.load(folder)
-    if named and run and store.runs_folder(Path(run.target)) != entry.parent:
+    if named and run and store.runs_folder(state, Path(run.target)) != entry.parent:
         entry.unlink()
         return Cleaned(left=(f"{folder} now holds a run of another project.",))
     for part in _parts(folder, surely_a_run=not named or run is not None):
@@ -106,11 +111,11 @@ def _parts(folder: Path, *, surely_a_run: bool) -> Iterator[Path]:
         yield from (folder / name for name in (f"{store.RECORD}.partial", *_PARTS))
 
 
-def _remove_backups(folder: Path, even_if_needed: bool) -> Cleaned:
+def _remove_backups(state: Path, folder: Path, even_if_needed: bool) -> Cleaned:
     name = summary.short(folder.name)
-    if any(journal.stem == folder.parent.name for journal in pending.journals()):
+    if any(journal.stem == folder.parent.name for journal in journals(state)):
         return Cleaned(left=(f"The backups of run {name} may undo an interrupted delivery.",))
-    if not even_if_needed and history.standing(folder):
+    if not even_if_needed and history.in_effect(folder):
         return Cleaned(left=(f"`prc restore {name}` needs its backups. --backups removes them too.",))
     scratch.remove(folder)
     return Cleaned(removed=(str(folder),))

@@ -27,37 +27,34 @@ def given_folder(target: PathLike | None) -> Path:
     return folder
 
 
-def destination(run: Run, target: PathLike | None) -> Path:
+def destination(state: Path, run: Run, target: PathLike | None) -> Path:
     """The folder named, or else the project around the current folder, or else that of the user's own run."""
     here = given_folder(target)
     if target is not None:
         return here
-    in_repository, own = up_to_the_top(here), own_project(run)
+    in_repository, own = up_to_the_top(here), own_project(state, run)
     if own and own in (in_repository or [here, *here.parents]):
         return own
     return next((folder for folder in in_repository or [here] if _matches(folder, run)), own or here)
 
 
-def own_project(run: Run) -> Path | None:
+def own_project(state: Path, run: Run) -> Path | None:
     """The record's target, if this user's state folder lists the run under that very project."""
-    listed = any(entry.resolve() == run.folder.resolve() for entry in store.listed(Path(run.target)))
+    listed = any(entry.resolve() == run.folder.resolve() for entry in store.listed(state, Path(run.target)))
     return given_folder(run.target) if listed else None
 
 
 def _matches(folder: Path, run: Run) -> bool:
     modified = [change for change in run.changes if change.before_sha256]
     with contextlib.suppress(OSError, PolicyError):
-        states = ((Project(folder).state(change.path), change) for change in modified)
-        return bool(modified) and all(
-            state and state.sha256 == change.before_sha256 for state, change in states
-        )
+        found = ((Project(folder).state(change.path), change) for change in modified)
+        return bool(modified) and all(now and now.sha256 == change.before_sha256 for now, change in found)
     return False
 
 
-def refuse_forbidden(changes: Sequence[FileChange], root: Path, config: PathLike | None) -> None:
+def refuse_forbidden(state: Path, changes: Sequence[FileChange], root: Path, config: PathLike | None) -> None:
     """Hold the changes to the built-in guards, the project's own config and the one that was named."""
     guards = _guards(root, config)
-    state = store.state_folder()
     protected = [
         change.path
         for change in changes

@@ -25,11 +25,11 @@ from prc.text import listing, plural, printable
 _NOT_COMMITTED = "The run's commits stay in the history, and the restored files are not committed."
 
 
-def delivered(run: store.RunReference, target: PathLike | None) -> Delivery:
+def delivered(state: Path, run: store.RunReference, target: PathLike | None) -> Delivery:
     """The latest delivery, of that run or of any, that can be taken back."""
-    here, start = given_folder(target), _start_of_id(run)
+    here, start = given_folder(target), _start_of_id(state, run)
     for place in _places(here, run, target):
-        folders = [folder for folder in history.folders(place) if folder.name.startswith(start)]
+        folders = [folder for folder in history.folders(state, place) if folder.name.startswith(start)]
         found = [entry for entry in map(_undoable, folders) if entry]
         if run is not None and len(found) > 1:
             raise InputError(
@@ -48,18 +48,18 @@ def _places(here: Path, run: store.RunReference, target: PathLike | None) -> lis
     return [here, *here.parents, None] if target is None else [here]
 
 
-def _start_of_id(run: store.RunReference) -> str:
+def _start_of_id(state: Path, run: store.RunReference) -> str:
     """An ID needs no run, whose folder may be gone."""
     if run is None:
         return ""
     if isinstance(run, str) and store.looks_like_id(run) and not os.path.exists(run):
         return run.lower()
-    return run.run_id if isinstance(run, Run) else store.load(store.locate(run, Path())).run_id
+    return run.run_id if isinstance(run, Run) else store.load(store.locate(state, run, Path())).run_id
 
 
 def _undoable(folder: Path) -> Delivery | None:
     """What was written to the work tree comes before a branch, which counts once HEAD holds it."""
-    for entry in sorted(history.standing(folder), key=lambda e: (e.action != "branch", e.log), reverse=True):
+    for entry in sorted(history.in_effect(folder), key=lambda e: (e.action != "branch", e.log), reverse=True):
         root = Path(entry.target)
         if root.is_dir() and (entry.action == "apply" or Repository(root).holds(entry.commits[-1])):
             return entry
@@ -67,6 +67,7 @@ def _undoable(folder: Path) -> Delivery | None:
 
 
 def take_back(
+    state: Path,
     done: Delivery,
     confirm: Confirm | None,
     *,
@@ -82,7 +83,7 @@ def take_back(
             "leave out --revert"
         )
     overwrite, keep = _named(done, overwrite), _named(done, keep)
-    steps, edited = _ways_back(done, keep)
+    steps, edited = _undo_steps(state, done, keep)
     kept = keep | _refused(done, [step for step in edited if step.path not in overwrite], confirm)
     steps = [step for step in steps if step.path not in kept]
     if confirm and steps:
@@ -90,24 +91,24 @@ def take_back(
         if done.commits and not revert:
             prompt = f"Run {short(done.run_id)} was merged. Make a revert commit too?"
             revert = confirm(Question(kind="revert", prompt=prompt))
-    with transaction.exclusive(root):
+    with transaction.exclusive(state, root):
         entry = evolve(
-            history.new_entry("restore", done.run_id, root, steps),
+            history.new_entry(state, "restore", done.run_id, root, steps),
             folders=done.folders,
             kept=tuple(sorted(kept)),
             overwritten=tuple(step.path for step in edited if step.path not in kept),
             move=_revert_commit(done, steps) if revert else None,
             notes=(_NOT_COMMITTED,) if done.commits and not revert else (),
         )
-        transaction.run_and_record(entry, functools.partial(history.backed_up, done))
+        transaction.run_and_record(state, entry, functools.partial(history.backed_up, done))
     return entry
 
 
-def _ways_back(done: Delivery, keep: Collection[str]) -> tuple[list[Step], list[Step]]:
+def _undo_steps(state: Path, done: Delivery, keep: Collection[str]) -> tuple[list[Step], list[Step]]:
     """The steps that would restore the other files, and those among them that overwrite a later edit."""
     project = Project(Path(done.target))
-    with transaction.exclusive(project.root):
-        planned = [_plan(step, project.state(step.path)) for step in done.steps if step.path not in keep]
+    with transaction.exclusive(state, project.root):
+        planned = [_undo_step(step, project.state(step.path)) for step in done.steps if step.path not in keep]
     planned = [(step, edited) for step, edited in planned if step.old != step.new]
     return [step for step, _ in planned], [step for step, edited in planned if edited]
 
@@ -137,8 +138,8 @@ def _named(done: Delivery, paths: Collection[str]) -> set[str]:
     return set(named)
 
 
-def _plan(step: Step, now: FileState | None) -> tuple[Step, bool]:
-    """The way back for one file, and whether it would overwrite a later edit.
+def _undo_step(step: Step, now: FileState | None) -> tuple[Step, bool]:
+    """The step that restores one file, and whether it would overwrite a later edit.
 
     Only what the delivery changed goes back: a later chmod survives a fix of bytes, and the reverse.
     """
@@ -180,8 +181,8 @@ def _diff(done: Delivery, steps: Sequence[Step]) -> bytes:
     for step in steps:
         old, new = step.old, step.new
         if new is None or (old and old.mode != new.mode):
-            deed = f"chmod {new.mode:04o}" if new else "remove"
-            pieces.append(f"# {deed} {printable(step.path)}\n".encode())
+            action = f"chmod {new.mode:04o}" if new else "remove"
+            pieces.append(f"# {action} {printable(step.path)}\n".encode())
         if not step.keeps_bytes:
             now = Project(Path(done.target)).read(step.path) if old else None
             pieces.append(diffs.between(step.path, now, history.backed_up(done, new.sha256) if new else b""))

@@ -13,30 +13,30 @@ from pathlib import Path
 from typing import BinaryIO
 
 from prc import scratch
-from prc.deliver import history, pending
+from prc.deliver import history
 from prc.deliver.files import Project
 from prc.deliver.repository import Repository
 from prc.errors import PolicyError, PrcError, UnavailableError
 from prc.model.delivery import Delivery, FileState, Step
 from prc.records import store
 from prc.records.codec import to_json
-from prc.records.state import make_private
+from prc.records.state import journals, make_private, pending_folder
 from prc.report.summary import short
 from prc.text import listing, printable
 
 
 @contextlib.contextmanager
-def exclusive(root: Path) -> Iterator[None]:
-    """Keep every other prc out of a project, and first settle what an earlier one left there."""
-    with history.locked(), scratch.locked(root):
-        if _journal(root).exists():
-            _settle(_journal(root))
+def exclusive(state: Path, root: Path) -> Iterator[None]:
+    """Keep every other prc out of a project, and first recover what an earlier one left there."""
+    with history.locked(state), scratch.locked(root):
+        if _journal(state, root).exists():
+            _recover(_journal(state, root))
         yield
 
 
-def run_and_record(entry: Delivery, content: Callable[[str], bytes]) -> None:
+def run_and_record(state: Path, entry: Delivery, content: Callable[[str], bytes]) -> None:
     """Take the entry's steps, inside `exclusive`. `content` gives the new bytes that have a digest."""
-    project, journal = Project(Path(entry.target)), _journal(Path(entry.target))
+    project, journal = Project(Path(entry.target)), _journal(state, Path(entry.target))
     _expect_old(project, entry.steps)
     _back_up(project, entry)
     try:
@@ -48,27 +48,32 @@ def run_and_record(entry: Delivery, content: Callable[[str], bytes]) -> None:
         _close(journal, entry)
     except BaseException:
         if journal.exists():
-            _settle(journal)
+            _recover(journal)
         raise
 
 
-def settle_all() -> list[str]:
-    """Settle every journal. One that cannot be settled stays, and so does not stop work elsewhere."""
+def recover(state: Path) -> list[str]:
+    """Finish or undo each interrupted delivery, and say what was done. One in progress is waited for.
+
+    A journal that cannot be recovered stays, and does not stop work on other projects.
+    """
+    if not journals(state):
+        return []
     said = []
-    with history.locked():
-        for journal in pending.journals():
+    with history.locked(state):
+        for journal in journals(state):
             try:
-                with history.disk_errors(), scratch.locked(Path(history.read_entry(journal).target)):
-                    said.append(_settle(journal))
+                with history.disk_errors(state), scratch.locked(Path(history.read_entry(journal).target)):
+                    said.append(_recover(journal))
             except PrcError as error:
                 said.append(
-                    f"An interrupted delivery is not settled yet: {error}. To give it up, delete {journal}"
+                    f"An interrupted delivery is not recovered yet: {error}. To give it up, delete {journal}"
                 )
     return [printable(sentence) for sentence in said]
 
 
-def _journal(root: Path) -> Path:
-    return pending.folder() / f"{store.name_of_project(root)}.json"
+def _journal(state: Path, root: Path) -> Path:
+    return pending_folder(state) / f"{store.name_of_project(root)}.json"
 
 
 def _paths(entry: Delivery) -> list[str]:
@@ -136,7 +141,7 @@ def _close(journal: Path, entry: Delivery) -> None:
     history.flush(Path(entry.log).parent)
 
 
-def _settle(journal: Path) -> str:
+def _recover(journal: Path) -> str:
     entry = history.read_entry(journal)
     project = Project(Path(entry.target))
     what = f"the interrupted {entry.action} of run {short(entry.run_id)} in {entry.target}"
@@ -147,7 +152,7 @@ def _settle(journal: Path) -> str:
         edited = _undo(project, entry)
     except OSError as error:
         raise UnavailableError(
-            f"cannot undo {what}: {error.filename}: {error.strerror}. Mend that, and run any prc command"
+            f"cannot undo {what}: {error.filename}: {error.strerror}. Fix that, and run any prc command"
         ) from error
     journal.unlink()
     return f"Undid {what}." + (f" Left as edited since: {listing(edited)}." if edited else "")

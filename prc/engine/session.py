@@ -20,6 +20,7 @@ from prc.model.tree import Tree
 from prc.policy.rules import Limits
 from prc.records.folder import RunFolder, checked_destination
 from prc.records.linkage import usage_of
+from prc.records.state import state_folder
 from prc.tree.workbench import Workbench
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class Session(Survey):
                 f"remediation.enabled is false in {self.policy.config.path}; `prc scan` still works"
             )
         self.ledger = Ledger()
-        self.folder = self.enter_context(RunFolder(self.target, options.candidate_root))
+        self.folder = self.enter_context(RunFolder(state_folder(), self.target, options.candidate_root))
         chosen = getattr(options, "candidate_dir", None)
         self._destination = chosen and checked_destination(chosen, self.target, "--candidate-dir")
         self.built: Path | None = None  # the latest candidate, which the ledger may not hold yet

@@ -14,8 +14,8 @@ from prc.model.options import PathLike, ScanOptions
 from prc.model.sandbox import Sandbox
 from prc.model.tree import Tree
 from prc.policy.rules import Limits, load_policy
-from prc.records import store
 from prc.records.clock import now
+from prc.records.state import state_folder
 from prc.tree import snapshot
 from prc.tree.readers import Readers
 
@@ -70,9 +70,7 @@ class Survey(contextlib.ExitStack):
 
         key = getattr(self.options, "sign_key", None)
         try:
-            return open_sandbox(
-                self.options, self.original, [store.state_folder(), *([Path(key)] if key else [])]
-            )
+            return open_sandbox(self.options, self.original, [state_folder(), *([Path(key)] if key else [])])
         except UnavailableError as error:
             raise PolicyError(str(error)) from error  # project code never falls back to the host
 

@@ -38,12 +38,12 @@ class RunFolder(contextlib.ExitStack):
     It is locked from its creation to the end of the run, which tells other commands to leave it alone.
     """
 
-    def __init__(self, target: Path, root: str | os.PathLike[str] | None) -> None:
+    def __init__(self, state: Path, target: Path, root: str | os.PathLike[str] | None) -> None:
         super().__init__()
-        self._target, self._entry = target, store.new_entry(target)
+        self._state, self._target, self._entry = state, target, store.new_entry(state, target)
         if _inside(self._entry, target):
             raise InputError(
-                f"prc keeps its runs in {store.state_folder()}, which lies inside {target}. "
+                f"prc keeps its runs in {state}, which lies inside {target}. "
                 "Run it on a project's folder, or set PRC_STATE_DIR to a folder outside"
             )
         self.root = self._entry if root is None else checked_destination(root, target, "--candidate-root")
@@ -62,7 +62,7 @@ class RunFolder(contextlib.ExitStack):
     def save(self, files: Mapping[str, bytes]) -> Path:
         """Write the files in order, privately, and return the folder. The record appears whole, or not."""
         folder = self._make(self._entry)
-        with _writing():
+        with _writing(folder):
             for parent in {name.rpartition("/")[0] for name in files}:
                 make_private(folder / parent)
             for name, data in files.items():
@@ -81,7 +81,7 @@ class RunFolder(contextlib.ExitStack):
                 self._entry.unlink(missing_ok=True)
 
     def _make(self, folder: Path) -> Path:
-        with self._making, _writing():  # provider calls ask from several threads
+        with self._making, _writing(folder):  # provider calls ask from several threads
             if self._made is None:
                 make_private(self._entry.parent)
                 self._clear_after_killed_runs()
@@ -100,7 +100,7 @@ class RunFolder(contextlib.ExitStack):
     def _clear_after_killed_runs(self) -> None:
         """A folder that the operator named is a link here, and is left to `prc clean`."""
         scratch.sweep()
-        scratch.clear_abandoned(store.entries(self._target), keep=store.is_finished)
+        scratch.clear_abandoned(store.entries(self._state, self._target), keep=store.is_finished)
 
 
 def taken(path: Path) -> InputError:
@@ -113,11 +113,11 @@ def _private(path: str, flags: int) -> int:
 
 
 @contextlib.contextmanager
-def _writing() -> Iterator[None]:
+def _writing(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise UnavailableError(
-            f"cannot write the run's folder ({error.filename or store.state_folder()}): {error.strerror}. "
+            f"cannot write the run's folder ({error.filename or folder}): {error.strerror}. "
             "Free space there, or set PRC_STATE_DIR to another folder"
         ) from error

@@ -4,13 +4,23 @@ import os
 from pathlib import Path
 
 
-def state_folder() -> Path:
-    """`PRC_STATE_DIR`, or else the user's state folder."""
-    if chosen := os.environ.get("PRC_STATE_DIR"):
+def state_folder(state_dir: str | os.PathLike[str] | None = None) -> Path:
+    """The folder given, or `PRC_STATE_DIR`, or the user's. Only entry points ask, and they pass it down."""
+    if chosen := state_dir or os.environ.get("PRC_STATE_DIR"):
         return Path(chosen).resolve()
     import platformdirs
 
     return platformdirs.user_state_path("prc").resolve()
+
+
+def pending_folder(state: Path) -> Path:
+    """Where the journal of a project lies while its files are being changed."""
+    return state / "pending"
+
+
+def journals(state: Path) -> list[Path]:
+    """The journals of all projects: deliveries that are in progress, or were interrupted."""
+    return sorted(pending_folder(state).glob("*.json"))
 
 
 def make_private(folder: Path) -> None:

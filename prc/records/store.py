@@ -18,7 +18,6 @@ from prc.model.change import sha256
 from prc.model.run import Candidate, Fix, Run
 from prc.paths import is_normal
 from prc.records.codec import from_data
-from prc.records.state import state_folder as state_folder
 
 RECORD = "record.json"
 CANDIDATE_RECORD = "candidate.json"
@@ -39,30 +38,30 @@ def name_of_project(project: Path) -> str:
     return f"{readable}-{sha256(bytes(project))[:10]}"
 
 
-def runs_folder(project: Path) -> Path:
+def runs_folder(state: Path, project: Path) -> Path:
     """The folder that lists a project's runs, each as a folder or as a link to one."""
-    return state_folder() / "runs" / name_of_project(project)
+    return state / "runs" / name_of_project(project)
 
 
-def new_entry(project: Path) -> Path:
+def new_entry(state: Path, project: Path) -> Path:
     """The path for a new run in that list. Names sort by time."""
     seconds, fraction = divmod(time.time_ns() // 1000, 10**6)
     stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime(seconds))
-    return runs_folder(project) / f"{stamp}.{fraction:06}-{os.urandom(2).hex()}"
+    return runs_folder(state, project) / f"{stamp}.{fraction:06}-{os.urandom(2).hex()}"
 
 
-def entries(project: Path | None = None) -> list[Path]:
+def entries(state: Path, project: Path | None = None) -> list[Path]:
     """All that `new_entry` named for a project, or for any: finished, in progress, or left by a kill."""
-    return sorted(entry for entry in _everything(project) if re.fullmatch(_ENTRY, entry.name))
+    return sorted(entry for entry in _everything(state, project) if re.fullmatch(_ENTRY, entry.name))
 
 
-def listed(project: Path | None = None) -> list[Path]:
+def listed(state: Path, project: Path | None = None) -> list[Path]:
     """The finished runs of a project, or of all, oldest first."""
-    return sorted(filter(is_finished, _everything(project)), key=lambda entry: entry.name)
+    return sorted(filter(is_finished, _everything(state, project)), key=lambda entry: entry.name)
 
 
-def _everything(project: Path | None) -> Iterator[Path]:
-    return runs_folder(project).glob("*") if project else (state_folder() / "runs").glob("*/*")
+def _everything(state: Path, project: Path | None) -> Iterator[Path]:
+    return runs_folder(state, project).glob("*") if project else (state / "runs").glob("*/*")
 
 
 def is_finished(folder: Path) -> bool:
@@ -75,7 +74,7 @@ def looks_like_id(word: str) -> bool:
     return bool(re.fullmatch(r"[0-9a-fA-F]{4,64}", word))
 
 
-def locate(reference: RunReference, project: Path) -> Path:
+def locate(state: Path, reference: RunReference, project: Path) -> Path:
     """The folder of a run, given the run, its ID or the start of that, its folder or a JSON record.
 
     With no reference it is the latest run of `project`, or of the nearest folder above it that has one.
@@ -85,7 +84,7 @@ def locate(reference: RunReference, project: Path) -> Path:
     if reference is None:
         project = project.resolve()
         for folder in (project, *project.parents):
-            if runs := listed(folder):
+            if runs := listed(state, folder):
                 return runs[-1].resolve()
         raise InputError(f"{project} has no run yet. Make one with `prc fix`, or name a run's ID or folder")
     path = Path(reference)
@@ -94,14 +93,14 @@ def locate(reference: RunReference, project: Path) -> Path:
     if path.name in (RECORD, CANDIDATE_RECORD) and is_finished(path.parent):
         return path.parent.resolve()
     if path.is_file():
-        return _folder_of_copy(path)
+        return _folder_of_copy(state, path)
     if not looks_like_id(str(reference)):
         raise InputError(f"{reference} is not a run's ID, folder or record. `prc runs` lists the runs")
-    return _folder_of_id(str(reference).lower())
+    return _folder_of_id(state, str(reference).lower())
 
 
-def _folder_of_id(start: str) -> Path:
-    found = [entry for entry in listed() if id_at(entry).startswith(start)]
+def _folder_of_id(state: Path, start: str) -> Path:
+    found = [entry for entry in listed(state) if id_at(entry).startswith(start)]
     if len(found) != 1:
         how = "more than one run has" if found else "no run has"
         raise InputError(f"{how} an ID that starts with {start}. `prc runs` lists the runs")
@@ -115,12 +114,12 @@ def id_at(folder: Path) -> str:
     return claim[1].decode() if claim else ""
 
 
-def _folder_of_copy(path: Path) -> Path:
+def _folder_of_copy(state: Path, path: Path) -> Path:
     """Find the run whose record `--format json` printed into this file."""
     data = _read_json(path)
     if isinstance(data, dict):
         name = CANDIDATE_RECORD if "candidate_id" in data else RECORD
-        for folder in (path.parent, Path(str(data.get("candidate_root"))), *reversed(listed())):
+        for folder in (path.parent, Path(str(data.get("candidate_root"))), *reversed(listed(state))):
             fits = (folder / name).is_file() and (name != RECORD or id_at(folder) == data.get("run_id"))
             if fits and _read_json(folder / name) == data:
                 return folder.resolve()

@@ -13,6 +13,7 @@ from prc.cli import proving
 from prc.cli.main import build_parser, main
 from prc.model import options
 from prc.records import store
+from prc.records.state import state_folder
 from tests.engine.support import project as with_tests
 from tests.support import REPOSITORY, command, need, run_prc, valid, write
 
@@ -42,7 +43,7 @@ def test_json_output_is_the_saved_record_and_nothing_else(project):
         "fix", "h", "-format=json", "-profile", "prc/hygiene", "--dry-run=false", cwd=project.parent
     )
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout == (store.locate(None, project) / "record.json").read_text()
+    assert done.stdout == (store.locate(state_folder(), None, project) / "record.json").read_text()
 
 
 @pytest.mark.parametrize(

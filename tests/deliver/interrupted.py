@@ -7,9 +7,9 @@ import signal
 import sys
 from pathlib import Path
 
-from prc.deliver import api, history, pending
+from prc.deliver import api, history
 from prc.errors import UnavailableError
-from prc.records import store
+from prc.records.state import journals, state_folder
 from tests.support import git, picture
 
 _WRITES = {
@@ -77,7 +77,7 @@ def _resetter(*folders):
 
 def kill_at_every_step(verb, run, project, stride):
     project, (function, options) = Path(project), VERBS[verb]
-    reset, before = _resetter(project, store.state_folder()), _look(project)
+    reset, before = _resetter(project, state_folder()), _look(project)
     function(run, project, **options)
     after, said = _look(project), set()
     for step in itertools.count(1, int(stride)):
@@ -87,12 +87,12 @@ def kill_at_every_step(verb, run, project, stride):
         now = picture(project)
         for path in {*before[0], *after[0]} - {"new", "new/deep"}:
             assert now.get(path) in (before[0].get(path), after[0].get(path)), (step, path)
-        if pending.journals() and now not in (before[0], after[0]) and step % 4 == 1:
+        if journals(state_folder()) and now not in (before[0], after[0]) and step % 4 == 1:
             killed_at(1 + step % 23, api.recover)
         said |= {sentence.split()[0] for sentence in api.recover()}
         assert _look(project) in (before, after), step
-        assert not pending.journals()
-        applied = any(map(history.standing, history.folders(project)))
+        assert not journals(state_folder())
+        applied = any(map(history.in_effect, history.folders(state_folder(), project)))
         assert applied == ((_look(project) == after) == (function is api.apply)), step
     print(step, *sorted(said))
 
@@ -111,6 +111,6 @@ def fill_the_disk(run, source, disk, project):
             except UnavailableError as error:
                 assert "No space left" in str(error)
             assert picture(project) == before
-            assert not pending.journals()
+            assert not journals(state_folder())
         print(pages)
     assert picture(project) == picture(Path(source))

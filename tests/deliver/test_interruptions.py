@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from prc.deliver import api, pending
+from prc.deliver import api
 from prc.deliver.files import Project
 from prc.errors import UnavailableError
+from prc.records.state import journals, state_folder
 from tests.deliver.runs import forged, python
 from tests.support import commit, need, picture, write
 
@@ -78,10 +79,10 @@ def test_an_edit_after_a_kill_is_kept_and_so_are_the_backups(run, project):
     assert picture(project) == before | {"a.py": (0o100644, b"mine")}
 
 
-def test_a_project_that_is_away_is_settled_when_it_is_back(run, project, tmp_path):
+def test_a_project_that_is_away_is_recovered_when_it_is_back(run, project, tmp_path):
     killed_after_one_file(run, project)
     project.rename(tmp_path / "away")
-    assert "not settled yet" in api.recover()[0]
+    assert "not recovered yet" in api.recover()[0]
     (tmp_path / "away").rename(project)
     api.apply(run, project)
     assert picture(project) == picture(Path(run.result_workspace))
@@ -103,7 +104,7 @@ def test_a_failure_half_way_is_undone_at_once(run, project, monkeypatch, error, 
     with pytest.raises(raised):
         api.apply(run, project)
     assert picture(project) == before
-    assert not pending.journals()
+    assert not journals(state_folder())
 
 
 @pytest.mark.parametrize("same_user", [True, False])
@@ -132,7 +133,7 @@ def test_of_two_applies_at_once_exactly_one_happens(template, project, tmp_path,
 
 
 def test_looking_for_interrupted_work_imports_next_to_nothing():
-    code = "import sys; from prc.deliver.pending import recover; print(recover(), *sys.modules)"
+    code = "import sys; from prc.records.state import *; print(journals(state_folder()), *sys.modules)"
     said, *modules = finished(python(code))
     assert said == "[]"
     assert not {"attrs", "json", "subprocess"} & set(modules)

@@ -35,7 +35,7 @@ def objections(run):
 def with_fixer(monkeypatch, change, name=NEWLINE):
     honest = repairs.REPAIRS[name]
     faulty = honest._replace(
-        change=lambda tree, contract: Change(change(tree, honest.change(tree, contract).edits))
+        change=lambda tree, contract: Change(change(tree, honest.change(tree, contract).operations))
     )
     monkeypatch.setitem(repairs.REPAIRS, name, faulty)
 
@@ -79,7 +79,7 @@ def test_a_faulty_change(project, monkeypatch, change, objection):
     ("change", "code"),
     [
         (lambda t, e: [evolve(e[0], mode=0o755)], "wrong_mode"),
-        (lambda t, e: [evolve(e[0], content=b"")], "wrong_bytes"),
+        (lambda t, e: [Edit(e[0].path, e[0].old_sha256, b"", e[0].mode)], "wrong_bytes"),
     ],
 )
 def test_a_faulty_change_of_mode(project, monkeypatch, change, code):

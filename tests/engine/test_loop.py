@@ -15,6 +15,7 @@ from prc.errors import Cancelled, InputError, PolicyError
 from prc.model.contract import Check
 from prc.model.verdict import passed
 from prc.records import store
+from prc.records.state import state_folder
 from tests.support import REPOSITORY, commit, git, picture, valid, write
 
 HYGIENE = {"profile": "prc/hygiene"}
@@ -47,7 +48,11 @@ def test_fixes_compose_in_sibling_candidates(project, tmp_path):
         "run.sh": (stat.S_IFREG | 0o2755, b"true\n"),
     }
     assert picture(project) == before
-    assert store.locate(None, project) == store.locate(run.run_id[:8], tmp_path) == tmp_path / "run"
+    assert (
+        store.locate(state_folder(), None, project)
+        == store.locate(state_folder(), run.run_id[:8], tmp_path)
+        == tmp_path / "run"
+    )
 
 
 def test_what_is_not_plain_source_is_left_alone_and_counted(tmp_path):
@@ -101,7 +106,7 @@ def test_a_plan_creates_nothing(project, tmp_path):
         ("leave", ("run.sh",)),
     ]
     assert not (tmp_path / "run").exists()
-    assert not any(store.state_folder().iterdir())
+    assert not any(state_folder().iterdir())
 
 
 def test_the_config_is_bound_into_the_contract(project):
@@ -130,7 +135,7 @@ def test_the_config_is_bound_into_the_contract(project):
 def test_policy_denials(project, text, options, message):
     with pytest.raises(PolicyError, match=message):
         remediate(project, **options, **configured(project, text))
-    assert not store.listed()
+    assert not store.listed(state_folder())
 
 
 def test_destinations_must_be_new_and_outside(project, tmp_path, monkeypatch):
@@ -165,7 +170,7 @@ def test_whatever_ends_a_run_its_record_is_written(project, error, state):
 
     with pytest.raises(Cancelled if state == "cancelled" else error):
         fix(project, gates=[Check("mine", judge)], **HYGIENE)
-    run = store.load(store.locate(None, project))
+    run = store.load(store.locate(state_folder(), None, project))
     assert (run.terminal_state, len(run.candidates), run.accepted) == (state, 1, True)
     assert not (run.folder / "attempt-002").exists()
 

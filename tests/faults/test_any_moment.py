@@ -10,6 +10,7 @@ import prc
 from prc.errors import Cancelled
 from prc.model.agent import Reply
 from prc.records import store
+from prc.records.state import state_folder
 from tests.support import need, picture, write
 
 ENGINE = tuple(str(Path(prc.__file__).parent / name) for name in ("engine", "records/folder.py"))
@@ -75,7 +76,7 @@ def test_every_run_folder_has_a_sound_record(tmp_path, monkeypatch, asks):
     for number, moment in enumerate(interrupted(work, None)):
         monkeypatch.setenv("PRC_STATE_DIR", str(tmp_path / f"state-{number}"))
         interrupted(work, moment)
-        for folder in store.runs_folder(root).glob("*"):
+        for folder in store.runs_folder(state_folder(), root).glob("*"):
             run = store.load(folder)
             prc.verify(run)
             assert {str(path) for path in folder.glob("attempt-???")} == {

@@ -10,6 +10,7 @@ import prc
 from prc.deliver import history
 from prc.policy.config import load_config
 from prc.records.codec import to_json
+from prc.records.state import state_folder
 from prc.report.render import FORMATS
 from tests.support import FIXTURES, picture, valid
 
@@ -33,7 +34,7 @@ def test_the_run_applies_and_its_old_backup_restores(stored):
     project, before = stored / "project", picture(stored / "project")
     applied = valid(prc.apply(stored / "run", project, public_key=stored / "key.pub"), "delivery")
     assert picture(project) != before
-    folder = history.folder_of(project, applied.run_id)
+    folder = history.folder_of(state_folder(), project, applied.run_id)
     shutil.rmtree(folder)
     for log in shutil.copytree(stored / "delivery", folder).glob("*.json"):
         log.write_text(json.dumps(json.loads(log.read_text()) | {"target": str(project), "log": str(log)}))
