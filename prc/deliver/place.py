@@ -10,12 +10,12 @@ from prc.deliver.files import Project
 from prc.errors import InputError, PolicyError
 from prc.model.options import PathLike
 from prc.model.run import FileChange, Run
-from prc.policy.patterns import Guards
+from prc.policy.config import load_config, project_configs
+from prc.policy.rules import guards_of
 from prc.records import store
 from prc.text import listing
 from prc.tree.git import up_to_the_top
 
-_CONFIG = "production-readiness.yaml"
 _NEVER_GAINED = 0o7022  # setuid, setgid, sticky, and writing by group and others
 
 
@@ -54,7 +54,7 @@ def _matches(folder: Path, run: Run) -> bool:
 
 def refuse_forbidden(state: Path, changes: Sequence[FileChange], root: Path, config: PathLike | None) -> None:
     """Hold the changes to the built-in guards, the project's own config and the one that was named."""
-    guards = _guards(root, config)
+    guards = guards_of(root, [*project_configs(root), *([load_config(Path(config))] if config else [])])
     protected = [
         change.path
         for change in changes
@@ -73,18 +73,6 @@ def refuse_forbidden(state: Path, changes: Sequence[FileChange], root: Path, con
 def _widens(change: FileChange) -> bool:
     """Bits above the twelfth are no permissions, and so never pass."""
     return bool(change.after_mode & ~change.before_mode & _NEVER_GAINED or change.after_mode >> 12)
-
-
-def _guards(root: Path, config: PathLike | None) -> Guards:
-    files = [root / _CONFIG] if (root / _CONFIG).is_file() else []
-    if config:
-        files.append(Path(config))
-    if not files:
-        return Guards()
-    from prc.policy.config import load_config
-
-    inside = [str(file.resolve().relative_to(root)) for file in files if file.resolve().is_relative_to(root)]
-    return Guards(inside, *(load_config(file).protected for file in files))
 
 
 def _alias(path: str) -> str:

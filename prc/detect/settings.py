@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from prc.detect.globs import Glob
+from prc.globs import Glob
 from prc.model.tree import Tree
 from prc.paths import parents_of
 

@@ -1,15 +1,20 @@
 """`production-readiness.yaml`: the owner's policy."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from attrs import field, frozen
 
+from prc.errors import InputError
 from prc.model.finding import Finding
 from prc.policy.documents import Document
 from prc.policy.patterns import Patterns
 from prc.records.ids import content_id
+from prc.tree import git
+
+_NAMES = ("production-readiness.yaml", "production-readiness.yml")
 
 
 @frozen
@@ -41,14 +46,31 @@ class Config:
     source_ref: str = ""
     enabled: bool = True
     ceilings: Mapping[str, int] = field(factory=dict)  # by the name of the option that each limits
-    protected: tuple[str, ...] = ()
-    sensitive: tuple[str, ...] = ()
-    excluded: tuple[str, ...] = ()
+    protected: Patterns = field(factory=Patterns)
+    sensitive: Patterns = field(factory=Patterns)
+    excluded: Patterns = field(factory=Patterns)
     suppressions: tuple[Suppression, ...] = ()
 
 
-def load_config(path: Path) -> Config:
-    """Read and check the file."""
+def project_configs(project: Path, base: Path | None = None) -> list[Config]:
+    """The project's own file, read from `base` if that is elsewhere, and those above it in its Git work tree."""
+    own = [load_config(file) for file in _files_in(base or project)]
+    above = [file for folder in git.up_to_the_top(project)[1:] for file in _files_in(folder)]
+    if above and git.is_work_tree(project):
+        own += [load_config(file, f"{project.relative_to(file.parent)}/") for file in above]
+    return own
+
+
+def _files_in(folder: Path) -> list[Path]:
+    names = os.listdir(folder) if os.access(folder, os.R_OK) and folder.is_dir() else []
+    files = [folder / name for name in sorted(names) if name.lower() in _NAMES]
+    if irregular := [file for file in files if not file.is_file()]:
+        raise InputError(f"{irregular[0]} is not a file, so prc cannot read the project's policy; replace it")
+    return files
+
+
+def load_config(path: Path, prefix: str = "") -> Config:
+    """Read and check the file. `prefix` is the project's path from a file that lies above it."""
     document = Document(path, "config file")
     document.check("config")
     data = document.data
@@ -64,21 +86,23 @@ def load_config(path: Path) -> Config:
         source_ref=assessment.get("source_ref", "").lower(),
         enabled=remediation.get("enabled", True),
         ceilings={name: int(limits[name]) for name in names if name in limits},
-        protected=_patterns(remediation.get("protected_paths", [])),
-        sensitive=_patterns(remediation.get("sensitive_paths", [])),
-        excluded=_patterns([entry if isinstance(entry, str) else entry["path"] for entry in excludes]),
-        suppressions=tuple(map(_suppression, data.get("suppressions", []))),
+        protected=_patterns(remediation.get("protected_paths", []), prefix),
+        sensitive=_patterns(remediation.get("sensitive_paths", []), prefix),
+        excluded=_patterns(
+            [entry if isinstance(entry, str) else entry["path"] for entry in excludes], prefix
+        ),
+        suppressions=tuple(_suppression(entry, prefix) for entry in data.get("suppressions", [])),
     )
 
 
-def _suppression(entry: dict[str, Any]) -> Suppression:
-    paths = Patterns(_patterns([entry["path"]])) if "path" in entry else None
+def _suppression(entry: dict[str, Any], prefix: str) -> Suppression:
+    paths = _patterns([entry["path"]], prefix) if "path" in entry else None
     return Suppression(entry["reason"], entry.get("finding", "").lower() or None, entry.get("rule"), paths)
 
 
-def _patterns(patterns: list[str]) -> tuple[str, ...]:
+def _patterns(patterns: list[str], prefix: str) -> Patterns:
     """`./src/` means `/src/`. Order matters only once a pattern undoes another."""
-    return tuple(_ordered([pattern[1:] if pattern.startswith("./") else pattern for pattern in patterns]))
+    return Patterns(_ordered([text[1:] if text.startswith("./") else text for text in patterns]), prefix)
 
 
 def _ordered(items: list[Any]) -> list[Any]:

@@ -42,7 +42,7 @@ class Snapshot:
 
 
 def take(root: Path, readers: Readers | None = None) -> Snapshot:
-    """Inventory a project: everything but Git data, dependencies, caches and what Git ignores."""
+    """Inventory a project: everything but Git data, dependencies, caches and what `.gitignore` names."""
     root = root.resolve()
     if not root.is_dir():
         raise InputError(f"{root} is not a folder; give the folder of a project")

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 from attrs import Factory, define
 
+from prc import inputs
 from prc.errors import InputError
+from prc.globs import IgnoreRules
 from prc.model.change import sha256
 from prc.model.tree import Entry
 from prc.tree import git
@@ -33,6 +35,9 @@ _MARKED_FOLDERS = {
 }
 
 
+_IgnoreFiles = tuple[tuple[str, IgnoreRules], ...]  # each with the prefix of its folder, nearest first
+
+
 class _Repository(NamedTuple):
     """One work tree, with paths relative to the root of the walk."""
 
@@ -46,6 +51,7 @@ class _Folder(NamedTuple):
     prefix: str  # its path and a slash
     repository: _Repository | None
     tracked_only: bool  # it is a dependency folder, or lies in one
+    ignore_files: _IgnoreFiles = ()  # outside a repository, where Git cannot be asked
 
 
 class _Untracked(NamedTuple):
@@ -102,11 +108,13 @@ class Walk:
                 self._pending.append(_Folder(path + "/", repository, tracked_only=False))
 
     def _project_folder(
-        self, prefix: str, repository: _Repository | None, tracked_only: bool
+        self, prefix: str, repository: _Repository | None, tracked_only: bool, ignore_files: _IgnoreFiles
     ) -> Iterator[str]:
         items = self._list(prefix)
         if prefix and ".git" in [item.name for item in items]:
             repository, tracked_only = self._ask_nested(prefix), False
+        if repository is None and (self.root / prefix / ".gitignore").is_file():
+            ignore_files = ((prefix, _read_rules(self.root / prefix / ".gitignore")), *ignore_files)
         for item in items:
             path = prefix + item.name
             is_file = item.is_file(follow_symlinks=False)
@@ -118,10 +126,12 @@ class Walk:
                 self.omitted[DEPENDENCIES].append(path)
             elif repository and not is_tracked:
                 self._untracked.setdefault(repository.prefix, []).append(_Untracked(path, item, repository))
+            elif ignore_files and not repository and _is_ignored(ignore_files, path, item):
+                self.omitted[IGNORED].append(path)
             elif is_file:
                 yield path
             elif self._note(path, item):
-                self._pending.append(_Folder(path + "/", repository, tracked_only=skipped))
+                self._pending.append(_Folder(path + "/", repository, skipped, ignore_files))
 
     def _list(self, prefix: str) -> list[os.DirEntry[str]]:
         with os.scandir(f"{self.root}/{prefix}") as listing:
@@ -154,6 +164,21 @@ class Walk:
         paths = [prefix + path for path in paths] if prefix else paths
         self.git_links.update(prefix + path for path in links)
         return _Repository(prefix, _folders_of(paths).union(paths))
+
+
+def _read_rules(file: Path) -> IgnoreRules:
+    data = inputs.read_bytes(file, "ignore file", 4 * inputs.MIB)
+    is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))  # as PowerShell's `>` writes it
+    text = data.decode("utf-16", "replace") if is_wide else data.decode("utf-8-sig", "surrogateescape")
+    return IgnoreRules(text.replace("\r\n", "\n").split("\n"))
+
+
+def _is_ignored(ignore_files: _IgnoreFiles, path: str, item: os.DirEntry[str]) -> bool:
+    is_folder = item.is_dir(follow_symlinks=False)
+    answers = (
+        rules.ignores(path.removeprefix(prefix), is_folder=is_folder) for prefix, rules in ignore_files
+    )
+    return next((answer for answer in answers if answer is not None), False)
 
 
 @functools.cache

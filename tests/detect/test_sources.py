@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from prc.detect.globs import Glob
 from prc.detect.sources import Sources
+from prc.globs import Glob
 from prc.tree import snapshot
 from tests.support import commit, git, tree_of, write
 

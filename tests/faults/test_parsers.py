@@ -99,13 +99,9 @@ def test_config_files(tmp_path):
             assert load_config(tmp_path / "c.yaml").digest
 
 
-@pytest.mark.filterwarnings("ignore:Possible .* set")
 def test_config_patterns():
-    with pytest.raises(InputError, match="named class"):
-        Patterns(["v[[:digit:]]/"])
     for data in damaged(b"!/src/**/[a-c]?*.py"):
-        with contextlib.suppress(InputError):
-            assert Patterns([data.decode(errors="replace")]).match("src/lib/ab.py") in (True, False)
+        assert Patterns([data.decode(errors="replace")]).match("src/lib/ab.py") in (True, False)
 
 
 @pytest.mark.filterwarnings("error")

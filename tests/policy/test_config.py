@@ -43,7 +43,7 @@ def load(tmp_path, content):
 
 def test_the_full_form_loads(tmp_path):
     config = load(tmp_path, FULL)
-    assert (config.project_id, config.excluded, config.protected) == (
+    assert (config.project_id, config.excluded.patterns, config.protected.patterns) == (
         "shop",
         ("legacy/",),
         ("docs/", "secrets/"),
@@ -72,7 +72,7 @@ def test_any_key_may_be_left_out(tmp_path, content):
     ],
 )
 def test_a_file_as_people_save_it_has_the_same_digest(tmp_path, saved):
-    assert load(tmp_path, saved) == load(tmp_path, FULL)
+    assert load(tmp_path, saved).digest == load(tmp_path, FULL).digest
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,22 @@ def test_patterns_agree_with_git(tmp_path):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    "pattern", ["[[a]", "[[]id]", "[a&&|]", "[a||~~]", "[+--]", "[![a]", "[]a]", "\\[id]", "", "#a"]
+    "pattern",
+    [
+        "[[a]",
+        "[[]id]",
+        "[a&&|]",
+        "[a||~~]",
+        "[+--]",
+        "[![a]",
+        "[]a]",
+        "\\[id]",
+        "",
+        "#a",
+        "[[:alpha:]]",
+        "a  ",
+        "*" * 9 + "b",
+    ],
 )
 def test_odd_sets_mean_what_they_do_in_git_and_give_no_warning(tmp_path, pattern):
     paths = [f"in/{name}" for name in ("a", "b", "[", "]", "&", "|", "~", "-", ",", "[id]")]

@@ -1,8 +1,11 @@
 import os
 import socket
 import stat
+from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from prc.errors import InputError, SourceChangedError, UnavailableError
 from prc.model.change import Change
@@ -38,6 +41,48 @@ def test_without_git_only_dependencies_and_caches_stay_out(tmp_path):
     root = write(tmp_path / "p", dict.fromkeys([*layout, "x/pom.xml", "x/target/A.class"], ""))
     found = set(snapshot.take(root).inventory.files())
     assert found == {".env", "lib/venv/__init__.py", "build/make.py", "x/pom.xml"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_without_git_an_ignored_file_never_reaches_the_state_folder(tmp_path, encoding):
+    root = write(
+        tmp_path / "p", {".gitignore": ".env\r\n".encode(encoding), ".env": "KEY=1", "a.py": "a = 1"}
+    )
+    run_prc("fix", "--profile", "prc/hygiene", cwd=root)
+    kept = {file.name for file in Path(os.environ["PRC_STATE_DIR"]).rglob("*")}
+    assert "a.py" in kept and ".env" not in kept
+
+
+def test_without_git_the_same_files_are_ignored_as_with_it(tmp_path):
+    files = dict.fromkeys(
+        [".env", "a.log", "d/.env", "d/a.log", "d/e/f/k1", "out/a", "d/out", "#x", "s "], ""
+    )
+    plain, tracked = write(tmp_path / "plain", files), write(commit(write(tmp_path / "git", {})), files)
+    rules = [
+        ".env",
+        "/.env",
+        "*.log",
+        "!a.log",
+        "out/",
+        "e/",
+        "d/**",
+        "!d/e",
+        "**/f",
+        "k[[:digit:]]",
+        "*",
+        "!*/",
+    ]
+    lines = st.lists(st.sampled_from([*rules, "#x", "\\#x", "s\\ ", "out  ", "d/*/f", ".ENV"]), max_size=4)
+
+    @settings(max_examples=60)
+    @given(lines, lines)
+    def agree(top, inner):
+        for root in (plain, tracked):
+            write(root, {".gitignore": "\n".join(top), "d/.gitignore": "\n".join(inner)})
+        kept = git(tracked, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+        assert set(snapshot.take(plain).inventory.files()) == set(kept)
+
+    agree()
 
 
 def test_worktrees_and_submodules_bring_their_own_ignore_rules_and_no_git_pointer(tmp_path):

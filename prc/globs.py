@@ -1,4 +1,4 @@
-"""The patterns of `.gitattributes` and `.editorconfig`.
+"""The patterns of `.gitignore`, `.gitattributes`, `.editorconfig` and prc's config.
 
 A pattern comes from the project under scan, so it is never turned into a regular expression, which could
 backtrack without end. Matching carries the set of positions in the path that the pattern so far can reach.
@@ -6,15 +6,40 @@ backtrack without end. Matching carries the set of positions in the path that th
 
 import fnmatch
 import re
+from collections.abc import Iterable
 
 _FOLDERS, _ANYTHING, _SEGMENT, _OPEN, _OR, _CLOSE, _TEXT, _CLASS, _RANGE = range(9)
-_TOKEN = r"\\.|\*+/?|\[[!^]?+\]?+[^\[\]/]*+\]|\{-?\d{1,9}\.\.-?\d{1,9}\}|[^\\*?\[{},]+|."
+_TOKEN = r"\\.|\*+/?|\[[!^]?+\]?+[^\]/]{0,255}+\]|\{-?\d{1,9}\.\.-?\d{1,9}\}|[^\\*?\[{},]+|."
+_NAMED_CLASSES = {
+    "alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "digit": "0-9", "xdigit": "0-9a-fA-F",
+    "lower": "a-z", "upper": "A-Z", "blank": " \t", "space": " \t-\r",
+}
+
+
+class IgnoreRules:
+    """The lines of one `.gitignore`."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._rules: list[tuple[Glob, bool, bool]] = []  # the last line first
+        for line in reversed(list(lines)):
+            text = line.rstrip(" ")
+            text += " " * (text.endswith("\\") and text != line)
+            if not text.startswith("#") and (pattern := text.removeprefix("!").removesuffix("/")):
+                self._rules.append((Glob(pattern, editorconfig=False), text[0] != "!", text[-1] == "/"))
+
+    def ignores(self, path: str, *, is_folder: bool) -> bool | None:
+        """What the last line that matches says, or None if none does. The folders above are not tried."""
+        for glob, ignores, folders_only in self._rules:
+            if (is_folder or not folders_only) and glob.matches(path):
+                return ignores
+        return None
 
 
 class Glob:
     """A pattern for paths below the file that holds it. Without a slash, it matches at any depth."""
 
     def __init__(self, pattern: str, *, editorconfig: bool) -> None:
+        pattern = re.sub(r"\[:([a-z]+):\]", lambda named: _NAMED_CLASSES.get(named[1], named[0]), pattern)
         parts = re.findall(_TOKEN, pattern.removeprefix("/"))
         braces = _alternations(parts) if editorconfig else {}
         self._steps = [] if "/" in pattern else [(_FOLDERS, "")]
@@ -25,10 +50,13 @@ class Glob:
             else:
                 self._steps.append((braces[i], "") if i in braces else _step(part, editorconfig))
         self._ending = self._steps[-1][1] if self._steps and self._steps[-1][0] == _TEXT else ""
+        self._needed = max(
+            (s for kind, s in self._steps if kind == _TEXT and not braces), key=len, default=""
+        )
 
     def matches(self, path: str) -> bool:
         """Whether the pattern covers the whole of `path`."""
-        if not path.endswith(self._ending):
+        if self._needed not in path or not path.endswith(self._ending):
             return False
         reached = {0}
         groups: list[tuple[set[int], set[int]]] = []  # where each open group starts, and where it may end
