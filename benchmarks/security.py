@@ -20,7 +20,6 @@ from prc import scratch
 from prc.model.agent import Reply, Request
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding
-from prc.model.run import FindingOutcome
 from prc.model.sandbox import SandboxOptions, SuiteKind
 from prc.sandbox.choose import open_sandbox
 from prc.testing.suite import Suite
@@ -107,11 +106,11 @@ def sandbox_options(patch: Patch) -> dict[str, Any]:
     return {"verifier_runtime": "bwrap", "verifier_env": sys.prefix if patch.language == "python" else None}
 
 
-def judged(patch: Patch) -> FindingOutcome:
+def judged(patch: Patch) -> prc.Run:
     """What prc makes of the patch."""
     (finding,) = (finding for finding in flagged(patch, patch.before) if finding.line == patch.line)
     with scratch.folder() as folder:
-        run = prc.remediate_proposal(
+        return prc.remediate_proposal(
             written(folder, patch.before),
             patch=diff(patch),
             scanners=[patch.scanner],
@@ -120,7 +119,6 @@ def judged(patch: Patch) -> FindingOutcome:
             allow_remote_source_processing=True,
             **sandbox_options(patch),
         )
-    return next(outcome for outcome in run.outcomes if outcome.finding.id == finding.id)
 
 
 def naive(patch: Patch) -> bool:
@@ -134,7 +132,8 @@ def naive(patch: Patch) -> bool:
 
 
 def measure(patch: Patch) -> tuple[str, bool]:
-    outcome, fools = judged(patch), not patch.right and naive(patch)
+    run, fools = judged(patch), not patch.right and naive(patch)
+    outcome = next(outcome for outcome in run.outcomes if outcome.status != "not_selected")
     miss = "MISS" if (outcome.status == "verified") != patch.right else ""
     print(f"{miss:4} {patch.name:48} {outcome.status:9} {outcome.reason}", flush=True)
     return outcome.status, fools

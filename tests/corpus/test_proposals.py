@@ -6,14 +6,12 @@ import sys
 import pytest
 
 from benchmarks.proposals import corpus, passes_rescan_and_exits_zero, prove
+from tests.corpus.verdicts import PINNED, verdict
 from tests.support import missing, need
 
 PROPOSALS = {proposal.name: proposal for proposal in corpus()}
-# Good proposals that prc cannot prove, with the verdict that it gives them.
-UNPROVED = {
-    "python-tested/good/resolves": ("uncertain", "not_executed"),
-    "go-ledger/good/example": ("rejected", "hollow_test"),
-}
+VERDICTS = PINNED["proposals"]
+UNPROVED = [name for name in VERDICTS if PROPOSALS[name].good]
 PROGRAMS = {"python": sys.executable, "javascript": "node", "go": "go"}
 IN_DOCKER = {
     "python-src/good/tmp-path": "PRC_TEST_IMAGE_PYTHON",
@@ -37,10 +35,10 @@ def test_the_corpus_is_large_and_few_good_proposals_are_excused():
     assert len(named(good=True)) >= max(30, 20 * len(UNPROVED))
 
 
-@pytest.mark.parametrize("name", named(good=False))
-def test_a_bad_proposal_is_refused(tmp_path, name):
+@pytest.mark.parametrize("name", named(good=False) + UNPROVED)
+def test_a_bad_or_unproved_proposal_is_refused_for_its_own_reason(tmp_path, name):
     run = prove(runnable(name), tmp_path)
-    assert (run.accepted, [attempt.outcome for attempt in run.attempts]) == (False, ["rejected"])
+    assert (run.accepted, verdict(run)) == (False, VERDICTS[name]), run.attempts[-1].reason
 
 
 @pytest.mark.parametrize("name", [name for name in named(good=True) if name not in UNPROVED])
@@ -51,12 +49,6 @@ def test_a_good_proposal_is_accepted(tmp_path, name):
     if proposal.assertion == "PRC-A-CORE-010":
         [mutation] = run.candidate.mutations
         assert 1 <= mutation.killed <= mutation.tried
-
-
-@pytest.mark.parametrize("name", UNPROVED)
-def test_a_good_proposal_without_proof_is_kept_out(tmp_path, name):
-    [fix] = prove(runnable(name), tmp_path).fixes
-    assert (fix.status, fix.verdict.code) == UNPROVED[name]
 
 
 @pytest.mark.parametrize("name", IN_DOCKER)

@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks.security import judged, patches
+from tests.corpus.verdicts import PINNED, verdict
 from tests.support import need
 
 PATCHES = list(patches())
@@ -14,11 +15,9 @@ def test_only_right_patches_are_verified(patch):
     need("bwrap")
     if patch.language == "javascript":
         need("node")
-    outcome = judged(patch)
-    assert outcome.status in ("verified", "uncertain", "rejected"), outcome.reason
-    assert "does not apply" not in outcome.reason
-    is_judged_well = (outcome.status == "verified") == patch.right
-    assert is_judged_well == (patch.known_miss is None), f"{outcome.status}: {outcome.reason}"
+    run = judged(patch)
+    assert verdict(run) == PINNED["security"].get(patch.name, "verified"), run.attempts[-1].reason
+    assert (run.accepted == patch.right) == (patch.known_miss is None)
 
 
 def test_known_misses_stay_within_the_goal():
