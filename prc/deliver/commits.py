@@ -2,17 +2,17 @@
 
 import functools
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from prc.deliver.objects import Commit, Content
 from prc.model.change import Splice, spliced
 from prc.model.run import Candidate, FileChange, Fix, Run, Span
 from prc.records import store
-from prc.report import summary
+from prc.report import evidence, summary
+from prc.report.fixes import Effects, total
 from prc.report.redaction import clipped, shown
-from prc.text import plural
+from prc.text import listing, plural
 
 CommitPer = Literal["rule", "finding"]
 _LISTED = 30
@@ -39,7 +39,7 @@ def fixes_by_candidate(run: Run) -> Iterator[tuple[Candidate, list[Fix]]]:
 
 def commits_of(run: Run, per: CommitPer) -> Iterator[Commit]:
     """The commits of a verified run. A change of mode alone makes none."""
-    said = {outcome.finding.id: outcome.finding.summary for outcome in run.outcomes}
+    effects = Effects(run)
     for candidate, fixes in fixes_by_candidate(run):
         sides = {
             change.path: sides_of(run, change)
@@ -47,7 +47,7 @@ def commits_of(run: Run, per: CommitPer) -> Iterator[Commit]:
             if change.before_sha256 != change.after_sha256
         }
         done: dict[str, list[Span]] = {path: [] for path in sides}
-        evidence = _evidence(run, candidate)
+        ending = _ending(run, candidate)
         for group in _groups(fixes, per):
             for span in (span for fix in group for span in fix.spans if span.path in sides):
                 done[span.path].append(span)
@@ -58,7 +58,7 @@ def commits_of(run: Run, per: CommitPer) -> Iterator[Commit]:
                 if path in sides
             }
             if files:
-                yield Commit("\n\n".join([*_paragraphs(group, len(files), said), evidence]), files)
+                yield Commit("\n\n".join([*_paragraphs(group, len(files), effects), ending]), files)
 
 
 def sides_of(run: Run, change: FileChange) -> tuple[bytes, bytes]:
@@ -66,12 +66,13 @@ def sides_of(run: Run, change: FileChange) -> tuple[bytes, bytes]:
     return store.file_bytes(run, change.before_sha256), store.file_bytes(run, change.after_sha256)
 
 
-def _evidence(run: Run, candidate: Candidate) -> str:
+def _ending(run: Run, candidate: Candidate) -> str:
     """The end of each message of a candidate's commits."""
     return "\n".join(
         [
             "These gates passed, on all the fixes of its attempt together:",
             *(_line(f"- {verdict.gate}: {verdict.reason}") for verdict in candidate.verdicts),
+            *(f"Of the {label}, {counts}." for label, counts in evidence.test_counts([candidate])),
             f"\nPrc-Run: {run.run_id}\nPrc-Candidate: {candidate.candidate_id}\n",
         ]
     )
@@ -90,22 +91,16 @@ def _groups(fixes: list[Fix], per: CommitPer) -> list[list[Fix]]:
     return list(groups.values())
 
 
-def _paragraphs(fixes: list[Fix], files: int, said: Mapping[str, str]) -> Iterator[str]:
-    first = fixes[0]
-    what = first.title if len(fixes) == 1 else f"{first.rule} in {plural(files, 'file')}"
-    yield _line(f"{'Fix' if first.finding_ids else 'Tidy up:'} {what}", 100)
-    lines = [
-        _line(f"- {fix.title}" + next((f": {said[i]}" for i in fix.finding_ids if i in said), ""))
-        for fix in fixes[:_LISTED]
-    ]
-    if len(fixes) > _LISTED:
-        lines.append(f"- and {len(fixes) - _LISTED:,} more")
-    yield "\n".join(lines)
-    proofs = Counter(summary.PROOFS[fix.proof or "not_measured"] for fix in fixes)
+def _paragraphs(fixes: list[Fix], files: int, effects: Effects) -> Iterator[str]:
+    rules, first = effects.by_rule(fixes), next(effects.of(fixes[0]))
+    what = effects.title(fixes[0]) if len(fixes) == 1 else f"{listing(rules, 3)} in {plural(files, 'file')}"
+    yield _line(f"{'Tidy up:' if first.kind == 'follow-on edit' else 'Fix'} {what}", 100)
+    yield "\n".join(_line(f"Rule {rule}: {total(some)}") for rule, some in rules.items())
+    lines = [_line(f"- {effects.title(fix)}: {next(effects.of(fix)).words}") for fix in fixes[:_LISTED]]
+    yield "\n".join([*lines, f"- and {len(fixes) - _LISTED:,} more"] if len(fixes) > _LISTED else lines)
     authors = ", ".join(sorted({author for fix in fixes for author in fix.authors}))
-    yield "\n".join(
-        [_line(f"Written by {authors}."), *(f"{plural(n, 'fix')}: {words}." for words, n in proofs.items())]
-    )
+    proof = (f"{label}: {words}." for label, words in evidence.of_fixes(effects, fixes, _LISTED))
+    yield "\n".join(map(_line, [f"Written by {authors}.", *proof]))
 
 
 def _line(text: str, limit: int = 300) -> str:

@@ -50,7 +50,7 @@ def push(repository: Repository, remote: str, branch: str, tip: str) -> None:
 
 def open_draft(repository: Repository, remote: str, branch: str, run: Run) -> str:
     """The address of a new draft pull request, into the current branch or else the default one."""
-    from prc.report.markdown import markdown
+    from prc.report.markdown import pull_request_body
 
     base = [f"--base={ref.removeprefix('refs/heads/')}"] if (ref := repository.current_ref()) else []
     env = environment() | {"GH_PROMPT_DISABLED": "1"}
@@ -67,7 +67,11 @@ def open_draft(repository: Repository, remote: str, branch: str, run: Run) -> st
         "--body-file=-",
     ]
     done = process.run(
-        argv, cwd=repository.root, env=env, stdin=markdown(run).encode(), deadline=Deadline(TIMEOUT_SECONDS)
+        argv,
+        cwd=repository.root,
+        env=env,
+        stdin=pull_request_body(run).encode(),
+        deadline=Deadline(TIMEOUT_SECONDS),
     )
     if not done.ok:
         raise UnavailableError(

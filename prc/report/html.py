@@ -11,13 +11,14 @@ from typing import Any
 
 from prc.model.run import FindingOutcome, Fix, Run
 from prc.model.verdict import Verdict
-from prc.report import summary
+from prc.report import evidence, fixes, summary
 from prc.report.redaction import Redactor, clipped, shown, shown_lines
-from prc.text import listing, plural
+from prc.text import listing
 
 _DIFF_ROWS = 2_000
 _DIFF_WIDTH = 2_000
 _OFFENDERS = 50
+_LISTED = 8
 
 
 class _Markup(str):
@@ -45,7 +46,7 @@ def html(run: Run) -> str:
 </head>
 <body>
 {_header(run)}
-{_tag("div.cards", _proved(run), _tag("div", _strength(run), _notes(run)))}
+{_tag("div.cards", *_cards(run))}
 {lists}{_checks(run)}
 <script type="application/json" id="data">{data}</script>
 <script>{script}</script>
@@ -79,34 +80,32 @@ def _header(run: Run) -> str:
         "header",
         _tag("p.faint", " · ".join(about)),
         _tag("h1", summary.headline(run), " ", _tag("small", summary.size(run))),
+        _tag("p", summary.the_rest(run)),
         apply if run.accepted else "",
     )
 
 
-def _proved(run: Run) -> str:
-    rows = (
-        _tag(
-            "div", _tag("dt.pass", gate), _tag("dd", *(_tag("p", reason) for reason in summary.few(reasons)))
-        )
-        for gate, reasons in summary.gates(run).items()
-    )
-    return _card("What was proved", "dl.gates", rows)
-
-
-def _strength(run: Run) -> str:
-    rows = (_tag("div", _tag("dt", plural(n, "fix")), _tag("dd", words)) for n, words in summary.proofs(run))
-    return _card("Strength of proof", "dl", rows)
-
-
-def _notes(run: Run) -> str:
+def _cards(run: Run) -> list[str]:
+    rules = fixes.Effects(run).by_rule(summary.verified(run))
     notes = [
-        summary.ending(run) or summary.shortfall(run),
+        summary.ending(run),
+        (shortfall := summary.shortfall(run)) and f"Not a clean pass: {shortfall}.",
         *(_tag("div.lines", *(_tag("div", line) for line in shown_lines(why))) for why in run.stop_reasons),
         *summary.caveats(run),
-        *(f"{words}: {listing(tests, _OFFENDERS)}" for words, tests in summary.unblamed_tests(run)),
-        *summary.provider_usage(run),
     ]
-    return _card("Notes", "ul", (_tag("li", note) for note in notes if note))
+    gaps = [str(gap) for gap in run.gaps[:_OFFENDERS]]
+    gaps += [f"and {len(run.gaps) - len(gaps):,} more"] if len(run.gaps) > len(gaps) else []
+    left = [
+        _card("Fixed", "dl", (_entry(rule, f"{fixes.total(e)}: {e[0].words}") for rule, e in rules.items())),
+        _card("Notes", "ul", (_tag("li", note) for note in notes if note)),
+        _card("Not checked", "ul", (_tag("li", gap) for gap in gaps)),
+    ]
+    right = _card("Evidence", "dl", (_entry(*line) for line in evidence.of_run(run, _LISTED)))
+    return [_tag("div", *left), _tag("div", right)]
+
+
+def _entry(label: str, text: str) -> str:
+    return _tag("div", _tag("dt", label), _tag("dd", text))
 
 
 def _checks(run: Run) -> str:
@@ -121,21 +120,23 @@ def _checks(run: Run) -> str:
                 _tag("p.faint", item.reason),
             ),
         )
-        for item in run.remaining
+        for item in summary.remaining(run)
     )
     return _card("Checks that do not pass", "dl.checks", rows)
 
 
 def _data(run: Run) -> dict[str, Any]:
-    redactor = Redactor(run)
+    redactor, title = Redactor(run), fixes.Effects(run).title
     left = [outcome for outcomes in summary.left(run).values() for outcome in outcomes]
     fixed = [outcome for outcome in run.outcomes if outcome.status == "verified"]
-    counts = Counter(o.status for o in run.outcomes) or Counter(fix.status for fix in run.fixes)
+    counts = Counter(o.status for o in left + fixed) or Counter(fix.status for fix in run.fixes)
     return {
         "counts": counts,
         "gates": list(map(shown, _gate_order(run))),
         "attempts": {c.contract.attempt: list(map(_verdict, c.verdicts)) for c in summary.accepted(run)},
-        "fixes": [_fix(run, fix, redactor) for fix in summary.kept_out(run) + summary.verified(run)],
+        "fixes": [
+            _fix(run, fix, title(fix), redactor) for fix in fixes.kept_out(run) + summary.verified(run)
+        ],
         "findings": list(map(_finding, left + fixed)),
     }
 
@@ -154,7 +155,7 @@ def _verdict(verdict: Verdict) -> dict[str, str]:
     return {"gate": shown(verdict.gate), "outcome": verdict.outcome, "reason": shown(verdict.reason)}
 
 
-def _fix(run: Run, fix: Fix, redactor: Redactor) -> dict[str, Any]:
+def _fix(run: Run, fix: Fix, title: str, redactor: Redactor) -> dict[str, Any]:
     rows = redactor.of_fix(run, fix)
     diff = [(kind, clipped(text, _DIFF_WIDTH)) for kind, text in rows[:_DIFF_ROWS]]
     if len(rows) > _DIFF_ROWS:
@@ -162,11 +163,16 @@ def _fix(run: Run, fix: Fix, redactor: Redactor) -> dict[str, Any]:
     return {
         "status": fix.status,
         "rule": shown(fix.rule),
-        "title": shown(fix.title),
+        "title": shown(title),
         "paths": list(map(shown, fix.paths)),
         "authors": shown(", ".join(fix.authors)),
         "attempt": fix.attempt,
-        "proof": (fix.proof or "").replace("_", " "),
+        "note": shown(
+            evidence.of_fix(fix)
+            if fix.status == "verified"
+            else ": ".join(filter(None, (fixes.why(fix), fixes.example(fix))))
+        ),
+        "example": shown(fix.example or ""),
         "verdict": _verdict(fix.verdict) if fix.verdict else None,
         "rerun": shown(fix.rerun or ""),
         "diff": diff,

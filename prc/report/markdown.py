@@ -1,4 +1,4 @@
-"""A pull request's body.
+"""A run as Markdown for GitHub.
 
 GitHub finds mentions, references and links after it has parsed Markdown, so a backslash does not stop them.
 It leaves code alone. Foreign text therefore appears as code, except for words that can mean nothing to it.
@@ -9,13 +9,14 @@ import re
 from collections.abc import Iterable, Iterator
 
 from prc.model.run import FindingOutcome, Fix, Run
-from prc.report import summary
+from prc.report import evidence, fixes, summary
 from prc.report.diff import changes_mode, chmod
 from prc.report.redaction import Redactor, clipped, shown
 from prc.text import listing, plural
 
-_SECTION_BYTES = 6_000  # nine sections of this size stay under GitHub's 65,536 characters
+_SECTION_BYTES = 6_000  # ten sections of this size stay under GitHub's 65,536 characters
 _ITEMS = 25
+_RULES = 12
 _TEXT = 300
 _EXAMPLES = 5
 _DIFFS = 5
@@ -29,29 +30,50 @@ _INERT = re.compile(
 
 
 def markdown(run: Run) -> str:
-    """What changed, what needs a human, the evidence, and what was kept out."""
-    name = summary.short(run.run_id)
+    """What changed, what needs a person, what was kept out, and the evidence."""
+    sections = {
+        "Kept out": _kept_out(run),
+        "Needs a person": _for_a_person(run),
+        "Not checked": [f"- {gap.kind}: {_prose(str(gap))}" for gap in run.gaps],
+        "Not fixed": _not_fixed(run),
+        "Stopped": [f"- Because: {_prose(reason)}" for reason in run.stop_reasons],
+        "Permissions": [f"- {_code(chmod(change))}" for change in run.changes if changes_mode(change)],
+    }
+    return _page(run, sections, evidence.of_run(run, _EXAMPLES))
+
+
+def pull_request_body(run: Run) -> str:
+    """Only what the pushed commits hold too. The rest may be from files that were never pushed, and is counted."""
+    rest = [
+        f"- {plural(len(outcomes), 'finding')} {summary.STATUSES[status]}: {_prose(summary.rule_counts(outcomes))}"
+        for status, outcomes in summary.left(run).items()
+    ]
+    rest += [f"- {plural(len(run.gaps), 'thing')} that the scanners did not check"] if run.gaps else []
+    rest += [f"- Check {_code(item.assertion_id)}: {_prose(item.title)}" for item in summary.remaining(run)]
+    lines = [
+        *evidence.of_fixes(fixes.Effects(run), summary.verified(run), _EXAMPLES),
+        *evidence.test_counts(summary.accepted(run)),
+    ]
+    return _page(run, {"Not fixed": rest}, lines)
+
+
+def _page(run: Run, sections: dict[str, list[str]], lines: list[evidence.Line]) -> str:
+    name, commit = summary.short(run.run_id), run.final_run.inventory.git_commit
+    size = f" ({changed})" if (changed := summary.size(run)) else ""
+    made = f"prc made this change{size} in an isolated copy, where it passed every gate below."
+    opening = [made * run.accepted, summary.the_rest(run), summary.ending(run), *summary.caveats(run)]
+    gates = [_row(_code(gate), listing(map(_prose, said), 2)) for gate, said in evidence.gates(run).items()]
     blocks = [
         f"## {summary.headline(run)}",
-        _opening(run),
-        _section("What changed", _changes(run), "| Rule | Fixes | Files | Example |\n|---|--:|---|---|\n"),
-        _section("Needs a human", _for_a_human(run)),
-        _section("Evidence", _gates(run), "| Gate | What it proved |\n|---|---|\n"),
-        _section("Strength of proof", _strength(run)),
-        _section("Kept out", _kept_out(run)),
-        _section("Not fixed", _not_fixed(run)),
-        _section("Permissions", [f"- {_code(chmod(c))}" for c in run.changes if changes_mode(c)]),
-        _section("The run", _about(run)),
-        f"---\n{_code(f'prc show {name}')} lists everything, and {_code(f'prc verify {name}')} checks it.",
+        " ".join(filter(None, opening)),
+        _section("What changed", _changes(run), "| Rule | Fixed | Files | Example |\n|---|---|---|---|\n"),
+        *(_section(heading, items) for heading, items in sections.items()),
+        _section("Evidence", [f"- {label}: {_prose(text)}" for label, text in lines]),
+        _section("Gates", gates, "| Gate | What it proved |\n|---|---|\n"),
+        f"---\nRun {_code(run.run_id)}{f', on commit {_code(summary.short(commit))}' if commit else ''}. "
+        f"{_code(f'prc show {name}')} lists everything, and {_code(f'prc verify {name}')} checks it.",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
-
-
-def _opening(run: Run) -> str:
-    if not run.accepted:
-        return ""
-    size = f" ({lines})" if (lines := summary.size(run)) else ""
-    return f"prc made this change{size} in an isolated copy, where it passed every gate below."
 
 
 def _section(heading: str, items: list[str], head: str = "") -> str:
@@ -63,24 +85,33 @@ def _section(heading: str, items: list[str], head: str = "") -> str:
 
 
 def _changes(run: Run) -> list[str]:
+    """Rules beyond `_RULES` share the last row, so that each is named and the rows add up."""
+    effects = list(fixes.Effects(run).by_rule(summary.verified(run)).values())
+    rows = [*effects[:_RULES], [effect for some in effects[_RULES:] for effect in some]]
     return [
-        _row(_code(rule), f"{len(fixes):,}", listing(map(_code, paths), 2), _prose(example))
-        for rule, fixes, paths, example in summary.by_rule(run)
+        _row(
+            ", ".join(map(_code, dict.fromkeys(effect.rule for effect in row))),
+            fixes.total(row),
+            listing(map(_code, fixes.paths(row)), 2),
+            _prose(row[0].words),
+        )
+        for row in rows
+        if row
     ]
 
 
-def _for_a_human(run: Run) -> list[str]:
+def _for_a_person(run: Run) -> list[str]:
     findings = [
-        f"- {plural(len(alike), 'finding')}: {_prose(reason)}{_examples(alike)}"
-        for reason, alike in summary.by_reason(summary.left(run).get("manual", [])).items()
+        f"- {plural(len(alike), 'finding')}: {_prose(alike[0].reason)}{_examples(alike)}"
+        for alike in summary.by_reason(summary.left(run).get("manual", []))
     ]
     checks = [
         f"- **{item.severity}** {_code(item.assertion_id)} {_prose(f'{item.title}: {item.summary}')} "
         f"{listing((_code(str(place)) for place in item.locations), 3)}".rstrip()
         + f"\n  - Left because: {_prose(item.reason)}"
-        for item in run.remaining
+        for item in summary.remaining(run)
     ]
-    return [*(f"- {note}" for note in summary.caveats(run)), *findings, *checks]
+    return findings + checks
 
 
 def _examples(outcomes: list[FindingOutcome]) -> str:
@@ -91,25 +122,14 @@ def _examples(outcomes: list[FindingOutcome]) -> str:
     return "".join(f"\n  - {line}" for line in lines)
 
 
-def _gates(run: Run) -> list[str]:
-    return [
-        _row(_code(gate), listing(map(_prose, reasons), 2)) for gate, reasons in summary.gates(run).items()
-    ]
-
-
-def _strength(run: Run) -> list[str]:
-    return [
-        *(f"- {plural(count, 'fix')}: {words}" for count, words in summary.proofs(run)),
-        *(f"- {words}: {listing(map(_code, tests), 3)}" for words, tests in summary.unblamed_tests(run)),
-    ]
-
-
 def _kept_out(run: Run) -> list[str]:
-    items = []
-    for at, (fix, *others) in enumerate(summary.kept_out_alike(run)):
-        lines = [f"- **{fix.status}** {_prose(fix.title)} {_prose(summary.why(fix))}"]
+    items, title = [], fixes.Effects(run).title
+    for at, (fix, *others) in enumerate(fixes.kept_out_alike(run)):
+        lines = [f"- **{fix.status}** {_prose(title(fix))} {_prose(fixes.why(fix))}"]
+        if example := fixes.example(fix):
+            lines[0] += f": {_code(example)}"
         if others:
-            lines[0] += f" (likewise {listing((_code(other.title) for other in others), 2)})"
+            lines[0] += f" (likewise {listing((_code(title(other)) for other in others), 2)})"
         if fix.status == "rejected" and at < _DIFFS:
             lines += _details(run, fix)
         items.append("\n  ".join(lines))
@@ -124,27 +144,18 @@ def _details(run: Run, fix: Fix) -> Iterator[str]:
         yield from (fence + "diff", *lines, fence)
     if fix.rerun:
         yield f"Rerun: {_code(fix.rerun)}"
+    if fix.example:
+        yield f"A test that shows it is in the run's folder: {_code(fix.example)}"
 
 
 def _not_fixed(run: Run) -> list[str]:
     return [
-        f"- {plural(len(alike), 'finding')} {summary.STATUSES[status]} "
-        f"({listing(map(_code, dict.fromkeys(o.finding.rule for o in alike)), 3)}): {_prose(reason)}"
+        f"- {plural(len(alike), 'finding')} {summary.STATUSES[status]}: "
+        f"{_prose(summary.rule_counts(alike, 3))}: {_prose(alike[0].reason)}"
         for status, outcomes in summary.left(run).items()
         if status not in ("manual", "rejected", "uncertain")
-        for reason, alike in summary.by_reason(outcomes).items()
+        for alike in summary.by_reason(outcomes)
     ]
-
-
-def _about(run: Run) -> list[str]:
-    commit = run.final_run.inventory.git_commit
-    lines = [
-        summary.ending(run),
-        *(f"Stopped: {_prose(reason)}" for reason in run.stop_reasons),
-        *(f"Provider {_prose(line)}" for line in summary.provider_usage(run)),
-        f"Run {_code(run.run_id)}" + (f", on commit {_code(summary.short(commit))}" if commit else ""),
-    ]
-    return [f"- {line}" for line in lines if line]
 
 
 def _row(*cells: str) -> str:

@@ -38,6 +38,7 @@ function fixDetails(fix) {
       "dl.gates",
       ...verdicts,
       fix.rerun && entry(make("dt", "rerun"), make("code", fix.rerun)),
+      fix.example && entry(make("dt", "test"), make("code", fix.example)),
       entry(make("dt", "files"), make("span.path", fix.paths.join(", "))),
       entry(make("dt", "author"), fix.authors),
     ),
@@ -51,7 +52,7 @@ function fixRow(fix) {
     make(
       "summary",
       badge(fix.status),
-      make("span.what", make("b", fix.title), " ", make("span.faint", fix.verdict?.reason ?? fix.proof)),
+      make("span.what", make("b", fix.title), " ", make("span.faint", fix.note)),
       make("span.cells", ...data.gates.map((gate) => cell(gate, verdicts))),
     ),
   );
@@ -93,7 +94,7 @@ function list(id, items, row, textOf) {
 }
 
 const lists = [
-  list("fixes", data.fixes, fixRow, (fix) => [fix.title, fix.proof, fix.verdict?.reason, fix.paths.join(" ")]),
+  list("fixes", data.fixes, fixRow, (fix) => [fix.title, fix.note, fix.paths.join(" ")]),
   list("findings", data.findings, findingRow, Object.values),
 ];
 

@@ -10,16 +10,17 @@ import urllib.parse
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from prc.model.assessment import Result, Scan, ScannerSummary
+from prc.model.assessment import Result, Scan
 from prc.model.finding import CATALOG, SEVERITIES, Finding, Location
-from prc.model.run import Run
+from prc.model.run import Fix, Run
 from prc.records.ids import plain_id
-from prc.report import summary
+from prc.report import evidence, fixes, summary
 from prc.report.redaction import clipped, shown
 
 MAX_RESULTS = 25_000  # of one tool; GitHub rejects a file with more, and shows the 5,000 most severe
 _MAX_TEXT = 500  # so that a description has at most 1,024 characters when all of them are escaped
 _MAX_CWES = 9  # GitHub shows 10 tags
+_LISTED = 25
 _PROJECT = Location(".")  # GitHub shows no result that lacks a location
 _LEVELS = {"info": "note", "low": "note", "medium": "warning", "high": "error", "critical": "error"}
 _SCORES = {"info": "0.1", "low": "2.0", "medium": "5.5", "high": "8.0", "critical": "9.5"}
@@ -45,30 +46,41 @@ def _as_scanned(scan: Scan) -> list[_Alert]:
 
 
 def run_sarif(run: Run) -> bytes:
-    """The same of a run's original, with what became of each finding."""
+    """The same of a run's original, with what became of each finding. The first tool has the run's totals."""
+    effects, verified = fixes.Effects(run), summary.verified(run)
+    by_finding = {name: note for fix in run.fixes if (note := _note(run, fix)) for name in fix.finding_ids}
     alerts = [
-        _Alert(o.finding, o.status, f"prc: {o.reason}" if o.status != "verified" else _has_fix(run))
+        _Alert(o.finding, o.status, by_finding.get(o.finding.id, f"prc: {o.reason}"))
         for o in run.outcomes
         if o.status != "suppressed"
     ]
     # A run that ended before it came to the scanners' findings has no outcomes, and fixed none of them.
     tools = _scanner_tools(run.final_run, alerts if run.outcomes else _as_scanned(run.final_run))
     if run.work != "findings":
-        tools.append(_catalog_tool(run.final_run, _fixed_checks(run), _has_fix(run)))
+        tools.append(_catalog_tool(run.final_run, _fixed_checks(run)))
+    lines = [(f"Fixed {rule}", fixes.total(some)) for rule, some in effects.by_rule(verified).items()]
+    for tool in tools[:1]:
+        tool["invocations"][0]["toolExecutionNotifications"] += [
+            {"level": "note", "message": _message(f"{label}: {text}")}
+            for label, text in [*lines, *evidence.of_run(run, _LISTED)]
+        ]
     return _log(tools)
 
 
-def _has_fix(run: Run) -> str:
-    return f"prc has a verified fix: prc apply {summary.short(run.run_id)}"
+def _note(run: Run, fix: Fix) -> str:
+    if fix.status == "verified":
+        return f"prc has a verified fix: prc apply {summary.short(run.run_id)} ({evidence.of_fix(fix)})"
+    return fixes.example(fix) and f"prc: its fix {fixes.why(fix)}: {fixes.example(fix)}"
 
 
-def _fixed_checks(run: Run) -> dict[str, list[Location]]:
-    """The offenders of the assertions that were fixed. The record's own scan is of the result."""
-    fixed: dict[str, list[Location]] = {}
+def _fixed_checks(run: Run) -> dict[str, tuple[list[Location], str]]:
+    """The offenders of the assertions that were fixed, and a note. The record's own scan is of the result."""
+    by_attempt = {fix.attempt: fix for fix in summary.verified(run)}
+    fixed: dict[str, tuple[list[Location], str]] = {}
     for candidate in summary.accepted(run):
         if assertion := candidate.contract.assertion_id:
-            edited = (change.path for change in candidate.changes if change.kind != "added")
-            fixed.setdefault(assertion, []).extend(map(Location, edited))
+            places, _ = fixed.setdefault(assertion, ([], _note(run, by_attempt[candidate.contract.attempt])))
+            places += [Location(change.path) for change in candidate.changes if change.kind != "added"]
     return fixed
 
 
@@ -80,21 +92,18 @@ def _log(tools: list[Json]) -> bytes:
 def _scanner_tools(scan: Scan, alerts: list[_Alert]) -> list[Json]:
     """A tool for each scanner, so that an upload closes no alert of a scanner that did not run."""
     found = summary.grouped(alerts, lambda alert: alert.finding.scanner)
-    ran = {scanner.name: scanner for scanner in scan.scanners}
-    return [_tool(name, found.get(name, []), _gaps(ran.get(name))) for name in dict.fromkeys([*ran, *found])]
+    gaps = summary.grouped(scan.gaps, lambda gap: gap.scanner)
+    names = dict.fromkeys([*(scanner.name for scanner in scan.scanners), *found])
+    return [_tool(name, found.get(name, []), [gap.detail for gap in gaps.get(name, ())]) for name in names]
 
 
-def _gaps(scanner: ScannerSummary | None) -> list[str]:
-    unreadable = scanner.unreadable if scanner else {}
-    return [f"{path} could not be scanned: {reason}" for path, reason in unreadable.items()]
-
-
-def _catalog_tool(scan: Scan, fixed: Mapping[str, list[Location]], note: str = "") -> Json:
+def _catalog_tool(scan: Scan, fixed: Mapping[str, tuple[list[Location], str]]) -> Json:
     waived = {finding.assertion_id for finding in scan.findings if finding.id in (scan.suppressed or {})}
     alerts = []
     for result in scan.results:
         if result.assertion_id in fixed:
-            alerts += [_Alert(f, "verified", note) for f in _offenders(result, fixed[result.assertion_id])]
+            places, note = fixed[result.assertion_id]
+            alerts += [_Alert(f, "verified", note) for f in _offenders(result, places)]
         if result.assessment == "fail" and result.assertion_id not in waived:
             alerts += [_Alert(f, note=result.summary) for f in _offenders(result, result.locations)]
     gaps = [f"{r.assertion_id}: {r.summary}" for r in scan.results if r.execution in ("blocked", "error")]

@@ -2,36 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-from prc.model.agent import AgentExecution, AgentFailure
 from prc.model.assessment import Scan, ScannerSummary
 from prc.model.finding import CATALOG, SEVERITIES, Finding
-from prc.model.run import Candidate, FindingOutcome, Fix, Run
+from prc.model.run import Candidate, FindingOutcome, Fix, Remaining, Run
 from prc.report.diff import changes_mode
 from prc.text import listing, plural
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
-PROOFS = {
-    "exact": "no code is altered, so the proof is exact",
-    "regression_test": "a new test fails without the fix, and passes with it",
-    "mutants": "the new test catches wrong versions of the code",
-    "executed": "the tests executed the changed lines",
-    "not_executed": "no test executed the changed lines",
-    "not_measured": "what the tests executed was not measured",
-}
 STATUSES = {
-    "manual": "for a human",
-    "rejected": "fix rejected",
-    "uncertain": "fix uncertain",
-    "unfixed": "not fixed",
+    "manual": "for a person",
+    "rejected": "rejected",
+    "uncertain": "uncertain",
+    "unfixed": "with no fix",
     "deferred": "deferred",
     "skipped": "skipped",
     "suppressed": "suppressed",
     "not_selected": "not selected",
-    "verified": "fixed",
 }
 _ENDINGS = {  # each is followed by the stop reasons, which name the cause
     "stopped_by_policy_or_budget": "The policy or a budget stopped the run.",
@@ -49,16 +39,6 @@ _GATE_STATES = {
     "environment_blocked": "a check could not run on this machine",
     "machine_work_complete_manual_evidence_remaining": "some checks need a person's evidence",
 }
-_USAGE = {"input_tokens": "{:,} tokens in", "output_tokens": "{:,} tokens out", "cost_usd": "${:,.4f}"}
-
-
-class RuleFixed(NamedTuple):
-    """The verified fixes of one rule."""
-
-    rule: str
-    fixes: list[Fix]
-    paths: list[str]
-    example: str  # what one of its findings says
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -90,31 +70,15 @@ def verified(run: Run) -> list[Fix]:
     return [fix for fix in run.fixes if fix.status == "verified"]
 
 
-def kept_out(run: Run) -> list[Fix]:
-    """The rejected fixes, first those that break a test, and then the uncertain ones."""
-    fixes = (fix for fix in run.fixes if fix.status != "verified")
-    return sorted(fixes, key=lambda fix: (fix.status != "rejected", not (fix.verdict and fix.verdict.tests)))
-
-
-def kept_out_alike(run: Run) -> list[list[Fix]]:
-    """Those fixes by reason, so that one reason which is common hides no other."""
-    return list(grouped(kept_out(run), lambda fix: (fix.status, why(fix))).values())
-
-
-def new_rules(run: Run) -> list[str]:
-    """The rules whose new findings kept fixes out, the most frequent first."""
-    rules = Counter(fix.verdict.rule for fix in run.fixes if fix.verdict and fix.verdict.rule)
-    return [rule for rule, _ in rules.most_common()]
-
-
-def why(fix: Fix) -> str:
-    """Why a fix was kept out, in words that read on from its title."""
-    return fix.verdict.reason if fix.verdict else f"is {fix.status}"
-
-
-def by_reason(outcomes: list[FindingOutcome]) -> dict[str, list[FindingOutcome]]:
+def by_reason(outcomes: list[FindingOutcome]) -> list[list[FindingOutcome]]:
     """Findings that were left for the same reason."""
-    return grouped(outcomes, lambda outcome: outcome.reason)
+    return list(grouped(outcomes, lambda outcome: outcome.reason).values())
+
+
+def rule_counts(outcomes: list[FindingOutcome], limit: int = 5) -> str:
+    """`E501 (12), F401 (3)`."""
+    rules = Counter(outcome.finding.rule for outcome in outcomes).most_common()
+    return listing((f"{rule} ({count:,})" for rule, count in rules), limit)
 
 
 def accepted(run: Run) -> list[Candidate]:
@@ -122,29 +86,30 @@ def accepted(run: Run) -> list[Candidate]:
     return [candidate for candidate in run.candidates if candidate.accepted]
 
 
-def is_idle(run: Run) -> bool:
-    """Whether the run found nothing to do."""
-    return not (run.accepted or run.open_findings or run.fixes or run.remaining or ending(run))
-
-
 def headline(run: Run) -> str:
-    """`Fixed 87 of 100 findings in 12 files`, and how many were never prc's to fix."""
-    if is_idle(run):
-        return "Nothing to fix"
-    words = _achieved(run) if run.accepted else "Nothing was fixed"
-    if count := sum(outcome.reason_code == "test_file" for outcome in run.open_findings):
-        some = f"{plural(count, 'finding')} {'is' if count == 1 else 'are'}"
-        return f"{words} ({some} in tests or their configuration, which prc does not edit)"
-    return words
+    """`Fixed 87 of 100 findings in 12 files`. It holds counts, and no foreign text."""
+    if run.accepted:
+        return _achieved(run)
+    if run.open_findings or run.fixes or remaining(run) or ending(run):
+        return "Nothing was fixed"
+    return "Found nothing to fix, but not everything was checked" if run.gaps else "Nothing to fix"
+
+
+def the_rest(run: Run) -> str:
+    """`Left: 2 rejected, 11 skipped`, which with those fixed are all the selected findings."""
+    counts = {status: f"{len(outcomes):,} {STATUSES[status]}" for status, outcomes in left(run).items()}
+    unselected = [counts.pop(status) for status in ("suppressed", "not_selected") if status in counts]
+    parts = {"Left": list(counts.values()), "Not counted": unselected}
+    return " ".join(f"{label}: {', '.join(words)}." for label, words in parts.items() if words)
 
 
 def _achieved(run: Run) -> str:
     fixed = sum(outcome.status == "verified" for outcome in run.outcomes)
     selected = fixed + len(run.open_findings)
-    of_scanners = {outcome.finding.id for outcome in run.outcomes}
-    others = {i for fix in verified(run) for i in fix.finding_ids} - of_scanners
+    assertions = {result.assertion_id for result in run.final_run.results}
+    checks = sum(fix.rule in assertions for fix in verified(run))
     counts = [f"{fixed:,} of {plural(selected, 'finding')}"] if selected else []
-    counts += [plural(len(others), "check")] if others else []
+    counts += [plural(checks, "check")] if checks else []
     files = plural(len(run.changes), "file")
     return f"Fixed {' and '.join(counts)} in {files}" if counts else f"Proved a change to {files}"
 
@@ -154,6 +119,7 @@ def coverage(scanners: Iterable[ScannerSummary]) -> list[str]:
     return [
         f"{scanner.name} scanned {plural(scanner.scanned_files, 'file')}"
         + (f", and could not read {len(scanner.unreadable):,}" if scanner.unreadable else "")
+        + (f" ({used})" if (used := ", ".join(filter(None, (scanner.version, scanner.origin)))) else "")
         for scanner in scanners
     ]
 
@@ -163,40 +129,6 @@ def size(run: Run) -> str:
     changes = run.changes
     added, removed = sum(c.added_lines for c in changes), sum(c.removed_lines for c in changes)
     return f"+{added:,} -{removed:,}" if added or removed else ""
-
-
-def by_rule(run: Run) -> list[RuleFixed]:
-    """The verified fixes, the rule with the most first."""
-    said = {outcome.finding.id: outcome.finding.summary for outcome in run.outcomes}
-    titles = {result.assertion_id: result.title for result in run.final_run.results}
-    rules = [
-        RuleFixed(
-            rule,
-            fixes,
-            sorted({path for fix in fixes for path in fix.paths}),
-            next((said[i] for fix in fixes for i in fix.finding_ids if i in said), titles.get(rule, "")),
-        )
-        for rule, fixes in grouped(verified(run), lambda fix: fix.rule).items()
-    ]
-    return sorted(rules, key=lambda rule: -len(rule.fixes))
-
-
-def gates(run: Run) -> dict[str, list[str]]:
-    """Each gate that an accepted candidate passed, with the different things that it proved."""
-    verdicts = (verdict for candidate in accepted(run) for verdict in candidate.verdicts)
-    by_gate = grouped(verdicts, lambda verdict: verdict.gate)
-    return {gate: list(dict.fromkeys(v.reason for v in passed)) for gate, passed in by_gate.items()}
-
-
-def few(reasons: list[str]) -> list[str]:
-    """A gate's reasons, cut short when there were many candidates."""
-    return reasons if len(reasons) <= 2 else [f"{reasons[0]} (and {len(reasons) - 1:,} more)"]
-
-
-def proofs(run: Run) -> list[tuple[int, str]]:
-    """How many verified fixes have each strength of proof, the strongest first."""
-    counts = Counter(str(fix.proof) for fix in verified(run))
-    return [(counts[proof], words) for proof, words in PROOFS.items() if counts[proof]]
 
 
 def caveats(run: Run) -> list[str]:
@@ -214,28 +146,18 @@ def caveats(run: Run) -> list[str]:
     return [note for note, holds in notes.items() if holds]
 
 
-def unblamed_tests(run: Run) -> list[tuple[str, tuple[str, ...]]]:
-    """The tests that say nothing about any fix, under a line that says why."""
-    if run.testing is None:
-        return []
-    kinds = {"failed before any fix": run.testing.already_failing, "flaky": run.testing.flaky}
-    return [
-        (f"{plural(len(tests), 'test')} {kind}", tuple(map(_test_name, tests)))
-        for kind, tests in kinds.items()
-        if tests
-    ]
-
-
-def _test_name(test: str) -> str:
-    """A Go package that fails as a whole has its folder as its ID."""
-    return "the root package" if test == "." else test
-
-
 def left(run: Run) -> dict[str, list[FindingOutcome]]:
-    """The findings that were not fixed, by status, the most severe first."""
-    ranked = sorted(run.outcomes, key=lambda outcome: -SEVERITIES.index(outcome.finding.severity))
+    """The findings that were not fixed, by status, the most severe first. Only `fix` is about them all."""
+    outcomes = run.outcomes if run.command == "fix" else run.open_findings
+    ranked = sorted(outcomes, key=lambda outcome: -SEVERITIES.index(outcome.finding.severity))
     groups = grouped(ranked, lambda outcome: str(outcome.status))
-    return {status: groups[status] for status in STATUSES if status in groups and status != "verified"}
+    return {status: groups[status] for status in STATUSES if status in groups}
+
+
+def remaining(run: Run) -> list[Remaining]:
+    """The checks that do not pass, of those that the run was about."""
+    tried = {attempt.assertion_id for attempt in run.attempts}
+    return [item for item in run.remaining if run.command == "fix" or item.assertion_id in tried]
 
 
 def ending(run: Run) -> str | None:
@@ -243,33 +165,15 @@ def ending(run: Run) -> str | None:
     return _ENDINGS.get(run.terminal_state)
 
 
-def shortfall(run: Run) -> str | None:
-    """Why a run that fixed all that it could is not a clean pass."""
+def shortfall(run: Run) -> str:
+    """Why a run that fixed all that it could is not a clean pass, if it is not."""
     if ending(run) or run.command != "fix":
-        return None
+        return ""
     causes = []
     if run.work != "findings" and run.gate_state in _GATE_STATES:
         causes.append(f"in the profile {run.profile_id}, {_GATE_STATES[run.gate_state]}")
     if count := len(run.open_findings):
         causes.append(f"{plural(count, 'selected finding')} {'remains' if count == 1 else 'remain'}")
-    return f"prc fixed all that it could prove, but {', and '.join(causes)}." if causes else None
-
-
-def provider_usage(run: Run) -> list[str]:
-    """A line for each provider and model: calls, tokens and cost, as far as it reported them."""
-    calls: list[AgentExecution | AgentFailure] = [*run.provider_executions, *run.provider_failures]
-    by_name = grouped(calls, lambda call: f"{call.provider} {call.model or ''}".strip())
-    return [f"{name}: {_spent(made)}" for name, made in by_name.items()]
-
-
-def _spent(calls: list[AgentExecution | AgentFailure]) -> str:
-    roles = ", ".join(f"{count:,} {role}" for role, count in Counter(call.role for call in calls).items())
-    parts = [f"{plural(len(calls), 'call')} ({roles})"]
-    if failed := sum(isinstance(call, AgentFailure) for call in calls):
-        parts.append(f"{failed:,} failed")
-    for name, words in _USAGE.items():
-        values = [value for call in calls if (value := getattr(call.usage, name, None)) is not None]
-        if values:
-            hedge = "at least " if len(values) < len(calls) else ""
-            parts.append(hedge + words.format(sum(values)))
-    return ", ".join(parts)
+    if run.gaps:
+        causes.append("not everything was checked")
+    return ", and ".join(causes)

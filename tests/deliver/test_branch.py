@@ -10,6 +10,7 @@ import pytest
 from prc.deliver import api
 from prc.engine.api import fix
 from prc.errors import InputError, PolicyError, UnavailableError
+from prc.report.markdown import pull_request_body
 from tests.deliver.runs import UNTIDY, hygiene
 from tests.report.runs import BACKLOG
 from tests.support import commit, git, need, picture, write
@@ -236,7 +237,7 @@ def test_the_draft_uses_flags_that_the_real_gh_has(run, project, remote, tmp_pat
     done = api.apply(run, draft_pr=True)
     argv, body, repository = json.loads((tmp_path / "call").read_text())
     assert argv[:5] == ["pr", "create", "--draft", f"--head={done.branch}", "--base=main"]
-    assert (body.encode(), repository) == (api.show(run, "markdown"), str(remote))
+    assert (body.encode(), repository) == (pull_request_body(run).encode(), str(remote))
     assert (done.pull_request, len(refs(remote))) == ("https://forge.example/pull/1", 2)
     for flag, equals, _ in (word.partition("=") for word in argv[2:]):
         assert re.search(rf"^ +(-\w, )?{flag} " + (r"\w" if equals else " "), flags, re.M), flag

@@ -5,6 +5,8 @@ import shutil
 from attrs import evolve, fields, has
 
 from prc.model.change import sha256
+from prc.model.evidence import Evidence
+from prc.model.run import NotPassed
 
 TOKEN = "ghp_" + "a1B2" * 9
 PLANTED = (
@@ -15,6 +17,7 @@ PLANTED = (
 _FREE_TEXT = {
     *("title", "reason", "summary", "rule", "rerun", "gate", "scanner", "target_name", "model"),
     *("paths", "authors", "stop_reasons", "already_failing", "flaky", "unmatched", "profile_id"),
+    *("other_rules", "assumes", "example", "remedy", "unchecked", "origin"),
 }
 
 BACKLOG = {
@@ -75,9 +78,18 @@ def with_diffs(run, diff, folder):
     return evolve(run, folder=folder, fixes=fixes)
 
 
+def with_gaps_and_skips(run, text):
+    scanners = tuple(evolve(one, unchecked=(text,), origin=text) for one in run.final_run.scanners)
+    skipped = NotPassed(outcome="skipped", count=1, reason=f"because {text}", remedy=f"try {text}")
+    testing = evolve(run.testing, not_passed=(skipped,))
+    return evolve(run, final_run=evolve(run.final_run, scanners=scanners), testing=testing)
+
+
 def hostile(run, folder):
     line = PLANTED.replace("\n", "").encode(errors="surrogateescape")
     diff = b"diff --git a/%s b/x\n@@ -1,2 +1,2 @@\n ````\n-%s\n+%s\n" % (line, line, line)
+    more = {"other_rules": ("R1",), "evidence": (Evidence("compared", 2, ("this",)),), "example": "test.py"}
+    run = evolve(with_gaps_and_skips(run, "why"), fixes=tuple(evolve(fix, **more) for fix in run.fixes))
     run = evolve(run, stop_reasons=("stop",), new_suppressions={"a" * 64: PLANTED})
     return planted(with_diffs(run, diff, folder))
 

@@ -53,7 +53,7 @@ def test_filters_narrow_both_lists(backlog, browser, show):
 def test_planted_markup_stays_text_and_nothing_is_fetched(backlog, browser, show, tmp_path):
     show(hostile(backlog, tmp_path / "run"))
     browser.click("details:not([open]) summary")
-    for selector in ("title", "header", ".cards dd", "summary", ".diff .added", "#findings .what"):
+    for selector in ("title", "header", ".cards dt", "summary", ".diff .added", "#findings .what"):
         assert "<script>window.planted=1</script>" in browser.texts(selector)[0]
     assert browser.value("[window.planted, document.images.length, document.scripts.length]") == [None, 0, 2]
     assert len(browser.heard("Network.requestWillBeSent")) == 1

@@ -6,6 +6,7 @@ import yaml
 from attrs import evolve
 
 import prc
+from prc import diffs
 from prc.model.agent import AgentFailure, Usage
 from prc.model.verdict import failed
 from prc.report.human import run_text
@@ -13,22 +14,18 @@ from prc.report.markdown import markdown
 from prc.report.plan_text import plan_text
 from prc.report.scan_text import scan_text
 from tests.report.runs import PLANTED, TOKEN, enlarged, hostile, planted
-from tests.support import need, write
+from tests.support import write
 
 
 def headings(text):
-    return [line.partition(",")[0] for line in text.splitlines()[1:] if line[:1].isalpha()]
+    return re.findall(r"\n\n(\w.*)", text)
 
 
 def test_a_run_is_told_in_order(backlog):
     text = run_text(backlog)
     fixed = sum(outcome.status == "verified" for outcome in backlog.outcomes)
     assert text.startswith(f"Fixed {fixed} of {len(backlog.outcomes)} findings in 1 file")
-    assert headings(text) == [
-        *("Fixed", "Proved", "Strength of proof", "Kept out", "Never blamed on a fix", "Remaining"),
-        *("Not a clean pass", "Next"),
-    ]
-    assert all(verdict.reason in text for verdict in backlog.candidate.verdicts)
+    assert headings(text) == ["Fixed", "Kept out", "Not fixed", "Next", "Evidence"]
     assert re.search("1 test failed before any fix: .*test_broken_already", text)
     assert f"prc show {backlog.run_id[:12]} --format diff" in text
     assert f"prc apply {backlog.run_id[:12]} " in text
@@ -60,18 +57,19 @@ def test_a_clean_project_has_nothing_to_do(hygiene):
     assert run_text(hygiene({"a.py": "1\n"})) == "Nothing to fix\n"
 
 
-def test_nothing_to_fix_says_what_the_scanner_read(tmp_path):
-    need("ruff")
-    project = write(tmp_path / "project", {"a.py": "a = 1\n", "b.py": "b = 1\n", "broken.py": "def (\n"})
-    text = run_text(prc.fix(project, scanners="ruff", rules="F"))
-    assert text == "Nothing to fix\n  ruff scanned 2 files, and could not read 1\n"
+def test_gates_that_passed_are_one_line_unless_they_are_asked_for(backlog):
+    verdicts, short, full = backlog.candidate.verdicts, run_text(backlog), run_text(backlog, full=True)
+    assert f"all {len(verdicts)} passed" in short and "raw_tree" not in short
+    assert all(verdict.reason in full for verdict in verdicts)
+    assert len(short.splitlines()) <= 40
 
 
-def test_the_headline_counts_the_findings_in_tests(backlog):
-    skipped = evolve(backlog.open_findings[0], status="skipped", reason_code="test_file")
-    run = evolve(backlog, outcomes=(*backlog.outcomes, skipped, skipped))
-    assert "(2 findings are in tests" in run_text(run).splitlines()[0]
-    assert "in tests" not in run_text(backlog).splitlines()[0]
+def test_a_proposal_is_not_told_of_other_checks(tmp_path):
+    root = write(tmp_path / "project", {"a.py": "x = 1"})
+    run = prc.remediate_proposal(root, patch=diffs.between("README.md", None, b"# A\n"), assertion="CORE-001")
+    assert run.accepted and run.remaining
+    for name in ("human", "markdown", "html"):
+        assert set(re.findall(rb"CORE-\d+", prc.show(run, name))) == {b"CORE-001"}
 
 
 def test_the_commonest_new_rules_are_offered_for_allow_new(backlog):
@@ -102,22 +100,22 @@ def test_checks_that_remain_say_why_the_run_is_no_pass(hygiene):
     text = run_text(run)
     assert text.startswith("Fixed 1 check in 1 file")
     assert all(item.assertion_id in text and item.reason in text for item in run.remaining)
-    assert "prc fixed all that it could prove, but in the profile prc/core-repository" in text
+    assert "exit 0 although in the profile prc/core-repository" in text
 
 
 def test_a_budget_stop_names_the_offenders_and_offers_no_apply(hygiene):
     run = hygiene({"a.py": "1", "b.py": "2"}, max_files=1)
     text = run_text(run)
-    assert headings(text) == ["Remaining", "Stopped", "Next"]
+    assert headings(text) == ["Needs a person", "Stopped", "Next"]
     assert "a.py, b.py" in text
     assert "--max-files 2" in text
     assert "prc apply" not in text
 
 
-def test_a_finding_for_a_human_has_its_id_and_next_step(backlog):
+def test_a_finding_for_a_person_has_its_id_and_next_step(backlog):
     manual = evolve(backlog.open_findings[0], status="manual", reason="Rotate the key")
     text = run_text(evolve(backlog, outcomes=(manual,)))
-    assert re.search(f"for a human\n +Rotate the key\n +{manual.finding.id[:12]} ", text)
+    assert re.search(f"Needs a person\n +Rotate the key\n +{manual.finding.id[:12]} ", text)
 
 
 def test_a_common_reason_hides_no_rare_one(backlog):

@@ -7,8 +7,8 @@ from cmarkgfm.cmark import Options
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from prc.report.markdown import markdown
-from tests.report.runs import enlarged, hostile, planted
+from prc.report.markdown import markdown, pull_request_body
+from tests.report.runs import enlarged, hostile, planted, with_gaps_and_skips
 
 OURS = {
     "h2",
@@ -57,18 +57,18 @@ class Page(HTMLParser):
 def test_a_reviewer_reads_what_changed_the_evidence_and_what_was_kept_out(backlog):
     body = markdown(backlog)
     headings = re.findall("^### (.*)", body, re.MULTILINE)
-    assert headings == ["What changed", "Evidence", "Strength of proof", "Kept out", "Not fixed", "The run"]
-    assert "| `UP025` | 1 | `shop.py` |" in body
+    assert headings == ["What changed", "Kept out", "Not fixed", "Evidence", "Gates"]
+    assert "| `UP025` | 1 finding | `shop.py` |" in body
     assert re.search(r"\*\*rejected\*\* E712 at `shop.py:13` breaks .*test_none_is_not_off", body)
     assert "  -    return 'yes' if flag == False else 'no'" in body
     assert backlog.target not in body
     assert str(backlog.folder) not in body
 
 
-def test_what_needs_a_human_comes_with_its_next_step(backlog):
+def test_what_needs_a_person_comes_with_its_next_step(backlog):
     manual = evolve(backlog.open_findings[0], status="manual", reason="Rotate the key")
     body = markdown(evolve(backlog, outcomes=(manual,)))
-    assert "1 finding: Rotate the key\n  - **low** " in body.partition("### Needs a human")[2]
+    assert "1 finding: Rotate the key\n  - **low** " in body.partition("### Needs a person")[2]
 
 
 def test_permissions_that_git_cannot_carry_are_listed(hygiene):
@@ -78,9 +78,28 @@ def test_permissions_that_git_cannot_carry_are_listed(hygiene):
 
 
 def test_planted_markup_stays_in_code(backlog, tmp_path):
-    page = Page(markdown(hostile(backlog, tmp_path / "run")))
-    assert set(page.tags) <= OURS
-    assert not ACTIVE.search(page.prose)
+    run = hostile(backlog, tmp_path / "run")
+    for page in (Page(markdown(run)), Page(pull_request_body(run))):
+        assert set(page.tags) <= OURS
+        assert not ACTIVE.search(page.prose)
+
+
+def test_a_pull_request_only_counts_what_its_commits_do_not_hold(backlog):
+    def private(item):
+        return item if item.status == "verified" else planted(item, " private")
+
+    run = evolve(
+        with_gaps_and_skips(backlog, "private"),
+        fixes=tuple(map(private, backlog.fixes)),
+        outcomes=tuple(
+            evolve(private(o), finding=evolve(private(o).finding, rule="R1")) for o in backlog.outcomes
+        ),
+        stop_reasons=("private",),
+    )
+    body = pull_request_body(run)
+    assert "1 finding rejected: R1 (1)" in body and "did not check" in body
+    for text in ("private", "flag == False", "test_none_is_not_off", "test_broken_already"):
+        assert text in markdown(run) and text not in body
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
