@@ -14,6 +14,11 @@ from prc.paths import suffix_of
 _Problem = tuple[str, int | None]  # a message and its line
 
 
+def has_parser(path: str) -> bool:
+    """Whether `parse_error` can tell anything of the file."""
+    return bool(language_of(path)) or suffix_of(path) in _DATA
+
+
 def parse_error(path: str, source: bytes, oldest: tuple[int, int] | None = None) -> Refusal | None:
     """Why the file does not parse. None if it does, or if prc does not know its kind."""
     language = language_of(path)

@@ -118,7 +118,7 @@ def _parsed(data: bytes) -> Module | str:
     except UnicodeDecodeError:
         return "The file is not UTF-8. Convert it first."
     except pyast.UNPARSABLE:
-        return "The Python that runs prc cannot parse the file. If its syntax is newer, use a newer Python."
+        return "The file does not parse as Python 3.14 or earlier."
 
 
 def locate(finding: Finding, tree: Tree, names: Container[str]) -> Call | None:

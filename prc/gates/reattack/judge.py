@@ -47,9 +47,7 @@ def judge(finding: Finding, base: Tree, after: Tree, changed: Sequence[str]) -> 
             "too_complex", "The code is too large or too deeply nested to follow; review the patch."
         )
     except SyntaxError:
-        return inconclusive(
-            "not_analysed", "A file does not parse with the Python that runs prc; review the patch."
-        )
+        return inconclusive("not_analysed", "A file does not parse; review the patch.")
     for other in others:
         if not language_of(other) and not _ACCOMPANIES.fullmatch(other):
             reason = "This file is not code that can be followed; review its change."

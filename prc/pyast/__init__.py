@@ -1,10 +1,13 @@
 """Python's own parser and compiler, used on foreign code without running it or warning about it."""
 
 import ast
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
 from types import CodeType
+
+from prc.pyast import newer
 
 # What the parser raises: for bad syntax, for a NUL or bad encoding, and for nesting that is too deep.
 UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
@@ -14,13 +17,25 @@ _FILTERS = threading.Lock()  # `catch_warnings` swaps a list that all threads sh
 
 
 def parse(source: bytes | str, oldest: tuple[int, int] | None = None) -> ast.Module:
-    """The tree of a module, in the grammar of `oldest` as far as the running Python can tell."""
+    """The tree of a module in any grammar up to the newest, or in that of `oldest` as far as prc can tell."""
     with _FILTERS, warnings.catch_warnings(action="ignore"):
-        return ast.parse(source, feature_version=oldest)
+        try:
+            return ast.parse(source, feature_version=oldest)
+        except SyntaxError:
+            if sys.version_info >= newer.NEWEST:
+                raise
+            return newer.parse(source, oldest)
 
 
 def compiled(source: bytes) -> CodeType:
-    """The code of a module, with its `assert` statements."""
+    """The code of a module, with its `assert` statements. It is for reading, and not for running."""
+    try:
+        return _compile(source)
+    except SyntaxError:
+        return _compile(parse(source))
+
+
+def _compile(source: bytes | ast.Module) -> CodeType:
     with _FILTERS, warnings.catch_warnings(action="ignore"):
         return compile(source, "<source>", "exec", dont_inherit=True, optimize=0)
 
