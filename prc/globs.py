@@ -11,8 +11,14 @@ from collections.abc import Iterable
 _FOLDERS, _ANYTHING, _SEGMENT, _OPEN, _OR, _CLOSE, _TEXT, _CLASS, _RANGE = range(9)
 _TOKEN = r"\\.|\*+/?|\[[!^]?+\]?+[^\]/]{0,255}+\]|\{-?\d{1,9}\.\.-?\d{1,9}\}|[^\\*?\[{},]+|."
 _NAMED_CLASSES = {
-    "alnum": "a-zA-Z0-9", "alpha": "a-zA-Z", "digit": "0-9", "xdigit": "0-9a-fA-F",
-    "lower": "a-z", "upper": "A-Z", "blank": " \t", "space": " \t-\r",
+    "alnum": "a-zA-Z0-9",
+    "alpha": "a-zA-Z",
+    "digit": "0-9",
+    "xdigit": "0-9a-fA-F",
+    "lower": "a-z",
+    "upper": "A-Z",
+    "blank": " \t",
+    "space": " \t-\r",
 }
 
 

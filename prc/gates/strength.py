@@ -8,7 +8,7 @@ from attrs import evolve
 
 from prc.analysis.changes import IMPORT, ChangedFile, is_code
 from prc.gates.new_tests import NewTests
-from prc.gates.reexports import Importers
+from prc.gates.reexports import Reexports
 from prc.gates.tests import Tests
 from prc.model.change import Refusal, Splice, spliced
 from prc.model.contract import Case, Part, Placed
@@ -33,7 +33,7 @@ class Strength:
     def __init__(self, tests: Tests) -> None:
         self._tests = tests
         self._removals: tuple[object, list[Verdict]] | None = None
-        self._importers: tuple[str, Importers] | None = None
+        self._importers: tuple[str, Reexports] | None = None
 
     def precheck(self, case: Case) -> Verdict:
         """For the search: a forecast from the baseline's executed lines, so that most weak fixes cost no run."""
@@ -122,7 +122,7 @@ class Strength:
 
     def _risky_removals(self, case: Case) -> Iterator[Verdict]:
         if self._importers is None or self._importers[0] != case.base.inventory.digest:
-            self._importers = case.base.inventory.digest, Importers(case.base)
+            self._importers = case.base.inventory.digest, Reexports(case.base)
         importers = self._importers[1]
         for path, file in self._tests.changed(case).files.items():
             for risk, findings in _removers(importers, file).items():
@@ -138,7 +138,7 @@ def _objections(part: Part, proof: Proof, weak: _Splices) -> list[Verdict]:
     return [about(inconclusive(proof, _WEAK[proof], place), _writers(part, weak))]
 
 
-def _removers(importers: Importers, file: ChangedFile) -> dict[Refusal, list[Finding]]:
+def _removers(importers: Reexports, file: ChangedFile) -> dict[Refusal, list[Finding]]:
     """Each risky removal in a file, with the findings whose own fix makes it."""
     old, new = file.sources
     risks: dict[Refusal, list[Finding]] = {risk: [] for risk in importers.risky_removals(file.path, new.data)}

@@ -26,6 +26,7 @@ class Inventory:
     git_commit: str | None = None
     git_links: frozenset[str] = field(default=frozenset(), repr=False)  # even if checked out as plain files
     omitted: Mapping[str, tuple[str, ...]] = field(factory=dict, repr=False)  # reason -> paths left out
+    origin: Path | None = field(default=None, eq=False, repr=False)  # the project's folder, also in a copy
 
     def files(self) -> list[str]:
         """The regular files, in a stable order."""

@@ -1,5 +1,6 @@
 """Asking Git which files belong to a project, such that no program named in its config can run."""
 
+import io
 import os
 from pathlib import Path
 
@@ -48,6 +49,28 @@ def tracked(folder: Path) -> tuple[list[str], list[str]]:
     rows = _paths(folder, "ls-files", "-z", "--stage")
     links = [row.partition("\t")[2] for row in rows if row.startswith("120000")]
     return [row.partition("\t")[2] for row in rows], links
+
+
+def work_tree_entries(top: Path) -> list[tuple[str, str, str]]:
+    """The path and mode of all that is not ignored, and the blob of what a sparse checkout leaves out."""
+    entries = [(path, "", "") for path in _paths(top, "ls-files", "-z", "--others", "--exclude-standard")]
+    for row in _paths(top, "ls-files", "-z", "--stage", "-t"):
+        facts, _, path = row.partition("\t")
+        tag, mode, blob, _ = facts.split()
+        entries.append((path, mode, blob if tag == "S" else ""))
+    return entries
+
+
+def blobs(top: Path, ids: list[str]) -> list[bytes | None]:
+    """The bytes of each, or None for one that a partial clone has not fetched."""
+    question = "".join(f"{one}\n" for one in ids).encode()
+    answer = io.BytesIO(_git(top, "cat-file", "--batch", stdin=question).stdout if ids else b"")
+    found: list[bytes | None] = []
+    for _ in ids:
+        header = answer.readline().split()
+        data = answer.read(int(header[2]) + 1) if len(header) == 3 else b""
+        found.append(data[:-1] if data and len(data) > int(header[2]) else None)
+    return found
 
 
 def ignored(folder: Path, paths: list[str]) -> set[str]:

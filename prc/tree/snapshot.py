@@ -53,7 +53,7 @@ def take(root: Path, readers: Readers | None = None) -> Snapshot:
     omitted = {reason: tuple(sorted(paths)) for reason, paths in sorted(walk.omitted.items()) if paths}
     commit = git.head(root) if in_git else None
     return Snapshot(
-        root, Inventory(digest_of(entries), entries, traits, commit, frozenset(walk.git_links), omitted)
+        root, Inventory(digest_of(entries), entries, traits, commit, frozenset(walk.git_links), omitted, root)
     )
 
 

@@ -4,7 +4,7 @@ from prc.analysis.equivalence import same_program
 from prc.analysis.parsing import parse_error
 from prc.analysis.statements import statements_by_line
 from prc.analysis.targets import targets
-from prc.gates.reexports import Importers
+from prc.gates.reexports import Reexports
 from prc.testing.mutants import mutants
 from prc.versions import oldest_python
 from tests.support import tree_of
@@ -41,7 +41,7 @@ def test_statement_lines():
 
 def test_risky_removals(tmp_path):
     files = {"p/m.py": "import os\nimport re\nimport plugin\n", "p/n.py": "from .m import re\n"}
-    found = Importers(tree_of(tmp_path, files)).risky_removals("p/m.py", b"")
+    found = Reexports(tree_of(tmp_path, files)).risky_removals("p/m.py", b"")
     assert [(r.code, r.line) for r in found] == [("reexport", 2), ("side_effect_import", 3)]
 
 

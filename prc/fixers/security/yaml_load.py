@@ -1,17 +1,19 @@
 """Load YAML with PyYAML's safe loader."""
 
 import ast
-import functools
 import re
 
+from prc import pyast
 from prc.fixers.registry import Declined
-from prc.fixers.security.calls import Call, Module, locate
+from prc.fixers.security.calls import Call, locate
 from prc.fixers.security.per_tree import once_per_tree
+from prc.languages.python.importers import Importers, imported_names
 from prc.model.change import Splice
 from prc.model.finding import Finding
 from prc.model.promise import CALLEE, CallEdit
 from prc.model.tree import Tree
 from prc.paths import suffix_of
+from prc.tree.work_tree import read_work_tree
 
 _FUNCTIONS = {
     f"yaml.{kind}load{many}": f"safe_load{many}" for kind in ("", "full_", "unsafe_") for many in ("", "_all")
@@ -22,6 +24,9 @@ _HARMLESS = {f"yaml.{c}{kind}Loader" for c in ("", "C") for kind in ("Safe", "Ba
 _EXTENSION = re.compile(
     rb"!python/|2002:python/|YAMLObject\b|add_(?:multi_)?constructor\b|add_(?:implicit|path)_resolver\b"
 )
+
+_SAFE = r"Dumper=.*SafeDumper"
+_DATA = (".yaml", ".yml", ".toml", ".cfg", ".ini")
 
 _LOAD, _LOADER = r"yaml\.load(_all)?", ("Loader", 1)
 PROMISE = (
@@ -47,10 +52,12 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
     call.require_visible_arguments()
     splice = _safe_form(call)
     if path := _file_with_tags(tree):
-        raise Declined("yaml-tags", f"{path} uses Python tags or extends a loader. Port that to SafeLoader.")
-    if _dumps_objects(call.module):
         raise Declined(
-            "yaml-tags", "This file's yaml.dump may write Python tags. Move it to safe_dump first."
+            "yaml-tags", f"{path} may use Python tags or extend a loader. Port that to SafeLoader."
+        )
+    if path := _file_that_dumps(tree):
+        raise Declined(
+            "yaml-tags", f"{path} may write Python tags with yaml.dump. Move it to safe_dump first."
         )
     return [splice]
 
@@ -68,12 +75,36 @@ def _safe_form(call: Call) -> Splice:
 
 
 @once_per_tree
+def _files(tree: Tree) -> dict[str, bytes | None]:
+    data = read_work_tree(tree, lambda path: suffix_of(path) in (".yaml", ".yml"))
+    return Importers(tree).sources | data
+
+
+@once_per_tree
 def _file_with_tags(tree: Tree) -> str | None:
-    paths = (path for path in tree.inventory.files() if suffix_of(path) in (".py", ".yaml", ".yml"))
-    return next((path for path in paths if _EXTENSION.search(tree.read(path))), None)
+    return next(
+        (path for path, data in _files(tree).items() if data is None or _EXTENSION.search(data)), None
+    )
 
 
-@functools.lru_cache(maxsize=8)
-def _dumps_objects(module: Module) -> bool:
-    dumpers = (call.keyword("Dumper") for call in module.calls if call.name in ("yaml.dump", "yaml.dump_all"))
-    return any(dumper is None or not ast.unparse(dumper).endswith("SafeDumper") for dumper in dumpers)
+@once_per_tree
+def _file_that_dumps(tree: Tree) -> str | None:
+    """What one file writes, another may load."""
+    code = ((path, data) for path, data in _files(tree).items() if suffix_of(path) not in _DATA)
+    return next((path for path, data in code if data and b"yaml" in data and _dumps_objects(data)), None)
+
+
+def _dumps_objects(source: bytes) -> bool:
+    """Whether it names a dumping function of PyYAML, other than to call it with a safe dumper."""
+    try:
+        module = pyast.parse(source) if b"dump" in source else ast.Module([], [])
+    except pyast.UNPARSABLE:
+        return True
+    names = set()
+    for item in (item for item in imported_names(module) if item.module.partition(".")[0] == "yaml"):
+        for function in ("dump", "dump_all"):
+            names |= {{None: f"{item.bound}.{function}", "*": function, function: item.bound}.get(item.name)}
+    calls = (node for node in ast.walk(module) if isinstance(node, ast.Call))
+    safe = {call.func for call in calls if any(re.fullmatch(_SAFE, ast.unparse(k)) for k in call.keywords)}
+    uses = (node for node in ast.walk(module) if isinstance(node, ast.Name | ast.Attribute))
+    return any(use not in safe and ast.unparse(use) in names for use in uses)
