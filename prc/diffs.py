@@ -131,17 +131,18 @@ def changed_lines(old: bytes, new: bytes) -> tuple[int, int]:
     return sum(len(hunk.lines) for hunk in hunks), sum(hunk.end - hunk.start for hunk in hunks)
 
 
-def unified(path: str, old: Sequence[bytes] | None, hunks: Sequence[Hunk]) -> bytes:
+def unified(path: str, old: Sequence[bytes] | None, hunks: Sequence[Hunk], *, deleted: bool = False) -> bytes:
     """A Git diff of one file, from its old lines (None for a new file) and its hunks in order."""
-    if old is not None and not hunks:
+    if old is not None and not (hunks or deleted):
         return b""
     a, b = _quoted("a/" + path), _quoted("b/" + path)
     tab = b"\t" if b" " in b else b""
     out = [b"diff --git %s %s\n" % (a, b)]
-    if old is None:
-        out.append(b"new file mode 100644\n")
+    if old is None or deleted:
+        out.append(b"%s file mode 100644\n" % (b"deleted" if deleted else b"new"))
     if hunks:
-        out += [b"--- /dev/null\n" if old is None else b"--- %s%s\n" % (a, tab), b"+++ %s%s\n" % (b, tab)]
+        out += [b"--- /dev/null\n" if old is None else b"--- %s%s\n" % (a, tab)]
+        out += [b"+++ /dev/null\n" if deleted else b"+++ %s%s\n" % (b, tab)]
     old = old or []
     shift = 0
     for group in _neighbours(hunks):
@@ -159,10 +160,12 @@ def unified(path: str, old: Sequence[bytes] | None, hunks: Sequence[Hunk]) -> by
     return b"".join(out)
 
 
-def between(path: str, old: bytes | None, new: bytes) -> bytes:
-    """A Git diff of one file, from its two versions."""
+def between(path: str, old: bytes | None, new: bytes | None) -> bytes:
+    """A Git diff of one file, from its two versions. None is a side on which it does not exist."""
     lines = split_lines(old or b"")
-    return unified(path, None if old is None else lines, compare(lines, split_lines(new)))
+    return unified(
+        path, None if old is None else lines, compare(lines, split_lines(new or b"")), deleted=new is None
+    )
 
 
 class Diffs:

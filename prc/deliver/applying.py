@@ -18,6 +18,7 @@ from prc.model.run import FileChange, Run
 from prc.paths import parents_of
 from prc.records import store
 from prc.records.codec import to_json
+from prc.records.state import write_whole
 from prc.report import summary
 from prc.report.diff import changes_mode, run_diff
 from prc.text import listing, plural, printable
@@ -57,7 +58,7 @@ def to_branch(state: Path, checked: Checked, root: Path, route: Route, confirm: 
     with transaction.exclusive(state, root):
         branch = Branch(run, root, route.branch)
         if route.remote:
-            publish.refuse_unfit(branch.git, route.remote, branch.name, route.draft_pr)
+            publish.check_push(branch.git, route.remote, branch.name, branch.base, route.draft_pr)
         into = branch.git.ref_to_commit_on(branch.paths) if route.merge else None
         if into:
             _refuse_changed(root, steps)
@@ -76,7 +77,8 @@ def to_branch(state: Path, checked: Checked, root: Path, route: Route, confirm: 
 
 def _step(change: FileChange) -> Step:
     old = FileState(change.before_sha256, change.before_mode) if change.before_sha256 else None
-    return Step(change.path, old, FileState(change.after_sha256, change.after_mode))
+    new = FileState(change.after_sha256, change.after_mode) if change.after_sha256 else None
+    return Step(change.path, old, new)
 
 
 def _refuse_changed(root: Path, steps: list[Step]) -> None:
@@ -118,8 +120,6 @@ def _branch_notes(run: Run, branch: Branch, route: Route) -> Iterator[str]:
         way = "They are set in this work tree only." if route.merge else "`prc apply` alone sets them."
         yield f"Git cannot carry the new permissions of {listing(paths)}. {way}"
     yield from branch.notes()
-    if route.remote:
-        yield from publish.notes(branch.git, route.remote, branch.base)
 
 
 def _printable(*groups: Iterator[str]) -> tuple[str, ...]:
@@ -149,9 +149,12 @@ def _ask(confirm: Confirm | None, run: Run, prompt: str, notes: tuple[str, ...])
 
 def _write(state: Path, run: Run, entry: Delivery) -> Delivery:
     above = {parent for step in entry.steps for parent in parents_of(step.path)}
-    entry = evolve(
-        entry, folders=tuple(sorted(p for p in above if not os.path.lexists(Path(entry.target, p))))
-    )
+    new_folders = sorted(folder for folder in above if not os.path.lexists(Path(entry.target, folder)))
+    emptied = {folder for change in run.changes for folder in change.emptied_folders or ()} & above
+    modes = {
+        folder: Project(Path(entry.target)).folder_mode(folder) for folder in sorted(emptied - {*new_folders})
+    }
+    entry = evolve(entry, folders=tuple(new_folders), emptied_folders=modes or None)
     transaction.run_and_record(state, entry, functools.partial(store.file_bytes, run))
     return entry
 
@@ -163,7 +166,7 @@ def _log_branch(run: Run, entry: Delivery, branch: Branch) -> Delivery:
     for step in entry.steps:
         if step.old:
             history.back_up(entry, store.file_bytes(run, step.old.sha256))
-    history.write_whole(Path(entry.log), to_json(entry))
+    write_whole(Path(entry.log), to_json(entry))
     return entry
 
 
@@ -174,5 +177,5 @@ def _publish(run: Run, entry: Delivery, branch: Branch, route: Route) -> Deliver
     entry = evolve(entry, pushed_to=route.remote)
     if route.draft_pr:
         entry = evolve(entry, pull_request=publish.open_draft(branch.git, route.remote, branch.name, run))
-    history.write_whole(Path(entry.log), to_json(entry))
+    write_whole(Path(entry.log), to_json(entry))
     return entry

@@ -46,6 +46,7 @@ def commits_of(run: Run, per: CommitPer) -> Iterator[Commit]:
             for change in candidate.changes
             if change.before_sha256 != change.after_sha256
         }
+        deleted = {change.path for change in candidate.changes if change.kind == "deleted"}
         done: dict[str, list[Span]] = {path: [] for path in sides}
         ending = _ending(run, candidate)
         for group in _groups(fixes, per):
@@ -53,6 +54,8 @@ def commits_of(run: Run, per: CommitPer) -> Iterator[Commit]:
                 done[span.path].append(span)
             files: dict[str, Content | None] = {
                 path: functools.partial(_version, sides[path], done[path], len(done[path]))
+                if path not in deleted
+                else None
                 for fix in group
                 for path in fix.paths
                 if path in sides

@@ -74,6 +74,17 @@ class Project:
             os.lstat(name or name_of(path), dir_fd=folder)  # a read-only disk refuses to remove even nothing
             os.unlink(name or name_of(path), dir_fd=folder)
 
+    def folder_mode(self, path: str) -> int:
+        """The mode of a folder."""
+        with self._parent(f"{path}/_") as folder:
+            return stat.S_IMODE(os.fstat(folder).st_mode)
+
+    def make_folder(self, path: str, mode: int) -> None:
+        """Create a folder if it is missing, and give it this mode."""
+        with self._parent(f"{path}/_", create=True) as folder:
+            if stat.S_IMODE(os.fstat(folder).st_mode) != mode:
+                os.fchmod(folder, mode)
+
     def prune(self, path: str) -> None:
         """Remove a folder if it is empty."""
         with contextlib.suppress(OSError, PolicyError), self._parent(path) as folder:

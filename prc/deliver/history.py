@@ -13,7 +13,7 @@ from prc.model.delivery import Action, Delivery, Step
 from prc.records import store
 from prc.records.clock import now
 from prc.records.codec import from_data
-from prc.records.state import make_private, pending_folder
+from prc.records.state import make_private, pending_folder, write_whole
 
 
 def folders(state: Path, project: Path | None) -> list[Path]:
@@ -75,21 +75,6 @@ def backed_up(entry: Delivery, digest: str) -> bytes:
     if not file.is_file() or sha256(data := file.read_bytes()) != digest:
         raise VerificationError(f"the backup {file} is missing or damaged")
     return data
-
-
-def write_whole(file: Path, data: bytes) -> None:
-    """Write a private file that appears whole, or not at all."""
-    make_private(file.parent)
-    partial = file.with_suffix(".partial")
-    try:
-        with open(partial, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(partial, file)
-    except OSError:
-        partial.unlink(missing_ok=True)
-        raise
 
 
 def flush(folder: Path) -> None:

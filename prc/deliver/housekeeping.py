@@ -15,7 +15,7 @@ from prc.records import store
 from prc.records.state import journals
 from prc.report import summary
 
-_ATTEMPT = re.compile(r"attempt-\d{3,}(-provider(-\d{3,}-[\w-]+)?)?")
+_ATTEMPT = re.compile(r"attempt-\d{3,}(-provider(-\d{3,}-[\w-]+)?|\.inventory|\.partial|\.dropped)?")
 _PARTS = (store.FILES, store.LOGS, store.DIFFS, store.CANDIDATE_RECORD, store.RECEIPT, store.RECORD)
 _GRACE_SECONDS = 2  # a new run's folder is unlocked for an instant
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Iterator, Mapping
 
 from prc import process
 from prc.deliver.repository import TIMEOUT_SECONDS, Repository, environment
@@ -15,7 +16,7 @@ from prc.text import listing, plural, printable
 _PROTECTED = re.compile(r"main|master|trunk|develop(ment)?|(releases?|prod|production)([/_.\d-].*)?", re.I)
 
 
-def refuse_unfit(repository: Repository, remote: str, branch: str, draft_pr: bool) -> None:
+def check_push(repository: Repository, remote: str, branch: str, base: str, draft_pr: bool) -> None:
     """Say what would stop a push, before anything is made."""
     if _PROTECTED.fullmatch(branch):
         raise PolicyError(f"prc never pushes to {branch}. Name another branch, or leave the name out")
@@ -26,23 +27,57 @@ def refuse_unfit(repository: Repository, remote: str, branch: str, draft_pr: boo
         )
     if draft_pr and not shutil.which("gh"):
         raise UnavailableError("--draft-pr needs GitHub's `gh` on PATH. Install it, or use --push alone")
+    for refs in _refs_at(repository, remote):
+        if draft_pr and (into := _base_branch(repository, remote)) and f"refs/heads/{into}" not in refs:
+            raise PolicyError(
+                f"{remote} has no branch {into} for a pull request to go into, so nothing was pushed. "
+                "Push that branch first"
+            )
+        if count := _unpublished(repository, remote, base, refs):
+            raise PolicyError(
+                f"the push would also publish {plural(count, 'commit')} of yours that {remote} does not have, "
+                "so nothing was pushed. Push your own branch first, or use --branch alone"
+            )
 
 
-def notes(repository: Repository, remote: str, base: str) -> list[str]:
-    """Whether the push would publish more than the fixes."""
-    count = int(repository.do("rev-list", "--count", base, "--not", f"--remotes={remote}", "--"))
-    if not count:
-        return []
-    return [f"The branch starts from {plural(count, 'commit')} of yours that {remote} may not have yet."]
+def _refs_at(repository: Repository, remote: str, *only: str) -> Iterator[dict[str, str]]:
+    """For each address that a push goes to, its refs and their objects."""
+    for url in repository.do("remote", "get-url", "--push", "--all", "--", remote).splitlines():
+        rows = (row.partition("\t") for row in repository.do("ls-remote", "--", url, *only).split("\n"))
+        yield {name: commit for commit, _, name in rows if name}
+
+
+def _unpublished(repository: Repository, remote: str, base: str, refs: Mapping[str, str]) -> int:
+    """How many commits up to `base` a remote lacks. A branch that has moved on counts as last fetched."""
+    prefix = f"refs/remotes/{remote}/"
+    rows = repository.do("for-each-ref", "--format=%(objectname) %(refname)", prefix).split("\n")
+    fetched = (row.partition(f" {prefix}") for row in rows)
+    known = {*refs.values(), *(commit for commit, _, name in fetched if f"refs/heads/{name}" in refs)}
+    flags = (
+        "--count",
+        "--ignore-missing",
+        "--missing=allow-any",
+        "--stdin",
+    )  # a partial clone fetches nothing
+    return int(
+        repository.do("rev-list", *flags, base, "--", stdin="".join(f"^{c}\n" for c in known).encode())
+    )
+
+
+def _base_branch(repository: Repository, remote: str) -> str | None:
+    """The remote's name for the current branch."""
+    if (ref := repository.current_ref()) is None:
+        return None
+    upstream = repository.do("for-each-ref", "--format=%(upstream:remotename) %(upstream:remoteref)", ref)
+    name, _, theirs = upstream.partition(" ")
+    return (theirs if name == remote else ref).removeprefix("refs/heads/")
 
 
 def push(repository: Repository, remote: str, branch: str, tip: str) -> None:
     """Create the branch on the remote. One that is there already is never moved, not even forward."""
     ref = f"refs/heads/{branch}"
-    for url in repository.do("remote", "get-url", "--push", "--all", "--", remote).splitlines():
-        rows = (row.split("\t") for row in repository.do("ls-remote", "--", url, ref).splitlines())
-        if any(name == ref and commit != tip for commit, name in rows):
-            raise PolicyError(f"{remote} has another branch {branch} already. Name a new one with --branch")
+    if any(refs.get(ref, tip) != tip for refs in _refs_at(repository, remote, ref)):
+        raise PolicyError(f"{remote} has another branch {branch} already. Name a new one with --branch")
     repository.do(
         "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", remote, f"{tip}:{ref}"
     )
@@ -52,7 +87,7 @@ def open_draft(repository: Repository, remote: str, branch: str, run: Run) -> st
     """The address of a new draft pull request, into the current branch or else the default one."""
     from prc.report.markdown import pull_request_body
 
-    base = [f"--base={ref.removeprefix('refs/heads/')}"] if (ref := repository.current_ref()) else []
+    base = [f"--base={into}"] if (into := _base_branch(repository, remote)) else []
     env = environment() | {"GH_PROMPT_DISABLED": "1"}
     if repository.do("remote").split() != [remote]:  # given a choice, gh prefers `upstream`
         env["GH_REPO"] = repository.do("remote", "get-url", "--push", "--", remote)
@@ -75,6 +110,6 @@ def open_draft(repository: Repository, remote: str, branch: str, run: Run) -> st
     )
     if not done.ok:
         raise UnavailableError(
-            f"{branch} is pushed, but gh {redact(process.complaint(done))}. Mend that, and run this again"
+            f"{branch} is pushed, but gh {redact(process.complaint(done))}. Fix that, and run this again"
         )
     return printable(done.stdout.decode(errors="replace").strip())

@@ -18,6 +18,7 @@ from prc.errors import InputError, PolicyError
 from prc.model.delivery import BranchMove, Delivery, FileState, Question, Step
 from prc.model.options import PathLike
 from prc.model.run import Run
+from prc.paths import parents_of
 from prc.records import store
 from prc.report.summary import short
 from prc.text import listing, plural, printable
@@ -95,6 +96,7 @@ def take_back(
         entry = evolve(
             history.new_entry(state, "restore", done.run_id, root, steps),
             folders=done.folders,
+            emptied_folders=_missing_folders(done, steps) or None,
             kept=tuple(sorted(kept)),
             overwritten=tuple(step.path for step in edited if step.path not in kept),
             move=_revert_commit(done, steps) if revert else None,
@@ -111,6 +113,16 @@ def _undo_steps(state: Path, done: Delivery, keep: Collection[str]) -> tuple[lis
         planned = [_undo_step(step, project.state(step.path)) for step in done.steps if step.path not in keep]
     planned = [(step, edited) for step, edited in planned if step.old != step.new]
     return [step for step, _ in planned], [step for step, edited in planned if edited]
+
+
+def _missing_folders(done: Delivery, steps: Sequence[Step]) -> dict[str, int]:
+    """Those that the delivery removed and these steps need."""
+    needed = {parent for step in steps if step.new for parent in parents_of(step.path)}
+    return {
+        folder: mode
+        for folder, mode in (done.emptied_folders or {}).items()
+        if folder in needed and not os.path.lexists(Path(done.target, folder))
+    }
 
 
 def _ask_to_restore(done: Delivery, steps: Sequence[Step], confirm: Confirm) -> None:
@@ -144,7 +156,8 @@ def _undo_step(step: Step, now: FileState | None) -> tuple[Step, bool]:
     Only what the delivery changed goes back: a later chmod survives a fix of bytes, and the reverse.
     """
     old, new = step.old, step.new
-    assert new is not None
+    if new is None:
+        return Step(step.path, now, old), now is not None
     if now is None:
         return Step(step.path, None, None if step.keeps_bytes else old), True
     if old is None:
@@ -180,12 +193,11 @@ def _diff(done: Delivery, steps: Sequence[Step]) -> bytes:
     pieces = []
     for step in steps:
         old, new = step.old, step.new
-        if new is None or (old and old.mode != new.mode):
-            action = f"chmod {new.mode:04o}" if new else "remove"
-            pieces.append(f"# {action} {printable(step.path)}\n".encode())
+        if old and new and old.mode != new.mode:
+            pieces.append(f"# chmod {new.mode:04o} {printable(step.path)}\n".encode())
         if not step.keeps_bytes:
             now = Project(Path(done.target)).read(step.path) if old else None
-            pieces.append(diffs.between(step.path, now, history.backed_up(done, new.sha256) if new else b""))
+            pieces.append(diffs.between(step.path, now, history.backed_up(done, new.sha256) if new else None))
     return b"".join(pieces)
 
 
@@ -201,4 +213,7 @@ def _revert_commit(done: Delivery, steps: Sequence[Step]) -> BranchMove | None:
     ref, head = repository.ref_to_commit_on(list(files)), repository.do("rev-parse", "HEAD")
     reverted = done.move.new if done.move else f"{done.commits[0]}^..{done.commits[-1]}"
     message = f"Revert prc run {short(done.run_id)}\n\nThis reverts {reverted}.\n\nPrc-Run: {done.run_id}\n"
-    return BranchMove(ref, head, Objects(repository, head, files).write([Commit(message, files)], {})[0])
+    executable = {step.path: bool(step.new.mode & 0o100) for step in steps if step.new and not step.old}
+    return BranchMove(
+        ref, head, Objects(repository, head, files).write([Commit(message, files)], executable)[0]
+    )

@@ -20,7 +20,7 @@ from prc.errors import PolicyError, PrcError, UnavailableError
 from prc.model.delivery import Delivery, FileState, Step
 from prc.records import store
 from prc.records.codec import to_json
-from prc.records.state import journals, make_private, pending_folder
+from prc.records.state import journals, make_private, pending_folder, write_whole
 from prc.report.summary import short
 from prc.text import listing, printable
 
@@ -40,7 +40,7 @@ def run_and_record(state: Path, entry: Delivery, content: Callable[[str], bytes]
     _expect_old(project, entry.steps)
     _back_up(project, entry)
     try:
-        history.write_whole(journal, to_json(entry))
+        write_whole(journal, to_json(entry))
         history.flush(journal.parent)
         _write(project, entry, content)
         if entry.move:
@@ -105,6 +105,8 @@ def _back_up(project: Project, entry: Delivery) -> None:
 
 def _write(project: Project, entry: Delivery, content: Callable[[str], bytes]) -> None:
     staged = _staged(entry)
+    if entry.action == "restore":
+        _remake_folders(project, entry)
     for step, temporary in staged:
         if step.new:
             _stage(project, step, temporary, step.new, content)
@@ -114,7 +116,7 @@ def _write(project: Project, entry: Delivery, content: Callable[[str], bytes]) -
             project.swap(step.path, temporary)
         else:
             project.remove(step.path)
-    _tidy(project, entry, prune=entry.action == "restore")
+    _prune_and_flush(project, entry, applied=entry.action != "restore")
 
 
 def _stage(
@@ -126,11 +128,18 @@ def _stage(
         project.stage(step.path, temporary, source, state.mode)
 
 
-def _tidy(project: Project, entry: Delivery, *, prune: bool) -> None:
-    if prune:
-        for folder in sorted(entry.folders, reverse=True):
-            project.prune(folder)
-    one_in_each_folder = {step.path.rpartition("/")[0]: step.path for step in entry.steps}
+def _remake_folders(project: Project, entry: Delivery) -> None:
+    for folder, mode in sorted((entry.emptied_folders or {}).items()):
+        project.make_folder(folder, mode)
+
+
+def _prune_and_flush(project: Project, entry: Delivery, *, applied: bool) -> None:
+    """`applied` tells whether the project now holds the run's changes."""
+    emptied = entry.emptied_folders or {}
+    for folder in sorted(emptied if applied else entry.folders, reverse=True):
+        project.prune(folder)
+    paths = [*entry.folders, *emptied, *(step.path for step in entry.steps)]
+    one_in_each_folder = {path.rpartition("/")[0]: path for path in paths}
     for path in one_in_each_folder.values():
         with contextlib.suppress(PolicyError):
             project.flush(path)
@@ -164,6 +173,9 @@ def _undo(project: Project, entry: Delivery) -> list[str]:
     for step, temporary in staged:  # first, since a full disk needs their room
         with contextlib.suppress(PolicyError):
             project.remove(step.path, temporary)
+    if entry.action != "restore":
+        with contextlib.suppress(PolicyError):
+            _remake_folders(project, entry)
     for step, temporary in staged:
         if _holds(project, step.path, step.old):
             continue
@@ -174,7 +186,7 @@ def _undo(project: Project, entry: Delivery) -> list[str]:
             project.swap(step.path, temporary)
         else:
             project.remove(step.path)
-    _tidy(project, entry, prune=entry.action != "restore")
+    _prune_and_flush(project, entry, applied=entry.action == "restore")
     if entry.move:
         Repository(project.root).retreat(entry.move, _paths(entry))
     return edited

@@ -20,10 +20,16 @@ from prc.records.linkage import broken_links
 from prc.report.summary import grouped
 from prc.text import listing
 from prc.tree.readers import Readers
+from prc.tree.retention import saved_inventory
 from prc.tree.snapshot import differences, digest_of, take_copy
 from prc.tree.walk import SPECIAL
 
 _FOLDER_GUESSES = 64
+_KINDS = {
+    (True, True): "modified",
+    (False, True): "added",
+    (True, False): "deleted",
+}  # by the sides that exist
 
 Entries = Mapping[str, Entry]
 
@@ -114,11 +120,14 @@ def _wrong_changes(run: Run, candidate: Candidate, fixes: list[Fix]) -> Iterator
     named = {path for fix in fixes for path in fix.paths}
     named -= {span.path for fix in fixes for span in fix.spans if span.path not in fix.paths}
     for change in changes:
-        if not is_normal(change.path) or change.kind != ("modified" if change.before_sha256 else "added"):
+        if not is_normal(change.path) or change.kind != _KINDS.get(
+            (bool(change.before_sha256), bool(change.after_sha256))
+        ):
             yield f"{change.path} is not a change that prc accepts"
         elif change.before_sha256 != change.after_sha256:
             before, after = sides_of(run, change)
-            if not (change.path in named and _add_up(before, after, spans.get(change.path, []))):
+            adds_up = change.kind == "deleted" or _add_up(before, after, spans.get(change.path, []))
+            if not (change.path in named and adds_up):
                 yield f"the fixes of {change.path} do not add up to its change"
 
 
@@ -152,12 +161,15 @@ def _candidates(run: Run) -> Entries:
 
 def _inventory(run: Run, candidate: Candidate, readers: Readers) -> Inventory:
     folder = store.candidate_folder(run, candidate)
-    if not folder.is_dir() or folder.is_symlink():
-        raise VerificationError(f"the candidate {folder} is missing")
-    inventory = take_copy(folder, None, readers).inventory
-    if inventory.digest != candidate.candidate_inventory_digest or inventory.omitted[SPECIAL]:
+    if folder.is_dir() and not folder.is_symlink():
+        inventory = take_copy(folder, None, readers).inventory
+    else:
+        inventory = saved_inventory(folder)
+    if inventory.digest != candidate.candidate_inventory_digest or inventory.omitted.get(SPECIAL):
         now = {path: (entry.sha256, entry.mode) for path, entry in inventory.entries.items()}
-        known = [c.path for c in candidate.changes if now.get(c.path) != (c.after_sha256, c.after_mode)]
+        known = [
+            c.path for c in candidate.changes if now.get(c.path, ("", 0)) != (c.after_sha256, c.after_mode)
+        ]
         raise VerificationError(
             f"the candidate {folder} no longer has the bytes and modes that were proved"
             + (f", at {listing(known)}" if known else "")
@@ -170,20 +182,20 @@ def _recorded(candidate: Candidate) -> dict[str, list[tuple[str, int, str] | Non
     return {
         c.path: [
             ("file", c.before_mode, c.before_sha256) if c.before_sha256 else None,
-            ("file", c.after_mode, c.after_sha256),
+            ("file", c.after_mode, c.after_sha256) if c.after_sha256 else None,
         ]
         for c in candidate.changes
     }
 
 
 def _changes_between(base: Entries, after: Entries) -> dict[str, list[tuple[str, int, str] | None]]:
-    """Everything that differs, but for the new folders above new files."""
+    """Everything that differs, but for the folders that came or went with files."""
     paths = differences(base, after)
     above = {parent for path in paths for parent in parents_of(path)}
     return {
         path: [(e.kind, e.mode, e.sha256) if e else None for e in (base.get(path), after.get(path))]
         for path in paths
-        if path in base or path not in above
+        if path not in above or (path in base and path in after)
     }
 
 
@@ -195,6 +207,9 @@ def _baseline(candidate: Candidate, entries: Entries) -> Entries:
             base.pop(change.path, None)
         elif (change.before_sha256, change.before_mode) != (change.after_sha256, change.after_mode):
             base[change.path] = Entry("file", change.before_mode, 0, change.before_sha256)
+        for folder, mode in (change.emptied_folders or {}).items():
+            if folder in parents_of(change.path):
+                base.setdefault(folder, Entry("folder", mode, 0, ""))
     for new in _new_folders(candidate, base):
         guess = {path: entry for path, entry in base.items() if path not in new}
         if digest_of(guess) == candidate.contract.baseline_inventory_digest:

@@ -17,6 +17,8 @@ from prc.records import store
 from prc.records.codec import to_json
 from prc.records.ids import sealed
 from prc.records.linkage import broken_links
+from prc.records.state import state_folder
+from prc.tree.retention import drop_old_candidates
 
 
 def run_and_record(session: Session, command: Command, work: Callable[[Session], None]) -> Run:
@@ -125,7 +127,9 @@ def _save(session: Session, command: Command) -> Run:
         from prc.records.receipts import sign
 
         files[store.RECEIPT] = sign(session.signing_key, record)
-    return evolve(run, folder=session.folder.save(files | {store.RECORD: record}))
+    run = evolve(run, folder=session.folder.save(files | {store.RECORD: record}))
+    drop_old_candidates(state_folder(), session.target, session.readers)
+    return run
 
 
 def _original_unchanged(session: Session) -> bool | None:

@@ -6,7 +6,7 @@ from attrs import evolve
 
 from prc.diffs import Diffs
 from prc.model.agent import AgentExecution, AgentFailure
-from prc.model.change import Change, Refusal, content_of, sha256
+from prc.model.change import Change, Refusal, sha256
 from prc.model.contract import Part, placements
 from prc.model.finding import Finding
 from prc.model.run import (
@@ -107,10 +107,7 @@ class Ledger:
         self, base: Tree, change: Change, parts: Sequence[Part], proofs: Sequence[Proof]
     ) -> list[Fix]:
         """Keep the parts of an accepted change, with the bytes that delivery needs."""
-        for edit in change.edits:
-            if edit.content is not None:
-                sides = [edit.content, *([content_of(base, edit.path)] if edit.old_sha256 else [])]
-                self.files |= {f"{store.FILES}/{sha256(data)}": data for data in sides}
+        self.files |= store.files_of(base, change)
         spans: dict[int, list[Span]] = {id(part): [] for part in parts}
         for path, placed in placements(parts).items():
             for part, splice, start, end in placed:

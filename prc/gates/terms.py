@@ -62,8 +62,11 @@ def _edit_problem(edit: Operation, inventory: Inventory) -> tuple[str, str] | No
 def _new_problem(edit: Edit, case: Case, names: dict[str, str]) -> tuple[str, str] | None:
     inventory, parents = case.base.inventory, parents_of(edit.path)
     places = [*parents, edit.path]
-    if edit.mode != NEW_FILE_MODE:
-        return "bad_new_file", "adds a file with another mode than 0644"
+    renamed = (
+        inventory.entries[path].mode & 0o755 for path in case.change.deleted if path in inventory.entries
+    )
+    if edit.mode != NEW_FILE_MODE and edit.mode not in renamed:
+        return "bad_new_file", "adds a file with another mode than 0644, or that of a file that it deletes"
     found = (tree.inventory.entries.get(parent) for tree in (case.base, case.candidate) for parent in parents)
     if edit.path in inventory.entries or any(entry and entry.kind != "folder" for entry in found):
         return "bad_path", "adds a file where something is, or below a link or a file"

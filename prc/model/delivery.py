@@ -1,5 +1,6 @@
 """What delivery asks, and what it reports. `docs/delivery.md` explains each verb."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from attrs import field, frozen
@@ -75,6 +76,7 @@ class Delivery:
     log: str  # where this is kept, beside the backups
     steps: tuple[Step, ...]  # for `branch`, what its commits hold; the work tree is not touched
     folders: tuple[str, ...] = ()  # made by an apply, and removed by a restore if they are empty
+    emptied_folders: Mapping[str, int] | None = None  # with modes: an apply removes them if they are empty
     branch: str | None = None
     commits: tuple[str, ...] = ()
     move: BranchMove | None = None  # the merge commit, or the revert commit

@@ -42,6 +42,7 @@ class FileChange:
     after_mode: int
     added_lines: int
     removed_lines: int
+    emptied_folders: Mapping[str, int] | None = None  # that went with a deleted file, and their modes
 
 
 @frozen(kw_only=True)
@@ -270,4 +271,5 @@ def _joined(steps: list[FileChange]) -> FileChange:
         after_mode=last.after_mode,
         added_lines=sum(step.added_lines for step in steps),
         removed_lines=sum(step.removed_lines for step in steps),
+        emptied_folders=last.emptied_folders,
     )

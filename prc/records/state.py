@@ -28,3 +28,18 @@ def make_private(folder: Path) -> None:
     for missing in reversed([place for place in (folder, *folder.parents) if not place.exists()]):
         missing.mkdir(0o700, exist_ok=True)
         missing.chmod(0o700)
+
+
+def write_whole(file: Path, data: bytes) -> None:
+    """Write a private file that appears whole, or not at all."""
+    make_private(file.parent)
+    partial = file.with_suffix(".partial")
+    try:
+        with open(partial, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(partial, file)
+    except OSError:
+        partial.unlink(missing_ok=True)
+        raise

@@ -14,8 +14,9 @@ from attrs import evolve
 
 from prc import inputs
 from prc.errors import InputError, VerificationError
-from prc.model.change import sha256
+from prc.model.change import Change, content_of, sha256
 from prc.model.run import Candidate, Fix, Run
+from prc.model.tree import Tree
 from prc.paths import is_normal
 from prc.records.codec import from_data
 
@@ -166,6 +167,13 @@ def candidate_folder(run: Run, candidate: Candidate) -> Path:
     """Where a candidate lies now: in the run's folder, wherever that is, unless it was put elsewhere."""
     path = Path(candidate.candidate_path)
     return run.folder / path.name if path.parent == Path(run.candidate_root) else path
+
+
+def files_of(base: Tree, change: Change) -> dict[str, bytes]:
+    """What a run's folder must hold to deliver an accepted change: both sides of its files, by name."""
+    old = [*(edit.path for edit in change.edits if edit.old_sha256), *change.deleted]
+    sides = [*(edit.content for edit in change.edits), *(content_of(base, path) for path in old)]
+    return {f"{FILES}/{sha256(data)}": data for data in sides}
 
 
 def file_bytes(run: Run, digest: str) -> bytes:

@@ -23,12 +23,14 @@ def file_diff(run: Run, change: FileChange) -> bytes:
     if change.before_sha256 == change.after_sha256:
         return b""
     old = None if change.kind == "added" else store.file_bytes(run, change.before_sha256)
-    return diffs.between(change.path, old, store.file_bytes(run, change.after_sha256))
+    new = None if change.kind == "deleted" else store.file_bytes(run, change.after_sha256)
+    return diffs.between(change.path, old, new)
 
 
 def changes_mode(change: FileChange) -> bool:
     """Whether the file gets a mode that its diff does not give it."""
-    return change.after_mode != (NEW_FILE_MODE if change.kind == "added" else change.before_mode)
+    given = NEW_FILE_MODE if change.kind == "added" else change.before_mode
+    return change.kind != "deleted" and change.after_mode != given
 
 
 def chmod(change: FileChange) -> str:

@@ -6,6 +6,7 @@ from prc.diffs import changed_lines
 from prc.model.change import content_of
 from prc.model.run import FileChange
 from prc.model.tree import Entry, Tree
+from prc.paths import parents_of
 
 _ABSENT = Entry("file", 0, 0, "")
 
@@ -19,6 +20,7 @@ def file_changes(base: Tree, after: Tree, paths: Iterable[str]) -> tuple[FileCha
             continue
         same = old.sha256 == new.sha256
         added, removed = (0, 0) if same else changed_lines(content_of(base, path), content_of(after, path))
+        emptied = [parent for parent in parents_of(path) if parent not in after.inventory.entries]
         changes.append(
             FileChange(
                 path=path,
@@ -29,6 +31,7 @@ def file_changes(base: Tree, after: Tree, paths: Iterable[str]) -> tuple[FileCha
                 after_mode=new.mode,
                 added_lines=added,
                 removed_lines=removed,
+                emptied_folders={folder: base.inventory.entries[folder].mode for folder in emptied} or None,
             )
         )
     return tuple(changes)

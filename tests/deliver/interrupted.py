@@ -85,7 +85,7 @@ def kill_at_every_step(verb, run, project, stride):
         if not killed_at(step, lambda: function(run, project, **options)):
             break
         now = picture(project)
-        for path in {*before[0], *after[0]} - {"new", "new/deep"}:
+        for path in {*before[0], *after[0]} - {"new", "new/deep", "old"}:
             assert now.get(path) in (before[0].get(path), after[0].get(path)), (step, path)
         if journals(state_folder()) and now not in (before[0], after[0]) and step % 4 == 1:
             killed_at(1 + step % 23, api.recover)

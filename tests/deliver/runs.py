@@ -9,7 +9,7 @@ from attrs import evolve
 
 from prc import diffs, scratch
 from prc.engine.api import fix
-from prc.model.change import Change, Edit, content_of, sha256
+from prc.model.change import Change, Edit, content_of, delete, sha256
 from prc.model.run import Span
 from prc.records import store
 from prc.records.codec import to_json
@@ -70,13 +70,13 @@ def with_candidate(run, candidate):
 
 
 def forged(template, folder, source, files, base=None):
-    """A run in `folder` that gives the project at `source` these files: {path: bytes, or (bytes, mode)}."""
+    """A run in `folder` that gives the project at `source` these files: {path: bytes, (bytes, mode) or None}."""
     base = base or snapshot.take(source)
     edits = []
     for path, value in files.items():
         old = base.inventory.entries.get(path)
         content, mode = value if isinstance(value, tuple) else (value, old.mode if old else 0o644)
-        edits.append(Edit(path, old and old.sha256, content, mode))
+        edits.append(delete(base, path) if value is None else Edit(path, old and old.sha256, content, mode))
     scratch.remove(folder)
     folder.mkdir()
     write_copy(base, Change(edits), folder / "attempt-001")
@@ -84,7 +84,7 @@ def forged(template, folder, source, files, base=None):
     changes = file_changes(base, after, sorted(files))
     fixes = []
     for number, change in enumerate(changes, 1):
-        old, new = content_of(base, change.path), after.read(change.path)
+        old, new = content_of(base, change.path), content_of(after, change.path)
         diff = diffs.between(change.path, old, new)
         write(
             folder, {f"files/{sha256(old)}": old, f"files/{sha256(new)}": new, f"diffs/{number}.diff": diff}

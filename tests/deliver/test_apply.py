@@ -27,17 +27,22 @@ def contents(root):
     return {path: content for path, (_, content) in picture(root).items() if content is not None}
 
 
-@settings(max_examples=40)
+@settings(max_examples=60)
 @given(
     st.dictionaries(PATHS, st.tuples(BYTES, MODES | st.just(0o666)), max_size=4),
-    st.dictionaries(PATHS, st.tuples(BYTES, MODES), min_size=1, max_size=4),
+    st.dictionaries(PATHS, st.tuples(BYTES, MODES), min_size=0, max_size=4),
     st.booleans(),
+    st.sets(st.integers(0, 3)),
 )
-def test_apply_gives_the_candidate_and_restore_the_original(forge, project, tmp_path, files, changes, empty):
+def test_apply_gives_the_candidate_and_restore_the_original(
+    forge, project, tmp_path, files, changes, empty, gone
+):
+    changes = changes | {path: None for number, path in enumerate(files) if number in gone}
     assume(any(files.get(path) != value for path, value in changes.items()))
     for folder in (project, tmp_path / "patched"):
         scratch.remove(folder)
         write(folder, files).joinpath("d" if empty else "").mkdir(exist_ok=True)
+        folder.joinpath("d" if (folder / "d").exists() else "").chmod(0o750)
     before, run = picture(project), forge(changes)
     api.apply(run, project)
     assert picture(project) == picture(Path(run.result_workspace))
@@ -153,6 +158,31 @@ def test_restore_takes_back_only_what_apply_changed(project):
     now = picture(project)
     assert (now["pkg/open.py"], now["a.py"]) == ((0o100666, b"mine\n"), (0o100600, b"a = 1"))
     assert "pkg/b.py" not in now
+
+
+def test_a_deleted_file_that_was_edited_or_made_again_is_never_lost(forge, project):
+    write(project, {"old/a.py": "a", "b.py": "b"})
+    run = forge({"old/a.py": None})
+    write(project, {"old/a.py": "edited"})
+    with pytest.raises(PolicyError, match="edited"):
+        api.apply(run, project)
+    write(project, {"old/a.py": "a", "old/notes": "mine"})
+    api.apply(run, project)
+    assert contents(project) == {"b.py": b"b", "old/notes": b"mine"}
+    write(project, {"old/a.py": "again"})
+    with pytest.raises(PolicyError, match="--overwrite"):
+        api.restore(run, project)
+    api.restore(run, project, overwrite=["old/a.py"])
+    assert (project / "old/a.py").read_text() == "a"
+
+
+def test_the_state_folder_can_be_an_argument(forge, project, tmp_path):
+    before, state = picture(write(project, {"a.py": "a"})), tmp_path / "state"
+    done = api.apply(forge({"a.py": b"b"}), project, state_dir=state)
+    assert Path(done.log).is_relative_to(state) and not os.listdir(os.environ["PRC_STATE_DIR"])
+    api.restore(None, project, state_dir=state)
+    assert picture(project) == before
+    assert api.clean(target=project, state_dir=state).removed == (str(Path(done.log).parent),)
 
 
 def test_a_damaged_backup_restores_nothing(project):

@@ -13,7 +13,7 @@ from prc.errors import InputError, PolicyError, UnavailableError
 from prc.report.markdown import pull_request_body
 from tests.deliver.runs import UNTIDY, hygiene
 from tests.report.runs import BACKLOG
-from tests.support import commit, git, need, picture, write
+from tests.support import commit, git, need, picture, run_prc, write
 
 SHOP = {
     "shop.py": 'import json\nimport os\n\n\ndef label(name):\n    return u"item " + name + u"!"\n',
@@ -32,6 +32,19 @@ def remote(run, project, tmp_path):
     git(project, "remote", "add", "origin", str(tmp_path / "remote.git"))
     git(project, "fetch", "--quiet", "origin")
     return tmp_path / "remote.git"
+
+
+@pytest.fixture
+def gh(tmp_path, monkeypatch):
+    """A stand-in for `gh pr create`, and the file in which it notes its arguments, input and repository."""
+    call = tmp_path / "call"
+    stand_in = (
+        f"#!{sys.executable}\nimport json, os, sys\n"
+        f"json.dump([sys.argv[1:], sys.stdin.read(), os.environ.get('GH_REPO')], open({str(call)!r}, 'w'))\n"
+        "print('https://forge.example/pull/1')\n"
+    )
+    monkeypatch.setenv("PATH", f"{write(tmp_path / 'bin', {'gh': (stand_in, 0o755)})}:{os.environ['PATH']}")
+    return call
 
 
 def refs(root):
@@ -215,27 +228,67 @@ def test_a_push_never_moves_a_branch_or_makes_a_protected_one(run, remote, name)
 
 def test_a_failed_push_can_be_tried_again(run, project, remote):
     write(remote, {"hooks/pre-receive": ("#!/bin/sh\necho not today; exit 1\n", 0o755)})
-    commit(project)
     with pytest.raises(UnavailableError, match="not today"):
         api.apply(run, push=True)
     (remote / "hooks/pre-receive").unlink()
-    assert "1 commit of yours" in api.apply(run, push=True).notes[-1]
+    api.apply(run, push=True)
     assert len(refs(remote)) == 2
 
 
-def test_the_draft_uses_flags_that_the_real_gh_has(run, project, remote, tmp_path, monkeypatch):
+@pytest.mark.parametrize("once_pushed", [False, True])
+def test_a_push_never_publishes_other_commits(run, project, remote, once_pushed):
+    commit(write(project, {"private.txt": "not for them\n"}))
+    if once_pushed:  # and withdrawn since, which the tracking ref does not show
+        git(project, "push", "--quiet", "origin", "HEAD:refs/heads/withdrawn")
+        git(remote, "branch", "-D", "withdrawn")
+    known = refs(remote), refs(project)
+    done = run_prc("apply", "--yes", "--push", cwd=project)
+    assert (done.returncode, "1 commit of yours" in done.stderr) == (5, True)
+    assert (refs(remote), refs(project)) == known
+
+
+@pytest.mark.parametrize("remote_is", ["ahead", "never fetched"])
+def test_a_push_goes_ahead_when_the_remote_has_the_base(run, project, remote, remote_is):
+    if remote_is == "ahead":
+        newer = git(remote, "commit-tree", "main^{tree}", "-p", "main", "-m", "newer").strip()
+        git(remote, "update-ref", "refs/heads/main", newer)
+    else:
+        git(project, "update-ref", "-d", "refs/remotes/origin/main")
+    assert api.apply(run, push=True).pushed_to == "origin"
+
+
+def test_a_draft_into_a_branch_that_the_remote_lacks_is_refused_before_the_push(run, project, remote, gh):
+    git(project, "switch", "--quiet", "--create", "local")
+    known = refs(remote)
+    with pytest.raises(PolicyError, match="origin has no branch local"):
+        api.apply(run, draft_pr=True)
+    assert (refs(remote), gh.exists()) == (known, False)
+    git(project, "branch", "--set-upstream-to=origin/main")
+    api.apply(run, draft_pr=True)
+    assert "--base=main" in json.loads(gh.read_text())[0]
+
+
+def test_a_rename_reaches_the_branch_and_can_be_reverted(forge, project):
+    before = picture(commit(write(project, {"old/run.sh": ("echo\n", 0o755), "a.py": ""})))
+    run = forge({"old/run.sh": None, "bin/run.sh": (b"echo\n", 0o755)})
+    api.apply(run, project, merge=True)
+    assert git(project, "diff", "--summary", "-M", "HEAD^", "HEAD") == " rename {old => bin}/run.sh (100%)\n"
+    assert (picture(project), git(project, "status", "--porcelain")) == (
+        picture(run.folder / "attempt-001"),
+        "",
+    )
+    api.restore(run, project, revert=True)
+    assert (picture(project), git(project, "status", "--porcelain")) == (before, "")
+
+
+def test_the_draft_uses_flags_that_the_real_gh_has(run, project, remote, tmp_path, request):
     quiet = {"HOME": str(tmp_path), "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0", "DO_NOT_TRACK": "1"}
     helps = [[need("gh"), "help", *topic] for topic in (["pr", "create"], ["environment"])]
     flags, variables = (subprocess.check_output(argv, env=quiet, text=True) for argv in helps)
-    stand_in = (
-        f"#!{sys.executable}\nimport json, os, sys\n"
-        f"json.dump([sys.argv[1:], sys.stdin.read(), os.environ['GH_REPO']], open({str(tmp_path / 'call')!r}, 'w'))\n"
-        "print('https://forge.example/pull/1')\n"
-    )
-    monkeypatch.setenv("PATH", f"{write(tmp_path / 'bin', {'gh': (stand_in, 0o755)})}:{os.environ['PATH']}")
+    call = request.getfixturevalue("gh")
     git(project, "remote", "add", "upstream", str(tmp_path / "other.git"))
     done = api.apply(run, draft_pr=True)
-    argv, body, repository = json.loads((tmp_path / "call").read_text())
+    argv, body, repository = json.loads(call.read_text())
     assert argv[:5] == ["pr", "create", "--draft", f"--head={done.branch}", "--base=main"]
     assert (body.encode(), repository) == (pull_request_body(run).encode(), str(remote))
     assert (done.pull_request, len(refs(remote))) == ("https://forge.example/pull/1", 2)

@@ -11,12 +11,13 @@ from prc.records.state import journals, state_folder
 from tests.deliver.runs import forged, python
 from tests.support import commit, need, picture, write
 
-CHANGES = {"a.py": b"new a\n" * 2000, "pkg/b.py": (b"b", 0o644), "new/deep/c.py": b"c\n"}
+CHANGES = {"a.py": b"new a\n" * 2000, "pkg/b.py": (b"b", 0o644), "new/deep/c.py": b"c\n", "old/d.py": None}
 
 
 @pytest.fixture
 def run(forge, project):
-    write(project, {"a.py": "old a\n" * 2000, "pkg/b.py": ("b", 0o666)})
+    write(project, {"a.py": "old a\n" * 2000, "pkg/b.py": ("b", 0o666), "old/d.py": ("d", 0o755)})
+    (project / "old").chmod(0o770)
     return forge(CHANGES)
 
 
@@ -42,8 +43,8 @@ def test_a_kill_at_every_write_loses_nothing(run, project, verb):
 
 @pytest.mark.parametrize("verb", ["merge", "revert"])
 def test_a_kill_leaves_the_files_index_and_branch_in_step(forge, project, verb):
-    commit(write(project, {"a.py": "a"}))
-    run = forge({"a.py": b"b"})
+    commit(write(project, {"a.py": "a", "old/d.py": "d"}))
+    run = forge({"a.py": b"b", "old/d.py": None})
     if verb == "revert":
         api.apply(run, project, merge=True)
     assert interrupted("kill_at_every_step", verb, run.folder, project, 2)[1:] == ["Finished", "Undid"]

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from prc.model.change import NEW_FILE_MODE, sha256
+from prc.model.change import sha256
 from prc.model.contract import Case
 from prc.model.finding import Location
 from prc.model.verdict import Verdict, combined, failed, refused
@@ -62,7 +62,7 @@ def _departures(case: Case) -> Iterator[Verdict]:
         old, new = case.base.inventory.entries.get(edit.path), case.candidate.inventory.entries.get(edit.path)
         if new is None or new.sha256 != sha256(edit.content):
             yield _wrong(edit.path, "wrong_bytes", "does not have the proposed bytes")
-        elif new.mode != (old.mode if old else NEW_FILE_MODE):
+        elif new.mode != (old or edit).mode:
             yield _wrong(edit.path, "wrong_mode", "has another mode")
     for path in set(case.change.paths).difference(edit.path for edit in case.change.edits):
         if path in case.candidate.inventory.entries:
