@@ -1,5 +1,6 @@
 """Running project code in isolation, and what comes back."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ from prc.errors import InputError
 from prc.model.deadline import Deadline
 from prc.model.flags import within
 from prc.model.tree import Tree
-from prc.paths import is_normal
+from prc.model.variables import as_settings, names_variables
 
 INPUT_FOLDER = "/prc/in"
 OUTPUT_FOLDER = "/prc/out"
@@ -47,6 +48,7 @@ class Job:
     env: Mapping[str, str] = field(factory=dict)
     inputs: Mapping[str, bytes] = field(factory=dict)  # readable under INPUT_FOLDER
     mounts: tuple[Path, ...] = ()  # host folders, such as a tool's, readable at the same path
+    programs: tuple[str, ...] = ()  # names or paths of the host's programs, which bubblewrap then shows
     writable: bool = False  # work in a throwaway copy of the tree
     max_output_bytes: int | None = None  # instead of the operator's limit for test output
     runs_tests: bool = False  # add what tests expect: the operator's variables, Git, and ignored folders
@@ -88,13 +90,9 @@ def _pinned_image(_: object, __: object, value: str | None) -> None:
         )
 
 
-def _project_paths(paths: Sequence[str]) -> Sequence[str]:
+def _paths(paths: Sequence[str]) -> Sequence[str]:
     names = [paths] if isinstance(paths, str) else paths
-    cleaned = tuple(str(name).removeprefix("./").rstrip("/") for name in names)
-    for name, path in zip(names, cleaned, strict=True):
-        if not is_normal(path):
-            raise InputError(f"--verifier-mount must be a relative path inside the project, not {name!r}")
-    return cleaned
+    return tuple(os.path.normpath(os.path.expanduser(name)) for name in names)
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
@@ -104,7 +102,8 @@ class SandboxOptions:
     verifier_runtime: str | None = field(default=None, validator=_known_runtime)
     verifier_image: str | None = field(default=None, validator=_pinned_image)
     verifier_env: str | Path | None = None
-    verifier_mounts: Sequence[str] = field(default=(), converter=_project_paths)
+    verifier_mounts: Sequence[str] = field(default=(), converter=_paths)
+    test_env: Sequence[str] = field(default=(), converter=as_settings, validator=names_variables)
     verifier_timeout_seconds: int = field(default=600, validator=within(1, 3600))
     verifier_memory_mb: int = field(default=4096, validator=within(64, 32768))
     verifier_cpus: float = field(default=2, validator=within(0.01, 32, whole=False))

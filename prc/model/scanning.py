@@ -7,7 +7,8 @@ from attrs import field, frozen
 
 from prc.errors import InputError
 from prc.model.finding import Scanner
-from prc.model.flags import as_argv, names_a_program
+from prc.model.flags import as_argv, names_a_program, reject_unused
+from prc.model.variables import as_settings, names_variables
 
 
 def _scanners(value: str | Scanner | Sequence[str | Scanner]) -> tuple[str | Scanner, ...]:
@@ -32,12 +33,14 @@ def _rules(value: str | Path | Sequence[str | Path]) -> tuple[str, ...]:
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
 class ScannerOptions:
-    """`--scanner`, `--rules`, `--findings`, `--rescan-command` and `--osv-database`."""
+    """`--scanner`, `--rules`, `--findings`, the `--rescan-*` flags and `--osv-database`."""
 
     scanners: Sequence[str | Scanner] = field(default=(), converter=_scanners)
     rules: Sequence[str] = field(default=(), converter=_rules)  # `VALUE`, or `NAME=VALUE`
     findings: str | Path | None = None
     rescan_command: Sequence[str] | None = field(default=None, converter=as_argv, validator=names_a_program)
+    rescan_env: Sequence[str] = field(default=(), converter=as_settings, validator=names_variables)
+    rescan_network: bool = False
     osv_database: str | Path | None = field(default=None)  # a folder, or the word `online`
 
     @rules.validator
@@ -49,6 +52,8 @@ class ScannerOptions:
     def _rescan_has_findings(self, _: object, command: Sequence[str] | None) -> None:
         if command and self.findings is None:
             raise InputError("--rescan-command needs the report that it writes again: add --findings FILE")
+        if not command:
+            reject_unused(self, ["rescan_env", "rescan_network"], "without --rescan-command")
 
     @osv_database.validator
     def _database_has_osv(self, _: object, database: str | Path | None) -> None:

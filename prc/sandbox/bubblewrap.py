@@ -5,6 +5,9 @@ import json
 import math
 import os
 import random
+import re
+import select
+import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,15 +20,33 @@ from prc import process
 from prc.errors import UnavailableError
 from prc.inputs import MIB
 from prc.model.change import sha256
+from prc.model.deadline import Deadline
 from prc.model.sandbox import OUTPUT_FOLDER, Completed, SandboxOptions
+from prc.sandbox import toolchains
 from prc.sandbox.local import OPEN_FILES, at_most_hard
 from prc.sandbox.stage import STARTED, Stage
+from prc.sandbox.toolchains import Toolchains
 from prc.sandbox.watch import Watch
 
-HOW_TO_GET = "install bubblewrap 0.7 or later (Linux only: `apt install bubblewrap`)"
-_NAMESPACES = ("--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try")
-_START = f': >{OUTPUT_FOLDER}/{STARTED} && exec /usr/bin/env -i -- "$@"'
+HOW_TO_GET = "install bubblewrap 0.5 or later (Linux only: `apt install bubblewrap`)"
+_NAMESPACES = ("--unshare-ipc", "--unshare-pid", "--unshare-uts", "--unshare-cgroup-try")
+_START = "/prc/start"
+_IN_MEMORY = ("/dev/shm", "/tmp")
+_NAME_SERVICE = ("/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf")
+# What it prints where it may make a user namespace and has no capability in it.
+_RESTRICTED = re.compile(r"setting up uid map: Permission denied|loopback: Failed RTM_NEW\w+")
+_APPARMOR = """AppArmor restricts user namespaces, as on Ubuntu 24.04. Allow them to bubblewrap:
+
+sudo tee /etc/apparmor.d/bwrap <<'END'
+abi <abi/4.0>,
+include <tunables/global>
+profile bwrap "{program}" flags=(unconfined) {{
+  userns,
+}}
+END
+sudo apparmor_parser --replace /etc/apparmor.d/bwrap"""
 _KILLED = 137
+_END_MILLISECONDS = 30_000
 
 
 @frozen
@@ -35,38 +56,81 @@ class Bubblewrap:
     program: str
     sha256: str
     options: SandboxOptions
-    search: tuple[str, ...]
+    tools: Toolchains
+    has_size: bool  # `--size` came with 0.7; without it, prc watches the scratch space
     isolation: Literal["bwrap"] = "bwrap"
+
+    def lend(self, programs: Sequence[str]) -> tuple["Bubblewrap", Sequence[Path]]:
+        """The programs come first on PATH."""
+        paths, search = toolchains.of_programs(programs, self.tools)
+        return evolve(self, tools=evolve(self.tools, search=(*search, *self.tools.search))), paths
+
+    def why_not_started(self, complaint: str) -> str:
+        """Most often the machine does not let it make namespaces."""
+        way = "It needs permission to make user namespaces, and room within the --verifier-* limits"
+        if _RESTRICTED.search(complaint):
+            way = _APPARMOR.format(program=os.path.realpath(self.program))
+        return f"the bwrap sandbox did not start; it {complaint}. {way}"
 
     def execute(
         self, stage: Stage, argv: Sequence[str], env: Mapping[str, str], limit: int, watch: Watch
     ) -> Completed:
         """Run the command. The job's variables reach only it, never what runs before privileges drop."""
-        variables = [f"{name}={value}" for name, value in {"PATH": ":".join(self.search), **env}.items()]
-        memory = self.options.verifier_memory_mb
+        start = stage.folder / "start"  # a file, since every user of the machine can read a command line
+        start.write_bytes(os.fsencode(self._start_script(env)))
+        start.chmod(0o644)
+        shell = "bash" if self.tools.activation_scripts else "/bin/sh"
         with open(stage.folder / "info", "wb") as info:
             command = [
-                *(self.program, "--info-fd", str(info.fileno()), *self._mounts(stage)),
+                *(self.program, "--info-fd", str(info.fileno()), "--dir", "/prc"),
+                *("--ro-bind", str(start), _START, *self._mounts(stage)),
+                *(() if stage.network else ("--unshare-net",)),
                 *(*_NAMESPACES, "--hostname", "localhost", "--die-with-parent", "--new-session"),
-                *(*_identity(stage), *self._limits(), "/bin/sh", "-c", _START, "sh", *variables, *argv),
+                *(*_identity(stage), *self._limits(), shell, _START, *argv),
             ]
-
-            def look() -> str | None:
-                return "memory" if _memory_in_use(stage) > memory * MIB else None
-
-            inner = Watch(watch, watch.remaining, look)
+            inner = Watch(watch, watch.remaining, lambda: self._limit_passed(stage))
             done = process.run(
                 command, deadline=inner, env={}, max_output_bytes=limit, pass_fds=[info.fileno()]
             )
+        if done.ending != "exited":
+            _await_end(stage)
         if not inner.passed:
             return done
-        said = done.stderr + f"\nprc: the job used over {memory} MiB; raise --verifier-memory-mb\n".encode()
+        said = done.stderr + f"\nprc: the job {inner.passed}\n".encode()
         return evolve(done, ending="exited", exit_code=_KILLED, stderr=said[-limit:])
 
+    def _start_script(self, env: Mapping[str, str]) -> str:
+        """The environment is activated first, so that the job's variables stand."""
+        steps = [
+            f": >{OUTPUT_FOLDER}/{STARTED} || exit",
+            *_exports({"PATH": ":".join(self.tools.search), **self.tools.variables}),
+            *(
+                f"activate() {{ . {shlex.quote(path)}; }}; activate >&2"
+                for path in self.tools.activation_scripts
+            ),
+            *_exports(env),
+            'exec "$@"',
+        ]
+        return "\n".join(steps)
+
+    def _limit_passed(self, stage: Stage) -> str | None:
+        memory, space = self.options.verifier_memory_mb, self.options.verifier_tmpfs_mb
+        with contextlib.suppress(OSError, ValueError):  # it has not started yet, or has just ended
+            root = f"/proc/{_first_process(stage)}/root"
+            if not os.path.isdir(root + OUTPUT_FOLDER):  # until then, that root is the host's
+                return None
+            if _memory_in_use(Path(root)) > memory * MIB:
+                return f"used over {memory} MiB; raise --verifier-memory-mb"
+            if any(shutil.disk_usage(root + folder).used > space * MIB for folder in _IN_MEMORY):
+                return f"wrote over {space} MiB of files; raise --verifier-tmpfs-mb"
+        return None
+
     def _mounts(self, stage: Stage) -> Iterator[str]:
-        size = ("--perms", "1777", "--size", str(self.options.verifier_tmpfs_mb * MIB), "--tmpfs")
-        yield from ("--proc", "/proc", "--dev", "/dev", *size, "/dev/shm", *size, "/tmp")
-        made = {Path("/"), Path("/tmp"), Path("/dev"), Path("/dev/shm")}
+        size = ("--size", str(self.options.verifier_tmpfs_mb * MIB)) if self.has_size else ()
+        yield from ("--proc", "/proc", "--dev", "/dev")
+        for folder in _IN_MEMORY:
+            yield from ("--perms", "1777", *size, "--tmpfs", folder)
+        made = set(map(Path, ("/", "/dev", "/prc", *_IN_MEMORY)))
         for source, target, writable in stage.binds:
             for parent in reversed(target.parents):  # bubblewrap's own would be for the caller alone
                 if parent not in made:
@@ -76,7 +140,10 @@ class Bubblewrap:
         hosts = stage.folder / "hosts"
         hosts.write_text("127.0.0.1 localhost\n::1 localhost\n")
         hosts.chmod(0o644)
-        yield from ("--ro-bind", str(hosts), "/etc/hosts", "--remount-ro", "/dev", "--remount-ro", "/")
+        yield from ("--ro-bind", str(hosts), "/etc/hosts")
+        for file in _NAME_SERVICE if stage.network else ():
+            yield from ("--ro-bind-try", file, file)
+        yield from ("--remount-ro", "/dev", "--remount-ro", "/")
 
     def _limits(self) -> list[str]:
         options = self.options
@@ -93,14 +160,38 @@ class Bubblewrap:
         return ["prlimit", *limits, "taskset", "--cpu-list", ",".join(map(str, chosen))]
 
 
-def open_bubblewrap(options: SandboxOptions, search: tuple[str, ...]) -> Bubblewrap:
+def open_bubblewrap(options: SandboxOptions, tools: Toolchains) -> Bubblewrap:
     """Raises `UnavailableError` if the program is not there."""
     program = shutil.which("bwrap") if sys.platform == "linux" else None
     if program is None:
         raise UnavailableError(
             f"running project code needs a sandbox: {HOW_TO_GET}, or give --verifier-image to use Docker"
         )
-    return Bubblewrap(program, sha256(Path(program).read_bytes()), options, search)
+    usage = process.run([program, "--help"], deadline=Deadline(30)).stdout
+    return Bubblewrap(program, sha256(Path(program).read_bytes()), options, tools, b"--size" in usage)
+
+
+def _await_end(stage: Stage) -> None:
+    """A killed sandbox outlives `bwrap` for a moment, in which it could swap an output for a link.
+
+    Its first process ends only after all the others.
+    """
+    with contextlib.suppress(ProcessLookupError, ValueError):  # it is gone, or never started
+        handle = os.pidfd_open(_first_process(stage))
+        try:
+            ending = select.poll()
+            ending.register(handle)
+            ending.poll(_END_MILLISECONDS)
+        finally:
+            os.close(handle)
+
+
+def _first_process(stage: Stage) -> int:
+    return int(json.loads((stage.folder / "info").read_bytes())["child-pid"])
+
+
+def _exports(variables: Mapping[str, str]) -> list[str]:
+    return [f"export {shlex.quote(f'{name}={value}')}" for name, value in variables.items()]
 
 
 def _identity(stage: Stage) -> list[str]:
@@ -114,15 +205,13 @@ def _identity(stage: Stage) -> list[str]:
     return ["--cap-drop", "ALL", *keep, "--", "setpriv", *drop, *enter]
 
 
-def _memory_in_use(stage: Stage) -> int:
+def _memory_in_use(root: Path) -> int:
     """The sum over the sandbox's processes, each counting its part of the pages that it shares."""
     total = 0
-    with contextlib.suppress(OSError, ValueError):
-        root = Path(f"/proc/{json.loads((stage.folder / 'info').read_bytes())['child-pid']}/root")
-        if os.path.isdir(f"{root}{OUTPUT_FOLDER}"):  # until then, that root is the host's
-            for pid in filter(str.isdigit, os.listdir(root / "proc")):
-                with contextlib.suppress(OSError):
-                    rows = (root / "proc" / pid / "smaps_rollup").read_bytes().splitlines()
-                    kinds = (b"Pss_Anon:", b"Pss_Shmem:")
-                    total += sum(int(row.split()[1]) * 1024 for row in rows if row.startswith(kinds))
+    for pid in filter(str.isdigit, os.listdir(root / "proc")):
+        with contextlib.suppress(OSError):  # it has just ended
+            rows = (root / "proc" / pid / "smaps_rollup").read_bytes().splitlines()
+            total += sum(
+                int(row.split()[1]) * 1024 for row in rows if row.startswith((b"Pss_Anon:", b"Pss_Shmem:"))
+            )
     return total

@@ -4,46 +4,41 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from attrs import evolve
+
 from prc import process, scratch
-from prc.errors import InputError, PrcError, UnavailableError
+from prc.errors import InputError, PrcError
 from prc.model.deadline import Deadline
 from prc.model.diagnosis import Diagnosis
 from prc.model.sandbox import Job, SandboxOptions
 from prc.model.tree import Tree
-from prc.paths import name_of, parents_of
-from prc.sandbox import toolchains
-from prc.sandbox.bubblewrap import HOW_TO_GET, open_bubblewrap
+from prc.paths import parents_of
+from prc.sandbox import dependencies, toolchains
+from prc.sandbox.bubblewrap import open_bubblewrap
 from prc.sandbox.local import LocalSandbox, Runtime
 from prc.sandbox.stage import Bind
 from prc.tree import snapshot
 
 _WORKSPACE = Path("/workspace")
+_ASIDE = Path("/prc/workspace")  # where the copy hides nothing of an image
 _RESERVED = tuple(map(Path, ("/", "/tmp", "/prc", "/usr", "/etc")))
 
 
 def open_sandbox(options: SandboxOptions, original: Tree, hidden: Sequence[Path] = ()) -> LocalSandbox:
     """The sandbox for copies of `original`. No job ever sees the `hidden` paths."""
     name = options.verifier_runtime or ("docker" if options.verifier_image else "bwrap")
-    runtime: Runtime
-    if name == "bwrap":
-        if options.verifier_image:
-            raise InputError(
-                "--verifier-image is for Docker and Podman; drop it, or --verifier-runtime bwrap"
-            )
-        tools = toolchains.find(options.verifier_env, original.root)
-        runtime, shared = open_bubblewrap(options, tools.search), [Bind(path, path) for path in tools.paths]
-        # In the original's place, an editable install of the original is one of the copy.
-        workspace = _WORKSPACE if original.root in _RESERVED else original.root
-    else:
-        runtime, shared, workspace = _engine(name, options), [], _WORKSPACE
-    return LocalSandbox(
-        runtime=runtime,
-        options=options,
-        original=original.root,
-        workspace=workspace,
-        shared=(*shared, *_node_modules(original, workspace), *_named_mounts(options, original, workspace)),
-        hidden=tuple(path.resolve() for path in hidden),
-    )
+    if name != "bwrap":
+        return _in_a_container(name, options, original, hidden)
+    if options.verifier_image:
+        raise InputError("--verifier-image is for Docker and Podman; drop it, or --verifier-runtime bwrap")
+    tools = toolchains.find(options.verifier_env, original.root)
+    # In the original's place, an editable install of the original is one of the copy.
+    workspace = _WORKSPACE if original.root in _RESERVED else original.root
+    sandbox = _sandbox(open_bubblewrap(options, tools), options, original, workspace, hidden)
+    neighbours, unlisted = dependencies.neighbours(original, tools.environment)
+    lent = [Bind(path, path) for path in (*tools.paths, *neighbours)]
+    shared = (*lent, *dependencies.node_modules(original, workspace), *sandbox.shared)
+    return evolve(sandbox, shared=shared, unlisted=tuple(unlisted))
 
 
 def diagnose() -> list[Diagnosis]:
@@ -57,44 +52,53 @@ def diagnose() -> list[Diagnosis]:
     ]
 
 
-def _engine(name: str, options: SandboxOptions) -> Runtime:
+def _in_a_container(
+    name: str, options: SandboxOptions, original: Tree, hidden: Sequence[Path]
+) -> LocalSandbox:
+    """The image's own `node_modules` come first, as the host's may be built for another system."""
     from prc.sandbox.containers import open_engine
 
     if options.verifier_image is None:
         raise InputError(f"--verifier-runtime {name} needs --verifier-image; or use --verifier-runtime bwrap")
     if options.verifier_env is not None:
         raise InputError("--verifier-env is for bubblewrap; a container uses the Python of its image")
-    return open_engine("podman" if name == "podman" else "docker", options, options.verifier_image)
+    engine = open_engine("podman" if name == "podman" else "docker", options, options.verifier_image)
+    aside = _sandbox(engine, options, original, _ASIDE, hidden)
+    if links := dependencies.in_image(aside, original, engine.working_folder):
+        return evolve(aside, links=links, image_copy=engine.working_folder)
+    sandbox = _sandbox(engine, options, original, _WORKSPACE, hidden)
+    return evolve(sandbox, shared=(*dependencies.node_modules(original, _WORKSPACE), *sandbox.shared))
 
 
-def _node_modules(original: Tree, workspace: Path) -> Iterator[Bind]:
-    """The project chooses where a link leads, so only one to another `node_modules` is honoured."""
-    inventory = original.inventory
-    omitted = [path for paths in inventory.omitted.values() for path in paths]
-    for path in omitted:
-        if name_of(path) == "node_modules" and (source := _modules_at(original.root / path)):
-            yield Bind(source, workspace / path)
-    if "node_modules" in inventory.entries and inventory.entries["node_modules"].kind == "link":
-        link = original.root / "node_modules"
-        if source := _modules_at(link):
-            yield Bind(source, Path(os.path.normpath(workspace / link.readlink())))
-
-
-def _modules_at(path: Path) -> Path | None:
-    source = Path(os.path.realpath(path))
-    return source if source.name == "node_modules" and source.is_dir() else None
+def _sandbox(
+    runtime: Runtime, options: SandboxOptions, original: Tree, workspace: Path, hidden: Sequence[Path]
+) -> LocalSandbox:
+    return LocalSandbox(
+        runtime=runtime,
+        options=options,
+        original=original.root,
+        inventory=original.inventory,
+        workspace=workspace,
+        shared=tuple(_named_mounts(options, original, workspace)),
+        hidden=tuple(path.resolve() for path in hidden),
+    )
 
 
 def _named_mounts(options: SandboxOptions, original: Tree, workspace: Path) -> Iterator[Bind]:
     entries = original.inventory.entries
-    for path in options.verifier_mounts:
-        if not os.path.exists(original.root / path):
-            raise InputError(f"--verifier-mount {path}: the project has no such path")
-        if path in entries or any(entries[p].kind == "link" for p in parents_of(path) if p in entries):
+    for name in options.verifier_mounts:
+        source = Path(os.path.normpath(original.root / name))
+        if not source.exists():
+            raise InputError(f"--verifier-mount {name}: {source} does not exist")
+        path = os.path.relpath(source, original.root)
+        if path in (".", *entries) or any(
+            entries[p].kind == "link" for p in parents_of(path) if p in entries
+        ):
             raise InputError(
-                f"--verifier-mount {path} is in the project, and would hide the fix; name an ignored path"
+                f"--verifier-mount {name} is in the project, and would hide the fix; name an ignored path"
             )
-        yield Bind(original.root / path, workspace / path)
+        place = path if source.is_relative_to(original.root) else name
+        yield Bind(source, Path(os.path.normpath(workspace / place)))
 
 
 def _tried(name: str, attempt: Callable[[], str]) -> Diagnosis:
@@ -107,12 +111,6 @@ def _tried(name: str, attempt: Callable[[], str]) -> Diagnosis:
 def _try_bubblewrap() -> str:
     with scratch.folder() as folder:
         empty = snapshot.take_copy(folder)
-        sandbox = open_sandbox(SandboxOptions(), empty)
-        try:
-            sandbox.run(Job(tree=empty, argv=("true",)), Deadline(10))
-        except UnavailableError as error:
-            raise UnavailableError(
-                f"{str(error).partition('. Run ')[0]}. Allow it user namespaces, and {HOW_TO_GET}"
-            ) from error
+        open_sandbox(SandboxOptions(), empty).run(Job(tree=empty, argv=("true",)), Deadline(10))
     said = process.run(["bwrap", "--version"], deadline=Deadline(10)).stdout
     return said.decode(errors="replace").strip()

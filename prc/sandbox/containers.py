@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import secrets
 import socket
 import threading
@@ -33,6 +34,10 @@ _REQUEST_SECONDS = 30
 _CPU_PERIOD = 100_000
 _USER_PROCESSES = 2**15
 _DIGESTS = ".prc-digests"
+_SHELL_IS_MISSING = re.compile(r"/bin/sh\W+(?:no such file|not found)", re.I)
+_NO_SHELL = (
+    "the image has no /bin/sh; give --verifier-image one with a shell, such as its -dev or debug variant"
+)
 # The shell stays as process 1, to reap orphans.
 _START = f"""sha256sum -c {INPUT_FOLDER}/{_DIGESTS} >/dev/null || {{
   echo "the container does not see the project's bytes. The image needs sha256sum, and the engine must" \\
@@ -52,6 +57,16 @@ class Engine:
     volumes: tuple[str, ...]
     rootless: bool
     selinux: bool
+    working_folder: Path  # the image's
+
+    def lend(self, programs: Sequence[str]) -> tuple["Engine", Sequence[Path]]:
+        """A container runs the programs of its image."""
+        return self, ()
+
+    def why_not_started(self, complaint: str) -> str:
+        """Some engines tell only now that the image has no shell."""
+        said = f"the {self.isolation} sandbox did not start; it {complaint}. Check the --verifier-* limits"
+        return _NO_SHELL if _SHELL_IS_MISSING.search(complaint) else said
 
     def execute(
         self, stage: Stage, argv: Sequence[str], env: Mapping[str, str], limit: int, watch: Watch
@@ -112,7 +127,7 @@ class Engine:
         if self.isolation == "podman":  # its default is over what some machines let it set
             ulimits["nproc"] = at_most_hard("nproc", _USER_PROCESSES)
         config = api.create_host_config(
-            network_mode="none",
+            network_mode="host" if stage.network else "none",
             read_only=True,
             cap_drop=["ALL"],
             security_opt=["no-new-privileges"],
@@ -168,6 +183,7 @@ def open_engine(name: EngineName, options: SandboxOptions, image: str) -> Engine
         volumes=tuple((found.get("Config") or {}).get("Volumes") or ()),
         rootless="name=rootless" in security,
         selinux="name=selinux" in security,
+        working_folder=Path((found.get("Config") or {}).get("WorkingDir") or "/"),
     )
 
 
@@ -205,11 +221,14 @@ def _explained(name: EngineName) -> Iterator[None]:
     try:
         yield
     except docker.errors.APIError as error:
+        if _SHELL_IS_MISSING.search(str(error.explanation)):
+            raise UnavailableError(_NO_SHELL) from error
         raise UnavailableError(f"{name} refused: {error.explanation}") from error
     except (DockerException, OSError) as error:
-        start = "`podman system service`" if name == "podman" else "the Docker engine"
+        start = "`podman system service --time=0`" if name == "podman" else "the Docker engine"
+        variable = "CONTAINER_HOST" if name == "podman" else "DOCKER_HOST"
         raise UnavailableError(
-            f"cannot reach {name}: start {start}, or set DOCKER_HOST to its socket ({error})"
+            f"cannot reach {name}: start {start}, or set {variable} to its socket ({error})"
         ) from error
 
 

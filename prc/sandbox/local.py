@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from prc import process, scratch
 from prc.errors import InputError, UnavailableError
@@ -15,8 +15,12 @@ from prc.inputs import MIB
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed, Job, JobResult, SandboxOptions
 from prc.model.suite import Isolation, SandboxPolicy
-from prc.sandbox.stage import USER_NAME, Bind, Stage, lay_out
+from prc.model.tree import Inventory
+from prc.model.variables import variables_of
+from prc.sandbox.git_standin import git_files
+from prc.sandbox.stage import USER_NAME, Additions, Bind, Stage, lay_out, visible
 from prc.sandbox.watch import Watch
+from prc.tree.walk import IGNORED
 
 OPEN_FILES = 4096
 _ENVIRONMENT = {
@@ -26,6 +30,14 @@ _ENVIRONMENT = {
     "LOGNAME": USER_NAME,
     "LANG": "C.UTF-8",
     "PYTHONDONTWRITEBYTECODE": "1",
+}
+# These load prc's probes, so the operator's value is joined to the job's.
+_LISTS = {
+    "PYTHONPATH": ":",
+    "PYTEST_ADDOPTS": " ",
+    "NODE_OPTIONS": " ",
+    "MAVEN_OPTS": " ",
+    "JAVA_TOOL_OPTIONS": " ",
 }
 _SPARE_USERS = range(60706, 61184)  # neither distributions nor systemd give these out
 
@@ -41,10 +53,16 @@ class Runtime(Protocol):
     def sha256(self) -> str:
         """The digest of the program, or of how an engine describes its version."""
 
+    def lend(self, programs: Sequence[str]) -> tuple["Runtime", Sequence[Path]]:
+        """The runtime that also finds these programs of the host, and the paths that they need."""
+
     def execute(
         self, stage: Stage, argv: Sequence[str], env: Mapping[str, str], limit: int, watch: Watch
     ) -> Completed:
         """Run the command with at most `limit` bytes on each stream, and leave nothing running."""
+
+    def why_not_started(self, complaint: str) -> str:
+        """The cause and the way out, given how it failed before the command started."""
 
 
 @frozen(kw_only=True)
@@ -57,19 +75,26 @@ class LocalSandbox:
     workspace: Path
     shared: tuple[Bind, ...]
     hidden: tuple[Path, ...]
+    unlisted: tuple[Path, ...] = ()  # what the inventories of shared neighbours leave out
+    inventory: Inventory  # the original's
+    links: Mapping[str, Path] = field(factory=dict)  # to the image's own dependencies
+    image_copy: Path | None = None  # the project as the image was built with it
+    _git: dict[str, bytes] = field(factory=dict, init=False, eq=False, repr=False)
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
         """Run the job on a private copy of what its tree's inventory lists."""
-        mounts = map(Path.absolute, job.mounts)
+        runtime, needed = self.runtime.lend(job.programs)
+        mounts = [*map(Path.absolute, job.mounts), *filter(self._is_no_source, needed)]
         lent = (Bind(path, place) for path in mounts for place in dict.fromkeys((path, self._place_of(path))))
         shared = [*self.shared, *lent]
         home = Path.home().resolve()
         for bind in shared:
             self._check(bind.source.resolve(), home)
-        hidden = [Bind(path, self._place_of(path)) for path in (*self.hidden, self.original)]
+        hidden = [Bind(path, self._place_of(path)) for path in (*self.hidden, *self.unlisted, self.original)]
+        additions = self._for_tests(hidden, deadline) if job.runs_tests else self._additions({}, ())
         with scratch.folder() as folder:
-            stage = lay_out(folder, job, self.workspace, shared, hidden, _user())
-            return self._execute(stage, job, deadline)
+            stage = lay_out(folder, job, self.workspace, shared, hidden, _user(), additions)
+            return self._execute(runtime, stage, job, deadline)
 
     def policy(self, writable: bool) -> SandboxPolicy:
         """What a record says of this sandbox."""
@@ -85,7 +110,39 @@ class LocalSandbox:
             max_stderr_bytes=options.verifier_max_output_bytes,
         )
 
-    def _execute(self, stage: Stage, job: Job, deadline: Deadline) -> JobResult:
+    def _is_no_source(self, path: Path) -> bool:
+        """A mount of the original's file would hide the copy's."""
+        return os.path.relpath(path, self.original) not in self.inventory.entries
+
+    def _for_tests(self, hidden: Sequence[Bind], deadline: Deadline) -> Additions:
+        """Stand-ins for what tests expect of a checkout, and the inventory leaves out."""
+        commit = self.inventory.git_commit
+        if commit and not self._git:
+            entries = visible(self.inventory.entries, [bind.target for bind in hidden], self.workspace)
+            self._git.update(git_files(self.original, commit, entries, deadline))
+        taken = {bind.target for bind in (*self.shared, *hidden)}
+        ignored = (
+            path for path in self.inventory.omitted.get(IGNORED, ()) if self.workspace / path not in taken
+        )
+        # An empty `*.egg-info` would be a distribution with no name.
+        folders = [path for path in ignored if (self.original / path).is_dir() and not path.endswith("-info")]
+        return self._additions(self._git, folders)
+
+    def _additions(self, git: Mapping[str, bytes], folders: Sequence[str]) -> Additions:
+        return Additions(self.links, self.image_copy, git, folders)
+
+    def _environment(self, job: Job) -> dict[str, str]:
+        env = {**_ENVIRONMENT, **job.env}
+        for name, value in variables_of(self.options.test_env if job.runs_tests else ()).items():
+            if name in _LISTS and name in env:
+                env[name] = _LISTS[name].join(filter(None, (value, env[name])))
+            elif value is None:
+                env.pop(name, None)
+            else:
+                env[name] = value
+        return env
+
+    def _execute(self, runtime: Runtime, stage: Stage, job: Job, deadline: Deadline) -> JobResult:
         space = self.options.verifier_tmpfs_mb
         overflow = f"wrote over {space} MiB of files; raise --verifier-tmpfs-mb"
 
@@ -94,17 +151,14 @@ class LocalSandbox:
 
         watch = Watch(deadline, self.options.verifier_timeout_seconds, look)
         limit = job.max_output_bytes or self.options.verifier_max_output_bytes
-        done = self.runtime.execute(stage, job.argv, {**_ENVIRONMENT, **job.env}, limit, watch)
+        done = runtime.execute(stage, job.argv, self._environment(job), limit, watch)
         if watch.passed or look():
             said = done.stderr + f"\nprc: the job {overflow}\n".encode()
             return self._result(evolve(done, ending="output_limit", stderr=said[-limit:]), {})
         scratch.check_room(stage.folder)  # tests that could not write have not failed
         if done.ending == "exited" and not stage.started():
-            raise UnavailableError(
-                f"the {self.runtime.isolation} sandbox did not start; it {process.complaint(done)}. "
-                "Run `prc doctor`, and check the --verifier-* limits"
-            )
-        return self._result(done, stage.outputs() if done.ending == "exited" else {})
+            raise UnavailableError(runtime.why_not_started(process.complaint(done)))
+        return self._result(done, stage.outputs() if done.ending in ("exited", "timeout") else {})
 
     def _result(self, done: Completed, outputs: Mapping[str, bytes]) -> JobResult:
         return JobResult(process=done, outputs=outputs, workspace=str(self.workspace))

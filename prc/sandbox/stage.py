@@ -1,6 +1,7 @@
 """What one job sees, laid out in a private folder. Every runtime mounts just this."""
 
 import os
+import posixpath
 import shutil
 import stat
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from prc.tree.snapshot import Snapshot
 
 USER_NAME = "prc"
 STARTED = ".prc-started"  # made inside the sandbox, to tell its own failure from the command's
+_MAX_STAND_INS = 100  # that are mounts; the others can be written only in a writable copy
 
 
 class Bind(NamedTuple):
@@ -30,6 +32,16 @@ class Bind(NamedTuple):
 
 
 @frozen
+class Additions:
+    """What a job's copy has besides the files of its inventory."""
+
+    links: Mapping[str, Path]
+    image_copy: Path | None  # which the links' targets may lead back to, and so must show the job's packages
+    git: Mapping[str, bytes]  # the files below `.git`
+    folders: Sequence[str]  # empty and writable
+
+
+@frozen
 class Stage:
     """A job that is ready to run."""
 
@@ -38,6 +50,8 @@ class Stage:
     entries: Mapping[str, Entry]  # of the workspace
     binds: Sequence[Bind]  # outermost first
     user: tuple[int, int]
+    network: bool
+    given_bytes: int  # what its writable folders held before it started
 
     def started(self) -> bool:
         """Whether the sandbox got as far as starting the command."""
@@ -45,13 +59,7 @@ class Stage:
 
     def bytes_written(self) -> int:
         """How much the job has added to the host folders that it can write."""
-        total = 0
-        for bind in self.binds:
-            if bind.writable:
-                total += sum(_charge(status.st_size) for _, status in _contents(bind.source))
-                if bind.target == self.workspace:
-                    total -= sum(_charge(entry.size) for entry in self.entries.values())
-        return total
+        return _writable_bytes(self.binds) - self.given_bytes
 
     def outputs(self) -> dict[str, bytes]:
         """The regular files that the job left. Call it only once the job has ended."""
@@ -71,12 +79,14 @@ def lay_out(
     shared: Sequence[Bind],
     hidden: Sequence[Bind],
     user: tuple[int, int],
+    additions: Additions,
 ) -> Stage:
     """Fill `folder` for the job. Each of `hidden` is a host path, and its place if the tree has it."""
-    entries = _visible(job.tree.inventory.entries, [h.target for h in hidden], workspace)
+    entries = visible(job.tree.inventory.entries, [h.target for h in hidden], workspace)
     tree = folder / "tree"
     write_copy(Snapshot(job.tree.root, evolve(job.tree.inventory, entries=entries)), Change(()), tree)
-    _write_inputs(folder / "in", job.inputs)
+    _write_files(folder / "in", job.inputs)
+    empty = _add(tree, additions)
     (folder / "out").mkdir()
     (folder / "passwd").write_text(f"{USER_NAME}:x:{user[0]}:{user[1]}::/tmp:/bin/sh\n")
     (folder / "group").write_text(f"{USER_NAME}:x:{user[1]}:\n")
@@ -90,16 +100,47 @@ def lay_out(
             os.lchown(path, *user)
     binds = [
         *lent,
+        *(Bind(tree / path, workspace / path, True) for path in empty[:_MAX_STAND_INS] if not job.writable),
         *masks,
+        *(_over_image(tree, entries, additions.image_copy) if additions.image_copy else ()),
         Bind(tree, workspace, job.writable),
         Bind(folder / "in", Path(INPUT_FOLDER)),
         Bind(folder / "out", Path(OUTPUT_FOLDER), writable=True),
         *(Bind(folder / name, Path("/etc", name)) for name in ("passwd", "group")),
     ]
-    return Stage(folder, workspace, entries, sorted(binds, key=lambda bind: len(bind.target.parts)), user)
+    binds.sort(key=lambda bind: len(bind.target.parts))
+    return Stage(folder, workspace, entries, binds, user, job.network, _writable_bytes(binds))
 
 
-def _visible(entries: Mapping[str, Entry], hidden: Sequence[Path], workspace: Path) -> dict[str, Entry]:
+def _add(tree: Path, additions: Additions) -> list[str]:
+    """Make the additions that have a place in this copy, and return the empty folders among them."""
+
+    def has_place(path: str) -> bool:
+        parents = [tree / parent for parent in parents_of(path)]
+        usable = all(p.is_dir() and not p.is_symlink() and os.access(p, os.W_OK) for p in parents)
+        return usable and not os.path.lexists(tree / path)
+
+    if additions.git:
+        _write_files(tree / ".git", additions.git)
+    for path, target in additions.links.items():
+        if has_place(path):
+            (tree / path).symlink_to(target)
+    empty = list(filter(has_place, additions.folders))
+    for path in empty:
+        (tree / path).mkdir()
+    return empty
+
+
+def _over_image(tree: Path, entries: Mapping[str, Entry], image_copy: Path) -> Iterator[Bind]:
+    """Cover all of each inner package of the image's copy, except its own `node_modules`."""
+    packages = {posixpath.dirname(path) for path in entries if path.endswith("/package.json")}
+    outermost = {folder for folder in packages if packages.isdisjoint(parents_of(folder))}
+    for path, entry in entries.items():
+        if posixpath.dirname(path) in outermost and entry.kind != "link":
+            yield Bind(tree / path, image_copy / path)
+
+
+def visible(entries: Mapping[str, Entry], hidden: Sequence[Path], workspace: Path) -> dict[str, Entry]:
     """Leave out hidden paths, and bytecode: Python would run it in place of a changed source."""
     unseen = tuple(f"{path.relative_to(workspace)}/" for path in hidden if workspace in path.parents)
     return {
@@ -109,7 +150,7 @@ def _visible(entries: Mapping[str, Entry], hidden: Sequence[Path], workspace: Pa
     }
 
 
-def _write_inputs(folder: Path, inputs: Mapping[str, bytes]) -> None:
+def _write_files(folder: Path, inputs: Mapping[str, bytes]) -> None:
     folder.mkdir()
     for name, content in inputs.items():
         if not is_normal(name):
@@ -174,5 +215,6 @@ def _contents(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
                 continue
 
 
-def _charge(size: int) -> int:
-    return max(size, 4096)
+def _writable_bytes(binds: Sequence[Bind]) -> int:
+    files = (status for bind in binds if bind.writable for _, status in _contents(bind.source))
+    return sum(max(status.st_size, 4096) for status in files)

@@ -2,14 +2,15 @@
 
 import os
 import shutil
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from attrs import frozen
 
-from prc.errors import InputError
-from prc.tree.git import up_to_the_top
+from prc import process
+from prc.errors import UnavailableError
+from prc.model.deadline import Deadline
+from prc.sandbox.environments import activation_variables, is_environment, python_environment
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store")
@@ -18,17 +19,20 @@ _SETTINGS = (
     *("fonts", "ssl/certs", "pki/ca-trust", "pki/tls/certs", "crypto-policies", "java*"),
     *("maven/m2.conf", "maven/logging"),
 )
-_ENVIRONMENT_NAMES = (".venv", "venv", "env", ".env")
+_RELEASE_PARTS = ("lib", "libexec", "jre", "conf")
 _MAX_LINKS = 8
 _PARTS = ("bin", "lib", "lib64", "pyvenv.cfg")
 
 
 @frozen
 class Toolchains:
-    """Host paths to show where they are, and the folders of PATH."""
+    """Host paths to show where they are, the folders of PATH, and what activates the Python environment."""
 
     paths: tuple[Path, ...]
     search: tuple[str, ...]
+    environment: Path
+    variables: Mapping[str, str]
+    activation_scripts: tuple[str, ...]
 
 
 def find(named: str | Path | None, project: Path) -> Toolchains:
@@ -45,44 +49,65 @@ def find(named: str | Path | None, project: Path) -> Toolchains:
     own = {path for path in own if path not in system and not {*own, *system} & set(path.parents)}
     settings = [path for pattern in _SETTINGS for path in Path("/etc").glob(pattern) if path.exists()]
     folders = [str(folder) for folder in search[1:] if str(folder) not in SYSTEM_PATH]
-    return Toolchains((*system, *settings, *sorted(own)), (str(search[0]), *folders, *SYSTEM_PATH))
+    return Toolchains(
+        paths=(*system, *settings, *sorted(own)),
+        search=(str(search[0]), *folders, *SYSTEM_PATH),
+        environment=environment,
+        variables=activation_variables(environment),
+        activation_scripts=tuple(map(str, sorted(environment.glob("etc/conda/activate.d/*.sh")))),
+    )
 
 
-def python_environment(named: str | Path | None, project: Path) -> Path:
-    """The one that is named, else the project's, the active one, its repository's, or prc's own."""
-    if named is not None:
-        folder = Path(os.path.abspath(Path(named).expanduser()))
-        if not (folder / "bin/python3").exists():
-            raise InputError(
-                f"--verifier-env {named} has no working bin/python3; name the folder of a virtual environment"
+def of_programs(programs: Sequence[str], shown: Toolchains) -> tuple[list[Path], list[str]]:
+    """What else must be shown for these programs to run, and their folders for PATH."""
+    paths, search = [], []
+    for found in filter(None, map(shutil.which, programs)):
+        link, program = Path(found).absolute(), Path(found).resolve()
+        if link.parent.name == "shims":  # a version manager's, which needs the home folder
+            continue
+        paths += [link] if link.name != program.name else []
+        paths += [path for place in {link, program} for path in _installation_of(place)]
+        search.append(
+            str(
+                program.parent
+                if link.name == program.name and not is_environment(link.parents[1])
+                else link.parent
             )
-        return _followed(folder)
-    on_path = Path(shutil.which("python3") or sys.executable).parent.parent
-    active = [Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.environ.get(name)]
-    own = [project / name for name in _ENVIRONMENT_NAMES]
-    for folder in (*own, *active, *_shared_environments(project), on_path):
-        if _is_environment(folder) and (folder / "bin/python3").exists():
-            return _followed(folder.absolute())
-    return Path(sys.prefix)
+        )
+    own = {path for path in paths if path.exists() and not any(map(path.is_relative_to, shown.paths))}
+    return sorted(path for path in own if not own & set(path.parents)), [
+        f for f in search if f not in SYSTEM_PATH
+    ]
+
+
+def _installation_of(program: Path) -> list[Path]:
+    """A Python environment, a `node_modules`, an unpacked release with its own `bin`, or the file alone."""
+    prefix = program.parent.parent
+    if is_environment(prefix):
+        return [prefix, *_python_paths(prefix, Path("/"))]
+    if modules := [folder for folder in program.parents if folder.name == "node_modules"]:
+        return modules[-1:]
+    if program.is_symlink():
+        return []
+    is_release = program.parent.name == "bin" and prefix not in (Path.home(), Path.home() / ".local")
+    return [program, *(prefix / part for part in _RELEASE_PARTS if is_release)]
+
+
+def go_module_cache() -> tuple[Path, ...]:
+    """Where Go says that it keeps modules: its variables and its own settings file both move that."""
+    if not shutil.which("go"):
+        return ()
+    env = {**os.environ, "GOTOOLCHAIN": "local"}
+    done = process.run(["go", "env", "GOMODCACHE"], cwd=Path("/"), env=env, deadline=Deadline(30))
+    if not done.ok:
+        raise UnavailableError(f"`go env GOMODCACHE` {process.complaint(done)}")
+    return package_cache("go/pkg/mod", os.fsdecode(done.stdout).strip())
 
 
 def package_cache(usual: str, configured: str | None = None) -> tuple[Path, ...]:
     """A folder of downloaded packages, usually under the home folder, if there is one."""
     folder = Path(configured or Path.home() / usual)
     return (folder,) if os.path.isdir(folder) else ()
-
-
-def _shared_environments(project: Path) -> list[Path]:
-    """The packages of one repository often share an environment at its top."""
-    return [folder / name for folder in up_to_the_top(project)[1:] for name in _ENVIRONMENT_NAMES]
-
-
-def _followed(folder: Path) -> Path:
-    return folder.resolve() if folder.is_symlink() else folder
-
-
-def _is_environment(folder: Path) -> bool:
-    return os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
 
 
 def _python_paths(environment: Path, project: Path) -> Iterator[Path]:
@@ -99,7 +124,7 @@ def _python_paths(environment: Path, project: Path) -> Iterator[Path]:
             if key == "home" and os.path.exists(f"{home}/python3"):
                 prefixes.add(Path(home).parent)
     for prefix in prefixes:
-        if _is_environment(prefix) and not project.is_relative_to(prefix.resolve()):
+        if is_environment(prefix) and not project.is_relative_to(prefix.resolve()):
             yield prefix
         else:
             yield from (prefix / part for part in _PARTS)
@@ -110,5 +135,5 @@ def _program_paths(name: str, program: Path) -> list[Path]:
     parts = {"go": ("src", "pkg", "lib", "VERSION", "go.env"), "java": ("lib", "conf", "release")}
     parts["mvn"] = ("lib", "boot", "conf/logging")
     if name == "node":
-        return [program, prefix / "lib"] if _is_environment(prefix) else [program]
+        return [program, prefix / "lib"] if is_environment(prefix) else [program]
     return [program.parent, *(prefix / part for part in parts[name])]

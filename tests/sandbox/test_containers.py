@@ -84,4 +84,4 @@ def test_the_diagnosis_tries_each_sandbox(tmp_path, monkeypatch):
         "docker": True,
         "podman": False,
     }
-    assert "podman system service" in found["podman"].detail
+    assert "podman system service --time=0" in found["podman"].detail

@@ -2,7 +2,7 @@ import pytest
 
 from prc.errors import InputError, UnavailableError
 from prc.model.sandbox import SandboxOptions
-from prc.sandbox import toolchains
+from prc.sandbox import environments
 from prc.sandbox.choose import open_sandbox
 from tests.sandbox.support import options_for
 from tests.support import tree_of, write
@@ -20,8 +20,9 @@ DIGEST = "sha256:" + "a" * 64
         ({"verifier_runtime": "host"}, "docker, podman, bwrap"),
         ({"verifier_image": "python:3.12"}, "docker image inspect .* 'python:3.12'"),
         ({"verifier_image": f"library/python@{DIGEST}"}, "registry/name@sha256"),
-        ({"verifier_mounts": ["../up"]}, "inside the project"),
-        ({"verifier_mounts": ["/etc"]}, "inside the project"),
+        ({"test_env": ["A B=c"]}, "--test-env takes NAME or NAME=VALUE"),
+        ({"test_env": "NEVER_SET_ANYWHERE"}, "is not set"),
+        ({"test_env": ["PATH=/bin"]}, "cannot set PATH"),
     ],
 )
 def test_a_bad_option_names_its_flag(options, message):
@@ -42,7 +43,7 @@ def test_a_pinned_image_is_taken(image):
         ({"verifier_env": "venv", "verifier_image": DIGEST}, "is for bubblewrap"),
         ({"verifier_env": "no-such-folder"}, "bin/python3"),
         ({"verifier_mounts": ["src"]}, "would hide the fix"),
-        ({"verifier_mounts": ["gone"]}, "no such path"),
+        ({"verifier_mounts": ["gone"]}, "does not exist"),
     ],
 )
 def test_options_that_do_not_fit_are_refused(options, message, tmp_path):
@@ -61,5 +62,5 @@ def test_with_no_sandbox_the_error_names_both(tmp_path, monkeypatch):
 def test_the_projects_environment_comes_before_the_active_one(tmp_path, monkeypatch):
     layout = {"pyvenv.cfg": "", "bin/python3": ""}
     monkeypatch.setenv("VIRTUAL_ENV", str(write(tmp_path / "active", layout)))
-    assert toolchains.python_environment(None, tmp_path) == tmp_path / "active"
-    assert write(tmp_path / ".venv", layout) == toolchains.python_environment(None, tmp_path)
+    assert environments.python_environment(None, tmp_path) == tmp_path / "active"
+    assert write(tmp_path / ".venv", layout) == environments.python_environment(None, tmp_path)

@@ -18,7 +18,7 @@ from prc.model.suite import Install, Verification
 from prc.records.codec import from_data, to_data
 from prc.records.ids import record_id
 from prc.sandbox.choose import open_sandbox
-from prc.sandbox.toolchains import python_environment
+from prc.sandbox.environments import python_environment
 from prc.testing.suite import Suite, infer_kind
 from prc.tree import snapshot
 from prc.tree.copy import write_copy

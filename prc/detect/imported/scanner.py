@@ -1,32 +1,41 @@
 """An imported report as a `Scanner`: the file speaks for the baseline, and a command for any other tree."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from attrs import evolve
 
-from prc import process, scratch
+from prc import process
 from prc.detect.imported.load import MAX_BYTES, load
-from prc.detect.scanners.program import find_program
 from prc.errors import InputError, SourceChangedError, UnavailableError
 from prc.inputs import read_bytes
 from prc.languages.registry import language_of, parse
-from prc.model.change import Change
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, ScanReport
+from prc.model.sandbox import OUTPUT_FOLDER, Job, Sandbox
+from prc.model.scanning import ScannerOptions
 from prc.model.tree import Tree
+from prc.model.variables import masked, variables_of
 from prc.secrets import redact
-from prc.tree.copy import write_copy
 
 OUTPUT = "{output}"
+_REPORT = "report.json"
+_NOT_FOUND = 127
+_KILLED = range(129, 160)  # how a sandbox tells of a signal
+_WHAT_IT_LACKS = (
+    "It runs in the sandbox: --rescan-network, --rescan-env NAME and --verifier-mount PATH grant it more"
+)
 
 
 class Imported:
-    """The findings in `file`. The command runs on the host, since Sonar and Snyk need their servers."""
+    """The findings in `file`. The command may build or import the project, so it runs in the sandbox."""
 
-    def __init__(self, file: Path, command: Sequence[str] | None, baseline: Tree) -> None:
+    def __init__(
+        self, file: Path, options: ScannerOptions, baseline: Tree, sandbox: Callable[[], Sandbox]
+    ) -> None:
         what = f"the --findings file {file}"
         loaded = load(
             read_bytes(file.expanduser(), "--findings file", MAX_BYTES), what, baseline, baseline.root
@@ -36,7 +45,7 @@ class Imported:
         self.name = loaded.name
         self._imported, self._lists_files = loaded.scan, loaded.lists_files
         self._baseline = baseline
-        self._command = [_program(command[0], baseline.root), *command[1:]] if command else []
+        self._command, self._options, self._sandbox = options.rescan_command, options, sandbox
         self._control: ScanReport | None = None  # what the command finds in the baseline
 
     def scan(self, tree: Tree, paths: Sequence[str] | None, deadline: Deadline) -> ScanReport:
@@ -66,25 +75,29 @@ class Imported:
         )
 
     def _rescan(self, tree: Tree, deadline: Deadline) -> ScanReport:
-        with scratch.folder() as folder:
-            copy, output = folder / "copy" / self._baseline.root.name, folder / "report.json"
-            copy.parent.mkdir()
-            write_copy(tree, Change(()), copy)
-            argv = [word.replace(OUTPUT, str(output)) for word in self._command]
-            done = process.run(argv, deadline=deadline, cwd=copy, max_output_bytes=MAX_BYTES)
-            # What it printed on stdout may be a report that quotes secrets.
-            ending = redact(process.complaint(evolve(done, stdout=b"")))
-            if done.ending != "exited" or done.exit_code < 0:
-                raise UnavailableError(f"--rescan-command {ending}")
-            try:
-                data = done.stdout if argv == self._command else read_bytes(output, "report", MAX_BYTES)
-                loaded = load(data, "its report", tree, copy, self.name)
-            except SourceChangedError:
-                raise
-            except InputError as error:
-                raise UnavailableError(
-                    f"--rescan-command must print a report, or write it to {OUTPUT}, but {error}. It {ending}"
-                ) from error
+        job = _job(self._options, tree, self._baseline.root)
+        result = self._sandbox().run(job, deadline)
+        done = result.process
+        # What it printed on stdout may be a report that quotes secrets.
+        said = masked(done.stderr, self._options.rescan_env)
+        ending = redact(process.complaint(evolve(done, stdout=b"", stderr=said)))
+        if done.ending != "exited" or done.exit_code < 0 or done.exit_code in _KILLED:
+            raise UnavailableError(f"--rescan-command {ending}")
+        if done.exit_code == _NOT_FOUND:
+            raise UnavailableError(f"--rescan-command is not installed on PATH, or in the image. It {ending}")
+        try:
+            to_file = any(OUTPUT in word for word in self._command or ())
+            data = result.outputs.get(_REPORT) if to_file else done.stdout
+            if data is None:
+                raise InputError("it wrote none")
+            loaded = load(data, "its report", tree, Path(result.workspace), self.name)
+        except SourceChangedError:
+            raise
+        except InputError as error:
+            raise UnavailableError(
+                f"--rescan-command must print a report, or write it to {OUTPUT}, but {error}. "
+                f"It {ending}. {_WHAT_IT_LACKS}"
+            ) from error
         if loaded.gaps:
             raise UnavailableError(f"--rescan-command gave an incomplete report: {loaded.gaps[0]}")
         return loaded.scan
@@ -112,13 +125,23 @@ def _counts(report: ScanReport) -> Counter[str]:
     return Counter(finding.fingerprint for finding in report.findings)
 
 
-def _program(word: str, project: Path) -> str:
-    if "/" not in word:
-        return str(find_program(word, "--rescan-command names it", project).path)
-    path = os.path.abspath(os.path.expanduser(word))
-    if any(Path(place).resolve().is_relative_to(project) for place in (path, os.path.dirname(path))):
-        raise InputError(
-            f"--rescan-command starts {word}, which lies inside the project, and prc runs none of a "
-            "project's programs on the host. Keep a copy of it outside the project"
-        )
-    return path
+def _job(options: ScannerOptions, tree: Tree, project: Path) -> Job:
+    """The command gets the programs and the outside files that it names, also inside `sh -c`."""
+    program, *arguments = options.rescan_command or ()
+    if "/" in program and os.path.exists(path := os.path.abspath(os.path.expanduser(program))):
+        program = f"./{os.path.relpath(path, project)}" if Path(path).is_relative_to(project) else path
+    words = [
+        *arguments,
+        *(word for argument in arguments for word in re.split(r"""[\s;|&()<>='"]+""", argument)),
+    ]
+    files = [Path(word) for word in dict.fromkeys(words) if os.path.isabs(word) and os.path.isfile(word)]
+    return Job(
+        tree=tree,
+        argv=tuple(word.replace(OUTPUT, f"{OUTPUT_FOLDER}/{_REPORT}") for word in (program, *arguments)),
+        env={name: value for name, value in variables_of(options.rescan_env).items() if value is not None},
+        programs=tuple(word for word in (program, *words) if os.path.isabs(word) or "/" not in word),
+        mounts=tuple(file for file in files if not file.is_relative_to(project)),
+        writable=True,
+        max_output_bytes=MAX_BYTES,
+        network=options.rescan_network,
+    )

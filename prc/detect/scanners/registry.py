@@ -39,7 +39,7 @@ def open_scanners(options: ScannerOptions, baseline: Tree, sandbox: Callable[[],
     if options.findings is not None:
         from prc.detect.imported.scanner import Imported
 
-        scanners.append(Imported(Path(options.findings), options.rescan_command, baseline))
+        scanners.append(Imported(Path(options.findings), options, baseline, sandbox))
     names = [scanner.name for scanner in scanners]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"two sources of findings are both named {twice}; leave one of them out")

@@ -102,9 +102,7 @@ def build_cache(sandbox: Sandbox, request: Request, deadline: Deadline) -> Mappi
 
 def _offline(job: Job, request: Request) -> Job:
     env = {"GOCACHE": "/tmp/go-build", "GOPROXY": "off", "GOTOOLCHAIN": "local"}
-    downloads = (
-        toolchains.package_cache("go/pkg/mod", os.environ.get("GOMODCACHE")) if request.on_host else ()
-    )
+    downloads = toolchains.go_module_cache() if request.on_host else ()
     if downloads:
         env["GOMODCACHE"] = str(downloads[0])
     if not _modules(request):

@@ -1,12 +1,15 @@
+import functools
 import json
 import shlex
 import subprocess
 
 import pytest
 
-from prc.errors import InputError, UnavailableError
+from prc.errors import UnavailableError
 from prc.model.finding import ScanReport
+from prc.sandbox.choose import open_sandbox
 from tests.detect.scanners.support import candidate, labels, opened, scan
+from tests.sandbox.support import options_for
 from tests.support import picture, tree_of
 
 RUFF = "ruff check --isolated --output-format=sarif --select="
@@ -14,7 +17,12 @@ RUFF = "ruff check --isolated --output-format=sarif --select="
 
 @pytest.fixture
 def tree(tmp_path):
-    files = {"a.py": "import os\n", "b.py": "import re\nx = f''\n", "clean.py": "", "scan.sh": ("", 0o755)}
+    files = {
+        "a.py": "import os\n",
+        "b.py": "import re\nx = f''\n",
+        "clean.py": "",
+        "scan.sh": (f"#!/bin/sh\n{RUFF}F401", 0o755),
+    }
     tree = tree_of(tmp_path / "project", files)
     done = subprocess.run(shlex.split(f"{RUFF}F401 --no-cache"), cwd=tree.root, capture_output=True)
     (tmp_path / "log").write_bytes(done.stdout)
@@ -22,7 +30,8 @@ def tree(tmp_path):
 
 
 def rescan(tree, command, text="x = 1\n"):
-    scanner = opened(tree, findings=tree.root.parent / "log", rescan_command=command)
+    sandbox = functools.partial(open_sandbox, options_for("bwrap", verifier_env="/usr"), tree)
+    scanner = opened(tree, findings=tree.root.parent / "log", rescan_command=command, sandbox=sandbox)
     assert labels(scan(scanner, tree)) == ["F401 at a.py:1", "F401 at b.py:1"]
     copy = candidate(tree, tree.root.parent / "copy", {"a.py": text})
     before = picture(tree.root), picture(copy.root)
@@ -65,7 +74,7 @@ UNFINISHED = {
     ("command", "message"),
     [
         (["sh", "-c", "echo hunter2; echo no licence >&2; exit 3"], "exited with 3: no licence"),
-        (["true", "{output}"], "cannot read the report"),
+        (["true", "{output}"], "it wrote none"),
         (["echo", json.dumps({"runs": [UNFINISHED]})], "did not finish"),
         (["no-such-scanner"], "not installed"),
     ],
@@ -76,7 +85,6 @@ def test_a_failed_command_is_an_error(tree, command, message):
     assert "hunter2" not in str(caught.value)
 
 
-def test_the_command_cannot_be_a_program_of_the_project(tree, monkeypatch):
+def test_the_command_can_be_a_script_of_the_project(tree, monkeypatch):
     monkeypatch.chdir(tree.root)
-    with pytest.raises(InputError, match="lies inside the project"):
-        rescan(tree, "./scan.sh")
+    assert labels(rescan(tree, "./scan.sh ruff")) == ["F401 at b.py:1"]
