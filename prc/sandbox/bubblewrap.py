@@ -62,8 +62,8 @@ class Bubblewrap:
 
     def lend(self, programs: Sequence[str]) -> tuple["Bubblewrap", Sequence[Path]]:
         """The programs come first on PATH."""
-        paths, search = toolchains.of_programs(programs, self.tools)
-        return evolve(self, tools=evolve(self.tools, search=(*search, *self.tools.search))), paths
+        tools, paths = toolchains.with_programs(self.tools, programs)
+        return evolve(self, tools=tools), paths
 
     def why_not_started(self, complaint: str) -> str:
         """Most often the machine does not let it make namespaces."""
@@ -131,12 +131,14 @@ class Bubblewrap:
         for folder in _IN_MEMORY:
             yield from ("--perms", "1777", *size, "--tmpfs", folder)
         made = set(map(Path, ("/", "/dev", "/prc", *_IN_MEMORY)))
-        for source, target, writable in stage.binds:
+        links = [("--symlink", program, link) for link, program in self.tools.links.items()]
+        binds = [("--bind" if writable else "--ro-bind", source, at) for source, at, writable in stage.binds]
+        for option, source, target in (*links, *binds):
             for parent in reversed(target.parents):  # bubblewrap's own would be for the caller alone
                 if parent not in made:
                     made.add(parent)
                     yield from ("--dir", str(parent))
-            yield from ("--bind" if writable else "--ro-bind", str(source), str(target))
+            yield from (option, str(source), str(target))
         hosts = stage.folder / "hosts"
         hosts.write_text("127.0.0.1 localhost\n::1 localhost\n")
         hosts.chmod(0o644)

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, field, frozen
 
 from prc import process
 from prc.errors import UnavailableError
@@ -33,6 +33,7 @@ class Toolchains:
     environment: Path
     variables: Mapping[str, str]
     activation_scripts: tuple[str, ...]
+    links: Mapping[Path, Path] = field(factory=dict)  # to programs, in folders that are not shown
 
 
 def find(named: str | Path | None, project: Path) -> Toolchains:
@@ -58,26 +59,22 @@ def find(named: str | Path | None, project: Path) -> Toolchains:
     )
 
 
-def of_programs(programs: Sequence[str], shown: Toolchains) -> tuple[list[Path], list[str]]:
-    """What else must be shown for these programs to run, and their folders for PATH."""
-    paths, search = [], []
-    for found in filter(None, map(shutil.which, programs)):
-        link, program = Path(found).absolute(), Path(found).resolve()
-        if link.parent.name == "shims":  # a version manager's, which needs the home folder
-            continue
-        paths += [link] if link.name != program.name else []
-        paths += [path for place in {link, program} for path in _installation_of(place)]
-        search.append(
-            str(
-                program.parent
-                if link.name == program.name and not is_environment(link.parents[1])
-                else link.parent
-            )
-        )
-    own = {path for path in paths if path.exists() and not any(map(path.is_relative_to, shown.paths))}
-    return sorted(path for path in own if not own & set(path.parents)), [
-        f for f in search if f not in SYSTEM_PATH
-    ]
+def with_programs(tools: Toolchains, programs: Sequence[str]) -> tuple[Toolchains, list[Path]]:
+    """The toolchains with these programs first on PATH, and what else must be shown for them to run."""
+    found = [Path(path).absolute() for path in map(shutil.which, programs) if path]
+    found = [
+        path for path in found if path.parent.name != "shims"
+    ]  # a version manager's need the home folder
+    needed = {
+        path for program in found for at in (program, program.resolve()) for path in _installation_of(at)
+    }
+    own = {path for path in needed if path.exists() and not any(map(path.is_relative_to, tools.paths))}
+    links = {
+        path: path.resolve() for path in found if not any(map(path.is_relative_to, (*tools.paths, *own)))
+    }
+    search = [str(path.parent) for path in found if str(path.parent) not in SYSTEM_PATH]
+    tools = evolve(tools, search=(*search, *tools.search), links=links)
+    return tools, sorted(path for path in own if not own & set(path.parents))
 
 
 def _installation_of(program: Path) -> list[Path]:
