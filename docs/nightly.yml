@@ -17,7 +17,7 @@ env:
 jobs:
   # Runs the project's code in a sandbox. It can read the repository, and cannot write to it.
   prove:
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 45
     permissions:
       contents: read
@@ -33,6 +33,15 @@ jobs:
       - name: Install prc, the scanner, the sandbox and what the tests need
         run: |
           sudo apt-get update && sudo apt-get install --yes bubblewrap
+          # Ubuntu 24.04 lets a program use user namespaces only under an AppArmor profile.
+          sudo tee /etc/apparmor.d/bwrap <<'END'
+          abi <abi/4.0>,
+          include <tunables/global>
+          profile bwrap /usr/bin/bwrap flags=(unconfined) {
+            userns,
+          }
+          END
+          sudo apparmor_parser --replace /etc/apparmor.d/bwrap
           pip install "$PRC_PACKAGE" ruff pytest
       - name: Prove and sign
         id: prove
@@ -62,7 +71,7 @@ jobs:
   deliver:
     needs: prove
     if: needs.prove.outputs.fixed
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
       contents: write

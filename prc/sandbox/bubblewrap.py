@@ -35,16 +35,12 @@ _IN_MEMORY = ("/dev/shm", "/tmp")
 _NAME_SERVICE = ("/etc/hosts", "/etc/resolv.conf", "/etc/nsswitch.conf")
 # What it prints where it may make a user namespace and has no capability in it.
 _RESTRICTED = re.compile(r"setting up uid map: Permission denied|loopback: Failed RTM_NEW\w+")
-_APPARMOR = """AppArmor restricts user namespaces, as on Ubuntu 24.04. Allow them to bubblewrap:
-
-sudo tee /etc/apparmor.d/bwrap <<'END'
-abi <abi/4.0>,
-include <tunables/global>
-profile bwrap "{program}" flags=(unconfined) {{
-  userns,
-}}
-END
-sudo apparmor_parser --replace /etc/apparmor.d/bwrap"""
+_APPARMOR = (
+    "AppArmor restricts user namespaces, as on Ubuntu 24.04. This installs a profile that allows them: "
+    "printf '%s\\n' 'abi <abi/4.0>,' 'include <tunables/global>' "
+    "'profile bwrap \"{program}\" flags=(unconfined) {{' '  userns,' '}}' "
+    "| sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser --replace /etc/apparmor.d/bwrap"
+)
 _KILLED = 137
 _END_MILLISECONDS = 30_000
 

@@ -23,4 +23,5 @@ def fix(root, **options):
 def passes(run):
     """Whether the one test passed on the candidate."""
     counts = [c.verification.counts for c in run.candidates if c.verification]
+    print(*(log.read_text() for log in run.folder.rglob("*.log")))
     return counts == [{"passed": 1, "failed": 0, "error": 0, "skipped": 0}]

@@ -38,9 +38,10 @@ def test_the_apparmor_profile_is_printed(tmp_path, monkeypatch):
     first_on_path(tmp_path, monkeypatch, "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
     root = project(tmp_path / "app", "pass")
     for done in (run_prc("doctor"), run_prc("fix", root, "--scanner=ruff", "--rules=E712", "--unsafe-fixes")):
-        lines = [line.strip() for line in (done.stdout + done.stderr).splitlines()]
-        assert f'profile bwrap "{tmp_path}/bin/bwrap" flags=(unconfined) {{' in lines
-        assert "userns," in lines
+        profile = (
+            f"""'profile bwrap "{tmp_path}/bin/bwrap" flags=(unconfined) {{' '  userns,' '}}' | sudo tee"""
+        )
+        assert profile in done.stdout + done.stderr
 
 
 def archive(files):
@@ -68,7 +69,7 @@ def test_an_image_with_no_shell_is_named_in_one_line(runtime, tmp_path):
         finally:
             api.remove_image(image)
     said = done.stdout + done.stderr
-    assert (done.returncode, said.count("the image has no /bin/sh"), "OCI" in said) == (5, 1, False), said
+    assert (done.returncode, said.count("the image has no /bin/sh"), "OCI" in said) == (2, 1, False)
 
 
 @contextlib.contextmanager

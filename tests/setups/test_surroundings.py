@@ -53,12 +53,12 @@ def test_git_answers_as_in_the_project_and_shows_no_history(tag, tmp_path):
     questions = ["rev-parse HEAD", "rev-parse --short HEAD", "rev-parse --abbrev-ref HEAD", "ls-files"]
     questions += ["rev-parse --show-toplevel", "describe", "describe --tags --long", "branch"]
     check = f"""
-    ask = lambda words: subprocess.check_output("git " + words, shell=True, text=True, stderr=subprocess.STDOUT)
+    ask = lambda words: subprocess.check_output("git " + words, shell=True, errors="replace", stderr=subprocess.STDOUT)
     for question, answer in {[(q, git(root, *q.split())) for q in questions]!r}:
         assert ask(question) == answer
     assert ask("describe --tags --dirty").startswith("v1.1-rc") and ask("show HEAD:app.py")
     seen = ask("cat-file --batch-all-objects --batch") + ask("config --list") + ask("log") + ask("status")
-    assert "pri" + "vate" not in seen and "example.com" not in seen"""
+    assert "pri" + "vate" not in seen and "example" + ".com" not in seen"""
     assert passes(fix(project(root, check)))
 
 
