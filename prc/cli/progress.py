@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from prc.text import printable
 
-_PATIENCE_SECONDS = 0.7  # quicker work ends before rich is even imported
+_DELAY_SECONDS = 0.7  # quicker work ends before rich is even imported
 
 
 @contextlib.contextmanager
@@ -27,7 +27,7 @@ def status_line(*, enabled: bool) -> Iterator[Callable[[str], None] | None]:
 
 
 def _show(latest: list[str], done: threading.Event) -> None:
-    if done.wait(_PATIENCE_SECONDS):
+    if done.wait(_DELAY_SECONDS):
         return
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn

@@ -16,8 +16,8 @@ from prc.text import listing, plural
 
 CommitPer = Literal["rule", "finding"]
 _LISTED = 30
-# Where a forge would see a mention, a reference, a link or an order such as `[skip ci]`.
-_LIVE = re.compile(
+# Where a forge would see a mention, a reference, a link or a command such as `[skip ci]`.
+_FORGE_SYNTAX = re.compile(
     r"(?<=@)(?=\w)|(?<=[#!])(?=\d)|(?<=GH-)(?=\d)|(?<=:)(?=//)|(?<=\[)(?=skip|no |ci |actions )", re.I
 )
 
@@ -107,4 +107,4 @@ def _paragraphs(fixes: list[Fix], files: int, effects: Effects) -> Iterator[str]
 
 
 def _line(text: str, limit: int = 300) -> str:
-    return _LIVE.sub(r"\\", clipped(shown(text), limit))
+    return _FORGE_SYNTAX.sub(r"\\", clipped(shown(text), limit))

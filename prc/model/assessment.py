@@ -87,6 +87,15 @@ class ScannerSummary:
     unchecked: tuple[str, ...] | None = None
     origin: str | None = None
 
+    @property
+    def gaps(self) -> list["Gap"]:
+        """What it left unknown."""
+        gaps = [Gap(self.name, "unchecked", line) for line in self.unchecked or ()]
+        gaps += [
+            Gap(self.name, "unread", f"{p} was not scanned: {why}") for p, why in self.unreadable.items()
+        ]
+        return gaps + [Gap(self.name, "unmatched", line) for line in self.unmatched]
+
 
 @frozen
 class Gap:
@@ -119,10 +128,4 @@ class Scan:
     @property
     def gaps(self) -> tuple[Gap, ...]:
         """All that the scanners left unknown. With any, neither `scan` nor `fix` exits 0."""
-        gaps: list[Gap] = []
-        for scanner in self.scanners:
-            name, unread = scanner.name, scanner.unreadable.items()
-            gaps += [Gap(name, "unchecked", line) for line in scanner.unchecked or ()]
-            gaps += [Gap(name, "unread", f"{path} was not scanned: {why}") for path, why in unread]
-            gaps += [Gap(name, "unmatched", line) for line in scanner.unmatched]
-        return tuple(gaps)
+        return tuple(gap for scanner in self.scanners for gap in scanner.gaps)

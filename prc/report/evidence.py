@@ -1,4 +1,4 @@
-"""The evidence behind a run, as labelled lines. A label is prc's own word; the text after it may be foreign."""
+"""The evidence behind a run, as labelled lines that each format lays out in its own way."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,11 +8,10 @@ from prc.model.evidence import Evidence
 from prc.model.run import Candidate, Fix, Run, Testing
 from prc.model.suite import Verification
 from prc.report import summary
+from prc.report.diff import changes_mode
 from prc.report.fixes import Effects
-from prc.report.summary import grouped
+from prc.report.summary import Line, capped, grouped
 from prc.text import listing, plural
-
-Line = tuple[str, str]
 
 _WORDS = {  # each kind's words, and what its count is of. The last two are in older records only
     "exact": ("no code changed", ""),
@@ -35,8 +34,9 @@ def of_run(run: Run, limit: int) -> list[Line]:
     return [
         *of_fixes(Effects(run), summary.verified(run), limit),
         *test_counts(summary.accepted(run), baselines),
-        *(_tests_without_a_say(run.testing, limit) if run.testing else ()),
-        *(("scanner", line) for line in summary.coverage(run.final_run.scanners)),
+        *(_ignored_tests(run.testing, limit) if run.testing else ()),
+        *caveats(run),
+        *(("scanner", summary.coverage(scanner)) for scanner in run.final_run.scanners),
         *(("provider", line) for line in _provider_usage(run)),
     ]
 
@@ -45,10 +45,10 @@ def of_fixes(effects: Effects, fixes: Sequence[Fix], limit: int) -> Iterator[Lin
     """Each fix is counted once, with those that have the same kinds of evidence. Then what they assume."""
     for alike in grouped(fixes, lambda fix: tuple(_by_kind([fix]))).values():
         yield plural(len(alike), "fix"), f"{_words(alike)} ({listing(effects.by_rule(alike), limit)})"
-    assumed = [f"{effects.title(fix)}: {'; '.join(_assumptions(fix))}" for fix in fixes if _assumptions(fix)]
-    yield from (("assumes", line) for line in assumed[:limit])
-    if len(assumed) > limit:
-        yield "assumes", f"and so on for {plural(len(assumed) - limit, 'more fix')}"
+    assumed = ((fix, "; ".join(_assumptions(fix))) for fix in fixes)
+    yield from capped(
+        [("assumes", f"{effects.title(fix)}: {words}") for fix, words in assumed if words], limit
+    )
 
 
 def of_fix(fix: Fix) -> str:
@@ -93,7 +93,7 @@ def test_counts(candidates: Iterable[Candidate], baselines: Iterable[Verificatio
     return [("tests", ", ".join(words))] if suites else []
 
 
-def _tests_without_a_say(testing: Testing, limit: int) -> Iterator[Line]:
+def _ignored_tests(testing: Testing, limit: int) -> Iterator[Line]:
     for tests in testing.not_passed or ():
         if tests.reason:
             yield tests.outcome, f"most often: {tests.reason}"
@@ -103,6 +103,20 @@ def _tests_without_a_say(testing: Testing, limit: int) -> Iterator[Line]:
         if ids:  # a Go package that fails as a whole has its folder as its ID
             names = ("the root package" if name == "." else name for name in ids)
             yield "ignored", f"{plural(len(ids), 'test')} {kind}: {listing(names, limit)}"
+
+
+def caveats(run: Run) -> Iterator[Line]:
+    """What a reader of the result could otherwise take for granted."""
+    reviewed = {c.contract.attempt for c in summary.accepted(run) if "review" in c.contract.acceptance}
+    if count := sum(fix.trust == "proposed" and fix.attempt not in reviewed for fix in summary.verified(run)):
+        yield "note", f"no model reviewed {plural(count, 'proposed fix')}: only the deterministic gates ran"
+    if count := sum(map(changes_mode, run.changes)):
+        yield (
+            "note",
+            f"Git cannot carry the new permissions of {plural(count, 'file')}; `prc apply` sets them",
+        )
+    if run.original_unchanged is False:
+        yield "note", "the project changed during the run"
 
 
 def gates(run: Run) -> dict[str, list[str]]:

@@ -4,12 +4,12 @@ import base64
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from html import escape
 from importlib import resources
 from typing import Any
 
-from prc.model.run import FindingOutcome, Fix, Run
+from prc.model.run import FindingOutcome, Fix, Remaining, Run
 from prc.model.verdict import Verdict
 from prc.report import evidence, fixes, summary
 from prc.report.redaction import Redactor, clipped, shown, shown_lines
@@ -67,9 +67,9 @@ def _tag(selector: str, *children: str) -> _Markup:
     return _Markup(f"<{name}{attribute}>{inner}</{name}>")
 
 
-def _card(heading: str, selector: str, items: Iterable[str]) -> str:
-    children = list(items)
-    return _tag("section.card", _tag("h2", heading), _tag(selector, *children)) if children else ""
+def _card(heading: str, lines: Sequence[summary.Line], selector: str = "dl") -> str:
+    rows = (_tag("div", _tag("dt", label), _tag("dd", text)) for label, text in lines)
+    return _tag("section.card", _tag("h2", heading), _tag(selector, *rows)) if lines else ""
 
 
 def _header(run: Run) -> str:
@@ -80,49 +80,37 @@ def _header(run: Run) -> str:
         "header",
         _tag("p.faint", " · ".join(about)),
         _tag("h1", summary.headline(run), " ", _tag("small", summary.size(run))),
-        _tag("p", summary.the_rest(run)),
+        _tag("p", summary.the_rest(run), " ", summary.ending(run) or ""),
         apply if run.accepted else "",
     )
 
 
 def _cards(run: Run) -> list[str]:
-    rules = fixes.Effects(run).by_rule(summary.verified(run))
-    notes = [
-        summary.ending(run),
-        (shortfall := summary.shortfall(run)) and f"Not a clean pass: {shortfall}.",
-        *(_tag("div.lines", *(_tag("div", line) for line in shown_lines(why))) for why in run.stop_reasons),
-        *summary.caveats(run),
+    rules = fixes.Effects(run).by_rule(summary.verified(run)).items()
+    stops = [
+        ("because", _tag("div.lines", *(_tag("div", x) for x in shown_lines(why))))
+        for why in run.stop_reasons
     ]
-    gaps = [str(gap) for gap in run.gaps[:_OFFENDERS]]
-    gaps += [f"and {len(run.gaps) - len(gaps):,} more"] if len(run.gaps) > len(gaps) else []
-    left = [
-        _card("Fixed", "dl", (_entry(rule, f"{fixes.total(e)}: {e[0].words}") for rule, e in rules.items())),
-        _card("Notes", "ul", (_tag("li", note) for note in notes if note)),
-        _card("Not checked", "ul", (_tag("li", gap) for gap in gaps)),
+    first = [
+        _card("Fixed", [(rule, f"{fixes.total(some)}: {some[0].words}") for rule, some in rules]),
+        _card("Stopped", stops),
+        _card("Not checked", summary.capped(summary.not_checked(run.final_run.scanners), _OFFENDERS)),
     ]
-    right = _card("Evidence", "dl", (_entry(*line) for line in evidence.of_run(run, _LISTED)))
-    return [_tag("div", *left), _tag("div", right)]
-
-
-def _entry(label: str, text: str) -> str:
-    return _tag("div", _tag("dt", label), _tag("dd", text))
+    return [_tag("div", *first), _tag("div", _card("Evidence", evidence.of_run(run, _LISTED)))]
 
 
 def _checks(run: Run) -> str:
-    rows = (
-        _tag(
-            "div",
-            _tag("dt", _tag(f"span.badge.{item.assessment}", item.assessment.replace("_", " "))),
-            _tag(
-                "dd",
-                _tag("p", _tag("b", f"{item.assertion_id} {item.title}"), f": {item.summary}"),
-                _tag("p.path", listing(map(str, item.locations), _OFFENDERS)),
-                _tag("p.faint", item.reason),
-            ),
-        )
+    rows = [
+        (_tag(f"span.badge.{item.assessment}", item.assessment.replace("_", " ")), _check(item))
         for item in summary.remaining(run)
-    )
-    return _card("Checks that do not pass", "dl.checks", rows)
+    ]
+    return _card("Checks that do not pass", rows, "dl.checks")
+
+
+def _check(item: Remaining) -> str:
+    what = _tag("p", _tag("b", f"{item.assertion_id} {item.title}"), f": {item.summary}")
+    places = _tag("p.path", listing(map(str, item.locations), _OFFENDERS))
+    return _tag("div", what, places, _tag("p.faint", item.reason))
 
 
 def _data(run: Run) -> dict[str, Any]:
@@ -167,11 +155,8 @@ def _fix(run: Run, fix: Fix, title: str, redactor: Redactor) -> dict[str, Any]:
         "paths": list(map(shown, fix.paths)),
         "authors": shown(", ".join(fix.authors)),
         "attempt": fix.attempt,
-        "note": shown(
-            evidence.of_fix(fix)
-            if fix.status == "verified"
-            else ": ".join(filter(None, (fixes.why(fix), fixes.example(fix))))
-        ),
+        "note": shown(fixes.why(fix) if fix.verdict else evidence.of_fix(fix)),
+        "input": shown(fixes.example(fix)),
         "example": shown(fix.example or ""),
         "verdict": _verdict(fix.verdict) if fix.verdict else None,
         "rerun": shown(fix.rerun or ""),

@@ -2,19 +2,19 @@
 
 import json
 import shlex
-import sys
 from collections import Counter
+from pathlib import Path
 
-from prc.model.run import FindingOutcome, Fix, Run
+from prc.model.run import FindingOutcome, Run
 from prc.report import evidence, fixes, summary
 from prc.report.lines import Hint, finding_row, show_check, show_hints
 from prc.report.redaction import Redactor, Row, clipped, shown, shown_lines
 from prc.report.terminal import Screen
 from prc.text import listing, plural
 
-_ROWS = 8  # of a list
-_DIFFS = 3
-_DIFF_ROWS = 10
+_ROWS = 5  # of a list
+_DIFFS = 2
+_DIFF_ROWS = 6
 _DIFF_WIDTH = 200
 _EXAMPLES = 3
 _EXAMPLE_WIDTH = 64
@@ -43,14 +43,14 @@ def _fixed(screen: Screen, run: Run) -> None:
         )
         for rule, effects in screen.first(rules, _ROWS)
     )
-    if not screen.full and (rest := rules[_ROWS:]):
+    if rest := rules[screen.limit(_ROWS) :]:
         names, count = ", ".join(rule for rule, _ in rest), fixes.total(e for _, some in rest for e in some)
         screen.line(f"and {count}:", (names, "verified"))
 
 
 def _evidence(screen: Screen, run: Run) -> None:
     screen.section("Evidence")
-    lines, gates = evidence.of_run(run, sys.maxsize if screen.full else _EXAMPLES), evidence.gates(run)
+    lines, gates = evidence.of_run(run, screen.limit(_EXAMPLES)), evidence.gates(run)
     screen.table([*lines, ("gates", f"all {len(gates)} passed, in an isolated copy")] if gates else lines)
     if screen.full:
         screen.section("Gates")
@@ -65,14 +65,14 @@ def _evidence(screen: Screen, run: Run) -> None:
 
 def _kept_out(screen: Screen, run: Run) -> None:
     screen.section("Kept out")
-    title, everything = fixes.Effects(run).title, fixes.kept_out(run)
+    title, redactor, everything = fixes.Effects(run).title, Redactor(run), fixes.kept_out(run)
     groups = [[fix] for fix in everything] if screen.full else fixes.kept_out_alike(run)
     for at, (fix, *others) in enumerate(screen.first(groups, _ROWS)):
         screen.line((fix.status, fix.status), f"{title(fix)} {fixes.why(fix)}")
         if example := fixes.example(fix):
             screen.line(example, depth=3)
-        if fix.status == "rejected" and (screen.full or at < _DIFFS):
-            _diff(screen, run, fix)
+        if fix.status == "rejected" and at < screen.limit(_DIFFS):
+            _diff(screen, redactor.of_fix(run, fix), run.folder / fix.diff_path)
             commands = {"rerun:": fix.rerun, "test:": fix.example and str(run.folder / fix.example)}
             screen.table(((label, (text, "command")) for label, text in commands.items() if text), depth=3)
         if others:
@@ -80,41 +80,31 @@ def _kept_out(screen: Screen, run: Run) -> None:
     screen.more(everything, sum(map(len, groups[:_ROWS])))
 
 
-def _diff(screen: Screen, run: Run, fix: Fix) -> None:
-    rows = [Row(kind, clipped(text, _DIFF_WIDTH)) for kind, text in Redactor(run).of_fix(run, fix)]
-    if not screen.full:
-        rows = [row for row in rows if row.kind not in ("context", "hunk")]
-    screen.diff(screen.first(rows, _DIFF_ROWS), depth=3)
-    if not screen.full and len(rows) > _DIFF_ROWS:
-        screen.line((f"the rest is in {run.folder / fix.diff_path}", "faint"), depth=3)
+def _diff(screen: Screen, rows: list[Row], file: Path) -> None:
+    rows = [row for row in rows if screen.full or row.kind not in ("context", "hunk")]
+    for kind, text in screen.first(rows, _DIFF_ROWS):
+        screen.verbatim(clipped(text, _DIFF_WIDTH), 3, kind)
+    if len(rows) > screen.limit(_DIFF_ROWS):
+        screen.line((f"the rest is in {file}", "faint"), depth=3)
 
 
 def _for_a_person(screen: Screen, run: Run) -> None:
     screen.section("Needs a person")
-    for note in summary.caveats(run):
-        screen.line((note, "uncertain"))
     _each_finding(screen, summary.left(run).get("manual", []))
     for item in summary.remaining(run):
         show_check(screen, item, item.reason)
     screen.section("Not checked")
-    screen.table((str(gap),) for gap in screen.first(run.gaps, _ROWS))
-    screen.more(run.gaps, _ROWS)
+    screen.table(summary.capped(summary.not_checked(run.final_run.scanners), screen.limit(_ROWS)))
 
 
 def _not_fixed(screen: Screen, run: Run) -> None:
-    left = summary.left(run)
-    if screen.full:
-        for status in (status for status in left if status != "manual"):
-            screen.section(f"Not fixed: {plural(len(left[status]), 'finding')} {summary.STATUSES[status]}")
-            _each_finding(screen, left[status])
-        return
     screen.section("Not fixed")
-    outcomes = [o for status in ("unfixed", "deferred", "skipped") for o in left.get(status, ())]
-    groups = sorted(summary.by_reason(outcomes), key=len, reverse=True)[:_ROWS]
-    for alike in groups:
-        which = summary.rule_counts(alike) if len(alike) > 1 else alike[0].finding.label
-        screen.line(f"{which}: {alike[0].reason}")
-    screen.more(outcomes, sum(map(len, groups)))
+    if not screen.full:
+        screen.table(summary.capped(summary.not_fixed(run), _ROWS))
+    for status, outcomes in summary.left(run).items():
+        if screen.full and status != "manual":
+            screen.section(f"Not fixed: {plural(len(outcomes), 'finding')} {summary.STATUSES[status]}")
+            _each_finding(screen, outcomes)
 
 
 def _each_finding(screen: Screen, outcomes: list[FindingOutcome]) -> None:

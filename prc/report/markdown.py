@@ -1,7 +1,7 @@
 """A run as Markdown for GitHub.
 
 GitHub finds mentions, references and links after it has parsed Markdown, so a backslash does not stop them.
-It leaves code alone. Foreign text therefore appears as code, except for words that can mean nothing to it.
+It leaves code alone. Untrusted text therefore appears as code, except for plain words and numbers.
 """
 
 import itertools
@@ -23,7 +23,7 @@ _DIFFS = 5
 _DIFF_ROWS = 20
 _WORD = re.compile(r"(?:`(?P<quoted>[^`]+)`(?P<closing>\)?)|(?P<bare>\S+?))(?P<stop>[,.;:]?)(?!\S)")
 # Not a commit's ID, a host, `GH-1`, an emoji's name, or anything with a sign in it.
-_INERT = re.compile(
+_PLAIN = re.compile(
     r"(?!.*[0-9a-fA-F]{7}|\(?(?i:www))\(?(?:[A-Za-z]+\d*(?:['-][A-Za-z]+)*|\d+(?:,\d{3})*)\)?[,.;:]?",
     re.ASCII,
 )
@@ -34,41 +34,37 @@ def markdown(run: Run) -> str:
     sections = {
         "Kept out": _kept_out(run),
         "Needs a person": _for_a_person(run),
-        "Not checked": [f"- {gap.kind}: {_prose(str(gap))}" for gap in run.gaps],
-        "Not fixed": _not_fixed(run),
-        "Stopped": [f"- Because: {_prose(reason)}" for reason in run.stop_reasons],
+        "Not checked": _bullets(summary.not_checked(run.final_run.scanners)),
+        "Not fixed": _bullets(summary.not_fixed(run)),
+        "Stopped": _bullets(("because", reason) for reason in run.stop_reasons),
         "Permissions": [f"- {_code(chmod(change))}" for change in run.changes if changes_mode(change)],
     }
     return _page(run, sections, evidence.of_run(run, _EXAMPLES))
 
 
 def pull_request_body(run: Run) -> str:
-    """Only what the pushed commits hold too. The rest may be from files that were never pushed, and is counted."""
-    rest = [
-        f"- {plural(len(outcomes), 'finding')} {summary.STATUSES[status]}: {_prose(summary.rule_counts(outcomes))}"
-        for status, outcomes in summary.left(run).items()
-    ]
-    rest += [f"- {plural(len(run.gaps), 'thing')} that the scanners did not check"] if run.gaps else []
-    rest += [f"- Check {_code(item.assertion_id)}: {_prose(item.title)}" for item in summary.remaining(run)]
-    lines = [
-        *evidence.of_fixes(fixes.Effects(run), summary.verified(run), _EXAMPLES),
-        *evidence.test_counts(summary.accepted(run)),
-    ]
-    return _page(run, {"Not fixed": rest}, lines)
+    """Only what the pushed commits hold too. The rest is counted, since it may quote a file that is not pushed."""
+    left = summary.left(run).items()
+    rest = [(f"{len(some):,} {summary.STATUSES[status]}", summary.rule_counts(some)) for status, some in left]
+    rest += [("check", f"{item.assertion_id} {item.title}") for item in summary.remaining(run)]
+    rest += [("not checked by the scanners", plural(len(run.gaps), "item"))] if run.gaps else []
+    proof = evidence.of_fixes(fixes.Effects(run), summary.verified(run), _EXAMPLES)
+    lines = [*proof, *evidence.test_counts(summary.accepted(run)), *evidence.caveats(run)]
+    return _page(run, {"Not fixed": _bullets(rest)}, lines)
 
 
-def _page(run: Run, sections: dict[str, list[str]], lines: list[evidence.Line]) -> str:
+def _page(run: Run, sections: dict[str, list[str]], lines: list[summary.Line]) -> str:
     name, commit = summary.short(run.run_id), run.final_run.inventory.git_commit
     size = f" ({changed})" if (changed := summary.size(run)) else ""
     made = f"prc made this change{size} in an isolated copy, where it passed every gate below."
-    opening = [made * run.accepted, summary.the_rest(run), summary.ending(run), *summary.caveats(run)]
+    opening = [made * run.accepted, summary.the_rest(run), summary.ending(run)]
     gates = [_row(_code(gate), listing(map(_prose, said), 2)) for gate, said in evidence.gates(run).items()]
     blocks = [
         f"## {summary.headline(run)}",
         " ".join(filter(None, opening)),
         _section("What changed", _changes(run), "| Rule | Fixed | Files | Example |\n|---|---|---|---|\n"),
         *(_section(heading, items) for heading, items in sections.items()),
-        _section("Evidence", [f"- {label}: {_prose(text)}" for label, text in lines]),
+        _section("Evidence", _bullets(lines)),
         _section("Gates", gates, "| Gate | What it proved |\n|---|---|\n"),
         f"---\nRun {_code(run.run_id)}{f', on commit {_code(summary.short(commit))}' if commit else ''}. "
         f"{_code(f'prc show {name}')} lists everything, and {_code(f'prc verify {name}')} checks it.",
@@ -115,11 +111,8 @@ def _for_a_person(run: Run) -> list[str]:
 
 
 def _examples(outcomes: list[FindingOutcome]) -> str:
-    findings = (outcome.finding for outcome in outcomes[:_EXAMPLES])
-    lines = [f"**{f.severity}** {_prose(f'{f.label}: {f.summary}')}" for f in findings]
-    if len(outcomes) > _EXAMPLES:
-        lines.append(f"and {len(outcomes) - _EXAMPLES:,} more")
-    return "".join(f"\n  - {line}" for line in lines)
+    lines = [(f"**{f.severity}**", f"{f.label}: {f.summary}") for f in (o.finding for o in outcomes)]
+    return "".join(f"\n  - {label} {_prose(text)}" for label, text in summary.capped(lines, _EXAMPLES))
 
 
 def _kept_out(run: Run) -> list[str]:
@@ -148,14 +141,8 @@ def _details(run: Run, fix: Fix) -> Iterator[str]:
         yield f"A test that shows it is in the run's folder: {_code(fix.example)}"
 
 
-def _not_fixed(run: Run) -> list[str]:
-    return [
-        f"- {plural(len(alike), 'finding')} {summary.STATUSES[status]}: "
-        f"{_prose(summary.rule_counts(alike, 3))}: {_prose(alike[0].reason)}"
-        for status, outcomes in summary.left(run).items()
-        if status not in ("manual", "rejected", "uncertain")
-        for alike in summary.by_reason(outcomes)
-    ]
+def _bullets(lines: Iterable[summary.Line]) -> list[str]:
+    return [f"- {label}: {_prose(text)}" for label, text in lines]
 
 
 def _row(*cells: str) -> str:
@@ -164,12 +151,12 @@ def _row(*cells: str) -> str:
 
 
 def _prose(text: str) -> str:
-    """Foreign text. It must stand between spaces, and not at the start of a line."""
+    """Untrusted text. It must stand between spaces, and not at the start of a line."""
     return _WORD.sub(_word, clipped(shown(text), _TEXT)).strip()
 
 
 def _word(word: re.Match[str]) -> str:
-    if _INERT.fullmatch(word[0]):
+    if _PLAIN.fullmatch(word[0]):
         return word[0]
     return _span(word["quoted"] or word["bare"]) + (word["closing"] or "") + word["stop"]
 

@@ -52,7 +52,7 @@ function fixRow(fix) {
     make(
       "summary",
       badge(fix.status),
-      make("span.what", make("b", fix.title), " ", make("span.faint", fix.note)),
+      make("span.what", make("b", fix.title), " ", make("span.faint", fix.note), fix.input && make("p.path", fix.input)),
       make("span.cells", ...data.gates.map((gate) => cell(gate, verdicts))),
     ),
   );
@@ -94,7 +94,7 @@ function list(id, items, row, textOf) {
 }
 
 const lists = [
-  list("fixes", data.fixes, fixRow, (fix) => [fix.title, fix.note, fix.paths.join(" ")]),
+  list("fixes", data.fixes, fixRow, (fix) => [fix.title, fix.note, fix.input, fix.paths.join(" ")]),
   list("findings", data.findings, findingRow, Object.values),
 ];
 

@@ -7,6 +7,7 @@ from prc.report.terminal import Piece, Screen
 from prc.text import listing, plural
 
 _ACTIONS = {"fix": "Would fix", "ask_provider": "Would ask the provider", "leave": "Would leave"}
+_ROWS = 16
 
 
 def plan_text(plan: Plan, *, colour: bool = False) -> str:
@@ -21,6 +22,7 @@ def plan_text(plan: Plan, *, colour: bool = False) -> str:
     for action, heading in _ACTIONS.items():
         screen.section(heading)
         screen.table(_row(step) for step in plan.steps if step.action == action)
+    _not_checked(screen, plan)
     if plan.max_provider_calls:
         screen.section("Provider")
         screen.line(
@@ -40,10 +42,11 @@ def _row(step: Step) -> tuple[Piece, ...]:
 
 def _nothing(screen: Screen, plan: Plan) -> None:
     """What was looked at, and how to look further."""
-    screen.line(("Nothing to fix", "strong"), depth=0)
-    screen.table((line,) for line in summary.coverage(plan.scanners))
+    screen.line((summary.nothing_found(plan.scanners), "strong"), depth=0)
+    screen.table((summary.coverage(scanner),) for scanner in plan.scanners)
     if plan.profile_id:
         screen.line(f"no check of {plan.profile_id} fails")
+    _not_checked(screen, plan)
     screen.section("Next")
     show_hints(
         screen,
@@ -53,3 +56,8 @@ def _nothing(screen: Screen, plan: Plan) -> None:
         ),
         Hint("prc fix ... --rules RULES", "ask the scanner for other rules", plan.scanners),
     )
+
+
+def _not_checked(screen: Screen, plan: Plan) -> None:
+    screen.section("Not checked")
+    screen.table(summary.capped(summary.not_checked(plan.scanners), _ROWS))

@@ -1,4 +1,4 @@
-"""Foreign text and diffs as a person may see them: without secrets, and with nothing that acts."""
+"""Untrusted text and diffs made safe to show: without secrets or control characters."""
 
 import itertools
 import math

@@ -1,6 +1,6 @@
 """SARIF 2.1.0 for GitHub code scanning.
 
-An upload speaks for one commit, and closes the alerts that it does not list. So a run's log describes the
+An upload describes one commit, and closes the alerts that it does not list. So a run's log describes the
 original, as a scan's does: a finding with a verified fix is in it until that fix is applied and committed.
 """
 

@@ -7,17 +7,17 @@ from typing import TypeVar
 from prc.model.assessment import Scan, ScannerSummary
 from prc.model.finding import CATALOG, SEVERITIES, Finding
 from prc.model.run import Candidate, FindingOutcome, Fix, Remaining, Run
-from prc.report.diff import changes_mode
 from prc.text import listing, plural
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
+Line = tuple[str, str]  # a label in prc's own words, and untrusted text
 
 STATUSES = {
     "manual": "for a person",
     "rejected": "rejected",
     "uncertain": "uncertain",
-    "unfixed": "with no fix",
+    "unfixed": "unfixed",
     "deferred": "deferred",
     "skipped": "skipped",
     "suppressed": "suppressed",
@@ -49,6 +49,11 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return groups
 
 
+def capped(lines: list[Line], limit: int) -> list[Line]:
+    """The first lines, and one that counts the others."""
+    return lines if len(lines) <= limit else [*lines[:limit], ("and", f"{len(lines) - limit:,} more")]
+
+
 def short(identifier: str) -> str:
     """As much of an ID as a person types."""
     return identifier[:12]
@@ -75,10 +80,28 @@ def by_reason(outcomes: list[FindingOutcome]) -> list[list[FindingOutcome]]:
     return list(grouped(outcomes, lambda outcome: outcome.reason).values())
 
 
-def rule_counts(outcomes: list[FindingOutcome], limit: int = 5) -> str:
+def rule_counts(outcomes: list[FindingOutcome]) -> str:
     """`E501 (12), F401 (3)`."""
     rules = Counter(outcome.finding.rule for outcome in outcomes).most_common()
-    return listing((f"{rule} ({count:,})" for rule, count in rules), limit)
+    return listing((f"{rule} ({count:,})" for rule, count in rules), 3)
+
+
+def not_fixed(run: Run) -> list[Line]:
+    """The selected findings for which no fix was tried and no person is asked, the commonest reason first."""
+    outcomes = [o for o in run.open_findings if o.status in ("unfixed", "deferred", "skipped")]
+    groups = grouped(outcomes, lambda outcome: (outcome.status, outcome.reason)).items()
+    return [
+        (
+            f"{len(alike):,} {STATUSES[status]}",
+            f"{rule_counts(alike) if alike[1:] else alike[0].finding.label}: {why}",
+        )
+        for (status, why), alike in sorted(groups, key=lambda group: -len(group[1]))
+    ]
+
+
+def not_checked(scanners: Iterable[ScannerSummary]) -> list[Line]:
+    """What the scanners could not read, match or check."""
+    return [(gap.kind, str(gap)) for scanner in scanners for gap in scanner.gaps]
 
 
 def accepted(run: Run) -> list[Candidate]:
@@ -87,12 +110,19 @@ def accepted(run: Run) -> list[Candidate]:
 
 
 def headline(run: Run) -> str:
-    """`Fixed 87 of 100 findings in 12 files`. It holds counts, and no foreign text."""
+    """`Fixed 87 of 100 findings in 12 files`. It holds counts, and no untrusted text."""
     if run.accepted:
         return _achieved(run)
     if run.open_findings or run.fixes or remaining(run) or ending(run):
         return "Nothing was fixed"
-    return "Found nothing to fix, but not everything was checked" if run.gaps else "Nothing to fix"
+    return nothing_found(run.final_run.scanners)
+
+
+def nothing_found(scanners: Iterable[ScannerSummary]) -> str:
+    """The headline of a run or a plan that has no finding."""
+    return (
+        "Found nothing to fix, but not everything was checked" if not_checked(scanners) else "Nothing to fix"
+    )
 
 
 def the_rest(run: Run) -> str:
@@ -114,14 +144,10 @@ def _achieved(run: Run) -> str:
     return f"Fixed {' and '.join(counts)} in {files}" if counts else f"Proved a change to {files}"
 
 
-def coverage(scanners: Iterable[ScannerSummary]) -> list[str]:
-    """A line for each scanner, since one that read no file finds nothing too."""
-    return [
-        f"{scanner.name} scanned {plural(scanner.scanned_files, 'file')}"
-        + (f", and could not read {len(scanner.unreadable):,}" if scanner.unreadable else "")
-        + (f" ({used})" if (used := ", ".join(filter(None, (scanner.version, scanner.origin)))) else "")
-        for scanner in scanners
-    ]
+def coverage(scanner: ScannerSummary) -> str:
+    """Which scanner read how much, since one that read no file finds nothing too."""
+    used = ", ".join(filter(None, (scanner.version, scanner.origin)))
+    return f"{scanner.name} scanned {plural(scanner.scanned_files, 'file')}" + f" ({used})" * bool(used)
 
 
 def size(run: Run) -> str:
@@ -129,21 +155,6 @@ def size(run: Run) -> str:
     changes = run.changes
     added, removed = sum(c.added_lines for c in changes), sum(c.removed_lines for c in changes)
     return f"+{added:,} -{removed:,}" if added or removed else ""
-
-
-def caveats(run: Run) -> list[str]:
-    """What a reader of the result could otherwise take for granted."""
-    reviewed = {c.contract.attempt for c in accepted(run) if "review" in c.contract.acceptance}
-    unreviewed = sum(fix.trust == "proposed" and fix.attempt not in reviewed for fix in verified(run))
-    modes = sum(map(changes_mode, run.changes))
-    notes = {
-        f"{plural(unreviewed, 'fix')} from a model or a patch had only the deterministic gates, "
-        "and no model's review.": unreviewed,
-        f"Git cannot carry the new permissions of {plural(modes, 'file')}, in a diff or a branch. "
-        "`prc apply` sets them.": modes,
-        "The project changed while the run was going on.": run.original_unchanged is False,
-    }
-    return [note for note, holds in notes.items() if holds]
 
 
 def left(run: Run) -> dict[str, list[FindingOutcome]]:

@@ -1,10 +1,11 @@
-"""Text for a terminal, made line by line. What goes in is escaped and redacted; only the colours act."""
+"""Text for a terminal, made line by line. All text is escaped and redacted before it is coloured."""
 
 import functools
+import sys
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from prc.report.redaction import Row, shown
+from prc.report.redaction import shown
 
 T = TypeVar("T")
 Piece = str | tuple[str, str]  # text, or text and its style
@@ -60,25 +61,24 @@ class Screen:
             )
             self.verbatim("  ".join(padded).rstrip(), depth)
 
-    def diff(self, rows: Sequence[Row], depth: int) -> None:
-        """The rows of a diff."""
-        for kind, text in rows:
-            self.verbatim(paint(text, kind, self._colour), depth)
-
-    def verbatim(self, safe: str, depth: int = 0) -> None:
+    def verbatim(self, safe: str, depth: int = 0, style: str = "") -> None:
         """A line that is safe to print already."""
         if self._heading is not None:
             self._lines += ["", paint(self._heading, "strong", self._colour)]
             self._heading = None
-        self._lines.append("  " * depth + safe)
+        self._lines.append("  " * depth + paint(safe, style, self._colour))
+
+    def limit(self, short: int) -> int:
+        """How many items of a list to show."""
+        return sys.maxsize if self.full else short
 
     def first(self, items: Sequence[T], limit: int) -> Sequence[T]:
         """The items to show."""
-        return items if self.full else items[:limit]
+        return items[: self.limit(limit)]
 
     def more(self, items: Sequence[object], limit: int, depth: int = 1) -> None:
         """Say how many items `first` left out."""
-        if not self.full and len(items) > limit:
+        if len(items) > self.limit(limit):
             self.line((f"and {len(items) - limit:,} more", "faint"), depth=depth)
 
     def __str__(self) -> str:

@@ -41,7 +41,7 @@ def test_the_culprit_is_named_with_its_diff_and_how_to_rerun_the_test(backlog):
 
 def test_a_large_run_stays_short_unless_it_is_asked_for_in_full(backlog):
     run = enlarged(backlog, 1000)
-    assert len(run_text(run).splitlines()) < 120
+    assert len(run_text(run).splitlines()) <= 50
     full = run_text(run, full=True)
     assert all(outcome.finding.id[:12] in full for outcome in run.open_findings)
     assert all(fix.title in full for fix in run.fixes)
@@ -201,6 +201,11 @@ def test_an_empty_plan_says_what_was_looked_at_and_how_to_look_further(tmp_path)
     assert "no check of prc/hygiene fails" in of_checks and "prc fix --scanner NAME" in of_checks
     of_ruff = plan_text(prc.plan(root, scanners="ruff"))
     assert "ruff scanned 1 file" in of_ruff and "--rules" in of_ruff
+
+
+def test_a_plan_names_what_the_scanner_could_not_read(tmp_path):
+    text = plan_text(prc.plan(write(tmp_path / "p", {"a.py": "", "broken.py": "def (\n"}), scanners="ruff"))
+    assert "broken.py was not scanned" in text and "Nothing to fix" not in text
 
 
 def test_hostile_text_stays_text_in_a_scan_and_a_plan(scan, shop):

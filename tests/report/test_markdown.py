@@ -97,7 +97,7 @@ def test_a_pull_request_only_counts_what_its_commits_do_not_hold(backlog):
         stop_reasons=("private",),
     )
     body = pull_request_body(run)
-    assert "1 finding rejected: R1 (1)" in body and "did not check" in body
+    assert "1 rejected: R1 (1)" in body and "not checked by the scanners" in body
     for text in ("private", "flag == False", "test_none_is_not_off", "test_broken_already"):
         assert text in markdown(run) and text not in body
 
