@@ -2,7 +2,7 @@
 # The scanners that the tests run, each in a prefix of its own. Ruff comes with the project's venv.
 set -euo pipefail
 
-# install PREFIX PROGRAM COMMAND...: run the command unless it has succeeded before, then link the program.
+# install PREFIX PROGRAM COMMAND...: run the command unless it has succeeded before, then link any program.
 install() {
   local prefix="$PRC_TOOLS/$1" program="$2"
   shift 2
@@ -11,7 +11,7 @@ install() {
     "$1" "$prefix" "${@:2}"
     touch "$prefix/.installed"
   fi
-  ln -sf "$prefix/$program" "$PRC_TOOLS/bin/"
+  [ -z "$program" ] || ln -sf "$prefix/$program" "$PRC_TOOLS/bin/"
 }
 
 from_pypi() { python3 -m venv "$1" && "$1/bin/pip" install --quiet "${@:2}"; }
@@ -22,6 +22,9 @@ jobs=()
 install semgrep-1.190.0 bin/semgrep from_pypi semgrep==1.190.0 & jobs+=($!)
 install bandit-1.9.4 bin/bandit from_pypi 'bandit[sarif]==1.9.4' & jobs+=($!)
 install eslint-10.17.0 node_modules/.bin/eslint from_npm eslint@10.17.0 & jobs+=($!)
+# Older versions, for the projects that pin one.
+install ruff-0.6.9 "" from_pypi ruff==0.6.9 & jobs+=($!)
+install eslint-9.39.1 "" from_npm eslint@9.39.1 & jobs+=($!)
 install pmd-7.19.0 libexec/pmd/bin/pmd from_conda pmd=7.19.0
 install osv-scanner-2.2.2 bin/osv-scanner from_conda osv-scanner=2.2.2
 for job in "${jobs[@]}"; do

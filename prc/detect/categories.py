@@ -10,7 +10,7 @@ from attrs import evolve
 
 from prc.model.change import Refusal
 from prc.model.finding import SEVERITIES, Category, Finding, Severity
-from prc.secrets import redact
+from prc.secrets import family_of, redact
 
 
 class SecurityRule(NamedTuple):
@@ -76,9 +76,16 @@ _CRYPTOGRAPHY_CWES = {261, 310, *range(320, 339), 347, 759, 760, 780, 916, 1204,
 
 # These match a name's words in lower case, with a space between them. Sonar's rules have only numbers.
 _SECRET_RULE = re.compile(
-    r"\b(secrets?|passwords?|passwd|credentials?|(api|private|access) ?key|s (2068|6418|6437)"
-    r"|hard ?coded( \w+)* (key|token))\b"
+    r"\b(secrets?|passwords?|passwd|credentials?|(api|private|access) ?key|g 101"
+    r"|s (2068|2115|6418|6437|6779|6781)|hard ?coded?( \w+)* (key|token)s?)\b"
 )
+# Rule names are often bare numbers, and new ones keep coming, so the message counts too.
+_VALUE = r"(secrets?|passwords?|passphrases?|credentials?|tokens?|(api|private|access|secret) keys?)"
+_EXPOSED = r"(hard ?coded?|disclos\w+|leak(s|ed)?|revoke[ds]?|compromised|embedded|plain ?text)"
+_SECRET_MESSAGE = re.compile(rf"\b({_EXPOSED}( \w+){{0,4}} {_VALUE}|{_VALUE}( \w+){{0,4}} {_EXPOSED})\b")
+_SECRET_LABEL = re.compile(r"secrets?( detection| scanning)?|credentials?")
+# A platform that imports another tool's results names them `external_bandit:B105` or `bandit.B105`.
+_RELAYED = re.compile(r"(?:^|[_.])(bandit|ruff|flake8)[:./-]([BS]\d{3})\b")
 _CRYPTOGRAPHY_RULE = re.compile(
     r"\b(crypto\w*|ciphers?|(en|de)crypt\w*|md [245]|sha 1|ecb|rc 4|rsa|(weak|insecure) (hash|random)\w*"
     r"|s (2053|2245|3329|4423|4426|4790|5344|5542|5547|5659))\b"
@@ -94,6 +101,7 @@ _SENSITIVE_PATHS = {
     ),
 }
 _KEY_FILE = re.compile(r"(^|/)(\.env(\.[^/]*)?|id_(rsa|dsa|ecdsa|ed25519))$|\.(pem|key|p12|pfx|jks)$", re.I)
+_QUOTED = re.compile(r"""`[^`]{0,200}`|(?<!\w)'[^']{0,200}'""")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 _WITHHELD = "possible secret; the scanner's message is withheld because it may quote the value"
@@ -106,7 +114,15 @@ _NEXT_STEPS = {
 
 def security_rule(scanner: str, rule: str) -> SecurityRule | None:
     """The CWE and usual severity of a bandit rule, or of ruff's version of it."""
+    if relayed := _RELAYED.search(rule):
+        scanner, rule = relayed[1].replace("flake8", "ruff"), relayed[2]
     return _SECURITY_RULES.get((scanner, rule))
+
+
+def labels_a_secret(labels: Iterable[object]) -> bool:
+    """Whether one of a rule's tags or names says that it finds secrets."""
+    named = (_words(label) for label in labels if isinstance(label, str))
+    return any(_SECRET_LABEL.fullmatch(words) or _SECRET_MESSAGE.search(words) for words in named)
 
 
 def cwes_in(labels: object) -> tuple[int, ...]:
@@ -131,6 +147,8 @@ def classified(finding: Finding) -> Finding:
     known = security_rule(finding.scanner, finding.rule)
     cwes = finding.cwes or ((known.cwe,) if known else ())
     category = _category(finding.category, finding.rule, cwes)
+    if category != "dependency" and _tells_of_a_secret(finding.summary):
+        category = "secret"
     summary = _WITHHELD if category == "secret" else redact(finding.summary)
     if (cwes, category, summary) == (finding.cwes, finding.category, finding.summary):
         return finding
@@ -166,6 +184,12 @@ def _category(stated: Category, rule: str, cwes: tuple[int, ...]) -> Category:
     if _CRYPTOGRAPHY_RULE.search(words) and not _CERTIFICATE_CWES.intersection(cwes):
         return "cryptography"
     return "security" if cwes and stated == "quality" else stated
+
+
+@functools.lru_cache(maxsize=4096)
+def _tells_of_a_secret(message: str) -> bool:
+    """Names that a linter quotes from the code, such as `leaked_token`, are not its own words."""
+    return bool(_SECRET_MESSAGE.search(_words(_QUOTED.sub(" ", message))) or family_of(message))
 
 
 @functools.lru_cache(maxsize=4096)

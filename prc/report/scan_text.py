@@ -34,6 +34,7 @@ def _headline(scan: Scan, findings: list[Finding]) -> str:
     states = Counter(result.assessment for result in scan.results)
     applicable = len(scan.results) - states["not_applicable"]
     parts = [plural(len(findings), "finding")] if scan.scanners else []
+    parts += [f"{len(scan.gaps):,} not checked"] if scan.gaps else []
     parts += [f"{len(scan.suppressed):,} suppressed"] if scan.suppressed else []
     parts += [f"{states['pass']:,} of {plural(applicable, 'check')} pass"] if applicable else []
     inventory = scan.inventory
@@ -69,16 +70,15 @@ def _not_looked_at(screen: Screen, scan: Scan) -> None:
         for name, counts in counted.items()
         if counts
     )
-    for scanner in scan.scanners:
-        unreadable = [f"{path}: {reason}" for path, reason in scanner.unreadable.items()]
-        lists = {
-            "Files that {} could not read": unreadable,
-            "Results of {} that match no file": scanner.unmatched,
-        }
-        for heading, lines in lists.items():
-            screen.section(heading.format(shown(scanner.name)))
-            screen.table((line,) for line in screen.first(lines, _ROWS))
-            screen.more(lines, _ROWS)
+    screen.section("Not checked")
+    gaps = list(map(str, scan.gaps))
+    screen.table((line,) for line in screen.first(gaps, _ROWS))
+    screen.more(gaps, _ROWS)
+    screen.section("Scanners")
+    screen.table(
+        (f"{one.name} {one.version}", plural(one.scanned_files, "file"), one.origin or "")
+        for one in scan.scanners
+    )
 
 
 def _next(screen: Screen, scan: Scan, findings: list[Finding]) -> None:

@@ -17,12 +17,15 @@ from prc.detect.imported.report import Claim, Report
 from prc.detect.scanners.positions import Positions
 from prc.errors import InputError, SourceChangedError
 from prc.inputs import MIB, parse_json
-from prc.model.finding import Finding, ScanReport
+from prc.model.finding import Finding, Location, ScanReport
 from prc.model.tree import Tree
 from prc.paths import suffix_of
 from prc.secrets import redact
 
 MAX_BYTES = 512 * MIB
+
+_NO_FILE = "it matches no single file of the project"
+_SECRET_ELSEWHERE = "The secret may be in Git's history or an ignored file: rotate it"
 
 
 @frozen
@@ -65,7 +68,7 @@ def _read(document: Any) -> Report:
             return sarif.read(items[0])
         case {"issues": _}:
             return sonar.read(items)
-        case {"vulnerabilities": list()}:
+        case {"vulnerabilities": list()} | {snyk.IAC: _}:
             return snyk.read(items)
         case [] | {"RuleID": _}:
             return gitleaks.read(items)
@@ -84,6 +87,8 @@ def _placed(report: Report, tree: Tree, root: Path) -> ScanReport:
     unreadable = {
         files[spelling]: redact(why) for spelling, why in report.problems.items() if spelling in files
     }
+    for spelling in {*report.problems, *(report.covered or ())} - spellings - files.keys():
+        unmatched.append(redact(f"it was run on {spelling}: {_NO_FILE}"))
     if report.covered is None:  # the best guess is that a scanner reads all files of a kind
         suffixes = set(map(suffix_of, {one.place.path for one in sightings if one.locations}))
         covered = {path for path in tree.inventory.files() if suffix_of(path) in suffixes}
@@ -93,7 +98,8 @@ def _placed(report: Report, tree: Tree, root: Path) -> ScanReport:
         findings=identify_at(sightings, tree),
         scanned=frozenset(covered - unreadable.keys()),
         unreadable=unreadable,
-        unmatched=(*map(redact, report.gaps), *sorted(unmatched)),
+        unmatched=tuple(sorted(unmatched)),
+        unchecked=tuple(map(redact, report.gaps)),
         version=report.version,
     )
 
@@ -111,13 +117,17 @@ def _sighted(report: Report, files: dict[str, str], tree: Tree) -> tuple[list[Si
         claims, path = by_spelling.pop(spelling), files.get(spelling or "")
         views = functools.cache(functools.partial(Positions, path, tree.read(path))) if path else None
         fixable = suffix_of(path or "") != ".ipynb"  # a scanner counts lines within a notebook's cells
-        why = "the file is shorter than the report says" if path else "no such file in the project"
+        why = "the file is shorter than the report says" if path else _NO_FILE
         for claim in claims:
             if views and (placed := claim.place(views)):
                 location, fix = placed
                 sightings.append(Sighting(settled(claim.finding), (location,), fix if fixable else None))
-            else:
+            elif settled(claim.finding).category != "secret":
                 unmatched.append(redact(f"{claim.finding.rule} at {spelling}: {why}"))
+            elif path:  # the line may be of an older commit, and the value still be in the file
+                sightings.append(Sighting(settled(claim.finding), (Location(path),)))
+            else:
+                unmatched.append(redact(f"{claim.finding.rule} at {spelling}: {why}. {_SECRET_ELSEWHERE}"))
     return sightings, unmatched
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from prc.model.tree import Tree
-from prc.paths import folded
+from prc.paths import folded, name_of
 
 _DRIVE = re.compile(r"^/?[A-Za-z]:(?=/)")
 _THIRD_PARTY = re.compile(r"/(?:node_modules|site-packages|dist-packages|vendor|\.?venv)/")
@@ -37,7 +37,18 @@ def match_paths(spellings: Collection[str], tree: Tree, root: Path) -> dict[str,
         prefix = roots.get(path.startswith("/"), "")
         if path.startswith(prefix) and (file := lookup(path[len(prefix) :])):
             matched[spelling] = file
-    return matched
+    # Some scanners start at a source root, as in `com/x/A.java`. Beside full paths, a bare name is not that.
+    rest = {s: path for s, path in paths.items() if s not in matched and ("/" in path or not matched)}
+    return matched | _by_suffix(rest, tree)
+
+
+def _by_suffix(paths: dict[str, str], tree: Tree) -> dict[str, str]:
+    """The spellings with which exactly one file's path ends."""
+    by_name = defaultdict(list)
+    for file in tree.inventory.files() if paths else ():
+        by_name[name_of(file)].append(file)
+    ending = {s: [f for f in by_name[name_of(path)] if f.endswith(f"/{path}")] for s, path in paths.items()}
+    return {spelling: files[0] for spelling, files in ending.items() if len(files) == 1}
 
 
 def _normal(spelling: str) -> str:

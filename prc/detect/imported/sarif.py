@@ -7,7 +7,7 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from prc.detect.categories import cwes_in, severity_named, severity_scored
+from prc.detect.categories import cwes_in, labels_a_secret, severity_named, severity_scored
 from prc.detect.imported.regions import at_region
 from prc.detect.imported.report import Claim, Report
 from prc.detect.scanners import ruff
@@ -21,7 +21,9 @@ _UNITS: dict[str, Unit] = {
     **dict.fromkeys(("unicodeCodePoints", "ruff"), "code points"),
     **dict.fromkeys(("utf16CodeUnits", "eslint", "pmd"), "utf-16"),
 }
-_SECRET_SCANNERS = ("gitleaks", "trufflehog", "detect-secrets", "ggshield", "secretlint")
+_SECRET_SCANNERS = ("gitleaks", "trufflehog", "detect-secrets", "ggshield", "secretlint", "gitguardian")
+# Semgrep deletes the match and inserts the whole line. Snyk replaces a line, often the first, by `name@1.2`.
+_FALSE_FIXES = ("semgrep", "snyk")
 _NOT_PROBLEMS = ("pass", "notApplicable", "informational")
 _UNPARSED = ("invalid-syntax", "E999", "E902")  # ruff reports an unreadable file as a result
 _FILE_SCHEME = re.compile(r"^file:(?://(?:localhost)?(?=/)|//)?", re.I)
@@ -80,6 +82,8 @@ class _Run:
         report.problems |= dict.fromkeys(filter(None, paths), f"{self.tool} reported trouble with it")
         if invocation.get("executionSuccessful") is False and not any(paths):
             report.gaps.append(f"{self.tool} did not finish")
+        elif any(note.get("level") == "error" and not self._path(_physical(note)) for note in notes):
+            report.gaps.append(f"{self.tool} reported an error that is about no single file")
 
     def _claim(self, result: Any) -> Claim:
         physical = _physical(result)
@@ -105,7 +109,7 @@ class _Run:
             rule=name,
             summary=_message(result.get("message") or {}, rule) or name,
             severity=ruff.severity_of(name) if self.tool == "ruff" else _severity(result, rule),
-            category=_category(self.tool, rule),
+            category=_category(self.tool, rule, result),
             cwes=self._rule_cwes[name] or _cwes(result),
         )
 
@@ -120,7 +124,7 @@ class _Run:
 
     def _fix(self, result: Any, path: str | None) -> list[Any]:
         """The replacements of the first fix that stays in the result's own file."""
-        if self.tool == "semgrep":  # it deletes the match, and inserts the whole line
+        if self.tool.startswith(_FALSE_FIXES):
             return []
         for fix in result.get("fixes") or ():
             changes = fix.get("artifactChanges") or ()
@@ -165,10 +169,10 @@ def _message(message: Any, rule: Any) -> str:
     return " ".join(text.split())
 
 
-def _category(tool: str, rule: Any) -> Category:
-    if tool in _SECRET_SCANNERS:
+def _category(tool: str, rule: Any, result: Any) -> Category:
+    tags = [tag for item in (rule, result) for tag in (item.get("properties") or {}).get("tags") or ()]
+    if tool.startswith(_SECRET_SCANNERS) or labels_a_secret([rule.get("name"), *tags]):
         return "secret"
-    tags = (rule.get("properties") or {}).get("tags") or ()
     return "security" if "security" in tags else "quality"
 
 

@@ -52,6 +52,13 @@ class Imported:
         """The whole report, whatever `paths` says."""
         if tree.inventory.digest == self._baseline.inventory.digest:
             return self._imported
+        first = self._imported  # what it left unknown stays so, whatever a fix does
+        report = self._compared(tree, deadline)
+        unreadable = {path: why for path, why in first.unreadable.items() if path not in report.scanned}
+        unreadable |= report.unreadable
+        return evolve(report, unreadable=unreadable, unmatched=first.unmatched, unchecked=first.unchecked)
+
+    def _compared(self, tree: Tree, deadline: Deadline) -> ScanReport:
         if not self._command:
             return ScanReport(findings=(), scanned=frozenset())
         self._control = self._control or self._rescan(self._baseline, deadline)

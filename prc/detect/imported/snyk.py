@@ -1,4 +1,4 @@
-"""The JSON of `snyk test`."""
+"""The JSON of `snyk test`, `snyk container test` and `snyk iac test`."""
 
 from collections import defaultdict
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 from prc.detect.categories import cwes_in, severity_named
 from prc.detect.imported.report import Claim, Report, at_lines
 from prc.model.finding import Dependency, Finding
+
+IAC = "infrastructureAsCodeIssues"
 
 _ECOSYSTEMS = {
     **dict.fromkeys(("pip", "pipenv", "poetry", "uv"), "PyPI"),
@@ -20,21 +22,48 @@ _USUAL_MANIFESTS = {"pip": "requirements.txt", "maven": "pom.xml", "npm": "packa
 
 
 def read(projects: list[Any]) -> Report:
-    """The vulnerabilities of one project, or of all that `--all-projects` found."""
+    """The results of one project, or of several, whether they are packages, an image or infrastructure."""
     covered: list[str] = []
     report = Report("snyk", covered=covered)
     for project in projects:
         if "error" in project:
             report.gaps.append(f"snyk could not test a project: {str(project['error'])[:200]}")
-            continue
-        manager = str(project.get("packageManager", ""))
-        path = str(project.get("displayTargetFile") or project.get("targetFile") or _USUAL_MANIFESTS[manager])
-        covered.append(path)
-        routes = defaultdict(list)  # Snyk repeats a vulnerability for each route to the package
-        for item in project["vulnerabilities"]:
-            routes[item["id"], item["packageName"], item["version"]].append(item)
-        report.claims += [Claim(_finding(items, manager), path, at_lines(None)) for items in routes.values()]
+        elif IAC in project:
+            covered.append(path := str(project.get("targetFilePath") or project["targetFile"]))
+            report.claims += [_issue(item, path) for item in project[IAC] or () if not item.get("isIgnored")]
+        else:
+            manifest = _manifest(project)
+            covered += [manifest] if manifest else []
+            report.claims += _packages(project, manifest)
+            for application in project.get("applications") or ():  # their files lie in the image
+                report.claims += _packages(application, None)
     return report
+
+
+def _manifest(project: Any) -> str | None:
+    """An image that was tested without its Dockerfile has none."""
+    usual = _USUAL_MANIFESTS.get(str(project.get("packageManager")))
+    path = project.get("displayTargetFile") or project.get("targetFile") or usual
+    return str(path) if path else None
+
+
+def _packages(project: Any, path: str | None) -> list[Claim]:
+    manager = str(project.get("packageManager", ""))
+    routes = defaultdict(list)  # Snyk repeats a vulnerability for each route to the package
+    for item in project["vulnerabilities"]:
+        routes[item["id"], item["packageName"], item["version"]].append(item)
+    return [Claim(_finding(items, manager), path, at_lines(None)) for items in routes.values()]
+
+
+def _issue(item: Any, path: str) -> Claim:
+    finding = Finding(
+        scanner="snyk",
+        rule=str(item.get("publicId") or item["id"]),
+        summary=str(item["title"]),
+        severity=severity_named(item.get("severity")) or "medium",
+        category="security",
+    )
+    return Claim(finding, path, at_lines(item.get("lineNumber")))
 
 
 def _finding(items: list[Any], manager: str) -> Finding:

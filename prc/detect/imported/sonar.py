@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from prc.detect.categories import severity_named
+from prc.detect.categories import labels_a_secret, severity_named
 from prc.detect.imported.report import Claim, Report, at_lines
 from prc.model.finding import SEVERITIES, Finding, Severity
 
@@ -30,12 +30,13 @@ def _is_open(issue: Any) -> bool:
 def _claim(issue: Any, paths: dict[str, str | None]) -> Claim:
     impacts = issue.get("impacts") or ()
     secure = issue.get("type") == "VULNERABILITY" or any(i["softwareQuality"] == "SECURITY" for i in impacts)
+    is_secret = labels_a_secret(issue.get("tags") or ())
     finding = Finding(
         scanner="sonar",
         rule=str(issue["rule"]),
         summary=str(issue.get("message") or issue["rule"]),
         severity=_severity(issue),
-        category="security" if secure else "quality",
+        category="secret" if is_secret else "security" if secure else "quality",
     )
     component, span = issue["component"], issue.get("textRange") or {}
     in_project = component.removeprefix(issue.get("project") or component.rpartition(":")[0]).lstrip(":")

@@ -11,7 +11,7 @@ import yaml
 
 from prc import scratch
 from prc.detect.categories import severity_named
-from prc.detect.scanners.adapter import Adapter, Results, Setup
+from prc.detect.scanners.adapter import PythonAdapter, Results, Setup
 from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
 from prc.errors import InputError
@@ -34,7 +34,7 @@ _MALFORMED = (
 )
 
 
-class Bandit(Adapter):
+class Bandit(PythonAdapter):
     """Gets its settings in a file of prc's making, because a `.bandit` can also name a file to write."""
 
     name = executable = "bandit"
@@ -48,8 +48,12 @@ class Bandit(Adapter):
         self._settings = _as_json(_settings(self.baseline) | chosen)
         self._version = ""
 
+    def is_configured(self) -> bool:
+        return any(_read(self.baseline, name) for name in (".bandit", *_CONFIGS))
+
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
-        results.version = self._version = self._version or self._program.version(deadline)
+        self._version = self._version or self._program.version(deadline)
+        self.note_version(self._version, results)
         positions = positions_in(tree, "bytes")
         with scratch.folder() as folder:
             (folder / "bandit.yaml").write_text(self._settings)

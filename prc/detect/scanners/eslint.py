@@ -1,34 +1,39 @@
 """ESLint, for JavaScript and TypeScript. Its config is code, so it runs in the sandbox."""
 
-import contextlib
+import functools
+import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from prc import process, scratch
-from prc.detect.scanners.adapter import Adapter, Results, Setup
+from prc import process
+from prc.detect.scanners.adapter import Adapter, Results, Setup, without_ignored_files
+from prc.detect.scanners.eslint_packages import (
+    configured_folders,
+    own_script,
+    pins_of,
+    reads_flat_config,
+    version_of,
+)
 from prc.detect.scanners.eslint_versions import Version, as_written, oldest_nodes, too_new
 from prc.detect.scanners.positions import ANY_NEWLINE, Positions, positions_in
-from prc.detect.scanners.program import batches, report_of
+from prc.detect.scanners.program import batches, relative_to, report_of
 from prc.errors import InputError, UnavailableError
-from prc.inputs import MIB, parse_json, read_bytes
+from prc.inputs import MIB, read_bytes
 from prc.languages.javascript import JAVASCRIPT
-from prc.model.change import Change, Suggestion
+from prc.model.change import Suggestion
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, Location
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.tree import Tree
-from prc.paths import innermost, name_of, suffix_of
-from prc.tree.copy import write_copy
+from prc.paths import innermost, suffix_of
 from prc.tree.node_build import mount_advice
-from prc.tree.snapshot import Snapshot
 
-_CONFIG = re.compile(r"eslint\.config\.[cm]?[jt]s|\.eslintrc(?:\.\w+)?")
 _LEGACY = re.compile(r"eslintrc[^/]*$|\.(?:json|ya?ml)$")
 _COMPONENTS = (".vue", ".svelte", ".astro")
-_FLAT_SINCE = 9  # the major version
-_OWN_SCRIPT = "node_modules/eslint/bin/eslint.js"
+_OTHER_LANGUAGES = (".json", ".jsonc", ".json5", ".md", ".mdx", ".css", ".html", ".yaml", ".yml", ".toml")
 _RULES_FOLDER = "/tmp/prc-rules"
 # A config finds its plug-ins from its own folder, so one from outside gets the project's beside it.
 _PLACE_RULES = f'cp -R {INPUT_FOLDER} {_RULES_FOLDER} && ln -s "$PWD/node_modules" {_RULES_FOLDER}; exec "$@"'
@@ -44,8 +49,17 @@ _NEARBY = 200  # bytes
 _CODE_INJECTION = 95
 
 
+class _Package(NamedTuple):
+    """A folder, and how ESLint is run in it."""
+
+    folder: str
+    script: str  # relative to the project, or absolute for the one on PATH
+    version: str
+    is_flat: bool
+
+
 class Eslint(Adapter):
-    """The project's own ESLint if it has one, since that is the one its plug-ins were made for."""
+    """Runs in each package that has a config, with the ESLint that the package's plug-ins were made for."""
 
     name = executable = "eslint"
     install = "npm install --save-dev eslint"
@@ -55,34 +69,66 @@ class Eslint(Adapter):
         self._sandbox = setup.sandbox
         self._mounts: list[Path] = []
         self._inputs: dict[str, bytes] = {}
-        script = self._script(any(not _LEGACY.search(value) for value in setup.rules))
-        self._argv = ["node", script, "--format=json", f"--output-file={OUTPUT_FOLDER}/report.json"]
-        self._version = _version_of(self.baseline.root / script)
         self._oldest = oldest_nodes(self.baseline)
-        if self.baseline.inventory.has_file(_SUPPRESSIONS):
-            self._argv.append("--pass-on-unpruned-suppressions")
+        self._configured = configured_folders(self.baseline)
+        self._failed: dict[str, UnavailableError] = {}  # the folders in which it does not run on the baseline
+        self._pins = functools.cache(functools.partial(pins_of, self.baseline.root))
         if len(setup.rules) > 1:
             raise InputError("eslint takes one config; give --rules once")
-        self._argv += [f"--config={self._visible(setup.rule_path(value))}" for value in setup.rules]
-        if self._inputs:
-            self._argv[:0] = ["sh", "-c", _PLACE_RULES, "sh"]
-        self._folders = ("",) if setup.rules else _configured_folders(self.baseline)
-        if not setup.rules and script != _OWN_SCRIPT:
-            _require_flat_config(self.baseline, self._version)
+        self._config = self._visible(setup.rule_path(setup.rules[0])) if setup.rules else None
+        self._packages = {}
+        if self._config:
+            package = self._for_given(self._config)
+            self._packages[package.folder] = package
+        elif not self._configured:
+            raise InputError(
+                "the project has no eslint.config.js, and one above its folder is not used. "
+                "Run prc on the folder that has the config, or give --rules CONFIG"
+            )
+        for folder, is_flat in () if self._config else self._configured.items():
+            try:
+                self._packages[folder] = self._for_own(folder, is_flat)
+            except UnavailableError as error:
+                self._failed[folder] = error
+        self._require_one_that_runs()
 
-    def _script(self, given_flat_config: bool) -> str:
-        own = self.baseline.root / _OWN_SCRIPT
-        if not own.is_file():
-            return self._script_on_path()
-        if _reads_flat_config(version := _version_of(own)) or not given_flat_config:
-            return _OWN_SCRIPT
+    def is_configured(self) -> bool:
+        own = [f"{folder}eslint.config." for folder in self._configured]
+        return any(not str(self._config).startswith(start) for start in own)
+
+    def _require_one_that_runs(self) -> None:
+        if not self._packages.keys() - self._failed.keys():
+            raise next(iter(self._failed.values()))
+
+    def _for_own(self, folder: str, is_flat: bool) -> _Package:
+        own = own_script(self.baseline.root, folder)
+        script = own or self._script_on_path()
+        version = version_of(self.baseline.root / script)
+        if not own and not is_flat and reads_flat_config(version):
+            raise UnavailableError(
+                f"the project's ESLint config is in the older eslintrc form, and the ESLint on PATH is {version}. "
+                "Run `npm install` so that prc can use the project's own, or give --rules a flat config"
+            )
+        return _Package(folder, script, version, is_flat)
+
+    def _for_given(self, config: str) -> _Package:
+        """A config that lies in a package is for that package."""
+        root, is_flat = self.baseline.root, not _LEGACY.search(config)
+        around = [folder for folder in self._configured if config.startswith(f"{folder}eslint.config.")]
+        folder = around[0] if around else ""
+        own = next(filter(None, (own_script(root, start) for start in (folder, *self._configured))), None)
+        if own and (reads_flat_config(version := version_of(root / own)) or not is_flat):
+            return _Package(folder, own, version, is_flat)
         try:
-            return self._script_on_path()
+            script = self._script_on_path()
         except UnavailableError:
+            if not own:
+                raise
             raise UnavailableError(
                 f"the project's ESLint {version} cannot read a flat config. Give --rules an .eslintrc file, "
                 "or install a newer one outside the project: npm install --global eslint"
             ) from None
+        return _Package(folder, script, version_of(Path(script)), is_flat)
 
     def _script_on_path(self) -> str:
         script = self.find().path.resolve()
@@ -101,7 +147,7 @@ class Eslint(Adapter):
             raise InputError(f"--rules {given}: the folder holds no eslint.config.js")
         inside = configs[0].as_posix().removeprefix(f"{self.baseline.root}/")
         if self.baseline.inventory.has_file(inside):
-            return f"./{inside}"
+            return inside
         if given.is_dir():
             self._mounts.append(given)
             return str(configs[0])
@@ -109,15 +155,38 @@ class Eslint(Adapter):
         return f"{_RULES_FOLDER}/{given.name}"
 
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
-        results.version = self._version
-        sources = dict.fromkeys(path for path in files if _is_source(path) and path.startswith(self._folders))
+        owners = {"": None, **self._packages, **dict.fromkeys(self._failed)}
+        sources = defaultdict(list)
+        for path in files:
+            if (package := innermost(owners, path)) and _may_be_linted(path, package.is_flat):
+                sources[package].append(path)
         positions = positions_in(tree, "utf-16", _NEWLINE)
-        with self._copy(tree) if sources else contextlib.nullcontext(tree) as copy:
-            for path, messages in self._lint(copy, list(sources), deadline):
-                if path not in sources or any(map(_says_ignored, messages)):
-                    continue
-                results.examined.add(path)
-                self._add(messages, path, positions, results)
+        with without_ignored_files(tree, self.baseline) as copy:
+            for package, paths in sources.items():
+                for path, messages in self._tried(package, copy, paths, deadline).items():
+                    if not any(map(_says_ignored, messages)):
+                        results.examined.add(path)
+                        self._add(messages, path, positions, results)
+        for folder, error in self._failed.items():
+            results.unchecked.append(f"it did not run in ./{folder}: {' '.join(str(error).split())[:500]}")
+        for package in self._packages.values():
+            origin = "on PATH" if os.path.isabs(package.script) else "the project's node_modules"
+            remedy = f"Install the dependencies of ./{package.folder}"
+            pinned = [] if self._config and self.is_configured() else self._pins(package.folder)
+            results.note(self.name, package.version, origin, pinned, remedy)
+        results.version = ", ".join(dict.fromkeys(package.version for package in self._packages.values()))
+
+    def _tried(self, package: _Package, tree: Tree, paths: list[str], deadline: Deadline) -> dict[str, Any]:
+        """The messages by file. A package that was broken before any fix does not stop the others."""
+        try:
+            linted = dict(self._lint(package, tree, paths, deadline))
+        except UnavailableError as error:
+            if deadline.expired or tree.inventory.digest != self.baseline.inventory.digest:
+                raise
+            self._failed[package.folder] = error
+            self._require_one_that_runs()
+            return {}
+        return {path: linted[path] for path in paths if path in linted}
 
     def _add(self, messages: Any, path: str, positions: Callable[[str], Positions], results: Results) -> None:
         oldest = innermost(self._oldest, path)
@@ -131,9 +200,34 @@ class Eslint(Adapter):
             else:
                 results.findings.append(_finding(message, positions(path), oldest))
 
-    def _lint(self, tree: Tree, paths: list[str], deadline: Deadline) -> Iterator[tuple[str, Any]]:
-        for batch in batches(paths):
-            job = Job(tree=tree, argv=(*self._argv, *batch), inputs=self._inputs, mounts=tuple(self._mounts))
+    def _argv(self, package: _Package) -> list[str]:
+        def from_package(path: str) -> str:
+            return path if os.path.isabs(path) else "./" + os.path.relpath(f"/{path}", f"/{package.folder}")
+
+        argv = [
+            "node",
+            from_package(package.script),
+            "--format=json",
+            f"--output-file={OUTPUT_FOLDER}/report.json",
+        ]
+        if self.baseline.inventory.has_file(package.folder + _SUPPRESSIONS):
+            argv.append("--pass-on-unpruned-suppressions")
+        if self._config:
+            argv.append(f"--config={from_package(self._config)}")
+        if package.folder:
+            return ["sh", "-c", 'cd "$0" && exec "$@"', f"./{package.folder}", *argv]
+        return ["sh", "-c", _PLACE_RULES, "sh", *argv] if self._inputs else argv
+
+    def _lint(
+        self, package: _Package, tree: Tree, paths: list[str], deadline: Deadline
+    ) -> Iterator[tuple[str, Any]]:
+        for batch in batches(path.removeprefix(package.folder) for path in paths):
+            job = Job(
+                tree=tree,
+                argv=(*self._argv(package), *batch),
+                inputs=self._inputs,
+                mounts=tuple(self._mounts),
+            )
             result = self._sandbox().run(job, deadline)
             done = result.process
             if done.ending != "exited" or done.exit_code not in (0, 1):
@@ -141,57 +235,13 @@ class Eslint(Adapter):
                 advice = f"\nprc: {mounts}" if mounts else ""
                 raise UnavailableError(f"eslint, in the sandbox, {process.complaint(done)}{advice}")
             for file in report_of("eslint", done, result.outputs.get("report.json", b"")):
-                yield file["filePath"].removeprefix(f"{result.workspace}/"), file["messages"]
-
-    @contextlib.contextmanager
-    def _copy(self, tree: Tree) -> Iterator[Tree]:
-        """The tree, unless it is the original, which may hold ignored files that no job should see."""
-        if tree.root != self.baseline.root:
-            yield tree
-            return
-        with scratch.folder() as folder:
-            write_copy(tree, Change(()), folder / "copy")
-            yield Snapshot(folder / "copy", tree.inventory)
+                yield relative_to(Path(result.workspace), file["filePath"]), file["messages"]
 
 
-def _version_of(script: Path) -> str:
-    manifest = script.parents[1] / "package.json"
-    return str(parse_json(read_bytes(manifest, "manifest", MIB), str(manifest)).get("version"))
-
-
-def _reads_flat_config(version: str) -> bool:
-    major = version.partition(".")[0]
-    return not major.isdecimal() or int(major) >= _FLAT_SINCE
-
-
-def _require_flat_config(baseline: Tree, version: str) -> None:
-    names = map(name_of, baseline.inventory.files())
-    if _reads_flat_config(version) and not any(name.startswith("eslint.config.") for name in names):
-        raise UnavailableError(
-            f"the project's ESLint config is in the older eslintrc form, and the ESLint on PATH is {version}. "
-            "Run `npm install` so that prc can use the project's own, or give --rules a flat config"
-        )
-
-
-def _configured_folders(baseline: Tree) -> tuple[str, ...]:
-    def is_config(path: str) -> bool:
-        if name_of(path) == "package.json":
-            return b'"eslintConfig"' in baseline.read(path)
-        return bool(_CONFIG.fullmatch(name_of(path)))
-
-    folders = tuple(
-        path.removesuffix(name_of(path)) for path in filter(is_config, baseline.inventory.files())
-    )
-    if not folders:
-        raise InputError(
-            "the project has no eslint.config.js, and one above its folder is not used. "
-            "Run prc on the folder that has the config, or give --rules CONFIG"
-        )
-    return folders
-
-
-def _is_source(path: str) -> bool:
-    return JAVASCRIPT.owns(path) or suffix_of(path) in _COMPONENTS
+def _may_be_linted(path: str, is_flat: bool) -> bool:
+    """A flat config says which of these it is for. Under an eslintrc, any named file is read as a script."""
+    suffix = suffix_of(path)
+    return JAVASCRIPT.owns(path) or suffix in _COMPONENTS or (is_flat and suffix in _OTHER_LANGUAGES)
 
 
 def _says_ignored(message: Any) -> bool:

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,16 +11,19 @@ from typing import Any, NamedTuple
 from prc import process, scratch
 from prc.detect.categories import cwes_in, severity_named, severity_scored
 from prc.detect.scanners.adapter import Adapter, Results, Setup
+from prc.detect.scanners.osv_gaps import gaps
 from prc.detect.scanners.osv_manifests import is_handwritten, lay_out, lists_only_direct, source_of
-from prc.detect.scanners.program import report_of
+from prc.detect.scanners.program import relative_to, report_of
 from prc.errors import InputError, UnavailableError
 from prc.model.deadline import Deadline
 from prc.model.finding import Dependency, Finding, Location
+from prc.model.sandbox import Completed
 from prc.model.tree import Tree
 
 ONLINE = "online"
 
 _OPTIONS = ("--format=json", "--all-packages", "--no-ignore", "--no-resolve", "--no-call-analysis=all")
+_LAYOUTS = ("osv-scanner", "osv-scalibr")  # the second since version 2.5
 _FAILED, _NO_PACKAGES = 127, 128
 _EXITS = (0, 1, _FAILED, _NO_PACKAGES)
 
@@ -26,6 +31,7 @@ _EXITS = (0, 1, _FAILED, _NO_PACKAGES)
 class _Listing(NamedTuple):
     packages: dict[str, list[Any]]  # by file
     unreadable: dict[str, str]
+    unchecked: list[str]
 
 
 class Osv(Adapter):
@@ -53,55 +59,84 @@ class Osv(Adapter):
             if lost := _names(before.packages[path]) - _names(now.packages.get(path, [])):
                 results.unreadable[path] = f"it no longer pins {min(lost)}, and osv checks only pins"
         results.unreadable |= now.unreadable
+        results.unchecked += now.unchecked
         for path, packages in now.packages.items():
             results.findings += [finding for package in packages for finding in _findings(path, package)]
 
     def _list(self, tree: Tree, deadline: Deadline) -> _Listing:
-        env = {"OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": str(self._database)} if self._database else {}
-        arguments = ["scan", "source", *_OPTIONS, *(["--offline"] if env else []), "--recursive", "."]
         with scratch.folder() as folder:
-            listing = _Listing({}, lay_out(tree, folder))
-            done = self._program.run(arguments, deadline, cwd=folder, exits=_EXITS, env=env)
+            layout = lay_out(tree, project := folder / "project")
+            env = self._link_database(folder / "database")
+            done, packages = self._run(tree, project, env, deadline)
+            if unchecked := self._without_database(packages):
+                if unchecked.keys() == packages.keys():
+                    raise UnavailableError(f"osv can check no manifest: {min(unchecked.values())}")
+                for path in unchecked:  # one failed ecosystem may end the matching of the others
+                    shutil.rmtree(project / path) if path in layout.unpinned else (project / path).unlink()
+                done, packages = self._run(tree, project, env, deadline)
         said = done.stderr.decode(errors="replace")
-        broken = re.findall(rf"\(extracting as \S+ /?{re.escape(str(folder)[1:])}/(.+?): (.*)", said)
-        listing.unreadable.update({source_of(path): why[:200] for path, why in broken})
-        report = report_of("osv-scanner", done) if done.stdout.strip() else {}
-        for source in report.get("results") or ():
-            path = source_of(os.path.relpath(source["source"]["path"], folder))
-            if tree.inventory.has_file(path):
-                listing.packages[path] = source["packages"]
-        unchecked = self._without_database(listing, said)
-        if unchecked and unchecked.keys() == listing.packages.keys():
-            raise UnavailableError(f"osv can check no manifest: {min(unchecked.values())}")
-        if done.exit_code == _FAILED and not (unchecked or (self._database and broken)):
+        broken = re.findall(rf"\(extracting as \S+ /?{re.escape(str(project)[1:])}/(.+?): (.*)", said)
+        if "could not load db" in said or (done.exit_code == _FAILED and not (self._database and broken)):
             raise UnavailableError(f"osv-scanner {process.complaint(done)}")
-        listing.unreadable.update(unchecked)
-        return listing
+        unreadable = layout.unreadable | unchecked | {source_of(path): why[:200] for path, why in broken}
+        checked = {path: _by_ecosystem(items) for path, items in packages.items()}
+        return _Listing(packages, unreadable, list(gaps(tree, layout, checked, unreadable)))
 
-    def _without_database(self, listing: _Listing, said: str) -> dict[str, str]:
+    def _run(
+        self, tree: Tree, project: Path, env: dict[str, str], deadline: Deadline
+    ) -> tuple[Completed, dict[str, list[Any]]]:
+        arguments = ["scan", "source", *_OPTIONS, *(["--offline"] if env else []), "--recursive", "."]
+        done = self._program.run(arguments, deadline, cwd=project, exits=_EXITS, env=env)
+        report = report_of("osv-scanner", done) if done.stdout.strip() else {}
+        packages: dict[str, list[Any]] = {}
+        for source in report.get("results") or ():
+            path = source_of(relative_to(project, source["source"]["path"]))
+            packages.setdefault(path, []).extend(source["packages"])
+        return done, {path: items for path, items in packages.items() if tree.inventory.has_file(path)}
+
+    def _link_database(self, folder: Path) -> dict[str, str]:
+        """Offer the database under the folder name and the variable of every version."""
+        if not self._database:
+            return {}
+        folder.mkdir()
+        for name in _LAYOUTS:
+            (folder / name).symlink_to(self._database)
+        return {f"OSV_{name}_LOCAL_DB_CACHE_DIRECTORY": str(folder) for name in ("SCANNER", "SCALIBR")}
+
+    def _without_database(self, packages: dict[str, list[Any]]) -> dict[str, str]:
         """Without the database of an ecosystem, OSV-Scanner lists its packages as clean."""
         return {
-            path: f"{self._database}/osv-scanner/{ecosystem}/all.zip is missing or damaged"
-            for path, items in listing.packages.items()
-            for ecosystem in {item["package"]["ecosystem"] for item in items}
-            if self._database and f"Loaded {ecosystem} local db" not in said
+            path: f"{archive} is missing or damaged"
+            for path, items in packages.items()
+            for ecosystem in _by_ecosystem(items)
+            if self._database
+            and not zipfile.is_zipfile(archive := self._database / ecosystem.partition(":")[0] / "all.zip")
         }
 
 
 def _database(given: str | Path | None) -> Path | None:
-    """The folder that holds `osv-scanner/`, or None for the online service."""
+    """The folder that holds `ECOSYSTEM/all.zip`, or None for the online service."""
+    wanted = "a folder that holds osv-scanner/ECOSYSTEM/all.zip or osv-scalibr/ECOSYSTEM/all.zip"
     if given is None:
         raise InputError(
-            "--scanner osv needs --osv-database: a folder that holds osv-scanner/ECOSYSTEM/all.zip, "
+            f"--scanner osv needs --osv-database: {wanted}, "
             f"or `{ONLINE}` to send the names and versions of the dependencies to osv.dev"
         )
     if given == ONLINE:
         return None
     path = Path(given).expanduser().resolve()
-    for folder in (path, path.parent):
-        if any(folder.glob("osv-scanner/*/all.zip")) and path in (folder, folder / "osv-scanner"):
-            return folder
-    raise InputError(f"--osv-database {given} is not a folder that holds osv-scanner/ECOSYSTEM/all.zip")
+    archives = [archive for name in (*_LAYOUTS, "") for archive in (path / name).glob("*/all.zip")]
+    if not archives:
+        raise InputError(f"--osv-database {given} is not {wanted}")
+    return max(archives, key=os.path.getmtime).parents[1]  # an upgrade leaves the older layout behind
+
+
+def _by_ecosystem(items: list[Any]) -> dict[str, set[str]]:
+    names: dict[str, set[str]] = {}
+    for package in (item["package"] for item in items):
+        if package.get("version") and package.get("ecosystem"):
+            names.setdefault(package["ecosystem"], set()).add(_normal(package["name"]))
+    return names
 
 
 def _normal(name: str) -> str:

@@ -59,6 +59,9 @@ class Pmd(Adapter):
             raise InputError(f"{remote[0]} makes PMD download rules; to allow that, name it with --rules")
         return rulesets
 
+    def is_configured(self) -> bool:
+        return bool({str(self.baseline.root / name) for name in self._configured()} - {*self._rulesets})
+
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
         sources = {path for path in files if JAVA.owns(path)}
         if not sources:
@@ -69,6 +72,8 @@ class Pmd(Adapter):
         for error in report["processingErrors"]:
             first_line = error["message"].partition("\n")[0]
             results.unreadable[os.path.normpath(error["filename"])] = first_line[:200]
+        for error in report["configurationErrors"]:
+            results.unchecked.append(f"the rule {error['rule']} did not run: {error['message']}")
         positions = positions_in(tree, "utf-16")
         for file in report["files"]:
             if (path := os.path.normpath(file["filename"])) in sources:

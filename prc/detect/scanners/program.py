@@ -53,7 +53,12 @@ class Program:
 
 
 def find_program(name: str, install: str, project: Path | None) -> Program:
-    """The program of that name on PATH or beside this Python, but never one that the project brings.
+    """The first of `find_programs`."""
+    return find_programs(name, install, project)[0]
+
+
+def find_programs(name: str, install: str, project: Path | None) -> list[Program]:
+    """The programs of that name on PATH or beside this Python, but never one that the project brings.
 
     The environment that prc runs from, or that the operator activated, is theirs wherever it lies.
     """
@@ -61,18 +66,36 @@ def find_program(name: str, install: str, project: Path | None) -> Program:
     folders = [path for path in (*os.get_exec_path(), os.path.dirname(sys.executable)) if os.path.isabs(path)]
 
     def is_outside(path: str) -> bool:
-        return project is None or not Path(path).resolve().is_relative_to(project)
+        return project is None or _ancestor(project, Path(path).resolve()) is None
 
-    found = [path for folder in folders if (path := shutil.which(name, path=folder))]
-    for path in found:
-        if os.path.dirname(path) in chosen or (is_outside(path) and is_outside(os.path.dirname(path))):
-            return Program(Path(path), os.pathsep.join(filter(is_outside, folders)))
+    found = list(dict.fromkeys(path for folder in folders if (path := shutil.which(name, path=folder))))
+    allowed = [
+        p for p in found if os.path.dirname(p) in chosen or all(map(is_outside, (p, os.path.dirname(p))))
+    ]
+    if allowed:
+        return [Program(Path(path), os.pathsep.join(filter(is_outside, folders))) for path in allowed]
     if found:
         raise UnavailableError(
             f"{found[0]} lies inside the project, and prc runs none of a project's programs on the host. "
             f"Activate its environment, or install {name} outside it: {install}"
         )
     raise UnavailableError(f"{name} is not installed, or not on PATH. Install it: {install}")
+
+
+def relative_to(folder: Path, reported: str) -> str:
+    """A path in a scanner's report, from the folder that it ran in. It may spell that folder another way."""
+    if reported.startswith(prefix := os.path.join(folder, "")):
+        return reported.removeprefix(prefix)
+    if spelling := _ancestor(folder, Path(reported)):
+        return Path(reported).relative_to(spelling).as_posix()
+    raise UnavailableError(f"a scanner that ran in {folder} reported on {reported}, which lies outside it")
+
+
+def _ancestor(folder: Path, path: Path) -> Path | None:
+    """The start of `path` that names the folder. Names alone cannot tell, where letter case is folded."""
+    return next(
+        (step for step in (path, *path.parents) if os.path.exists(step) and step.samefile(folder)), None
+    )
 
 
 def report_of(name: str, done: Completed, output: bytes | None = None) -> Any:

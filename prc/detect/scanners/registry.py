@@ -11,7 +11,7 @@ from prc.inputs import suggestion
 from prc.model.deadline import Deadline
 from prc.model.diagnosis import Diagnosis
 from prc.model.finding import Scanner
-from prc.model.sandbox import Sandbox
+from prc.model.sandbox import Sandbox, SandboxOptions
 from prc.model.scanning import ScannerOptions
 from prc.model.tree import Tree
 
@@ -30,8 +30,9 @@ def open_scanners(options: ScannerOptions, baseline: Tree, sandbox: Callable[[],
     """The scanners that the options ask for, set up from the baseline. Imported findings come last."""
     named = {name: _adapter(name) for name in options.scanners if isinstance(name, str)}
     rules = _rules_by_scanner(options.rules, list(named))
+    environment = options.verifier_env if isinstance(options, SandboxOptions) else None
     scanners: list[Scanner] = [
-        named[item](Setup(baseline, rules[item], sandbox, options.osv_database))
+        named[item](Setup(baseline, rules[item], sandbox, options.osv_database, environment))
         if isinstance(item, str)
         else item
         for item in options.scanners

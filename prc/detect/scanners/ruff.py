@@ -1,121 +1,199 @@
 """Ruff, for Python."""
 
+import copy
 import os
 import re
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from attrs import evolve
 
 from prc.detect.categories import security_rule
-from prc.detect.scanners import ruff_typing
-from prc.detect.scanners.adapter import Adapter, Results, Setup
+from prc.detect.scanners import pins, ruff_typing
+from prc.detect.scanners.adapter import PythonAdapter, Results, Setup
 from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
-from prc.detect.scanners.ruff_config import (
-    Scope,
-    scopes_of,
-    target_flag,
-    targets_of,
-    too_new,
-)
+from prc.detect.scanners.ruff_config import NAMES, scopes_of, target_flags, targets_of, too_new
 from prc.detect.scanners.ruff_misfits import Misfits
+from prc.detect.scanners.ruff_runners import InSandbox, OnHost, Runner, Surroundings
+from prc.errors import PolicyError, UnavailableError
 from prc.languages.python import PYTHON
 from prc.model.change import Suggestion
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, Location, Severity
 from prc.model.tree import Tree
-from prc.paths import innermost, suffix_of
+from prc.paths import innermost, name_of, suffix_of
 from prc.versions import Version
 
 _READ_ONLY = ("--no-cache", "--no-fix", "--no-fix-only", "--no-respect-gitignore", "--no-force-exclude")
 _READ_ERROR = "E902"  # unless it is selected, a file that ruff cannot read passes as clean
+_GLOB = re.compile(r"[][{}*,\\]")
 _LIKELY_BUG = re.compile(r"(?:F|B|PLE|ASYNC)\d+")
 _TOO_NEW = re.compile(r"Python 3\.\d+ \(syntax was")  # the file still parses, and the rules run
 
 
-class Ruff(Adapter):
-    """Runs in place, since import sorting and several rules look at the folders around a file."""
+class _Project(NamedTuple):
+    """What ruff says once, of itself and of the baseline."""
+
+    help_text: str
+    included: frozenset[str]
+    unreadable: dict[str, str]
+
+
+class Ruff(PythonAdapter):
+    """Checks the files that the project's own `ruff check .` does, under the same configs."""
 
     name = executable = "ruff"
     install = "pipx install ruff"
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._program = self.find()
         self._select = ["--select=" + ",".join(codes)] if (codes := setup.rule_codes()) else []
         self._scopes = scopes_of(self.baseline)
         self._targets = targets_of(self.baseline)
         self._misfits = Misfits(self.baseline)
-        self._survey: tuple[str, frozenset[str]] | None = None
+        self._only_configured = False
+        self._unusable: str | None = None
+        self._runner, self._version = self._choose(setup)
+        self._project: _Project | None = None
+
+    def is_configured(self) -> bool:
+        return any(scope.files for scope in self._scopes.values())
+
+    def with_own_rules(self) -> "Ruff":
+        own = copy.copy(self)
+        own._select, own._only_configured = [], True
+        return own
+
+    def _choose(self, setup: Setup) -> tuple[Runner, str]:
+        """The pinned version: on the host if the operator has it, and else the project's, in the sandbox."""
+        around, deadline = Surroundings(self.baseline, self._scopes), Deadline(60)
+        try:
+            program, absent = self.find(), None
+            host = OnHost(program, around), program.version(deadline)
+        except UnavailableError as error:
+            host, absent = None, error
+        for pin in self.pins:
+            if host and pins.same_version(host[1], pin.version):
+                return host
+            for one in (*self.installed, *pins.in_hook_cache(self.name)):
+                if pins.same_version(one.version, pin.version) and (
+                    runner := self._tried(one, around, setup)
+                ):
+                    return runner, one.version
+        if host:
+            return host
+        if self.installed and (runner := self._tried(self.installed[0], around, setup)):
+            return runner, self.installed[0].version
+        raise UnavailableError(self._unusable or str(absent))
+
+    def _tried(self, installed: pins.Installed, around: Surroundings, setup: Setup) -> Runner | None:
+        runner = InSandbox(installed.folder / "bin/ruff", installed.place, around, setup.sandbox)
+        try:
+            runner.run(self.baseline, ["--version"], Deadline(60))
+        except (PolicyError, UnavailableError) as error:
+            self._unusable = (
+                f"{runner.path} may run only in the sandbox, and cannot: {' '.join(str(error).split())}"
+            )
+            return None
+        return runner
 
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
-        self._survey = self._survey or (self._program.version(deadline), self._included(deadline))
-        results.version, included = self._survey
+        project = self._project = self._project or self._ask(deadline)
+        self.note_version(self._version, results, self._runner.origin)
+        if self._unusable and results.unchecked:
+            results.unchecked.append(self._unusable)
         groups = defaultdict(list)
         for path in files:
-            is_new = PYTHON.owns(path) and not self.baseline.inventory.has_file(path)
-            if path in included or is_new:
-                scope = innermost(self._scopes, path)
-                groups[scope, None if scope.names_target else innermost(self._targets, path)].append(path)
-        for (scope, target), paths in groups.items():
-            self._check(tree, scope, target, paths, deadline, results)
+            scope = innermost(self._scopes, path)
+            is_new = PYTHON.owns(path) and not self.baseline.inventory.has_file(path) and not scope.error
+            if path in project.unreadable:
+                results.unreadable[path] = project.unreadable[path]
+            elif (path in project.included or is_new) and (scope.files or not self._only_configured):
+                target = None if scope.names_target else innermost(self._targets, path)
+                groups[bool(scope.files), target].append(path)
+        for (is_configured, target), paths in groups.items():
+            options = [*_lookup(is_configured), *target_flags(target, project.help_text), *self._select]
+            self._check(tree, options, target, paths, deadline, results)
 
-    def _arguments(self, scope: Scope, target: Version | None = None) -> list[str]:
-        config = f"--config={scope.config}" if scope.config else "--isolated"
-        version = [target_flag(target)] if target else []
-        return ["check", *_READ_ONLY, config, *version, *self._select, f"--extend-select={_READ_ERROR}"]
+    def _ask(self, deadline: Deadline) -> _Project:
+        said = self._runner.run(self.baseline, ["check", "--help"], deadline).done.stdout
+        broken = {folder: scope.error for folder, scope in self._scopes.items() if scope.error}
+        unreadable = {}
+        try:
+            included = self._included([], deadline)
+        except UnavailableError:
+            if not broken:
+                raise
+            excludes = [f"--extend-exclude=./{_GLOB.sub('?', folder[:-1])}" for folder in broken]
+            included = self._included(excludes, deadline)
+            for path in self.baseline.inventory.files():
+                if (PYTHON.owns(path) or name_of(path) in NAMES) and (
+                    why := innermost(self._scopes, path).error
+                ):
+                    unreadable[path] = why
+        return _Project(said.decode(errors="replace"), included, unreadable)
 
-    def _included(self, deadline: Deadline) -> frozenset[str]:
-        """The files that a plain `ruff check` takes up in the baseline."""
+    def _included(self, options: list[str], deadline: Deadline) -> frozenset[str]:
+        """The files that `ruff check .` takes up in the baseline."""
         included: set[str] = set()
-        for scope in self._scopes.values():
-            inside = {path for path in included if path.startswith(scope.folder)}
-            if scope.folder and not inside:
-                continue  # an outer config excludes the folder
-            with scope.view(self.baseline) as (cwd, way):
-                done = self._program.run(
-                    [*self._arguments(scope), "--show-files", f"./{way}"], deadline, cwd=cwd
-                )
-            listed = os.fsdecode(done.stdout).split("\n")
-            base = os.path.join(cwd, way)
-            included = included - inside | {scope.folder + line.removeprefix(base) for line in listed if line}
+        done: list[str] = []  # the outermost folders with a config, in which ruff finds the others
+        for folder, scope in self._scopes.items():
+            inside = {path for path in included if path.startswith(folder)}
+            if folder.startswith(tuple(done)) or (folder and not inside):
+                continue
+            done += [folder] if scope.files else []
+            arguments = [
+                "check",
+                "--no-cache",
+                *_lookup(bool(scope.files)),
+                *options,
+                "--show-files",
+                f"./{folder}",
+            ]
+            output = self._runner.run(self.baseline, arguments, deadline)
+            listed = filter(os.path.isabs, os.fsdecode(output.done.stdout).split("\n"))
+            included = included - inside | set(map(output.path_of, listed))
         return frozenset(included)
 
     def _check(
         self,
         tree: Tree,
-        scope: Scope,
+        options: list[str],
         target: Version | None,
         paths: list[str],
         deadline: Deadline,
         results: Results,
     ) -> None:
-        positions, asked = positions_in(tree, "code points"), set(paths)
-        with scope.view(tree) as (cwd, way):
-            base = os.path.join(cwd, way)
-            for batch in batches(way + path.removeprefix(scope.folder) for path in paths):
-                arguments = [*self._arguments(scope, target), "--output-format=json", *batch]
-                for item in report_of("ruff", self._program.run(arguments, deadline, cwd=cwd, exits=(0, 1))):
-                    path = scope.folder + item["filename"].removeprefix(base)
-                    if problem := _problem(item):
-                        results.unreadable.setdefault(path, problem)
-                    elif path in asked:
-                        is_changed = tree.inventory.entries[path] != self.baseline.inventory.entries.get(path)
-                        finding = _finding(item, positions(path), is_changed)
-                        results.findings.append(self._judged(finding, positions(path), scope, target))
-        results.examined |= asked
+        positions = positions_in(tree, "code points")
+        arguments = ["check", *_READ_ONLY, *options, f"--extend-select={_READ_ERROR}", "--output-format=json"]
+        for batch in batches(paths):
+            output = self._runner.run(tree, [*arguments, *batch], deadline)
+            for item in report_of("ruff", output.done):
+                path = output.path_of(item["filename"])
+                if problem := _problem(item):
+                    results.unreadable.setdefault(path, problem)
+                else:
+                    is_changed = tree.inventory.entries[path] != self.baseline.inventory.entries.get(path)
+                    finding = _finding(item, positions(path), is_changed)
+                    results.findings.append(self._judged(finding, positions(path), target))
+        results.examined.update(paths)
 
-    def _judged(self, finding: Finding, file: Positions, scope: Scope, target: Version | None) -> Finding:
-        own_rules = bool(scope.config and not self._select)
+    def _judged(self, finding: Finding, file: Positions, target: Version | None) -> Finding:
+        own_rules = bool(innermost(self._scopes, file.path).files and not self._select)
         why = too_new(finding.rule, target) or self._misfits.reason(finding, file, own_rules)
         return evolve(finding, suggestion=None, inapplicable=why) if why else finding
+
+
+def _lookup(is_configured: bool) -> list[str]:
+    """Without a config of the project's, ruff would take one from above it or from the home folder."""
+    return [] if is_configured else ["--isolated"]
 
 
 def _problem(item: Any) -> str | None:
     if item["code"] == _READ_ERROR:
         return str(item["message"])
-    if item["code"] in (None, "invalid-syntax", "panic") and not _TOO_NEW.search(item["message"]):
+    if item["code"] in (None, "E999", "invalid-syntax", "panic") and not _TOO_NEW.search(item["message"]):
         return f"line {item['location']['row']}: {item['message']}"
     return None
 

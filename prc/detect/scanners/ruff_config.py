@@ -1,27 +1,23 @@
 """Which config file and which Python version govern each folder for ruff, settled once from the baseline."""
 
-import contextlib
 import os
+import re
 import tomllib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
-from prc import scratch
 from prc.errors import InputError
 from prc.inputs import MIB, read_bytes
 from prc.model.tree import Inventory, Tree
-from prc.paths import name_of
+from prc.paths import innermost, name_of
 from prc.tree.git import up_to_the_top
 from prc.tree.snapshot import Snapshot
 from prc.versions import Version, oldest_python
 
-_NAMES = (".ruff.toml", "ruff.toml", "pyproject.toml")  # in ruff's order of precedence
-_MAX_EXTENDS = 20
+NAMES = (".ruff.toml", "ruff.toml", "pyproject.toml")  # in ruff's order of precedence
 _DECLARATIONS = ("pyproject.toml", "setup.cfg", "setup.py")
-_OLDEST_TARGET, _NEWEST_TARGET = (3, 7), (3, 14)
 
 # Rules whose remedy is an error, or means something else, before that version.
 _NEEDS = {
@@ -37,39 +33,26 @@ _NEEDS = {
 
 @frozen
 class Scope:
-    """A folder of the project and its config file, which for the top folder may lie above it."""
+    """The config of a folder, then those that it extends. It is empty where ruff's defaults apply."""
 
-    folder: str  # empty, or ending in a slash
-    config: Path | None
+    files: tuple[Path, ...] = ()
     names_target: bool = False
-    descent: tuple[str, ...] = ()  # the folders from a config above the project down to the project
-
-    @contextlib.contextmanager
-    def view(self, tree: Tree) -> Iterator[tuple[Path, str]]:
-        """A working folder in which the config's patterns fit `tree`, and the way from it to our folder."""
-        if not (self.config and self.descent):
-            yield tree.root / self.folder, ""
-            return
-        with scratch.folder() as top:
-            real, mirror = self.config.parent, top
-            for name in self.descent:
-                mirror.mkdir(exist_ok=True)
-                for sibling in set(os.listdir(real)) - {name}:  # import sorting looks for these
-                    (mirror / sibling).symlink_to(real / sibling)
-                real, mirror = real / name, mirror / name
-            mirror.symlink_to(tree.root)
-            yield top, "/".join(self.descent) + "/"
+    error: str | None = None  # why the folder's config cannot be read
 
 
 def scopes_of(baseline: Tree) -> dict[str, Scope]:
-    """The scopes by folder, each after the one around it."""
+    """The scopes by folder, which is empty or ends in a slash, each after the one around it."""
     files = baseline.inventory.entries
-    folders = {path.removesuffix(name) for path in files if (name := name_of(path)) in _NAMES}
-    scopes = {"": _top_scope(baseline.root)}
+    folders = {path.removesuffix(name) for path in files if (name := name_of(path)) in NAMES}
+    above = map(_config_in, up_to_the_top(baseline.root) or [baseline.root])  # never outside a Git work tree
+    scopes = {"": _scope(next(filter(None, above), None))}
     for folder in sorted(folders - {""}):
-        with contextlib.suppress(InputError):  # such as a template, which ruff would not have to read
+        try:
             if config := _config_in(baseline.root / folder):
-                scopes[folder] = Scope(folder, config, _names_target(config))
+                scopes[folder] = _scope(config)
+        except InputError as error:  # such as a template, which the project may exclude
+            if innermost(scopes, folder).files:
+                scopes[folder] = Scope(error=str(error))
     return scopes
 
 
@@ -83,10 +66,12 @@ def targets_of(baseline: Tree) -> dict[str, Version | None]:
     return targets
 
 
-def target_flag(oldest: Version) -> str:
-    """The nearest version that ruff knows."""
-    major, minor = min(max(oldest, _OLDEST_TARGET), _NEWEST_TARGET)
-    return f"--target-version=py{major}{minor}"
+def target_flags(oldest: Version | None, help_text: str) -> list[str]:
+    """The flag for the nearest version that this ruff's `check --help` lists."""
+    known = sorted((3, int(minor)) for minor in re.findall(r"\bpy3(\d+)\b", help_text))
+    if not (oldest and known):
+        return []
+    return ["--target-version=py{}{}".format(*min(max(oldest, known[0]), known[-1]))]
 
 
 def too_new(rule: str, oldest: Version | None) -> str | None:
@@ -97,16 +82,8 @@ def too_new(rule: str, oldest: Version | None) -> str | None:
     return "its remedy needs Python {}.{}, and the project declares {}.{}".format(*needed, *oldest)
 
 
-def _top_scope(root: Path) -> Scope:
-    """Looks upwards as far as the top of the project's Git work tree, and never outside one."""
-    for folder in up_to_the_top(root) or [root]:
-        if config := _config_in(folder):
-            return Scope("", config, _names_target(config), root.relative_to(folder).parts)
-    return Scope("", None)
-
-
 def _config_in(folder: Path) -> Path | None:
-    present = (folder / name for name in _NAMES if (folder / name).is_file())
+    present = (folder / name for name in NAMES if (folder / name).is_file())
     return next((path for path in present if _settings(path) is not None), None)
 
 
@@ -120,12 +97,16 @@ def _settings(path: Path) -> Any:
     return tool.get("ruff") if isinstance(tool := table.get("tool"), dict) else None
 
 
-def _names_target(config: Path) -> bool:
-    for _ in range(_MAX_EXTENDS):
+def _scope(config: Path | None) -> Scope:
+    files: list[Path] = []
+    names_target = False
+    while config and config not in files:
+        files.append(config)
         settings = _settings(config)
         if not isinstance(settings, dict):
             break
-        if "target-version" in settings or not isinstance(settings.get("extend"), str):
-            return "target-version" in settings
-        config = config.parent / os.path.expandvars(os.path.expanduser(settings["extend"]))
-    return False
+        names_target |= "target-version" in settings
+        if not isinstance(extended := settings.get("extend"), str):
+            break
+        config = Path(os.path.normpath(config.parent / os.path.expandvars(os.path.expanduser(extended))))
+    return Scope(tuple(files), names_target)

@@ -1,12 +1,14 @@
 """Semgrep, with rules from local files."""
 
+import itertools
 from typing import Any
 
 from prc import scratch
 from prc.detect.categories import cwes_in, severity_named
-from prc.detect.scanners.adapter import Adapter, Results, Setup, stage
+from prc.detect.scanners.adapter import PythonAdapter, Results, Setup, stage
 from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import report_of
+from prc.detect.sources import Sources
 from prc.errors import InputError, UnavailableError
 from prc.languages.registry import language_of, parse
 from prc.model.deadline import Deadline
@@ -28,7 +30,7 @@ _OPTIONS = (
 )
 
 
-class Semgrep(Adapter):
+class Semgrep(PythonAdapter):
     """Scans a folder of staged files, because naming files would override `.semgrepignore`."""
 
     name = executable = "semgrep"
@@ -41,26 +43,35 @@ class Semgrep(Adapter):
         present = (name for name in _CONFIGS if name in inventory.entries)
         own = [self.baseline.root / name for name in present if inventory.entries[name].kind != "link"]
         self._configs = [f"--config={path}" for path in [*map(setup.rule_path, setup.rules)] or own]
+        self._has_other_rules = any(f"--config={path}" not in self._configs for path in own)
         if not self._configs:
             raise InputError(
                 "semgrep needs rules, and prc downloads none: add .semgrep.yml, or give --rules PATH"
             )
         self._ignore_files = [path for path in inventory.files() if name_of(path) in _IGNORE_FILES]
 
+    def is_configured(self) -> bool:
+        return self._has_other_rules
+
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
         entries, traits = tree.inventory.entries, tree.inventory.traits
         texts = {
             path for path in files if entries[path].size <= _MAX_BYTES and not traits.get(path, 0) & BINARY
         }
+        large = [path for path in files if entries[path].size > _MAX_BYTES and language_of(path)]
+        for path in itertools.filterfalse(Sources(tree).left_out, large):
+            results.unreadable[path] = f"semgrep skips files over {_MAX_BYTES:,} bytes"
         if not texts:
             return
         report = self._report(tree, texts, deadline)
-        results.version = report["version"]
+        self.note_version(report["version"], results)
         results.examined |= texts.intersection(report["paths"]["scanned"])
         for error in report["errors"]:
             if error.get("path") in texts:  # the message would quote the source
                 kind = error["type"]
                 results.unreadable[error["path"]] = kind if isinstance(kind, str) else kind[0]
+            elif not error.get("path"):
+                results.unchecked.append(f"a rule did not run: {str(error.get('message'))[:200]}")
         for path in filter(language_of, results.examined - results.unreadable.keys()):
             # Semgrep does not even parse a file that lacks the words of its patterns.
             if (root := parse(path, tree.read(path))) and root.has_error:

@@ -3,29 +3,30 @@
 import re
 
 from prc.fixers.registry import Declined
-from prc.fixers.upgrade import maven, python
+from prc.fixers.upgrade import locks, maven, python
 from prc.fixers.upgrade.pin import Pin
 from prc.model.change import Splice
 from prc.model.finding import Dependency, Finding
 from prc.model.releases import Release, release
 from prc.model.tree import Tree
-from prc.paths import name_of
 
 PROMISE = "raised-versions"
 
 _READERS = (
-    ("PyPI", re.compile(r"(?:^|/)(?:[^/]*requirements[^/]*|requirements/[^/]+)\.txt$", re.I), python.listed),
+    ("PyPI", re.compile(r"\.txt$", re.I), python.listed),
     ("PyPI", re.compile(r"(?:^|/)pyproject\.toml$"), python.in_pyproject),
     ("Maven", re.compile(r"(?:^|/)pom\.xml$"), maven.declared),
 )
-_LOCK = re.compile(r".*[.-]lock(?:file|\.\w+)?|pylock\..*toml|lockfile\.json", re.I)
 
 
 def splices(finding: Finding, tree: Tree) -> list[Splice]:
     """Write the fixed version over the one that the manifest states now."""
     dependency, path = finding.dependency, finding.locations[0].path
     assert dependency is not None
-    pins = _declarations(dependency, path, tree)
+    try:
+        pins = _declarations(dependency, path, tree)
+    except locks.Locked as locked:
+        raise Declined("lock-file", f"{locked.cause}. {locks.next_step(locked.lock, dependency)}") from None
     current, raised = _affected(dependency, pins)
     target = _lowest_fix(dependency, current).text
     if not all(pin.admits(target) for pin in raised):
@@ -35,8 +36,8 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
 
 def _declarations(dependency: Dependency, path: str, tree: Tree) -> list[Pin]:
     name = dependency.name
-    if _LOCK.fullmatch(name_of(path)):
-        raise Declined("lock-file", f"{path} is a lock file. Upgrade {name} with the tool that writes it.")
+    if locks.is_lock(path):
+        raise locks.Locked(path, f"{path} is a lock file")
     readers = [
         read for kind, pattern, read in _READERS if kind == dependency.ecosystem and pattern.search(path)
     ]

@@ -11,6 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from prc.fixers.registry import Declined
+from prc.fixers.upgrade.locks import Locked
 from prc.fixers.upgrade.pin import Pin
 from prc.model.tree import Tree
 from prc.paths import name_of, parents_of
@@ -31,16 +32,14 @@ _TOML_TOKEN = re.compile(
 def listed(name: str, path: str, tree: Tree) -> list[Pin]:
     """The package's lines in a requirements file."""
     if tree.inventory.has_file(source := path[:-3] + "in"):
-        raise Declined(
-            "lock-file", f"{path} is compiled from {source}. Upgrade {name} by compiling it again."
-        )
+        raise Locked(path, f"{path} is compiled from {source}")
     return _requirements(tree.read(path)).get(canonicalize_name(name), [])
 
 
 def in_pyproject(name: str, path: str, tree: Tree) -> list[Pin]:
     """The package's entries in the standard dependency lists of pyproject.toml."""
     if lock := _lock_of(path, tree):
-        raise Declined("lock-file", f"{lock} would go stale. Upgrade {name} with the tool that writes it.")
+        raise Locked(lock, f"{lock} would go stale")
     return _pyproject(tree.read(path)).get(canonicalize_name(name), [])
 
 
@@ -67,7 +66,7 @@ def _requirements(data: bytes) -> _Pins:
     if b"--hash" in plain:
         raise Declined("hashes", "The file's hashes would go stale. Upgrade with the tool that writes them.")
     if _GENERATED.search(data.removeprefix(codecs.BOM_UTF8)):
-        raise Declined("lock-file", "The file is generated. Upgrade with the tool that writes it.")
+        raise Locked("", "The file is generated")
     pins: _Pins = defaultdict(list)
     for line in re.finditer(rb"[^\r\n]+", plain):
         _add(pins, line[0].partition(b" --")[0], line.start())

@@ -55,7 +55,7 @@ def test_sonar_pages_are_joined_and_a_missing_page_is_reported(tree):
     whole = sample("sonar.json")
     pages = [{"total": 4, "issues": whole["issues"][:2]}, {"total": 4, "issues": whole["issues"][1:]}]
     assert loaded(tree, pages) == loaded(tree, whole)
-    assert "2 of 4 issues" in loaded(tree, pages[0]).unmatched[0]
+    assert "2 of 4 issues" in loaded(tree, pages[0]).unchecked[0]
 
 
 def test_snyk(tree):
@@ -71,13 +71,14 @@ def test_snyk(tree):
     )
     assert report.scanned == {"requirements.txt"}
     several = loaded(tree, [{"ok": False, "error": "no lock file"}, sample("snyk.json")])
-    assert several.findings == report.findings and "no lock file" in several.unmatched[0]
+    assert several.findings == report.findings and "no lock file" in several.unchecked[0]
 
 
 def test_gitleaks(tree):
     report = loaded(tree, sample("gitleaks.json"))
     assert (labels(report), report.findings[0].category) == (["generic-api-key at src/app.py:4"], "secret")
-    assert report.unmatched == ("generic-api-key at old/settings.py: no such file in the project",)
+    [unmatched] = report.unmatched
+    assert unmatched.startswith("generic-api-key at old/settings.py") and unmatched.endswith("rotate it")
     assert loaded(tree, []).findings == ()
 
 

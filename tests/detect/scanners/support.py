@@ -29,7 +29,7 @@ def candidate(tree, folder, files=None):
 
 
 def labels(report):
-    return [finding.label for finding in report.findings]
+    return [finding.label for finding in report.findings if finding.selected]
 
 
 def fixed(tree, finding):

@@ -1,0 +1,145 @@
+"""Running ruff so that it finds the baseline's configs by its own lookup, whichever tree it checks.
+
+With `--config`, the patterns of an extended config would start at the wrong folder.
+"""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from attrs import frozen
+
+from prc import process, scratch
+from prc.detect.scanners.adapter import without_ignored_files
+from prc.detect.scanners.program import Program, relative_to
+from prc.detect.scanners.ruff_config import NAMES, Scope
+from prc.errors import UnavailableError
+from prc.inputs import MIB
+from prc.model.deadline import Deadline
+from prc.model.sandbox import INPUT_FOLDER, Completed, Job, Sandbox
+from prc.model.tree import Tree
+from prc.paths import name_of
+
+_EXITS = (0, 1)
+_NOT_PACKAGES = ("__pycache__", "node_modules")
+_MAX_OUTPUT = 512 * MIB
+
+
+class Output(NamedTuple):
+    """How ruff ended, and the project's path for each path that it printed."""
+
+    done: Completed
+    path_of: Callable[[str], str]
+
+
+class Runner(Protocol):
+    """A ruff, on the host or in the sandbox."""
+
+    @property
+    def origin(self) -> str:
+        """Where it was found, in words."""
+
+    def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> Output:
+        """Run it at the top of the tree. Raises `UnavailableError` if it fails."""
+
+
+class Surroundings:
+    """What ruff reads besides the files that it checks, as the baseline has it."""
+
+    def __init__(self, baseline: Tree, scopes: Mapping[str, Scope]) -> None:
+        self.baseline, root = baseline, baseline.root
+        configs = {file for scope in scopes.values() for file in scope.files}
+        self.outside = sorted(file for file in configs if not file.is_relative_to(root))
+        self._inside = {str(file.relative_to(root)) for file in configs.difference(self.outside)}
+        omitted = (path for paths in baseline.inventory.omitted.values() for path in paths)
+        # Import sorting takes an ignored package or module for the project's own.
+        self.ignored = [
+            path
+            for path in omitted
+            if name_of(path).removesuffix(".py").isidentifier() and name_of(path) not in _NOT_PACKAGES
+        ]
+
+    def differences(self, tree: Tree) -> list[str]:
+        """The configs that the tree adds, changes or lacks."""
+        old, new = self.baseline.inventory.entries, tree.inventory.entries
+        named = {path for entries in (old, new) for path in entries if path.endswith(NAMES)}
+        configs = {path for path in named if name_of(path) in NAMES} | self._inside
+        return sorted(path for path in configs if old.get(path) != new.get(path) or path not in old)
+
+
+@frozen
+class OnHost:
+    """A ruff that the operator installed. It sees a copy through links, laid out like the original."""
+
+    program: Program
+    around: Surroundings
+    origin: str = "on PATH"
+
+    def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> Output:
+        with self._view(tree) as cwd:
+            done = self.program.run(arguments, deadline, cwd=cwd, exits=_EXITS)
+        return Output(done, lambda reported: relative_to(cwd, reported))
+
+    @contextlib.contextmanager
+    def _view(self, tree: Tree) -> Iterator[Path]:
+        root = self.around.baseline.root
+        restored = [] if tree.root == root else [*self.around.differences(tree), *self.around.ignored]
+        if tree.root == root or not (restored or self.around.outside):
+            yield tree.root
+            return
+        top = Path(os.path.commonpath([root, *self.around.outside]))
+        with scratch.folder() as folder:
+            real, view = top, folder.resolve() / "view"
+            for name in root.relative_to(top).parts:
+                view.mkdir()
+                for sibling in set(os.listdir(real)) - {name}:
+                    (view / sibling).symlink_to(real / sibling)
+                real, view = real / name, view / name
+            _link(view, tree.root, root, [path.split("/") for path in restored])
+            yield view
+
+
+def _link(view: Path, copy: Path, original: Path, restored: list[list[str]]) -> None:
+    """Make a folder that shows the copy, except for the restored paths, where it shows the original."""
+    view.mkdir()
+    for name in {*(os.listdir(copy) if copy.is_dir() else ()), *(parts[0] for parts in restored)}:
+        below = [parts[1:] for parts in restored if parts[0] == name]
+        if not below:
+            (view / name).symlink_to(copy / name)
+        elif all(below):
+            _link(view / name, copy / name, original / name, below)
+        elif os.path.lexists(original / name):
+            (view / name).symlink_to(original / name)
+
+
+@frozen
+class InSandbox:
+    """A ruff that the project installed, which therefore counts as its code."""
+
+    path: Path
+    origin: str
+    around: Surroundings
+    sandbox: Callable[[], Sandbox]
+
+    def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> Output:
+        baseline, changed = self.around.baseline, self.around.differences(tree)
+        inputs = {path if path.endswith(".py") else f"{path}/.keep": b"" for path in self.around.ignored}
+        inputs |= {path: baseline.read(path) for path in changed if baseline.inventory.has_file(path)}
+        # Ruff follows a .gitignore only in a repository.
+        steps = [f"rm -f -- {shlex.join(changed)}", f"cp -R {INPUT_FOLDER}/. .", "mkdir -p .git", 'exec "$@"']
+        with without_ignored_files(tree, baseline) as copy:
+            job = Job(
+                tree=copy,
+                argv=("sh", "-c", " && ".join(steps), "sh", str(self.path), *arguments),
+                inputs=inputs,
+                mounts=(self.path.parent, *self.around.outside),
+                writable=True,
+                max_output_bytes=_MAX_OUTPUT,
+            )
+            result = self.sandbox().run(job, deadline)
+        if (done := result.process).ending != "exited" or done.exit_code not in _EXITS:
+            raise UnavailableError(f"ruff, in the sandbox, {process.complaint(done)}")
+        return Output(done, lambda reported: relative_to(Path(result.workspace), reported))
