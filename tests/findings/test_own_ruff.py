@@ -93,16 +93,28 @@ def test_a_python_newer_than_ruff_knows(tmp_path, monkeypatch):
 def test_the_projects_own_rules_judge_the_fixes_that_rules_selects(tmp_path):
     need("bwrap")
     files = {
-        "ruff.toml": "line-length = 24\nlint.select = ['E501', 'F401']\ntarget-version = 'py311'\n",
-        "fits.py": "def f():\n    return f'a'\n",
-        "grows.py": "def f(a):\n    return zip(a, a)\n",
+        "ruff.toml": "lint.select = ['TID251', 'F401']\nlint.flake8-tidy-imports.banned-api.contextlib.msg = 'no'\n",
+        "fine.py": "def f():\n    return f'a'\n",
+        "banned.py": "def f(a):\n    try:\n        a.pop()\n    except IndexError:\n        pass\n",
         "other.py": UNUSED,
-        "test_it.py": "import fits, grows\ndef test_it():\n    assert fits.f()\n    grows.f([])\n",
+        "test_it.py": "import fine, banned\ndef test_it():\n    assert fine.f()\n    banned.f([])\n",
     }
-    run = prc.fix(write(tmp_path, files), scanners=["ruff"], rules=["F541,B905"], unsafe_fixes=True)
+    run = prc.fix(write(tmp_path, files), scanners=["ruff"], rules=["F541,SIM105"], unsafe_fixes=True)
     outcomes = {outcome.finding.rule: outcome for outcome in run.outcomes}
-    assert {rule: o.status for rule, o in outcomes.items()} == {"F541": "verified", "B905": "rejected"}
-    assert "E501" in outcomes["B905"].reason
+    assert {rule: o.status for rule, o in outcomes.items()} == {"F541": "verified", "SIM105": "rejected"}
+    assert "TID251" in outcomes["SIM105"].reason
+
+
+def test_a_fix_that_unsorts_the_imports_leaves_them_sorted(tmp_path):
+    need("bwrap")
+    files = {
+        "ruff.toml": "lint.select = ['I']\ntarget-version = 'py311'\n",
+        "a.py": "import os\nfrom typing import Any, Mapping\n\nKINDS = Any, Mapping.__name__, os\n",
+        "test_it.py": "import a\n\n\ndef test_it():\n    assert a.KINDS\n",
+    }
+    run = prc.fix(write(tmp_path, files), scanners=["ruff"], rules=["UP035"])
+    assert [outcome.finding.rule for outcome in run.outcomes] == ["UP035"]
+    assert own_command(run.result_workspace) == []
 
 
 def test_the_locked_ruff_of_the_projects_environment_runs_in_the_sandbox(tmp_path):
