@@ -43,7 +43,7 @@ def of_run(run: Run, limit: int) -> list[Line]:
 
 def of_fixes(effects: Effects, fixes: Sequence[Fix], limit: int) -> Iterator[Line]:
     """Each fix is counted once, with those that have the same kinds of evidence. Then what they assume."""
-    for alike in grouped(fixes, lambda fix: tuple(_by_kind([fix]))).values():
+    for alike in sorted(grouped(fixes, lambda fix: tuple(_by_kind([fix]))).values(), key=len, reverse=True):
         yield plural(len(alike), "fix"), f"{_words(alike)} ({listing(effects.by_rule(alike), limit)})"
     assumed = ((fix, "; ".join(_assumptions(fix))) for fix in fixes)
     yield from capped(

@@ -13,7 +13,7 @@ import prc
 from prc.records import store
 from prc.report.human import run_text
 from prc.report.markdown import pull_request_body
-from tests.support import commit, git, need, write
+from tests.support import commit, git, need, run_prc, write
 
 BODIES = [
     "    if not xs:\n        return []\n    else:\n        return xs + [None]\n",
@@ -142,3 +142,13 @@ def test_each_changed_line_is_in_a_commit_that_names_its_rule(run, per):
     for change in run.changes:
         result = Path(run.result_workspace, change.path).read_text()
         assert git(run.target, "show", f"{per}:{change.path}") == result
+
+
+def test_the_command_names_an_unsafe_fix_that_lies_inside_a_safe_one(tmp_path):
+    need("ruff"), need("bwrap")
+    tests = "import a\ndef test(): assert [a.f([]), a.f([1])] == [[], [1, None]]\n"
+    root = commit(write(tmp_path / "p", {"a.py": "def f(xs: list):\n" + BODIES[0], "test_a.py": tests}))
+    printed = run_prc("fix", root, "--scanner=ruff", "--rules=RET505,RUF005", "--unsafe-fixes").stdout
+    assert re.findall(r"(?m)^  (\w+) +1 finding", printed) == ["RET505", "RUF005"]
+    run_prc("apply", "--branch=fixed", "--yes", cwd=root)
+    assert git(root, "log", "--format=%s", "main..fixed") == "Fix RET505 at a.py:4 (with RUF005)\n"
