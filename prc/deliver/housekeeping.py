@@ -14,6 +14,7 @@ from prc.model.delivery import Cleaned, KeyPair, Listed
 from prc.records import store
 from prc.records.state import journals
 from prc.report import summary
+from prc.text import listing
 
 _ATTEMPT = re.compile(r"attempt-\d{3,}(-provider(-\d{3,}-[\w-]+)?|\.inventory|\.partial|\.dropped)?")
 _PARTS = (store.FILES, store.LOGS, store.DIFFS, store.CANDIDATE_RECORD, store.RECEIPT, store.RECORD)
@@ -117,6 +118,11 @@ def _remove_backups(state: Path, folder: Path, even_if_needed: bool) -> Cleaned:
         return Cleaned(left=(f"The backups of run {name} may undo an interrupted delivery.",))
     if not even_if_needed and history.in_effect(folder):
         return Cleaned(left=(f"`prc restore {name}` needs its backups. --backups removes them too.",))
+    if not even_if_needed and (
+        edits := {path for entry in history.entries(folder) for path in entry.overwritten}
+    ):
+        held = f"{folder} holds your overwritten edits to {listing(sorted(edits))}"
+        return Cleaned(left=(f"{held}. --backups removes them too.",))
     scratch.remove(folder)
     return Cleaned(removed=(str(folder),))
 

@@ -118,6 +118,12 @@ class _Stage:
     def __init__(self, repository: Repository, folder: Path) -> None:
         self._git, self._tree = repository, folder / "tree"
         self._tree.mkdir()
+        # Git stores a file as it is when its filter fails, and the filter may be what encrypts it.
+        keys = repository.ask("config", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$") or ""
+        self._settings = [
+            *_SETTINGS,
+            *(f"{key.rpartition('.')[0]}.required=true" for key in keys.splitlines()),
+        ]
         self._env = {
             "GIT_DIR": str(repository.git_folder),
             "GIT_WORK_TREE": str(self._tree),
@@ -139,7 +145,7 @@ class _Stage:
         return _entries(self._do("ls-files", "--stage", "-z"), 1)
 
     def _do(self, *arguments: str, stdin: str = "") -> str:
-        settings = (word for setting in _SETTINGS for word in ("-c", setting))
+        settings = (word for setting in self._settings for word in ("-c", setting))
         return self._git.do(*settings, *arguments, stdin=os.fsencode(stdin), env=self._env, cwd=self._tree)
 
 

@@ -1,8 +1,10 @@
 """From options to a provider, and what `prc doctor` says of providers."""
 
+import fnmatch
 import hashlib
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,27 +20,37 @@ from prc.providers.connection import Connection
 class _Vendor(NamedTuple):
     kind: type[claude.Claude | codex.Codex]
     model: str
-    keys: tuple[str, ...]
-    url: str
     package: str
+    access: Mapping[str, tuple[str, ...]]  # a variable that gives access -> patterns of those that go with it
 
 
+_ANTHROPIC = ("ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS")
 _VENDORS = {
     "claude": _Vendor(
         claude.Claude,
         claude.DEFAULT_MODEL,
-        ("ANTHROPIC_API_KEY",),
-        "ANTHROPIC_BASE_URL",
         "@anthropic-ai/claude-code",
+        {
+            **dict.fromkeys(("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", claude.LOGIN), _ANTHROPIC),
+            "CLAUDE_CODE_USE_BEDROCK": ("AWS_*", "ANTHROPIC_BEDROCK_*", "CLAUDE_CODE_SKIP_BEDROCK_AUTH"),
+            "CLAUDE_CODE_USE_VERTEX": (
+                *("GOOGLE_APPLICATION_CREDENTIALS", "CLOUD_ML_REGION", "ANTHROPIC_VERTEX_*"),
+                "CLAUDE_CODE_SKIP_VERTEX_AUTH",
+            ),
+            "ANTHROPIC_BASE_URL": _ANTHROPIC,  # a local server may need no key
+        },
     ),
     "codex": _Vendor(
         codex.Codex,
         codex.DEFAULT_MODEL,
-        ("OPENAI_API_KEY", "CODEX_API_KEY"),
-        "OPENAI_BASE_URL",
         "@openai/codex",
+        dict.fromkeys(("OPENAI_API_KEY", "CODEX_API_KEY", "OPENAI_BASE_URL"), ()),
     ),
 }
+_FOR_COMMANDS = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", *_VENDORS["codex"].access)
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_NETWORK = (*_PROXIES, *map(str.lower, _PROXIES), "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
+_PATHS = ("_FILE", "_CERTS", "_CREDENTIALS")  # made absolute, since the program runs in another folder
 
 
 def open_provider(options: ProviderOptions) -> Provider:
@@ -75,7 +87,7 @@ def diagnose() -> list[Diagnosis]:
 def _diagnosis(name: str, vendor: _Vendor) -> Diagnosis:
     if (path := shutil.which(name)) is None:
         return Diagnosis(name, False, _install_advice(vendor))
-    if not _variables(vendor):
+    if not _access(vendor):
         return Diagnosis(name, False, _key_advice(vendor))
     return Diagnosis(name, True, path)
 
@@ -83,21 +95,31 @@ def _diagnosis(name: str, vendor: _Vendor) -> Diagnosis:
 def _vendor_program(name: str, options: ProviderOptions) -> claude.Claude | codex.Codex:
     vendor = _VENDORS[name]
     executable = _executable(options.provider_executable or name, _install_advice(vendor))
-    if not (variables := _variables(vendor)):
+    if not (variables := _access(vendor)):
         raise ProviderError(f"{name} has no key: {_key_advice(vendor)}")
-    return vendor.kind(executable, options.provider_model or vendor.model, variables)
+    return vendor.kind(executable, options.provider_model or vendor.model, variables | _variables(*_NETWORK))
 
 
 def _command(options: ProviderOptions) -> Command:
     if not options.provider_executable:
         raise InputError("--provider command needs --provider-executable, the program to run")
     executable = _executable(options.provider_executable, "give one executable file, with no arguments")
-    return Command(executable, options.provider_model, _variables(*_VENDORS.values()))
+    return Command(executable, options.provider_model, _variables(*_FOR_COMMANDS, *_NETWORK))
 
 
-def _variables(*vendors: _Vendor) -> dict[str, str]:
-    names = [name for vendor in vendors for name in (*vendor.keys, vendor.url)]
-    return {name: value for name in names if (value := os.environ.get(name, "").strip())}
+def _access(vendor: _Vendor) -> dict[str, str]:
+    chosen = [
+        name for name, value in _variables(*vendor.access).items() if value.lower() not in ("0", "false")
+    ]
+    return _variables(*chosen, *(pattern for name in chosen for pattern in vendor.access[name]))
+
+
+def _variables(*patterns: str) -> dict[str, str]:
+    names = (name for pattern in patterns for name in fnmatch.filter(os.environ, pattern))
+    values = {name: value for name in names if (value := os.environ[name].strip())}
+    return {
+        name: os.path.abspath(value) if name.endswith(_PATHS) else value for name, value in values.items()
+    }
 
 
 def _install_advice(vendor: _Vendor) -> str:
@@ -105,7 +127,8 @@ def _install_advice(vendor: _Vendor) -> str:
 
 
 def _key_advice(vendor: _Vendor) -> str:
-    return f"set {vendor.keys[0]}. It runs in an empty home, so a saved login is not used"
+    token = f"; `claude setup-token` gives a {claude.LOGIN}" if claude.LOGIN in vendor.access else ""
+    return f"set one of {', '.join(vendor.access)}. It runs in an empty home, so a saved login is not used{token}"
 
 
 def _executable(name: str | Path, advice: str) -> Path:

@@ -7,13 +7,20 @@ from attrs import frozen
 from prc.model.agent import FailureCode, Reply, Request
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed
-from prc.providers.program import Program, json_object, private_room, table, usage_of
+from prc.providers.program import Program, json_object, private_folders, table, usage_of
 
 DEFAULT_MODEL = "claude-opus-5-6"
+LOGIN = "CLAUDE_CODE_OAUTH_TOKEN"
+_OTHER_ACCESS = {
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+}
 
 # An empty tool list alone still lets it read instruction files, run hooks and start MCP servers.
 _ARGUMENTS = (
-    *("-p", "--output-format", "json", "--bare", "--tools", "", "--strict-mcp-config"),
+    *("-p", "--output-format", "json", "--tools", "", "--strict-mcp-config"),
     *("--setting-sources", "", "--disable-slash-commands", "--no-session-persistence"),
     *("--permission-mode", "dontAsk", "--max-turns", "1"),
 )
@@ -35,16 +42,25 @@ class Claude(Program):
 
     def answer(self, request: Request, deadline: Deadline) -> Reply:
         """Ask once."""
+        has_other = not _OTHER_ACCESS.isdisjoint(self.variables)
+        by_login = LOGIN in self.variables and not has_other
         arguments = [
             *_ARGUMENTS,
+            "--safe-mode"
+            if by_login
+            else "--bare",  # each turns off instructions and hooks; --bare, logins too
             f"--model={self.model}",
             f"--system-prompt={request.instructions}",
             f"--json-schema={json.dumps(request.schema)}",
             *([f"--max-budget-usd={request.max_cost_usd}"] if request.max_cost_usd else []),
         ]
-        env = {"ANTHROPIC_API_KEY": "none", **self.variables, **_ENVIRONMENT}
-        with private_room() as room:
-            return _reply(self.run(room, arguments, env, request.prompt.encode(), request, deadline))
+        env = {
+            **self.variables,
+            **_ENVIRONMENT,
+            **({} if by_login or has_other else {"ANTHROPIC_API_KEY": "none"}),
+        }
+        with private_folders() as folder:
+            return _reply(self.run(folder, arguments, env, request.prompt.encode(), request, deadline))
 
 
 def _reply(done: Completed) -> Reply:

@@ -9,7 +9,7 @@ from attrs import frozen
 from prc.model.agent import Reply, Request
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed
-from prc.providers.program import Program, json_object, private_room, table, usage_of
+from prc.providers.program import Program, json_object, private_folders, table, usage_of
 
 DEFAULT_MODEL = "gpt-6.3-astra"
 _DEFAULT_URL = "https://api.openai.com/v1"
@@ -66,12 +66,12 @@ class Codex(Program):
 
     def answer(self, request: Request, deadline: Deadline) -> Reply:
         """Ask once."""
-        with private_room() as room:
-            self._configure(room / "codex", request)
+        with private_folders() as folder:
+            self._configure(folder / "codex", request)
             key = self.variables.get("CODEX_API_KEY") or self.variables.get("OPENAI_API_KEY", "none")
-            env = {"CODEX_HOME": str(room / "codex"), "CODEX_API_KEY": key}
-            arguments = [*_ARGUMENTS, "--output-schema", str(room / "codex/schema.json"), "-"]
-            return _reply(self.run(room, arguments, env, request.prompt.encode(), request, deadline))
+            env = {"CODEX_HOME": str(folder / "codex"), "CODEX_API_KEY": key}
+            arguments = [*_ARGUMENTS, "--output-schema", str(folder / "codex/schema.json"), "-"]
+            return _reply(self.run(folder, arguments, env, request.prompt.encode(), request, deadline))
 
     def _configure(self, folder: Path, request: Request) -> None:
         entry = {"slug": self.model, "display_name": self.model, "base_instructions": request.instructions}

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from prc.model.agent import Reply, Request
 from prc.model.deadline import Deadline
-from prc.providers.program import Program, private_room
+from prc.providers.program import Program, private_folders
 
 
 @frozen
@@ -17,16 +17,18 @@ class Command(Program):
 
     def answer(self, request: Request, deadline: Deadline) -> Reply:
         """Ask once."""
-        with private_room() as room:
-            (room / "prompt.txt").write_text(f"{request.instructions}\n\n{request.prompt}", encoding="utf-8")
-            (room / "schema.json").write_text(json.dumps(request.schema))
+        with private_folders() as folder:
+            (folder / "prompt.txt").write_text(
+                f"{request.instructions}\n\n{request.prompt}", encoding="utf-8"
+            )
+            (folder / "schema.json").write_text(json.dumps(request.schema))
             env = {
                 **self.variables,
                 "PRC_ROLE": request.role,
                 "PRC_MODEL": self.model or "",
-                "PRC_PROMPT_FILE": str(room / "prompt.txt"),
-                "PRC_SCHEMA_FILE": str(room / "schema.json"),
+                "PRC_PROMPT_FILE": str(folder / "prompt.txt"),
+                "PRC_SCHEMA_FILE": str(folder / "schema.json"),
             }
-            done = self.run(room, [], env, request.document, request, deadline)
+            done = self.run(folder, [], env, request.document, request, deadline)
         # Bytes that are not UTF-8 survive to be rejected, instead of becoming other text in a fix.
         return Reply(done.stdout.decode(errors="surrogateescape"), process=done)

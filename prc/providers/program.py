@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed
 from prc.secrets import REDACTED
 
+_SECRET_NAME = re.compile(r"KEY|TOKEN|HEADERS")
 _SHORTEST_KEY = 8  # a local server's placeholder, such as `x`, would blank out ordinary text
 
 
@@ -28,20 +30,20 @@ class Program:
 
     def run(
         self,
-        room: Path,
+        folder: Path,
         arguments: Sequence[str],
         env: Mapping[str, str],
         stdin: bytes,
         request: Request,
         deadline: Deadline,
     ) -> Completed:
-        """Run it in a room from `private_room`. Its keys are blanked in what it prints."""
-        search = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-        bare = {"PATH": os.pathsep.join(search), "HOME": str(room / "home"), "TMPDIR": str(room / "tmp")}
+        """Run it in `private_folders`. Its keys are blanked in what it prints."""
+        search = filter(os.path.isabs, os.get_exec_path())
+        bare = {"PATH": os.pathsep.join(search), "HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp")}
         done = process.run(
             [str(self.executable), *arguments],
             deadline=deadline,
-            cwd=room / "work",
+            cwd=folder / "work",
             env={**bare, **env},
             stdin=stdin,
             max_output_bytes=request.max_output_bytes,
@@ -50,18 +52,18 @@ class Program:
 
     def _without_keys(self, data: bytes) -> bytes:
         for name, value in self.variables.items():
-            if not name.endswith("_URL") and len(value) >= _SHORTEST_KEY:
+            if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_KEY:
                 data = data.replace(os.fsencode(value), REDACTED.encode())
         return data
 
 
 @contextlib.contextmanager
-def private_room() -> Iterator[Path]:
+def private_folders() -> Iterator[Path]:
     """Empty folders to run in. The programs read instructions, skills and hooks from any others."""
-    with scratch.folder() as room:
+    with scratch.folder() as folder:
         for name in ("home", "tmp", "work"):
-            (room / name).mkdir(mode=0o700)
-        yield room
+            (folder / name).mkdir(mode=0o700)
+        yield folder
 
 
 def json_object(data: bytes) -> dict[str, Any]:

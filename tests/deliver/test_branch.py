@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import prc
 from prc.deliver import api
 from prc.engine.api import fix
 from prc.errors import InputError, PolicyError, UnavailableError
@@ -266,6 +267,25 @@ def test_a_draft_into_a_branch_that_the_remote_lacks_is_refused_before_the_push(
     git(project, "branch", "--set-upstream-to=origin/main")
     api.apply(run, draft_pr=True)
     assert "--base=main" in json.loads(gh.read_text())[0]
+
+
+def test_a_draft_holds_nothing_of_a_file_that_is_not_pushed(project, remote, gh):
+    commit(write(project, {"note.py": "# a note \n"}))
+    git(project, "push", "--quiet", "origin", "main")
+    write(project, {"mine.py": 'def flag(x):\n    if x == True:\n        return "hunter2"\n    return ""\n'})
+    run = prc.fix(project, scanners=["ruff"], rules="W291,E712", unsafe_fixes=True)
+    assert [fix.paths for fix in run.fixes if fix.status != "verified"] == [("mine.py",)]
+    done = api.apply(run, draft_pr=True)
+    published = gh.read_text() + git(remote, "log", "--patch", done.branch)
+    assert "W291" in published and "hunter2" not in published and "mine.py" not in published
+
+
+def test_a_file_is_never_committed_without_its_filter(forge, project):
+    commit(write(project, {".gitattributes": "*.key filter=crypt\n", "crypt": ("#!/bin/sh\nrev\n", 0o755)}))
+    git(project, "config", "filter.crypt.clean", "./crypt")
+    with pytest.raises(UnavailableError, match="crypt"):
+        api.apply(forge({"new.key": b"plain\n"}), project, branch=True)
+    assert len(refs(project)) == 1
 
 
 def test_a_rename_reaches_the_branch_and_can_be_reverted(forge, project):

@@ -1,5 +1,6 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -36,6 +37,15 @@ def test_clean_keeps_what_a_restore_needs(project, tmp_path):
     api.clean(all_projects=True, backups=True)
     with pytest.raises(InputError, match="cleaned"):
         api.restore(other)
+
+
+def test_clean_keeps_the_only_copy_of_an_overwritten_edit(project):
+    api.apply(hygiene(project))
+    (project / "a.py").write_text("mine")
+    log = Path(api.restore(None, project, overwrite=["a.py"]).log)
+    assert "a.py" in api.clean(target=project).left[0]
+    assert b"mine" in [file.read_bytes() for file in (log.parent / "files").iterdir()]
+    assert api.clean(target=project, backups=True).removed == (str(log.parent),)
 
 
 def test_clean_spares_the_latest_and_those_in_progress(project):

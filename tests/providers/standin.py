@@ -7,10 +7,13 @@
 A script returns a dictionary (the answer), a string (prose), `Status`, `ToolCall`, `CUT` or `HANG`.
 """
 
+import base64
 import json
 import os
 import re
+import struct
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -96,6 +99,14 @@ def answer_to(task, /, replacements=(), new_files=None, **fields):
     }
 
 
+def unset():
+    """An empty value for each of this environment's variables that could reach a provider."""
+    ours = re.compile(
+        r"(?i)(ANTHROPIC|CLAUDE|OPENAI|CODEX|AWS|GOOGLE|CLOUD_ML)_.*|.*_(PROXY|CA_CERTS|CERT_FILE)"
+    )
+    return dict.fromkeys(filter(ours.fullmatch, os.environ), "")
+
+
 def program(name):
     """The pinned program that .ci/setup installs. Never one from PATH."""
     return os.environ.get(f"PRC_TEST_{name.upper()}") or missing(f"the pinned {name} program")
@@ -104,7 +115,7 @@ def program(name):
 class StandIn(ThreadingHTTPServer):
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.requests, self.closing = script, [], threading.Event()
+        self.script, self.requests, self.probes, self.closing = script, [], [], threading.Event()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -119,7 +130,7 @@ class StandIn(ThreadingHTTPServer):
         """Overrides every variable that prc hands to a provider."""
         url = f"http://127.0.0.1:{self.server_port}"
         keys = dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY"), KEY)
-        return {**keys, "CODEX_API_KEY": "", "OPENAI_BASE_URL": f"{url}/v1", "ANTHROPIC_BASE_URL": url}
+        return {**unset(), **keys, "OPENAI_BASE_URL": f"{url}/v1", "ANTHROPIC_BASE_URL": url}
 
     def use(self, name, monkeypatch):
         """Set the environment, and return the library's options."""
@@ -146,8 +157,15 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        self._send(404, "application/json", b"{}")
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if self.path.endswith("/invoke"):  # on Bedrock, claude first tries which models it may use
+            self.server.probes.append(body)
+            self.do_GET()
+            return
         name = "codex" if self.path.endswith("/responses") else "claude"
         asked = Asked(name, {key.lower(): value for key, value in self.headers.items()}, body)
         self.server.requests.append(asked)
@@ -156,17 +174,31 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.closing.wait()
         elif isinstance(answer, Status):
             error = {"type": "error", "error": {"type": "api_error", "message": f"Refused the key {KEY}."}}
-            self._send(answer.code, "application/json", json.dumps(error))
+            self._send(answer.code, "application/json", json.dumps(error).encode())
+        elif self.path.endswith("/invoke-with-response-stream"):
+            self._send(
+                200, "application/vnd.amazon.eventstream", b"".join(map(_aws_frame, _claude(answer, body)))
+            )
         else:
             events = (_codex if name == "codex" else _claude)("Half" if answer is CUT else answer, body)
             frames = [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events]
-            self._send(200, "text/event-stream", "".join(frames[:2] if answer is CUT else frames))
+            self._send(200, "text/event-stream", "".join(frames[:2] if answer is CUT else frames).encode())
 
-    def _send(self, code, kind, text):
+    def _send(self, code, kind, data):
         self.send_response(code)
         self.send_header("content-type", kind)
         self.end_headers()
-        self.wfile.write(text.encode())
+        self.wfile.write(data)
+
+
+def _aws_frame(event):
+    """One message of AWS's binary event stream."""
+    fields = {b":event-type": b"chunk", b":content-type": b"application/json", b":message-type": b"event"}
+    headers = b"".join(bytes([len(k)]) + k + struct.pack(">BH", 7, len(v)) + v for k, v in fields.items())
+    payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
+    prelude = struct.pack(">II", 16 + len(headers) + len(payload), len(headers))
+    message = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + payload
+    return message + struct.pack(">I", zlib.crc32(message))
 
 
 def _is_strict(schema):
@@ -202,7 +234,13 @@ def _claude(answer, body):
         call = answer if isinstance(answer, ToolCall) else ToolCall("StructuredOutput", answer)
         block, stop = {"type": "tool_use", "id": "toolu_1", "name": call.name, "input": {}}, "tool_use"
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
-    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"], "content": []}
+    message = {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": body.get("model", "m"),
+        "content": [],
+    }
     message["usage"] = {"input_tokens": INPUT_TOKENS, "output_tokens": 0}
     return [
         {"type": "message_start", "message": message},

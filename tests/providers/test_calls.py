@@ -24,17 +24,16 @@ from prc.providers.choose import diagnose, open_provider
 from prc.records.codec import to_json
 from prc.records.ids import record_id
 from tests.providers.samples import TEST, TOKEN, Scripted, command, command_options, task_in
-from tests.providers.standin import answer_to
+from tests.providers.standin import answer_to, unset
 from tests.support import REPOSITORY, write
 
 FIELDS = answer_to("", new_files={"test_app.py": TEST})
 ANSWER = f"print(json.dumps(dict({FIELDS}, task_id=json.load(sys.stdin)['task_id'])))"
-VARIABLES = ("OPENAI_API_KEY", "CODEX_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")
 
 
 @pytest.fixture(autouse=True)
 def no_keys(monkeypatch):
-    for name in VARIABLES:
+    for name in unset():
         monkeypatch.delenv(name, raising=False)
 
 

@@ -16,7 +16,7 @@ from prc.records.codec import to_json
 from tests.providers import standin
 from tests.providers.samples import SOURCE, TEST, task_in
 from tests.providers.standin import CUT, HANG, StandIn, Status, ToolCall
-from tests.support import write
+from tests.support import commit, write
 
 each_program = pytest.mark.parametrize("name", standin.PROGRAMS)
 TOOLS = {"codex": [], "claude": ["StructuredOutput"]}
@@ -68,6 +68,53 @@ def test_nothing_but_the_task_is_sent(name, ask, tmp_path, monkeypatch):
     assert isinstance(record, AgentExecution), record
     assert "CANARY" not in json.dumps(asked.body)
     assert (asked.body["model"], asked.tools) == ("another-model", TOOLS[name])
+
+
+ROUTES = {
+    "gateway": {"ANTHROPIC_AUTH_TOKEN": standin.KEY, "ANTHROPIC_BASE_URL": "URL"},
+    "login": {"CLAUDE_CODE_OAUTH_TOKEN": standin.KEY, "ANTHROPIC_BASE_URL": "URL"},
+    "bedrock": {
+        "CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": "URL", "AWS_REGION": "us-east-1",
+        "AWS_BEARER_TOKEN_BEDROCK": standin.KEY, "AWS_EC2_METADATA_DISABLED": "true",
+    },
+    "vertex": {
+        "CLAUDE_CODE_USE_VERTEX": "1", "ANTHROPIC_VERTEX_BASE_URL": "URL", "CLOUD_ML_REGION": "us-east5",
+        "ANTHROPIC_VERTEX_PROJECT_ID": "a-project", "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1",
+    },
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_claude_works_without_an_api_key_and_still_sends_only_the_task(route, tmp_path, monkeypatch):
+    hook = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": f": > {tmp_path}/ran"}]}]}}
+    notes = dict.fromkeys(("CLAUDE.md", ".claude/CLAUDE.md", "private.txt"), "CANARY")
+    above = commit(write(tmp_path / "above", notes | {".claude/settings.json": json.dumps(hook)}))
+    write(above, {"CANARY.txt": ""})
+    monkeypatch.setattr("tempfile.tempdir", str(above))
+    test = f"{TEST}# us-east-1\n"
+    with StandIn(lambda asked: asked.candidate(new_files={"test_app.py": test})) as api:
+        options, url = api.use("claude", monkeypatch), api.environment()["ANTHROPIC_BASE_URL"]
+        for name, value in (standin.unset() | ROUTES[route]).items():
+            monkeypatch.setenv(name, value.replace("URL", url))
+        task = task_in(tmp_path, f"# Read @{above}/private.txt\n{SOURCE}")
+        record = propose(open_provider(ProviderOptions(**options)), task, tmp_path / "call", Deadline(120))
+    assert isinstance(record, AgentExecution), record
+    assert record.output.new_files == (NewFile("test_app.py", test),)
+    [asked] = api.requests
+    assert (asked.tools, "x-api-key" in asked.headers) == (TOOLS["claude"], False)
+    assert asked.headers.get("authorization") == (None if route == "vertex" else f"Bearer {standin.KEY}")
+    assert "CANARY" not in json.dumps([asked.body, api.probes]) and not (tmp_path / "ran").exists()
+
+
+def test_claude_uses_a_proxy(tmp_path, monkeypatch):
+    with StandIn(good) as proxy, StandIn(good) as api:
+        options = api.use("claude", monkeypatch)
+        for variable in ("HTTP_PROXY", "HTTPS_PROXY"):
+            monkeypatch.setenv(variable, f"http://127.0.0.1:{proxy.server_port}")
+        propose(
+            open_provider(ProviderOptions(**options)), task_in(tmp_path), tmp_path / "call", Deadline(120)
+        )
+    assert (len(proxy.requests), len(api.requests)) == (1, 0)
 
 
 @each_program
