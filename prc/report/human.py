@@ -142,7 +142,11 @@ def _quoted(text: str) -> str:
 
 def _next(screen: Screen, run: Run) -> None:
     screen.section("Next")
-    name, shortfall = summary.short(run.run_id), summary.shortfall(run)
+    name = summary.short(run.run_id)
+    unsatisfied = run.work != "findings" and run.gate_state != "profile_satisfied"
+    exits_1_or_2 = (
+        run.command == "fix" and not summary.ending(run) and (run.open_findings or run.gaps or unsatisfied)
+    )
     detailed = run.outcomes or run.fixes or run.gaps or summary.remaining(run)
     new = Counter(fix.verdict.rule for fix in run.fixes if fix.verdict and fix.verdict.rule)
     rules = [rule for rule, _ in new.most_common(_EXAMPLES)]
@@ -155,5 +159,5 @@ def _next(screen: Screen, run: Run) -> None:
         Hint(f"prc show {name}", "list every finding, fix and gate", detailed and not screen.full),
         Hint(f"prc show {name} --format html", "see all this on a page", run.fixes and screen.full),
         Hint(allow_new, f"keep fixes that cause such findings, if you accept those{wrap}", rules),
-        Hint("prc fix ... --exit-policy never", f"exit 0 although {shortfall}", shortfall),
+        Hint("prc fix ... --exit-policy never", "exit 0 in spite of what is left", exits_1_or_2),
     )

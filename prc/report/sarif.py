@@ -7,7 +7,7 @@ original, as a scan's does: a finding with a verified fix is in it until that fi
 import json
 import os
 import urllib.parse
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from prc.model.assessment import Result, Scan
@@ -37,7 +37,7 @@ class _Alert(NamedTuple):
 
 def scan_sarif(scan: Scan) -> bytes:
     """A scan's findings and failed checks, without those that the owner suppressed."""
-    checks = [_catalog_tool(scan, {})] if scan.results else []
+    checks = [_catalog_tool(scan, [])] if scan.results else []
     return _log(_scanner_tools(scan, _as_scanned(scan)) + checks)
 
 
@@ -73,15 +73,16 @@ def _note(run: Run, fix: Fix) -> str:
     return fixes.example(fix) and f"prc: its fix {fixes.why(fix)}: {fixes.example(fix)}"
 
 
-def _fixed_checks(run: Run) -> dict[str, tuple[list[Location], str]]:
-    """The offenders of the assertions that were fixed, and a note. The record's own scan is of the result."""
-    by_attempt = {fix.attempt: fix for fix in summary.verified(run)}
-    fixed: dict[str, tuple[list[Location], str]] = {}
-    for candidate in summary.accepted(run):
-        if assertion := candidate.contract.assertion_id:
-            places, _ = fixed.setdefault(assertion, ([], _note(run, by_attempt[candidate.contract.attempt])))
-            places += [Location(change.path) for change in candidate.changes if change.kind != "added"]
-    return fixed
+def _fixed_checks(run: Run) -> list[_Alert]:
+    """The offenders of the assertions that were fixed. The record's own scan is of the result."""
+    results = {result.assertion_id: result for result in run.final_run.results}
+    added = {change.path for change in run.changes if change.kind == "added"}
+    return [
+        _Alert(finding, "verified", _note(run, fix))
+        for fix in summary.verified(run)
+        if fix.rule in results
+        for finding in _offenders(results[fix.rule], [Location(p) for p in fix.paths if p not in added])
+    ]
 
 
 def _log(tools: list[Json]) -> bytes:
@@ -97,13 +98,9 @@ def _scanner_tools(scan: Scan, alerts: list[_Alert]) -> list[Json]:
     return [_tool(name, found.get(name, []), [gap.detail for gap in gaps.get(name, ())]) for name in names]
 
 
-def _catalog_tool(scan: Scan, fixed: Mapping[str, tuple[list[Location], str]]) -> Json:
+def _catalog_tool(scan: Scan, alerts: list[_Alert]) -> Json:
     waived = {finding.assertion_id for finding in scan.findings if finding.id in (scan.suppressed or {})}
-    alerts = []
     for result in scan.results:
-        if result.assertion_id in fixed:
-            places, note = fixed[result.assertion_id]
-            alerts += [_Alert(f, "verified", note) for f in _offenders(result, places)]
         if result.assessment == "fail" and result.assertion_id not in waived:
             alerts += [_Alert(f, note=result.summary) for f in _offenders(result, result.locations)]
     gaps = [f"{r.assertion_id}: {r.summary}" for r in scan.results if r.execution in ("blocked", "error")]

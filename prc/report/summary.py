@@ -33,12 +33,6 @@ _ENDINGS = {  # each is followed by the stop reasons, which name the cause
     "cancelled": "Work that was not yet proved was dropped.",
     "error": "An error ended the run.",
 }
-_GATE_STATES = {
-    "no_go": "a blocking check still fails",
-    "assessment_incomplete": "a required check does not pass or could not be decided",
-    "environment_blocked": "a check could not run on this machine",
-    "machine_work_complete_manual_evidence_remaining": "some checks need a person's evidence",
-}
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -174,17 +168,3 @@ def remaining(run: Run) -> list[Remaining]:
 def ending(run: Run) -> str | None:
     """What cut the run short, if anything did."""
     return _ENDINGS.get(run.terminal_state)
-
-
-def shortfall(run: Run) -> str:
-    """Why a run that fixed all that it could is not a clean pass, if it is not."""
-    if ending(run) or run.command != "fix":
-        return ""
-    causes = []
-    if run.work != "findings" and run.gate_state in _GATE_STATES:
-        causes.append(f"in the profile {run.profile_id}, {_GATE_STATES[run.gate_state]}")
-    if count := len(run.open_findings):
-        causes.append(f"{plural(count, 'selected finding')} {'remains' if count == 1 else 'remain'}")
-    if run.gaps:
-        causes.append("not everything was checked")
-    return ", and ".join(causes)

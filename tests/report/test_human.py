@@ -95,12 +95,12 @@ def test_a_change_of_mode_says_that_git_cannot_carry_it(hygiene):
     assert "Git cannot carry" in run_text(hygiene({"a.py": ("1\n", 0o666)}))
 
 
-def test_checks_that_remain_say_why_the_run_is_no_pass(hygiene):
+def test_checks_that_remain_say_why_they_were_left(hygiene):
     run = hygiene({"a.py": "1"}, profile="prc/core-repository")
     text = run_text(run)
     assert text.startswith("Fixed 1 check in 1 file")
     assert all(item.assertion_id in text and item.reason in text for item in run.remaining)
-    assert "exit 0 although in the profile prc/core-repository" in text
+    assert "--exit-policy never" in text
 
 
 def test_a_budget_stop_names_the_offenders_and_offers_no_apply(hygiene):
@@ -183,8 +183,8 @@ def test_a_scan_names_offenders_and_what_it_did_not_look_at(tmp_path):
     text = scan_text(evolve(scan, scanners=(scanner,)))
     assert re.search(r"fail +\S*CORE-014 .*prc can fix this.*\n.*\(a\.py\).*\n\n", text)
     assert "1 vendored" in text.partition("Left out")[2]
-    assert "broken.py" in text.partition("could not read")[2]
-    assert "gone.py" in text.partition("match no file")[2]
+    assert "broken.py" in text.partition("Not checked")[2]
+    assert "gone.py" in text.partition("Not checked")[2]
 
 
 def test_a_plan_says_what_would_be_done_and_that_nothing_is_proved(shop):
