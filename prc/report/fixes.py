@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from prc.model.run import Fix, Run
-from prc.report.summary import grouped
+from prc.report.summary import Line, grouped
 from prc.text import plural
 
 Kind = Literal["finding", "check", "follow-on edit", "change"]
@@ -63,6 +63,12 @@ def _is_follow_on(effect: Effect) -> bool:
 def total(effects: Iterable[Effect]) -> str:
     """`3 findings, 1 follow-on edit`."""
     return ", ".join(plural(count, kind) for kind, count in Counter(e.kind for e in effects).items())
+
+
+def others(rules: list[tuple[str, list[Effect]]]) -> list[Line]:
+    """One line for the rules that a table has no room for, so that each is named and the rows add up."""
+    count = total(effect for _, effects in rules for effect in effects)
+    return [("and", f"{count}: {', '.join(rule for rule, _ in rules)}")] if rules else []
 
 
 def paths(effects: Iterable[Effect]) -> list[str]:

@@ -18,7 +18,7 @@ from prc.text import listing
 _DIFF_ROWS = 2_000
 _DIFF_WIDTH = 2_000
 _OFFENDERS = 50
-_LISTED = 8
+_LISTED = 5
 
 
 class _Markup(str):
@@ -86,13 +86,14 @@ def _header(run: Run) -> str:
 
 
 def _cards(run: Run) -> list[str]:
-    rules = fixes.Effects(run).by_rule(summary.verified(run)).items()
+    rules = list(fixes.Effects(run).by_rule(summary.verified(run)).items())
+    fixed = [(rule, f"{fixes.total(some)}: {some[0].words}") for rule, some in rules[:_LISTED]]
     stops = [
         ("because", _tag("div.lines", *(_tag("div", x) for x in shown_lines(why))))
         for why in run.stop_reasons
     ]
     first = [
-        _card("Fixed", [(rule, f"{fixes.total(some)}: {some[0].words}") for rule, some in rules]),
+        _card("Fixed", fixed + fixes.others(rules[_LISTED:])),
         _card("Stopped", stops),
         _card("Not checked", summary.capped(summary.not_checked(run.final_run.scanners), _OFFENDERS)),
     ]

@@ -43,9 +43,7 @@ def _fixed(screen: Screen, run: Run) -> None:
         )
         for rule, effects in screen.first(rules, _ROWS)
     )
-    if rest := rules[screen.limit(_ROWS) :]:
-        names, count = ", ".join(rule for rule, _ in rest), fixes.total(e for _, some in rest for e in some)
-        screen.line(f"and {count}:", (names, "verified"))
+    screen.table(fixes.others(rules[screen.limit(_ROWS) :]))
 
 
 def _evidence(screen: Screen, run: Run) -> None:

@@ -74,12 +74,18 @@ ROUTES = {
     "gateway": {"ANTHROPIC_AUTH_TOKEN": standin.KEY, "ANTHROPIC_BASE_URL": "URL"},
     "login": {"CLAUDE_CODE_OAUTH_TOKEN": standin.KEY, "ANTHROPIC_BASE_URL": "URL"},
     "bedrock": {
-        "CLAUDE_CODE_USE_BEDROCK": "1", "ANTHROPIC_BEDROCK_BASE_URL": "URL", "AWS_REGION": "us-east-1",
-        "AWS_BEARER_TOKEN_BEDROCK": standin.KEY, "AWS_EC2_METADATA_DISABLED": "true",
+        "CLAUDE_CODE_USE_BEDROCK": "1",
+        "ANTHROPIC_BEDROCK_BASE_URL": "URL",
+        "AWS_REGION": "us-east-1",
+        "AWS_BEARER_TOKEN_BEDROCK": standin.KEY,
+        "AWS_EC2_METADATA_DISABLED": "true",
     },
     "vertex": {
-        "CLAUDE_CODE_USE_VERTEX": "1", "ANTHROPIC_VERTEX_BASE_URL": "URL", "CLOUD_ML_REGION": "us-east5",
-        "ANTHROPIC_VERTEX_PROJECT_ID": "a-project", "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1",
+        "CLAUDE_CODE_USE_VERTEX": "1",
+        "ANTHROPIC_VERTEX_BASE_URL": "URL",
+        "CLOUD_ML_REGION": "us-east5",
+        "ANTHROPIC_VERTEX_PROJECT_ID": "a-project",
+        "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1",
     },
 }
 
