@@ -5,10 +5,13 @@ import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from prc.analysis.equivalence import same_program
 from prc.analysis.statements import statements_by_line
 from prc.detect.sources import SOURCE_EXTENSIONS
 from prc.diffs import Source, compare
+from prc.languages.python import PYTHON
 from prc.languages.registry import language_of
 from prc.model.change import Refusal, spliced
 from prc.model.contract import Case, Part, Placed, placements
@@ -55,7 +58,12 @@ class ChangedFile:
 
     def __init__(self, path: str, old: bytes, new: bytes, placed: list[Placed]) -> None:
         self.path, self.placed = path, placed
-        self.sources = Source(old), Source(new)
+        self._counts_cr = PYTHON.owns(path)
+        self.sources = Source(self._as_run(old)), Source(self._as_run(new))
+
+    def _as_run(self, data: bytes) -> bytes:
+        """With the same offsets, and the lines that the runtime counts: Python ends one at a lone CR too."""
+        return re.sub(rb"\r(?!\n)", b"\n", data) if self._counts_cr else data
 
     def lines(self, item: Placed) -> tuple[list[int], list[int]]:
         """The lines that a splice really changes, in the old file and in the new."""
@@ -63,7 +71,7 @@ class ChangedFile:
         shift = new.line_at(item.start) - old.line_at(item.splice.start)
         before: list[int] = []
         after: list[int] = []
-        for hunk in old.hunks([item.splice]):
+        for hunk in old.hunks([evolve(item.splice, text=new.data[item.start : item.end])]):
             before += range(hunk.start + 1, hunk.end + 1)
             after += range(hunk.start + shift + 1, hunk.start + shift + 1 + len(hunk.lines))
             shift += len(hunk.lines) - (hunk.end - hunk.start)

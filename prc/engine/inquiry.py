@@ -36,7 +36,7 @@ class Inquiry(NamedTuple):
         local = [p for p in problems if p.locations and p.locations[0].path in changed]
         if local and (self.case.searching or self.gate.name == "anti_gaming"):
             return self._by_location(local) or self._by_pools(local) or self._file_by_file(local)
-        if verdict.tests and self.gate is self.session.tests:
+        if verdict.executions and verdict.code.startswith("tests_"):
             return self._by_tests(verdict)
         return self._by_any_gate(problems[0])
 

@@ -21,7 +21,7 @@ from prc.model.suite import Mutation, SuiteRun
 from prc.model.verdict import Proof, Verdict, failed, inconclusive
 from prc.paths import name_of
 from prc.testing.mutants import Mutant, mutants
-from prc.testing.runs import not_passed
+from prc.testing.runs import failing
 from prc.testing.suite import Suite
 from prc.text import listing, plural
 from prc.tree.workbench import scratch_copy
@@ -51,7 +51,7 @@ class _NewFile:
             return self.suite.run(tree, self.case.deadline.within(seconds), only=self.ids)
 
     def unless_passed(self, run: SuiteRun, how: str = "") -> Verdict | None:
-        if bad := tuple(not_passed(run, self.ids)):
+        if bad := tuple(test for test in self.ids if run.tests.get(test) != "passed"):
             why = f"adds a test that does not pass{how}: {listing(bad, 3)}"
             return Verdict(
                 "fail",
@@ -124,7 +124,7 @@ class NewTests:
         found = sabotaged(self._tests.changed(new.case).alterations(part), part.findings[0])
         if found is None:
             return False
-        return bool(not_passed(new.run_with(*found, new.case.deadline.remaining), new.ids))
+        return bool(failing(new.run_with(*found, new.case.deadline.remaining)))
 
     def _against_mutants(self, new: _NewFile) -> Proof | Verdict:
         case, path = new.case, new.path
@@ -150,7 +150,7 @@ def _unless_controls_hold(new: _NewFile, killed: _Placed, seconds: float) -> Ver
     with ThreadPoolExecutor(1) as pool:
         tripped = pool.submit(new.run_with, new.path, wired, seconds) if wired else None
         control = new.run_with(killed.target, killed.mutant.control, seconds)
-    if tripped and not not_passed(tripped.result(), new.ids):
+    if tripped and not failing(tripped.result()):
         why = f"adds {new.path}, whose tests pass without reaching any of their checks"
         return failed("dead_assertion", why, Location(new.path))
     return new.unless_passed(control, f" once {killed.target} is respelled with the same meaning")

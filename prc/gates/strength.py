@@ -10,16 +10,13 @@ from prc.analysis.changes import IMPORT, ChangedFile, is_code
 from prc.gates.new_tests import NewTests
 from prc.gates.reexports import Reexports
 from prc.gates.tests import Tests
+from prc.gates.unreached import why_unreached
 from prc.model.change import Refusal, Splice, spliced
 from prc.model.contract import Case, Part, Placed
 from prc.model.finding import Finding, Location
 from prc.model.verdict import Proof, Verdict, about, combined, inconclusive
 from prc.text import plural
 
-_WEAK = {
-    "not_executed": "may change behaviour, and no test executes it",
-    "not_measured": "may change behaviour, and prc cannot measure whether a test executes it",
-}
 _Splices = list[tuple[ChangedFile, Placed]]
 # For a path, its executed lines in the base and, if it was run, in the candidate. None if not measured.
 _Executed = Callable[[Case, str], tuple[frozenset[int], frozenset[int] | None] | None]
@@ -41,7 +38,7 @@ class Strength:
             return combined(problems, "")
         for part in case.parts:
             if part.trust != "safe" and not self._tests.changed(case).tests_of(part):
-                problems += _objections(part, *self._reach(case, part, self._executed_before))
+                problems += self._objections(case, part, *self._reach(case, part, self._executed_before))
         return combined(problems, "")
 
     def judge(self, case: Case) -> Verdict:
@@ -56,11 +53,27 @@ class Strength:
                 continue
             proof, weak = (proof, []) if proof else self._reach(case, part, self._executed)
             proofs.append(proof)
-            problems += _objections(part, proof, weak)
+            problems += self._objections(case, part, proof, weak)
         counts = (f"{count:,} {proof.replace('_', ' ')}" for proof, count in Counter(proofs).most_common())
         kills = (f"{m.test} killed {m.killed} of {plural(m.tried, 'mutant')}" for m in new_tests.mutations)
         verdict = combined(problems, "; ".join([", ".join(counts), *kills]))
         return evolve(verdict, proofs=tuple(proofs), mutations=tuple(new_tests.mutations))
+
+    def _objections(self, case: Case, part: Part, proof: Proof, weak: _Splices) -> list[Verdict]:
+        if not weak or part.trust == "safe":
+            return []
+        file, item = weak[0]
+        kinds = self._tests.kinds_for(case, file.path)
+        if proof == "not_measured":
+            why = "prc cannot measure whether a test executes it"
+        elif kinds:
+            items = [placed for other, placed in weak if other is file]
+            why = why_unreached(file, items, self._tests.runs.baseline(case.base, kinds[0]))
+        else:
+            why = "no test executes it"
+        why = self._tests.blind_spot(case, file.path) or why
+        place = Location(file.path, file.sources[1].line_at(item.start))
+        return [about(inconclusive(proof, f"may change behaviour, and {why}", place), _writers(part, weak))]
 
     def _reach(self, case: Case, part: Part, executed_in: _Executed) -> tuple[Proof, _Splices]:
         """The part's proof, and the splices that make it weak."""
@@ -87,6 +100,8 @@ class Strength:
             weak = weak or code
         if weak:
             return "not_executed", weak
+        if blind := [(file, item) for file, item in code if self._tests.blind_spot(case, file.path)]:
+            return "not_measured", blind
         hidden = [(file, item) for file, item in code if file.shares_a_line(item)]
         return "not_measured" if hidden else "executed", hidden
 
@@ -128,14 +143,6 @@ class Strength:
             for risk, findings in _removers(importers, file).items():
                 why = f"is not safe to remove on the tests' word alone: {risk.reason}"
                 yield about(inconclusive(risk.code, why, Location(path)), findings)
-
-
-def _objections(part: Part, proof: Proof, weak: _Splices) -> list[Verdict]:
-    if not weak or part.trust == "safe":
-        return []
-    file, item = weak[0]
-    place = Location(file.path, file.sources[1].line_at(item.start))
-    return [about(inconclusive(proof, _WEAK[proof], place), _writers(part, weak))]
 
 
 def _removers(importers: Reexports, file: ChangedFile) -> dict[Refusal, list[Finding]]:

@@ -1,4 +1,4 @@
-"""Gate 9: every test that passed on the base passes on the candidate, compared by ID."""
+"""Gate 9: the tests do as well on the candidate as on the base, one by one and as a run."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -14,8 +14,16 @@ from prc.model.sandbox import SuiteKind
 from prc.model.suite import Install, SuiteRun
 from prc.model.verdict import Verdict, about, combined, failed, inconclusive, passed
 from prc.paths import name_of
-from prc.testing.runs import Breakage, TestRuns, not_passed
+from prc.testing.breakage import Breakage, Differential
+from prc.testing.runs import TestRuns, failing
 from prc.text import listing, plural
+
+_SYMPTOMS = {  # what a change does always, and what it may do now and then
+    "fails": ("breaks {}", "make {} fail"),
+    "hangs": ("makes {} hang, or run far longer than before", "make {} hang"),
+    "crashes": ("makes {} crash the test runner", "make {} crash the test runner"),
+    "missing": ("makes {} disappear from the tests", "make {} disappear from the tests"),
+}
 
 
 class Tests:
@@ -95,17 +103,26 @@ class Tests:
                 return evolve(combined(problems, ""), executions=executions)
         passing = plural(sum(list(run.tests.values()).count("passed") for run in runs), "test")
         proved = f"{passing} passed in {runs[0].execution.isolation}, among them all that passed before"
+        proved = "; ".join([proved, *(caveat for run in runs for caveat in run.caveats)])
         return evolve(passed(proved), executions=tuple(run.execution for run in runs))
 
     def recheck(self, case: Case, verdict: Verdict) -> Verdict | None:
-        """For the search: what another tree on disk shows of `judge`'s broken tests, in the smallest run."""
-        kind, only = verdict.executions[0].kind, verdict.tests if verdict.fails_alone else ()
-        run = self.runs.rerun(case.candidate, kind, only, self.install(case))
-        tests = tuple(not_passed(run, verdict.tests))
-        return evolve(self._broke(kind, tests), gate=verdict.gate) if tests else None
+        """For the search: what another tree on disk shows of a failure of `judge`, in the smallest run."""
+        failure = verdict.executions[0]
+        sides = Differential(self.runs, case.base, case.candidate, failure.kind, self.install(case))
+        if not verdict.tests:
+            return verdict if sides.ends_like(failure) else None
+        tests = sides.shown(verdict.tests, alone=verdict.fails_alone)
+        if not tests:
+            return None
+        reason = verdict.reason.replace(_names(verdict.tests), _names(tests))
+        hint = self.runs.suite(failure.kind).rerun_hint(tests[0])
+        return evolve(verdict, reason=reason, tests=tests, rerun=hint, locations=(), parts=())
 
-    def _broke(self, kind: SuiteKind, tests: tuple[str, ...], *, sure: bool = True) -> Verdict:
-        return evolve(broke(tests, sure=sure), rerun=self.runs.suite(kind).rerun_hint(tests[0]))
+    def blind_spot(self, case: Case, path: str) -> str | None:
+        """Why the tests are no evidence for a file, if most of its own do not pass on the base."""
+        reasons = (self.runs.blind_spot(case.base, kind, path) for kind in self.kinds_for(case, path))
+        return next(filter(None, reasons), None)
 
     def has_baseline(self, case: Case, kind: SuiteKind) -> bool:
         """Whether the base has tests of this kind. A first test has none before it."""
@@ -127,6 +144,8 @@ class Tests:
                     and (is_code(path) or not case.contract.assertion_id)
                 ):
                     why = "changes code, and prc found no tests to run for it. --test-command can name some"
+                    if self.kinds_for(case, path):
+                        why = "changes code, and all of its tests are skipped"
                     yield about(inconclusive("no_tests", why, Location(path)), part.findings)
                 elif path in upgrades and self._packages is None:
                     why = "cannot be tested without the new version. Name a folder that has it: --package-folder"
@@ -151,21 +170,17 @@ class Tests:
         if missing := list(self._not_installed(case, kind, run)):
             yield from missing
             return
-        breakage = runs.breakage(case.base, case.candidate, kind, install) if has_baseline else Breakage(())
-        if tests := breakage.tests or breakage.doubtful:
+        if not has_baseline:
+            yield from _first_run_problems(run)
+        elif breakage := Differential(runs, case.base, case.candidate, kind, install).breakage():
+            run = self.run_of(case, kind)
             runs.logs[f"failure-{len(runs.logs):03}-{kind}.log"] = run.log
             yield evolve(
-                self._broke(kind, tests, sure=bool(breakage.tests)),
+                _verdict_on(breakage, run),
+                locations=self._executed(case, runs.baseline(case.base, kind), run, breakage.tests),
+                rerun=runs.suite(kind).rerun_hint(breakage.tests[0]) if breakage.tests else None,
                 fails_alone=breakage.alone,
-                locations=self._executed(case, breakage.run or run, tests),
             )
-        elif has_baseline and (unbuilt := _newly_unbuilt(runs.baseline(case.base, kind), run)):
-            yield failed("build_failed", f"breaks {listing(unbuilt, 3)}")
-        elif not (has_baseline or run.tests) and run.execution.outcome in ("pass", "fail"):
-            yield failed("not_collected", "adds tests, of which the project's runner finds none")
-        elif not run.complete or not run.execution.workspace_unchanged:
-            how = run.execution.reason_code.replace("_", " ")
-            yield failed("tests_incomplete", f"keeps the tests from running to their end ({how})")
 
     def _not_installed(self, case: Case, kind: SuiteKind, run: SuiteRun) -> Iterator[Verdict]:
         """One missing package can keep all the others from installing, so then none of them is named."""
@@ -181,29 +196,63 @@ class Tests:
                 mine = (f for f in here if f.dependency and _same(f.dependency, package))
                 yield about(inconclusive("not_installed", why, Location(path)), mine if run.installed else ())
 
-    def _executed(self, case: Case, run: SuiteRun, tests: tuple[str, ...]) -> tuple[Location, ...]:
-        """The changed lines that the failing tests ran or name in their output, which are the first suspects."""
+    def _executed(
+        self, case: Case, before: SuiteRun, after: SuiteRun, tests: tuple[str, ...]
+    ) -> tuple[Location, ...]:
+        """The changed lines that the tests ran on either side, first those that their output names."""
         places = []
         for path, file in self.changed(case).files.items():
-            ran = {line for test in tests for line in run.executed_by.get(test, {}).get(path, ())}
-            changed = (line for item in file.placed for line in file.lines(item)[1]) if ran else ()
-            places += [Location(path, line) for line in changed if any(file.ran(1, [line], ran))]
-        return tuple(sorted(places, key=lambda place: str(place).encode(errors="replace") not in run.log))
+            old, new = (
+                {line for test in tests for line in run.executed_by.get(test, {}).get(path, ())}
+                for run in (before, after)
+            )
+            for replaced, written in map(file.lines, file.placed if old or new else ()):
+                ran = [line for line in written if any(file.ran(1, [line], new))]
+                if not new and any(
+                    file.ran(0, replaced, old)
+                ):  # a test that hangs or crashes reports no line
+                    ran = written
+                places += [Location(path, line) for line in ran]
+        return tuple(sorted(places, key=lambda place: str(place).encode(errors="replace") not in after.log))
 
 
-def broke(tests: tuple[str, ...], *, sure: bool = True) -> Verdict:
-    """The verdict on a change that breaks these tests."""
-    names = listing((test.rpartition("::")[2] for test in tests), 3)
-    if sure:
-        return Verdict("fail", "tests_failed", f"breaks {names}", tests=tests)
-    return Verdict("inconclusive", "tests_unsteady", f"may make {names} fail now and then", tests=tests)
+def _verdict_on(breakage: Breakage, run: SuiteRun) -> Verdict:
+    if breakage.symptom == "unsettled":
+        return inconclusive(
+            "tests_unsteady", "was not judged, as flaky tests disturbed every run of the suite"
+        )
+    if breakage.symptom == "ending":
+        if breakage.always:
+            return _bad_ending(run)
+        return inconclusive("tests_unsteady", "may make the test command fail now and then")
+    always, sometimes = (words.format(_names(breakage.tests)) for words in _SYMPTOMS[breakage.symptom])
+    if breakage.always:
+        return Verdict("fail", "tests_failed", always, tests=breakage.tests)
+    return Verdict("inconclusive", "tests_unsteady", f"may {sometimes} now and then", tests=breakage.tests)
 
 
-def _newly_unbuilt(before: SuiteRun, after: SuiteRun) -> list[str]:
-    """Files, packages and modules that no longer load or build, and have no tests to tell of it."""
-    known = {*before.files.values(), *(test.partition("::")[0] for test in before.tests)}
-    broken = (name for name, outcome in after.tests.items() if outcome == "error" and "::" not in name)
-    return [name for name in broken if name not in known]
+def _bad_ending(run: SuiteRun) -> Verdict:
+    if run.complete and run.execution.workspace_unchanged:
+        status = run.execution.exit_code
+        return failed(
+            "tests_failed", f"makes the test command exit with {status}, though it breaks no one test"
+        )
+    how = run.execution.reason_code.replace("tests_failed", "report_incomplete").replace("_", " ")
+    return failed("tests_incomplete", f"keeps the tests from running to their end ({how})")
+
+
+def _first_run_problems(run: SuiteRun) -> Iterator[Verdict]:
+    """For a project's first tests. Gate 10 names those of them that fail."""
+    if not run.tests and run.execution.outcome in ("pass", "fail"):
+        yield failed("not_collected", "adds tests, of which the project's runner finds none")
+    elif run.execution.outcome != "pass" and not (
+        run.complete and run.execution.workspace_unchanged and failing(run)
+    ):
+        yield _bad_ending(run)
+
+
+def _names(tests: tuple[str, ...]) -> str:
+    return listing((test.rpartition("::")[2] for test in tests), 3)
 
 
 def _versions(run: SuiteRun, package: str, folder: str) -> set[str]:

@@ -23,6 +23,16 @@ ReasonCode = Literal[
     "output_limit",
     "workspace_changed",
 ]
+FAILING: tuple[CaseOutcome, ...] = ("failed", "error")
+
+
+@frozen
+class TimeLimits:
+    """How many seconds each step of a run may take, for a runner that can hold it to that."""
+
+    tests: Mapping[str, float] = field(repr=False)
+    other_test: float  # one that the baseline did not time
+    between: float  # before the first test, between two, and after the last
 
 
 @frozen
@@ -113,6 +123,9 @@ class SuiteRun:
     tests: Mapping[str, CaseOutcome] = field(repr=False)
     files: Mapping[str, str] = field(factory=dict, repr=False)  # test ID -> its file, where known
     assertion_failures: frozenset[str] = frozenset()  # failed by an assertion, not by a crash
+    unfinished: str | None = None  # the test in which the runner crashed or ran out of time
+    start_processes: frozenset[str] = frozenset()  # the tests seen to, whose children are not measured
+    caveats: tuple[str, ...] = ()  # how the run differed from the project's own
     complete: bool  # the runner reached its end, and its report is whole
     executed: Lines | None = field(default=None, repr=False)  # of the watched files; None if not measured
     executed_by: Mapping[str, Lines] = field(factory=dict, repr=False)  # by test, where the runner tells

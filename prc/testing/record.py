@@ -44,7 +44,7 @@ def record_of(
     unchanged = not changes_since(tree, copy=verifier is None or tree.root != verifier.original)
     counts = Counter(report.tests.values())
     failures = counts["failed"] + counts["error"] > 0
-    complete = done.ending == "exited" and report.whole and bool(report.tests)
+    complete = done.ending == "exited" and report.whole and not report.timed_out and bool(report.tests)
     outcome, reason = _outcome(report, complete, failures) if unchanged else 2 * ("workspace_changed",)
     image = verifier.options.verifier_image if verifier else None
     policy = verifier.policy(job.writable) if verifier else None
@@ -82,13 +82,19 @@ def log_of(report: Report, record: Verification) -> bytes:
     if len(text) > MAX_LOG_BYTES:
         text = text[: MAX_LOG_BYTES // 4] + b"\n[...]\n" + text[-MAX_LOG_BYTES // 2 :]
     advice = [said for symptom, said in _SYMPTOMS.items() if not done.ok and re.search(symptom, text)]
-    if not advice and record.reason_code in _ADVICE:
+    if report.timed_out:
+        advice.append("a step took far longer than before any fix, so prc ended it")
+    elif not advice and record.reason_code in _ADVICE:
         advice.append(_ADVICE[record.reason_code])
-    return text + "".join(f"\nprc: {said}\n" for said in advice).encode()
+    last = [f"the run ended during {report.unfinished}"] if report.unfinished else []
+    notes = "".join(f"\nprc: {said}\n" for said in (*report.caveats, *last, *advice))
+    return text + notes.encode(errors="replace")
 
 
 def _outcome(report: Report, complete: bool, failures: bool) -> tuple[Outcome, ReasonCode]:
     done = report.result.process
+    if report.timed_out:
+        return "timeout", "timeout"
     if done.ending != "exited":
         return done.ending, done.ending
     if not report.tests and (done.exit_code < 0 or done.exit_code in _CANNOT_START):

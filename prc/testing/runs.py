@@ -1,8 +1,10 @@
-"""A run's test results: baselines, candidates, and telling a broken test from a flaky one."""
+"""A run's test results: baselines and candidates, each full run made once and held to the baseline's times."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Sequence
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from typing import NamedTuple
 
 from prc.errors import BaselineError, UnavailableError
@@ -11,25 +13,17 @@ from prc.model.change import Change
 from prc.model.deadline import Deadline
 from prc.model.run import Testing
 from prc.model.sandbox import Sandbox, SuiteKind
-from prc.model.suite import Install, SuiteRun
+from prc.model.suite import FAILING, Install, SuiteRun, TimeLimits
 from prc.model.tree import Tree
 from prc.sandbox.local import LocalSandbox
 from prc.secrets import redact
+from prc.testing.not_passed import BlindSpots, Reasons
 from prc.testing.suite import Suite, infer_kind
 from prc.tree.workbench import scratch_copy
 
-RERUNS = 3  # a test that fails half the time at random is taken for broken once in 64 times that it fails
-_RERUN_AT_MOST = 30  # tests, when many broke
-_SLOWDOWN, _GRACE_SECONDS = 5, 20  # a changed tree's tests get this multiple of the baseline's time, and more
-
-
-class Breakage(NamedTuple):
-    """Tests that passed on the base and fail on a changed tree."""
-
-    tests: tuple[str, ...]  # every time
-    doubtful: tuple[str, ...] = ()  # only sometimes, yet never on the base
-    run: SuiteRun | None = None  # the last rerun, which tells best what each test executes
-    alone: bool = False  # they fail without the rest of their suite, too
+_SLOWDOWN = 5  # a changed tree's tests get this multiple of the baseline's time, and some seconds more:
+_GRACE_OF_A_TEST, _GRACE_BETWEEN, _GRACE_OF_A_RUN = 2, 5, 15
+_CRASHES = 8  # a baseline is begun again this often
 
 
 class _Key(NamedTuple):
@@ -37,6 +31,24 @@ class _Key(NamedTuple):
     kind: SuiteKind
     install: Install | None
     watch: frozenset[str]
+
+
+class _UntilTimed(Deadline):
+    """For a run that begins before the baseline has ended. It is cancelled once it lags far behind that."""
+
+    def __init__(self, outer: Deadline, baseline: Callable[[], SuiteRun | None]) -> None:
+        super().__init__(outer.remaining)
+        self._outer, self._baseline, self._began = outer, baseline, time.monotonic()
+
+    @property
+    def remaining(self) -> float:
+        return self._outer.remaining
+
+    @property
+    def cancelled(self) -> bool:
+        first = self._baseline()
+        lags = first is not None and time.monotonic() - self._began > 1 + 1.5 * _seconds(first)
+        return lags or self._outer.cancelled
 
 
 class TestRuns(contextlib.ExitStack):
@@ -53,12 +65,16 @@ class TestRuns(contextlib.ExitStack):
         self.watch: set[str] = set()  # the files whose executed lines are wanted
         self.base_install: Install | None = None  # the upgrades that earlier attempts made
         self.flaky: set[str] = set()
+        self.unstable_ids: set[str] = set()  # the families of tests whose IDs differ from run to run
         self.logs: dict[str, bytes] = {}
         self._original, self._sandbox, self._command, self._deadline = original, sandbox, command, deadline
         self._suites: dict[SuiteKind, Suite] = {}
         self._kinds: dict[tuple[str, Language], SuiteKind | None] = {}
         self._runs: dict[_Key, Future[SuiteRun]] = {}
         self._first: dict[SuiteKind, SuiteRun] = {}
+        self._not_passed = Reasons()
+        self._crashing: set[str] = set()  # on a base
+        self._blind_spots: dict[str, BlindSpots] = {}
         self._counts: list[bool] = []
         self._copy: Tree | None = None
         self._copies = self.enter_context(contextlib.ExitStack())
@@ -81,19 +97,32 @@ class TestRuns(contextlib.ExitStack):
             self._suites[kind] = Suite(self._sandbox(), kind, self._command)
         return self._suites[kind]
 
-    def start(self, tree: Tree, kind: SuiteKind, install: Install | None = None) -> Future[SuiteRun]:
-        """Begin the full run of a tree's tests, unless it was begun before."""
+    @property
+    def left_out(self) -> frozenset[str]:
+        """The tests that no longer count, and that are not run where the runner can leave them out."""
+        return frozenset(self.flaky | self._crashing)
+
+    def start(
+        self, tree: Tree, kind: SuiteKind, install: Install | None = None, *, again: bool = False
+    ) -> Future[SuiteRun]:
+        """Begin the full run of a tree's tests, unless it was begun before. `again` replaces that one."""
         assert tree.inventory.digest, "tests run only on a tree that is on disk"
         key = _Key(tree.inventory.digest, kind, install or self.base_install, frozenset(self.watch))
-        if key not in self._runs:
-            self._runs[key] = self._submit(tree, kind, (), install)
+        if again or key not in self._runs:
+            self._runs[key] = self.submit(tree, kind, (), install)
         return self._runs[key]
 
     def baseline(self, base: Tree, kind: SuiteKind) -> SuiteRun:
         """The full run on a base. Raises `BaselineError` if the suite cannot run there."""
         run = self.start(base, kind).result()
+        for _ in range(_CRASHES):
+            if run.execution.outcome != "fail" or not run.unfinished:
+                break
+            self._crashing.add(run.unfinished)
+            run = self.start(base, kind, again=True).result()
         if kind not in self._first:
             self._first[kind] = run
+            self._not_passed.add(base, run)
             self.logs[f"baseline-{kind}.log"] = run.log
         if not run.complete or ("passed" not in run.tests.values() and failing(run)):
             why = run.execution.reason_code.replace("tests_failed", "report_incomplete")
@@ -109,49 +138,14 @@ class TestRuns(contextlib.ExitStack):
         self, tree: Tree, kind: SuiteKind, only: Sequence[str], install: Install | None = None
     ) -> SuiteRun:
         """Another run, of some tests or with no `only` of all."""
-        return self._submit(tree, kind, only, install).result()
+        return self.submit(tree, kind, only, install).result()
 
-    def breakage(self, base: Tree, tree: Tree, kind: SuiteKind, install: Install | None) -> Breakage:
-        """What the tree breaks. A test that proves flaky is noted, and never counts again."""
-        before, after = self.baseline(base, kind), self.start(tree, kind, install).result()
-        suspects = [t for t, outcome in before.tests.items() if outcome == "passed" and t not in self.flaky]
-        suspects = sorted(not_passed(after, suspects), key=lambda test: test not in after.tests)
-        if not suspects:
-            return Breakage(())
-        if after.execution.outcome == "timeout":  # one more wait is enough to tell a hang from a slow machine
-            return Breakage(tuple(not_passed(self.rerun(tree, kind, (), install), suspects)))
-        breakage = self._rerun_both(base, tree, kind, install, suspects[:_RERUN_AT_MOST], alone=True)
-        if not (breakage.tests or breakage.doubtful):  # they are flaky, or depend on the tests before them
-            breakage = self._rerun_both(base, tree, kind, install, suspects, alone=False)
-        if not (breakage.tests or breakage.doubtful):
-            self.flaky.update(suspects)
-        return breakage
-
-    def _rerun_both(
-        self,
-        base: Tree,
-        tree: Tree,
-        kind: SuiteKind,
-        install: Install | None,
-        tests: list[str],
-        *,
-        alone: bool,
-    ) -> Breakage:
-        """A test that fails again, but not always, gets more chances to fail on the base as well."""
-        only = tests if alone else ()
-        failures = dict.fromkeys(tests, 0)  # on the tree, of the tests that have never failed on the base
-        for number in range(1, 3 * RERUNS + 1):
-            old, new = self._submit(base, kind, only, None), self._submit(tree, kind, only, install)
-            failed, unsteady = set(not_passed(new.result(), tests)), set(not_passed(old.result(), tests))
-            failures = {
-                test: count + (test in failed) for test, count in failures.items() if test not in unsteady
-            }
-            always = tuple(test for test, count in failures.items() if count == number)
-            if always and number >= RERUNS:
-                return Breakage(always, run=new.result(), alone=alone)
-            if not any(failures.values()) and (number >= RERUNS or not alone or not failures):
-                break
-        return Breakage((), tuple(test for test, count in failures.items() if count))
+    def blind_spot(self, base: Tree, kind: SuiteKind, path: str) -> str | None:
+        """Why the tests are no evidence for a module, if most of its own do not pass on the base."""
+        run = self.baseline(base, kind)
+        if (key := run.execution.execution_id) not in self._blind_spots:
+            self._blind_spots[key] = BlindSpots(base, run)
+        return self._blind_spots[key].of(path)
 
     def release(self, tree: Tree) -> None:
         """Wait until no run reads a candidate, so that it can be removed."""
@@ -161,42 +155,69 @@ class TestRuns(contextlib.ExitStack):
         """What the record says of the test runs."""
         if not self._first:
             return None
+        already_failing = self._crashing.union(*map(failing, self._first.values()))
         return Testing(
             baselines=tuple(run.execution for run in self._first.values()),
-            already_failing=tuple(sorted(test for run in self._first.values() for test in failing(run))),
+            already_failing=tuple(sorted(already_failing)),
             flaky=tuple(sorted(self.flaky)),
+            not_passed=self._not_passed.counts(len(self._crashing)) or None,
             full_runs=self._counts.count(True),
             partial_runs=self._counts.count(False),
         )
 
-    def _submit(
+    def submit(
         self, tree: Tree, kind: SuiteKind, only: Sequence[str], install: Install | None
     ) -> Future[SuiteRun]:
-        if tree.root == self._original.root and not isinstance(
-            self._sandbox(), LocalSandbox
-        ):  # ours copies it
+        """Begin a run that is not cached."""
+        is_copied = isinstance(self._sandbox(), LocalSandbox)
+        if tree.root == self._original.root and not is_copied:
             self._copy = tree = self._copy or self._copies.enter_context(scratch_copy(tree, Change(())))
         self._counts.append(not only)
         install = install or self.base_install
-        return self._pool.submit(self._run, self.suite(kind), tree, only, frozenset(self.watch), install)
+        run = partial(
+            self.suite(kind).run,
+            tree,
+            only=only,
+            watch=set(self.watch),
+            install=install,
+            without=self.left_out,
+        )
+        return self._pool.submit(self._in_time, run, None if install else kind, bool(only))
 
-    def _run(
-        self, suite: Suite, tree: Tree, only: Sequence[str], watch: Collection[str], install: Install | None
-    ) -> SuiteRun:
-        deadline = self._deadline
-        if (first := self._first.get(suite.kind)) and install is None:
-            deadline = deadline.within(_GRACE_SECONDS + _SLOWDOWN * first.execution.duration_ms / 1000)
-        run = suite.run(tree, deadline, only=only, watch=watch, install=install)
+    def _in_time(self, run: Callable[..., SuiteRun], like: SuiteKind | None, is_partial: bool) -> SuiteRun:
+        """Hold a run to the times of a suite's first baseline."""
+        if like is None:
+            done = run(self._deadline)
+        elif like in self._first:
+            done = self._limited(run, self._first[like], is_partial)
+        else:
+            done = run(_UntilTimed(self._deadline, lambda: self._first.get(like)))
+            if done.execution.outcome == "cancelled" and not self._deadline.cancelled:
+                done = self._limited(run, self._first[like], is_partial)
         if self._deadline.expired:
             raise UnavailableError("the tests did not finish before the deadline")
-        return run
+        return done
+
+    def _limited(self, run: Callable[..., SuiteRun], baseline: SuiteRun, is_partial: bool) -> SuiteRun:
+        deadline = self._deadline.within(_GRACE_OF_A_RUN + _SLOWDOWN * _seconds(baseline))
+        return run(deadline, limits=_limits(baseline, is_partial))
 
 
-def not_passed(run: SuiteRun, tests: Iterable[str]) -> list[str]:
-    """Those of the tests that failed, were skipped or were never reported."""
-    return [test for test in tests if run.tests.get(test) != "passed"]
+def _seconds(run: SuiteRun) -> float:
+    return run.execution.duration_ms / 1000
+
+
+def _limits(baseline: SuiteRun, is_partial: bool) -> TimeLimits:
+    """In a partial run, any test may have to set up what the slowest one set up for all."""
+    slowest = max(baseline.seconds.values(), default=0)
+    grace = _GRACE_OF_A_TEST + (2 * slowest if is_partial else 0)
+    return TimeLimits(
+        {test: round(grace + _SLOWDOWN * seconds, 1) for test, seconds in baseline.seconds.items()},
+        other_test=_GRACE_OF_A_RUN + _SLOWDOWN * slowest,
+        between=_GRACE_BETWEEN + _SLOWDOWN * max(0, _seconds(baseline) - sum(baseline.seconds.values())),
+    )
 
 
 def failing(run: SuiteRun) -> list[str]:
     """The tests that failed or could not be collected."""
-    return [test for test, outcome in run.tests.items() if outcome in ("failed", "error")]
+    return [test for test, outcome in run.tests.items() if outcome in FAILING]

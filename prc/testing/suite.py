@@ -13,13 +13,15 @@ from prc.languages.base.report import LineSets, Report, Request
 from prc.languages.registry import LANGUAGES
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Job, Lines, Sandbox, SuiteKind
-from prc.model.suite import Install, SuiteRun
+from prc.model.suite import Install, SuiteRun, TimeLimits
 from prc.model.tree import Tree
 from prc.records.clock import now
 from prc.sandbox.local import LocalSandbox
 from prc.testing.record import log_of, record_of
 
-_WANTED_TO_WRITE = re.compile(rb"read-?only (?:file system|database)|EROFS|unable to open database", re.I)
+_WANTED_TO_WRITE = re.compile(
+    rb"read-?only (?:file system|database)|EROFS|EBUSY|resource busy|unable to open database", re.I
+)
 # A wrapper may change folder before it starts the runner.
 _NOTE_WORKSPACE = ("sh", "-c", 'export PRC_WORKSPACE="$(pwd -P)"; exec "$@"', "sh")
 
@@ -52,6 +54,8 @@ class Suite:
         watch: Collection[str] = (),
         install: Install | None = None,
         instrument: Callable[[Job], Job] | None = None,
+        without: Collection[str] = (),
+        limits: TimeLimits | None = None,
     ) -> SuiteRun:
         """Run the tests, or at least those in `only`, and measure which lines of `watch` they execute."""
         verifier = self._verifier
@@ -61,6 +65,8 @@ class Suite:
             watch=frozenset(watch),
             install=install,
             instrument=instrument,
+            without=frozenset(without),
+            limits=limits,
             original=verifier.original if verifier else None,
             on_host=verifier is not None and verifier.runtime.isolation == "bwrap",
         )
@@ -72,7 +78,7 @@ class Suite:
         if writable is None:
             writable = run.execution.outcome == "fail" and bool(_WANTED_TO_WRITE.search(run.log))
             run = self._run(request, deadline, True) if writable else run
-            if writable or not only:
+            if writable or (not only and self._writable is None):
                 self._writable = writable
         return run
 
@@ -91,6 +97,9 @@ class Suite:
             tests=report.tests,
             files=report.files,
             assertion_failures=frozenset(report.assertion_failures),
+            unfinished=report.unfinished,
+            start_processes=frozenset(report.start_processes),
+            caveats=tuple(report.caveats),
             complete=execution.complete,
             executed=None if report.executed is None else _frozen(report.executed, request.watch),
             executed_by={test: _frozen(lines) for test, lines in report.executed_by.items()},
@@ -104,7 +113,8 @@ class Suite:
 
     def _job(self, request: Request, command: tuple[str, ...], writable: bool) -> Job:
         env = {"CI": "true", "NO_COLOR": "1"}
-        job = Job(tree=request.tree, argv=command, env=env, inputs=self._cache or {}, writable=writable)
+        inputs = self._cache or {}
+        job = Job(tree=request.tree, argv=command, env=env, inputs=inputs, writable=writable, runs_tests=True)
         if self.command:
             job = junit.arm(job)
         for runner in self._runners:

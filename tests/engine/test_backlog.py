@@ -3,18 +3,15 @@
 import shlex
 import shutil
 import subprocess
-from types import SimpleNamespace
 
 import pytest
 
 import prc
 from prc.errors import InputError, PolicyError, UnavailableError
 from prc.model.contract import Check
-from prc.model.deadline import Deadline
 from prc.model.plan import Choice
 from prc.model.verdict import failed, passed
 from prc.records import store
-from prc.testing.runs import TestRuns
 from tests.engine.support import Rewriter, fates, project, result, ruff
 from tests.support import FIXTURES, need, picture, write
 
@@ -523,33 +520,3 @@ def test_an_old_finding_whose_message_quotes_fixed_code_is_not_new(tmp_path):
     assert [finding.id for finding in run.final_run.findings if finding.scanner == "ruff"] == [
         run.outcomes[0].finding.id
     ]
-
-
-@pytest.mark.parametrize(
-    ("base", "candidate", "expected"),
-    [
-        ("P", "F", (("t",), (), set())),
-        ("P", "FP", ((), (), {"t"})),
-        ("P", "FPFP", ((), ("t",), set())),
-        ("P", "FFFP", ((), ("t",), set())),
-        ("PF", "F", ((), (), {"t"})),
-    ],
-)
-def test_broken_flaky_and_unsteady_tests_are_told_apart(base, candidate, expected):
-    """Each side gives these results in turn, and then repeats its last."""
-    trees = [
-        SimpleNamespace(root=name, inventory=SimpleNamespace(digest=name)) for name in ("base", "candidate")
-    ]
-    results = {"base": list(base), "candidate": list(candidate)}
-
-    def run(tree, *arguments, **options):
-        left = results[tree.root]
-        tests = {"t": "passed" if (left.pop(0) if left[1:] else left[0]) == "P" else "failed"}
-        return SimpleNamespace(
-            tests=tests, complete=True, log=b"", execution=SimpleNamespace(outcome="", duration_ms=1)
-        )
-
-    with TestRuns(SimpleNamespace(root=None), None, None, Deadline(60)) as runs:
-        runs.suite = lambda kind: SimpleNamespace(run=run, kind=kind)
-        breakage = runs.breakage(*trees, "python", None)
-    assert (breakage.tests, breakage.doubtful, runs.flaky) == expected

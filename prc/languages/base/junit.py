@@ -1,5 +1,6 @@
 """JUnit XML, which gives test IDs to any runner."""
 
+import re
 from typing import TYPE_CHECKING
 
 from attrs import evolve
@@ -42,4 +43,7 @@ def add_case(report: Report, case: "Element", file: str | None) -> None:
     name = "::".join(filter(None, (case.get("classname"), case.get("name"))))
     said = [" ".join([*failure.attrib.values(), failure.text or ""]) for failure in case.findall("failure")]
     assertion = any(word in text.lower() for text in said for word in ("assert", "expect"))
-    report.add_distinct(name, outcome, file, assertion)
+    whys = (mark.get("message") or mark.text for tag in _OUTCOMES for mark in case.findall(tag))
+    time = re.fullmatch(r"\d+(?:\.\d*)?", case.get("time", ""))
+    seconds = float(time[0]) if time else None
+    report.add_distinct(name, outcome, file, assertion, seconds=seconds, reason=next(whys, None))

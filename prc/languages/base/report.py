@@ -10,7 +10,7 @@ from typing import Any
 from attrs import Factory, define, frozen
 
 from prc.model.sandbox import CaseOutcome, Job, JobResult
-from prc.model.suite import Install, InUse
+from prc.model.suite import Install, InUse, TimeLimits
 from prc.model.tree import Tree
 
 _WORST_LAST: tuple[CaseOutcome, ...] = ("passed", "skipped", "failed", "error")
@@ -28,6 +28,8 @@ class Request:
     original: Path | None  # which has the dependencies
     on_host: bool  # the sandbox uses this machine's toolchains, so their package caches fit it
     instrument: Callable[[Job], Job] | None = None  # adds a probe of its own to the runner's job
+    without: frozenset[str] = frozenset()  # tests that are flaky or crash, to leave out if the runner can
+    limits: TimeLimits | None = None
 
     def only_files(self) -> list[str]:
         """The files of the tests in `only`, or none when any of them is not known."""
@@ -53,6 +55,10 @@ class Report:
     seconds: dict[str, float] = Factory(dict)
     reasons: dict[str, str] = Factory(dict)
     whole: bool = True
+    unfinished: str | None = None
+    timed_out: bool = False  # the probe ended the run, for one of the request's limits
+    start_processes: set[str] = Factory(set)
+    caveats: list[str] = Factory(list)
     executed: LineSets | None = None
     executed_by: defaultdict[str, LineSets] = Factory(lambda: defaultdict(dict))
     installed: set[InUse] = Factory(set)

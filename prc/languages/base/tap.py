@@ -19,8 +19,9 @@ def read(report: Report, file: str | None, text: str) -> None:
             heading = line[2:]
         elif match := _POINT.match(line):
             points += 1
-            excused = re.search(r"# (?:skip|todo)", match[2], re.I)
+            excused = re.search(r"# (?:skip|todo)\S*(.*)", match[2], re.I)
             outcome: CaseOutcome = "skipped" if excused else "failed" if match[1] else "passed"
-            report.add(prefix + (heading or match[2].strip(" -")), outcome, file, assertion=True)
+            test = prefix + (heading or match[2].strip(" -"))
+            report.add(test, outcome, file, assertion=True, reason=excused[1] if excused else None)
     if f"1..{points}" not in lines:
         report.whole = False

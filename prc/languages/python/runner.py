@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from attrs import evolve
+from attrs import asdict, evolve
 
 from prc.errors import SourceChangedError
 from prc.languages.base.report import Report, Request, events, probe
@@ -27,7 +27,7 @@ from prc.model.tree import Tree
 from prc.tree.snapshot import Snapshot
 from prc.tree.walk import IGNORED
 
-_PROBES = ("prc_pytest.py", "prc_tracing.py", "prc_unittest.py")
+_PROBES = ("prc_pytest.py", "prc_tracing.py", "prc_unittest.py", "prc_watchdog.py")
 # What installing or building a project leaves among its sources.
 _BUILT = re.compile(r"(?:_\w*version\w*|version)\.py|.*\.(?:so|mo|egg-info)")
 _SITE = "/tmp/prc-site"
@@ -37,6 +37,7 @@ export PATH="$PRC_PYTHON_PATH" PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}{INPUT_F
 exec "${{0##*/}}" "$@"
 """
 _PUT_SHIMS_FIRST = f'export PRC_PYTHON_PATH="$PATH" PATH="{INPUT_FOLDER}/python:$PATH"; exec "$@"'
+_NOT_AS_INIT = ("sh", "-c", '"$@"; exit $?', "sh")  # the watchdog could not kill a container's first process
 _RAN_TO_THE_END = (0, 1, 5)  # of pytest's exit codes
 
 
@@ -79,6 +80,8 @@ def arm(job: Job, request: Request) -> Job:
         "packages": top_packages(request.watch, files),
         "watch": sorted(path for path in request.watch if path.endswith(".py")),
         "only": request.only,
+        "without": sorted(request.without),
+        "limits": request.limits and asdict(request.limits),
         "python": sys.version_info[:2],
         "files": request.only_files(),
         "python_files": sorted(other_names(request.tree)),
@@ -88,7 +91,7 @@ def arm(job: Job, request: Request) -> Job:
     env = {
         "PRC_PYTEST": "1",
         "PRC_UNITTEST_WITHOUT": "pytest_django" if django else "pytest" if unittest_files else "",
-        "PYTEST_ADDOPTS": "-p prc_pytest -p no:randomly -o cache_dir=/tmp/.pytest_cache --rootdir=. --color=no",
+        "PYTEST_ADDOPTS": "-p prc_pytest -o cache_dir=/tmp/.pytest_cache --rootdir=. --color=no",
         "PYTHONPATH": f"{INPUT_FOLDER}:{_SITE}",
         "PYTHONHASHSEED": "0",  # a test ID may come from the order of a set
         "HYPOTHESIS_STORAGE_DIRECTORY": "/tmp/.hypothesis",
@@ -100,6 +103,7 @@ def arm(job: Job, request: Request) -> Job:
             (f"python/{name}" for name in ("python", "python3", "pytest")), _SHIM.encode()
         )
         job = evolve(job, argv=("sh", "-c", _PUT_SHIMS_FIRST, "sh", *job.argv))
+    job = evolve(job, argv=(*_NOT_AS_INIT, *job.argv))
     mounts = (*job.mounts, *_built_files(request))
     job = evolve(job, env={**job.env, **env}, inputs={**job.inputs, **inputs}, mounts=mounts)
     return _installing(job, request)
@@ -118,16 +122,20 @@ def _read_session(report: Report, data: bytes) -> None:
     for event in events(data):
         kind = event["event"]
         if kind == "result":
-            report.add(event["id"], event["outcome"], report.relative(event["file"]), event["assertion"])
+            file = report.relative(event["file"])
+            report.add(event["id"], event["outcome"], file, event["assertion"], reason=event["reason"])
         elif kind == "start":
             running = event["id"]
         elif kind == "finish":
             running, finished = None, finished + 1
             report.seconds[event["id"]] = float(event["seconds"])
+            report.start_processes.update([event["id"]] if event["children"] else ())
+        elif kind == "timeout":
+            report.timed_out = True
         elif kind == "collected":
             expected = event["count"]
         elif kind == "dropped":
-            report.log.append(f"prc: pytest ran without its option {event['option']}")
+            report.caveats.append(f"pytest ran without its option {event['option']}, which no plug-in knows")
         elif kind == "silent":
             _cover_silent_lines(report, event["files"])
         elif kind == "end":
@@ -140,6 +148,7 @@ def _read_session(report: Report, data: bytes) -> None:
             report.cover(event["lines"], event.get("id"))
     if running is not None:
         report.add(running, "error", report.relative(running.partition("::")[0]))
+        report.unfinished = running
     report.whole &= ended and finished == expected
 
 

@@ -20,10 +20,13 @@ if not find_spec("pytest"):
 
 import pytest
 
-# Coverage would take the trace function, and workers would run tests where nothing is measured.
-DROPPED = ("--cov", "--no-cov", "--numprocesses", "--maxprocesses", "--dist")
-TAKES_A_VALUE = ("--cov", "--cov-report", "--cov-config", "--cov-fail-under", "--cov-context", "-n")
-TAKES_A_VALUE += DROPPED[2:]
+# Where their plug-in is not installed, these take a value even if it names a file.
+TAKES_A_VALUE = {"--cov", "--cov-report", "--cov-config", "--cov-fail-under", "--cov-context", "-n"}
+# Coverage would take the trace function, workers would run tests where nothing is measured, and the rest
+# would stop at a failure or change the order. Each is overridden only if a plug-in has it.
+OVERRIDES = {"cov_source": [], "numprocesses": 0, "dist": "no", "distload": False, "tx": [], "maxfail": 0}
+OVERRIDES.update(stepwise=False, randomly_reorganize=False, continue_on_collection_errors=True)
+OVERRIDES.update(benchmark_disable=True, benchmark_enable=False)  # each benchmark then runs once, as a test
 
 
 class Probe(Reporter):
@@ -43,13 +46,22 @@ class Probe(Reporter):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config, parser, args):
-        early_config.known_args_namespace.cov_source = []
-        if early_config.pluginmanager.hasplugin("benchmark"):
-            args.insert(0, "--benchmark-disable")  # each benchmark then runs once, as a test
-        self.drop(args, [a for a in args if a.startswith(DROPPED) or a[:2] == "-n"])
+        known = early_config.known_args_namespace
+        known.cov_source = []
+        if absent := [a for a in unknown(parser, args) if a.partition("=")[0] in TAKES_A_VALUE]:
+            self.drop(args, absent)  # first, or their values would decide which conftest files are loaded
+            known.file_or_dir = parser.parse_known_args(args).file_or_dir
         with self.tracer.switched(True):
             yield
-        self.drop(args, [a for a in parser.parse_known_and_unknown_args(args)[1] if a.startswith("--")])
+        self.drop(args, unknown(parser, args))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config):
+        options = vars(config.option)
+        options.update({name: value for name, value in OVERRIDES.items() if name in options})
+        if options.get("randomly_seed") in ("default", "last"):
+            config.option.randomly_seed = 0  # both sides get the same
+        yield
 
     def drop(self, args, options):
         for option in options:
@@ -57,13 +69,11 @@ class Probe(Reporter):
             value = "=" not in option and args[at + 1 : at + 2] and not args[at + 1].startswith("-")
             if value and option not in TAKES_A_VALUE:
                 value = option[:2] == "--" and not os.path.exists(args[at + 1].partition("::")[0])
-            self.emit("dropped", option=" ".join(args[at : at + 1 + bool(value)]))
+            self.emit("dropped", option=option.partition("=")[0])
             del args[at : at + 1 + bool(value)]
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config):
-        config.option.maxfail = 0
-        config.option.continue_on_collection_errors = True
         if config.getini("python_files") == ["test_*.py", "*_test.py"]:
             for name in self.plan["python_files"]:
                 config.addinivalue_line("python_files", name)
@@ -73,13 +83,20 @@ class Probe(Reporter):
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items):
-        only = set(self.plan["only"])
+        items[:] = [item for item in items if item.nodeid not in self.without]
         if self.plan["files"]:
-            items[:] = [item for item in items if only & {item.nodeid, item.nodeid.partition("::")[0]}]
+            only = set(self.plan["only"])
+            renamed = only - {item.nodeid for item in items}  # an ID may hold a random value
+            only.update(test.partition("[")[0] for test in renamed)
+            items[:] = [
+                item
+                for item in items
+                if only & {item.nodeid, *(item.nodeid.split(s)[0] for s in ("::", "["))}
+            ]
 
     def pytest_collectreport(self, report):
         if not report.passed:
-            self.note(report.nodeid or ".", "error" if report.failed else "skipped", False)
+            self.note(report, "error" if report.failed else "skipped")
 
     def pytest_collection_finish(self, session):
         self.emit("collected", count=len(session.items), lines=self.tracer.take())
@@ -97,15 +114,17 @@ class Probe(Reporter):
     def pytest_runtest_logreport(self, report):
         if report.failed:
             outcome = "failed" if report.when == "call" else "error"
-            self.note(report.nodeid, outcome, getattr(report, "prc_assertion", False))
+            self.note(report, outcome)
         elif report.skipped or hasattr(report, "wasxfail"):
             if not hasattr(report, "context"):  # a skipped subtest does not skip its test
-                self.note(report.nodeid, "skipped", False)
+                self.note(report, "skipped")
         elif report.when == "call" and report.passed:
-            self.note(report.nodeid, "passed", False)
+            self.note(report, "passed")
 
-    def note(self, test, outcome, assertion):
-        self.result(test, outcome, os.path.join(self.root, test.partition("::")[0]), assertion)
+    def note(self, report, outcome):
+        test, assertion = report.nodeid or ".", getattr(report, "prc_assertion", False)
+        file = os.path.join(self.root, test.partition("::")[0])
+        self.result(test, outcome, file, assertion and report.failed, reason_of(report))
 
     def pytest_runtest_logfinish(self, nodeid):
         self.finish(nodeid)
@@ -124,6 +143,22 @@ class Probe(Reporter):
 
     def pytest_sessionfinish(self, exitstatus):
         self.end(int(exitstatus))
+
+
+def unknown(parser, args):
+    """The options that no plug-in has declared so far."""
+    return [a for a in parser.parse_known_and_unknown_args(args)[1] if a.startswith(("--", "-n"))]
+
+
+def reason_of(report):
+    if hasattr(report, "wasxfail"):
+        return "expected to fail"
+    if isinstance(report.longrepr, tuple):
+        return report.longrepr[2].replace("Skipped: ", "", 1)
+    if crash := getattr(report.longrepr, "reprcrash", None):
+        return crash.message
+    errors = [line[1:] for line in report.longreprtext.splitlines() if line.startswith("E ")]
+    return errors[-1] if errors else report.longreprtext
 
 
 def pytest_addoption(pluginmanager):

@@ -13,7 +13,10 @@ import sys
 import threading
 import warnings
 from contextlib import contextmanager
+from resource import RUSAGE_CHILDREN, getrusage
 from time import perf_counter  # bound early, since tests mock the clock
+
+from prc_watchdog import Watchdog
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 WORKSPACE = os.environ.get("PRC_WORKSPACE") or os.getcwd()
@@ -175,20 +178,35 @@ class Reporter:
         self.plan, self.tracer = plan, measurer(plan["watch"])
         self.out = open(os.path.join(plan["out"], f"pytest-{os.getpid()}.jsonl"), "a")  # noqa: SIM115
         self.dumps = json.JSONEncoder().encode
+        self.without, self.limits = set(plan["without"]), plan["limits"]
+        self.watchdog = self.limits and Watchdog(lambda: self.emit("timeout"))
+        self.allow(None)
+
+    def allow(self, test):
+        """Start the clock for a test, or for what comes between tests."""
+        if self.limits:
+            limits = self.limits
+            self.watchdog.allow(
+                limits["tests"].get(test, limits["other_test"]) if test else limits["between"]
+            )
 
     def emit(self, event, **fields):
         self.out.write(self.dumps({"event": event, **fields}) + "\n")
         self.out.flush()
 
     def start(self, test):
-        self.began = perf_counter()
+        self.began, self.children = perf_counter(), getrusage(RUSAGE_CHILDREN)
         self.emit("start", id=test)
+        self.allow(test)
 
     def finish(self, test):
-        self.emit("finish", id=test, seconds=perf_counter() - self.began, lines=self.tracer.take())
+        self.allow(None)
+        seconds, children = perf_counter() - self.began, getrusage(RUSAGE_CHILDREN) != self.children
+        self.emit("finish", id=test, seconds=seconds, children=children, lines=self.tracer.take())
 
-    def result(self, test, outcome, file, assertion):
-        self.emit("result", id=test, outcome=outcome, file=file, assertion=assertion)
+    def result(self, test, outcome, file, assertion, reason):
+        reason = "an assertion fails" if assertion else reason  # its message would quote the source
+        self.emit("result", id=test, outcome=outcome, file=file, assertion=assertion, reason=reason[:1000])
 
     def end(self, status):
         files = {name: getattr(sys.modules.get(name), "__file__", None) for name in self.plan["packages"]}

@@ -24,13 +24,13 @@ class Result(unittest.TestResult):
         method = getattr(test, "_testMethodName", None)  # a failed `setUpClass` has none
         return f"{self.file}::{type(test).__name__}::{method}" if method else self.file
 
-    def note(self, test, outcome, error=None):
+    def note(self, test, outcome, error=None, reason=""):
         name = self.name(test)
         if error:
-            self.failed = True
+            self.failed, reason = True, traceback.format_exception_only(*error[:2])[-1]
             print(f"{outcome.upper()} {name}", *traceback.format_exception(*error), sep="\n")
         assertion = bool(error) and issubclass(error[0], AssertionError)
-        self.reporter.result(name, outcome, os.path.join(WORKSPACE, self.file), assertion)
+        self.reporter.result(name, outcome, os.path.join(WORKSPACE, self.file), assertion, reason)
         if test is not None and name == self.file:  # what a broken `setUpClass` ran is not the next test's
             self.reporter.tracer.take()
 
@@ -51,11 +51,17 @@ class Result(unittest.TestResult):
         if error:
             self.addFailure(test, error)
 
-    def addSkip(self, test, reason=None):
-        self.note(getattr(test, "test_case", test), "skipped")
+    def addSkip(self, test, reason):
+        self.note(getattr(test, "test_case", test), "skipped", reason=str(reason))
+
+    def addExpectedFailure(self, test, error):
+        self.addSkip(test, "expected to fail")
+
+    def addUnexpectedSuccess(self, test):
+        self.failed = True
+        self.note(test, "failed", reason="Unexpected success")
 
     addError = addFailure
-    addExpectedFailure = addUnexpectedSuccess = addSkip
 
 
 def load(path):
@@ -76,8 +82,8 @@ def loaded(files, result):
     for result.file in files:
         try:
             suite = load(result.file)
-        except unittest.SkipTest:
-            result.addSkip(None)
+        except unittest.SkipTest as skip:
+            result.addSkip(None, skip)
         except Exception:
             result.addError(None, sys.exc_info())
         else:
@@ -87,7 +93,8 @@ def loaded(files, result):
 
 def run(suites, result):
     for result.file, suite in suites:
-        suite.run(result)
+        wanted = (test for test in cases(suite) if result.name(test) not in result.reporter.without)
+        (unittest.TestSuite(wanted) if result.reporter.without else suite).run(result)
         result._previousTestClass = None  # or the next suite would tear it down again
 
 

@@ -1,0 +1,34 @@
+"""A project with one fix that changes behaviour, and one that does not."""
+
+import prc
+from tests.engine.support import project
+from tests.support import need
+
+# E712's fix changes `flag(2)`.
+CULPRIT = 'def flag(x):\n    if x == True:\n        return "on"\n    return "off"\n'
+FILES = {
+    "app.py": CULPRIT,
+    "good.py": 'def name():\n    return u"good"\n',
+    "test_app.py": 'import app\ndef test_on(): assert app.flag(True) == "on"\n',
+    "test_good.py": 'import good\ndef test_name(): assert good.name() == "good"\n',
+}
+SEES_IT = 'app.flag(2) == "off"'
+
+
+def fix(tmp_path, files, rules="E712,UP025", **options):
+    need("ruff")
+    root = project(tmp_path, FILES | files)
+    return prc.fix(root, scanners=["ruff"], rules=[rules], unsafe_fixes=True, **options)
+
+
+def outcome_in(run, path):
+    (outcome,) = (outcome for outcome in run.outcomes if outcome.finding.path == path)
+    return outcome
+
+
+def rejection(run):
+    """Why the tests rejected the culprit, in a run that kept the good fix."""
+    culprit = outcome_in(run, "app.py")
+    assert (culprit.status, culprit.gate) == ("rejected", "tests"), culprit.reason
+    assert outcome_in(run, "good.py").status == "verified"
+    return culprit.reason

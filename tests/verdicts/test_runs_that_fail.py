@@ -1,0 +1,61 @@
+"""A run that does worse than the base's is no pass, whatever its IDs say."""
+
+import pytest
+
+from tests.verdicts.support import SEES_IT, fix, outcome_in, rejection
+
+HEAD = "import atexit, os, uuid, pytest, app\n"
+
+
+def test_a_later_step_of_the_command_counts(tmp_path):
+    check = {"check.py": f"import app\nassert {SEES_IT}\n"}
+    run = fix(tmp_path, check, test_command='sh -c "pytest && python3 check.py"')
+    assert "makes the test command exit with 1" in rejection(run)
+
+
+def test_a_crash_at_exit_counts_beside_a_test_that_already_fails(tmp_path):
+    test = HEAD + f"atexit.register(lambda: {SEES_IT} or os._exit(7))\ndef test_red(): assert False\n"
+    assert "exit with 7" in rejection(fix(tmp_path, {"test_more.py": test}))
+
+
+@pytest.mark.parametrize(
+    ("test", "reason"),
+    [
+        (f"@pytest.mark.xfail(strict=True)\ndef test_it(): assert not {SEES_IT}", "breaks test_it"),
+        (
+            '@pytest.mark.parametrize("n", [1] + [0] * (app.flag(2) == "on"))\ndef test_it(n): assert n',
+            "breaks test_it[0]",
+        ),
+        (
+            f'@pytest.mark.parametrize("n", [str(uuid.uuid4()) for _ in "ab"])\ndef test_it(n): assert {SEES_IT}',
+            "breaks test_it[",
+        ),
+        (
+            '@pytest.mark.parametrize("n", [app.flag(2)])\ndef test_it(n): pass',
+            "makes test_it[off] disappear",
+        ),
+    ],
+    ids=["strict xfail", "new ID", "random ID", "ID that the fix changes"],
+)
+def test_a_failure_that_the_base_had_not_rejects(test, reason, tmp_path):
+    run = fix(tmp_path, {"test_more.py": HEAD + test})
+    assert reason in rejection(run)
+    assert run.testing.flaky == ()
+
+
+def test_tests_after_a_crash_are_not_called_broken(tmp_path):
+    run = fix(tmp_path, {"test_0.py": HEAD + f"def test_first(): {SEES_IT} or os._exit(3)\n"})
+    assert rejection(run).endswith("makes test_first crash the test runner")
+
+
+def test_a_test_that_hangs_is_named_with_its_fix(tmp_path):
+    run = fix(tmp_path, {"test_0.py": HEAD + f"def test_loop():\n    while not {SEES_IT}: pass\n"})
+    assert "makes test_loop hang" in rejection(run)
+
+
+def test_a_test_that_always_crashes_is_left_out_and_reported(tmp_path):
+    tests = HEAD + f"def test_crash(): os._exit(3)\ndef test_later(): assert {SEES_IT}\n"
+    run = fix(tmp_path, {"test_0.py": tests})
+    assert rejection(run).endswith("breaks test_later")
+    assert run.testing.already_failing == ("test_0.py::test_crash",)
+    assert outcome_in(run, "good.py").status == "verified"
