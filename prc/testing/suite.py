@@ -15,6 +15,7 @@ from prc.model.deadline import Deadline
 from prc.model.sandbox import Job, Lines, Sandbox, SuiteKind
 from prc.model.suite import Install, SuiteRun, TimeLimits
 from prc.model.tree import Tree
+from prc.model.variables import masked
 from prc.records.clock import now
 from prc.sandbox.local import LocalSandbox
 from prc.testing.record import log_of, record_of
@@ -104,12 +105,18 @@ class Suite:
             executed=None if report.executed is None else _frozen(report.executed, request.watch),
             executed_by={test: _frozen(lines) for test, lines in report.executed_by.items()},
             seconds=report.seconds,
-            reasons=report.reasons,
-            log=log_of(report, execution),
+            reasons={
+                test: self._masked(why.encode(errors="replace")).decode()
+                for test, why in report.reasons.items()
+            },
+            log=self._masked(log_of(report, execution)),
             installed=frozenset(report.installed),
             outputs=report.result.outputs if request.instrument else {},
             execution=execution,
         )
+
+    def _masked(self, text: bytes) -> bytes:
+        return masked(text, self._verifier.options.test_env) if self._verifier else text
 
     def _job(self, request: Request, command: tuple[str, ...], writable: bool) -> Job:
         env = {"CI": "true", "NO_COLOR": "1"}

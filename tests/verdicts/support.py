@@ -29,6 +29,6 @@ def outcome_in(run, path):
 def rejection(run):
     """Why the tests rejected the culprit, in a run that kept the good fix."""
     culprit = outcome_in(run, "app.py")
-    assert (culprit.status, culprit.gate) == ("rejected", "tests"), culprit.reason
+    assert (culprit.status, culprit.reason_code) == ("rejected", "tests_failed"), culprit.reason
     assert outcome_in(run, "good.py").status == "verified"
     return culprit.reason

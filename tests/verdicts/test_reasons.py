@@ -43,9 +43,14 @@ def test_a_lone_carriage_return_does_not_shift_the_executed_lines(tmp_path):
 
 
 ARMS = "def flag(x):\n    if x:\n        y = 1\n    else:\n        y = 2\n    return y\n"
-TYPED = (
-    "from __future__ import annotations\nfrom fractions import Fraction\ndef flag(x: Fraction): return 1\n"
-)
+TYPED = """\
+from __future__ import annotations
+from fractions import Fraction
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    from decimal import Decimal
+def flag(x: Fraction | Decimal): return 1
+"""
 CHILD = "subprocess.run([sys.executable, '-c', 'import app; app.flag(1)'], check=True)"
 
 
@@ -55,7 +60,7 @@ CHILD = "subprocess.run([sys.executable, '-c', 'import app; app.flag(1)'], check
         (ARMS, "SIM108", "assert app.flag(1)", "only part of it: none reaches line 5"),
         (CULPRIT, "E712", CHILD, "unless in a child process"),
         (CULPRIT, "E712", "pass\ndef test_b(): assert not app.flag(1)", "only tests that fail"),
-        (TYPED, "TC003", "assert app.flag(1)", "import"),
+        (TYPED, "TC003", "assert app.flag(1)", "changes an import"),
     ],
     ids=["one arm", "child process", "failing test", "import"],
 )
