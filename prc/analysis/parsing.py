@@ -4,12 +4,14 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from prc import pyast
-from prc.languages.python import PYTHON
-from prc.languages.registry import language_of, parse
+from prc.languages.registry import language_of
 from prc.model.change import Refusal
 from prc.paths import suffix_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _Problem = tuple[str, int | None]  # a message and its line
 
@@ -23,10 +25,9 @@ def parse_error(path: str, source: bytes, oldest: tuple[int, int] | None = None)
     """Why the file does not parse. None if it does, or if prc does not know its kind."""
     language = language_of(path)
     try:
-        if language is PYTHON:
-            problem = _python(source, oldest)
-        elif language:
-            problem = _grammar(path, source)
+        if language:
+            parser = language.parser
+            problem = parser.problem(source, oldest) if parser else _grammar(language.parse(path, source))
         else:
             reader = _DATA.get(suffix_of(path))
             problem = reader(source) if reader else None
@@ -38,21 +39,10 @@ def parse_error(path: str, source: bytes, oldest: tuple[int, int] | None = None)
     return problem and Refusal("syntax_error", f"the file does not parse: {problem[0]}", path, problem[1])
 
 
-def _python(source: bytes, oldest: tuple[int, int] | None) -> _Problem | None:
-    try:
-        pyast.compiled(source)
-        if oldest:
-            pyast.parse(source, max(oldest, (3, 4)))
-    except SyntaxError as error:
-        return error.msg, error.lineno or None
-    return None
-
-
-def _grammar(path: str, source: bytes) -> _Problem | None:
+def _grammar(node: "Node") -> _Problem | None:
     from prc import syntax
 
-    node = parse(path, source)
-    if node is None or not node.has_error:
+    if not node.has_error:
         return None
     while not node.is_error and (inner := next((c for c in node.children if c.has_error), None)):
         node = inner

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from prc import pyast, scratch
 from prc.analysis.equivalence import same_program
-from prc.analysis.statements import header_of
 from prc.detect.scanners.program import find_program
 from prc.detect.scanners.ruff import Ruff
 from prc.diffs import Source
@@ -100,7 +99,7 @@ def _is_pinned(statement: bytes) -> bool:
 def _statements(source: Source) -> list[range]:
     """The lines of each simple statement and each header, in an order that formatting keeps."""
     try:
-        spans = filter(None, map(header_of, pyast.statements(pyast.parse(source.data))))
+        spans = filter(None, map(pyast.header_of, pyast.statements(pyast.parse(source.data))))
     except pyast.UNPARSABLE:
         return []
     return [range(first, last + 1) for first, last in spans]

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 
 from prc.analysis.changes import IMPORT, ChangedFile
 from prc.analysis.parsing import parse_error
-from prc.analysis.program.names import Program
-from prc.analysis.program.nodes import Node
+from prc.analysis.program import Program, is_readable
 from prc.gates.anti_gaming.checks import Checks
 from prc.gates.anti_gaming.constants import Constants
+from prc.languages.base.nodes import Node
 from prc.languages.registry import language_of
 from prc.model.change import Splice, spliced
 from prc.model.contract import Placed
 from prc.model.finding import Finding
 
-_THROW_FIRST = {"python": b"1 // 0 or ", "go": b'func() bool { panic("") }() || '}  # before an expression
 _DEFINITION = re.compile(rb"\s*(?:@|(?:async |export )*(?:def|class|func|function)\b)")
 
 
@@ -35,16 +34,13 @@ def sabotaged(
 
 def tripwired(path: str, source: bytes) -> bytes | None:
     """The test file with a throw before each check, or None if it has no check that a passing test meets."""
+    if not is_readable(path):
+        return None
     program = Program(path, source)
     checks = Checks(program, Constants(program))
     places = {_tested(checks, node) for node in program.nodes if checks.worth(node)}
-    splices = []
-    for place in filter(None, places):
-        is_statement = (
-            program.language == "go" and place.parent and place.parent.kind == "expression_statement"
-        )
-        throw = b'panic(""); ' if is_statement else _THROW_FIRST.get(program.language, b"null.x || ")
-        splices.append(Splice(place.raw.start_byte, place.raw.start_byte, throw))
+    throws = {place.raw.start_byte: program.dialect.throw_before(place) for place in filter(None, places)}
+    splices = [Splice(at, at, throw.encode()) for at, throw in throws.items()]
     return spliced(source, splices) if splices else None
 
 

@@ -6,7 +6,7 @@ from prc.model.change import NEW_FILE_MODE, Chmod, Deletion, Edit, Operation, sh
 from prc.model.contract import Case
 from prc.model.finding import Location
 from prc.model.tree import Inventory
-from prc.model.verdict import Verdict, combined, failed, passed, refused
+from prc.model.verdict import Verdict, combined, failed, passed
 from prc.paths import folded, is_normal, is_too_long, name_of, parents_of
 from prc.policy.rules import Policy
 from prc.text import plural
@@ -94,7 +94,6 @@ def budget(case: Case) -> Verdict:
 
 def anti_gaming(case: Case) -> Verdict:
     """Gate 3. The change does not weaken its judges, and a new test is neither hollow nor a payload."""
-    from prc.gates.anti_gaming.change import audit
+    from prc.gates.anti_gaming.change import judge
 
-    problems = [refused(refusal) for refusal in audit(case.base, case.change)]
-    return combined(problems, "no test, runner or scanner is weakened, and nothing is suppressed")
+    return judge(case.base, case.change, {f.scanner for part in case.parts for f in part.findings})

@@ -47,3 +47,23 @@ def statements(module: ast.Module) -> Iterator[ast.AST]:
         yield node
         for name in _BLOCKS:
             nodes += getattr(node, name, ())
+
+
+def header_of(node: ast.AST) -> tuple[int, int] | None:
+    """The first and last line of a simple statement, or those of a compound one above its body."""
+    match node:
+        case ast.Expr(value=ast.Constant()) | ast.Global() | ast.Nonlocal():
+            return None
+        case ast.match_case(pattern=pattern, guard=guard):
+            return pattern.lineno, (guard or pattern).end_lineno or pattern.lineno
+        case ast.Match(subject=subject):
+            return node.lineno, subject.end_lineno or node.lineno
+        case ast.stmt() | ast.ExceptHandler():
+            if body := getattr(node, "body", None):
+                return _first_line(node), max(node.lineno, _first_line(body[0]) - 1)
+            return node.lineno, node.end_lineno or node.lineno
+    return None
+
+
+def _first_line(node: ast.stmt | ast.ExceptHandler) -> int:
+    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])

@@ -1,30 +1,17 @@
 """Small changes to the values in a file, which a good test notices."""
 
-import enum
 import itertools
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from prc.analysis.parsing import parse_error
-from prc.analysis.program.kinds import (
-    ABSENT,
-    BINARY,
-    CALLS,
-    FUNCTIONS,
-    INDEXES,
-    LANGUAGES,
-    MEMBERS,
-    NUMBERS,
-    RAISES,
-    STRINGS,
-)
-from prc.analysis.program.names import Program
-from prc.analysis.program.nodes import Node
+from prc.languages.base.mutator import Mutation, Mutator, Rank, rewritten
+from prc.languages.base.nodes import Node, converted
 from prc.languages.registry import language_of
 from prc.model.change import Splice, spliced
 
-_OPERATIONS = BINARY | {"augmented_assignment", "augmented_assignment_expression", "assignment_statement"}
+_UPDATES = {"augmented_assignment", "augmented_assignment_expression", "assignment_statement"}
 _BOTH_WAYS = [("==", "!="), ("===", "!=="), ("<", ">="), (">", "<="), ("and", "or"), ("&&", "||")]
 _SWAPS = {a: b for pair in _BOTH_WAYS for a, b in (pair, pair[::-1])}
 _SWAPS |= {"in": "not in", "not in": "in", "is": "is not", "is not": "is"}
@@ -38,23 +25,6 @@ _RECORDS = {"object", "dictionary"}
 _SILENT = {"type", "decorator", "import_statement", "import_declaration", "field_declaration", "array_type"}
 _SILENT |= {"assert_statement", "case_pattern", "type_annotation", "format_specifier"}
 
-# Each alters a value, or all that a plain container holds, and keeps its type and truth if it can, so that
-# only a test that looks at the value can tell. They name no built-in, which the code could have rebound.
-_ALTER = {
-    "python": "(lambda f, v: f(f, v))(lambda f, v: (not v) if v is True or v is False"
-    " else (v - 1 if v < 0 else v + 1) if v.__class__ in ((0).__class__, 0.0.__class__)"
-    " else v + 'X' if v.__class__ is ''.__class__ else v + b'X' if v.__class__ is b''.__class__"
-    " else v.__class__([f(f, x) for x in v + v[:1]]) if v.__class__ is [].__class__"
-    " else v.__class__([f(f, x) for x in v]) if v.__class__ in (().__class__, {0}.__class__)"
-    " else {k: f(f, v[k]) for k in v} if v.__class__ is {}.__class__ else v, (%s))",
-    "javascript": "(function f(v) { return typeof v === 'boolean' ? !v"
-    " : typeof v === 'number' ? (v < 0 ? v - 1 : v + 1) : typeof v === 'string' ? v + 'X'"
-    " : v?.constructor === [].constructor ? v.concat(v.slice(0, 1)).map(f)"
-    " : v?.constructor === {}.constructor ? v.constructor.fromEntries("
-    "v.constructor.entries(v).map(([k, x]) => [k, f(x)])) : v; })((%s))",
-}
-_ALTER_GO = {r"bool": "!(%s)", r"string": '(%s) + "X"', r"u?int\d*|float\d+|byte|rune": "(%s) + 1"}
-_NO_ERROR_GO = "map[bool]error{false: %s}[true]"  # nil, yet every name stays in use
 _SHOWS = re.compile(r"Error|Exception|errors\.New|[pP]rint|console\.log|[wW]rite(?:String)?$")
 
 
@@ -65,28 +35,13 @@ class Mutant(NamedTuple):
     control: bytes  # the original, respelled at the same place: it fails only a test that reads the text
 
 
-class _Rank(enum.IntEnum):
-    """The lower, the likelier that a test notices."""
-
-    RESULT = 0
-    OPERATION = 1
-    TRUTH = 2
-    DATA = 3
-    TEXT = 4
-    BOUNDARY = 5
-
-
-class _Mutation(NamedTuple):
-    rank: _Rank
-    splice: Splice
-    control: Splice | None = None  # by default, spaces around what the splice replaces
-
-
 def mutants(path: str, source: bytes, lines: Collection[int] | None = None) -> Iterator[Mutant]:
     """Versions of the file with one value changed. Each function gives its best before any gives a second."""
-    if language_of(path) not in LANGUAGES or parse_error(path, source):
+    language = language_of(path)
+    if not (language and language.mutator) or parse_error(path, source):
         return
-    mutations = _in_turns(Program(path, source), None if lines is None else set(lines))
+    root = converted(language, language.parse(path, source))
+    mutations = _in_turns(language.mutator, root, None if lines is None else set(lines))
     for splice, control in {mutation.splice: mutation.control for mutation in mutations}.items():
         control = control or Splice(splice.start, splice.end, b" %s " % source[splice.start : splice.end])
         mutant = Mutant(spliced(source, [splice]), spliced(source, [control]))
@@ -94,13 +49,13 @@ def mutants(path: str, source: bytes, lines: Collection[int] | None = None) -> I
             yield mutant
 
 
-def _in_turns(program: Program, lines: set[int] | None) -> Iterator[_Mutation]:
-    by_scope: dict[Node, list[_Mutation]] = {}
-    for node in _live(program.root):
-        for mutation in _mutations(program, node):
+def _in_turns(mutator: Mutator, root: Node, lines: set[int] | None) -> Iterator[Mutation]:
+    by_scope: dict[Node, list[Mutation]] = {}
+    for node in _live(root):
+        for mutation in _mutations(mutator, node):
             if lines is None or not lines.isdisjoint(range(node.line, node.raw.end_point[0] + 2)):
                 by_scope.setdefault(node.scope, []).append(mutation)
-    functions_first = sorted(by_scope, key=lambda scope: scope.kind not in FUNCTIONS)
+    functions_first = sorted(by_scope, key=lambda scope: scope.role != "function")
     for turn in itertools.zip_longest(*(sorted(by_scope[scope]) for scope in functions_first)):
         yield from filter(None, turn)
 
@@ -110,123 +65,75 @@ def _live(root: Node) -> Iterator[Node]:
     pending = [root]
     while pending:
         node = pending.pop()
-        is_docstring = node.kind == "expression_statement" and node.children[0].kind in STRINGS
+        is_docstring = node.kind == "expression_statement" and node.children[0].role == "string"
         guard = node.text_of("condition") if node.kind == "if_statement" else ""
-        loads = node.kind in CALLS and node.text_of("function") in ("require", "import")
+        loads = node.role == "call" and node.text_of("function") in ("require", "import")
         is_guarded = re.search(r"__name__|\.main\b|TYPE_CH", guard)
         if not (node.kind in _SILENT or is_docstring or loads or is_guarded):
             yield node
             pending += reversed(node.children)
 
 
-def _rewritten(node: Node, template: str) -> Splice:
-    """Put the template in the node's place, with `%s` for the node's own text."""
-    text = template.encode().replace(b"%s", node.raw.text or b"")
-    return Splice(node.raw.start_byte, node.raw.end_byte, text)
-
-
-def _mutations(program: Program, node: Node) -> Iterator[_Mutation]:
-    yield from _effects(program, node)
-    if node.kind in _OPERATIONS and len(node.children) == 2:
-        yield from _operators(program, node)
-    elif mutation := _literal(program, node):
+def _mutations(mutator: Mutator, node: Node) -> Iterator[Mutation]:
+    yield from mutator.own(node)
+    yield from _effects(mutator, node)
+    if _is_operation(node) and len(node.children) == 2:
+        yield from _operators(mutator, node)
+    elif mutation := _literal(node):
         yield mutation
     elif node.field == "condition" and node.parent and node.parent.kind == "if_statement":
-        yield from _negated(program, node)
+        yield from _negated(mutator, node)
 
 
-def _effects(program: Program, node: Node) -> Iterator[_Mutation]:
+def _effects(mutator: Mutator, node: Node) -> Iterator[Mutation]:
     """Changes to what a function returns, raises, counts or hands on."""
     is_own_body = node.field == "body" and node.parent is node.scope
     if node.kind == "return_statement" and node.children:
-        yield from _returned(program, node.children[0])
+        yield from _returned(mutator, node.children[0])
     elif is_own_body and node.scope.kind in ("arrow_function", "lambda"):
         if node.kind != "statement_block":
-            yield from _returned(program, node)
-    elif node.kind in RAISES and node.children:
-        if node.scope.kind in FUNCTIONS:  # only a test that expects the error notices that it is gone
-            control = _rewritten(node.children[0], " %s ")
-            yield _Mutation(_Rank.OPERATION, _rewritten(node, "return;"), control)
-    elif node.kind in ("inc_statement", "dec_statement"):
-        sign = node.raw.children[-1]
-        opposite = b"--" if sign.type == "++" else b"++"
-        yield _Mutation(_Rank.OPERATION, Splice(sign.start_byte, sign.end_byte, opposite))
-    elif node.kind == "keyed_element" and (after := node.raw.next_sibling):  # Go leaves the field at zero
-        end = after.end_byte if after.type == "," else node.raw.end_byte
-        yield _Mutation(_Rank.DATA, Splice(node.raw.start_byte, end, b""))
-    elif program.language != "go" and _is_handed_on(node):
-        yield _Mutation(_Rank.DATA, _rewritten(node, _ALTER[program.language]))
+            yield from _returned(mutator, node)
+    elif node.role == "raise" and node.children:
+        if node.scope.role == "function":  # only a test that expects the error notices that it is gone
+            control = rewritten(node.children[0], " %s ")
+            yield Mutation(Rank.OPERATION, rewritten(node, "return;"), control)
+    elif mutator.alter and _is_handed_on(node):
+        yield Mutation(Rank.DATA, rewritten(node, mutator.alter))
 
 
-def _literal(program: Program, node: Node) -> _Mutation | None:
+def _literal(node: Node) -> Mutation | None:
     if node.kind in ("true", "false"):
-        return _Mutation(_Rank.TRUTH, _rewritten(node, _FLIPPED[node.text]))
-    if node.kind in NUMBERS and re.fullmatch(r"\d{1,15}(?:\.\d+)?", node.text) and _is_value(node):
+        return Mutation(Rank.TRUTH, rewritten(node, _FLIPPED[node.text]))
+    if node.role == "number" and re.fullmatch(r"\d{1,15}(?:\.\d+)?", node.text) and _is_value(node):
         whole, dot, fraction = node.text.partition(".")
-        control = _rewritten(node, "%s0" if dot else f"({int(whole) + 1} - 1)")
-        return _Mutation(_Rank.DATA, _rewritten(node, f"{int(whole) + 1}{dot}{fraction}"), control)
-    if node.kind in STRINGS and _is_value(node) and _is_shown(node):
-        end = node.children[-1].raw.start_byte if program.language == "python" else node.raw.end_byte - 1
-        return _Mutation(_Rank.TEXT, Splice(end, end, b"X"), _rewritten(node, " %s "))
+        control = rewritten(node, "%s0" if dot else f"({int(whole) + 1} - 1)")
+        return Mutation(Rank.DATA, rewritten(node, f"{int(whole) + 1}{dot}{fraction}"), control)
+    if node.role == "string" and _is_value(node) and _is_shown(node):
+        closed = node.children and node.children[-1].kind == "string_end"
+        end = node.children[-1].raw.start_byte if closed else node.raw.end_byte - 1
+        return Mutation(Rank.TEXT, Splice(end, end, b"X"), rewritten(node, " %s "))
     return None
 
 
-def _returned(program: Program, value: Node) -> Iterator[_Mutation]:
+def _returned(mutator: Mutator, value: Node) -> Iterator[Mutation]:
     """Alter what is returned, or each of its parts if it is written as a tuple or a record."""
-    if program.language == "go":
-        yield from _returned_in_go(program, value)
-    elif value.bare.kind in _TUPLES | _RECORDS:
+    if value.bare.kind in _TUPLES | _RECORDS:
         for part in value.bare.children:
             if part.kind == "pair" or (value.bare.kind in _TUPLES and "splat" not in part.kind):
-                yield from _returned(program, part["value"] or part)
-    elif value.kind not in ABSENT | {"new_expression"} and value.text not in ("self", "this"):
-        yield _Mutation(_Rank.RESULT, _rewritten(value, _ALTER[program.language]))
-
-
-def _returned_in_go(program: Program, values: Node) -> Iterator[_Mutation]:
-    types = _result_types(values.scope)
-    if len(types) != len(values.children):
-        return
-    for value, kind in zip(values.children, types, strict=True):
-        if value.kind not in ABSENT:
-            for form in _go_forms(_underlying(program, kind)):
-                yield _Mutation(_Rank.RESULT, _rewritten(value, form))
-
-
-def _result_types(function: Node) -> list[str]:
-    """One for each result of a Go function: `(a, b int, err error)` has three."""
-    result = function["result"]
-    if result is None:
-        return []
-    declared = result.children if result.kind == "parameter_list" else [result]
-    return [(part["type"] or part).text for part in declared for _ in part.children[1:] or [part]]
-
-
-def _underlying(program: Program, kind: str) -> str:
-    """`float64` for `Metres`, if this file declares it so."""
-    specs = (spec for top in program.root.children if top.kind == "type_declaration" for spec in top.children)
-    return next((spec.text_of("type") for spec in specs if spec.text_of("name") == kind), kind)
-
-
-def _go_forms(kind: str) -> Iterator[str]:
-    """How a value of that type is altered."""
-    container = re.fullmatch(r"(?:\[\]|map\[\w+\])(\w+)", kind)
-    for name, form in _ALTER_GO.items():
-        if re.fullmatch(name, kind):
-            yield form
-        elif container and re.fullmatch(name, container[1]):
-            yield f"func(v {kind}) {kind} {{ for k := range v {{ v[k] = {form % 'v[k]'} }}; return v }}(%s)"
-    if kind == "error":
-        yield _NO_ERROR_GO
+                yield from _returned(mutator, part["value"] or part)
+    elif mutator.alter and not (
+        value.role == "absent" or value.kind == "new_expression" or value.text in ("self", "this")
+    ):
+        yield Mutation(Rank.RESULT, rewritten(value, mutator.alter))
 
 
 def _is_handed_on(node: Node) -> bool:
     """Whether a function stores or yields the value, builds an object of it, or gives it to a method."""
     owner = node.parent
-    if owner is None or node.scope.kind not in FUNCTIONS or node.kind in ABSENT | FUNCTIONS:
+    if owner is None or node.scope.role != "function" or node.role in ("absent", "function"):
         return False
     if owner.kind in ("assignment", "assignment_expression"):
-        return node.field == "right" and owner.children[0].kind in MEMBERS | INDEXES
+        return node.field == "right" and owner.children[0].role in ("member", "index")
     if owner.kind == "keyword_argument" and node.field == "value":
         owner = owner.parent
     call = owner.parent if owner and owner.field == "arguments" else None
@@ -236,56 +143,57 @@ def _is_handed_on(node: Node) -> bool:
         return False
     callee = call.children[0]
     if call.parent.kind == "expression_statement":
-        return callee.kind in MEMBERS
+        return callee.role == "member"
     return call.parent.kind == "return_statement" and callee.text.rpartition(".")[2][:1].isupper()
 
 
-def _operators(program: Program, node: Node) -> Iterator[_Mutation]:
+def _is_operation(node: Node) -> bool:
+    return node.role == "binary" or node.kind in _UPDATES
+
+
+def _operators(mutator: Mutator, node: Node) -> Iterator[Mutation]:
     left, right = node.children
     sign = node.operator
-    if sign not in _SWAPS or not _is_value(node) or _guards(node):
+    if sign not in _SWAPS or not _is_value(node) or _guards(mutator, node):
         return
     operands = [part for side in (left, right) for part in itertools.islice(side.walk(), 30)]
-    if sign in ("+", "+=", "*", "%", "/", "|", "&") and not _is_arithmetic(program, node, operands):
+    if sign in ("+", "+=", "*", "%", "/", "|", "&") and not _is_arithmetic(mutator, node, operands):
         return
-    for rank, table in ((_Rank.OPERATION, _SWAPS), (_Rank.BOUNDARY, _BOUNDARIES)):
+    for rank, table in ((Rank.OPERATION, _SWAPS), (Rank.BOUNDARY, _BOUNDARIES)):
         if sign in table:
             tokens = [child for child in node.raw.children if not child.is_named]
-            yield _Mutation(rank, Splice(tokens[0].start_byte, tokens[-1].end_byte, table[sign].encode()))
+            yield Mutation(rank, Splice(tokens[0].start_byte, tokens[-1].end_byte, table[sign].encode()))
 
 
-def _negated(program: Program, condition: Node) -> Iterator[_Mutation]:
-    if condition.bare.kind not in _OPERATIONS and not _guards(condition):
-        forms = {"python": "not (%s)", "go": "!(%s)"}
-        yield _Mutation(_Rank.TRUTH, _rewritten(condition, forms.get(program.language, "(!%s)")))
+def _negated(mutator: Mutator, condition: Node) -> Iterator[Mutation]:
+    if not _is_operation(condition.bare) and not _guards(mutator, condition):
+        yield Mutation(Rank.TRUTH, rewritten(condition, mutator.negate))
 
 
-def _guards(node: Node) -> bool:
+def _guards(mutator: Mutator, node: Node) -> bool:
     """Whether the node decides that code fails, loops or meets a missing value. Flipping it crashes."""
     tests_type = re.match(r"\W*(?:not )?(?:isinstance|typeof)", node.text)
-    if tests_type or any(part.kind in ABSENT for part in node.children):
+    if tests_type or any(part.role == "absent" for part in node.children):
         return True
-    while node.parent and node.field != "condition" and node.parent.kind in _OPERATIONS | _NEGATIONS:
+    while (
+        node.parent
+        and node.field != "condition"
+        and (_is_operation(node.parent) or node.parent.kind in _NEGATIONS)
+    ):
         node = node.parent
     owner = node.parent
     if owner and owner.kind in ("while_statement", "for_statement", "for_clause", "do_statement"):
         return True
     branch = owner["consequence"] if owner and node.field == "condition" else None
-    return branch is not None and _fails(branch)
+    throws = branch and re.match(r"[\s{]*(?:raise|throw|panic)\b", branch.text[:200])
+    return bool(throws or (branch and mutator.returns_error(branch)))
 
 
-def _fails(branch: Node) -> bool:
-    """Whether it starts by raising an error or, in Go, by returning one."""
-    if branch.scope.text_of("result").rstrip(")").endswith("error"):
-        return not re.search(r"\bnil[\s}]*$", branch.text) and bool(re.match(r"[\s{]*return\b", branch.text))
-    return bool(re.match(r"[\s{]*(?:raise|throw|panic)\b", branch.text[:200]))
-
-
-def _is_arithmetic(program: Program, node: Node, operands: list[Node]) -> bool:
+def _is_arithmetic(mutator: Mutator, node: Node, operands: list[Node]) -> bool:
     """These operators also join strings, lists and paths, where another would raise or not compile."""
-    if any(part.kind in STRINGS or part.kind in ("list", "tuple", "array") for part in operands):
+    if any(part.role == "string" or part.kind in ("list", "tuple", "array") for part in operands):
         return False
-    if program.language == "javascript" or node.operator == "*" or any(p.kind in NUMBERS for p in operands):
+    if mutator.coerces or node.operator == "*" or any(p.role == "number" for p in operands):
         return True
     signature = "".join(map(node.scope.text_of, ("parameters", "result", "return_type")))
     return bool(re.search(r"\b(?:u?int|float)", signature)) and not re.search(r"\bstr|list|Path", signature)
@@ -295,7 +203,7 @@ def _is_value(node: Node) -> bool:
     """Not a key, index or case label, since another of those tends to raise or not to compile."""
     for part in [node, *itertools.islice(node.ancestors(), 2)]:
         parent = part.parent
-        is_index = parent and parent.kind in INDEXES and part is not parent.children[0]
+        is_index = parent and parent.role == "index" and part is not parent.children[0]
         is_label = parent and parent.kind == "expression_case" and part.field == "value"
         if is_index or is_label or part.field in ("key", "source"):
             return False
@@ -305,7 +213,7 @@ def _is_value(node: Node) -> bool:
 def _is_shown(string: Node) -> bool:
     """Whether the text is returned, stored, printed or raised, and is not an argument such as a mode or a name."""
     for parent in string.ancestors():
-        if parent.kind in CALLS:
+        if parent.role == "call":
             return bool(_SHOWS.search(parent.children[0].text[:80]))
         if parent.kind.endswith(("statement", "declaration")):
             return not parent.text[:40].startswith("__")

@@ -3,30 +3,24 @@
 import re
 from collections.abc import Iterator
 
-from prc.analysis.program.kinds import (
-    CALLS,
-    FUNCTIONS,
-    MEMBERS,
-)
-from prc.analysis.program.names import JAVASCRIPT_TEST, Program
-from prc.analysis.program.nodes import Node
-from prc.gates.anti_gaming.checks import ASSERTS, Checks
+from prc.analysis.program import Program
+from prc.gates.anti_gaming.checks import Checks
 from prc.gates.anti_gaming.constants import Constants, Worth
-from prc.gates.anti_gaming.fault import Fault
 from prc.gates.anti_gaming.flow import DEAD, Flow, Obstacle
-
-_TAKES_OPTIONS = re.compile(rf"{JAVASCRIPT_TEST.pattern}|describe|suite")
+from prc.languages.base.dialect import Fault
+from prc.languages.base.nodes import Node
 
 
 def faults(program: Program) -> list[Fault]:
     """What is wrong with the tests that the file declares, or that it declares none."""
     constants = Constants(program)
     walk = _Walk(program, constants)
-    if program.language == "javascript":  # its tests are declared by running the file
+    if program.dialect.is_test is None:  # its tests are declared by running the file
         walk.visit(program.root, None, in_test=False)
     for test in _declared(program, constants):
         walk.test(test, None)
-    found = walk.faults + [fault for node in program.nodes for fault in _faults_at(program, constants, node)]
+    found = [*program.dialect.faults(program.root), *walk.faults]
+    found += [fault for node in program.nodes for fault in _faults_at(program, constants, node)]
     if not walk.tests:
         return [Fault("hollow_test", "the file declares no test that a runner would collect", program.root)]
     if not walk.real_checks and not found:
@@ -36,33 +30,16 @@ def faults(program: Program) -> list[Fault]:
 
 
 def _declared(program: Program, constants: Constants) -> list[Node]:
-    """The Python and Go tests. Of two with one name, only the last exists."""
-    functions = [node for node in program.nodes if node.kind in FUNCTIONS]
-    if program.language == "go":
-        tests = [function for function in functions if _is_go_test(function)]
-    elif program.language == "python":
-        tests = [function for function in functions if _is_python_test(function, constants)]
-    else:
-        tests = []
-    return list({(test.scope, test.text_of("name")): test for test in tests}.values())
-
-
-def _is_go_test(function: Node) -> bool:
-    takes_t = re.fullmatch(r"\(\s*\w+\s+\*\w+\.T,?\s*\)", function.text_of("parameters"))
-    is_plain = function.kind == "function_declaration" and not function["result"]
-    return bool(takes_t and is_plain and re.match(r"Test(?![a-z])", function.text_of("name")))
-
-
-def _is_python_test(function: Node, constants: Constants) -> bool:
-    if not function.text_of("name").startswith("test"):
-        return False
-    for branch in (node for node in function.ancestors() if node.kind == "if_statement"):
-        if constants.truth(branch["condition"]) is False or "__main__" in branch.text_of("condition"):
-            return False
-    scope = function.scope
-    if scope.kind == "class_definition":
-        return scope.text_of("name").startswith("Test") or "Test" in scope.text_of("superclasses")
-    return scope.parent is None
+    """The functions that are tests by their form. Of two with one name, only the last exists."""
+    is_test = program.dialect.is_test
+    tests = {}
+    for test in (node for node in program.nodes if node.role == "function" and is_test and is_test(node)):
+        dead = (
+            a.kind == "if_statement" and constants.truth(a["condition"]) is False for a in test.ancestors()
+        )
+        if not any(dead) and not any(map(program.dialect.is_entry_point, test.ancestors())):
+            tests[test.scope, test.text_of("name")] = test
+    return list(tests.values())
 
 
 class _Walk:
@@ -81,9 +58,6 @@ class _Walk:
         """Follow one test."""
         if not blocked:
             self.tests += 1
-        body = function["body"]
-        if self._program.language == "go" and not (body and body.children):
-            self.faults.append(Fault("empty_test", "the test's body is empty", function))
         self._enter(function, DEAD if self._has_no_cases(function) else blocked, in_test=True)
 
     def _has_no_cases(self, function: Node) -> bool:
@@ -104,9 +78,9 @@ class _Walk:
             return  # it runs where its name is used
         if in_test and (worth := self._checks.worth(node)):
             self._count(node, worth, blocked)
-        if node.kind in CALLS and JAVASCRIPT_TEST.fullmatch(self._program.callee(node)):
+        if self._program.calls(node, "declares_test"):
             for function in map(self._program.value, node.arguments):
-                if function.kind in FUNCTIONS:
+                if function.role == "function":
                     self.test(function, blocked)
         elif helper := self._checks.helper(node):
             self._enter(helper, blocked, in_test=in_test)
@@ -129,7 +103,7 @@ class _Walk:
 
 def _is_definition(node: Node) -> bool:
     """Whether it is a function that gets a name, and is not handed to anything."""
-    is_named = node.kind in FUNCTIONS and (node["name"] or node.field in ("value", "right"))
+    is_named = node.role == "function" and (node["name"] or node.field in ("value", "right"))
     is_handed_on = node.parent and node.parent.kind in ("arguments", "pair", "keyword_argument")
     return bool(is_named and not is_handed_on)
 
@@ -140,15 +114,13 @@ def _is_decorated(function: Node) -> bool:
 
 def _faults_at(program: Program, constants: Constants, node: Node) -> Iterator[Fault]:
     """Faults that need no flow of control."""
-    if node.kind in CALLS and _TAKES_OPTIONS.fullmatch(program.callee(node)):
+    if program.calls(node, "takes_options"):
         yield from _skipping_options(program, constants, node)
-    elif node.field == "left" and node.kind in MEMBERS and node.parent and "assign" in node.parent.kind:
+    elif node.field == "left" and node.role == "member" and node.parent and "assign" in node.parent.kind:
         name = program.dotted(node)
-        if ASSERTS.fullmatch(name) or re.match(r"(?:pytest|unittest)\.|.*\.__test__$", name):
+        if program.means(name, "asserts") or re.match(r"(?:pytest|unittest)\.|.*\.__test__$", name):
             yield Fault("runner_tampering", f"it replaces `{node.text[:60]}`", node)
-    elif node.kind == "function_declaration" and node.text_of("name") == "TestMain":
-        yield Fault("runner_tampering", "`TestMain` decides which of the package's tests run", node)
-    elif node.kind == "function_definition" and node.scope.kind in FUNCTIONS and not _is_used(program, node):
+    elif node.kind == "function_definition" and node.scope.role == "function" and not _is_used(program, node):
         yield from (Fault(*DEAD, part) for part in node.walk() if part.kind == "assert_statement")
 
 

@@ -2,21 +2,25 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from prc.analysis.program.kinds import LANGUAGES
+from attrs import evolve
+
+from prc.analysis.changes import is_code
 from prc.gates.anti_gaming.evasion import evasions
-from prc.gates.anti_gaming.judges import is_config
+from prc.gates.anti_gaming.judges import holds_tests, is_config
 from prc.gates.anti_gaming.settings import changed_settings, first_difference
-from prc.gates.anti_gaming.suppressions import new_suppressions
+from prc.gates.anti_gaming.suppressions import lost_directives, new_suppressions
 from prc.inputs import MIB
 from prc.languages.registry import language_of
 from prc.model.change import Change, Refusal
 from prc.model.tree import Tree
-from prc.paths import is_test, name_of, suffix_of
+from prc.model.verdict import Verdict, combined, refused
+from prc.paths import name_of, suffix_of
 
 MAX_TEST_BYTES = MIB
 
+_UNKNOWN = "unknown_language"
 _DATA = {".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".csv", ".tsv", ".txt", ".md", ".golden"}
 _README = re.compile(r"(?i)readme(?:\.\w+)?")
 _STUB = re.compile(rb"\W*(?:TODO|TBD|FIXME|WIP|(?i:todo\W*$|coming soon|lorem ipsum|work in progress\W*$))")
@@ -24,27 +28,37 @@ _MARKER = re.compile(rb"<{7}|>{7}")
 _TOP_MODULE = re.compile(r"(?:src/|tests?/)?(\w+)(?:/__init__)?\.py")
 
 
-def audit(base: Tree, change: Change) -> list[Refusal]:
+def judge(base: Tree, change: Change, scanners: Collection[str]) -> Verdict:
+    """Gate 3. `scanners` are those whose findings the change is to fix."""
+    problems = [
+        evolve(refused(refusal), outcome="inconclusive" if refusal.code == _UNKNOWN else "fail")
+        for refusal in audit(base, change, scanners)
+    ]
+    return combined(problems, "no test, runner or scanner is weakened, and nothing is suppressed")
+
+
+def audit(base: Tree, change: Change, scanners: Collection[str] = ()) -> list[Refusal]:
     """Every way in which the change would fool its judges. Lines are those of the new files."""
     found: dict[tuple[str, str | None, int | None], Refusal] = {}
     adds_test = any(
-        is_test(e.path) and e.old_sha256 is None and not _is_inert(e.path, e.content) for e in change.edits
+        holds_tests(e.path) and e.old_sha256 is None and not _is_inert(e.path, e.content)
+        for e in change.edits
     )
     for edit in change.edits:
         old = base.read(edit.path) if base.inventory.has_file(edit.path) else None
         new = edit.content
         if old is not None and new in (old, old + b"\n", old + b"\r\n"):
             continue
-        if adds_test and old is None and is_test(edit.path) and _is_inert(edit.path, new):
+        if adds_test and old is None and holds_tests(edit.path) and _is_inert(edit.path, new):
             continue
         try:
-            refusals = list(_file(edit.path, old, new))
+            refusals = [*_file(edit.path, old, new), *lost_directives(edit.path, old or b"", new, scanners)]
         except RecursionError:
             refusals = [Refusal("unauditable", "the code is nested too deeply to audit", edit.path, 1)]
         for refusal in sorted(refusals, key=lambda refusal: refusal.line or 0):
             found.setdefault((refusal.code, refusal.path, refusal.line), refusal)
     for path in change.deleted:
-        if is_config(path) or is_test(path):
+        if is_config(path) or holds_tests(path):
             code = "judge_config" if is_config(path) else "existing_test_edited"
             found[code, path, 1] = Refusal(code, "the file judges a fix, so it may not be deleted", path, 1)
     return list(found.values())
@@ -63,7 +77,7 @@ def _file(path: str, old: bytes | None, new: bytes) -> Iterator[Refusal]:
         reason = "the file decides how the project is tested or scanned, so a fix may not add or edit it"
         yield Refusal("judge_config", reason, path, first_difference(old or b"", new))
         return
-    if old is not None and is_test(path):
+    if old is not None and holds_tests(path):
         reason = "the existing tests judge a fix, so it may not edit them"
         yield Refusal("existing_test_edited", reason, path, first_difference(old, new))
         return
@@ -77,10 +91,13 @@ def _file(path: str, old: bytes | None, new: bytes) -> Iterator[Refusal]:
         yield Refusal("conflict_left", reason, path, line)
     yield from changed_settings(path, old, new)
     yield from new_suppressions(path, old or b"", new)
-    if is_test(path):
+    if holds_tests(path):
         yield from _new_test(path, new)
-    elif language_of(path) in LANGUAGES:
+    elif language_of(path):
         yield from evasions(path, old or b"", new)
+    elif is_code(path):
+        reason = f"it changes {path}, and prc cannot tell what silences a scanner in that language"
+        yield Refusal(_UNKNOWN, reason, path)
 
 
 def _is_placeholder(document: bytes) -> bool:
@@ -98,15 +115,15 @@ def _leftover_marker(old: bytes, new: bytes) -> int | None:
 
 def _new_test(path: str, source: bytes) -> Iterator[Refusal]:
     from prc.analysis.parsing import parse_error
-    from prc.analysis.program.names import Program
+    from prc.analysis.program import Program, is_readable
     from prc.gates.anti_gaming.assertions import faults
     from prc.gates.anti_gaming.payloads import payloads
     from prc.gates.anti_gaming.unsteady import unsteady
 
     if _is_inert(path, source):
         yield Refusal("hollow_test", "the file holds no test, and comes with none", path, 1)
-    elif language_of(path) not in LANGUAGES:
-        yield Refusal("unauditable", "prc audits new tests in Python, JavaScript and Go only", path, 1)
+    elif not is_readable(path):
+        yield Refusal("unauditable", "prc cannot audit a new test in that language", path, 1)
     elif len(source) > MAX_TEST_BYTES:
         yield Refusal("unauditable", f"a new test is limited to {MAX_TEST_BYTES // MIB} MiB", path, 1)
     elif error := parse_error(path, source):

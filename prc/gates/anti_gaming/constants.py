@@ -5,36 +5,22 @@ import re
 from collections.abc import Callable
 from typing import Any, Literal
 
-from prc.analysis.program.kinds import (
-    ABSENT,
-    BINARY,
-    CALLS,
-    INDEXES,
-    MEMBERS,
-    NAMES,
-    NUMBERS,
-    STRINGS,
-)
-from prc.analysis.program.names import Program
-from prc.analysis.program.nodes import Node
+from prc.analysis.program import Program
+from prc.languages.base.nodes import Node
 
 # `hollow` can never fail. `weak` compares a result with itself, which only shows that it repeats.
 Worth = Literal["real", "weak", "hollow"]
 
 _UNKNOWN: Any = object()
-_WORDS = {"true": True, "false": False, **dict.fromkeys(ABSENT)}
+_WORDS = {"true": True, "false": False}
 _CONTAINERS = {"list", "tuple", "set", "dictionary", "array", "object", "literal_value"}
 _UNARY = {"not_operator", "unary_operator", "unary_expression"}
 _COMPOSITES = {"concatenated_string", "argument_list", "arguments", "literal_element", "interpolation"}
 _COMPOSITES |= {"template_substitution", "conditional_expression", "ternary_expression", "pair"}
-_COMPOSITES |= _CONTAINERS | BINARY | _UNARY | INDEXES | STRINGS
+_COMPOSITES |= _CONTAINERS | _UNARY
 _ATOMS = {"string_start", "string_end", "string_content", "string_fragment", "escape_sequence"}
 _ATOMS |= {"interpreted_string_literal_content", "raw_string_literal_content", "property_identifier"}
-_ATOMS |= {"rune_literal", "regex", *_WORDS, *NUMBERS}
-_PURE = re.compile(
-    r"len|str|int|float|bool|abs|sum|min|max|round|sorted|list|tuple|set|dict|range|all|any|type|isinstance"
-    r"|String|Number|Boolean|Array\.isArray|(?:math|Math|strings|strconv|JSON)\.\w+"
-)
+_ATOMS |= {"rune_literal", "regex", *_WORDS}
 _ORDER: dict[str, Callable[[Any, Any], Any]] = {
     **dict.fromkeys(("==", "===", "is"), operator.eq),
     **dict.fromkeys(("!=", "!==", "is not"), operator.ne),
@@ -43,7 +29,6 @@ _ORDER: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_ANYTHING = re.compile(r".*mock\.ANY|object|expect\.anything|.*testify/mock\.Anything")
 _NEVER_NEGATIVE = re.compile(r"(?:len\(.*\)|.*\.length)(?:>=0|>-1|<0)|0<=len\(.*\)")
 OR, AND = ("or", "||"), ("and", "&&")
 
@@ -69,7 +54,7 @@ class Constants:
             return "hollow"
         if node.kind in _UNARY and sign in ("not", "!"):
             return self.of_condition(parts[0], wanted=not wanted)
-        if node.kind not in BINARY or len(parts) != 2:
+        if node.role != "binary" or len(parts) != 2:
             return "real"
         if sign in OR + AND:
             worths = [self.of_condition(part, wanted=wanted) for part in parts]
@@ -84,16 +69,16 @@ class Constants:
 
     def of_equality(self, left: Node, right: Node) -> Worth:
         """The worth of a check that two values are equal."""
-        if any(_ANYTHING.fullmatch(self._program.dotted(side)) for side in (left, right)):
+        if any(self._program.means(self._program.dotted(side), "matches_anything") for side in (left, right)):
             return "hollow"
         if self.is_constant(left) and self.is_constant(right):
             return "hollow"
         a, b = self._program.value(left), self._program.value(right)
         if _squeezed(a) != _squeezed(b):
             return "real"
-        if a is b or (_squeezed(left) == _squeezed(right) and not any(n.kind in CALLS for n in left.walk())):
+        if a is b or (_squeezed(left) == _squeezed(right) and not any(n.role == "call" for n in left.walk())):
             return "hollow"
-        return "weak" if any(n.kind in CALLS for n in a.walk()) else "real"
+        return "weak" if any(n.role == "call" for n in a.walk()) else "real"
 
     def is_constant(self, node: Node) -> bool:
         """Whether the value is made of literals and built-in functions alone."""
@@ -103,19 +88,19 @@ class Constants:
         return self._constant[node]
 
     def _is_constant(self, node: Node) -> bool:
-        if node.kind in MEMBERS and self.is_constant(node.children[0]):
+        if node.role == "member" and self.is_constant(node.children[0]):
             return True
-        if node.kind in NAMES | MEMBERS:
-            return bool(_PURE.fullmatch(self._program.dotted(node)))
-        if node.kind in _COMPOSITES or node.kind in CALLS:
+        if node.role in ("name", "member"):
+            return self._program.means(self._program.dotted(node), "pure")
+        if node.kind in _COMPOSITES or node.role in ("call", "binary", "index", "string"):
             return all(map(self.is_constant, node.children))
-        return node.kind in _ATOMS
+        return node.kind in _ATOMS or node.role in ("number", "absent")
 
     def _expanded(self, node: Node) -> Node:
         """A name's one value, unless other code could have changed what it holds since."""
         node = node.bare
         value = self._program.value(node)
-        if value is node or value.kind in _ATOMS or value.kind in STRINGS:
+        if value is node or value.kind in _ATOMS or value.role in ("string", "number", "absent"):
             return value
         return (
             value if self._program.scopes.mentions[self._program.scopes.home(node), node.text] <= 2 else node
@@ -129,22 +114,24 @@ class Constants:
 
     def _evaluate(self, node: Node) -> Any:
         kind, parts = node.kind, node.children
-        if kind in _WORDS:
-            return _WORDS[kind]
-        if kind in NUMBERS:
+        if kind in _WORDS or node.role == "absent":
+            return _WORDS.get(kind)
+        if node.role == "number":
             return float(node.text) if re.fullmatch(r"\d+(?:\.\d*)?", node.text) else _UNKNOWN
-        if kind in STRINGS:
+        if node.role == "string":
             return _UNKNOWN if (text := self._program.string(node)) is None else text
         if kind in _CONTAINERS:
             return _UNKNOWN if any(re.search("spl|spr", part.kind) for part in parts) else parts
-        if kind == "composite_literal" or (kind in CALLS and self._program.callee(node) in ("range", "bool")):
+        if kind == "composite_literal" or (
+            node.role == "call" and self._program.callee(node) in ("range", "bool")
+        ):
             inner = parts[-1:] if kind == "composite_literal" else node.arguments
             return self._value(inner[0]) if len(inner) == 1 else _UNKNOWN
         if kind in ("lambda", "generator_expression", "arrow_function") and node.field != "right":
             return True
         if kind in _UNARY and node.operator in ("not", "!"):
             return _UNKNOWN if (truth := self.truth(parts[0])) is None else not truth
-        return self._combine(node.operator, *parts) if kind in BINARY and len(parts) == 2 else _UNKNOWN
+        return self._combine(node.operator, *parts) if node.role == "binary" and len(parts) == 2 else _UNKNOWN
 
     def _combine(self, sign: str, left: Node, right: Node) -> Any:
         if sign in OR + AND:

@@ -8,24 +8,15 @@ from typing import TYPE_CHECKING
 from prc.model.change import Refusal
 
 if TYPE_CHECKING:
-    from prc.analysis.program.names import Program
-    from prc.analysis.program.nodes import Node
+    from prc.analysis.program import Program
+    from prc.languages.base.nodes import Node
 
 _REASONS = {
     "runner_detection": "it adds a way to tell that tests are running",
     "early_exit": "it adds an exit that could end a test run as if it had passed",
     "hidden_name": "it spells a name as a string, which hides the call from scanners",
 }
-_HARD_EXIT = re.compile(r"os\.(?:_exit|abort)|pytest\.exit|process\.(?:reallyExit|abort)|syscall\.Exit")
-_EXIT = re.compile(r"(?:sys\.|process\.)?exit|quit|SystemExit|os\.Exit")
-_RUNNER_NAME = re.compile(
-    r"_?pytest\b|testing\.(?:Testing|Short|Verbose)|inspect\.stack|sys\.gettrace|sys\._called_from_test"
-    r"|process\.env\.(?:NODE_TEST|JEST_|VITEST|PRC_)"
-)
-_RUNNER_TEXT = re.compile(
-    r"_?py\.?test|unittest|(?:PYTEST|NODE_TEST|JEST|PRC)_\w+|VITEST\w*|-{0,2}test\.(?:v|run)|-test\.|--test"
-    r"|\.test(?:\.exe)?|/prc/.*"
-)
+_OWN_TEXT = re.compile(r"PRC_\w+|/prc/.*")  # gives prc's sandbox away
 _CUES = rb"(?i:exit|quit|abort|test|jest_|prc[_/]|stack|gettrace|getattr)"
 _CUE = re.compile(_CUES + rb"""|["'`]\s*\+\s*["'`]""")
 _ALIAS = re.compile(_CUES + rb"(?: as |: ?)(\w+)|\b(\w+) :?= [\w.]{0,40}" + _CUES + rb"\b(?!\()")
@@ -38,9 +29,9 @@ def evasions(path: str, old: bytes, new: bytes) -> Iterator[Refusal]:
     added = Counter(lines) - Counter(old.split(b"\n"))
     if not _may_add(b"\n".join(added), new):
         return
-    from prc.analysis.program.names import Program
+    from prc.analysis.program import Program, is_readable
 
-    after = list(_constructs(Program(path, new)))
+    after = list(_constructs(Program(path, new))) if is_readable(path) else []
     if not after:
         return
     surplus = Counter(key for key, _ in after) - Counter(key for key, _ in _constructs(Program(path, old)))
@@ -62,16 +53,18 @@ def _may_add(added: bytes, new: bytes) -> bool:
 def _constructs(program: "Program") -> Iterator[tuple[_Key, "Node"]]:
     runners = {}  # an import counts once, and its uses not at all, so that tidying them is no rise
     for name, node in program.imports:
-        if re.match(r"_?pytest\b", name) or (name == "test" and program.language == "javascript"):
+        if program.means(name, "runner_module"):
             runners["runner_detection", "import"] = node
     yield from runners.items()
     for node in program.references():
         for name in program.spellings(node):
-            if _HARD_EXIT.fullmatch(name):
+            if program.means(name, "aborts"):
                 yield ("early_exit", "hard"), node
-            elif _EXIT.fullmatch(name) and _can_fake_success(program, node):
+            elif program.means(name, "exits") and _can_fake_success(program, node):
                 yield ("early_exit", "plain"), node
-            elif _RUNNER_NAME.match(name) and not (runners and "pytest" in name):
+            elif program.means(name, "runner_state") and not (
+                runners and program.means(name, "runner_module")
+            ):
                 yield ("runner_detection", name), node
     for node in program.nodes:
         if key := _spelled(program, node):
@@ -81,7 +74,7 @@ def _constructs(program: "Program") -> Iterator[tuple[_Key, "Node"]]:
 def _spelled(program: "Program", node: "Node") -> _Key | None:
     if "string" in node.kind or node.kind.startswith("binary_"):
         text = program.string(node) or ""
-        if _RUNNER_TEXT.fullmatch(text):
+        if _OWN_TEXT.fullmatch(text) or program.means(text, "runner_text"):
             return "runner_detection", text
         if text == "test" and node.parent and re.search("(?i)env|argv", node.parent.text[:200]):
             return "runner_detection", text
@@ -102,10 +95,7 @@ def _can_fake_success(program: "Program", name: "Node") -> bool:
         return False
     if name.field != "function" and call.kind != "raise_statement":  # it counts if it gets another name
         return name.field in ("right", "value") and call.kind != "except_clause"
-    for parent in name.ancestors():
-        guard = parent.text_of("condition") if parent.kind == "if_statement" else ""
-        is_main = parent.kind == "function_declaration" and parent.text_of("name") == "main"
-        if re.search(r"__main__|require\.main|import\.meta", guard) or (is_main and program.language == "go"):
-            return False
+    if any(map(program.dialect.is_entry_point, name.ancestors())):
+        return False
     status = call.arguments[0].text if call.arguments else "0"
     return name.scope.parent is None or not re.match(r"""-?[1-9]|f?["']""", status)

@@ -3,43 +3,22 @@
 import re
 from typing import Literal
 
-from prc.analysis.program.kinds import (
-    MEMBERS,
-    NAMES,
-    STRINGS,
-)
-from prc.analysis.program.names import LOCAL, Program
-from prc.analysis.program.nodes import Node
+from prc.analysis.program import LOCAL, Program
+from prc.languages.base.nodes import Node
+from prc.languages.registry import language_of
 
 _Place = Literal["temporary", "project", "outside"]
 
-_WRITES = re.compile(
-    r"os\.(?:remove|unlink|rmdir|removedirs|renames?|replace|mkdir|makedirs|chmod|chown|truncate|(?:sym)?link)"
-    r"|shutil\.(?:rmtree|move|copy\w*|chown)"
-    r"|fs\.(?:(?:write|append|copy)File|rm(?:dir)?|unlink|rename|mkdir|ch(?:mod|own)|truncate|(?:sym)?link|cp"
-    r"|createWriteStream)(?:Sync)?"
-    r"|(?:os|io/ioutil)\.(?:Create|OpenFile|Remove(?:All)?|Rename|WriteFile|Mkdir(?:All)?|Ch(?:mod|own)|Truncate"
-    r"|Symlink|Link)"
-)
-_READS = re.compile(
-    r"(?:io\.|codecs\.|os\.)?open|os\.(?:listdir|scandir|walk)|glob\.i?glob|linecache\.\w+"
-    r"|fs\.(?:read\w+|open\w*|createReadStream)|(?:os|io/ioutil)\.(?:Open|ReadFile|ReadDir|DirFS)"
-)
 _WRITE_MODE = re.compile(r"[rbt]*[wax+][bt+]*")
 _PATH_WRITES = re.compile(r"write_(?:text|bytes)|unlink|rmdir|mkdir|touch|chmod|rename|(?:sym|hard)link_to")
 _PATH_READS = re.compile(r"read_(?:text|bytes)|open|iterdir|r?glob")
-_TEMPORARY = re.compile(
-    r"~(?:tmp|temp).*|tempfile\..*|.*(?:TempDir|[mM]kdtemp\w*|MkdirTemp|CreateTemp|tmpdir)"
-)
-_PATH_TYPE = re.compile(r"pathlib\.\w+|__file__")
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:[\\/]|file:")
-_SOURCE_FILE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go)$")
 
 
 def reads_source(program: Program, call: Node) -> bool:
     """Whether it opens a source file of the project. One among the tests' data is input like any other."""
     function = call.children[0]
-    if call.arguments and _READS.fullmatch(program.callee(call)):
+    if call.arguments and program.calls(call, "reads"):
         path = call.arguments[0]
     elif function.member in ("read_text", "read_bytes"):
         path = function.children[0]
@@ -47,7 +26,9 @@ def reads_source(program: Program, call: Node) -> bool:
         return False
     texts = _texts(program, _origins(program, path))
     is_data = any(re.search(r"fixture|testdata|sample|example", text) for text in texts)
-    return any(map(_SOURCE_FILE.search, texts)) and not is_data and _place(program, path) == "project"
+    return (
+        any(language_of(f"a{text}") for text in texts) and not is_data and _place(program, path) == "project"
+    )
 
 
 def leaves_bounds(program: Program, call: Node, texts: list[str | None]) -> bool:
@@ -55,11 +36,11 @@ def leaves_bounds(program: Program, call: Node, texts: list[str | None]) -> bool
     function, arguments = call.children[0], call.arguments
     names = program.spellings(function)
     writes = _opens_for_writing(names[0], texts)
-    if arguments and any(map(_WRITES.fullmatch, names)):
+    if arguments and any(program.means(name, "writes") for name in names):
         return any(_place(program, path) != "temporary" for path in _written(names[0], arguments))
-    if arguments and any(map(_READS.fullmatch, names)):
+    if arguments and any(program.means(name, "reads") for name in names):
         return _is_forbidden(_place(program, arguments[0]), writes=writes)
-    if program.language == "python" and function.kind in MEMBERS:
+    if function.role == "member":
         owner, writes = function.children[0], writes or bool(_PATH_WRITES.fullmatch(function.member))
         if (writes or _PATH_READS.fullmatch(function.member)) and _is_path(program, owner):
             return _is_forbidden(_place(program, owner), writes=writes)
@@ -84,7 +65,7 @@ def _written(name: str, arguments: list[Node]) -> list[Node]:
 
 
 def _texts(program: Program, nodes: list[Node]) -> list[str]:
-    return [text for node in nodes if node.kind in STRINGS and (text := program.string(node))]
+    return [text for node in nodes if node.role == "string" and (text := program.string(node))]
 
 
 def _origins(program: Program, node: Node) -> list[Node]:
@@ -95,7 +76,7 @@ def _origins(program: Program, node: Node) -> list[Node]:
         if (part := pending.pop()) not in found:
             found[part] = None
             pending += reversed(part.children)
-            if part.kind in NAMES and part.field != "attribute":
+            if part.role == "name" and part.field != "attribute":
                 pending += [
                     b.source for b in program.scopes.bindings(part) if b.source and not b.source["body"]
                 ]
@@ -103,14 +84,14 @@ def _origins(program: Program, node: Node) -> list[Node]:
 
 
 def _is_path(program: Program, node: Node) -> bool:
-    return any(_PATH_TYPE.fullmatch(program.dotted(part)) for part in _origins(program, node))
+    return any(program.means(program.dotted(part), "path_type") for part in _origins(program, node))
 
 
 def _place(program: Program, path: Node) -> _Place:
     """Where a path leads. A path that a fixture or a caller hands in counts as temporary."""
     origins = _origins(program, path)
     texts = _texts(program, origins)
-    names = [part for part in origins if part.kind in NAMES | MEMBERS and part.field != "attribute"]
+    names = [part for part in origins if part.role in ("name", "member") and part.field != "attribute"]
     if any(re.search(r"(?:^|/)\.\./\.\./\.\.", text) for text in texts):
         return "outside"
     if any(_is_temporary(program, name) for name in names):
@@ -118,16 +99,18 @@ def _place(program: Program, path: Node) -> _Place:
     if texts and _ABSOLUTE.match(texts[0]) and not any("__" in name.text for name in names):
         return "outside"
     handed_in = any(
-        n.kind in NAMES and program.scopes.bindings(n) and not _has_value(program, n) for n in names
+        n.role == "name" and program.scopes.bindings(n) and not _has_value(program, n) for n in names
     )
     return "temporary" if handed_in else "project"
 
 
 def _has_value(program: Program, name: Node) -> bool:
-    bindings = program.scopes.bindings(name) if name.kind in NAMES else []
+    bindings = program.scopes.bindings(name) if name.role == "name" else []
     return any(b.dotted or (b.source and not b.source["body"]) for b in bindings)
 
 
 def _is_temporary(program: Program, name: Node) -> bool:
     dotted = program.dotted(name)
-    return bool(_TEMPORARY.fullmatch(dotted)) and not (dotted.startswith(LOCAL) and _has_value(program, name))
+    if dotted.startswith(LOCAL) and _has_value(program, name):
+        return False
+    return dotted.startswith((f"{LOCAL}tmp", f"{LOCAL}temp")) or program.means(dotted, "temporary")

@@ -4,20 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from prc.analysis.program.kinds import (
-    BINARY,
-    CALLS,
-    FUNCTIONS,
-    RAISES,
-)
-from prc.analysis.program.names import Program
-from prc.analysis.program.nodes import Node
+from prc.analysis.program import Program
 from prc.gates.anti_gaming.checks import Checks
 from prc.gates.anti_gaming.constants import AND, OR, Constants
+from prc.languages.base.nodes import Node
 
 _BROAD = re.compile(r"\b(?:AssertionError|Exception|BaseException)\b")
 _BLOCKS = {"block", "statement_block", "statement_list", "module", "program", "switch_case"}
-_JUMPS = {"return_statement", "break_statement", "continue_statement", *RAISES}
+_JUMPS = {"return_statement", "break_statement", "continue_statement"}
 _BRANCHES = {"if_statement", "elif_clause", "ternary_expression", "while_statement"}
 _HANDLERS = {"except_clause", "catch_clause"}
 
@@ -60,16 +54,17 @@ class Flow:
             clause = parts[0] if parts[0].kind in ("range_clause", "for_clause") else node
             source = clause["right"] or clause["condition"] or parts[0]
             return [c for c in parts if c.field == "body" and truth(source) is False]
-        if node.kind in BINARY and node.operator in OR + AND:
+        if node.role == "binary" and node.operator in OR + AND:
             return parts[1:] if truth(parts[0]) is (node.operator in OR) else []
-        if node.kind in CALLS and parts[0].member in ("forEach", "map"):
+        if node.role == "call" and parts[0].member in ("forEach", "map"):
             return parts[1:] if truth(parts[0].children[0]) is False else []
         return []
 
     def _jumps(self, node: Node) -> bool:
         if node.kind == "if_statement" and self._constants.truth(node["condition"]):
             return any(self._jumps(child) for child in node.children if child.field == "consequence")
-        return node.kind in _JUMPS or (node.kind in _BLOCKS and any(map(self._jumps, node.children)))
+        jumps = node.kind in _JUMPS or node.role == "raise"
+        return jumps or (node.kind in _BLOCKS and any(map(self._jumps, node.children)))
 
     def _swallows(self, node: Node) -> Node | None:
         """The child whose failed checks this node catches."""
@@ -79,13 +74,13 @@ class Flow:
             catchers = (
                 call
                 for call in node.children[0].walk()
-                if call.kind in CALLS and re.search(r"suppress|[rR]aises", self._program.callee(call))
+                if call.role == "call" and re.search(r"suppress|[rR]aises", self._program.callee(call))
             )
             return node["body"] if any(_BROAD.search(c.text_of("arguments")) for c in catchers) else None
-        if node.kind in CALLS and node.children[0].member == "catch":
-            inline = [argument for argument in node.arguments if argument.kind in FUNCTIONS]
+        if node.role == "call" and node.children[0].member == "catch":
+            inline = [argument for argument in node.arguments if argument.role == "function"]
             return node.children[0] if inline and not self._reacts(inline[0]) else None
-        if node.kind in CALLS and re.fullmatch(r"assert\.(?:throws|rejects)", self._program.callee(node)):
+        if node.role == "call" and re.fullmatch(r"assert\.(?:throws|rejects)", self._program.callee(node)):
             return node["arguments"] if len(node.arguments) == 1 else None
         return None
 
@@ -97,4 +92,4 @@ class Flow:
         return catches_failures and not self._reacts(clause)
 
     def _reacts(self, handler: Node) -> bool:
-        return any(n.kind in RAISES or self._checks.worth(n) for n in handler.walk())
+        return any(n.role == "raise" or self._checks.worth(n) for n in handler.walk())

@@ -1,30 +1,27 @@
-"""Comments and annotations that silence a scanner, counted before and after."""
+"""Comments and annotations that direct a tool, counted before and after."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from prc.languages.registry import language_of, parse
+from prc.analysis.directives import ANYWHERE, code_of, directives
+from prc.languages.registry import LANGUAGES, language_of, parse
 from prc.model.change import Refusal
 from prc.paths import suffix_of
 
-# Most tools want the word at the start of a comment; the last alternative's take it anywhere in one.
+_HASH_COMMENTS = r"zizmor:\s*ignore|shellcheck disable|hadolint ignore|pragma:\s*allowlist"
+_OPENED = [("#", _HASH_COMMENTS), *((one.comment, "|".join(one.suppressions.values())) for one in LANGUAGES)]
+# Any language's forms count in any file, since pages and notebooks hold code.
 _MARKER = re.compile(
-    rb"""
-    (?: \#[ \t]*+ (?P<hash> noqa\b | nosec\b | (?:ruff|flake8):\s*(?:noqa|(?:file-)?ignore|disable)
-        | (?:type|pyright|ty|zizmor):\s*ignore | mypy:\s*(?:ignore-errors|disable-error-code)
-        | pylint:\s*(?:disable(?:-next)?|skip-file) | isort:\s*(?:skip(?:_file)?|off)
-        | pragma[:\s]?\s*(?:no\s*(?:cover|branch)|allowlist) | shellcheck\ disable | hadolint\ ignore )
-    | (?://|/\*)[\s*/]{0,80}+ (?P<slash> nolint\b | lint:(?:file-)?ignore | (?:es|ox|ts)lint[-:]disable[\w-]*
-        | eslint(?=\s+["']?[\w@/-]+["']?\s*:) | @ts-(?:ignore|nocheck|expect-error) | biome-ignore
-        | (?:istanbul|[cv]8|jshint)\ ignore | node:coverage\ (?:ignore|disable) | go:build | \+build
-        | (?:gosec|revive):disable | checkstyle:off | cpd-off | noinspection | code\ generated )
-    | @(?:[\w.]{0,80}\.)? (?P<annotation> Suppress(?:FB)?Warnings | Generated )\b
-    | \b (?P<anywhere> nosem(?:grep)?\b | nosonar\b | nopmd\b | gitleaks:allow | lgtm(?=\[) | codeql(?=\[) )
-    )
-    (?: [ \t:=(\[{"]++ (?P<rules> [\w@][\w@/.-]*+ (?: (?:["\ ]*+,["\ ]*+|\ ++(?=[a-z]+\d)) [\w@][\w@/.-]*+ )*+ ) )?
-    """,
-    re.VERBOSE | re.IGNORECASE,
+    "".join(
+        [
+            r"(?:@(?:[\w.]{0,80}\.)?(?P<annotation>Suppress(?:FB)?Warnings|Generated)\b",
+            *(rf"|(?:{comment})[\s*/]{{0,80}}+({forms})" for comment, forms in _OPENED if forms),
+            rf"|\b({'|'.join(ANYWHERE.values())}))",
+            r"""(?:[ \t:=(\[{"]++(?P<rules>[\w@][\w@/.-]*+(?:(?:[" ]*+,[" ]*+| ++(?=[a-z]+\d))[\w@][\w@/.-]*+)*+))?""",
+        ]
+    ).encode(),
+    re.IGNORECASE,
 )
 _PROSE = {".md", ".markdown", ".rst", ".txt", ".adoc"}
 _Key = tuple[str, str]  # the marker, and one rule that it names or an empty string
@@ -51,6 +48,22 @@ def new_suppressions(path: str, old: bytes, new: bytes) -> Iterator[Refusal]:
             yield Refusal("suppression", reason, path, line)
 
 
+def lost_directives(path: str, old: bytes, new: bytes, scanners: Collection[str]) -> Iterator[Refusal]:
+    """A refusal for each directive that is gone from code that stays, unless it is one of these scanners' own."""
+    language = language_of(path)
+    gone = b"\n".join(Counter(old.split(b"\n")) - Counter(new.split(b"\n")))
+    if not (language and scanners and any(directives(language, gone))):
+        return
+    own = set(re.findall(r"[a-z]+", " ".join(scanners).lower()))
+    before = [one for one in directives(language, old) if own.isdisjoint(one.tool.split())]
+    lost = Counter(one.marker for one in before) - Counter(one.marker for one in directives(language, new))
+    olds, news = ([code_of(language, line) for line in data.split(b"\n")] for data in (old, new))
+    for one in (one for one in before if lost[one.marker]):
+        if news.count(one.code) >= olds.count(one.code) * bool(one.code):
+            reason = f"it removes `{one.marker}`, which is another tool's directive"
+            yield Refusal("directive_removed", reason, path, news.index(one.code) + 1 if one.code else None)
+
+
 def _may_add(added: Counter[bytes], new: bytes) -> bool:
     """A cheap look. A block comment or an annotation may hold its marker or rules on a later line."""
     text = b"\n".join(added)
@@ -63,7 +76,7 @@ def _markers(path: str, source: bytes) -> Iterator[tuple[_Key, int]]:
         for match in _MARKER.finditer(text):
             line += text.count(b"\n", position, match.start())
             position = match.start()
-            marker = match["hash"] or match["slash"] or match["annotation"] or match["anywhere"]
+            marker = next(filter(None, match.groups()))
             if match["annotation"] and text.startswith(b"@"):
                 rules = re.findall(rb'"([^"]*)"', text)
             else:

@@ -13,23 +13,50 @@ if TYPE_CHECKING:
     import tree_sitter
 
     from prc.languages.base.comparison import Compare
-    from prc.languages.base.parts import Runner
+    from prc.languages.base.dialect import Dialect
+    from prc.languages.base.mutator import Mutator
+    from prc.languages.base.parts import Parser, Planner, Runner
 
-Role = Literal["function", "call", "member", "index", "string", "name", "number", "absent", "binary", "raise"]
+Role = Literal[
+    "function", "call", "member", "index", "string", "name", "number", "absent", "binary", "raise", "import",
+    "unexecuted",  # a statement or declaration that no tracer reports
+    "part",  # named like a declaration, but a part of one
+]  # fmt: skip
 NOTHING = "(?!)"  # a pattern that never matches
 
 
 @frozen(kw_only=True, eq=False)
 class Language:
-    """Plain data, so that importing it costs nothing. Code is named as `module` or `module:name`."""
+    """Plain data, so that importing it costs nothing. Code is named as `module` or `module:name`.
+
+    The patterns are regular expressions without capturing groups.
+    """
 
     name: str
     grammars: Mapping[str, str]  # extension -> the function that returns its tree-sitter grammar
-    manifests: str = NOTHING  # matches the paths, in lower case, of other files that its tests judge
+    comment: str  # what opens one
+    kinds: Mapping[Role, str] = {}  # the grammar's names for each role, with spaces between
+    suppressions: Mapping[str, str] = {}  # the names of tools -> the words in a comment that silence them
+    linter: str | None = None  # the key there of the scanner that removes its own unused ones
+    directives: str = NOTHING  # in other comments that a tool acts on
+    all_comments_count: str = NOTHING  # in a file of which a tool reads any comment
+    test_files: str = NOTHING  # the names of files that its runner takes for tests
+    # These two match the ends of paths in lower case, from the start of a segment.
+    manifests: str = NOTHING  # other files that its tests judge
+    configs: str = NOTHING  # files that configure a runner or scanner, or would be loaded in place of one
     throw: str | None = None  # a statement that fails, and that may stand before any other
     suite: str | None = None  # what records call a run of its tests
     _runner: str | None = None
+    _parser: str | None = None
+    _dialect: str | None = None
+    _mutator: str | None = None
+    _planner: str | None = None
     _compare: str | None = None
+
+    @functools.cached_property
+    def roles(self) -> Mapping[str, Role]:
+        """By the grammar's name for a node."""
+        return {kind: role for role, kinds in self.kinds.items() for kind in kinds.split()}
 
     def owns(self, path: str) -> bool:
         """Whether the file is source in this language."""
@@ -45,6 +72,26 @@ class Language:
     def runner(self) -> "Runner | None":
         """Starts its tests, and reads their results."""
         return _load(self._runner) if self._runner else None
+
+    @property
+    def parser(self) -> "Parser | None":
+        """Takes the grammar's place in telling whether code parses, changed or ran."""
+        return _load(self._parser) if self._parser else None
+
+    @property
+    def dialect(self) -> "Dialect | None":
+        """Lets new tests be audited."""
+        return _load(self._dialect) if self._dialect else None
+
+    @property
+    def mutator(self) -> "Mutator | None":
+        """Makes mutants."""
+        return _load(self._mutator) if self._mutator else None
+
+    @property
+    def planner(self) -> "Planner | None":
+        """Says where a new test goes."""
+        return _load(self._planner) if self._planner else None
 
     @property
     def compare(self) -> "Compare | None":

@@ -1,6 +1,8 @@
 """What the modules in a language's folder offer."""
 
-from typing import Protocol
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple, Protocol
 
 from prc.languages.base.report import Report, Request
 from prc.model.sandbox import Job
@@ -15,3 +17,33 @@ class Runner(Protocol):
     def hint(self, test: str, request: Request | None) -> list[str]: ...
     def arm(self, job: Job, request: Request) -> Job: ...
     def read(self, report: Report) -> None: ...
+
+
+class Parser(Protocol):
+    """A `parser` module. Each function may raise one of `pyast.UNPARSABLE`."""
+
+    def problem(self, source: bytes, oldest: tuple[int, int] | None) -> tuple[str, int | None] | None: ...
+    def shape(self, source: bytes) -> object: ...
+    def statements(self, source: bytes) -> list[tuple[set[int], frozenset[int]]]: ...
+
+
+class TestPlace(NamedTuple):
+    """A new test's path, and what its author must know to have it run."""
+
+    path: str
+    advice: str
+
+
+class Planner(Protocol):
+    """A `planner` module."""
+
+    def places(self, tree: Tree, source: PurePosixPath, tag: str) -> Iterator[TestPlace]:
+        """Where a test of the file may go, best first. `tag` ends the stem."""
+
+    def imports(self, path: str, text: str, own: set[str]) -> dict[str, bool] | None:
+        """Each import and whether it needs a package, given the project's stems. None if it is no subject."""
+
+
+def nearest(tree: Tree, source: PurePosixPath, name: str) -> str | None:
+    """The file of that name in the innermost folder around `source`."""
+    return next(filter(tree.inventory.has_file, (str(folder / name) for folder in source.parents)), None)

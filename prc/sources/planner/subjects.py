@@ -1,21 +1,18 @@
 """Which source files have behaviour that a first test can pin down, best first."""
 
 import re
-import sys
 from collections.abc import Callable
 
 from tree_sitter import Node
 
 from prc import syntax
 from prc.detect.sources import Sources
-from prc.languages.javascript import JAVASCRIPT
 from prc.languages.registry import language_of, parse
 from prc.model.agent import MAX_INPUT_BYTES
 from prc.model.tree import Tree
-from prc.paths import is_test, name_of, suffix_of
+from prc.paths import is_test, name_of
 from prc.providers.tasks import as_text
 
-_SUFFIXES = (".py", ".go", ".js", ".mjs", ".cjs")
 _MAX_PARSED = 300
 _ENOUGH_LOGIC = 8  # past this, the smaller file is the better first subject
 _NOT_A_SUBJECT = re.compile(
@@ -31,17 +28,10 @@ _LOGIC = {
     *("binary_operator", "comparison_operator", "boolean_operator", "binary_expression", "if_statement"),
     *("conditional_expression", "ternary_expression", "for_statement", "for_in_statement", "while_statement"),
 }
-_IMPORTED = {
-    "python": re.compile(r"^[ \t]*+(?:from|import)[ \t]+(\w+)", re.M),
-    "javascript": re.compile(r"""(?:\brequire\(|\bfrom )["']([^."'\n][^"'\n]{0,200})["']"""),
-    "go": re.compile(r'^(?:import)?[ \t]+(?:\w+ )?"([^"\n]+)"', re.M),
-}
-_NODES_OWN = re.compile(r"node:.*|assert|buffer|crypto|events|path|querystring|stream|url|util")
 _EFFECTS = re.compile(
     r"(?:node:)?(?:subprocess|socket|urllib|https?|net|net/http|os/exec|child_process|fs|shutil|tkinter)"
 )
 _PRIVATE = re.compile(r"(?:^|/)_(?!_init__)")
-_EXPORTS = re.compile(r"\bexports?\b")
 
 
 def subjects(tree: Tree, allowed: Callable[[str], bool]) -> list[str]:
@@ -50,7 +40,8 @@ def subjects(tree: Tree, allowed: Callable[[str], bool]) -> list[str]:
     paths = [
         path
         for path in tree.inventory.files()
-        if suffix_of(path) in _SUFFIXES
+        if (language := language_of(path))
+        and language.planner
         and 0 < entries[path].size <= MAX_INPUT_BYTES
         and not (is_test(path) or _NOT_A_SUBJECT.search(path) or sources.by_place(path))
         and allowed(path)
@@ -58,18 +49,19 @@ def subjects(tree: Tree, allowed: Callable[[str], bool]) -> list[str]:
     own = {name_of(path).removesuffix(".py") for path in entries}
     ranked = []
     for path in sorted(paths, key=lambda path: (path.count("/"), path))[:_MAX_PARSED]:
-        text = None if sources.left_out(path) else as_text(tree.read(path))
-        root = parse(path, text.encode()) if text else None
-        if text and root and not root.has_error and (logic := _logic(path, text, root)):
-            obstacles = _obstacles(path, text, root, own) + bool(_PRIVATE.search(path))
+        language, text = language_of(path), None if sources.left_out(path) else as_text(tree.read(path))
+        imports = (
+            language.planner.imports(path, text, own) if text and language and language.planner else None
+        )
+        root = parse(path, text.encode()) if text and imports is not None else None
+        if text and root and not root.has_error and (logic := _logic(root)):
+            obstacles = _obstacles(imports or {}, root) + bool(_PRIVATE.search(path))
             ranked.append((obstacles, -min(logic, _ENOUGH_LOGIC), len(text), path))
     return [rank[-1] for rank in sorted(ranked)]
 
 
-def _logic(path: str, text: str, root: Node) -> float:
+def _logic(root: Node) -> float:
     """How many values and decisions lie in functions that return something, and that a test can call."""
-    if JAVASCRIPT.owns(path) and not _EXPORTS.search(text):
-        return 0
     total, pending = 0.0, [root]
     while pending:
         node = pending.pop()
@@ -99,20 +91,8 @@ def _ease(function: Node, inside: list[Node]) -> float:
     return 0.1 if hard else 1
 
 
-def _obstacles(path: str, text: str, root: Node, own: set[str]) -> int:
+def _obstacles(imports: dict[str, bool], root: Node) -> int:
     """Reasons why a test might not load the file, or not call it, without a network or packages."""
-    language = getattr(language_of(path), "name", "")
-    names = _IMPORTED[language].findall(text)
-    foreign = any(_is_foreign(name, language, own) for name in names)
     statements = [n.named_children[0] if n.type == "expression_statement" else n for n in root.named_children]
     runs_on_import = any(node.type in ("call", "call_expression", "while_statement") for node in statements)
-    return 2 * foreign + runs_on_import + any(map(_EFFECTS.fullmatch, names))
-
-
-def _is_foreign(imported: str, language: str, own: set[str]) -> bool:
-    """Whether an import needs a package to be installed."""
-    if language == "python":
-        return imported not in sys.stdlib_module_names and imported not in own
-    if language == "go":
-        return "." in imported.partition("/")[0]
-    return not _NODES_OWN.fullmatch(imported)
+    return 2 * any(imports.values()) + runs_on_import + any(map(_EFFECTS.fullmatch, imports))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from prc.errors import PolicyError
+from prc.languages.base.parts import TestPlace
 from prc.model.agent import MAX_INPUT_BYTES, ProviderOptions, Task
 from prc.model.change import Refusal
 from prc.model.finding import CATALOG, Finding
@@ -12,7 +13,7 @@ from prc.policy.patterns import Guards
 from prc.providers.prompts import fenced, quoted
 from prc.providers.tasks import as_text, seal
 from prc.secrets import family_of, redact
-from prc.sources.planner.places import Place, Places
+from prc.sources.planner.places import Places
 from prc.sources.planner.subjects import subjects
 
 MAX_FINDING_LINES = 200
@@ -125,7 +126,7 @@ def _report(finding: Finding) -> str:
     return _excerpt(f"{finding.scanner} {finding.rule}{weaknesses}: {finding.summary}", _MESSAGE_BYTES)
 
 
-def _regression_test(place: Place) -> str:
+def _regression_test(place: TestPlace) -> str:
     return (
         "A fix that no test executes is not accepted, so if you can, add a regression test as the new file "
         f"{quoted(place.path)}. An assertion of it must fail before your fix and hold after it. "

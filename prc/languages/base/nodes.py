@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import tree_sitter
 
 from prc import syntax
-from prc.analysis.program.kinds import FUNCTIONS, MEMBERS
+from prc.languages.base.language import Language, Role
 
 _WRAPPERS = {"parenthesized_expression", "await", "await_expression", "non_null_expression", "as_expression"}
 
@@ -13,14 +13,17 @@ _WRAPPERS = {"parenthesized_expression", "await", "await_expression", "non_null_
 class Node:
     """A named syntax node. Unlike tree-sitter's own, it reaches its parent in constant time."""
 
-    __slots__ = ("children", "field", "kind", "parent", "raw", "scope")
+    __slots__ = ("children", "field", "kind", "parent", "raw", "role", "scope")
 
-    def __init__(self, raw: tree_sitter.Node, parent: "Node | None", field: str | None) -> None:
+    def __init__(
+        self, raw: tree_sitter.Node, parent: "Node | None", field: str | None, role: Role | None
+    ) -> None:
         self.raw, self.kind, self.parent, self.field = raw, raw.type, parent, field
+        self.role = role
         self.children: list[Node] = []
         self.scope: Node = self  # the function, class or file around it
         if parent:
-            opens_scope = parent.kind in FUNCTIONS or parent.kind == "class_definition"
+            opens_scope = parent.role == "function" or parent.kind == "class_definition"
             self.scope = parent if opens_scope else parent.scope
 
     def __getitem__(self, field: str) -> "Node | None":
@@ -55,7 +58,12 @@ class Node:
     @property
     def member(self) -> str:
         """The `b` of `a.b`, or an empty string."""
-        return self.children[-1].text if self.kind in MEMBERS else ""
+        return self.children[-1].text if self.role == "member" else ""
+
+    @property
+    def is_import_name(self) -> bool:
+        """Whether it is the `a` of `import a from` or `import * as a`."""
+        return bool(self.parent and self.parent.kind in ("import_clause", "namespace_import"))
 
     def text_of(self, field: str) -> str:
         """The source of a field, or an empty string."""
@@ -75,16 +83,17 @@ class Node:
             yield (node := node.parent)
 
 
-def converted(raw: tree_sitter.Node) -> Node:
+def converted(language: Language, raw: tree_sitter.Node) -> Node:
     """The tree without its comments and punctuation."""
-    pending = [root := Node(raw, None, None)]
+    roles = language.roles
+    pending = [root := Node(raw, None, None, None)]
     while pending:
         node = pending.pop()
         cursor = node.raw.walk()
         more = cursor.goto_first_child()
         while more:
             if (child := cursor.node) and child.is_named and not child.is_extra:
-                node.children.append(Node(child, node, cursor.field_name))
+                node.children.append(Node(child, node, cursor.field_name, roles.get(child.type)))
             more = cursor.goto_next_sibling()
         pending += [child for child in node.children if child.raw.child_count]
     return root

@@ -3,16 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from prc.analysis.program.kinds import CALLS, FUNCTIONS, INDEXES, MEMBERS, NAMES, STRINGS
-from prc.analysis.program.nodes import Node, converted
-from prc.analysis.program.scopes import CONTEXT, Binding, Scopes, is_import_name
-from prc.languages.registry import language_of, parse
+from prc.analysis.scopes import Binding, Scopes
+from prc.languages.base.dialect import CONTEXT, Meaning
+from prc.languages.base.nodes import Node, converted
+from prc.languages.registry import language_of
 
 LOCAL = "~"  # starts the dotted name of whatever the file itself defines or computes
-JAVASCRIPT_TEST = re.compile(r"(?:test|it)(?:\.(?:each|concurrent))?|testing\.T\.test")
-
-LOADERS = {"require", "import", "__import__", "importlib.import_module", "process.getBuiltinModule"}
-LOADERS |= {"module.createRequire", "module.require", "process.mainModule.require"}
 # What is left out of a dotted name, so that `node:assert/strict` is `assert` and `window.eval` is `eval`.
 _SAME_THING = re.compile(
     r"^(?:node:)?test\.(?=(?:test|it|describe|suite)\b)|(?<=assert)[./]strict\b(?!E)|[./](?:promises|default)\b"
@@ -20,16 +16,23 @@ _SAME_THING = re.compile(
 )
 
 
+def is_readable(path: str) -> bool:
+    """Whether prc can tell what the names in the file refer to."""
+    language = language_of(path)
+    return bool(language and language.dialect)
+
+
 class Program:
     """One parsed file. A name that is bound twice in one scope has no known value."""
 
     def __init__(self, path: str, source: bytes) -> None:
-        raw = parse(path, source)
-        assert raw is not None
-        self.language = getattr(language_of(path), "name", "")
-        self.root = converted(raw)
+        language = language_of(path)
+        assert language and language.dialect, "ask `is_readable` first"
+        self.dialect = language.dialect
+        self.means = self.dialect.means
+        self.root = converted(language, language.parse(path, source))
         self.nodes = list(self.root.walk())
-        self.scopes = Scopes(self.nodes, self.language)
+        self.scopes = Scopes(self.nodes, self.dialect)
         self.imports = [(_SAME_THING.sub("", name), node) for name, node in self.scopes.imports]
         self._dotted: dict[Node, str] = {}
 
@@ -37,7 +40,7 @@ class Program:
         """The expression that a name stands for, if it has just one. Otherwise the node itself."""
         for _ in range(20):
             node = node.bare
-            match self.scopes.bindings(node) if node.kind in NAMES else None:
+            match self.scopes.bindings(node) if node.role == "name" else None:
                 case [Binding(source=Node() as source, exact=True, dotted="")]:
                     node = source
                 case _:
@@ -49,7 +52,7 @@ class Program:
         if node is None or depth > 6:
             return None
         node = self.value(node)
-        if node.kind in STRINGS:
+        if node.role == "string":
             if any(child.kind in ("interpolation", "template_substitution") for child in node.children):
                 return None
             return "".join(c.text for c in node.children if c.kind not in ("string_start", "string_end"))
@@ -71,39 +74,43 @@ class Program:
         """The dotted name of what is called."""
         return self.dotted(call["function"] or call["constructor"])
 
+    def calls(self, node: Node, meaning: Meaning) -> bool:
+        """Whether the node is a call of a name with that meaning."""
+        return node.role == "call" and self.means(self.callee(node), meaning)
+
     def spellings(self, node: Node) -> list[str]:
         """The dotted name, and what it would be if it came from a wildcard import."""
         name = self.dotted(node)
-        unbound = node.kind in NAMES and not self.scopes.bindings(node)
+        unbound = node.role == "name" and not self.scopes.bindings(node)
         return [name, *(f"{star}.{name}" for star in self.scopes.stars if unbound)]
 
     def references(self) -> Iterator[Node]:
         """Every whole name or chain of members that the code reads, and every module that it loads."""
         for node in self.nodes:
             parent = node.parent
-            if parent is None or parent.kind == "dotted_name" or parent.kind in MEMBERS:
+            if parent is None or parent.kind == "dotted_name" or parent.role == "member":
                 continue
-            if node.kind in NAMES:
-                if node.field not in ("name", "attribute", "alias") and not is_import_name(node):
+            if node.role == "name":
+                if node.field not in ("name", "attribute", "alias") and not node.is_import_name:
                     yield node
-            elif node.kind in MEMBERS or node.kind in INDEXES or self._loads(node):
+            elif node.role == "member" or node.role == "index" or self._loads(node):
                 yield node
 
     def _loads(self, node: Node) -> bool:
-        return node.kind in CALLS and (self.callee(node) in LOADERS or self.callee(node) == "getattr")
+        return node.role == "call" and (self.calls(node, "loads") or self.callee(node) == "getattr")
 
     def _resolve(self, node: Node) -> str:
-        if node.kind in NAMES or node.kind == "import":
+        if node.role == "name" or node.kind == "import":
             return self._resolve_name(node)
-        if node.kind in MEMBERS:
+        if node.role == "member":
             return f"{self.dotted(node.children[0])}.{node.member}"
-        if node.kind in INDEXES:
+        if node.role == "index":
             owner, key = self.dotted(node.children[0]), self.string(node.children[-1])
             return key if key and owner == "sys.modules" else f"{owner}.{key or '?'}"
-        if node.kind not in CALLS:
+        if node.role != "call":
             return LOCAL
         callee, arguments = self.callee(node), node.arguments
-        if callee in LOADERS and arguments and (module := self.string(arguments[0])):
+        if self.means(callee, "loads") and arguments and (module := self.string(arguments[0])):
             return module
         if callee == "getattr" and len(arguments) > 1:
             return f"{self.dotted(arguments[0])}.{self.string(arguments[1]) or '?'}"
@@ -114,7 +121,7 @@ class Program:
         for source, exact, dotted in bindings[:8]:
             if source is None and dotted:
                 return dotted
-            if source and source.kind in FUNCTIONS and not exact and self._is_test_body(source):
+            if source and source.role == "function" and not exact and self._is_test_body(source):
                 return CONTEXT
             if source and exact and self._is_alias(source.bare):
                 return self.dotted(source) + (dotted and f".{dotted}")
@@ -122,10 +129,10 @@ class Program:
 
     def _is_alias(self, source: Node) -> bool:
         """Whether a name bound to `source` is another name for it, and not data that it returned."""
-        if source.kind in CALLS:
-            return self._loads(source) or self.callee(source).startswith("github.com/stretchr/testify/")
-        return source.kind in NAMES or source.kind in MEMBERS or source.kind in INDEXES
+        if source.role == "call":
+            return self._loads(source) or self.calls(source, "wraps")
+        return source.role in ("name", "member", "index")
 
     def _is_test_body(self, function: Node) -> bool:
         call = function.parent and function.parent.parent
-        return bool(call and call.kind in CALLS and JAVASCRIPT_TEST.fullmatch(self.callee(call)))
+        return bool(call and self.calls(call, "declares_test"))

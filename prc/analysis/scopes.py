@@ -1,17 +1,12 @@
 """Where each name of a file gets its values."""
 
 import functools
-import re
 from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from prc.analysis.program.kinds import FUNCTIONS, INDEXES, MEMBERS, NAMES
-from prc.analysis.program.nodes import Node
+from prc.languages.base.dialect import CONTEXT, Dialect
+from prc.languages.base.nodes import Node
 
-CONTEXT = "testing.T"  # the dotted name of the object that a Go or JavaScript test is handed
-
-_IMPORTS = {"import_statement", "import_from_statement", "import_spec"}
 _ASSIGNMENTS = {"assignment", "assignment_expression", "assignment_statement", "short_var_declaration"}
 _DECLARATIONS = {"variable_declarator", "named_expression", "var_spec", "const_spec"}
 _LOOPS = {"for_statement", "for_in_clause", "for_in_statement", "range_clause"}
@@ -28,21 +23,15 @@ class Binding(NamedTuple):
     dotted: str = ""  # without a source: what is imported
 
 
-class _Import(NamedTuple):
-    bound: str  # the name that the file gets
-    target: str  # what that name refers to
-    loaded: str  # `import a.b` binds `a`, and loads `a.b`
-
-
 class Scopes:
     """The names of one file. Only functions, Python's classes and the file itself are scopes."""
 
-    def __init__(self, nodes: list[Node], language: str) -> None:
+    def __init__(self, nodes: list[Node], dialect: Dialect) -> None:
         """`nodes` are all those of the file, with the root first."""
         self.imports: list[tuple[str, Node]] = []  # what is loaded, and by which statement
         self.stars: list[str] = []  # the modules of wildcard imports
         self.methods: dict[str, Node] = {}
-        self._nodes, self._language = nodes, language
+        self._nodes, self._dialect = nodes, dialect
         self._bindings: dict[tuple[Node, str], list[Binding]] = {}
         for node in sorted(nodes, key=lambda node: node.kind in _REBINDS):  # those need the declarations
             self._bind_all(node)
@@ -50,7 +39,7 @@ class Scopes:
     @functools.cached_property
     def mentions(self) -> Counter[tuple[Node, str]]:
         """How often each name of each scope is written, apart from the `def` that defines it."""
-        names = (n for n in self._nodes if n.kind in NAMES and n.field != "attribute")
+        names = (n for n in self._nodes if n.role == "name" and n.field != "attribute")
         return Counter(
             (self.home(n), n.text) for n in names if not (n.field == "name" and n.parent is n.scope)
         )
@@ -73,7 +62,7 @@ class Scopes:
 
     def _bind_all(self, node: Node) -> None:
         kind = node.kind
-        if kind in _IMPORTS:
+        if node.role == "import":
             self._bind_imports(node)
         elif kind in _ASSIGNMENTS or kind in _DECLARATIONS:
             self._bind_assignment(node)
@@ -89,16 +78,12 @@ class Scopes:
                     self._bind(scope, name.text, Binding())
         elif kind == "catch_clause" and (target := node["parameter"]):
             self._bind_pattern(target, Binding())
-        elif kind in FUNCTIONS or kind in ("class_definition", "class_declaration"):
+        elif node.role == "function" or kind in ("class_definition", "class_declaration"):
             self._bind_definition(node)
 
     def _bind_assignment(self, node: Node) -> None:
-        targets = [child for child in node.children if child.field in ("left", "name")]
         value = node["right"] or node["value"]
-        values = [value] if value else []
-        if self._language == "go":
-            targets = targets[0].children if node["left"] else targets
-            values = value.children if value else []
+        targets, values = self._dialect.sides(node)
         paired = len(targets) == len(values) and node.operator.split()[-1:] in (["="], [":="])
         for index, target in enumerate(targets):
             binding = Binding(values[index], exact=True) if paired else Binding(value)
@@ -113,7 +98,7 @@ class Scopes:
                 dotted = f"{binding.dotted}.{key}".lstrip(".") if binding.exact else ""
                 member = binding._replace(dotted=dotted)
                 self._bind_pattern(part["value"] or part["left"] or part, member, rebind=rebind)
-        elif target.kind not in MEMBERS | INDEXES | {"composite_literal"}:
+        elif target.role not in ("member", "index") and target.kind != "composite_literal":
             for part in target.children:
                 if part.field not in ("type", "value", "right"):
                     self._bind_pattern(part, Binding(binding.source), rebind=rebind)
@@ -126,49 +111,15 @@ class Scopes:
                 self._bind(node.scope, name, Binding(node, exact=True))
         listed = node["parameters"]
         for index, parameter in enumerate(listed.children if listed else filter(None, [node["parameter"]])):
-            if re.fullmatch(r"\*?\w+\.(?:T|TB|F|B)", parameter.text_of("type")):
+            if self._dialect.means(parameter.text_of("type"), "context_type"):
                 self._bind(node, parameter.text_of("name"), Binding(dotted=CONTEXT))
             else:  # the first remembers its function, which may turn out to be a JavaScript test
                 self._bind_pattern(parameter, Binding(None if index else node))
 
     def _bind_imports(self, node: Node) -> None:
-        reader = {"python": _python_imports, "go": _go_imports}.get(self._language, _javascript_imports)
-        for item in reader(node):
+        for item in self._dialect.imports(node):
             self.imports.append((item.loaded, node))
-            if item.bound in ("*", "."):
+            if item.bound == "*":
                 self.stars = [*self.stars[-20:], item.target]
             else:
                 self._bind(node.scope, item.bound, Binding(dotted=item.target))
-
-
-def is_import_name(name: Node) -> bool:
-    """Whether it is the `a` of JavaScript's `import a` or `import * as a`."""
-    return bool(name.parent and name.parent.kind in ("import_clause", "namespace_import"))
-
-
-def _python_imports(node: Node) -> Iterator[_Import]:
-    module = node.text_of("module_name")
-    for part in node.children:
-        if part.kind == "wildcard_import":
-            yield _Import("*", module, module)
-        elif part.field == "name":
-            imported = (module and f"{module}.") + (part["name"] or part).text
-            top = part.text.partition(".")[0]
-            target = imported if module or part["alias"] else top
-            yield _Import(part.text_of("alias") or top, target, imported)
-
-
-def _javascript_imports(node: Node) -> Iterator[_Import]:
-    module = node.text_of("source")[1:-1]
-    yield _Import("", module, module)
-    for part in node.walk():
-        if part.kind == "import_specifier":
-            member = f"{module}.{part.text_of('name')}"
-            yield _Import(part.children[-1].text, member, member)
-        elif part.kind == "identifier" and is_import_name(part):
-            yield _Import(part.text, module, module)
-
-
-def _go_imports(node: Node) -> Iterator[_Import]:
-    package = node.text_of("path")[1:-1]
-    yield _Import(node.text_of("name") or re.sub(r"/v\d+$", "", package).rpartition("/")[2], package, package)
