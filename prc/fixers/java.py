@@ -20,7 +20,7 @@ PROMISE = "unused-java-imports"
 _WORD = re.compile(r"[\w$]+")
 
 
-class _Unit(NamedTuple):
+class _CompilationUnit(NamedTuple):
     source: Source
     imports: dict[int, list[Node]]  # by first line
     named: frozenset[str]  # by code or Javadoc
@@ -60,7 +60,7 @@ def _removal(source: Source, node: Node) -> Splice:
 
 
 @functools.lru_cache(maxsize=8)
-def _parsed(data: bytes) -> _Unit | None:
+def _parsed(data: bytes) -> _CompilationUnit | None:
     root = parse("Unit.java", data)
     if root is None or root.has_error:
         return None
@@ -71,7 +71,7 @@ def _parsed(data: bytes) -> _Unit | None:
             imports[syntax.line_of(child)].append(child)
         else:
             named.update(word for node in syntax.walk(child) for word in _names_in(node))
-    return _Unit(Source(data), dict(imports), frozenset(named))
+    return _CompilationUnit(Source(data), dict(imports), frozenset(named))
 
 
 def _names_in(node: Node) -> list[str]:

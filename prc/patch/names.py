@@ -13,17 +13,17 @@ _EPOCH = re.compile(rb"(?:1970-01-01|1969-12-31) (\d\d):(\d\d):00(?:\.0+)? ([+-]
 _BACKUP = re.compile(r"(?:\.(?:orig|old|bak|new|fixed)|~)\Z")
 
 
-class Side(NamedTuple):
+class DiffSide(NamedTuple):
     """What a `---` or `+++` line says."""
 
     name: str | None  # None for /dev/null
     absent: bool
 
 
-def side(text: bytes) -> Side:
+def side(text: bytes) -> DiffSide:
     """Read what follows `--- ` or `+++ `."""
     name, _, stamp = text.partition(b"\t")
-    return Side(None, True) if name == b"/dev/null" else Side(_unquoted(name), _is_epoch(stamp))
+    return DiffSide(None, True) if name == b"/dev/null" else DiffSide(_unquoted(name), _is_epoch(stamp))
 
 
 def git_names(text: bytes) -> tuple[str, str]:

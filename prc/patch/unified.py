@@ -10,8 +10,8 @@ from prc.diffs import split_lines
 from prc.inputs import MIB
 from prc.model.change import Change, Refusal
 from prc.model.tree import Tree
-from prc.patch import names as patch_names
 from prc.patch.draft import Draft, RefusedError
+from prc.patch.names import DiffSide, git_names, git_path, plain_path, side
 
 MAX_PATCH_BYTES = 32 * MIB
 
@@ -40,7 +40,7 @@ def parse_patch(data: bytes, base: Tree) -> Change | Refusal:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:2]:
         reason = "the patch is saved as UTF-16; write it with `git diff --output=FILE`, or save it as UTF-8"
         return Refusal("encoding", reason, line=1)
-    parser = _Parser(data.removeprefix(codecs.BOM_UTF8), base)
+    parser = _DiffParser(data.removeprefix(codecs.BOM_UTF8), base)
     try:
         return parser.parse()
     except RefusedError as error:
@@ -48,7 +48,7 @@ def parse_patch(data: bytes, base: Tree) -> Change | Refusal:
         return evolve(refusal, path=refusal.path or parser.path, line=refusal.line or parser.blamed)
 
 
-class _Parser:
+class _DiffParser:
     def __init__(self, data: bytes, base: Tree) -> None:
         self._stream = io.BytesIO(data)
         self._draft = Draft(base)
@@ -113,8 +113,8 @@ class _Parser:
         name_ends_in_space = self._line.endswith(b" \t\n")  # Git marks such a name with a tab
         if header.endswith(b" ") and not is_new and not name_ends_in_space:
             raise RefusedError("malformed_header", "the lines end in spaces, as when copied from a terminal")
-        names = patch_names.git_names(header)
-        self.path = patch_names.git_path(*names)
+        names = git_names(header)
+        self.path = git_path(*names)
         if is_new and is_empty and not self._line.startswith(b"--- "):
             self._draft.add(self.path, b"")
             return
@@ -142,11 +142,11 @@ class _Parser:
 
     def _plain_file(self) -> None:
         old, new = self._sides()
-        self.path = patch_names.plain_path(old.name, new)
+        self.path = plain_path(old.name, new)
         self._file(self.path, is_new=old.absent and (old.name is None or self._line.startswith(b"@@ -0,0 ")))
 
-    def _sides(self) -> tuple[patch_names.Side, str]:
-        old, new = patch_names.side(self._header(b"--- ")), patch_names.side(self._header(b"+++ "))
+    def _sides(self) -> tuple[DiffSide, str]:
+        old, new = side(self._header(b"--- ")), side(self._header(b"+++ "))
         if new.name is None or (new.absent and b" +0,0 @@" in self._line):
             raise RefusedError(*_DELETION)
         return old, new.name

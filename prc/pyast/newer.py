@@ -20,7 +20,7 @@ _LITERAL = re.compile(rb"""\\[^{}]|["'{}\n]""")
 _NAME = rb"(?:[ \t]|\\\n)+(?P<name>[\w\x80-\xff]+)(?:[ \t]|\\\n)*"
 _GENERIC = re.compile(rb"(?:def|class)" + _NAME + rb"(?=\[)")
 _ALIAS = re.compile(rb"type" + _NAME + rb"(?=[\[=])")
-_Span = tuple[int, int]
+_Offsets = tuple[int, int]
 
 
 class _Token(NamedTuple):
@@ -28,7 +28,7 @@ class _Token(NamedTuple):
     end: int
     depth: int  # a bracket has the depth of what is around it
     text: bytes
-    fields: list[_Span] | None  # the expressions of an f-string or t-string
+    fields: list[_Offsets] | None  # the expressions of an f-string or t-string
 
 
 def parse(source: bytes | str, oldest: tuple[int, int] | None) -> ast.Module:
@@ -62,7 +62,7 @@ class _Reader:
             _put_back(nodes, place, kind, contents, self._error("invalid syntax", place[0]))
         return tree
 
-    def _string(self, token: _Token, fields: list[_Span]) -> None:
+    def _string(self, token: _Token, fields: list[_Offsets]) -> None:
         opening = _TOKEN.match(token.text)
         assert opening
         try:
@@ -159,13 +159,13 @@ class _Reader:
     def _tokens(self, at: int) -> Iterator[_Token]:
         depth = 0
         while match := _TOKEN.search(self._source, at):
-            fields: list[_Span] | None = [] if re.search(b"[fFtT]", match["prefix"] or b"") else None
+            fields: list[_Offsets] | None = [] if re.search(b"[fFtT]", match["prefix"] or b"") else None
             at = self._string_end(match.end(), match, fields) if match["quote"] else match.end()
             depth -= match[0] in (b")", b"]", b"}")
             yield _Token(match.start(), at, depth, self._source[match.start() : at], fields)
             depth += match[0] in (b"(", b"[", b"{")
 
-    def _string_end(self, at: int, opening: re.Match[bytes], fields: list[_Span] | None) -> int:
+    def _string_end(self, at: int, opening: re.Match[bytes], fields: list[_Offsets] | None) -> int:
         source, quote, specs = self._source, opening["quote"], 0  # how many format specs are open
         while match := _LITERAL.search(source, at):
             at = match.end()

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from prc.analysis.parsing import parse_error
-from prc.languages.base.mutator import Mutation, Mutator, Rank, rewritten
+from prc.languages.base.mutator import MutantEdit, Mutator, Rank, rewritten
 from prc.languages.base.nodes import Node, converted
 from prc.languages.registry import language_of
 from prc.model.change import Splice, spliced
@@ -49,8 +49,8 @@ def mutants(path: str, source: bytes, lines: Collection[int] | None = None) -> I
             yield mutant
 
 
-def _in_turns(mutator: Mutator, root: Node, lines: set[int] | None) -> Iterator[Mutation]:
-    by_scope: dict[Node, list[Mutation]] = {}
+def _in_turns(mutator: Mutator, root: Node, lines: set[int] | None) -> Iterator[MutantEdit]:
+    by_scope: dict[Node, list[MutantEdit]] = {}
     for node in _live(root):
         for mutation in _mutations(mutator, node):
             if lines is None or not lines.isdisjoint(range(node.line, node.raw.end_point[0] + 2)):
@@ -74,7 +74,7 @@ def _live(root: Node) -> Iterator[Node]:
             pending += reversed(node.children)
 
 
-def _mutations(mutator: Mutator, node: Node) -> Iterator[Mutation]:
+def _mutations(mutator: Mutator, node: Node) -> Iterator[MutantEdit]:
     yield from mutator.own(node)
     yield from _effects(mutator, node)
     if _is_operation(node) and len(node.children) == 2:
@@ -85,7 +85,7 @@ def _mutations(mutator: Mutator, node: Node) -> Iterator[Mutation]:
         yield from _negated(mutator, node)
 
 
-def _effects(mutator: Mutator, node: Node) -> Iterator[Mutation]:
+def _effects(mutator: Mutator, node: Node) -> Iterator[MutantEdit]:
     """Changes to what a function returns, raises, counts or hands on."""
     is_own_body = node.field == "body" and node.parent is node.scope
     if node.kind == "return_statement" and node.children:
@@ -96,26 +96,26 @@ def _effects(mutator: Mutator, node: Node) -> Iterator[Mutation]:
     elif node.role == "raise" and node.children:
         if node.scope.role == "function":  # only a test that expects the error notices that it is gone
             control = rewritten(node.children[0], " %s ")
-            yield Mutation(Rank.OPERATION, rewritten(node, "return;"), control)
+            yield MutantEdit(Rank.OPERATION, rewritten(node, "return;"), control)
     elif mutator.alter and _is_handed_on(node):
-        yield Mutation(Rank.DATA, rewritten(node, mutator.alter))
+        yield MutantEdit(Rank.DATA, rewritten(node, mutator.alter))
 
 
-def _literal(node: Node) -> Mutation | None:
+def _literal(node: Node) -> MutantEdit | None:
     if node.kind in ("true", "false"):
-        return Mutation(Rank.TRUTH, rewritten(node, _FLIPPED[node.text]))
+        return MutantEdit(Rank.TRUTH, rewritten(node, _FLIPPED[node.text]))
     if node.role == "number" and re.fullmatch(r"\d{1,15}(?:\.\d+)?", node.text) and _is_value(node):
         whole, dot, fraction = node.text.partition(".")
         control = rewritten(node, "%s0" if dot else f"({int(whole) + 1} - 1)")
-        return Mutation(Rank.DATA, rewritten(node, f"{int(whole) + 1}{dot}{fraction}"), control)
+        return MutantEdit(Rank.DATA, rewritten(node, f"{int(whole) + 1}{dot}{fraction}"), control)
     if node.role == "string" and _is_value(node) and _is_shown(node):
         closed = node.children and node.children[-1].kind == "string_end"
         end = node.children[-1].raw.start_byte if closed else node.raw.end_byte - 1
-        return Mutation(Rank.TEXT, Splice(end, end, b"X"), rewritten(node, " %s "))
+        return MutantEdit(Rank.TEXT, Splice(end, end, b"X"), rewritten(node, " %s "))
     return None
 
 
-def _returned(mutator: Mutator, value: Node) -> Iterator[Mutation]:
+def _returned(mutator: Mutator, value: Node) -> Iterator[MutantEdit]:
     """Alter what is returned, or each of its parts if it is written as a tuple or a record."""
     if value.bare.kind in _TUPLES | _RECORDS:
         for part in value.bare.children:
@@ -124,7 +124,7 @@ def _returned(mutator: Mutator, value: Node) -> Iterator[Mutation]:
     elif mutator.alter and not (
         value.role == "absent" or value.kind == "new_expression" or value.text in ("self", "this")
     ):
-        yield Mutation(Rank.RESULT, rewritten(value, mutator.alter))
+        yield MutantEdit(Rank.RESULT, rewritten(value, mutator.alter))
 
 
 def _is_handed_on(node: Node) -> bool:
@@ -151,7 +151,7 @@ def _is_operation(node: Node) -> bool:
     return node.role == "binary" or node.kind in _UPDATES
 
 
-def _operators(mutator: Mutator, node: Node) -> Iterator[Mutation]:
+def _operators(mutator: Mutator, node: Node) -> Iterator[MutantEdit]:
     left, right = node.children
     sign = node.operator
     if sign not in _SWAPS or not _is_value(node) or _guards(mutator, node):
@@ -162,12 +162,12 @@ def _operators(mutator: Mutator, node: Node) -> Iterator[Mutation]:
     for rank, table in ((Rank.OPERATION, _SWAPS), (Rank.BOUNDARY, _BOUNDARIES)):
         if sign in table:
             tokens = [child for child in node.raw.children if not child.is_named]
-            yield Mutation(rank, Splice(tokens[0].start_byte, tokens[-1].end_byte, table[sign].encode()))
+            yield MutantEdit(rank, Splice(tokens[0].start_byte, tokens[-1].end_byte, table[sign].encode()))
 
 
-def _negated(mutator: Mutator, condition: Node) -> Iterator[Mutation]:
+def _negated(mutator: Mutator, condition: Node) -> Iterator[MutantEdit]:
     if not _is_operation(condition.bare) and not _guards(mutator, condition):
-        yield Mutation(Rank.TRUTH, rewritten(condition, mutator.negate))
+        yield MutantEdit(Rank.TRUTH, rewritten(condition, mutator.negate))
 
 
 def _guards(mutator: Mutator, node: Node) -> bool:

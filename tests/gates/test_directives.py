@@ -6,7 +6,6 @@ import prc
 from prc.analysis.equivalence import same_program
 from tests.engine.support import Rewriter, fates, project, ruff
 
-RULES = 'lint.select = ["E", "RUF100"]\n'
 TEST = "import app\n\n\ndef test_app():\n    assert app.X == 1\n"
 
 
@@ -21,8 +20,8 @@ TEST = "import app\n\n\ndef test_app():\n    assert app.X == 1\n"
     ],
 )
 def test_another_tools_directive_stays(tmp_path, comment, fate):
-    root = project(tmp_path, {"app.py": f"X = 1  {comment}\n", "test_app.py": TEST, "ruff.toml": RULES})
-    run = ruff(root, "RUF100", unsafe_fixes=True)
+    root = project(tmp_path, {"app.py": f"X = 1  {comment}\n", "test_app.py": TEST})
+    run = ruff(root, "E501,RUF100")
     status, code = fates(run)["RUF100@1"]
     assert (status, code if status != "verified" else None) == fate
 

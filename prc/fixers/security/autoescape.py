@@ -5,7 +5,7 @@ import functools
 import re
 
 from prc.fixers.registry import Declined
-from prc.fixers.security.calls import Module, is_literal, locate
+from prc.fixers.security.calls import ParsedFile, is_literal, locate
 from prc.model.change import Splice
 from prc.model.finding import Finding
 from prc.model.promise import ABSENT, CallEdit
@@ -38,7 +38,7 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
 
 
 @functools.lru_cache(maxsize=8)
-def _loads_only_markup(module: Module) -> bool:
+def _loads_only_markup(module: ParsedFile) -> bool:
     loads = [call.node for call in module.calls if getattr(call.node.func, "attr", None) in _LOADS]
     environments = sum(call.name in _CALLS for call in module.calls)
     return len(loads) >= environments and all(map(_names_markup, loads))

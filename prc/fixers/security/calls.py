@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from prc import pyast
 from prc.fixers.registry import Declined
-from prc.fixers.security.names import Scope, scoped_calls
+from prc.fixers.security.names import NameScope, scoped_calls
 from prc.model.change import Splice
 from prc.model.finding import Finding
 from prc.model.tree import Tree
@@ -25,7 +25,7 @@ _COMMENT_AHEAD = re.compile(rb"[^\r\n#]*#")
 _REST_OF_LINE = re.compile(rb"[ \t]*(?:#[^\r\n]*)?(\r\n|\n|\r)")
 
 
-class Module:
+class ParsedFile:
     """A parsed file, with its calls indexed by line."""
 
     def __init__(self, data: bytes) -> None:
@@ -35,8 +35,10 @@ class Module:
         self.starts = list(
             itertools.accumulate(map(len, body.splitlines(keepends=True)), initial=len(data) - len(body))
         )
-        self.calls = [Call(self, node, scope, scope.resolve(node.func)) for node, scope in scoped_calls(root)]
-        self.on_line: defaultdict[int, list[Call]] = defaultdict(list)
+        self.calls = [
+            CallSite(self, node, scope, scope.resolve(node.func)) for node, scope in scoped_calls(root)
+        ]
+        self.on_line: defaultdict[int, list[CallSite]] = defaultdict(list)
         for call in self.calls:
             if call.name:
                 for line in range(call.node.lineno, (call.node.end_lineno or 0) + 1):
@@ -48,12 +50,12 @@ class Module:
         return self.starts[node.lineno - 1] + node.col_offset, end
 
 
-class Call(NamedTuple):
+class CallSite(NamedTuple):
     """A call, and the dotted name of what it calls if that is certain."""
 
-    module: Module
+    module: ParsedFile
     node: ast.Call
-    scope: Scope
+    scope: NameScope
     name: str | None
 
     def keyword(self, name: str) -> ast.expr | None:
@@ -112,16 +114,16 @@ def is_literal(node: ast.expr | None, value: bool | None) -> bool:
 
 
 @functools.lru_cache(maxsize=8)
-def _parsed(data: bytes) -> Module | str:
+def _parsed(data: bytes) -> ParsedFile | str:
     try:
-        return Module(data)
+        return ParsedFile(data)
     except UnicodeDecodeError:
         return "The file is not UTF-8. Convert it first."
     except pyast.UNPARSABLE:
         return "The file does not parse as Python 3.14 or earlier."
 
 
-def locate(finding: Finding, tree: Tree, names: Container[str]) -> Call | None:
+def locate(finding: Finding, tree: Tree, names: Container[str]) -> CallSite | None:
     """The call to one of `names` that the finding is about."""
     place = finding.locations[0]
     module = _parsed(tree.read(place.path))
@@ -135,7 +137,7 @@ def locate(finding: Finding, tree: Tree, names: Container[str]) -> Call | None:
     return calls[0] if calls else None
 
 
-def _at(calls: list[Call], line: int, column: int) -> list[Call]:
+def _at(calls: list[CallSite], line: int, column: int) -> list[CallSite]:
     """Ruff points at the call, a keyword or a value. Bandit pairs the call's column with a keyword's line."""
     module = calls[0].module
     offset = module.starts[line - 1] + column

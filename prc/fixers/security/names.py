@@ -11,10 +11,10 @@ _MAX_STEPS = 12  # attributes, calls and assignments followed from one expressio
 
 
 @define(eq=False)
-class Scope:
+class NameScope:
     """Every binding of each name: a dotted import, an assigned expression, or None for anything else."""
 
-    parent: "Scope | None" = None
+    parent: "NameScope | None" = None
     node: ast.AST | None = None
     bindings: dict[str, list[str | ast.expr | None]] = Factory(dict)
 
@@ -30,7 +30,7 @@ class Scope:
         return None
 
     def _meaning(self, name: str, steps: int) -> str | None:
-        scope: Scope | None = self
+        scope: NameScope | None = self
         while scope and (name not in scope.bindings or (scope is not self and scope._is_class())):
             scope = scope.parent
         if scope is None:
@@ -55,10 +55,10 @@ class Scope:
             known.append(value)
 
 
-def scoped_calls(module: ast.Module) -> list[tuple[ast.Call, Scope]]:
+def scoped_calls(module: ast.Module) -> list[tuple[ast.Call, NameScope]]:
     """Each call with its scope. Calls in f-strings are left out: Python 3.11 misplaces them."""
     calls = []
-    pending: list[tuple[ast.AST, Scope]] = [(module, Scope())]
+    pending: list[tuple[ast.AST, NameScope]] = [(module, NameScope())]
     while pending:
         node, scope = pending.pop()
         if isinstance(node, ast.Call):
@@ -69,7 +69,7 @@ def scoped_calls(module: ast.Module) -> list[tuple[ast.Call, Scope]]:
     return calls
 
 
-def _record(node: ast.AST, scope: Scope) -> None:
+def _record(node: ast.AST, scope: NameScope) -> None:
     match node:
         case ast.Import(names=aliases):
             for alias in aliases:
@@ -79,7 +79,7 @@ def _record(node: ast.AST, scope: Scope) -> None:
             for alias in aliases:
                 scope.bind(alias.asname or alias.name, None if level else f"{module}.{alias.name}")
         case ast.Global(names=names) | ast.Nonlocal(names=names):
-            outer: Scope | None = scope
+            outer: NameScope | None = scope
             while outer:
                 for name in names:
                     outer.bind(name, None)
@@ -98,7 +98,7 @@ def _record(node: ast.AST, scope: Scope) -> None:
             scope.bind(name, None)
 
 
-def _children(node: ast.AST, scope: Scope) -> Iterator[tuple[ast.AST, Scope]]:
+def _children(node: ast.AST, scope: NameScope) -> Iterator[tuple[ast.AST, NameScope]]:
     match node:
         case ast.Assign(targets=[ast.Name(id=name)], value=ast.Constant(value=None)):
             return  # `except ImportError: yaml = None` gives no other meaning to a call that works
@@ -111,6 +111,6 @@ def _children(node: ast.AST, scope: Scope) -> Iterator[tuple[ast.AST, Scope]]:
             yield value, scope
             return
     if isinstance(node, (*_FUNCTIONS, *_COMPREHENSIONS, ast.ClassDef)):
-        scope = Scope(scope, node)
+        scope = NameScope(scope, node)
     for child in ast.iter_child_nodes(node):
         yield child, scope

@@ -4,7 +4,7 @@ import ast
 import re
 
 from prc.fixers.registry import Declined
-from prc.fixers.security.calls import HTTPX, REQUESTS, Call, is_literal, locate
+from prc.fixers.security.calls import HTTPX, REQUESTS, CallSite, is_literal, locate
 from prc.model.change import Splice
 from prc.model.finding import Finding
 from prc.model.promise import CALLEE, CallEdit
@@ -39,6 +39,6 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
     return [call.replace(verify, "True")]
 
 
-def _names_private_host(call: Call) -> bool:
+def _names_private_host(call: CallSite) -> bool:
     constants = (node.value for node in ast.walk(call.node) if isinstance(node, ast.Constant))
     return any(isinstance(value, str) and _PRIVATE_HOST.match(value) for value in constants)

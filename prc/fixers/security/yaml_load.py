@@ -5,7 +5,7 @@ import re
 
 from prc import pyast
 from prc.fixers.registry import Declined
-from prc.fixers.security.calls import Call, locate
+from prc.fixers.security.calls import CallSite, locate
 from prc.fixers.security.per_tree import once_per_tree
 from prc.languages.python.importers import Importers, imported_names
 from prc.model.change import Splice
@@ -62,7 +62,7 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
     return [splice]
 
 
-def _safe_form(call: Call) -> Splice:
+def _safe_form(call: CallSite) -> Splice:
     loader = call.node.args[1] if len(call.node.args) > 1 else call.keyword("Loader")
     if loader is None:
         return call.rename(call.node.func, _FUNCTIONS[call.name or ""])

@@ -4,7 +4,7 @@ import re
 
 from prc.fixers.registry import Declined
 from prc.fixers.upgrade import locks, maven, python
-from prc.fixers.upgrade.pin import Pin
+from prc.fixers.upgrade.pin import StatedVersion
 from prc.model.change import Splice
 from prc.model.finding import Dependency, Finding
 from prc.model.releases import Release, release
@@ -34,7 +34,7 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
     return [Splice(pin.start, pin.start + len(pin.version), target.encode()) for pin in raised]
 
 
-def _declarations(dependency: Dependency, path: str, tree: Tree) -> list[Pin]:
+def _declarations(dependency: Dependency, path: str, tree: Tree) -> list[StatedVersion]:
     name = dependency.name
     if locks.is_lock(path):
         raise locks.Locked(path, f"{path} is a lock file")
@@ -49,7 +49,7 @@ def _declarations(dependency: Dependency, path: str, tree: Tree) -> list[Pin]:
     return pins
 
 
-def _affected(dependency: Dependency, pins: list[Pin]) -> tuple[Release, list[Pin]]:
+def _affected(dependency: Dependency, pins: list[StatedVersion]) -> tuple[Release, list[StatedVersion]]:
     """The pins at the reported version, or else at the only version, which an earlier fix may have raised."""
     stated = [(version, pin) for pin in pins if (version := release(dependency.ecosystem, pin.version))]
     if not stated:

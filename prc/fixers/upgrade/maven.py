@@ -8,7 +8,7 @@ from xml.parsers import expat
 from attrs import Factory, define
 
 from prc.fixers.registry import Declined
-from prc.fixers.upgrade.pin import Pin
+from prc.fixers.upgrade.pin import StatedVersion
 from prc.model.tree import Tree
 from prc.paths import name_of
 
@@ -37,7 +37,7 @@ class _Element:
         return ":".join(parts) == name
 
 
-def declared(name: str, path: str, tree: Tree) -> list[Pin]:
+def declared(name: str, path: str, tree: Tree) -> list[StatedVersion]:
     """The versions that the POM gives this direct dependency."""
     data = tree.read(path)
     project = _parsed(data)
@@ -72,9 +72,9 @@ def _holder(version: _Element, project: _Element, path: str, tree: Tree) -> _Ele
     return definitions[0]
 
 
-def _pin(holder: _Element, data: bytes) -> Pin:
+def _pin(holder: _Element, data: bytes) -> StatedVersion:
     version = holder.text.strip()
-    return Pin(version if data.startswith(version.encode(), holder.start) else "", holder.start)
+    return StatedVersion(version if data.startswith(version.encode(), holder.start) else "", holder.start)
 
 
 @functools.lru_cache(maxsize=8)

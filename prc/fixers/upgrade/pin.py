@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 
-class Pin(NamedTuple):
+class StatedVersion(NamedTuple):
     """One declaration of a package."""
 
     version: str  # empty if it states none that can be raised

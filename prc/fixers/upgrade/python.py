@@ -12,11 +12,11 @@ from packaging.utils import canonicalize_name
 
 from prc.fixers.registry import Declined
 from prc.fixers.upgrade.locks import Locked
-from prc.fixers.upgrade.pin import Pin
+from prc.fixers.upgrade.pin import StatedVersion
 from prc.model.tree import Tree
 from prc.paths import name_of, parents_of
 
-_Pins = dict[str, list[Pin]]
+_Pins = dict[str, list[StatedVersion]]
 
 _COMMENT = re.compile(rb"(?<!\S)#[^\r\n]*")
 _CONTINUATION = re.compile(rb"\\\r?\n")
@@ -29,14 +29,14 @@ _TOML_TOKEN = re.compile(
 )
 
 
-def listed(name: str, path: str, tree: Tree) -> list[Pin]:
+def listed(name: str, path: str, tree: Tree) -> list[StatedVersion]:
     """The package's lines in a requirements file."""
     if tree.inventory.has_file(source := path[:-3] + "in"):
         raise Locked(path, f"{path} is compiled from {source}")
     return _requirements(tree.read(path)).get(canonicalize_name(name), [])
 
 
-def in_pyproject(name: str, path: str, tree: Tree) -> list[Pin]:
+def in_pyproject(name: str, path: str, tree: Tree) -> list[StatedVersion]:
     """The package's entries in the standard dependency lists of pyproject.toml."""
     if lock := _lock_of(path, tree):
         raise Locked(lock, f"{lock} would go stale")
@@ -89,7 +89,7 @@ def _pyproject(data: bytes) -> _Pins:
             if place := re.fullmatch(r"@(\d+):(\d+)", entry):
                 _add(pins, data[int(place[1]) : int(place[2])], int(place[1]))
             elif name := _REQUIREMENT.match(entry.encode()):
-                pins[canonicalize_name(name[1].decode())].append(Pin("", 0))
+                pins[canonicalize_name(name[1].decode())].append(StatedVersion("", 0))
     except (ValueError, TypeError, AttributeError, RecursionError):
         raise Declined("unparsable", "The file is not a valid pyproject.toml in UTF-8.") from None
     return pins
@@ -110,12 +110,12 @@ def _add(pins: _Pins, text: bytes, offset: int) -> None:
     if not (match := _REQUIREMENT.match(text)):
         return
     floors = list(_FLOOR.finditer(text, *match.span(2)))
-    pin = Pin("", 0)
+    pin = StatedVersion("", 0)
     if len(floors) == 1:
         floor = floors[0]
         others = text[match.start(2) : floor.start()] + text[floor.end() : match.end(2)]
         admits = functools.partial(_admits, floor, others.decode(errors="replace"))
-        pin = Pin(floor[2].decode(), offset + floor.start(2), admits)
+        pin = StatedVersion(floor[2].decode(), offset + floor.start(2), admits)
     pins[canonicalize_name(match[1].decode())].append(pin)
 
 

@@ -14,7 +14,7 @@ from prc.languages.base.nodes import Node
 def faults(program: Program) -> list[Fault]:
     """What is wrong with the tests that the file declares, or that it declares none."""
     constants = Constants(program)
-    walk = _Walk(program, constants)
+    walk = _ControlWalk(program, constants)
     if program.dialect.is_test is None:  # its tests are declared by running the file
         walk.visit(program.root, None, in_test=False)
     for test in _declared(program, constants):
@@ -42,7 +42,7 @@ def _declared(program: Program, constants: Constants) -> list[Node]:
     return list(tests.values())
 
 
-class _Walk:
+class _ControlWalk:
     """Follows control through tests and their helpers, and counts the checks on the way."""
 
     def __init__(self, program: Program, constants: Constants) -> None:

@@ -20,7 +20,7 @@ _OWN_TEXT = re.compile(r"PRC_\w+|/prc/.*")  # gives prc's sandbox away
 _CUES = rb"(?i:exit|quit|abort|test|jest_|prc[_/]|stack|gettrace|getattr)"
 _CUE = re.compile(_CUES + rb"""|["'`]\s*\+\s*["'`]""")
 _ALIAS = re.compile(_CUES + rb"(?: as |: ?)(\w+)|\b(\w+) :?= [\w.]{0,40}" + _CUES + rb"\b(?!\()")
-_Key = tuple[str, str]  # a code, and what tells one such construct from another
+_Construct = tuple[str, str]  # a code, and what tells one such construct from another
 
 
 def evasions(path: str, old: bytes, new: bytes) -> Iterator[Refusal]:
@@ -50,7 +50,7 @@ def _may_add(added: bytes, new: bytes) -> bool:
     return bool(aliases) and not aliases.isdisjoint(re.findall(rb"\w+", added))
 
 
-def _constructs(program: "Program") -> Iterator[tuple[_Key, "Node"]]:
+def _constructs(program: "Program") -> Iterator[tuple[_Construct, "Node"]]:
     runners = {}  # an import counts once, and its uses not at all, so that tidying them is no rise
     for name, node in program.imports:
         if program.means(name, "runner_module"):
@@ -71,7 +71,7 @@ def _constructs(program: "Program") -> Iterator[tuple[_Key, "Node"]]:
             yield key, node
 
 
-def _spelled(program: "Program", node: "Node") -> _Key | None:
+def _spelled(program: "Program", node: "Node") -> _Construct | None:
     if "string" in node.kind or node.kind.startswith("binary_"):
         text = program.string(node) or ""
         if _OWN_TEXT.fullmatch(text) or program.means(text, "runner_text"):

@@ -10,7 +10,7 @@ from typing import Any
 from prc.model.change import Refusal
 from prc.paths import name_of
 
-_Settings = dict[str, object]
+_Groups = dict[str, object]
 
 _TOOLS = "pytest|ruff|bandit|coverage|mypy|pylint|flake8|pycodestyle|isort|tox|pyright|semgrep|testenv"
 _PACKAGE_KEYS = ("scripts", "jest", "mocha", "ava", "vitest", "c8", "nyc", "eslintConfig", "eslintIgnore")
@@ -40,7 +40,7 @@ def first_difference(old: bytes, new: bytes) -> int:
     return next((number for number, (a, b) in pairs if a != b), min(len(before), len(after)))
 
 
-def _read(reader: Callable[[bytes], _Settings], data: bytes) -> _Settings:
+def _read(reader: Callable[[bytes], _Groups], data: bytes) -> _Groups:
     try:
         return reader(data)
     except (ValueError, SyntaxError, LookupError, RecursionError, configparser.Error):
@@ -53,7 +53,7 @@ def _table(value: Any, *keys: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _pyproject(data: bytes) -> _Settings:
+def _pyproject(data: bytes) -> _Groups:
     document = tomllib.loads(data.decode("utf-8-sig"))
     tools = {f"[tool.{k}]": v for k, v in _table(document, "tool").items() if re.match(_TOOLS, k)}
     return tools | {
@@ -62,7 +62,7 @@ def _pyproject(data: bytes) -> _Settings:
     }
 
 
-def _ini(data: bytes) -> _Settings:
+def _ini(data: bytes) -> _Groups:
     config = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
     config.read_string(data.decode("utf-8-sig"))
     return {
@@ -72,12 +72,12 @@ def _ini(data: bytes) -> _Settings:
     }
 
 
-def _package_json(data: bytes) -> _Settings:
+def _package_json(data: bytes) -> _Groups:
     document = _table(json.loads(data))
     return {f'"{key}"': document.get(key) for key in _PACKAGE_KEYS}
 
 
-def _pom(data: bytes) -> _Settings:
+def _pom(data: bytes) -> _Groups:
     from defusedxml import ElementTree
 
     def name(element: Any) -> str:
@@ -95,7 +95,7 @@ def _pom(data: bytes) -> _Settings:
     return dict(found)
 
 
-_READERS: dict[str, Callable[[bytes], _Settings]] = {
+_READERS: dict[str, Callable[[bytes], _Groups]] = {
     "pyproject.toml": _pyproject,
     "setup.cfg": _ini,
     "tox.ini": _ini,

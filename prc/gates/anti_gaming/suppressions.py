@@ -24,7 +24,7 @@ _MARKER = re.compile(
     re.IGNORECASE,
 )
 _PROSE = {".md", ".markdown", ".rst", ".txt", ".adoc"}
-_Key = tuple[str, str]  # the marker, and one rule that it names or an empty string
+_Marker = tuple[str, str]  # the marker, and one rule that it names or an empty string
 
 
 def new_suppressions(path: str, old: bytes, new: bytes) -> Iterator[Refusal]:
@@ -70,7 +70,7 @@ def _may_add(added: Counter[bytes], new: bytes) -> bool:
     return bool(_MARKER.search(text)) or b"lint" in text or b"@ts-" in text or b"@Suppress" in new
 
 
-def _markers(path: str, source: bytes) -> Iterator[tuple[_Key, int]]:
+def _markers(path: str, source: bytes) -> Iterator[tuple[_Marker, int]]:
     for text, line in _comments(path, source):
         position = 0
         for match in _MARKER.finditer(text):

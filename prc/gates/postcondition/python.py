@@ -27,7 +27,7 @@ def check(edits: Collection[CallEdit], old: bytes, new: bytes) -> Refusal | None
         before, after = pyast.parse(old.decode("utf-8-sig")), pyast.parse(new.decode("utf-8-sig"))
     except pyast.UNPARSABLE:
         return Refusal("unparsable", "The file does not parse as Python in UTF-8.")
-    comparison = _Comparison(before, edits)
+    comparison = _TreeDiff(before, edits)
     try:
         comparison.run(before, after)
     except _Differs:
@@ -38,7 +38,7 @@ def check(edits: Collection[CallEdit], old: bytes, new: bytes) -> Refusal | None
     return None
 
 
-class _Comparison:
+class _TreeDiff:
     """Walks both trees in step. It notes the calls with a promised edit, and the line that it has reached."""
 
     def __init__(self, module: ast.Module, edits: Collection[CallEdit]) -> None:

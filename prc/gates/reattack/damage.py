@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from prc.gates.reattack.families.commands import raises_on_failure, returns_status
 from prc.gates.reattack.families.errors import is_broad, is_report
-from prc.gates.reattack.patch import Patch, Side, minus, short
+from prc.gates.reattack.patch import Patch, PatchSide, minus, short
 from prc.gates.reattack.tracing.events import Event
-from prc.gates.reattack.tracing.sources import Function, Step
+from prc.gates.reattack.tracing.sources import Function, TracedStep
 from prc.gates.reattack.tracing.values import const, is_op, plain, within
 from prc.gates.reattack.weakness import Weakness
 from prc.model.finding import Location
@@ -59,7 +59,7 @@ def dead_code(patch: Patch) -> Iterator[Verdict]:
         yield failed("code_made_dead", "The patch leaves code that can never run.", step.place)
 
 
-def _unreached(side: Side) -> list[Step]:
+def _unreached(side: PatchSide) -> list[TracedStep]:
     followed = (step for step in side.steps if step.unit in side.followed and step.lines.start)
     statements = (step for step in followed if not (step.owner and isinstance(step.node, Function)))
     return [step for step in statements if id(step.node) not in side.trace.reached]
@@ -96,7 +96,7 @@ def swallowed_errors(patch: Patch) -> Iterator[Verdict]:
             yield inconclusive("error_swallowed", reason, handler.place)
 
 
-def _absorbing_handlers(side: Side) -> list[Event]:
+def _absorbing_handlers(side: PatchSide) -> list[Event]:
     return [event for event in side.events if event.name == "<except>" and not event.raises]
 
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from prc.gates.reattack.patch import Patch, short, step_key
-from prc.gates.reattack.tracing.sources import TOP, Step, targets
+from prc.gates.reattack.tracing.sources import TOP, TracedStep, targets
 from prc.gates.reattack.weakness import Weakness
 from prc.model.finding import Location
 from prc.model.verdict import Verdict, inconclusive
@@ -40,7 +40,7 @@ def unrelated_changes(
             yield inconclusive("unrelated_change", reason, step.place if is_new else Location(step.path))
 
 
-def _sink_steps(patch: Patch, weakness: Weakness) -> Iterator[Step]:
+def _sink_steps(patch: Patch, weakness: Weakness) -> Iterator[TracedStep]:
     """The steps, old and new, whose events of this class the patch changes."""
     for side, events in ((patch.old, patch.lost), (patch.new, patch.gained)):
         places = {(event.place.path, event.place.line) for event in events if weakness.look(event)}
@@ -52,19 +52,19 @@ def _formats(patch: Patch, weakness: Weakness) -> set[str]:
     return {event.name.partition(".")[0] for event in (*patch.lost, *patch.gained) if weakness.look(event)}
 
 
-def _linked(patch: Patch, seeds: Sequence[Step], changed: Sequence[Step]) -> set[Hashable]:
+def _linked(patch: Patch, seeds: Sequence[TracedStep], changed: Sequence[TracedStep]) -> set[Hashable]:
     """The keys of the steps that the seeds lead to, through changed steps and through assignments."""
     steps, lasting = [*patch.old.steps, *patch.new.steps], patch.old.units & patch.new.units
     shared = {name for step in steps if step.owner == TOP for name in _defined(step)}
     shared |= {short(step.owner) for step in steps} | {name for step in steps for name in step.fields}
     imported = {name for step in steps if isinstance(step.node, ast.Import) for name in step.names}
 
-    def links(step: Step, names: Iterable[str]) -> list[Hashable]:
+    def links(step: TracedStep, names: Iterable[str]) -> list[Hashable]:
         """A name that is not shared links only steps of one function."""
         whole = [] if step.unit in lasting else [short(step.owner)]  # a new or deleted function
         return [*whole, *(n if n in shared else (step.owner, n) for n in names if n not in imported)]
 
-    by_link: dict[Hashable, list[Step]] = defaultdict(list)
+    by_link: dict[Hashable, list[TracedStep]] = defaultdict(list)
     assignments = [(step, _defined(step)) for step in steps if targets(step.node)[0]]
     for step, names in (*((step, step.names) for step in changed), *assignments):
         for link in links(step, names):
@@ -77,7 +77,7 @@ def _linked(patch: Patch, seeds: Sequence[Step], changed: Sequence[Step]) -> set
     return related
 
 
-def _defined(step: Step) -> set[str]:
+def _defined(step: TracedStep) -> set[str]:
     """The variables that a step assigns, or the function or class that it defines."""
     return {
         getattr(target, "id", None) or getattr(target or step.node, "name", "")
@@ -85,7 +85,7 @@ def _defined(step: Step) -> set[str]:
     }
 
 
-def _is_plumbing(step: Step, *, is_new: bool, is_near: bool) -> bool:
+def _is_plumbing(step: TracedStep, *, is_new: bool, is_near: bool) -> bool:
     """Whether it is what any fix may need: logging, or near a seed, a way to handle or refuse bad input."""
     if isinstance(step.node, ast.Pass | ast.Try) or (is_new and any(map(_LOGS.fullmatch, step.names))):
         return True

@@ -21,7 +21,7 @@ class Rank(enum.IntEnum):
     BOUNDARY = 5
 
 
-class Mutation(NamedTuple):
+class MutantEdit(NamedTuple):
     """One edit that a good test notices."""
 
     rank: Rank
@@ -37,7 +37,7 @@ class Mutator:
     # Alters a value of any type, or all that a plain container holds, and keeps its type and truth if it can, so
     # that only a test that looks at the value can tell. It names no built-in, which the code could have rebound.
     alter: str | None = None
-    own: Callable[[Node], Iterable[Mutation]] = lambda node: ()  # mutations of this language alone
+    own: Callable[[Node], Iterable[MutantEdit]] = lambda node: ()  # mutations of this language alone
     returns_error: Callable[[Node], bool] = lambda branch: False  # for a language that does not throw
     coerces: bool = False  # arithmetic throws on no operand
 

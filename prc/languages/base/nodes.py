@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import tree_sitter
 
 from prc import syntax
-from prc.languages.base.language import Language, Role
+from prc.languages.base.language import Language, NodeRole
 
 _WRAPPERS = {"parenthesized_expression", "await", "await_expression", "non_null_expression", "as_expression"}
 
@@ -16,7 +16,7 @@ class Node:
     __slots__ = ("children", "field", "kind", "parent", "raw", "role", "scope")
 
     def __init__(
-        self, raw: tree_sitter.Node, parent: "Node | None", field: str | None, role: Role | None
+        self, raw: tree_sitter.Node, parent: "Node | None", field: str | None, role: NodeRole | None
     ) -> None:
         self.raw, self.kind, self.parent, self.field = raw, raw.type, parent, field
         self.role = role

@@ -19,7 +19,7 @@ class Runner(Protocol):
     def read(self, report: Report) -> None: ...
 
 
-class Parser(Protocol):
+class NativeParser(Protocol):
     """A `parser` module. Each function may raise one of `pyast.UNPARSABLE`."""
 
     def problem(self, source: bytes, oldest: tuple[int, int] | None) -> tuple[str, int | None] | None: ...

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from prc.languages.base.mutator import Mutation, Mutator, Rank, rewritten
+from prc.languages.base.mutator import MutantEdit, Mutator, Rank, rewritten
 from prc.languages.base.nodes import Node
 from prc.model.change import Splice
 
@@ -11,19 +11,19 @@ _ALTER = {r"bool": "!(%s)", r"string": '(%s) + "X"', r"u?int\d*|float\d+|byte|ru
 _NO_ERROR = "map[bool]error{false: %s}[true]"  # nil, yet every name stays in use
 
 
-def _mutations(node: Node) -> Iterator[Mutation]:
+def _mutations(node: Node) -> Iterator[MutantEdit]:
     if node.kind == "return_statement" and node.children:
         values, types = node.children[0].children, _result_types(node.scope)
         for value, kind in zip(values, types, strict=True) if len(values) == len(types) else ():
             forms = () if value.role == "absent" else _forms(_underlying(node, kind))
-            yield from (Mutation(Rank.RESULT, rewritten(value, form)) for form in forms)
+            yield from (MutantEdit(Rank.RESULT, rewritten(value, form)) for form in forms)
     elif node.kind in ("inc_statement", "dec_statement"):
         sign = node.raw.children[-1]
         opposite = b"--" if sign.type == "++" else b"++"
-        yield Mutation(Rank.OPERATION, Splice(sign.start_byte, sign.end_byte, opposite))
+        yield MutantEdit(Rank.OPERATION, Splice(sign.start_byte, sign.end_byte, opposite))
     elif node.kind == "keyed_element" and (after := node.raw.next_sibling):  # the field stays at zero
         end = after.end_byte if after.type == "," else node.raw.end_byte
-        yield Mutation(Rank.DATA, Splice(node.raw.start_byte, end, b""))
+        yield MutantEdit(Rank.DATA, Splice(node.raw.start_byte, end, b""))
 
 
 def _result_types(function: Node) -> list[str]:

@@ -9,7 +9,7 @@ from prc.model.tree import Tree
 from prc.paths import folded, is_normal, parents_of
 
 
-class Places:
+class TestPlaces:
     """Answers for one tree."""
 
     def __init__(self, tree: Tree, allowed: Callable[[str], bool]) -> None:

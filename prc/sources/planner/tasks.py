@@ -13,7 +13,7 @@ from prc.policy.patterns import Guards
 from prc.providers.prompts import fenced, quoted
 from prc.providers.tasks import as_text, seal
 from prc.secrets import family_of, redact
-from prc.sources.planner.places import Places
+from prc.sources.planner.places import TestPlaces
 from prc.sources.planner.subjects import subjects
 
 MAX_FINDING_LINES = 200
@@ -53,7 +53,7 @@ def plan_test(
     def usable(path: str) -> bool:
         return allowed(path) and not guards.protects(path)
 
-    places = Places(tree, usable)
+    places = TestPlaces(tree, usable)
     for source in subjects(tree, usable):
         if place := places.of(source):
             goal = (
@@ -82,7 +82,7 @@ def plan_finding(
         return refusal
     source = finding.locations[0].path
     # The tag keeps the tests of two findings in one file apart.
-    place = Places(tree, lambda path: not guards.protects(path)).of(source, f"_{finding.fingerprint[:8]}")
+    place = TestPlaces(tree, lambda path: not guards.protects(path)).of(source, f"_{finding.fingerprint[:8]}")
     parts = [
         f"Fix the finding at line {finding.line} of {quoted(source)}, and nothing else. The scanner says:",
         fenced("the scanner's report", _report(finding)),

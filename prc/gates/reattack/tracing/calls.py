@@ -9,7 +9,7 @@ from typing import Any
 from attrs import evolve
 
 from prc.gates.reattack.tracing import folding
-from prc.gates.reattack.tracing.machine import MAX_DEPTH, Ending, Frame, Machine
+from prc.gates.reattack.tracing.machine import MAX_DEPTH, Frame, Machine, PathEnd
 from prc.gates.reattack.tracing.sources import SELVES, Function
 from prc.gates.reattack.tracing.values import (
     NONE,
@@ -125,9 +125,9 @@ class Calls(Machine, abc.ABC):
         with self._inside(frame, start):
             self._bind(node.args, args)
             if not isinstance(node, Function):  # a lambda
-                frame.endings.append(Ending(self._value(node.body), self._state))
+                frame.endings.append(PathEnd(self._value(node.body), self._state))
             elif self._block(node.body):
-                frame.endings.append(Ending(NONE, self._state))
+                frame.endings.append(PathEnd(NONE, self._state))
         for name, value in _assigned_outside(frame, around):
             self._outer[name] = either(self._outer.get(name, value), value)
         return self._result(frame)

@@ -4,7 +4,7 @@ import re
 
 from attrs import frozen
 
-from prc.gates.reattack.tracing.sources import Unit
+from prc.gates.reattack.tracing.sources import CodeUnit
 from prc.gates.reattack.tracing.values import NONE, Value, entry, unkeyed
 from prc.model.finding import Location
 
@@ -31,7 +31,7 @@ class Event:
     facts: frozenset[Value]  # what is known to hold here
     filters: frozenset[Value]  # what held of the items that were last collected
     place: Location
-    entry: Unit  # the function that the trace began in
+    entry: CodeUnit  # the function that the trace began in
     disguised: bool = False  # the source calls it by another name
 
     @property

@@ -11,7 +11,7 @@ from attrs import Factory, evolve, frozen
 from prc.gates.reattack.tracing import aliases, folding
 from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.facts import validated
-from prc.gates.reattack.tracing.sources import TOP, Sources, TooComplexError, Unit
+from prc.gates.reattack.tracing.sources import TOP, CodeUnit, TooComplexError, TracedFiles
 from prc.gates.reattack.tracing.values import Value, either, make
 from prc.model.finding import Location
 
@@ -28,7 +28,7 @@ class State:
     valid: Mapping[Value, Value] = Factory(dict)  # a value -> what the facts narrow it to
 
 
-class Ending(NamedTuple):
+class PathEnd(NamedTuple):
     """One way in which a function returns."""
 
     value: Value
@@ -42,7 +42,7 @@ class Frame:
     path: str
     prefix: str = ""  # `Class.` in a method
     node: Any = None  # None at the top level
-    endings: list[Ending] = Factory(list)
+    endings: list[PathEnd] = Factory(list)
     yields: list[Value] = Factory(list)
     jumps: list[State] = Factory(list)  # at each `break` and `continue` of the loops that are open
     assigned: list[tuple[str, Value]] = Factory(list)  # every value that a name was given, in order
@@ -62,7 +62,7 @@ class Definition(NamedTuple):
 class Machine(abc.ABC):
     """The lowest layer of `Trace`."""
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: TracedFiles) -> None:
         self.events: list[Event] = []
         self.reached: set[int] = set()  # the `id` of each statement that can run
         self.called: set[int] = set()  # and of each function that traced code calls
@@ -73,7 +73,7 @@ class Machine(abc.ABC):
         self._closures: list[Value] = []  # met, and still to be followed
         self._outer: dict[str, Value] = {}  # what functions have assigned to variables around them
         self._fields: dict[int, Value] = {}  # the list or dict that each store to a field makes
-        self._entry = Unit("", TOP)
+        self._entry = CodeUnit("", TOP)
         self._frames: list[Frame] = []
         self._line = 0
         self._state = State()

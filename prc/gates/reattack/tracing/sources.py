@@ -26,7 +26,7 @@ class TooComplexError(Exception):
     """The code is past a limit of the analysis."""
 
 
-class Unit(NamedTuple):
+class CodeUnit(NamedTuple):
     """An outermost function or method, or the top level of a file."""
 
     path: str
@@ -40,7 +40,7 @@ class Store(NamedTuple):
     value: Any
 
 
-class Step(NamedTuple):
+class TracedStep(NamedTuple):
     """A simple statement, or the head of a compound one."""
 
     path: str
@@ -53,9 +53,9 @@ class Step(NamedTuple):
     calls: bool
 
     @property
-    def unit(self) -> Unit:
+    def unit(self) -> CodeUnit:
         """What holds it."""
-        return Unit(self.path, self.owner)
+        return CodeUnit(self.path, self.owner)
 
     @property
     def place(self) -> Location:
@@ -68,7 +68,7 @@ class Step(NamedTuple):
         return isinstance(self.node, ast.Import | ast.ImportFrom) or "require" in self.names
 
 
-class Module:
+class TracedFile:
     """One parsed file."""
 
     def __init__(self, path: str, source: bytes) -> None:
@@ -88,14 +88,14 @@ class Module:
         return self._owners.get(id(function), "")
 
     @functools.cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TracedStep]:
         """The steps of the file, closures included."""
         found, pending = [], self._nodes[::-1]
         while pending:
             node, owner = pending.pop()
             head = list(_head(node))
             if not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
-                found.append(_step(Unit(self.path, owner), node, head))
+                found.append(_step(CodeUnit(self.path, owner), node, head))
             for closure in (part for part in head[1:] if isinstance(part, ast.FunctionDef)):
                 pending += [(inner, owner) for inner in _nested(closure)][::-1]
         return found
@@ -118,16 +118,16 @@ class Module:
             yield node, inner
             yield from self._index(_below(node), inner, scope)
 
-    def steps_at(self, line: int) -> list[Step]:
+    def steps_at(self, line: int) -> list[TracedStep]:
         """The steps that cover a line."""
         return [step for step in self.steps if line in step.lines]
 
 
-def _step(unit: Unit, node: Any, head: list[ast.AST]) -> Step:
+def _step(unit: CodeUnit, node: Any, head: list[ast.AST]) -> TracedStep:
     labels = [(type(n).__name__, [v for _, v in ast.iter_fields(n) if _is_plain(v)]) for n in head]
     names = {getattr(n, key, "") for n in head for key in ("id", "arg", "name", "asname")}
     fields = {n.attr for n in head if isinstance(n, ast.Attribute) and getattr(n.value, "id", "") in SELVES}
-    return Step(
+    return TracedStep(
         path=unit.path,
         owner=unit.owner,
         text=repr(labels),
@@ -181,18 +181,18 @@ def _head(node: ast.AST) -> Iterator[ast.AST]:
         pending += [c for c in children if id(c) not in inner and not isinstance(c, ast.expr_context)]
 
 
-class Sources:
+class TracedFiles:
     """The files of a tree, each parsed when it is first needed."""
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._modules: dict[str, Module] = {}
+        self._modules: dict[str, TracedFile] = {}
 
-    def module(self, path: str) -> Module:
+    def module(self, path: str) -> TracedFile:
         """The file, which is empty if the tree has none of that name."""
         if path not in self._modules:
             source = self._tree.read(path) if self._tree.inventory.has_file(path) else b""
-            self._modules[path] = Module(path, source)
+            self._modules[path] = TracedFile(path, source)
         return self._modules[path]
 
     def locate(self, name: str, importer: str) -> tuple[str, str] | None:

@@ -8,8 +8,8 @@ from attrs import evolve
 from prc.gates.reattack.tracing import aliases, folding
 from prc.gates.reattack.tracing.expressions import Expressions
 from prc.gates.reattack.tracing.facts import implied, outcomes, validated
-from prc.gates.reattack.tracing.machine import Ending, State
-from prc.gates.reattack.tracing.sources import TOP, Unit
+from prc.gates.reattack.tracing.machine import PathEnd, State
+from prc.gates.reattack.tracing.sources import TOP, CodeUnit
 from prc.gates.reattack.tracing.values import (
     NONE,
     Value,
@@ -30,7 +30,7 @@ _HANDLER_EVENTS = 50  # how many of a handler's events are searched for its call
 class Trace(Expressions):
     """The events of the functions that it is asked to follow, and the statements that they can reach."""
 
-    def follow(self, unit: Unit) -> None:
+    def follow(self, unit: CodeUnit) -> None:
         """Trace a function or a file's top level, and the closures in it that it does not call itself."""
         self._entry, self._state, self._filters, self._outer = unit, State(), frozenset(), {}
         if unit.owner == TOP:
@@ -96,7 +96,7 @@ class Trace(Expressions):
                 return self._match(node)
             case ast.Return():
                 value = self._value(node.value)
-                self._frame.endings.append(Ending(value, self._state))
+                self._frame.endings.append(PathEnd(value, self._state))
                 if len(self._frames) == 1:
                     self._emit("<return>", NONE, value)
                 return False

@@ -12,7 +12,7 @@ _OUTSIDE = re.compile(r"(flask\.)?request\b|sys\.argv")
 _GIVES_NUMBER = r"int|float|len|bool|uuid\.UUID|parseInt|Number|Integer\.parseInt|Long\.parseLong"
 
 
-Kind = Literal[
+ValueKind = Literal[
     "const",  # `name` is the constant
     "name",  # an imported or free name, dotted
     "input",  # a parameter; its part, if it has one, is the default
@@ -35,13 +35,13 @@ Kind = Literal[
 class Value(NamedTuple):
     """One node of a symbolic value. `f"ls {x}"` is a text of the constant `ls ` and the input `x`."""
 
-    kind: Kind
+    kind: ValueKind
     name: Any = ""
     parts: tuple["Value", ...] = ()
     size: int = 1  # how many nodes it has in all
 
 
-def make(kind: Kind, name: Any, *parts: Value) -> Value:
+def make(kind: ValueKind, name: Any, *parts: Value) -> Value:
     """A value, or a summary of it if it is too large."""
     value = Value(kind, name, parts, 1 + sum(part.size for part in parts))
     if value.size <= _LARGEST:
