@@ -71,11 +71,12 @@ def sides_of(run: Run, change: FileChange) -> tuple[bytes, bytes]:
 
 def _ending(run: Run, candidate: Candidate) -> str:
     """The end of each message of a candidate's commits."""
+    tests = evidence.test_counts(run.testing, [candidate])
     return "\n".join(
         [
             "These gates passed, on all the fixes of its attempt together:",
             *(_line(f"- {verdict.gate}: {verdict.reason}") for verdict in candidate.verdicts),
-            *(f"Of the {label}, {counts}." for label, counts in evidence.test_counts([candidate])),
+            *(f"Of the tests, {counts}." for _, counts in tests if candidate.verification),
             f"\nPrc-Run: {run.run_id}\nPrc-Candidate: {candidate.candidate_id}\n",
         ]
     )

@@ -4,36 +4,34 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from prc.model.agent import AgentExecution, AgentFailure
-from prc.model.evidence import Evidence
 from prc.model.run import Candidate, Fix, Run, Testing
-from prc.model.suite import Verification
 from prc.report import summary
 from prc.report.diff import changes_mode
 from prc.report.fixes import Effects
 from prc.report.summary import Line, capped, grouped
 from prc.text import listing, plural
 
-_WORDS = {  # each kind's words, and what its count is of. The last two are in older records only
-    "exact": ("no code changed", ""),
-    "same_operations": ("the old and the new code do the same operations on {}", "path"),
-    "same_at_import": ("no difference on importing {}", "module"),
-    "compared": ("no difference in {}", "input"),
-    "noticed": ("the tests execute the change, and fail on {} of it", "wrong version"),
-    "regression_test": ("a new test fails without the fix, and passes with it", ""),
-    "mutants": ("the new test was tried on {} of the code, and catches some", "wrong version"),
-    "executed": ("the tests executed the changed lines", ""),
-    "not_executed": ("no test executed the changed lines", ""),
-    "not_measured": ("what the tests executed was not measured", ""),
+_WORDS = {
+    "exact": "no code changed",
+    "same_operations": "the old and the new code do the same operations",
+    "same_at_import": "no difference on import",
+    "compared": "no difference",
+    "noticed": "the tests execute the change, and catch wrong versions of it",
+    "regression_test": "a new test fails without the fix, and passes with it",
+    "mutants": "the new test catches wrong versions of the code",
+    "executed": "the tests executed the changed lines",
+    "not_executed": "no test executed the changed lines",
+    "not_measured": "what the tests executed was not measured",
 }
+_COUNTS = {"same_operations": ("on", "path"), "same_at_import": ("of", "module"), "compared": ("in", "input")}
 _USAGE = {"input_tokens": "{:,} tokens in", "output_tokens": "{:,} tokens out", "cost_usd": "${:,.4f}"}
 
 
 def of_run(run: Run, limit: int) -> list[Line]:
     """The fixes' evidence, the tests, the scanners and the provider. A list holds at most `limit` items."""
-    baselines = run.testing.baselines if run.testing else ()
     return [
         *of_fixes(Effects(run), summary.verified(run), limit),
-        *test_counts(summary.accepted(run), baselines),
+        *test_counts(run.testing, summary.accepted(run)),
         *(_ignored_tests(run.testing, limit) if run.testing else ()),
         *caveats(run),
         *(("scanner", summary.coverage(scanner)) for scanner in run.final_run.scanners),
@@ -43,7 +41,7 @@ def of_run(run: Run, limit: int) -> list[Line]:
 
 def of_fixes(effects: Effects, fixes: Sequence[Fix], limit: int) -> Iterator[Line]:
     """Each fix is counted once, with those that have the same kinds of evidence. Then what they assume."""
-    for alike in sorted(grouped(fixes, lambda fix: tuple(_by_kind([fix]))).values(), key=len, reverse=True):
+    for alike in sorted(grouped(fixes, _kinds).values(), key=len, reverse=True):
         yield plural(len(alike), "fix"), f"{_words(alike)} ({listing(effects.by_rule(alike), limit)})"
     assumed = ((fix, "; ".join(_assumptions(fix))) for fix in fixes)
     yield from capped(
@@ -60,37 +58,35 @@ def _assumptions(fix: Fix) -> list[str]:
     return list(dict.fromkeys(words for evidence in fix.evidence or () for words in evidence.assumes))
 
 
-def _by_kind(fixes: Iterable[Fix]) -> dict[str, list[Evidence]]:
-    """A record that is older than `Fix.evidence` has one kind, in `proof`, and no count."""
-    kinds: dict[str, list[Evidence]] = {}
-    for fix in fixes:
-        for evidence in fix.evidence or ():
-            kinds.setdefault(evidence.kind, []).append(evidence)
-        if not fix.evidence:
-            kinds.setdefault(fix.proof or "not_measured", [])
-    return kinds
+def _kinds(fix: Fix) -> tuple[str, ...]:
+    """A record that is older than `Fix.evidence` has one kind, in `proof`."""
+    return tuple(dict.fromkeys(e.kind for e in fix.evidence or ())) or (fix.proof or "not_measured",)
 
 
-def _words(fixes: Iterable[Fix]) -> str:
-    return "; ".join(_counted(*_WORDS[kind], found) for kind, found in _by_kind(fixes).items())
+def _words(alike: Sequence[Fix]) -> str:
+    found = [evidence for fix in alike for evidence in fix.evidence or ()]
+    counts = {kind: [e.count for e in found if e.kind == kind and e.count] for kind in _kinds(alike[0])}
+    return "; ".join(_WORDS[kind] + (_range(kind, some) if some else "") for kind, some in counts.items())
 
 
-def _counted(words: str, noun: str, found: list[Evidence]) -> str:
-    """Counts are given as a range, since a sum would say more of each fix than is known."""
-    counts = [evidence.count for evidence in found if evidence.count is not None]
-    if not counts or len(counts) < len(found):
-        return words.format(f"some {noun}s")
-    return words.format(f"{min(counts):,} to " * (min(counts) < max(counts)) + plural(max(counts), noun))
+def _range(kind: str, counts: list[int]) -> str:
+    """A sum would say more of each fix than is known."""
+    word, noun = _COUNTS.get(kind, ("in", "trial"))
+    return f" {word} " + f"{min(counts):,} to " * (min(counts) < max(counts)) + plural(max(counts), noun)
 
 
-def test_counts(candidates: Iterable[Candidate], baselines: Iterable[Verification] = ()) -> list[Line]:
+def test_counts(testing: Testing | None, candidates: Iterable[Candidate]) -> list[Line]:
     """How the tests ended in the last full run of each suite, if there was one."""
     later = (run for c in candidates for run in (c.verification, *(c.further_verifications or ())) if run)
-    suites = {run.kind: Counter(run.counts) for run in (*baselines, *later)}
+    if not testing or not (suites := {run.kind: Counter(run.counts) for run in (*testing.baselines, *later)}):
+        return []
     counts = sum(suites.values(), Counter[str]())
-    others = {"skipped": counts["skipped"], "failed": counts["failed"] + counts["error"]}
-    words = [f"{counts['passed']:,} passed", *(f"{n:,} {outcome}" for outcome, n in others.items() if n)]
-    return [("tests", ", ".join(words))] if suites else []
+    others = Counter(skipped=counts["skipped"], failed=counts["failed"] + counts["error"])
+    # A runner counts a skipped file as one test, and `not_passed` counts the tests in it.
+    others |= Counter({some.outcome: some.count for some in testing.not_passed or ()})
+    return [
+        ("tests", ", ".join([f"{counts['passed']:,} passed", *(f"{n:,} {how}" for how, n in others.items())]))
+    ]
 
 
 def _ignored_tests(testing: Testing, limit: int) -> Iterator[Line]:

@@ -49,7 +49,7 @@ def pull_request_body(run: Run) -> str:
     rest += [("check", f"{item.assertion_id} {item.title}") for item in summary.remaining(run)]
     rest += [("not checked by the scanners", plural(len(run.gaps), "item"))] if run.gaps else []
     proof = evidence.of_fixes(fixes.Effects(run), summary.verified(run), _EXAMPLES)
-    lines = [*proof, *evidence.test_counts(summary.accepted(run)), *evidence.caveats(run)]
+    lines = [*proof, *evidence.test_counts(run.testing, summary.accepted(run)), *evidence.caveats(run)]
     return _page(run, {"Not fixed": _bullets(rest)}, lines)
 
 

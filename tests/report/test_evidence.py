@@ -1,5 +1,7 @@
 """Every format says what is known of each fix, and what is not."""
 
+import re
+
 import pytest
 from attrs import evolve
 
@@ -10,7 +12,6 @@ from prc.model.verdict import failed
 from prc.report.human import run_text
 from prc.report.markdown import pull_request_body
 from prc.report.render import render
-from tests.report.runs import with_gaps_and_skips
 from tests.support import FIXTURES, need, write
 
 
@@ -31,7 +32,7 @@ def test_evidence_is_given_with_its_count_and_what_it_assumes(backlog):
     compared = Evidence("compared", 212, ("name is a str",))
     run = with_evidence(backlog, (Evidence("same_at_import", 1),), (Evidence("same_operations", 3), compared))
     for text in (*reports(run), *published(run)):
-        assert "no difference on importing 1 module" in text
+        assert "no difference on import of 1 module" in text
         assert "same operations on 3 paths; no difference in 212 inputs" in text
         assert "name is a str" in text and "equivalent" not in text
 
@@ -64,22 +65,20 @@ def test_a_counterexample_is_shown_with_its_test(backlog):
 def test_skipped_and_failing_tests_stand_beside_the_passes(tmp_path):
     need("ruff"), need("bwrap")
     tests = (
-        "import app, pytest\n"
-        "def test_it(): assert app.f() == 'a'\n"
-        "def test_broken(): assert not app.f()\n"
-        "@pytest.mark.parametrize('n', range(40))\n"
-        "def test_db(n): pytest.skip('needs DATABASE_URL')\n"
+        "import app, pytest\ndef test_it(): assert app.f() == 'a'\ndef test_broken(): assert not app.f()\n"
     )
-    root = write(tmp_path / "project", {"app.py": "def f():\n    return u'a'\n", "test_app.py": tests})
+    skipped = "import pytest\npytest.skip('needs DATABASE_URL', allow_module_level=True)\n"
+    skipped += "".join(f"def test_{n}(): pass\n" for n in range(40))
+    root = write(
+        tmp_path / "project",
+        {"app.py": "def f():\n    return u'a'\n", "test_app.py": tests, "test_db.py": skipped},
+    )
     run = prc.fix(root, scanners="ruff", rules="UP025")
     assert run.accepted
     for text in (*reports(run), *published(run)):
         assert "1 passed, 40 skipped, 1 failed" in text
-
-
-def test_the_commonest_reason_for_a_skip_comes_with_its_remedy(backlog):
-    for text in reports(with_gaps_and_skips(backlog, "a database")):
-        assert "because a database" in text and "try a database" in text
+    for text in reports(run):
+        assert re.search("most often: needs `?DATABASE_URL", text) and "--test-env" in text
 
 
 @pytest.mark.parametrize("source", ["a = 1\n", "import os\n"])
