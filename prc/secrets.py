@@ -24,6 +24,14 @@ _TOKENS = {
         # Short lower-case words with dashes are a CSS class or a slug.
         "openai-api-key": _START + r"(?P<secret>sk-(?!(?:[a-z]{1,15}+-++)++[a-z]{0,15}+(?!\w))[\w-]{20,})",
         "slack-token": _START + r"(?P<secret>xox[baprs]-[A-Za-z0-9-]{20,})",
+        "stripe-key": _START + r"(?P<secret>[sr]k_live_[A-Za-z0-9]{20,})",
+        "google-api-key": _START + r"(?P<secret>AIza[\w-]{35})",
+        "gitlab-token": _START + r"(?P<secret>glpat-[\w-]{20,})",
+        "npm-token": _START + r"(?P<secret>npm_[A-Za-z0-9]{36})\b",
+        "pypi-token": _START + r"(?P<secret>pypi-AgE[\w-]{50,})",
+        "hugging-face-token": _START + r"(?P<secret>hf_[A-Za-z]{34})\b",
+        "sendgrid-key": _START + r"(?P<secret>SG\.[\w-]{22}\.[\w-]{43})",
+        "signed-jwt": _START + r"(?P<secret>eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{20,})",
         # A password that starts like `${X}`, `{x}`, `%s`, `<x>` or `***` is filled in elsewhere.
         "credential-bearing-url": (
             r"(?i)(?:https?|postgres(?:ql)?|mysql|mongodb|rediss?|amqps?)(?:\+\w{1,20})?://"
@@ -40,6 +48,7 @@ _ASSIGNMENT = re.compile(
 # What every match of the patterns above holds, in lower case. Most text has none of it.
 _HINT = re.compile(
     r"-----|a[ks]ia|gh[pousr]_|github_pat_|sk-|xox|://|pass[wp]|pwd|secret|token|credential|key"
+    r"|k_live_|aiza|glpat-|npm_|pypi-|hf_|sg\.|eyj"
 )
 
 

@@ -71,14 +71,9 @@ def _not_looked_at(screen: Screen, scan: Scan) -> None:
         if counts
     )
     screen.section("Not checked")
-    gaps = list(map(str, scan.gaps))
-    screen.table((line,) for line in screen.first(gaps, _ROWS))
-    screen.more(gaps, _ROWS)
+    screen.table(summary.capped(summary.not_checked(scan.scanners), _ROWS))
     screen.section("Scanners")
-    screen.table(
-        (f"{one.name} {one.version}", plural(one.scanned_files, "file"), one.origin or "")
-        for one in scan.scanners
-    )
+    screen.table((summary.coverage(scanner),) for scanner in scan.scanners)
 
 
 def _next(screen: Screen, scan: Scan, findings: list[Finding]) -> None:

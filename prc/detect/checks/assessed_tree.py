@@ -128,6 +128,13 @@ class AssessedTree:
         except UnreadableError:
             return False
 
+    def lacks(self, path: str, test: Callable[..., object], *arguments: str) -> bool:
+        """Whether the file can be parsed and `test` finds nothing in it. Only this may excuse a file."""
+        try:
+            return not self.parsed(path, test, *arguments)
+        except UnreadableError:
+            return False
+
     def has_content(self, path: str) -> bool:
         """Whether a file, or the file that a link names, holds more than white space."""
         for _ in range(_MAX_LINK_HOPS):

@@ -141,7 +141,7 @@ def locks_have_content(project: AssessedTree, found: list[Manifest]) -> Outcome:
     if not locks:
         return not_applicable("lock files")
     # Go leaves an empty go.sum behind when the last requirement goes.
-    modules = [m for m in found if m.ecosystem == "go" and not project.shows(m.path, m.needs_lock)]
+    modules = [m for m in found if m.ecosystem == "go" and project.lacks(m.path, m.needs_lock)]
     needless = {module.path[: -len("mod")] + "sum" for module in modules}
     empty = [Location(path) for path in locks if path not in needless and not project.has_content(path)]
     if empty:

@@ -118,8 +118,8 @@ def manifests(project: AssessedTree) -> tuple[list[Manifest], Counter[str]]:
 def _is_namesake(project: AssessedTree, path: str) -> bool:
     """`app/setup.py` is often a module like any other, and `setup.cfg` only the settings of a linter."""
     if name_of(path) == "setup.cfg":
-        return not project.shows(path, mentions, r"^\[options\]")
-    return path.endswith("/setup.py") and not project.shows(path, mentions, "setuptools|distutils")
+        return project.lacks(path, mentions, r"^\[options\]")
+    return path.endswith("/setup.py") and project.lacks(path, mentions, "setuptools|distutils")
 
 
 def ecosystems(project: AssessedTree) -> tuple[str, ...]:

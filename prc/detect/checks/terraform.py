@@ -23,9 +23,8 @@ def providers_locked(project: AssessedTree) -> Outcome:
     }
 
     # In a repository that is itself a module, a root module is one that sets up a provider or a backend.
-    roots = {
-        posixpath.dirname(path) for path in files if "." not in called or project.shows(path, mentions, _ROOT)
-    }
+    inner = {path for path in files if "." in called and project.lacks(path, mentions, _ROOT)}
+    roots = {posixpath.dirname(path) for path in files if path not in inner}
 
     def reason_for(path: str) -> str | None:
         folder = posixpath.dirname(path)

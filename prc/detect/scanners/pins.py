@@ -10,7 +10,7 @@ from typing import NamedTuple
 from prc.detect.checks.assessed_tree import UnreadableError, text_of
 from prc.detect.checks.yamltree import documents
 from prc.inputs import MIB, read_bytes
-from prc.sandbox.toolchains import python_environment
+from prc.sandbox.environments import python_environment
 from prc.tree.git import up_to_the_top
 
 _VERSION = r"(\d+(?:\.\d+)++)(?![\w.*])"
