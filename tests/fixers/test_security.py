@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from prc.fixers.security.calls import Module
+from prc.fixers.security.calls import ParsedFile
 from prc.model.change import Change, Refusal, rewrite, spliced
 from prc.tree.overlay import Overlay
 from tests.fixers.fixing import SAVED_AS, answer, check, finding, fixed, sides
@@ -170,7 +170,7 @@ VALUES = st.sampled_from(["u", "(u)", "( u # c\n)", "'#é)'", "f(a,)", "(a, b)",
 def test_an_argument_can_be_added_in_any_layout(arguments, comma, gap, windows):
     source = "import requests\nrequests.get(" + ",".join(map("".join, arguments)) + "," * comma + gap + ")\n"
     old = SAVED_AS["bom-crlf" if windows else "plain"](source)
-    (call,) = (call for call in Module(old).calls if call.name == "requests.get")
+    (call,) = (call for call in ParsedFile(old).calls if call.name == "requests.get")
     assert (
         check(["prc.fixer.http-timeout@0.1"], "a.py", old, spliced(old, [call.append("timeout=60")])) is None
     )
