@@ -70,7 +70,7 @@ def apply(
 
     The call is consent, unless `confirm` is given to ask. `merge`, `push` and `draft_pr` each imply a branch.
     """
-    from prc.deliver import applying, history, place, verification
+    from prc.deliver import applying, destination, history, verification
 
     state = state_folder(state_dir)
     to_branch, pushed = branch is not False or merge or push or draft_pr, push or draft_pr
@@ -88,9 +88,9 @@ def apply(
         checked = verification.check(_locate(state, run, target), public_key)
         if not checked.run.changes:
             raise PolicyError("this run has no verified fix to apply. `prc show` says why")
-        own = place.own_project(state, checked.run) if run is None else None
-        root = own or place.destination(state, checked.run, target)
-        place.refuse_forbidden(state, checked.run.changes, root, config)
+        own = destination.own_project(state, checked.run) if run is None else None
+        root = own or destination.choose(state, checked.run, target)
+        destination.refuse_forbidden(state, checked.run.changes, root, config)
         if not to_branch:
             return applying.to_work_tree(state, checked, root, confirm)
         route = applying.Route(
@@ -121,8 +121,8 @@ def restore(
 
     recover(state_dir=(state := state_folder(state_dir)))
     with history.disk_errors(state):
-        done = restoring.delivered(state, run, target)
-        return restoring.take_back(state, done, confirm, overwrite=overwrite, keep=keep, revert=revert)
+        done = restoring.latest_delivery(state, run, target)
+        return restoring.restore(state, done, confirm, overwrite=overwrite, keep=keep, revert=revert)
 
 
 def recover(*, state_dir: PathLike | None = None) -> list[str]:

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 from prc.deliver import history, publish, transaction
 from prc.deliver.branching import Branch
 from prc.deliver.commits import CommitPer
-from prc.deliver.files import Project
+from prc.deliver.files import ProjectFiles
 from prc.deliver.verification import Checked, Entries
 from prc.errors import PolicyError
 from prc.model.delivery import Delivery, FileState, Question, Step
@@ -82,7 +82,7 @@ def _step(change: FileChange) -> Step:
 
 
 def _refuse_changed(root: Path, steps: list[Step]) -> None:
-    states = [Project(root).state(step.path) for step in steps]
+    states = [ProjectFiles(root).state(step.path) for step in steps]
     if states == [step.new for step in steps]:
         raise PolicyError(f"{root} holds this run's changes already. `prc restore` takes them back")
     changed = [f"{s.path} ({_how(s.old, now)})" for s, now in zip(steps, states, strict=True) if now != s.old]
@@ -118,7 +118,7 @@ def _contents(entries: Entries) -> Mapping[str, str]:
 def _branch_notes(run: Run, branch: Branch, route: Route) -> Iterator[str]:
     if paths := [change.path for change in run.changes if changes_mode(change)]:
         way = "They are set in this work tree only." if route.merge else "`prc apply` alone sets them."
-        yield f"Git cannot carry the new permissions of {listing(paths)}. {way}"
+        yield f"Git cannot store the new permissions of {listing(paths)}. {way}"
     yield from branch.notes()
 
 
@@ -152,7 +152,8 @@ def _write(state: Path, run: Run, entry: Delivery) -> Delivery:
     new_folders = sorted(folder for folder in above if not os.path.lexists(Path(entry.target, folder)))
     emptied = {folder for change in run.changes for folder in change.emptied_folders or ()} & above
     modes = {
-        folder: Project(Path(entry.target)).folder_mode(folder) for folder in sorted(emptied - {*new_folders})
+        folder: ProjectFiles(Path(entry.target)).folder_mode(folder)
+        for folder in sorted(emptied - {*new_folders})
     }
     entry = evolve(entry, folders=tuple(new_folders), emptied_folders=modes or None)
     transaction.run_and_record(state, entry, functools.partial(store.file_bytes, run))
@@ -161,8 +162,8 @@ def _write(state: Path, run: Run, entry: Delivery) -> Delivery:
 
 def _log_branch(run: Run, entry: Delivery, branch: Branch) -> Delivery:
     """With backups, so that the branch can be reverted after someone has merged it."""
-    carried = set(branch.paths)
-    entry = evolve(entry, steps=tuple(step for step in entry.steps if step.path in carried))
+    committed = set(branch.paths)
+    entry = evolve(entry, steps=tuple(step for step in entry.steps if step.path in committed))
     for step in entry.steps:
         if step.old:
             history.back_up(entry, store.file_bytes(run, step.old.sha256))

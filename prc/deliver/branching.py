@@ -15,7 +15,7 @@ from prc.text import listing
 from prc.tree import git
 
 
-def _misleads(name: str) -> bool:
+def _is_ambiguous(name: str) -> bool:
     """Whether a command or a terminal would take the name for something else."""
     return name.startswith(("-", "refs/", "heads/")) or name in ("HEAD", "@") or not name.isprintable()
 
@@ -29,14 +29,14 @@ class Branch:
         self._ref = f"refs/heads/{self.name}"
         if not git.is_work_tree(root) or (base := git.head(root)) is None:
             raise InputError(f"{root} has no Git commit to branch from. `prc apply` alone needs no Git")
-        if _misleads(self.name) or self.git.ask("check-ref-format", self._ref) is None:
+        if _is_ambiguous(self.name) or self.git.ask("check-ref-format", self._ref) is None:
             raise InputError(f"{self.name!r} cannot be the name of a branch; name one like prc/fixes")
         steps = (change for candidate in summary.accepted(run) for change in candidate.changes)
         rewritten = {change.path for change in steps if change.before_sha256 != change.after_sha256}
         self._changes = [change for change in run.changes if change.path in rewritten]
         if not self._changes:
             raise PolicyError(
-                "this run only fixes permissions, which Git cannot carry. `prc apply` alone sets them"
+                "this run only fixes permissions, which Git cannot store. `prc apply` alone sets them"
             )
         self.base, self.paths = base, [change.path for change in self._changes]
         self._objects = Objects(self.git, base, self.paths)
@@ -49,9 +49,9 @@ class Branch:
             else None
             for c in self._changes
         }
-        if unlike := self._objects.unlike(proved_on):
+        if differing := self._objects.differing(proved_on):
             raise PolicyError(
-                f"HEAD does not hold {listing(unlike)} as the run found it, so a commit would sweep in "
+                f"HEAD does not hold {listing(differing)} as the run found it, so a commit would include "
                 "uncommitted edits or drop newer ones. Commit your edits or make a new run; "
                 "`prc apply` alone commits nothing"
             )

@@ -18,7 +18,7 @@ from prc.tree.overlay import NEW_FOLDER_MODE
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
-class Project:
+class ProjectFiles:
     """The folder that a delivery writes to. Paths are relative to it."""
 
     def __init__(self, root: Path) -> None:
@@ -56,10 +56,10 @@ class Project:
                 file.flush()
                 try:
                     with self.open(path) as present:
-                        _take_owner(fd, present.fileno())
-                        _take_attributes(fd, present.fileno())
+                        _copy_owner(fd, present.fileno())
+                        _copy_attributes(fd, present.fileno())
                 except FileNotFoundError:
-                    _take_owner(fd, folder)
+                    _copy_owner(fd, folder)
                 os.fchmod(fd, mode)
                 os.fsync(fd)
 
@@ -121,12 +121,12 @@ def _enter(parent: int, name: str, create: bool) -> int:
             raise
     os.mkdir(name, NEW_FOLDER_MODE, dir_fd=parent)
     fd = os.open(name, _FOLDER, dir_fd=parent)
-    _take_owner(fd, parent)
+    _copy_owner(fd, parent)
     os.fchmod(fd, NEW_FOLDER_MODE)
     return fd
 
 
-def _take_owner(fd: int, model: int) -> None:
+def _copy_owner(fd: int, model: int) -> None:
     """As far as this user may: root in a container must not end up owning the project's files."""
     status = os.fstat(model)
     for user, group in ((-1, status.st_gid), (status.st_uid, -1)):
@@ -134,7 +134,7 @@ def _take_owner(fd: int, model: int) -> None:
             os.fchown(fd, user, group)
 
 
-def _take_attributes(fd: int, model: int) -> None:
+def _copy_attributes(fd: int, model: int) -> None:
     """Access control lists are among them. Python has these calls on Linux only."""
     with contextlib.suppress(OSError, AttributeError):
         for name in os.listxattr(model):

@@ -37,7 +37,7 @@ class Objects:
         self._paths = {self._prefix + path for path in paths}
         self._tree = _entries(repository.do("ls-tree", "-r", "-z", "--full-tree", base), 2)
 
-    def unlike(self, files: Mapping[str, Content | None]) -> list[str]:
+    def differing(self, files: Mapping[str, Content | None]) -> list[str]:
         """Those of the files that the base does not hold in this version. None is a file that is absent."""
         blobs = self._blobs({path: [content] for path, content in files.items() if content}, store=False)
 

@@ -40,7 +40,7 @@ class Repository:
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
     ) -> Completed:
-        """Git stays on the terminal: it may ask for a passphrase, and it frees its locks if prc is killed."""
+        """Git keeps the terminal: it may ask for a passphrase, and it frees its locks if prc is killed."""
         return process.run(
             ["git", *arguments],
             cwd=cwd or self.root,
@@ -96,7 +96,7 @@ class Repository:
         ref = self.current_ref()
         if ref is None or any((self.git_folder / name).exists() for name in _UNFINISHED):
             raise PolicyError("Git is on no branch, or in the middle of a merge or rebase; end that first")
-        if both := sorted(self._staged_unlike("HEAD").intersection(paths)):
+        if both := sorted(self._staged_differences("HEAD").intersection(paths)):
             raise PolicyError(f"the index holds your own changes to {listing(both)}; commit or unstage them")
         return ref
 
@@ -107,11 +107,11 @@ class Repository:
         self._index(move.new, paths)
         self.do("update-ref", "-m", reason, move.ref, move.new, move.old)
 
-    def retreat(self, move: BranchMove, paths: Sequence[str]) -> None:
+    def unstage(self, move: BranchMove, paths: Sequence[str]) -> None:
         """Take back the entries that an unfinished `advance` put in the index."""
-        self._index("HEAD", sorted(set(paths) - self._staged_unlike(move.new)))
+        self._index("HEAD", sorted(set(paths) - self._staged_differences(move.new)))
 
-    def _staged_unlike(self, commit: str) -> set[str]:
+    def _staged_differences(self, commit: str) -> set[str]:
         """The project's paths at which the index differs from a commit."""
         return set(
             self.do("diff-index", "--cached", "--name-only", "--relative", "-z", commit, "--").split("\0")

@@ -10,9 +10,9 @@ from attrs import evolve
 from prc import diffs
 from prc.deliver import history, transaction
 from prc.deliver.applying import Confirm
-from prc.deliver.files import Project
+from prc.deliver.destination import given_folder
+from prc.deliver.files import ProjectFiles
 from prc.deliver.objects import Commit, Objects
-from prc.deliver.place import given_folder
 from prc.deliver.repository import Repository
 from prc.errors import InputError, PolicyError
 from prc.model.delivery import BranchMove, Delivery, FileState, Question, Step
@@ -26,10 +26,10 @@ from prc.text import listing, plural, printable
 _NOT_COMMITTED = "The run's commits stay in the history, and the restored files are not committed."
 
 
-def delivered(state: Path, run: store.RunReference, target: PathLike | None) -> Delivery:
+def latest_delivery(state: Path, run: store.RunReference, target: PathLike | None) -> Delivery:
     """The latest delivery, of that run or of any, that can be taken back."""
     here, start = given_folder(target), _start_of_id(state, run)
-    for place in _places(here, run, target):
+    for place in _projects_to_search(here, run, target):
         folders = [folder for folder in history.folders(state, place) if folder.name.startswith(start)]
         found = [entry for entry in map(_undoable, folders) if entry]
         if run is not None and len(found) > 1:
@@ -42,7 +42,7 @@ def delivered(state: Path, run: store.RunReference, target: PathLike | None) -> 
     raise InputError(f"{missing} or merged in {here}, or its backups were cleaned. `prc runs` lists the runs")
 
 
-def _places(here: Path, run: store.RunReference, target: PathLike | None) -> list[Path | None]:
+def _projects_to_search(here: Path, run: store.RunReference, target: PathLike | None) -> list[Path | None]:
     """The projects to look in, nearest first. None is every project."""
     if run is None:
         return [here, *here.parents]
@@ -67,7 +67,7 @@ def _undoable(folder: Path) -> Delivery | None:
     return None
 
 
-def take_back(
+def restore(
     state: Path,
     done: Delivery,
     confirm: Confirm | None,
@@ -108,7 +108,7 @@ def take_back(
 
 def _undo_steps(state: Path, done: Delivery, keep: Collection[str]) -> tuple[list[Step], list[Step]]:
     """The steps that would restore the other files, and those among them that overwrite a later edit."""
-    project = Project(Path(done.target))
+    project = ProjectFiles(Path(done.target))
     with transaction.exclusive(state, project.root):
         planned = [_undo_step(step, project.state(step.path)) for step in done.steps if step.path not in keep]
     planned = [(step, edited) for step, edited in planned if step.old != step.new]
@@ -196,7 +196,7 @@ def _diff(done: Delivery, steps: Sequence[Step]) -> bytes:
         if old and new and old.mode != new.mode:
             pieces.append(f"# chmod {new.mode:04o} {printable(step.path)}\n".encode())
         if not step.keeps_bytes:
-            now = Project(Path(done.target)).read(step.path) if old else None
+            now = ProjectFiles(Path(done.target)).read(step.path) if old else None
             pieces.append(diffs.between(step.path, now, history.backed_up(done, new.sha256) if new else None))
     return b"".join(pieces)
 

@@ -14,7 +14,7 @@ from typing import BinaryIO
 
 from prc import scratch
 from prc.deliver import history
-from prc.deliver.files import Project
+from prc.deliver.files import ProjectFiles
 from prc.deliver.repository import Repository
 from prc.errors import PolicyError, PrcError, UnavailableError
 from prc.model.delivery import Delivery, FileState, Step
@@ -36,7 +36,7 @@ def exclusive(state: Path, root: Path) -> Iterator[None]:
 
 def run_and_record(state: Path, entry: Delivery, content: Callable[[str], bytes]) -> None:
     """Take the entry's steps, inside `exclusive`. `content` gives the new bytes that have a digest."""
-    project, journal = Project(Path(entry.target)), _journal(state, Path(entry.target))
+    project, journal = ProjectFiles(Path(entry.target)), _journal(state, Path(entry.target))
     _expect_old(project, entry.steps)
     _back_up(project, entry)
     try:
@@ -85,14 +85,14 @@ def _staged(entry: Delivery) -> list[tuple[Step, str]]:
     return [(step, f".prc-{Path(entry.log).stem}-{number}") for number, step in enumerate(entry.steps)]
 
 
-def _expect_old(project: Project, steps: Sequence[Step]) -> None:
+def _expect_old(project: ProjectFiles, steps: Sequence[Step]) -> None:
     if changed := [step.path for step in steps if project.state(step.path) != step.old]:
         raise PolicyError(
             f"{listing(changed)} changed while prc was working, so it wrote nothing; run it again"
         )
 
 
-def _back_up(project: Project, entry: Delivery) -> None:
+def _back_up(project: ProjectFiles, entry: Delivery) -> None:
     backups = history.backup_path(entry, "")
     make_private(backups)
     for step in entry.steps:
@@ -103,7 +103,7 @@ def _back_up(project: Project, entry: Delivery) -> None:
         history.flush(folder)
 
 
-def _write(project: Project, entry: Delivery, content: Callable[[str], bytes]) -> None:
+def _write(project: ProjectFiles, entry: Delivery, content: Callable[[str], bytes]) -> None:
     staged = _staged(entry)
     if entry.action == "restore":
         _remake_folders(project, entry)
@@ -120,7 +120,7 @@ def _write(project: Project, entry: Delivery, content: Callable[[str], bytes]) -
 
 
 def _stage(
-    project: Project, step: Step, temporary: str, state: FileState, content: Callable[[str], bytes]
+    project: ProjectFiles, step: Step, temporary: str, state: FileState, content: Callable[[str], bytes]
 ) -> None:
     """A change of mode also makes a new file, so that it cannot reach another name of a hard link."""
     source: BinaryIO = project.open(step.path) if step.keeps_bytes else io.BytesIO(content(state.sha256))
@@ -128,12 +128,12 @@ def _stage(
         project.stage(step.path, temporary, source, state.mode)
 
 
-def _remake_folders(project: Project, entry: Delivery) -> None:
+def _remake_folders(project: ProjectFiles, entry: Delivery) -> None:
     for folder, mode in sorted((entry.emptied_folders or {}).items()):
         project.make_folder(folder, mode)
 
 
-def _prune_and_flush(project: Project, entry: Delivery, *, applied: bool) -> None:
+def _prune_and_flush(project: ProjectFiles, entry: Delivery, *, applied: bool) -> None:
     """`applied` tells whether the project now holds the run's changes."""
     emptied = entry.emptied_folders or {}
     for folder in sorted(emptied if applied else entry.folders, reverse=True):
@@ -152,7 +152,7 @@ def _close(journal: Path, entry: Delivery) -> None:
 
 def _recover(journal: Path) -> str:
     entry = history.read_entry(journal)
-    project = Project(Path(entry.target))
+    project = ProjectFiles(Path(entry.target))
     what = f"the interrupted {entry.action} of run {short(entry.run_id)} in {entry.target}"
     if entry.move and Repository(project.root).holds(entry.move.new, entry.move.ref):
         _close(journal, entry)
@@ -167,7 +167,7 @@ def _recover(journal: Path) -> str:
     return f"Undid {what}." + (f" Left as edited since: {listing(edited)}." if edited else "")
 
 
-def _undo(project: Project, entry: Delivery) -> list[str]:
+def _undo(project: ProjectFiles, entry: Delivery) -> list[str]:
     """Put back each file that holds its new version, and return those that hold neither."""
     edited, staged = [], _staged(entry)
     for step, temporary in staged:  # first, since a full disk needs their room
@@ -188,11 +188,11 @@ def _undo(project: Project, entry: Delivery) -> list[str]:
             project.remove(step.path)
     _prune_and_flush(project, entry, applied=entry.action == "restore")
     if entry.move:
-        Repository(project.root).retreat(entry.move, _paths(entry))
+        Repository(project.root).unstage(entry.move, _paths(entry))
     return edited
 
 
-def _holds(project: Project, path: str, state: FileState | None) -> bool:
+def _holds(project: ProjectFiles, path: str, state: FileState | None) -> bool:
     try:
         return project.state(path) == state
     except PolicyError:

@@ -49,8 +49,8 @@ def check(folder: Path, public_key: PathLike | None) -> Checked:
     try:
         data = inputs.parse_json(record, str(folder / store.RECORD))
         run = store.structured(data, folder)
-        _expect_none(folder, [*_wrong_ids(data), *broken_links(run)])
-        _expect_none(folder, list(_wrong_files(run)))
+        _raise_for(folder, [*_wrong_ids(data), *broken_links(run)])
+        _raise_for(folder, list(_wrong_files(run)))
         baseline = _candidates(run)
     except (InputError, UnicodeError) as error:  # the latter for a path that no file can have
         raise VerificationError(str(error)) from error
@@ -60,7 +60,7 @@ def check(folder: Path, public_key: PathLike | None) -> Checked:
     return Checked(run, verified, baseline)
 
 
-def _expect_none(folder: Path, complaints: list[str]) -> None:
+def _raise_for(folder: Path, complaints: list[str]) -> None:
     if complaints:
         raise VerificationError(f"the run in {folder} is not as recorded: {'; '.join(complaints[:10])}")
 
@@ -153,8 +153,8 @@ def _candidates(run: Run) -> Entries:
                 )
             base = entries
         for candidate in run.candidates:
-            spoiled = any(v.gate == "candidate_unchanged" and v.outcome != "pass" for v in candidate.verdicts)
-            if not (candidate.accepted or spoiled):
+            changed = any(v.gate == "candidate_unchanged" and v.outcome != "pass" for v in candidate.verdicts)
+            if not (candidate.accepted or changed):
                 _inventory(run, candidate, readers)
     return baseline
 

@@ -7,7 +7,7 @@ from attrs import frozen
 from prc.model.agent import FailureCode, Reply, Request
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed
-from prc.providers.program import Program, json_object, private_folders, table, usage_of
+from prc.providers.program import ProviderProgram, json_object, private_folders, table, usage_of
 
 DEFAULT_MODEL = "claude-opus-5-6"
 LOGIN = "CLAUDE_CODE_OAUTH_TOKEN"
@@ -35,7 +35,7 @@ _BAD_ANSWERS = ("error_max_turns", "error_max_structured_output_retries")
 
 
 @frozen
-class Claude(Program):
+class Claude(ProviderProgram):
     """Asks through `claude -p`."""
 
     name = "claude"

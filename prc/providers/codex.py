@@ -9,7 +9,7 @@ from attrs import frozen
 from prc.model.agent import Reply, Request
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed
-from prc.providers.program import Program, json_object, private_folders, table, usage_of
+from prc.providers.program import ProviderProgram, json_object, private_folders, table, usage_of
 
 DEFAULT_MODEL = "gpt-6.3-astra"
 _DEFAULT_URL = "https://api.openai.com/v1"
@@ -59,7 +59,7 @@ _HTTP_STATUS = re.compile(r"\bstatus:? ([45]\d\d)\b")
 
 
 @frozen
-class Codex(Program):
+class Codex(ProviderProgram):
     """Asks through `codex exec`."""
 
     name = "codex"

@@ -6,11 +6,11 @@ from attrs import frozen
 
 from prc.model.agent import Reply, Request
 from prc.model.deadline import Deadline
-from prc.providers.program import Program, private_folders
+from prc.providers.program import ProviderProgram, private_folders
 
 
 @frozen
-class Command(Program):
+class Command(ProviderProgram):
     """Also gets the prompt and the schema as files, so that a wrapper need only pass them to a model."""
 
     name = "command"

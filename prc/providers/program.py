@@ -21,7 +21,7 @@ _SHORTEST_KEY = 8  # a local server's placeholder, such as `x`, would blank out 
 
 
 @frozen
-class Program:
+class ProviderProgram:
     """An executable, and the only variables of the user's that it sees."""
 
     executable: Path

@@ -25,7 +25,7 @@ def write_copy(tree: Tree, change: Change, destination: Path, readers: Readers |
     for path in change.paths:
         if not is_normal(path) or any(p in entries and entries[p].kind != "folder" for p in parents_of(path)):
             raise InputError(f"a change cannot write {path}: the path leaves the project's folders")
-    with _explained(tree.root):
+    with _disk_errors(tree.root):
         _make_root(destination)
         with Readers() as own:
             files = _lay_out(tree, not_copied, modes, str(destination))
@@ -48,7 +48,7 @@ def _make_root(destination: Path) -> None:
 
 
 @contextlib.contextmanager
-def _explained(source: Path) -> Iterator[None]:
+def _disk_errors(source: Path) -> Iterator[None]:
     """Turn what a disk refuses into an error with the way out."""
     try:
         yield
@@ -71,7 +71,7 @@ def _lay_out(
     tree: Tree, skip: set[str], modes: dict[str, int], destination: str
 ) -> Iterator[tuple[str, int, int]]:
     """Make the folders and links, and yield each file to copy once its folder is there."""
-    unmasked = set()  # modes that creation alone was seen to give; a parent's setgid bit would spoil that
+    unmasked = set()  # modes that creation alone was seen to give; a parent's setgid bit would change that
     inherits = False
     for path, (kind, mode, size, _) in tree.inventory.entries.items():
         if path in skip:

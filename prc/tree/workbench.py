@@ -17,13 +17,13 @@ from prc.tree.snapshot import Snapshot, digest_of
 
 @contextlib.contextmanager
 def scratch_copy(base: Tree, change: Change) -> Iterator[Tree]:
-    """The changed tree in a private folder. Its inventory is what was meant, not what was read."""
+    """The changed tree in a private folder. Its inventory is what is expected, not what was read."""
     with scratch.folder() as folder:
         write_copy(base, change, folder / "tree")
-        yield _meant(base, change, folder / "tree")
+        yield _expected(base, change, folder / "tree")
 
 
-def _meant(base: Tree, change: Change, root: Path) -> Snapshot:
+def _expected(base: Tree, change: Change, root: Path) -> Snapshot:
     inventory = Overlay(base, change).inventory
     return Snapshot(root, evolve(inventory, digest=digest_of(inventory.entries)))
 
@@ -48,7 +48,7 @@ class Workbench(contextlib.ExitStack):
                 if old.get(path) != new.get(path):
                     _overwrite(self._root / path, new[path] if path in new else self.base.read(path))
         self._shown = change
-        return _meant(self.base, change, self._root)
+        return _expected(self.base, change, self._root)
 
 
 def _not_rewrites(change: Change) -> list[Operation | str]:

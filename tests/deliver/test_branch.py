@@ -97,7 +97,7 @@ def test_a_branch_touches_nothing_else_and_needs_no_identity(run, project):
         "pkg/b.py",
     ]
     assert git(project, "ls-tree", done.branch, "pkg/b.py").startswith("100755")
-    assert "Git cannot carry the new permissions of pkg/open.py" in " ".join(done.notes)
+    assert "Git cannot store the new permissions of pkg/open.py" in " ".join(done.notes)
     assert git(project, "log", "-1", "--format=%an <%ae>", done.branch) == "prc <prc@localhost>\n"
     git(project, "fsck", "--strict")
 
@@ -120,7 +120,7 @@ def test_what_cannot_be_a_branch_is_refused(run, project, tmp_path):
         api.apply(run, branch="main")
     with pytest.raises(InputError, match="no Git commit"):
         api.apply(hygiene(tmp_path / "plain"), branch=True)
-    with pytest.raises(PolicyError, match="Git cannot carry"):
+    with pytest.raises(PolicyError, match="Git cannot store"):
         api.apply(hygiene(commit(write(tmp_path / "modes", {"a.py": ("a\n", 0o666)})), {}), branch=True)
 
 

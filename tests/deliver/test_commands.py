@@ -49,7 +49,7 @@ def test_without_a_terminal_only_yes_goes_ahead(project):
     assert picture(project) == before
     (run.folder / "attempt-001/fine.py").write_text("")
     assert prc("verify", cwd=project)[0] == 8
-    assert prc("clean", cwd=project) == (0, "Removed 2 folders.\n")
+    assert prc("clean", "--backups", cwd=project) == (0, "Removed 2 folders.\n")
 
 
 def test_a_terminal_is_asked_and_gets_no_escapes(project):

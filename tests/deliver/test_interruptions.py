@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from prc.deliver import api
-from prc.deliver.files import Project
+from prc.deliver.files import ProjectFiles
 from prc.errors import UnavailableError
 from prc.records.state import journals, state_folder
 from tests.deliver.runs import forged, python
@@ -63,8 +63,8 @@ def test_a_full_disk_changes_nothing(run, project, tmp_path, monkeypatch, full):
 
 def killed_after_one_file(run, project):
     code = (
-        "import os, sys; from prc.deliver import api, files; swap = files.Project.swap\n"
-        "files.Project.swap = lambda *given: (swap(*given), os.kill(os.getpid(), 9)); api.apply(*sys.argv[1:])"
+        "import os, sys; from prc.deliver import api, files; swap = files.ProjectFiles.swap\n"
+        "files.ProjectFiles.swap = lambda *given: (swap(*given), os.kill(os.getpid(), 9)); api.apply(*sys.argv[1:])"
     )
     child = python(code, run.folder, project)
     child.communicate()
@@ -94,14 +94,14 @@ def test_a_project_that_is_away_is_recovered_when_it_is_back(run, project, tmp_p
     [(PermissionError(1, "no"), UnavailableError), (KeyboardInterrupt(), KeyboardInterrupt)],
 )
 def test_a_failure_half_way_is_undone_at_once(run, project, monkeypatch, error, raised):
-    before, swap, calls = picture(project), Project.swap, itertools.count(1)
+    before, swap, calls = picture(project), ProjectFiles.swap, itertools.count(1)
 
     def failing(*arguments):
         if next(calls) == 3:
             raise error
         swap(*arguments)
 
-    monkeypatch.setattr(Project, "swap", failing)
+    monkeypatch.setattr(ProjectFiles, "swap", failing)
     with pytest.raises(raised):
         api.apply(run, project)
     assert picture(project) == before

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from prc.deliver.files import Project
+from prc.deliver.files import ProjectFiles
 from prc.errors import InputError, PolicyError
 from prc.model.options import PathLike
 from prc.model.run import FileChange, Run
@@ -27,7 +27,7 @@ def given_folder(target: PathLike | None) -> Path:
     return folder
 
 
-def destination(state: Path, run: Run, target: PathLike | None) -> Path:
+def choose(state: Path, run: Run, target: PathLike | None) -> Path:
     """The folder named, or else the project around the current folder, or else that of the user's own run."""
     here = given_folder(target)
     if target is not None:
@@ -47,7 +47,7 @@ def own_project(state: Path, run: Run) -> Path | None:
 def _matches(folder: Path, run: Run) -> bool:
     modified = [change for change in run.changes if change.before_sha256]
     with contextlib.suppress(OSError, PolicyError):
-        found = ((Project(folder).state(change.path), change) for change in modified)
+        found = ((ProjectFiles(folder).state(change.path), change) for change in modified)
         return bool(modified) and all(now and now.sha256 == change.before_sha256 for now, change in found)
     return False
 
