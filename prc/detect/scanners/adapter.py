@@ -15,7 +15,7 @@ from prc import scratch
 from prc.detect.categories import classified
 from prc.detect.identity import identify
 from prc.detect.scanners import pins
-from prc.detect.scanners.program import Program, find_program, find_programs
+from prc.detect.scanners.program import Program, find_program
 from prc.errors import InputError, SourceChangedError, UnavailableError
 from prc.languages.registry import language_of
 from prc.model.change import Change
@@ -157,33 +157,6 @@ class Adapter(abc.ABC):
         ]
         results.unreadable = own.unreadable | results.unreadable
         results.unchecked += own.unchecked
-
-
-class PythonAdapter(Adapter):
-    """A scanner from PyPI, in the version that the project pins if that can be had."""
-
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
-        self.installed = pins.in_environment(self.name, self.baseline.root, setup.environment)
-        self.pins = pins.python_pins(self.name, self.baseline.root) or [
-            pins.Pin(one.version, one.place) for one in self.installed
-        ]
-
-    def find(self) -> Program:
-        """The program of a pinned version, or else the first on PATH."""
-        programs = find_programs(self.executable, self.install, self.baseline.root)
-        if len(programs) == 1:
-            return programs[0]
-        version = functools.cache(lambda program: program.version(Deadline(60)))
-        pinned = (
-            one for pin in self.pins for one in programs if pins.same_version(version(one), pin.version)
-        )
-        return next(pinned, programs[0])
-
-    def note_version(self, version: str, results: Results, origin: str = "on PATH") -> None:
-        """Say what ran, and whether the project asks for another."""
-        remedy = f"Install {self.name}=={self.pins[0].version} and put it on PATH" if self.pins else ""
-        results.note(self.name, version, origin, self.pins, remedy)
 
 
 @contextlib.contextmanager

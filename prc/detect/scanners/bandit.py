@@ -11,17 +11,20 @@ import yaml
 
 from prc import scratch
 from prc.detect.categories import severity_named
-from prc.detect.scanners.adapter import PythonAdapter, Results, Setup
+from prc.detect.scanners.adapter import Results, Setup, without_ignored_files
 from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
+from prc.detect.scanners.python_adapter import PythonAdapter, Sandboxed
 from prc.errors import InputError
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding
+from prc.model.sandbox import INPUT_FOLDER, Completed
 from prc.model.tree import Tree
 from prc.paths import suffix_of
 
 _CONFIGS = ("pyproject.toml", "bandit.yaml", "bandit.yml", ".bandit.yaml", ".bandit.yml")
 _INI_LISTS = {"exclude": "exclude_dirs", "skips": "skips", "tests": "tests"}
+_EXITS = (0, 1, 2)
 _UNKNOWN_RULE = re.compile(rb"Unknown test found in profile: (\S+)")
 _MALFORMED = (
     ValueError,
@@ -42,39 +45,46 @@ class Bandit(PythonAdapter):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._program = self.find()
         self._codes = [code.upper() for code in setup.rule_codes()]
         chosen = {"tests": self._codes, "skips": []} if self._codes else {}
         self._settings = _as_json(_settings(self.baseline) | chosen)
-        self._version = ""
 
     def is_configured(self) -> bool:
         return any(_read(self.baseline, name) for name in (".bandit", *_CONFIGS))
 
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
-        self._version = self._version or self._program.version(deadline)
-        self.note_version(self._version, results)
+        self.note_version(results)
         positions = positions_in(tree, "bytes")
-        with scratch.folder() as folder:
-            (folder / "bandit.yaml").write_text(self._settings)
-            (folder / "bandit.ini").write_text("[bandit]\n")
-            options = [
+        for batch in batches(path for path in files if suffix_of(path) in (".py", ".pyw")):
+            done = self._run(tree, batch, deadline)
+            if self._codes and (unknown := _UNKNOWN_RULE.search(done.stderr)):
+                raise InputError(f"--rules: bandit has no rule {unknown[1].decode()}; give codes like B506")
+            report = report_of("bandit", done)
+            results.examined |= set(map(os.path.normpath, report["metrics"])) - {"_totals"}
+            results.unreadable |= {os.path.normpath(e["filename"]): e["reason"] for e in report["errors"]}
+            for item in report["results"]:
+                results.findings.append(_finding(item, positions(os.path.normpath(item["filename"]))))
+
+    def _run(self, tree: Tree, paths: list[str], deadline: Deadline) -> Completed:
+        def arguments(folder: object) -> list[str]:
+            return [
                 "-q",
                 "--format=json",
                 f"--ini={folder}/bandit.ini",
                 f"--configfile={folder}/bandit.yaml",
+                *paths,
             ]
-            for batch in batches(path for path in files if suffix_of(path) in (".py", ".pyw")):
-                done = self._program.run([*options, *batch], deadline, cwd=tree.root, exits=(0, 1, 2))
-                if self._codes and (unknown := _UNKNOWN_RULE.search(done.stderr)):
-                    raise InputError(
-                        f"--rules: bandit has no rule {unknown[1].decode()}; give codes like B506"
-                    )
-                report = report_of("bandit", done)
-                results.examined |= set(map(os.path.normpath, report["metrics"])) - {"_totals"}
-                results.unreadable |= {os.path.normpath(e["filename"]): e["reason"] for e in report["errors"]}
-                for item in report["results"]:
-                    results.findings.append(_finding(item, positions(os.path.normpath(item["filename"]))))
+
+        inputs = {"bandit.yaml": self._settings.encode(), "bandit.ini": b"[bandit]\n"}
+        if isinstance(self.program, Sandboxed):
+            with without_ignored_files(tree, self.baseline) as copy:
+                return self.program.run(
+                    copy, arguments(INPUT_FOLDER), deadline, exits=_EXITS, inputs=inputs
+                ).process
+        with scratch.folder() as folder:
+            for name, content in inputs.items():
+                (folder / name).write_bytes(content)
+            return self.program.run(arguments(folder), deadline, cwd=tree.root, exits=_EXITS)
 
 
 def _finding(item: Any, file: Positions) -> Finding:

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 from attrs import evolve
 
 from prc.detect.categories import security_rule
-from prc.detect.scanners import pins, ruff_typing
-from prc.detect.scanners.adapter import PythonAdapter, Results, Setup
+from prc.detect.scanners import ruff_typing
+from prc.detect.scanners.adapter import Results, Setup
 from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import batches, report_of
+from prc.detect.scanners.python_adapter import PythonAdapter, Sandboxed
 from prc.detect.scanners.ruff_config import NAMES, scopes_of, target_flags, targets_of, too_new
 from prc.detect.scanners.ruff_misfits import Misfits
-from prc.detect.scanners.ruff_runners import InSandbox, OnHost, Runner, Surroundings
-from prc.errors import PolicyError, UnavailableError
+from prc.detect.scanners.ruff_runners import InSandbox, OnHost, Surroundings
+from prc.errors import UnavailableError
 from prc.languages.python import PYTHON
 from prc.model.change import Suggestion
 from prc.model.deadline import Deadline
@@ -53,8 +54,10 @@ class Ruff(PythonAdapter):
         self._targets = targets_of(self.baseline)
         self._misfits = Misfits(self.baseline)
         self._only_configured = False
-        self._unusable: str | None = None
-        self._runner, self._version = self._choose(setup)
+        around, program = Surroundings(self.baseline, self._scopes), self.program
+        self._runner = (
+            InSandbox(program, around) if isinstance(program, Sandboxed) else OnHost(program, around)
+        )
         self._project: _Project | None = None
 
     def is_configured(self) -> bool:
@@ -65,44 +68,9 @@ class Ruff(PythonAdapter):
         own._select, own._only_configured = [], True
         return own
 
-    def _choose(self, setup: Setup) -> tuple[Runner, str]:
-        """The pinned version: on the host if the operator has it, and else the project's, in the sandbox."""
-        around, deadline = Surroundings(self.baseline, self._scopes), Deadline(60)
-        try:
-            program, absent = self.find(), None
-            host = OnHost(program, around), program.version(deadline)
-        except UnavailableError as error:
-            host, absent = None, error
-        for pin in self.pins:
-            if host and pins.same_version(host[1], pin.version):
-                return host
-            for one in (*self.installed, *pins.in_hook_cache(self.name)):
-                if pins.same_version(one.version, pin.version) and (
-                    runner := self._tried(one, around, setup)
-                ):
-                    return runner, one.version
-        if host:
-            return host
-        if self.installed and (runner := self._tried(self.installed[0], around, setup)):
-            return runner, self.installed[0].version
-        raise UnavailableError(self._unusable or str(absent))
-
-    def _tried(self, installed: pins.Installed, around: Surroundings, setup: Setup) -> Runner | None:
-        runner = InSandbox(installed.folder / "bin/ruff", installed.place, around, setup.sandbox)
-        try:
-            runner.run(self.baseline, ["--version"], Deadline(60))
-        except (PolicyError, UnavailableError) as error:
-            self._unusable = (
-                f"{runner.path} may run only in the sandbox, and cannot: {' '.join(str(error).split())}"
-            )
-            return None
-        return runner
-
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
         project = self._project = self._project or self._ask(deadline)
-        self.note_version(self._version, results, self._runner.origin)
-        if self._unusable and results.unchecked:
-            results.unchecked.append(self._unusable)
+        self.note_version(results)
         groups = defaultdict(list)
         for path in files:
             scope = innermost(self._scopes, path)

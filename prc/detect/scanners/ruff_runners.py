@@ -8,24 +8,22 @@ import os
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from attrs import frozen
 
-from prc import process, scratch
+from prc import scratch
 from prc.detect.scanners.adapter import without_ignored_files
 from prc.detect.scanners.program import Program, relative_to
+from prc.detect.scanners.python_adapter import Sandboxed
 from prc.detect.scanners.ruff_config import NAMES, Scope
-from prc.errors import UnavailableError
-from prc.inputs import MIB
 from prc.model.deadline import Deadline
-from prc.model.sandbox import INPUT_FOLDER, Completed, Job, Sandbox
+from prc.model.sandbox import INPUT_FOLDER, Completed
 from prc.model.tree import Tree
 from prc.paths import name_of
 
 _EXITS = (0, 1)
 _NOT_PACKAGES = ("__pycache__", "node_modules")
-_MAX_OUTPUT = 512 * MIB
 
 
 class Output(NamedTuple):
@@ -33,17 +31,6 @@ class Output(NamedTuple):
 
     done: Completed
     path_of: Callable[[str], str]
-
-
-class Runner(Protocol):
-    """A ruff, on the host or in the sandbox."""
-
-    @property
-    def origin(self) -> str:
-        """Where it was found, in words."""
-
-    def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> Output:
-        """Run it at the top of the tree. Raises `UnavailableError` if it fails."""
 
 
 class Surroundings:
@@ -76,9 +63,9 @@ class OnHost:
 
     program: Program
     around: Surroundings
-    origin: str = "on PATH"
 
     def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> Output:
+        """Run it at the top of the tree."""
         with self._view(tree) as cwd:
             done = self.program.run(arguments, deadline, cwd=cwd, exits=_EXITS)
         return Output(done, lambda reported: relative_to(cwd, reported))
@@ -117,29 +104,27 @@ def _link(view: Path, copy: Path, original: Path, restored: list[list[str]]) -> 
 
 @frozen
 class InSandbox:
-    """A ruff that the project installed, which therefore counts as its code."""
+    """A ruff that the project installed. Its throwaway copy gets the baseline's configs."""
 
-    path: Path
-    origin: str
+    program: Sandboxed
     around: Surroundings
-    sandbox: Callable[[], Sandbox]
 
     def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> Output:
+        """Run it at the top of the tree."""
         baseline, changed = self.around.baseline, self.around.differences(tree)
         inputs = {path if path.endswith(".py") else f"{path}/.keep": b"" for path in self.around.ignored}
         inputs |= {path: baseline.read(path) for path in changed if baseline.inventory.has_file(path)}
         # Ruff follows a .gitignore only in a repository.
         steps = [f"rm -f -- {shlex.join(changed)}", f"cp -R {INPUT_FOLDER}/. .", "mkdir -p .git", 'exec "$@"']
         with without_ignored_files(tree, baseline) as copy:
-            job = Job(
-                tree=copy,
-                argv=("sh", "-c", " && ".join(steps), "sh", str(self.path), *arguments),
+            result = self.program.run(
+                copy,
+                arguments,
+                deadline,
+                exits=_EXITS,
+                prefix=("sh", "-c", " && ".join(steps), "sh"),
                 inputs=inputs,
-                mounts=(self.path.parent, *self.around.outside),
+                mounts=self.around.outside,
                 writable=True,
-                max_output_bytes=_MAX_OUTPUT,
             )
-            result = self.sandbox().run(job, deadline)
-        if (done := result.process).ending != "exited" or done.exit_code not in _EXITS:
-            raise UnavailableError(f"ruff, in the sandbox, {process.complaint(done)}")
-        return Output(done, lambda reported: relative_to(Path(result.workspace), reported))
+        return Output(result.process, lambda reported: relative_to(Path(result.workspace), reported))

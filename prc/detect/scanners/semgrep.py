@@ -5,9 +5,10 @@ from typing import Any
 
 from prc import scratch
 from prc.detect.categories import cwes_in, severity_named
-from prc.detect.scanners.adapter import PythonAdapter, Results, Setup, stage
+from prc.detect.scanners.adapter import Results, Setup, stage
 from prc.detect.scanners.positions import Positions, positions_in
 from prc.detect.scanners.program import report_of
+from prc.detect.scanners.python_adapter import PythonAdapter, Sandboxed
 from prc.detect.sources import Sources
 from prc.errors import InputError, UnavailableError
 from prc.languages.registry import language_of, parse
@@ -15,11 +16,13 @@ from prc.model.deadline import Deadline
 from prc.model.finding import Finding
 from prc.model.tree import Tree
 from prc.paths import name_of
+from prc.tree.snapshot import take_copy
 from prc.tree.traits import BINARY
 
 _CONFIGS = (".semgrep.yml", ".semgrep.yaml", ".semgrep", "semgrep.yml", "semgrep.yaml")
 _IGNORE_FILES = (".semgrepignore", ".gitignore")  # the first may include the second
 _MAX_BYTES = 1_000_000  # semgrep skips larger files
+_EXITS = range(15)
 _OPTIONS = (
     "scan",
     "--json",
@@ -38,12 +41,11 @@ class Semgrep(PythonAdapter):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._program = self.find()
         inventory = self.baseline.inventory
         present = (name for name in _CONFIGS if name in inventory.entries)
         own = [self.baseline.root / name for name in present if inventory.entries[name].kind != "link"]
-        self._configs = [f"--config={path}" for path in [*map(setup.rule_path, setup.rules)] or own]
-        self._has_other_rules = any(f"--config={path}" not in self._configs for path in own)
+        self._configs = [*map(setup.rule_path, setup.rules)] or own
+        self._has_other_rules = any(path not in self._configs for path in own)
         if not self._configs:
             raise InputError(
                 "semgrep needs rules, and prc downloads none: add .semgrep.yml, or give --rules PATH"
@@ -64,7 +66,7 @@ class Semgrep(PythonAdapter):
         if not texts:
             return
         report = self._report(tree, texts, deadline)
-        self.note_version(report["version"], results)
+        self.note_version(results, report["version"])
         results.examined |= texts.intersection(report["paths"]["scanned"])
         for error in report["errors"]:
             if error.get("path") in texts:  # the message would quote the source
@@ -84,11 +86,16 @@ class Semgrep(PythonAdapter):
     def _report(self, tree: Tree, files: set[str], deadline: Deadline) -> Any:
         with scratch.folder() as folder:
             project = stage(self.baseline, self._ignore_files, stage(tree, files, folder / "project"))
-            (project / ".git").mkdir()  # where its search for ignore files stops
-            env = {"SEMGREP_SETTINGS_FILE": f"{folder}/settings.yml", "SEMGREP_LOG_FILE": f"{folder}/log"}
-            done = self._program.run(
-                [*_OPTIONS, *self._configs, "."], deadline, cwd=project, exits=range(15), env=env
-            )
+            arguments = [*_OPTIONS, *(f"--config={path}" for path in self._configs), "."]
+            if isinstance(self.program, Sandboxed):
+                staged = take_copy(project)
+                done = self.program.run(
+                    staged, arguments, deadline, exits=_EXITS, mounts=self._configs
+                ).process
+            else:
+                (project / ".git").mkdir()  # where its search for ignore files stops
+                env = {"SEMGREP_SETTINGS_FILE": f"{folder}/settings.yml", "SEMGREP_LOG_FILE": f"{folder}/log"}
+                done = self.program.run(arguments, deadline, cwd=project, exits=_EXITS, env=env)
         report = report_of("semgrep", done)
         broken = [e for e in report["errors"] if e["level"] == "error" and e.get("path") not in files]
         if broken or done.exit_code > 1:
