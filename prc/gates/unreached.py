@@ -1,6 +1,6 @@
 """Why the tests' executed lines do not cover a change, in words."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from prc.analysis.changes import IMPORT, ChangedFile
 from prc.model.contract import Placed
@@ -20,7 +20,7 @@ def why_unreached(file: ChangedFile, items: Sequence[Placed], baseline: SuiteRun
     if not missed and any(file.ran(0, old, executed)):
         what = "the import that it moves" if _imports(file, 1, new) else "the code that it writes"
         return f"tests execute the code that it replaces, but not {what}"
-    if _any_ran(file, missed, [run.get(file.path, ()) for run in baseline.executed_by.values()]):
+    if _any_ran(file, missed, {run.get(file.path, ()) for run in baseline.executed_by.values()}):
         return "only tests that fail or are skipped execute it"
     why = "no test executes it"
     if any(file.ran(0, old, executed)):
@@ -31,7 +31,7 @@ def why_unreached(file: ChangedFile, items: Sequence[Placed], baseline: SuiteRun
     return why
 
 
-def _any_ran(file: ChangedFile, lines: list[int], executions: list[Collection[int]]) -> bool:
+def _any_ran(file: ChangedFile, lines: list[int], executions: Iterable[Collection[int]]) -> bool:
     return any(file.ran(0, lines, set().union(*executions)))
 
 

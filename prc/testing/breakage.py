@@ -48,6 +48,7 @@ class Differential:
     ) -> None:
         self._runs, self._base, self._tree, self._kind, self._install = runs, base, tree, kind, install
         self._before = runs.baseline(base, kind)
+        self._timed_out = False
 
     def breakage(self) -> Breakage | None:
         """None if a whole run is as good as the base's. A test that proves flaky is noted, and left out."""
@@ -147,7 +148,9 @@ class Differential:
             if broken := found.always or found.sometimes:
                 symptom: Symptom = "fails" if broken != (last,) else "hangs" if timed_out else "crashes"
                 return Breakage(symptom, broken, bool(found.always), alone=bool(only))
-        self._runs.flaky.update(found.cleared)
+        if not timed_out or self._timed_out:  # the first may be the machine's doing
+            self._runs.flaky.update(found.cleared)
+        self._timed_out |= timed_out
         return None
 
     def _confirm_missing(self, tests: list[str]) -> Breakage | None:
@@ -188,4 +191,6 @@ class Differential:
 
 
 def _ending(run: Verification) -> tuple[int, str, bool, bool]:
-    return run.exit_code, run.reason_code, run.complete, any(run.counts[outcome] for outcome in FAILING)
+    failures = sum(run.counts[outcome] for outcome in FAILING)
+    is_count = 0 < run.exit_code == min(failures, 255)  # as mocha's status is
+    return 1 if is_count else run.exit_code, run.reason_code, run.complete, failures > 0

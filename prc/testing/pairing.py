@@ -1,5 +1,6 @@
 """Pairing the tests of two runs whose IDs differ, because they hold a random value, a time or an address."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -14,7 +15,7 @@ def family(test: str) -> str:
 
 
 def renames(before: Iterable[str], after: Iterable[str], families: Collection[str]) -> dict[str, str]:
-    """For the tests of these families in `after`, the ID that each has in `before`, by position."""
+    """For the tests of these families in `after`, the ID that each has in `before`, or else its position."""
     names: dict[str, str] = {}
     earlier = _by_family(before, families)
     for name, new in _by_family(after, families).items():
@@ -24,7 +25,8 @@ def renames(before: Iterable[str], after: Iterable[str], families: Collection[st
                 continue
             if len(old) != len(new):
                 old, new = ([test for test in side if test not in shared] for side in (old, new))
-        names.update(zip(new, old, strict=False))
+        added = (f"{name}[#{number}]" for number in itertools.count(len(earlier[name]) + 1))
+        names.update(zip(new, itertools.chain(old, added), strict=False))
     return names
 
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
+from signal import SIGABRT, SIGBUS, SIGILL, SIGSEGV
 from typing import NamedTuple
 
 from prc.errors import BaselineError, UnavailableError
@@ -24,6 +25,7 @@ from prc.tree.workbench import scratch_copy
 _SLOWDOWN = 5  # a changed tree's tests get this multiple of the baseline's time, and some seconds more:
 _GRACE_OF_A_TEST, _GRACE_BETWEEN, _GRACE_OF_A_RUN = 2, 5, 15
 _CRASHES = 8  # a baseline is begun again this often
+_CRASH_STATUSES = {128 + number for number in (SIGABRT, SIGBUS, SIGILL, SIGSEGV)}
 
 
 class _Key(NamedTuple):
@@ -116,9 +118,9 @@ class TestRuns(contextlib.ExitStack):
         """The full run on a base. Raises `BaselineError` if the suite cannot run there."""
         run = self.start(base, kind).result()
         for _ in range(_CRASHES):
-            if run.execution.outcome != "fail" or not run.unfinished:
+            if not _crashed(run):
                 break
-            self._crashing.add(run.unfinished)
+            self._crashing.update(filter(None, [run.unfinished]))
             run = self.start(base, kind, again=True).result()
         if kind not in self._first:
             self._first[kind] = run
@@ -201,6 +203,11 @@ class TestRuns(contextlib.ExitStack):
     def _limited(self, run: Callable[..., SuiteRun], baseline: SuiteRun, is_partial: bool) -> SuiteRun:
         deadline = self._deadline.within(_GRACE_OF_A_RUN + _SLOWDOWN * _seconds(baseline))
         return run(deadline, limits=_limits(baseline, is_partial))
+
+
+def _crashed(run: SuiteRun) -> bool:
+    by_signal = not run.complete and run.execution.exit_code in _CRASH_STATUSES
+    return run.execution.outcome == "fail" and (run.unfinished is not None or by_signal)
 
 
 def _seconds(run: SuiteRun) -> float:

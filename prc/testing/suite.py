@@ -103,7 +103,7 @@ class Suite:
             caveats=tuple(report.caveats),
             complete=execution.complete,
             executed=None if report.executed is None else _frozen(report.executed, request.watch),
-            executed_by={test: _frozen(lines) for test, lines in report.executed_by.items()},
+            executed_by=dict(report.executed_by),
             seconds=report.seconds,
             reasons={
                 test: self._masked(why.encode(errors="replace")).decode()
@@ -152,5 +152,5 @@ class Suite:
             report.log.append(f"prc: the runner's report cannot be read: {error!r}")
 
 
-def _frozen(lines: LineSets, always: Collection[str] = ()) -> Lines:
+def _frozen(lines: LineSets, always: Collection[str]) -> Lines:
     return {path: frozenset(lines.get(path, ())) for path in sorted({*lines, *always})}

@@ -196,7 +196,7 @@ JEST = {"name": "/w/a.js", "assertionResults": [{"ancestorTitles": [], "title": 
 REPORTS = {
     "junit.xml": '<?xml version="1.0" encoding="UTF-8"?><s><testcase name="a"><failure m="b">c</failure></testcase></s>',
     "stdout": "TAP version 13\n# one\nok 1 a\nnot ok 2 b # TODO\n1..2\n",
-    "pytest-1": '{"event": "result", "id": "a", "outcome": "passed", "file": "a.js", "assertion": false}\n',
+    "pytest-1": '{"event": "result", "id": "a", "outcome": "passed", "file": "a.js", "assertion": false, "reason": ""}\n',
     "go-test-1": '{"Action": "pass", "Package": "m", "Test": "TestA"}\n{"Action": "output", "Package": "m", "Output": "x"}',
     "go-cover-1": "mode: set\nm/a.go:1.10,3.2 1 1\n",
     "jest-report": json.dumps({"testResults": [JEST]}),

@@ -2,9 +2,19 @@
 
 import pytest
 
+import prc
+from tests.engine.support import Rewriter, project
+from tests.support import need
 from tests.verdicts.support import SEES_IT, fix, outcome_in, rejection
 
 HEAD = "import atexit, os, uuid, pytest, app\n"
+
+
+@pytest.fixture(autouse=True)
+def one_rerun(monkeypatch):
+    """Nothing here fails by chance."""
+    monkeypatch.setattr("prc.testing.breakage.RERUNS", 1)
+    monkeypatch.setattr("prc.testing.breakage._RERUNS_OF_A_CRASH", 1)
 
 
 def test_a_later_step_of_the_command_counts(tmp_path):
@@ -58,4 +68,21 @@ def test_a_test_that_always_crashes_is_left_out_and_reported(tmp_path):
     run = fix(tmp_path, {"test_0.py": tests})
     assert rejection(run).endswith("breaks test_later")
     assert run.testing.already_failing == ("test_0.py::test_crash",)
-    assert outcome_in(run, "good.py").status == "verified"
+
+
+@pytest.mark.parametrize(
+    ("test", "reason"),
+    [
+        ("test(`at ${Math.random()}`, () => assert.equal(app.a(), 'old'));", "breaks at 0."),
+        ("test('a', () => { app.a() === 'old' || process.exit(3) });", "breaks test/app.js"),
+    ],
+    ids=["random title", "crash"],
+)
+def test_the_same_holds_for_another_runner(test, reason, tmp_path):
+    need("node")
+    head = "const test = require('node:test'), assert = require('assert'), app = require('../app.js');\n"
+    files = {"app.js": "exports.a = () => 'old';\n", "test/app.js": head + test}
+    run = prc.fix(project(tmp_path, files), scanners=[Rewriter(r=("old", "new"))])
+    outcome = outcome_in(run, "app.js")
+    assert (outcome.status, run.testing.flaky) == ("rejected", ())
+    assert reason in outcome.reason

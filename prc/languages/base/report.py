@@ -60,9 +60,10 @@ class Report:
     start_processes: set[str] = Factory(set)
     caveats: list[str] = Factory(list)
     executed: LineSets | None = None
-    executed_by: defaultdict[str, LineSets] = Factory(lambda: defaultdict(dict))
+    executed_by: defaultdict[str, dict[str, frozenset[int]]] = Factory(lambda: defaultdict(dict))
     installed: set[InUse] = Factory(set)
     log: list[str] = Factory(list)
+    _line_sets: dict[frozenset[int], frozenset[int]] = Factory(dict)  # many tests share theirs
     _seen: dict[str, int] = Factory(dict)
 
     def add(
@@ -107,13 +108,13 @@ class Report:
         """Record that these lines ran, after the result of `test` if they ran for it. Only a pass vouches."""
         if self.executed is None:
             self.executed = {}
-        targets = [self.executed_by[test]] if test else []
-        if not test or self.tests.get(test) == "passed":
-            targets.append(self.executed)
         for path in self.request.watch.intersection(lines):
-            numbers = set(map(int, lines[path]))
-            for target in targets:
-                target.setdefault(path, set()).update(numbers)
+            numbers = frozenset(map(int, lines[path]))
+            if not test or self.tests.get(test) == "passed":
+                self.executed.setdefault(path, set()).update(numbers)
+            if test:
+                numbers = numbers.union(self.executed_by[test].get(path, ()))
+                self.executed_by[test][path] = self._line_sets.setdefault(numbers, numbers)
 
     def relative(self, path: str | None) -> str | None:
         """The project's name for a path in the sandbox, if it is one of its files."""

@@ -106,6 +106,8 @@ class Probe(Reporter):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item, call):
+        if call.excinfo and self.limits:  # explaining a failure can take longer than the test
+            self.watchdog.allow(self.limits["other_test"] + self.limits["tests"].get(item.nodeid, 0))
         report = (yield).get_result()
         report.prc_assertion = bool(
             call.excinfo and call.excinfo.errisinstance((AssertionError, pytest.fail.Exception))

@@ -14,7 +14,7 @@ import threading
 import warnings
 from contextlib import contextmanager
 from resource import RUSAGE_CHILDREN, getrusage
-from time import perf_counter  # bound early, since tests mock the clock
+from time import CLOCK_MONOTONIC, clock_gettime  # a clock that tests which freeze time leave alone
 
 from prc_watchdog import Watchdog
 
@@ -195,13 +195,16 @@ class Reporter:
         self.out.flush()
 
     def start(self, test):
-        self.began, self.children = perf_counter(), getrusage(RUSAGE_CHILDREN)
+        self.began, self.children = clock_gettime(CLOCK_MONOTONIC), getrusage(RUSAGE_CHILDREN)
         self.emit("start", id=test)
         self.allow(test)
 
     def finish(self, test):
         self.allow(None)
-        seconds, children = perf_counter() - self.began, getrusage(RUSAGE_CHILDREN) != self.children
+        seconds, children = (
+            clock_gettime(CLOCK_MONOTONIC) - self.began,
+            getrusage(RUSAGE_CHILDREN) != self.children,
+        )
         self.emit("finish", id=test, seconds=seconds, children=children, lines=self.tracer.take())
 
     def result(self, test, outcome, file, assertion, reason):

@@ -30,6 +30,7 @@ class Watchdog:
                     os.close(descriptor)
                 os.setsid()  # out of reach of a test that signals its process group
                 if _times_out(source):
+                    os.kill(self.pid, 0)  # raises if the run is over, and a child of it holds the pipe
                     on_timeout()
                     os.kill(self.pid, signal.SIGKILL)
         finally:
