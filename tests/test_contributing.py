@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -17,13 +19,15 @@ FILES = {
 
 
 def extended(folder, heading):
-    """A copy of prc with the one new file and the one entry under that heading."""
+    """A copy of prc with the new files and the one entry under that heading."""
     for name in ("prc", "catalog", "schemas"):
         shutil.copytree(REPOSITORY / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     section = (REPOSITORY / "CONTRIBUTING.md").read_text().split(f"### {heading}\n")[1].split("\n### ")[0]
-    (new, _, source), (path, where, entry) = _EXAMPLE.findall(section)
-    assert not (folder / new).exists()
-    write(folder, {new: source})
+    examples = _EXAMPLE.findall(section)
+    for new, source in ((path, source) for path, where, source in examples if not where):
+        assert not (folder / new).exists()
+        write(folder, {new: source})
+    ((path, where, entry),) = (example for example in examples if example[1])
     old = (folder / path).read_text()
     at = len(old) if where == "at the end" else old.index("\n)\n", old.index(f"\n{where[3:]} = (")) + 1
     write(folder, {path: old[:at] + entry + old[at:]})
@@ -42,6 +46,33 @@ def test_the_check(tmp_path):
     write(tmp_path / "project", {"CHANGELOG.md": "# 1.0\n"})
     after = record(copy, "scan")["results"][-1]
     assert (before["title"], before["assessment"], after["assessment"]) == ("Changelog", "fail", "pass")
+
+
+REWRITES = """import sys, prc
+from tests.engine.support import Rewriter, fates
+rules = {"note": ("plain", "short"), "minus": (r"a \\+ b", "a - b"), "hide": ("(?m)^}$", "} # shellcheck disable=SC1")}
+for rule in rules:
+    print(*fates(prc.fix(sys.argv[1], scanners=[Rewriter(**{rule: rules[rule]})])).popitem()[1])
+"""
+
+
+def test_the_language(tmp_path):
+    need("bwrap")
+    copy = extended(tmp_path / "copy", "A language")
+    registry = copy / "prc/languages/registry.py"
+    registry.write_text("from prc.languages.shell import SHELL\n" + registry.read_text())
+    shutil.copytree(REPOSITORY / "tests", copy / "tests", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(REPOSITORY / "pyproject.toml", copy)
+
+    def python(*arguments):
+        done = subprocess.run([sys.executable, *arguments], cwd=copy, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    assert " passed" in python("-m", "pytest", "tests/languages/test_conformance.py", "-k", "shell")
+    note, minus, hide = python("-c", REWRITES, "fixtures/languages/shell").splitlines()
+    assert note.startswith("verified") and not minus.startswith("verified")
+    assert hide == "rejected suppression"
 
 
 def test_the_scanner(tmp_path):

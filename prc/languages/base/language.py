@@ -62,11 +62,15 @@ class Language:
         """Whether the file is source in this language."""
         return suffix_of(path) in self.grammars
 
+    def grammar(self, path: str) -> "tree_sitter.Language":
+        """That of one of its files."""
+        return _grammar(self.grammars[suffix_of(path)])
+
     def parse(self, path: str, source: bytes) -> "tree_sitter.Node":
         """The root of the file's tree, errors included."""
         import tree_sitter
 
-        return tree_sitter.Parser(_grammar(self.grammars[suffix_of(path)])).parse(source).root_node
+        return tree_sitter.Parser(self.grammar(path)).parse(source).root_node
 
     @property
     def runner(self) -> "Runner | None":
