@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from prc import pyast
 from prc.model.tree import Tree
+from prc.paths import parents_of
 
 Version = tuple[int, int]
 
 _CLAUSE = re.compile(r"(<=?|!=|>=?|={1,3}|~=?|\^)?\s*(\d{1,3})(?:\.(\d{1,3}))?(\.[\w*.]+)?")
+_REQUIRES = re.compile(r"""(?:requires-python|python_requires)\s*=\s*["']?([^"'\n]+)""")
 _CLASSIFIER = re.compile(r"Programming Language :: Python :: (\d)\.(\d{1,3})\b")
 
 
@@ -21,15 +23,22 @@ class _Declared(NamedTuple):
     classifiers: str
 
 
-def oldest_python(tree: Tree) -> Version | None:
-    """The floor of `python_requires`, else the oldest classifier. A file that does not parse says nothing."""
+def oldest_python(tree: Tree, path: str = "") -> Version | None:
+    """What the innermost project around a file declares: the floor of `python_requires`, else the oldest classifier."""
+    folders = [*(f"{parent}/" for parent in reversed(parents_of(path))), ""]
+    return next(filter(None, (_oldest_in(tree, folder) for folder in folders)), None)
+
+
+def _oldest_in(tree: Tree, folder: str) -> Version | None:
     declared = []
-    for path, reader in _READERS.items():
-        if tree.inventory.has_file(path):
+    for name, reader in _READERS.items():
+        if tree.inventory.has_file(folder + name):
+            data = tree.read(folder + name)
             try:
-                declared.append(reader(tree.read(path)))
-            except (*pyast.UNPARSABLE, configparser.Error):
-                continue
+                declared.append(reader(data))
+            except (*pyast.UNPARSABLE, configparser.Error):  # it still declares what its text says
+                text = data.decode(errors="replace")
+                declared += [_Declared(found, text) for found in _REQUIRES.findall(text) or [""]]
     floors = [floor for one in declared if (floor := _floor(one.requires))]
     listed = [(int(a), int(b)) for one in declared for a, b in _CLASSIFIER.findall(one.classifiers)]
     return min(floors or listed, default=None)

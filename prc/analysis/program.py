@@ -30,7 +30,7 @@ class Program:
         assert language and language.dialect, "ask `is_readable` first"
         self.dialect = language.dialect
         self.means = self.dialect.means
-        self.root = converted(language, language.parse(path, source))
+        self.root = converted(language.parse(path, source), language.roles)
         self.nodes = list(self.root.walk())
         self.scopes = Scopes(self.nodes, self.dialect)
         self.imports = [(_SAME_THING.sub("", name), node) for name, node in self.scopes.imports]

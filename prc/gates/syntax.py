@@ -7,14 +7,16 @@ from prc.model.finding import Location
 from prc.model.verdict import Verdict, combined, failed, inconclusive
 from prc.pyast.newer import NEWEST
 from prc.text import listing
+from prc.versions import oldest_python
 
 _UNDECLARED = (3, 11)  # a fix may bring in later syntax only where the project declares a version
 
 
 def syntax(oldest: tuple[int, int] | None, case: Case) -> Verdict:
     """Python must parse as `oldest`, the oldest version that the project declares, if it did before."""
-    problems = [problem for path in case.change.paths if (problem := _problem(oldest, case, path))]
-    unread = listing(path for path in case.change.paths if not has_parser(path))
+    paths = [edit.path for edit in case.change.edits]
+    problems = [problem for path in paths if (problem := _problem(oldest, case, path))]
+    unread = listing(path for path in paths if not has_parser(path))
     return combined(
         problems, "the changed files parse" + (unread and f", but prc has no parser for {unread}")
     )
@@ -22,6 +24,8 @@ def syntax(oldest: tuple[int, int] | None, case: Case) -> Verdict:
 
 def _problem(oldest: tuple[int, int] | None, case: Case, path: str) -> Verdict | None:
     old, new = case.versions(path)
+    if PYTHON.owns(path) and "/" in path:  # it may be in a package that supports other versions
+        oldest = oldest_python(case.base, path) or oldest
     if not (error := parse_error(path, new, oldest or _UNDECLARED)):
         return None
     place, parses = Location(path, error.line), not parse_error(path, new)

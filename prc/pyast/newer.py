@@ -68,16 +68,30 @@ class _Reader:
         try:
             ast.parse(token.text)
         except SyntaxError:
-            contents = [self._text(token.start, token.end)]
-            for start, end in fields:
-                value = self._expression(start, self._source[start:end])
-                contents.append(ast.copy_location(ast.FormattedValue(value, -1, None), value))
-            filler = _blank(token.text[opening.end() : -len(opening["quote"])], b"\1")
-            stand_in = (
-                b"f" + opening["quote"] + b"\1" * (len(opening["prefix"]) - 1) + filler + opening["quote"]
-            )
+            contents = [
+                self._text(token.start, token.end),
+                self._joined(token, len(opening["prefix"]), fields),
+            ]
+            stand_in = b"f" + opening["quote"] + _filler(token.text) + opening["quote"]
             since = (3, 14) if b"t" in opening["prefix"].lower() else (3, 12)
             self._replace(token.start, token.end, stand_in, "string", contents, since)
+
+    def _joined(self, token: _Token, prefix: int, fields: list[_Offsets]) -> ast.expr:
+        """The string is parsed with a number in each field, which then gives way to the field's expression."""
+        edges = [token.start + prefix, *(edge for field in fields for edge in field), token.end]
+        literals = [self._source[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        numbered = b"".join(text + b"%d" % n for n, text in enumerate(literals[:-1])) + literals[-1]
+        try:
+            joined = ast.parse(token.text[:prefix].lower().replace(b"t", b"f") + numbered, mode="eval").body
+        except SyntaxError as error:
+            raise self._error(error.msg, self._place(token.start)[0]) from None
+        whole = self._text(token.start, token.end)
+        for node in list(ast.walk(joined)):
+            ast.copy_location(node, whole)
+            if isinstance(node, ast.FormattedValue):
+                start, end = fields[ast.literal_eval(node.value)]
+                node.value = self._expression(start, self._source[start:end])
+        return joined
 
     def _handler(self, token: _Token) -> None:
         """`except A, B:`"""
@@ -110,12 +124,12 @@ class _Reader:
         if token.text == b"type":
             blank = _blank(source[token.start : end])
             stand_in = match["name"] + b":0" + re.sub(b" ", b"", blank, count=len(match["name"]) + 2)
-            self._replace(token.start, end, stand_in, "parameters", contents, since)
+            self._replace(token.start, end, stand_in, "declaration", contents, since)
         elif opening := re.compile(rb"(?:[ \t]|\\\n)*\(").match(source, end):
             stand_in = b"(" + _blank(source[start + 1 : opening.end()])
-            self._replace(start, opening.end(), stand_in, "parameters", contents, since)
+            self._replace(start, opening.end(), stand_in, "declaration", contents, since)
         else:
-            self._replace(start, end, _blank(source[start:end]), "parameters", contents, since)
+            self._replace(start, end, _blank(source[start:end]), "declaration", contents, since)
 
     def _replace(
         self, start: int, end: int, text: bytes, kind: str, contents: list[ast.expr], since: tuple[int, int]
@@ -196,17 +210,36 @@ def _blank(text: bytes, filler: bytes = b" ") -> bytes:
 def _put_back(
     nodes: list[ast.AST], place: tuple[int, int], kind: str, contents: list[ast.expr], error: SyntaxError
 ) -> None:
-    owners = {"string": ast.JoinedStr, "except": ast.ExceptHandler, "parameters": ast.stmt}
+    owners = {"string": ast.JoinedStr, "except": ast.ExceptHandler, "declaration": ast.stmt}
     for node in nodes if kind == "string" else reversed(nodes):  # a string's format specs are strings too
         if isinstance(node, owners[kind]) and _holds(node, place):
             if isinstance(node, ast.JoinedStr):
-                node.values += contents
+                _splice(node, contents.pop(), _filler(ast.literal_eval(contents[0]).encode()))
             elif isinstance(node, ast.ExceptHandler):
-                node.type = contents[0]
-            else:
-                vars(node).update(parameters=contents, _fields=(*node._fields, "parameters"))
+                node.type = contents.pop()
+            vars(node).setdefault("newer", []).extend(contents)
+            vars(node)["_fields"] = (*type(node)._fields, "newer")
             return
     raise error
+
+
+def _filler(string: bytes) -> bytes:
+    """What stands between the quotes of the f-string that takes a string's place."""
+    opening = _TOKEN.match(string)
+    assert opening
+    return _blank(string[len(opening["quote"]) + 1 : -len(opening["quote"])], b"\1")
+
+
+def _splice(string: ast.JoinedStr, parts: ast.expr, filler: bytes) -> None:
+    """Put the parts where the filler is. Strings that stand side by side are one node."""
+    run = "\1" * filler.count(b"\1")
+    for index, part in enumerate(string.values):
+        if run and isinstance(part, ast.Constant) and isinstance(part.value, str) and run in part.value:
+            before, after = (
+                [ast.copy_location(ast.Constant(t), part)] * bool(t) for t in part.value.split(run, 1)
+            )
+            string.values[index : index + 1] = *before, *getattr(parts, "values", ()), *after
+            return
 
 
 def _holds(node: ast.AST, place: tuple[int, int]) -> bool:

@@ -40,7 +40,7 @@ def mutants(path: str, source: bytes, lines: Collection[int] | None = None) -> I
     language = language_of(path)
     if not (language and language.mutator) or parse_error(path, source):
         return
-    root = converted(language, language.parse(path, source))
+    root = converted(language.parse(path, source), language.roles)
     mutations = _in_turns(language.mutator, root, None if lines is None else set(lines))
     for splice, control in {mutation.splice: mutation.control for mutation in mutations}.items():
         control = control or Splice(splice.start, splice.end, b" %s " % source[splice.start : splice.end])

@@ -21,6 +21,15 @@ def test_oldest_python(tmp_path):
     assert parse_error("a.py", b"(x := 1)", oldest).line == 1
 
 
+def test_a_package_declares_its_own_python_even_in_a_file_that_does_not_parse(tmp_path):
+    files = {
+        "pyproject.toml": "[project]\nrequires-python = '>=3.12'",
+        "old/setup.py": "print 1; python_requires='>=3.6'",
+    }
+    tree = tree_of(tmp_path, files)
+    assert [oldest_python(tree, path) for path in ("old/p/a.py", "new/a.py")] == [(3, 6), (3, 12)]
+
+
 def test_same_program():
     assert same_program("a.py", b"x=1 # a", b"x = 1\n")
     assert same_program("a.py", b"def f(): g()", b"def f(): g(); return None")

@@ -24,7 +24,7 @@ from prc.testing.mutants import mutants
 from prc.testing.suite import infer_kind
 from prc.tree import snapshot
 from tests.sandbox.support import suite_for
-from tests.support import FIXTURES, REPOSITORY, tree_of
+from tests.support import FIXTURES, REPOSITORY, tree_of, write
 
 
 @pytest.fixture(params=LANGUAGES, ids=lambda language: language.name)
@@ -102,7 +102,8 @@ def test_its_mutants_and_faults_are_other_programs(sample):
         assert not parse_error(sample.path, source) and not same_program(sample.path, sample.source, source)
 
 
-def test_its_runner_reports_each_test(sample, tmp_path):
+def test_its_runner_reports_each_test(sample, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(write(tmp_path / "home", {})))  # no package cache of the user's
     kind = sample.language.suite
     assert infer_kind(sample.tree, sample.language) == kind
     assert infer_kind(tree_of(tmp_path / "bare", {sample.path: sample.source}), sample.language) is None

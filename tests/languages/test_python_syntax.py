@@ -68,6 +68,11 @@ def test_what_no_python_reads_is_an_error(text):
     assert parse_error("a.py", text.encode()).code == "syntax_error"
 
 
+def test_an_f_string_keeps_its_parts_in_order():
+    newer = pyast.parse('"a" f"\\t{b["k"]!r:>{c}}{{" f"{d["k"]}" "e"').body[0].value
+    assert ast.unparse(newer) == ast.unparse(ast.parse("""f"a\\t{b['k']!r:>{c}}{{{d['k']}e" """))
+
+
 def test_the_oldest_version_of_the_project_holds():
     assert parse_error("a.py", b"\ntype X = int", (3, 11)).line == 2
     assert parse_error("a.py", b"t'{a}'", (3, 13))

@@ -2,7 +2,6 @@
 
 from prc.fixers.registry import Declined
 from prc.fixers.security.calls import locate
-from prc.fixers.security.per_tree import once_per_tree
 from prc.model.change import Splice
 from prc.model.finding import Finding
 from prc.model.promise import ABSENT, CallEdit
@@ -10,7 +9,7 @@ from prc.model.tree import Tree
 from prc.versions import oldest_python
 
 _CALLS = ("tarfile.open().extractall", "tarfile.TarFile().extractall", "tarfile.TarFile.open().extractall")
-_oldest_python = once_per_tree(oldest_python)
+
 
 PROMISE = (CallEdit(r"tarfile\..*\.extractall", ("filter",), before=(ABSENT,), after="'data'"),)
 
@@ -21,7 +20,7 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
     if call is None or call.keyword("filter"):
         return []
     call.require_visible_arguments()
-    if (_oldest_python(tree) or (0, 0)) < (3, 12):
+    if (oldest_python(tree, finding.path or "") or (0, 0)) < (3, 12):
         raise Declined(
             "old-python", 'filter="data" can fail before Python 3.12. Require 3.12 or later first.'
         )

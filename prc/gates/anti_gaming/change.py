@@ -8,7 +8,7 @@ from attrs import evolve
 
 from prc.analysis.changes import is_code
 from prc.gates.anti_gaming.evasion import evasions
-from prc.gates.anti_gaming.judges import holds_tests, is_config
+from prc.gates.anti_gaming.judges import holds_tests, is_config, is_judge
 from prc.gates.anti_gaming.settings import changed_settings, first_difference
 from prc.gates.anti_gaming.suppressions import lost_directives, new_suppressions
 from prc.inputs import MIB
@@ -61,7 +61,11 @@ def audit(base: Tree, change: Change, scanners: Collection[str] = ()) -> list[Re
         if is_config(path) or holds_tests(path):
             code = "judge_config" if is_config(path) else "existing_test_edited"
             found[code, path, 1] = Refusal(code, "the file judges a fix, so it may not be deleted", path, 1)
-    return list(found.values())
+    reason = "the file decides how a fix is judged, so a fix may not delete it"
+    return [
+        *found.values(),
+        *(Refusal("judge_deleted", reason, path) for path in change.deleted if is_judge(path)),
+    ]
 
 
 def _is_inert(path: str, content: bytes | None) -> bool:

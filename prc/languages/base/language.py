@@ -3,7 +3,7 @@
 import functools
 import pkgutil
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from attrs import frozen
 
@@ -15,13 +15,9 @@ if TYPE_CHECKING:
     from prc.languages.base.comparison import Compare
     from prc.languages.base.dialect import Dialect
     from prc.languages.base.mutator import Mutator
+    from prc.languages.base.nodes import NodeRole
     from prc.languages.base.parts import NativeParser, Planner, Runner
 
-NodeRole = Literal[
-    "function", "call", "member", "index", "string", "name", "number", "absent", "binary", "raise", "import",
-    "unexecuted",  # a statement or declaration that no tracer reports
-    "part",  # named like a declaration, but a part of one
-]  # fmt: skip
 NOTHING = "(?!)"  # a pattern that never matches
 
 
@@ -35,7 +31,7 @@ class Language:
     name: str
     grammars: Mapping[str, str]  # extension -> the function that returns its tree-sitter grammar
     comment: str  # what opens one
-    kinds: Mapping[NodeRole, str] = {}  # the grammar's names for each role, with spaces between
+    kinds: Mapping["NodeRole", str] = {}  # the grammar's names for each role, with spaces between
     suppressions: Mapping[str, str] = {}  # the names of tools -> the words in a comment that silence them
     linter: str | None = None  # the key there of the scanner that removes its own unused ones
     directives: str = NOTHING  # in other comments that a tool acts on
@@ -54,7 +50,7 @@ class Language:
     _compare: str | None = None
 
     @functools.cached_property
-    def roles(self) -> Mapping[str, NodeRole]:
+    def roles(self) -> Mapping[str, "NodeRole"]:
         """By the grammar's name for a node."""
         return {kind: role for role, kinds in self.kinds.items() for kind in kinds.split()}
 

@@ -1,11 +1,17 @@
 """A syntax tree that is quick to walk in every direction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Literal
 
 import tree_sitter
 
 from prc import syntax
-from prc.languages.base.language import Language, NodeRole
+
+NodeRole = Literal[
+    "function", "call", "member", "index", "string", "name", "number", "absent", "binary", "raise", "import",
+    "unexecuted",  # a statement or declaration that no tracer reports
+    "part",  # named like a declaration, but a part of one
+]  # fmt: skip
 
 _WRAPPERS = {"parenthesized_expression", "await", "await_expression", "non_null_expression", "as_expression"}
 
@@ -83,9 +89,8 @@ class Node:
             yield (node := node.parent)
 
 
-def converted(language: Language, raw: tree_sitter.Node) -> Node:
+def converted(raw: tree_sitter.Node, roles: Mapping[str, NodeRole]) -> Node:
     """The tree without its comments and punctuation."""
-    roles = language.roles
     pending = [root := Node(raw, None, None, None)]
     while pending:
         node = pending.pop()
