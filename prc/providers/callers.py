@@ -30,7 +30,6 @@ _BINDINGS = {
     **dict.fromkeys(("assignment", "assignment_expression"), "left"),
     "pair": "key",
 }
-_ENTRY_FILES = ("__init__", "index")
 
 
 def callers(tree: Tree, path: str, lines: Iterable[int]) -> Mapping[str, str]:
@@ -75,8 +74,8 @@ def _changed_names(path: str, source: str, lines: frozenset[int]) -> set[str]:
 
 
 def _module_of(path: str) -> str:
-    file = PurePosixPath(path)
-    return file.parent.name if file.stem in _ENTRY_FILES or file.suffix == ".go" else file.stem
+    file, language = PurePosixPath(path), language_of(path)
+    return file.parent.name if language and re.fullmatch(language.package_files, file.name) else file.stem
 
 
 def _suspects(tree: Tree, path: str, names: set[str]) -> Iterator[str]:

@@ -51,7 +51,15 @@ def test_its_data_fits_its_grammars(sample):
     assert [
         kind for kind in language.roles if not any(g.id_for_node_kind(kind, True) for g in grammars)
     ] == []
-    names = ("comment", "directives", "all_comments_count", "test_files", "manifests", "configs")
+    names = (
+        "comment",
+        "directives",
+        "all_comments_count",
+        "test_files",
+        "package_files",
+        "manifests",
+        "configs",
+    )
     patterns = [*(getattr(language, name) for name in names), *language.suppressions.values()]
     assert not any(re.compile(pattern).groups for pattern in patterns)
     assert language.linter in (None, *language.suppressions)

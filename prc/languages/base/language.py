@@ -37,6 +37,7 @@ class Language:
     directives: str = NOTHING  # in other comments that a tool acts on
     all_comments_count: str = NOTHING  # in a file of which a tool reads any comment
     test_files: str = NOTHING  # the names of files that its runner takes for tests
+    package_files: str = NOTHING  # the names of files that others import by their folder's name
     # These two match the ends of paths in lower case, from the start of a segment.
     manifests: str = NOTHING  # other files that its tests judge
     configs: str = NOTHING  # files that configure a runner or scanner, or would be loaded in place of one

@@ -28,6 +28,7 @@ GO = Language(
     directives=r"//(?:go:|line |export |extern |\s*\+build)|/\*line |//\s*(?i:(?:unordered )?output:)",
     all_comments_count=r'"C"|func Example',
     test_files=r".*_test\.go",
+    package_files=r".*",
     configs=r"\.golangci\.\w+|staticcheck\.conf|go\.work|go\.env",
     manifests=r"go\.(?:mod|sum)",
     throw='panic("")',

@@ -35,6 +35,7 @@ JAVASCRIPT = Language(
     r"|(?-i:webpack[A-Z])|prettier-ignore",
     all_comments_count=r"@ts-check",
     test_files=r".*\.(?:test|spec)\.\w+",
+    package_files=r"index\.\w+",
     configs=r"\.eslintrc(?:\.\w+)?|\.eslintignore|eslint-suppressions\.json|biome\.jsonc?|karma\.conf\.\w+"
     r"|(?:eslint|jest|vitest|ava|playwright)\.(?:config|setup|workspace)\.\w+|\.(?:mocha|nyc|c8)rc(?:\.\w+)?"
     r"|node\.config\.json|\.npmrc|node_modules/.*",

@@ -31,6 +31,7 @@ PYTHON = Language(
     directives=r"#\s*(?:type|mypy|pyright|pytype|isort|cython|distutils|pragma):|pyre-\w+|noinspection|skipcq",
     all_comments_count=r"# /// script",
     test_files=r"test_.*\.py|.*_test\.py",
+    package_files=r"__init__\.py",
     configs=r"conftest\.py|\.?pytest\.(?:ini|toml)|noxfile\.py|\.coveragerc|[^/]*\.(?:pth|py[co])"
     r"|(?:_?pytest|unittest|pluggy|iniconfig|sitecustomize|usercustomize)\.(?:py|so|pyd)"
     r"|\.?ruff\.toml|\.flake8|\.?pylintrc(?:\.toml)?|\.?mypy\.ini|pyrightconfig\.json|\.isort\.cfg"
