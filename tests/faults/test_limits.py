@@ -72,7 +72,7 @@ def test_nesting_that_the_json_parser_still_takes(read, kind, depth):
 
 def test_a_small_file_needs_no_room_for_its_limit(read):
     code, said = read("findings", (FIXTURES / "findings" / "snyk.json").read_bytes())
-    assert (code in (0, 1), "snyk" in said) == (True, True), said
+    assert (code, "SNYK-PYTHON-PYYAML-0001" in said) == (2, True), said  # it is for another project
 
 
 def test_a_file_within_its_limit_and_over_the_memory(read):
