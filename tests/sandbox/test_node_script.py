@@ -21,9 +21,9 @@ def test_variables_and_loading_flags_are_kept():
     assert start(script) == Start(
         "jest", ("a",), ("TZ=UTC",), ("--experimental-vm-modules",), "node_modules/jest/bin/jest.js"
     )
-    plain = start("node build.js && A=1 node --import tsx --experimental-test-coverage --test")
-    assert plain == Start(variables=("A=1",), node_flags=("--import", "tsx"), program="node")
-    assert start("A=1 tsx --test test/*.ts") == plain
+    plain = start("node build.js && A=1 node --import tsx --test test/a.ts")
+    assert plain == Start(None, ("--import", "tsx", "--test", "test/a.ts"), ("A=1",), program="node")
+    assert start("A=1 tsx --test test/a.ts") == plain
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ _OUTPUT = re.compile(r"go-(?:test|cover)-(\d+)")
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _BLOCK = re.compile(r"^(.+):(\d+)\.\d+,(\d+)\.(\d+) \d+ [1-9]\d*$", re.M)
 _TOO_OLD = re.compile(rb"(?:note: module requires Go|go\.mod requires go >=) (\d[\d.]*)")
+_MESSAGE = re.compile(r"^\s+\S+\.go:\d+: (.*)", re.M)
 _FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.M)
 
 
@@ -153,6 +154,7 @@ def _events(data: bytes) -> Iterator[dict[str, Any]]:
 def _read_package(report: Report, folder: str, found: list[dict[str, Any]], files: dict[str, str]) -> None:
     printed: defaultdict[str, list[str]] = defaultdict(list)
     outcomes: dict[str, CaseOutcome] = {}
+    seconds = {event.get("Test"): event["Elapsed"] for event in found if "Elapsed" in event}
     for event in found:
         name, action = event.get("Test", ""), event["Action"]
         if action == "output":
@@ -164,7 +166,8 @@ def _read_package(report: Report, folder: str, found: list[dict[str, Any]], file
     panicked = any(line.startswith("panic: ") for lines in printed.values() for line in lines)
     for name, outcome in outcomes.items():
         file = files.get(f"{folder}::{name.partition('/')[0]}")
-        report.add(f"{folder}::{name}", outcome, file, assertion=not panicked)
+        said = "".join(_MESSAGE.findall("".join(printed[name]))[-1:])
+        report.add(f"{folder}::{name}", outcome, file, not panicked, seconds=seconds.get(name), reason=said)
     failures = [name for name, outcome in outcomes.items() if outcome in ("failed", "error")]
     if ending == "failed" and not failures:
         report.add(folder, "error")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
@@ -10,45 +11,91 @@ from prc.languages.base.report import Report
 from prc.languages.javascript import source_maps
 
 _ISTANBUL = re.compile(r"istanbul[^/]*/coverage-final\.json")
+_V8 = re.compile(r"v8/coverage-(?P<process>\d+)-")
 _LINE_OF_CODE = re.compile(
     r"^[\ufeff \t)\]};,]*(?:else[ \t]+(?=if\b))?(?!//|/\*|\*)([^\ufeff\s)\]};,])", re.M
 )
 
 
-def read_istanbul(report: Report) -> None:
+Counts = dict[str | None, dict[str, Any]]  # test file -> source file -> Istanbul's counts, if they fit
+
+
+def read_istanbul(report: Report, by_test_file: Counts) -> None:
     """Add the statements that jest or vitest saw run, with the lines that each goes on to."""
+    tests = _tests_by_file(report)
     for data in (data for name, data in report.result.outputs.items() if _ISTANBUL.fullmatch(name)):
         report.cover({})
         for name, file in json.loads(data).items():
-            spans = [(file["statementMap"][key], count) for key, count in file["s"].items()]
-            spans += [(file["fnMap"][key]["loc"], count) for key, count in file["f"].items()]
-            for key, counts in file["b"].items():
-                if file["branchMap"][key]["type"] != "if":  # its branches are statements, counted above
-                    spans += zip(file["branchMap"][key]["locations"], counts, strict=False)
             path = report.relative(name) or ""
-            report.cover({path: _istanbul_lines(spans, report.request.text(path))})
+            text = report.request.text(path)
+            in_all = _istanbul_lines(_spans(file, file), text)
+            report.cover({path: in_all})
+            known: dict[tuple[bool, ...], list[int]] = {}  # most test files run the same few parts
+            for test_file, counts in by_test_file.items():
+                if name in counts:
+                    spans = _spans(file, counts[name] or file)
+                    if (ran := tuple(count > 0 for _, count in spans)) not in known:
+                        known[ran] = _istanbul_lines(spans, text)
+                    for test in tests[test_file]:
+                        report.cover({path: known[ran]}, test)
+
+
+def _spans(file: dict[str, Any], counts: dict[str, Any]) -> list[tuple[dict[str, Any], int]]:
+    spans = [(file["statementMap"][key], count) for key, count in counts["s"].items()]
+    spans += [(file["fnMap"][key]["loc"], count) for key, count in counts["f"].items()]
+    for key, arms in counts["b"].items():
+        if file["branchMap"][key]["type"] != "if":  # its branches are statements, counted above
+            spans += zip(file["branchMap"][key]["locations"], arms, strict=False)
+    return spans
 
 
 def read_v8(report: Report) -> None:
     """Add what each process ran, unless a watched file was transformed with no map of its offsets."""
-    watch, processes = report.request.watch, []
-    for coverage in map(json.loads, report.outputs("v8/")):
-        maps = coverage.get("source-map-cache", {})
-        loaded = {
-            report.relative(unquote(script["url"].removeprefix("file://"))): (
-                script["functions"],
-                maps.get(script["url"]),
-            )
-            for script in coverage["result"]
+    processes = defaultdict(list)
+    for name, data in report.result.outputs.items():
+        if match := _V8.match(name):
+            processes[match["process"]].append(json.loads(data))
+    parts = [part for takes in processes.values() for part in _v8_parts(report, takes)]
+    if any(None in lines.values() for _, lines in parts):
+        report.log.append("prc: executed lines are not known, as a loader gave no inline source map")
+        return
+    tests = _tests_by_file(report)
+    for files, lines in parts:
+        for test in (None, *(test for file in files for test in tests[file])):
+            report.cover({path: numbers or [] for path, numbers in lines.items()}, test)
+
+
+def _v8_parts(
+    report: Report, takes: list[dict[str, Any]]
+) -> Iterator[tuple[list[str], dict[str, list[int] | None]]]:
+    """For each time that a process's counts were taken: the test files that they are of, and the lines."""
+    maps = {url: found for take in takes for url, found in take.get("source-map-cache", {}).items()}
+    scripts = [[(_path_of(report, script["url"]), script) for script in take["result"]] for take in takes]
+    sizes: defaultdict[str, int] = defaultdict(int)  # only the take in which a script loads spans all of it
+    for script in (script for pairs in scripts for path, script in pairs if path in report.request.watch):
+        ends = (span["endOffset"] for function in script["functions"] for span in function["ranges"])
+        sizes[script["url"]] = max(sizes[script["url"]], *ends)
+    by_file = any("testFile" in take for take in takes)
+    for take, pairs in zip(takes, scripts, strict=True):
+        lines = {
+            path: _v8_lines(script["functions"], sizes[script["url"]], maps.get(script["url"]), report, path)
+            for path, script in pairs
+            if path in report.request.watch
         }
-        lines = {path: _v8_lines(*loaded[path], report, path) for path in watch if path in loaded}
-        if None in lines.values():
-            return
-        processes.append((loaded, {path: numbers or [] for path, numbers in lines.items()}))
-    failed = [test for test, outcome in report.tests.items() if outcome in ("failed", "error")]
-    for loaded, ran in processes:
-        for test in (None, *(test for test in failed if report.files.get(test, "") in loaded)):
-            report.cover(ran, test)
+        files = [report.relative(take.get("testFile"))] if by_file else [path for path, _ in pairs]
+        yield list(filter(None, files)), lines
+
+
+def _path_of(report: Report, url: str) -> str:
+    return report.relative(unquote(url.removeprefix("file://"))) or ""
+
+
+def _tests_by_file(report: Report) -> defaultdict[str | None, list[str]]:
+    tests: defaultdict[str | None, list[str]] = defaultdict(list)
+    for test, file in report.files.items():
+        if report.tests[test] != "skipped":
+            tests[file].append(test)
+    return tests
 
 
 def _code_starts(text: str) -> Iterator[tuple[int, int]]:
@@ -59,13 +106,12 @@ def _code_starts(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _v8_lines(
-    functions: list[dict[str, Any]], source_map: Any, report: Report, path: str
+    functions: list[dict[str, Any]], size: int, source_map: Any, report: Report, path: str
 ) -> list[int] | None:
     """Ranges nest, and the innermost has the count. Offsets are in UTF-16 units."""
     source = report.request.tree.read(path).decode(errors="replace")
     text = re.sub("[\U00010000-\U0010ffff]", "__", source)
     ranges = [(r["startOffset"], r["endOffset"], r["count"]) for f in functions for r in f["ranges"]]
-    size = max(end for _, end, _ in ranges)
     text = text if size == len(text) else text.removeprefix("\ufeff")
     places = _own_places(text) if size == len(text) else source_maps.places(source_map, size)
     if places is None:

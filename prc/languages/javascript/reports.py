@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from typing import Any
 
 from prc.languages.base import tap
 from prc.languages.base.report import Report, events
@@ -13,6 +14,7 @@ from prc.model.sandbox import CaseOutcome
 from prc.paths import innermost, is_test, parents_of
 from prc.tree.node_build import manifests, mount_advice
 
+_STEP = re.compile(r"package-(?P<package>\d+)-(?P<runner>\w+)-\d+")
 _STATUSES: dict[str, CaseOutcome] = {"passed": "passed", "failed": "failed"}
 
 
@@ -22,33 +24,35 @@ def read(report: Report) -> None:
         _read_node(report, data)
     for data in report.outputs("jest-report"):
         _read_jest(report, data)
+    counts = {}
+    for data in report.outputs("progress-"):
+        counts |= _read_progress(report, data)
     packages, done = starts(report.request.tree), report.result.process
     if packages[""].runner == "ava" and not report.tests:
         _read_ava(report, None, done.stdout)
-    _read_packages(report, packages)
+    _read_packages(report, list(packages))
     if not done.ok:
         report.log += _advice(report, packages)
-    coverage.read_istanbul(report)
+    coverage.read_istanbul(report, counts)
     coverage.read_v8(report)
 
 
-def _read_packages(report: Report, packages: dict[str, Start]) -> None:
+def _read_packages(report: Report, folders: list[str]) -> None:
     """One that reports no test is an error under the name of its manifest, and the others still count."""
-    outputs = report.result.outputs
-    started = {
-        folder: outputs[f"package-{n}"] for n, folder in enumerate(packages) if f"package-{n}" in outputs
-    }
-    for folder, printed in started.items():
-        if packages[folder].runner == "ava":
-            _read_ava(report, manifest_in(folder), printed)
-        report.log += [printed.decode(errors="replace")] if printed else []
+    started = set()
+    for name, printed in sorted(report.result.outputs.items()):
+        if step := _STEP.fullmatch(name):
+            started.add(folder := folders[int(step["package"])])
+            if step["runner"] == "ava":
+                _read_ava(report, manifest_in(folder), printed)
+            report.log += [printed.decode(errors="replace")] if printed else []
     reported = {parent for file in report.files.values() for parent in parents_of(file)}
-    for folder in sorted(started.keys() - {*reported, ""}):
+    for folder in sorted(started - {*reported, ""}):
         if any(
             path.startswith(f"{folder}/") and is_test(path) for path in report.request.tree.inventory.files()
         ):
             report.add(manifest_in(folder), "error", manifest_in(folder))
-    if started and not report.request.only:
+    if any(started) and not report.request.only:
         _require_a_pass(report)
 
 
@@ -64,7 +68,7 @@ def _require_a_pass(report: Report) -> None:
     ]:
         report.whole = False
         report.log.append(
-            f"prc: no test passes in {', '.join(dead)}. Mend that, or name it in components.exclude"
+            f"prc: no test passes in {', '.join(dead)}. Fix that, or name it in components.exclude"
         )
 
 
@@ -96,23 +100,52 @@ def _read_node(report: Report, data: bytes) -> None:
         elif kind == "start":
             names[event["nesting"] :] = [event["name"]]
         elif kind in ("pass", "fail"):
-            name = event["name"].removeprefix("./")  # of a file: absolute, or from its package's folder
-            whole_file = event["nesting"] == 0 and (
-                file if f"/{file}".endswith(f"/{name}") else report.relative(name)
-            )
-            test = f"{file or ''}::" + " > ".join([*names[: event["nesting"]], event["name"]])
-            if whole_file and file in (None, whole_file):
+            test = _test_id(file, [*names[: event["nesting"]], event["name"]])
+            if whole_file := _file_named(report, event, file):
                 if kind == "fail":
                     report.add(whole_file, "error", whole_file)
             elif not event["suite"] or event.get("failure", "subtestsFailed") != "subtestsFailed":
                 outcome: CaseOutcome = (
                     "skipped" if event["skipped"] else "passed" if kind == "pass" else "failed"
                 )
-                report.add_distinct(test, outcome, file, event["assertion"])
+                seconds, reason = _seconds(event.get("milliseconds")), event.get("reason")
+                report.add_distinct(test, outcome, file, event["assertion"], seconds=seconds, reason=reason)
     for file, parts in printed.items():
         if file not in report.files.values() or report.tests.get(file or "") == "error":
             tap.read(report, file, "".join(parts))
-    report.whole &= ended
+    if not ended:
+        report.whole = False
+        for file, titles in _under_way(report, data).items():
+            _add_unfinished(report, file, titles)
+
+
+def _under_way(report: Report, data: bytes) -> dict[str | None, list[str]]:
+    """The files that Node had started and not finished, each with the titles of its latest such test."""
+    running: dict[str | None, list[str]] = {}
+    for event in (event for event in events(data) if event["event"] in ("dequeue", "complete")):
+        file, starts = (
+            report.relative(event.get("file", "").removeprefix("file://")),
+            event["event"] == "dequeue",
+        )
+        titles = running.setdefault(file, [])
+        if not _file_named(report, event, file):
+            titles[event["nesting"] :] = [event["name"]] if starts else []
+        elif not starts:
+            del running[file]
+    return running
+
+
+def _file_named(report: Report, event: dict[str, Any], file: str | None) -> str | None:
+    """The file, if the event is about a whole one. Its name is absolute, or from its package's folder."""
+    name = event["name"].removeprefix("./")
+    named = file if f"/{file}".endswith(f"/{name}") else report.relative(name)
+    return named if event["nesting"] == 0 and file in (None, named) else None
+
+
+def _add_unfinished(report: Report, file: str | None, titles: list[str]) -> None:
+    """The test that was under way when the runner stopped, or else its file."""
+    if test := _test_id(file, titles) if titles else file:
+        report.add(test, "error", file, reason="it did not finish")
 
 
 def _read_ava(report: Report, file: str | None, printed: bytes) -> None:
@@ -127,11 +160,51 @@ def _read_jest(report: Report, data: bytes) -> None:
             report.add(file or result["name"], "error", file)
             report.log.append(result.get("message", ""))
         for case in cases:
-            titles = filter(None, [*case["ancestorTitles"], case["title"]])
-            test = f"{file or ''}::" + " > ".join(
-                map(str, titles)
-            )  # older versions take any value as a title
-            said = "\n".join(case.get("failureMessages") or ())
-            assertion = bool(re.search(r"assert|expect\(", said.partition("\n")[0], re.I))
-            report.add_distinct(test, _STATUSES.get(case["status"], "skipped"), file, assertion)
-            report.log += [f"FAILED {test}\n{said}"] if said else []
+            _add_case(report, file, case)
+
+
+def _read_progress(report: Report, data: bytes) -> coverage.Counts:
+    """Results as they arrived, unless the runner's final report has them; and what each file's tests ran."""
+    found = list(events(data))
+    counts = {report.relative(event["file"]): event["counts"] for event in found if event.get("counts")}
+    if found and f"jest-report-of-{found[0].get('number')}" in report.result.outputs:
+        return counts
+    running: dict[str | None, list[str]] = {}
+    for event in found:
+        kind, file = event["event"], report.relative(event.get("file"))
+        if kind == "start":
+            running[file] = _titles(event) if "title" in event else []
+        elif kind == "result":
+            _add_case(report, file, event)
+            running[file] = []
+        elif kind == "finish":
+            running.pop(file, None)
+    if not found or found[-1]["event"] != "end":
+        report.whole = False
+        # mocha does not say when it has finished with a file.
+        by_mocha = all(event["event"] != "start" or "title" in event for event in found)
+        for file, titles in running.items():
+            if titles or not by_mocha:
+                _add_unfinished(report, file, titles)
+    return counts
+
+
+def _add_case(report: Report, file: str | None, case: dict[str, Any]) -> None:
+    test, said = _test_id(file, _titles(case)), "\n".join(case.get("failureMessages") or ())
+    assertion = bool(re.search(r"assert|expect\(", said.partition("\n")[0], re.I))
+    outcome = _STATUSES.get(case["status"], "skipped")
+    report.add_distinct(test, outcome, file, assertion, seconds=_seconds(case.get("duration")), reason=said)
+    report.log += [f"FAILED {test}\n{said}"] if said else []
+
+
+def _titles(case: dict[str, Any]) -> list[str]:
+    """Older versions of jest take any value as a title."""
+    return [str(title) for title in (*case["ancestorTitles"], case["title"]) if title]
+
+
+def _test_id(file: str | None, titles: list[str]) -> str:
+    return f"{file or ''}::{' > '.join(titles)}"
+
+
+def _seconds(milliseconds: float | None) -> float | None:
+    return None if milliseconds is None else milliseconds / 1000

@@ -2,32 +2,32 @@
 
 import os
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from itertools import groupby
+from typing import NamedTuple
 
 from attrs import evolve
 
 from prc.languages.base.folders import in_folders, script_of
 from prc.languages.base.report import Request, probe
-from prc.languages.javascript import reports
+from prc.languages.javascript import flags, reports
 from prc.languages.javascript.packages import by_prefix, installed, is_script, start_on_disk, starts
 from prc.languages.javascript.script import Start, runner_named
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.tree import Tree
 from prc.paths import innermost, is_test, parents_of
 
-# One word each: a config that reads the command line would take a second word for a test file.
-_FLAGS = {
-    "mocha": (f"--reporter={INPUT_FOLDER}/mocha-reporter.cjs", "--no-bail", "--exit"),
-    "jest": ("--ci", "--runInBand", "--json", "--cacheDirectory=/tmp/jest", "--watchman=false"),
-    "vitest": ("--run", "--reporter=json", "--no-cache"),
-    "ava": ("--tap", "--no-fail-fast"),
-}
-_PROBES = ("node-reporter.mjs", "mocha-reporter.cjs", "cache-preload.cjs")
-_OURS_TO_SET = re.compile(
-    r"--(?:bail|watch\w*|coverage.*|ci|json|run|runInBand|maxWorkers=.*|reporter=.*)|-[bi]"
+_PROBES = (
+    *("progress.cjs", "cache-preload.cjs"),
+    *("node-reporter.mjs", "mocha-reporter.cjs", "jest-reporter.cjs", "vitest-reporter.mjs"),
 )
-_REPORTER = ("-R", "--reporter", "--test-reporter", "--test-reporter-destination", "--maxWorkers")
+# As npm does, with the programs of each `node_modules` from here to the top.
+_WITH_PROGRAMS = (
+    'd=$PWD; p=; while [ -n "$d" ]; do p=$p$d/node_modules/.bin:; d=${d%/*}; done; PATH=$p$PATH; exec "$@"'
+)
 _NODES_OWN = re.compile(r"(?:.*/)?(?:test/.*|test|test-[^/]*|[^/]*[._-]test|[^/]*\.spec)\.[cm]?js")
 _NAMES_A_HARNESS = re.compile(rb"""["'](?:node:test|tape)["']""")
 
@@ -43,34 +43,75 @@ def has_tests(tree: Tree) -> bool:
     return packaged or bool(_test_files(tree))
 
 
+class _Step(NamedTuple):
+    """One command that runs tests."""
+
+    folder: str
+    start: Start
+    argv: tuple[str, ...]
+
+
 def command(request: Request) -> tuple[str, ...]:
-    """The runner that each package.json names, with its arguments; else Node's own."""
-    return in_folders(_commands(request))
+    """The runners that each package.json names, with their arguments; else Node's own."""
+    return in_folders(_by_folder(_steps(request)))
 
 
-def _commands(request: Request) -> dict[str, tuple[str, ...]]:
-    """By the folder of each package that has something to run."""
+def _steps(request: Request) -> list[_Step]:
+    """Those of each package that has something to run."""
     packages, only = starts(request.tree), request.only_files()
     owners = by_prefix(packages)
     files, chosen = defaultdict(list), {innermost(owners, path) for path in only}
     named = only if only and all(map(is_script, only)) else ()
-    needs_files = any(start.runner is None for start in packages.values())
+    needs_files = not all(start.finds_files for start in packages.values())
     for path in named or (_test_files(request.tree) if needs_files else ()):
         folder = innermost(owners, path)
-        if named or packages[folder].runner is None:
+        # Which of several commands runs a file is not known, so each runs all of its own.
+        if (named and not packages[folder].further) or not packages[folder].finds_files:
             files[folder].append(_inside(folder, path))
-    busy = [folder for folder, start in packages.items() if start.runner or files[folder]]
-    folders = [folder for folder in busy if folder in chosen or not only] or [""]
-    return {folder: _command(request, folder, packages[folder], files[folder]) for folder in folders}
+    busy = [folder for folder, start in packages.items() if start.finds_files or files[folder]]
+    return [
+        _Step(folder, start, _command(request, folder, start, files[folder]))
+        for folder in [folder for folder in busy if folder in chosen or not only] or [""]
+        for start in (packages[folder], *packages[folder].further)
+    ]
+
+
+def _by_folder(steps: Sequence[_Step]) -> dict[str, tuple[str, ...]]:
+    """One command for each folder, which goes on after a step that fails."""
+    commands = {}
+    for folder, group in groupby(steps, lambda step: step.folder):
+        argvs = [step.argv for step in group]
+        script = "".join(f"{shlex.join(argv)} || status=$?; " for argv in argvs) + "exit ${status:-0}"
+        commands[folder] = ("sh", "-c", script) if argvs[1:] else argvs[0]
+    return commands
 
 
 def _command(request: Request, folder: str, start: Start, files: Sequence[str]) -> tuple[str, ...]:
     variables = ("env", *start.variables) if start.variables else ()
+    arguments = [
+        expanded
+        for word in start.arguments
+        for expanded in (word in start.globs and _matches(request.tree, folder, word)) or [word]
+    ]
     if start.runner is None:
-        return (*variables, "node", *start.node_flags, "--test", *files)
+        arguments = arguments or [*start.node_flags, "--test"]
+        return (*variables, "node", *(flags.node_options(arguments) if files else arguments), *files)
     own = installed(request, folder, f".bin/{start.runner}") or start.runner
     program = ("node", *start.node_flags, start.program) if start.node_flags else (own,)
-    return (*variables, *program, *start.arguments, *(files if start.runner in ("jest", "vitest") else ()))
+    # Files come first, since some of jest's flags take every word that follows them.
+    return (*variables, *program, *(files if start.runner in ("jest", "vitest") else ()), *arguments)
+
+
+def _matches(tree: Tree, folder: str, glob: str) -> list[str]:
+    """What `sh` expands the glob to. For it, `**` is `*`."""
+    patterns, prefix = glob.removeprefix("./").split("/"), folder and f"{folder}/"
+    paths = (path.removeprefix(prefix) for path in tree.inventory.entries if path.startswith(prefix))
+
+    def fits(name: str, pattern: str) -> bool:
+        return fnmatchcase(name, pattern) and (pattern.startswith(".") or not name.startswith("."))
+
+    found = (p for p in paths if p.count("/") + 1 == len(patterns) and all(map(fits, p.split("/"), patterns)))
+    return sorted(f"./{path}" if path.startswith("-") or glob.startswith("./") else path for path in found)
 
 
 def _inside(folder: str, path: str) -> str:
@@ -86,7 +127,8 @@ def hint(test: str, request: Request | None) -> list[str]:
     elif start.runner:
         argv = ["npx", start.runner, *(["run"] if start.runner == "vitest" else []), _inside(folder, file)]
     else:
-        argv = ["node", *start.node_flags, "--test", _inside(folder, file)]
+        options = flags.node_options(start.arguments) or [*start.node_flags, "--test"]
+        argv = ["node", *options, _inside(folder, file)]
     return ["env", "-C", folder, *argv] if folder else argv
 
 
@@ -95,41 +137,40 @@ def arm(job: Job, request: Request) -> Job:
     if not any(map(is_script, request.tree.inventory.files())):
         return job
     job = evolve(job, inputs={**job.inputs, **{name: probe("javascript", name) for name in _PROBES}})
-    packages = starts(request.tree)
-    commands = _commands(request) if len(packages) > 1 else {}
-    if not any(commands) or job.argv != in_folders(commands):
+    packages, steps = starts(request.tree), _steps(request)
+    if (len(steps) == 1 and not steps[0].folder) or job.argv != in_folders(_by_folder(steps)):
         return _armed(job, request, "", packages[""], 0)
-    for number, (folder, start) in enumerate(packages.items()):
-        if folder in commands:
-            step = _armed(evolve(job, argv=commands[folder]), request, folder, start, number)
-            keep_output = ("sh", "-c", f'exec "$@" >{OUTPUT_FOLDER}/package-{number}', "sh")
-            variables = ("env", "-u", "NO_COLOR", *map("=".join, step.env.items()))
-            commands[folder] = (*keep_output, *variables, *step.argv)
-    script = {"packages.sh": os.fsencode(script_of(commands))}  # it can be too long for an argument
+    armed = []
+    for number, (folder, start, argv) in enumerate(steps):
+        step = _armed(evolve(job, argv=argv, env={}), request, folder, start, number)
+        name = f"{OUTPUT_FOLDER}/package-{list(packages).index(folder)}-{start.runner or 'node'}-{number}"
+        step_env = ("env", "-u", "NO_COLOR", *map("=".join, step.env.items()))
+        armed.append(_Step(folder, start, ("sh", "-c", f'exec "$@" >{name}', "sh", *step_env, *step.argv)))
+    script = {"packages.sh": os.fsencode(script_of(_by_folder(armed)))}  # it can be too long for an argument
     return evolve(job, argv=("sh", f"{INPUT_FOLDER}/packages.sh"), inputs={**job.inputs, **script})
 
 
 def _armed(job: Job, request: Request, folder: str, start: Start, number: int) -> Job:
-    """The job of one package, whose reports bear its number."""
-    runner = _runner_of(job.argv)
-    env = {"PRC_OUT": OUTPUT_FOLDER, "NODE_OPTIONS": f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"}
+    """The job of one step, whose reports bear its number."""
+    runner, at = _runner_of(job.argv)
+    options = f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"
+    env = {"PRC_OUT": OUTPUT_FOLDER, "PRC_STEP": str(number)}
     transformers = {"jest", "vitest"} & {runner or start.runner}
     if "vitest" in transformers or runner == "ava":
-        env["NODE_OPTIONS"] += f" --require={INPUT_FOLDER}/cache-preload.cjs"
+        options += f" --require={INPUT_FOLDER}/cache-preload.cjs"
     if any(map(is_script, request.watch)) and not transformers:
         env["NODE_V8_COVERAGE"] = f"{OUTPUT_FOLDER}/v8"
-    argv = tuple(
-        f"{word} {env['NODE_OPTIONS']}" if word.startswith("NODE_OPTIONS=") else word for word in job.argv
-    )
-    if runner or "--test" in argv:
-        argv = (*_without_reporters(argv), *_FLAGS.get(runner or "", ()))
+    argv = [f"{word} {options}" if word.startswith("NODE_OPTIONS=") else word for word in job.argv]
+    if at:
+        argv[at:] = flags.overridden(runner, argv[at:])
     if runner in ("jest", "vitest"):
         coverage = _coverage_flags(runner, request, folder, f"{OUTPUT_FOLDER}/istanbul-{number}")
-        argv += (f"--outputFile={OUTPUT_FOLDER}/jest-report-of-{number}", *coverage)
+        argv += [f"--outputFile={OUTPUT_FOLDER}/jest-report-of-{number}", *coverage]
     # Projects test their own handling of NO_COLOR, and without a terminal only vitest would add colour.
-    plain = runner != "vitest" and (runner or "--test" in argv)
+    plain = at and runner != "vitest"
     kept = {name: value for name, value in job.env.items() if not (plain and name == "NO_COLOR")}
-    return evolve(job, argv=argv, env={**kept, **env})
+    argv = ["sh", "-c", _WITH_PROGRAMS, "sh", *argv] if at else argv
+    return evolve(job, argv=tuple(argv), env={**kept, **env, "NODE_OPTIONS": options})
 
 
 def _test_files(tree: Tree) -> list[str]:
@@ -144,20 +185,16 @@ def _test_files(tree: Tree) -> list[str]:
     ]
 
 
-def _runner_of(argv: Sequence[str]) -> str | None:
-    """The runner that a command starts, also through `env`, `npx` or `node`."""
+def _runner_of(argv: Sequence[str]) -> tuple[str | None, int]:
+    """The runner that a command starts, also through `env`, `npx` or `node`, and where its arguments begin.
+
+    Node's own is None. They begin at 0 if the command starts none.
+    """
     if "--test" in argv:
-        return None
-    words = [word for word in argv if word != "env" and "=" not in word and not word.startswith("-")]
-    return next(filter(None, map(runner_named, words[:3] if "node" not in argv else words)), None)
-
-
-def _without_reporters(argv: Sequence[str]) -> list[str]:
-    return [
-        word
-        for before, word in zip(("", *argv), argv, strict=False)
-        if not (_OURS_TO_SET.fullmatch(word) or word.partition("=")[0] in _REPORTER or before in _REPORTER)
-    ]
+        return None, argv.index("node") + 1 if "node" in argv else argv.index("--test")
+    places = [at for at, word in enumerate(argv) if word != "env" and "=" not in word and word[:1] != "-"]
+    found = ((runner_named(argv[at]), at + 1) for at in (places if "node" in argv else places[:3]))
+    return next((pair for pair in found if pair[0]), (None, 0))
 
 
 def _coverage_flags(runner: str, request: Request, package: str, reports: str) -> list[str]:

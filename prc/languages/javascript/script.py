@@ -3,10 +3,10 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from prc.paths import name_of
 
@@ -15,17 +15,26 @@ _RUNS_SCRIPTS = {"npm", "yarn", "pnpm", "run-s", "run-p", "npm-run-all"}
 _VARIABLE = re.compile(r"(?!PATH=|PRC_)[A-Za-z_]\w*=[^$`]*")
 _TAKES_A_VALUE = ("-r", "--require", "--import", "--loader", "--experimental-loader", "-C", "--conditions")
 _SWITCH = re.compile(r"--(?:experimental-(?!test-coverage)|expose[-_]|harmony).*")
+_UNQUOTED = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.)|([^\s"'\\&|;<>()]+)""")
+_REDIRECTION = re.compile(r"""("(?:\\.|[^"\\])*"|'[^']*')|(?:(?<!\S)\d)?(?:>>?|<)&?\s*[^\s&|;()]+""")
 
 
 @frozen
 class Start:
-    """The one command of the script that starts the tests."""
+    """A command of the script that starts tests."""
 
     runner: str | None = None  # None for Node's own
     arguments: tuple[str, ...] = ()
     variables: tuple[str, ...] = ()  # each NAME=VALUE
-    node_flags: tuple[str, ...] = ()
+    node_flags: tuple[str, ...] = ()  # before a runner's program, or for a script that has no `--test`
     program: str = ""  # as the script spells it; empty unless it is sure to run tests
+    globs: frozenset[str] = frozenset()  # the arguments that the shell would expand
+    further: tuple["Start", ...] = ()  # the script's other such commands
+
+    @property
+    def finds_files(self) -> bool:
+        """Whether the command itself says which files are tests."""
+        return bool(self.runner or self.arguments)
 
 
 def runner_named(word: str) -> str | None:
@@ -35,40 +44,71 @@ def runner_named(word: str) -> str | None:
 
 
 def start_of(manifest: str) -> Start:
-    """The first command that names a runner, or else the first that starts Node or tape."""
-    commands = list(_commands(manifest))
-    for words in commands:
-        for at, word in enumerate(words):
-            if (runner := runner_named(word)) and not _is_argument(word, words[:at]):
-                arguments = tuple(word for word in words[at + 1 :] if word not in ("run", "watch", "--"))
-                return Start(runner, arguments, _variables(words[:at]), _node_flags(words[:at]), word)
-    sure = [words for words in commands if {"--test", "tape"} & {*words}]
-    plain = sorted(sure, key=lambda words: "--test" not in words) or [w for w in commands if "node" in w]
-    if not plain:
-        return Start()
-    return Start(None, (), _variables(plain[0]), _node_flags(plain[0]), "node" if sure else "")
-
-
-def _commands(manifest: str) -> Iterator[list[str]]:
-    """Those of the test script, then those of the scripts that it names, and so on."""
+    """Each command that starts a runner, or else the first that starts tape or Node."""
     try:
-        scripts, names = json.loads(manifest)["scripts"], ["test"]
-        for name in names:
-            lexer = shlex.shlex(scripts[name] + " ", posix=True, punctuation_chars=True)
-            lexer.whitespace_split = True
-            for is_command, group in groupby(lexer, lambda word: bool(word.strip("&|;<>()"))):
-                words = list(group)
-                named = [word for word in dict.fromkeys(words) if word in scripts and word not in names]
-                names += named
-                if is_command and not (named and _RUNS_SCRIPTS.intersection(words)):
-                    yield words
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return
+        commands = list(_commands(json.loads(manifest)["scripts"], "test", [], set()))
+    except (ValueError, LookupError, TypeError, RecursionError):  # npm could not run it either
+        return Start()
+    starts = (evolve(start, globs=globs) for words, globs in commands if (start := _start(words)))
+    if found := list(dict.fromkeys(starts)):
+        return evolve(found[0], further=tuple(found[1:]))
+    for name in ("tape", "node"):
+        for words, _ in commands:
+            if name in words:
+                return Start(None, (), _variables(words), _node_flags(words), "node" * (name == "tape"))
+    return Start()
+
+
+def _start(words: list[str]) -> Start | None:
+    if "--test" in words:
+        at = next((at for at, word in enumerate(words) if word in ("node", "tsx")), words.index("--test") - 1)
+        loader = ("--import", "tsx") if words[at] == "tsx" else ()  # tsx hands its flags on to Node
+        return Start(None, (*loader, *words[at + 1 :]), _variables(words[:at]), (), "node")
+    for at, word in enumerate(words):
+        if (runner := runner_named(word)) and not _is_argument(word, words[:at]):
+            arguments = [word for word in words[at + 1 :] if word != "--"]
+            if runner == "vitest" and arguments[:1] in (["run"], ["watch"], ["dev"]):
+                del arguments[0]
+            return Start(runner, tuple(arguments), _variables(words[:at]), _node_flags(words[:at]), word)
+    return None
+
+
+def _commands(
+    scripts: Mapping[str, str], name: str, passed: list[str], entered: set[str]
+) -> Iterator[tuple[list[str], frozenset[str]]]:
+    """The commands of a script and of those that it runs, in order, each with the script's globs."""
+    text = _REDIRECTION.sub(r"\1", scripts[name])
+    globs = frozenset(word for word in _UNQUOTED.findall(text) if re.search(r"[*?[]", word))
+    lexer = shlex.shlex(f"{text} {shlex.join(passed)}", posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    for is_command, group in groupby(lexer, lambda word: not re.fullmatch(r"[&|;()]+", word)):
+        words = list(group)
+        own, handed_on = (
+            (words[: words.index("--")], words[words.index("--") + 1 :]) if "--" in words else (words, [])
+        )
+        if "yarn" in own or "pnpm" in own:  # these need no `--`
+            last = next((at for at, word in enumerate(own) if word in scripts), len(own))
+            own, handed_on = own[: last + 1], [*own[last + 1 :], *handed_on]
+        named = (
+            list(_scripts_named(own, scripts, {name, *entered})) if _RUNS_SCRIPTS.intersection(own) else []
+        )
+        for inner in named:
+            for found, inner_globs in _commands(scripts, inner, handed_on, {name, *entered}):
+                yield [*_variables(own), *found], globs | inner_globs
+        if is_command and not named:
+            yield words, globs
+
+
+def _scripts_named(words: Sequence[str], scripts: Mapping[str, str], entered: set[str]) -> Iterator[str]:
+    """`run-s` and its kin also take patterns, such as `test:*`."""
+    for word in words:
+        pattern = re.escape(word).replace(r"\*\*", ".+").replace(r"\*", "[^:]+")
+        yield from (name for name in scripts if name not in entered and re.fullmatch(pattern, name))
 
 
 def _is_argument(word: str, before: list[str]) -> bool:
-    """As in `eslint --env mocha`, or `node test/mocha.js`."""
-    return before[-1:] == ["--env"] or ("/" in word and "node_modules/" not in word)
+    """As in `eslint --env mocha`, `node test/mocha.js` or `echo jest`."""
+    return before[-1:] == ["--env"] or before[:1] == ["echo"] or ("/" in word and "node_modules/" not in word)
 
 
 def _variables(words: Sequence[str]) -> tuple[str, ...]:
@@ -77,8 +117,6 @@ def _variables(words: Sequence[str]) -> tuple[str, ...]:
 
 def _node_flags(words: Sequence[str]) -> tuple[str, ...]:
     """Those that decide how the code loads."""
-    if "tsx" in words and "node" not in words and "--test" in words:  # tsx hands its flags on to Node
-        words = ["node", "--import", "tsx", *words[words.index("tsx") + 1 :]]
     rest = words[words.index("node") :] if "node" in words else ()
     return tuple(
         word

@@ -1,16 +1,39 @@
-// A reporter for mocha that writes what prc reads of jest's JSON report.
+// A reporter for mocha: each test as it starts and ends, and what each test file executed.
 const { writeFileSync } = require("node:fs");
+const { open } = require("./progress.cjs");
+
+const fileOf = (test) => test.file ?? test.parent?.file;
+const named = (test) => ({ file: fileOf(test), ancestorTitles: test.titlePath().slice(0, -1), title: test.title });
 
 module.exports = function report(runner) {
-  const testResults = [];
+  const emit = open("mocha");
   const record = (status) => (test, error) => {
     const failureMessages = error ? [`${error.name}: ${error.stack ?? error.message}`] : [];
-    const ancestorTitles = test.titlePath().slice(0, -1);
-    const assertionResults = [{ ancestorTitles, title: test.title, status, failureMessages }];
-    testResults.push({ name: test.file ?? test.parent?.file, assertionResults });
+    emit("result", { ...named(test), status, failureMessages, duration: test.duration });
   };
+  runner.on("test", (test) => emit("start", named(test)));
   runner.on("pass", record("passed")).on("fail", record("failed")).on("pending", record("pending"));
-  runner.once("end", () =>
-    writeFileSync(`${process.env.PRC_OUT}/jest-report-${process.pid}`, JSON.stringify({ testResults })),
-  );
+  runner.once("end", () => emit("end"));
+  if (process.env.NODE_V8_COVERAGE) measureByFile(runner, process.env.NODE_V8_COVERAGE);
 };
+
+// Taking V8's counts resets them. Node writes those of loading now, and the rest at exit.
+function measureByFile(runner, folder) {
+  require("node:v8").takeCoverage();
+  const session = new (require("node:inspector").Session)();
+  session.connect();
+  session.post("Profiler.enable");
+  session.post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
+  let testFile;
+  let taken = 0;
+  const turnTo = (file) => {
+    if (file === testFile) return;
+    session.post("Profiler.takePreciseCoverage", (_, { result }) => {
+      const own = result.filter(({ url }) => url.startsWith("file:") && !url.includes("/node_modules/"));
+      writeFileSync(`${folder}/coverage-${process.pid}-part-${taken++}.json`, JSON.stringify({ result: own, testFile }));
+    });
+    testFile = file;
+  };
+  runner.on("suite", (suite) => turnTo(suite.file)).on("test", (test) => turnTo(fileOf(test)));
+  runner.once("end", () => turnTo(undefined));
+}

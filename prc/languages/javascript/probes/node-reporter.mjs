@@ -1,7 +1,7 @@
 // A reporter for `node --test`: one line of JSON for each event that prc reads.
 import { openSync, writeSync } from "node:fs";
 
-const ROUTINE = ["test:start", "test:pass", "test:fail", "test:stdout"];
+const ROUTINE = ["test:dequeue", "test:start", "test:complete", "test:pass", "test:fail", "test:stdout"];
 
 export default async function* report(events) {
   const out = openSync(`${process.env.PRC_OUT}/node-test-${process.pid}`, "a");
@@ -18,6 +18,8 @@ export default async function* report(events) {
         message: data.message,
         suite: data.details?.type === "suite",
         skipped: data.skip !== undefined || data.todo !== undefined,
+        milliseconds: data.details?.duration_ms,
+        reason: [data.skip, data.todo, cause?.message].find((text) => typeof text === "string"),
         failure: error?.failureType,
         assertion: cause?.code === "ERR_ASSERTION" || cause?.name === "AssertionError",
       });

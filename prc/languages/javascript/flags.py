@@ -1,0 +1,74 @@
+"""The flags that prc gives each runner, and the few of the project's own that must make way for them.
+
+A later flag overrides an earlier one wherever the runner allows that. The rest go, each with its value.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from prc.model.sandbox import INPUT_FOLDER
+
+
+class _Flags(NamedTuple):
+    """Ours are one word each: a config that reads the command line would take a second for a test file."""
+
+    ours: tuple[str, ...]
+    switches: str = ""  # a pattern of those to remove that take no value
+    valued: str = ""  # and of those that take the next word, unless it is a flag
+
+
+_RUNNERS = {
+    None: _Flags((), "--watch", "--test-reporter|--test-reporter-destination|--watch-path"),
+    "mocha": _Flags((f"--reporter={INPUT_FOLDER}/mocha-reporter.cjs", "--no-bail", "--no-watch", "--exit")),
+    "jest": _Flags(
+        (
+            *("--ci", "--json", "--cacheDirectory=/tmp/jest", "--watchman=false", "--bail=false"),
+            *("--watch=false", "--watchAll=false", "--onlyChanged=false", "--lastCommit=false"),
+            *("--reporters=default", f"--reporters={INPUT_FOLDER}/jest-reporter.cjs"),
+        ),
+        valued="--(?:output-?file|cache-?directory|coverage-?directory|coverage-?threshold|changed-?since)",
+    ),
+    "vitest": _Flags(
+        (
+            "--run",
+            "--no-cache",
+            "--bail=0",
+            "--reporter=json",
+            f"--reporter={INPUT_FOLDER}/vitest-reporter.mjs",
+        ),
+        r"-w|--(?:no-)?(?:watch|run|ui|open|cache|coverage(?:\.(?:all|enabled|clean\w*|reportOnFailure|allowExternal"
+        r"|skipFull|thresholds\.(?:100|perFile|autoUpdate)))?)",
+        r"--(?:bail|reporter|changed|output-?file(?:\.[\w-]+)?|coverage\..+)",
+    ),
+    "ava": _Flags(("--tap", "--no-fail-fast", "--no-watch")),
+}
+_JEST_WORKERS = re.compile(r"(?:-w\d*%?|--max-?workers)(?:=.*)?", re.I)
+_NODE_VALUED = re.compile(
+    r"-[rC]|--(?:require|import|loader|experimental-loader|conditions|env-file(?:-if-exists)?|disable-warning"
+    r"|watch-path|test-(?!only|force-exit|update-snapshots)[\w-]+)"
+)
+
+
+def overridden(runner: str | None, arguments: Sequence[str]) -> list[str]:
+    """A runner's arguments with ours. None is Node's own runner."""
+    flags, kept, takes_next = _RUNNERS[runner], [], False
+    for word in arguments:
+        name, equals, _ = word.partition("=")
+        if (takes_next and not word.startswith("-")) or (name and re.fullmatch(flags.switches, name, re.I)):
+            takes_next = False
+        elif name and re.fullmatch(flags.valued, name, re.I):
+            takes_next = not equals
+        else:
+            takes_next = False
+            kept.append(word)
+    in_band = runner == "jest" and not any(map(_JEST_WORKERS.fullmatch, kept))  # it refuses the two together
+    return [*kept, *flags.ours, *(["--runInBand"] if in_band else [])]
+
+
+def node_options(arguments: Sequence[str]) -> list[str]:
+    """Node's arguments as far as the first that names a file."""
+    for at, word in enumerate(arguments):
+        if not (word.startswith("-") or (at and _NODE_VALUED.fullmatch(arguments[at - 1]))):
+            return list(arguments[:at])
+    return list(arguments)

@@ -1,0 +1,29 @@
+// A reporter for vitest 3 and later: each test as it starts and ends.
+import { createRequire } from "node:module";
+
+const { open } = createRequire(import.meta.url)("./progress.cjs");
+
+const titlesOf = (task) => (task.type === "module" ? [] : [...titlesOf(task.parent), task.name]);
+const named = (test) => ({ file: test.module.moduleId, ancestorTitles: titlesOf(test.parent), title: test.name });
+
+export default class Reporter {
+  emit = open("vitest");
+
+  onTestModuleQueued({ moduleId }) {
+    this.emit("start", { file: moduleId });
+  }
+
+  onTestCaseReady(test) {
+    this.emit("start", named(test));
+  }
+
+  onTestCaseResult(test) {
+    const { state, errors = [] } = test.result();
+    const failureMessages = errors.map((error) => error.stack ?? error.message);
+    this.emit("result", { ...named(test), status: state, failureMessages, duration: test.diagnostic()?.duration });
+  }
+
+  onTestModuleEnd({ moduleId }) {
+    this.emit("finish", { file: moduleId });
+  }
+}
