@@ -5,7 +5,7 @@ home="$PRC_TOOLS/docker"
 mkdir -p "$home"
 
 packages=(bubblewrap docker.io docker-registry iptables podman golang-1.19-go maven maven-debian-helper
-  libsurefire-java junit4 libmaven-{compiler,jar,resources}-plugin-java)
+  libsurefire-java junit4 libasm-java libmaven-{compiler,jar,resources}-plugin-java)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   apt-get -o DPkg::Lock::Timeout=600 update -qq
   DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y -qq --no-install-recommends \
@@ -20,6 +20,21 @@ if [ ! -f "$runners/.installed" ]; then
   npm install --prefix "$runners" --silent --no-audit --no-fund --ignore-scripts \
     mocha@11.7.1 jest@29.7.0 vitest@3.2.4 @vitest/coverage-v8@3.2.4 tape@5.9.0
   touch "$runners/.installed"
+fi
+
+# JaCoCo stays out of Debian's Maven repository, so that only the tests which ask for it have it.
+jacoco="$PRC_TOOLS/jacoco"
+if [ ! -d "$jacoco/usr" ]; then
+  mkdir -p "$jacoco"
+  (cd "$jacoco" && { apt-get download -qq libjacoco-java || { apt-get update -qq && apt-get download -qq libjacoco-java; }; })
+  dpkg -x "$jacoco"/*.deb "$jacoco"
+fi
+
+managers="$PRC_TOOLS/python-managers"
+if [ ! -f "$managers/.installed" ]; then
+  python3 -m venv "$managers"
+  "$managers/bin/pip" install --quiet hatch==1.18.2 pdm==2.29.4 poetry==2.5.4 uv==0.14.0
+  touch "$managers/.installed"
 fi
 
 await() {
@@ -89,6 +104,8 @@ cat >"$PRC_TOOLS/env/sandbox.sh" <<END
 export DOCKER_HOST="$DOCKER_HOST"
 export CONTAINER_HOST="unix://$home/podman.sock"
 export PRC_TEST_IMAGE_PODMAN="$(docker image inspect --format '{{.Id}}' prc-test-python)"
+export PRC_TEST_JACOCO="$jacoco/usr/share/maven-repo/org/jacoco"
+export PRC_TEST_PYTHON_MANAGERS="$managers/bin"
 export PRC_TEST_NODE_RUNNERS="$runners/node_modules"
 export PRC_TEST_IMAGE_PYTHON="$(digest)"
 export PRC_TEST_IMAGE_NODE="$(docker image inspect --format '{{.Id}}' prc-test-node)"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from attrs import evolve
 
 from prc.errors import InputError
-from prc.languages.base import junit, tap
+from prc.languages.base import junit, line_coverage, tap
 from prc.languages.base.language import Language
 from prc.languages.base.report import LineSets, Report, Request
 from prc.languages.registry import LANGUAGES
@@ -123,7 +123,7 @@ class Suite:
         inputs = self._cache or {}
         job = Job(tree=request.tree, argv=command, env=env, inputs=inputs, writable=writable, runs_tests=True)
         if self.command:
-            job = junit.arm(job)
+            job = line_coverage.arm(junit.arm(job))
         for runner in self._runners:
             job = runner.arm(job, request)
         if request.instrument:
@@ -139,6 +139,7 @@ class Suite:
                 junit.read(report)
             if self.command and not report.tests:
                 tap.read(report, None, report.result.process.stdout.decode(errors="replace"))
+            line_coverage.read(report)
         except (
             ValueError,
             LookupError,

@@ -57,7 +57,9 @@ def test_lines_are_known_for_each_test_file(script, tmp_path):
     with_modules(tmp_path)
     head = NODE_TEST * script.startswith("node") + 'const lib = require("../lib.js");\n'
     files = {f"test/{name}.test.js": f"{head}it('t', () => {{ lib.{name}(); }});" for name in "ab"}
-    files["lib.js"] = "".join(f"exports.{name} = () => {{\n  return 1;\n}};\n" for name in "abc")
+    files["lib.js"] = "/*\r\u2028\r*/" + "".join(
+        f"exports.{name} = () => {{\n  return 1;\n}};\n" for name in "abc"
+    )
     run = run_suite(tmp_path, {**files, "package.json": manifest(script)}, "javascript", watch=["lib.js"])
     reaching = [run.reaching("lib.js", [line]) for line in (2, 5, 8)]
     assert reaching == [["test/a.test.js::t"], ["test/b.test.js::t"], []]
@@ -78,6 +80,5 @@ def test_results_from_before_a_crash_are_kept(script, tmp_path):
     }
     suite, tree = suite_for(tmp_path, files, "javascript")
     run = suite.run(tree, Deadline(60))
-    print(run.log.decode())
     assert run.tests == {"test/a.test.js::first": "passed", "test/a.test.js::dies": "error"}
     assert not run.complete

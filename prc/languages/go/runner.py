@@ -168,6 +168,8 @@ def _read_package(report: Report, folder: str, found: list[dict[str, Any]], file
         file = files.get(f"{folder}::{name.partition('/')[0]}")
         said = "".join(_MESSAGE.findall("".join(printed[name]))[-1:])
         report.add(f"{folder}::{name}", outcome, file, not panicked, seconds=seconds.get(name), reason=said)
+    if unfinished := [name for name, outcome in outcomes.items() if outcome == "error"]:
+        report.unfinished = f"{folder}::{unfinished[-1]}"
     failures = [name for name, outcome in outcomes.items() if outcome in ("failed", "error")]
     if ending == "failed" and not failures:
         report.add(folder, "error")

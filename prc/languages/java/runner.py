@@ -10,6 +10,7 @@ from attrs import evolve
 from prc.languages.base import junit
 from prc.languages.base.folders import in_folders
 from prc.languages.base.report import Report, Request
+from prc.languages.java import coverage
 from prc.model.sandbox import OUTPUT_FOLDER, Job
 from prc.model.suite import InUse
 from prc.model.tree import Tree
@@ -88,7 +89,7 @@ def arm(job: Job, request: Request) -> Job:
     has_pom = "pom.xml" in map(name_of, request.tree.inventory.files())
     if not (has_pom and re.search(r"\bmvnw?\b", " ".join(job.argv))):
         return job
-    install = request.install
+    job, install = coverage.arm(job, request, _REPOSITORY), request.install
     offline = [install.folder] if install and any(p.ecosystem == "Maven" for p in install.packages) else []
     mounts = [*offline, *(toolchains.package_cache(".m2/repository") if request.on_host else ())]
     sources = shlex.join([*(str(path.absolute()) for path in mounts), *_IN_THE_SANDBOX])
@@ -126,6 +127,7 @@ def read(report: Report) -> None:
             report.installed.update(
                 _in_use(report.request, name.removeprefix(_REPORTS), setting.get("value", ""))
             )
+    coverage.read(report)
     for module in _FAILED_MODULE.findall(done.stdout):
         report.add(f"the build of {module.decode(errors='replace')}", "error")
     if not done.ok and not {"failed", "error"} & set(report.tests.values()):

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 from urllib.parse import unquote
 
@@ -12,6 +13,7 @@ from prc.languages.javascript import source_maps
 
 _ISTANBUL = re.compile(r"istanbul[^/]*/coverage-final\.json")
 _V8 = re.compile(r"v8/coverage-(?P<process>\d+)-")
+_LINE_END = re.compile("\r\n|[\n\r\u2028\u2029]")
 _LINE_OF_CODE = re.compile(
     r"^[\ufeff \t)\]};,]*(?:else[ \t]+(?=if\b))?(?!//|/\*|\*)([^\ufeff\s)\]};,])", re.M
 )
@@ -100,7 +102,7 @@ def _tests_by_file(report: Report) -> defaultdict[str | None, list[str]]:
 
 def _code_starts(text: str) -> Iterator[tuple[int, int]]:
     """Each line that holds code, and the column at which that starts."""
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(_LINE_END.split(text), 1):
         if match := _LINE_OF_CODE.match(line):
             yield number, match.start(1)
 
@@ -119,11 +121,18 @@ def _v8_lines(
     ran = bytearray(size)
     for start, end, count in sorted(ranges, key=lambda span: span[0] - span[1]):
         ran[start:end] = bytes([count > 0]) * len(range(size)[start:end])
-    return [number for number, column in _code_starts(text) if _ran(places.get(number, []), column, ran)]
+    return _by_line_feed(text, {n: _ran(places.get(n, []), column, ran) for n, column in _code_starts(text)})
+
+
+def _by_line_feed(text: str, ran: dict[int, bool]) -> list[int]:
+    """From JavaScript's lines to prc's, which only LF ends. One of ours ran if all of the code in it did."""
+    ours = [0, *accumulate((end.endswith("\n") for end in _LINE_END.findall(text)), initial=1)]
+    idle = {ours[number] for number in ran if not ran[number]}
+    return sorted({ours[number] for number in ran} - idle)
 
 
 def _own_places(text: str) -> source_maps.Places:
-    offsets = [0, *(match.end() for match in re.finditer("\n", text))]
+    offsets = [0, *(match.end() for match in _LINE_END.finditer(text))]
     return {number: [(column, offsets[number - 1] + column)] for number, column in _code_starts(text)}
 
 
@@ -143,4 +152,4 @@ def _istanbul_lines(spans: list[tuple[dict[str, Any], int]], text: str) -> list[
                 ran[number] = count > 0
         if count and start["line"] in starts:
             ran[start["line"]] = True
-    return [number for number in ran if ran[number]]
+    return _by_line_feed(text, ran)

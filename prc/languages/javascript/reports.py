@@ -24,7 +24,7 @@ def read(report: Report) -> None:
         _read_node(report, data)
     for data in report.outputs("jest-report"):
         _read_jest(report, data)
-    counts = {}
+    counts: coverage.Counts = {}
     for data in report.outputs("progress-"):
         counts |= _read_progress(report, data)
     packages, done = starts(report.request.tree), report.result.process
@@ -146,6 +146,7 @@ def _add_unfinished(report: Report, file: str | None, titles: list[str]) -> None
     """The test that was under way when the runner stopped, or else its file."""
     if test := _test_id(file, titles) if titles else file:
         report.add(test, "error", file, reason="it did not finish")
+        report.unfinished = test
 
 
 def _read_ava(report: Report, file: str | None, printed: bytes) -> None:
