@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from prc.detect.scanners import registry as scanners
+from prc.detect import registry as scanners
 from prc.model.diagnosis import Checkup
 from prc.providers import choose as providers
 from prc.sandbox import choose as sandboxes

@@ -77,7 +77,7 @@ class Survey(contextlib.ExitStack):
     def _scanners(self) -> list[Scanner]:
         if not has_scanners(self.options):
             return []
-        from prc.detect.scanners.registry import open_scanners
+        from prc.detect.registry import open_scanners
 
         return open_scanners(self.options, self.original, self.sandbox)
 

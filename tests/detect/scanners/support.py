@@ -1,6 +1,6 @@
 """Opening one real scanner on a tree, and making candidates for it."""
 
-from prc.detect.scanners.registry import open_scanners
+from prc.detect.registry import open_scanners
 from prc.model.change import Change, rewrite, spliced
 from prc.model.deadline import Deadline
 from prc.model.scanning import ScannerOptions

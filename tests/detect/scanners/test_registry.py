@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from prc.detect.scanners.registry import NAMES, diagnose, open_scanners
+from prc.detect.registry import NAMES, diagnose, open_scanners
 from prc.errors import InputError, UnavailableError
 from prc.model.scanning import ScannerOptions
 from tests.detect.scanners.support import labels, no_sandbox, opened, scan

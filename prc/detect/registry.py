@@ -68,7 +68,9 @@ def _adapter(name: str) -> type[Adapter]:
         raise InputError(
             f"--scanner {name} is unknown; {suggestion(name, NAMES)} (--findings reads other reports)"
         )
-    adapter: type[Adapter] = getattr(importlib.import_module(f"{__package__}.{name}"), name.capitalize())
+    adapter: type[Adapter] = getattr(
+        importlib.import_module(f"{__package__}.scanners.{name}"), name.capitalize()
+    )
     return adapter
 
 
