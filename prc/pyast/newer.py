@@ -20,6 +20,7 @@ _LITERAL = re.compile(rb"""\\[^{}]|["'{}\n]""")
 _NAME = rb"(?:[ \t]|\\\n)+(?P<name>[\w\x80-\xff]+)(?:[ \t]|\\\n)*"
 _GENERIC = re.compile(rb"(?:def|class)" + _NAME + rb"(?=\[)")
 _ALIAS = re.compile(rb"type" + _NAME + rb"(?=[\[=])")
+_PARAMETERS = re.compile(rb"(?:(?:n(?::[^,:=*][^,:=]*+)?|\*n)(?:=[^,:=]++)?(?:,|\Z))++")
 _Offsets = tuple[int, int]
 
 
@@ -114,6 +115,9 @@ class _Reader:
         if source.startswith(b"[", start):
             inside = self._until(start + 1, b"]")
             end = inside[-1].end
+            outline = b"".join(_outline(part.text) for part in inside if not part.depth)
+            if not _PARAMETERS.fullmatch(outline):
+                raise self._error("invalid type parameters", self._place(start)[0])
             listed = bytearray(source[start:end])  # as a list: [T, bound, default, *Ts, *P]
             for part in inside:
                 if not part.depth and part.text in (b":", b"=", b"**"):
@@ -200,6 +204,11 @@ class _Reader:
             elif match[0] == b"}" and (specs := specs - 1) < 0:
                 break
         raise self._error("unterminated or malformed string", self._place(opening.start())[0])
+
+
+def _outline(token: bytes) -> bytes:
+    """`n` for a name, the first sign of an operator, and nothing for a comment."""
+    return b"n" if token.decode().isidentifier() else token[:1].strip(b"#")
 
 
 def _blank(text: bytes, filler: bytes = b" ") -> bytes:

@@ -62,7 +62,16 @@ def test_constructs_that_look_alike_differ(old, new):
 
 
 @pytest.mark.parametrize(
-    "text", ["type X[] y", "def f[T(): ...", 'f"{a["k"]"', "t'{}'", "t'}'", "try: ...\nexcept A, B as c: ..."]
+    "text",
+    [
+        "type X[] = y",
+        "def f[T: a: b](): ...",
+        "def f[T(): ...",
+        'f"{a["k"]"',
+        "t'{}'",
+        "t'}'",
+        "try: ...\nexcept A, B as c: ...",
+    ],
 )
 def test_what_no_python_reads_is_an_error(text):
     assert parse_error("a.py", text.encode()).code == "syntax_error"
