@@ -13,7 +13,7 @@ from prc.deliver.commits import CommitPer
 from prc.deliver.files import ProjectFiles
 from prc.deliver.verification import Checked, Entries
 from prc.errors import PolicyError
-from prc.model.delivery import Delivery, FileState, Question, Step
+from prc.model.delivery import Delivery, FileState, FileStep, Question
 from prc.model.run import FileChange, Run
 from prc.paths import parents_of
 from prc.records import store
@@ -75,13 +75,13 @@ def to_branch(state: Path, checked: Checked, root: Path, route: Route, confirm: 
     return _publish(run, entry, branch, route)
 
 
-def _step(change: FileChange) -> Step:
+def _step(change: FileChange) -> FileStep:
     old = FileState(change.before_sha256, change.before_mode) if change.before_sha256 else None
     new = FileState(change.after_sha256, change.after_mode) if change.after_sha256 else None
-    return Step(change.path, old, new)
+    return FileStep(change.path, old, new)
 
 
-def _refuse_changed(root: Path, steps: list[Step]) -> None:
+def _refuse_changed(root: Path, steps: list[FileStep]) -> None:
     states = [ProjectFiles(root).state(step.path) for step in steps]
     if states == [step.new for step in steps]:
         raise PolicyError(f"{root} holds this run's changes already. `prc restore` takes them back")

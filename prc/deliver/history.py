@@ -9,7 +9,7 @@ from pathlib import Path
 from prc import inputs, scratch
 from prc.errors import UnavailableError, VerificationError
 from prc.model.change import sha256
-from prc.model.delivery import Action, Delivery, Step
+from prc.model.delivery import Delivery, DeliveryAction, FileStep
 from prc.records import store
 from prc.records.clock import now
 from prc.records.codec import from_data
@@ -26,7 +26,9 @@ def folder_of(state: Path, project: Path, run_id: str) -> Path:
     return state / "deliveries" / store.name_of_project(project) / run_id
 
 
-def new_entry(state: Path, action: Action, run_id: str, project: Path, steps: Sequence[Step]) -> Delivery:
+def new_entry(
+    state: Path, action: DeliveryAction, run_id: str, project: Path, steps: Sequence[FileStep]
+) -> Delivery:
     """The next entry of a log, which is not yet written."""
     log = folder_of(state, project, run_id) / f"{time.time_ns()}-{action}.json"
     return Delivery(

@@ -96,7 +96,7 @@ class Objects:
         """
         blobs: dict[str, list[str]] = {path: [] for path in versions}
         with scratch.folder() as folder:
-            stage = _Stage(self._git, folder)
+            stage = _ScratchIndex(self._git, folder)
             stage.load(
                 {p: e for p, e in self._tree.items() if p in self._paths or name_of(p) == ".gitattributes"}
             )
@@ -112,7 +112,7 @@ class Objects:
         return blobs
 
 
-class _Stage:
+class _ScratchIndex:
     """A scratch work tree and index over the repository's own objects."""
 
     def __init__(self, repository: Repository, folder: Path) -> None:

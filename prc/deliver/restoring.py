@@ -15,7 +15,7 @@ from prc.deliver.files import ProjectFiles
 from prc.deliver.objects import Commit, Objects
 from prc.deliver.repository import Repository
 from prc.errors import InputError, PolicyError
-from prc.model.delivery import BranchMove, Delivery, FileState, Question, Step
+from prc.model.delivery import BranchMove, Delivery, FileState, FileStep, Question
 from prc.model.options import PathLike
 from prc.model.run import Run
 from prc.paths import parents_of
@@ -106,7 +106,7 @@ def restore(
     return entry
 
 
-def _undo_steps(state: Path, done: Delivery, keep: Collection[str]) -> tuple[list[Step], list[Step]]:
+def _undo_steps(state: Path, done: Delivery, keep: Collection[str]) -> tuple[list[FileStep], list[FileStep]]:
     """The steps that would restore the other files, and those among them that overwrite a later edit."""
     project = ProjectFiles(Path(done.target))
     with transaction.exclusive(state, project.root):
@@ -115,7 +115,7 @@ def _undo_steps(state: Path, done: Delivery, keep: Collection[str]) -> tuple[lis
     return [step for step, _ in planned], [step for step, edited in planned if edited]
 
 
-def _missing_folders(done: Delivery, steps: Sequence[Step]) -> dict[str, int]:
+def _missing_folders(done: Delivery, steps: Sequence[FileStep]) -> dict[str, int]:
     """Those that the delivery removed and these steps need."""
     needed = {parent for step in steps if step.new for parent in parents_of(step.path)}
     return {
@@ -125,7 +125,7 @@ def _missing_folders(done: Delivery, steps: Sequence[Step]) -> dict[str, int]:
     }
 
 
-def _ask_to_restore(done: Delivery, steps: Sequence[Step], confirm: Confirm) -> None:
+def _ask_to_restore(done: Delivery, steps: Sequence[FileStep], confirm: Confirm) -> None:
     prompt = f"Restore {plural(len(steps), 'file')} in {done.target} as before run {short(done.run_id)}?"
     if not confirm(Question(kind="restore", prompt=printable(prompt), diff=_diff(done, steps))):
         raise PolicyError("the answer was no, so nothing was changed")
@@ -150,25 +150,25 @@ def _named(done: Delivery, paths: Collection[str]) -> set[str]:
     return set(named)
 
 
-def _undo_step(step: Step, now: FileState | None) -> tuple[Step, bool]:
+def _undo_step(step: FileStep, now: FileState | None) -> tuple[FileStep, bool]:
     """The step that restores one file, and whether it would overwrite a later edit.
 
     Only what the delivery changed goes back: a later chmod survives a fix of bytes, and the reverse.
     """
     old, new = step.old, step.new
     if new is None:
-        return Step(step.path, now, old), now is not None
+        return FileStep(step.path, now, old), now is not None
     if now is None:
-        return Step(step.path, None, None if step.keeps_bytes else old), True
+        return FileStep(step.path, None, None if step.keeps_bytes else old), True
     if old is None:
-        return Step(step.path, now, None), now.sha256 != new.sha256
+        return FileStep(step.path, now, None), now.sha256 != new.sha256
     digest = now.sha256 if step.keeps_bytes else old.sha256
     mode = now.mode if old.mode == new.mode else old.mode
     edited = now.sha256 not in (digest, new.sha256) or now.mode not in (mode, new.mode)
-    return Step(step.path, now, FileState(digest, mode)), edited
+    return FileStep(step.path, now, FileState(digest, mode)), edited
 
 
-def _refused(done: Delivery, edited: Sequence[Step], confirm: Confirm | None) -> set[str]:
+def _refused(done: Delivery, edited: Sequence[FileStep], confirm: Confirm | None) -> set[str]:
     """Those of the later edits that their owner wants kept."""
     if confirm is None:
         if edited:
@@ -189,7 +189,7 @@ def _refused(done: Delivery, edited: Sequence[Step], confirm: Confirm | None) ->
     return {str(question.path) for question in questions if not confirm(question)}
 
 
-def _diff(done: Delivery, steps: Sequence[Step]) -> bytes:
+def _diff(done: Delivery, steps: Sequence[FileStep]) -> bytes:
     pieces = []
     for step in steps:
         old, new = step.old, step.new
@@ -201,7 +201,7 @@ def _diff(done: Delivery, steps: Sequence[Step]) -> bytes:
     return b"".join(pieces)
 
 
-def _revert_commit(done: Delivery, steps: Sequence[Step]) -> BranchMove | None:
+def _revert_commit(done: Delivery, steps: Sequence[FileStep]) -> BranchMove | None:
     files = {
         step.path: functools.partial(history.backed_up, done, step.new.sha256) if step.new else None
         for step in steps

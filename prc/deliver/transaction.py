@@ -17,7 +17,7 @@ from prc.deliver import history
 from prc.deliver.files import ProjectFiles
 from prc.deliver.repository import Repository
 from prc.errors import PolicyError, PrcError, UnavailableError
-from prc.model.delivery import Delivery, FileState, Step
+from prc.model.delivery import Delivery, FileState, FileStep
 from prc.records import store
 from prc.records.codec import to_json
 from prc.records.state import journals, make_private, pending_folder, write_whole
@@ -80,12 +80,12 @@ def _paths(entry: Delivery) -> list[str]:
     return [step.path for step in entry.steps if not step.keeps_bytes]
 
 
-def _staged(entry: Delivery) -> list[tuple[Step, str]]:
+def _staged(entry: Delivery) -> list[tuple[FileStep, str]]:
     """Each step, with the name of its temporary file."""
     return [(step, f".prc-{Path(entry.log).stem}-{number}") for number, step in enumerate(entry.steps)]
 
 
-def _expect_old(project: ProjectFiles, steps: Sequence[Step]) -> None:
+def _expect_old(project: ProjectFiles, steps: Sequence[FileStep]) -> None:
     if changed := [step.path for step in steps if project.state(step.path) != step.old]:
         raise PolicyError(
             f"{listing(changed)} changed while prc was working, so it wrote nothing; run it again"
@@ -120,7 +120,7 @@ def _write(project: ProjectFiles, entry: Delivery, content: Callable[[str], byte
 
 
 def _stage(
-    project: ProjectFiles, step: Step, temporary: str, state: FileState, content: Callable[[str], bytes]
+    project: ProjectFiles, step: FileStep, temporary: str, state: FileState, content: Callable[[str], bytes]
 ) -> None:
     """A change of mode also makes a new file, so that it cannot reach another name of a hard link."""
     source: BinaryIO = project.open(step.path) if step.keeps_bytes else io.BytesIO(content(state.sha256))

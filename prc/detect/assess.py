@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from prc.detect.checks import registry
 from prc.detect.checks.assessed_tree import AssessedTree, Memo
 from prc.detect.checks.manifests import ecosystems
-from prc.detect.checks.outcome import Outcome
+from prc.detect.checks.outcome import CheckOutcome
 from prc.model.assessment import Assertion, GateState, InventorySummary, Profile, Result
 from prc.model.finding import CATALOG, Finding, Subject
 from prc.model.tree import Tree
@@ -24,7 +24,7 @@ def assess(
     return tuple(_result(assertion, registry.run(assertion, project)) for assertion in profile.assertions)
 
 
-def _result(assertion: Assertion, outcome: Outcome) -> Result:
+def _result(assertion: Assertion, outcome: CheckOutcome) -> Result:
     return Result(
         assertion_id=assertion.id,
         control_ids=tuple(sorted(assertion.control_ids)),

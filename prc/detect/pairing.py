@@ -41,7 +41,7 @@ def pair_up(
             files[finding.path or ""][1].append(finding)
     for path, (old, new) in files.items():
         places = (
-            _Places(content_of(trees[0], path), content_of(trees[1], path), splices[path])
+            _SharedPositions(content_of(trees[0], path), content_of(trees[1], path), splices[path])
             if path in splices
             else None
         )
@@ -62,7 +62,7 @@ def pair_up(
     return pairing
 
 
-class _Places:
+class _SharedPositions:
     """Positions on either side of a file's splices, in terms that both sides share."""
 
     def __init__(self, old: bytes, new: bytes, splices: Sequence[Splice]) -> None:
@@ -98,17 +98,17 @@ class _Places:
         return self._sources[1].line_at(self.offset(side, line, column))
 
 
-def _at_one_offset(finding: Finding, places: _Places | None, side: int) -> Hashable:
+def _at_one_offset(finding: Finding, places: _SharedPositions | None, side: int) -> Hashable:
     line, column = _position(finding)
     return finding.fingerprint, places.offset(side, line, column) if places and line else (line, column)
 
 
-def _on_one_line(finding: Finding, places: _Places | None, side: int) -> Hashable:
+def _on_one_line(finding: Finding, places: _SharedPositions | None, side: int) -> Hashable:
     line, column = _position(finding)
     return finding.fingerprint, places.line(side, line, column) if places and line else line
 
 
-def _reworded(finding: Finding, places: _Places | None, side: int) -> Hashable:
+def _reworded(finding: Finding, places: _SharedPositions | None, side: int) -> Hashable:
     """A message may quote code that a fix changed, though the place that it is about is untouched."""
     line, column = _position(finding)
     if not (places and line) or places.is_rewritten(side, line, column):
@@ -116,7 +116,7 @@ def _reworded(finding: Finding, places: _Places | None, side: int) -> Hashable:
     return finding.scanner, finding.rule, places.offset(side, line, column)
 
 
-def _anywhere(finding: Finding, _: _Places | None, side: int) -> Hashable:
+def _anywhere(finding: Finding, _: _SharedPositions | None, side: int) -> Hashable:
     """A weakness that turns up elsewhere is a new one, whatever else was fixed."""
     return finding.fingerprint if finding.category == "quality" else (side, finding.id)
 

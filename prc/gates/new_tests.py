@@ -31,13 +31,13 @@ _MUTANT_SECONDS = 5  # beyond ten times the unmutated run, since a mutant may lo
 _FOUND_BY_NODE = re.compile(r"(?:.*/)?(?:test/.*|test|test-[^/]*|[^/]*[._-]test)\.[cm]?js")
 
 
-class _Placed(NamedTuple):
+class _TargetMutant(NamedTuple):
     target: str  # the path of the file that the mutant replaces
     mutant: Mutant
 
 
 @frozen
-class _NewFile:
+class _AddedTests:
     """The tests that one new file adds."""
 
     case: Case
@@ -86,7 +86,7 @@ class NewTests:
         assert kind, "gate 9 refuses a test that has no runner"
         run = self._tests.run_of(case, kind)
         ids = [test for test in run.tests if run.files.get(test) == path]
-        new = _NewFile(case, path, ids, self._runs.suite(kind))
+        new = _AddedTests(case, path, ids, self._runs.suite(kind))
         if not ids:
             return failed("not_collected", f"adds {path}, from which the runner ran no test", Location(path))
         if unfit := new.unless_passed(run) or self._hidden_from_node(new, run):
@@ -98,7 +98,7 @@ class NewTests:
         proves = self._fails_on_base(case, part, kind, ids) and self._notices_a_crash(new, part)
         return "regression_test" if proves else None
 
-    def _hidden_from_node(self, new: _NewFile, run: SuiteRun) -> Verdict | None:
+    def _hidden_from_node(self, new: _AddedTests, run: SuiteRun) -> Verdict | None:
         """prc hands Node its files, but a project with no test script has only Node's own search."""
         is_first = not self._tests.has_baseline(new.case, new.suite.kind)
         if is_first and run.execution.command[0] == "node" and not _FOUND_BY_NODE.fullmatch(new.path):
@@ -119,14 +119,14 @@ class NewTests:
             run = self._runs.rerun(tree, kind, ids)
         return bool(run.assertion_failures.intersection(ids))
 
-    def _notices_a_crash(self, new: _NewFile, part: Part) -> bool:
+    def _notices_a_crash(self, new: _AddedTests, part: Part) -> bool:
         """A test that passes when the fixed code always throws would pass a fix that only breaks it."""
         found = sabotaged(self._tests.changed(new.case).alterations(part), part.findings[0])
         if found is None:
             return False
         return bool(failing(new.run_with(*found, new.case.deadline.remaining)))
 
-    def _against_mutants(self, new: _NewFile) -> Proof | Verdict:
+    def _against_mutants(self, new: _AddedTests) -> Proof | Verdict:
         case, path = new.case, new.path
         watched = targets(case.candidate, path)
         again = new.suite.run(case.candidate, case.deadline, only=new.ids, watch=watched)
@@ -144,7 +144,7 @@ class NewTests:
         return failed("weak_test", why, Location(path))
 
 
-def _unless_controls_hold(new: _NewFile, killed: _Placed, seconds: float) -> Verdict | None:
+def _unless_controls_hold(new: _AddedTests, killed: _TargetMutant, seconds: float) -> Verdict | None:
     """The test noticed a value and not the text, and it checks the real code and not only a mutant."""
     wired = tripwired(new.path, new.case.candidate.read(new.path))
     with ThreadPoolExecutor(1) as pool:
@@ -156,14 +156,16 @@ def _unless_controls_hold(new: _NewFile, killed: _Placed, seconds: float) -> Ver
     return new.unless_passed(control, f" once {killed.target} is respelled with the same meaning")
 
 
-def _hunt(new: _NewFile, found: Iterator[_Placed], seconds: float) -> tuple[list[_Placed], int]:
+def _hunt(
+    new: _AddedTests, found: Iterator[_TargetMutant], seconds: float
+) -> tuple[list[_TargetMutant], int]:
     """The mutants killed, and how many were tried. The first is usually enough; the rest go in pairs."""
 
-    def is_killed(placed: _Placed) -> bool:
+    def is_killed(placed: _TargetMutant) -> bool:
         run = new.run_with(placed.target, placed.mutant.source, seconds)
         return not run.assertion_failures.isdisjoint(new.ids)
 
-    killed: list[_Placed] = []
+    killed: list[_TargetMutant] = []
     tried, found = 0, itertools.islice(found, MAX_MUTANTS)
     with ThreadPoolExecutor(2) as pool:
         while not killed and not new.case.deadline.expired:
@@ -175,9 +177,9 @@ def _hunt(new: _NewFile, found: Iterator[_Placed], seconds: float) -> tuple[list
     return killed, tried
 
 
-def _mutants(case: Case, paths: list[str], run: SuiteRun) -> Iterator[_Placed]:
+def _mutants(case: Case, paths: list[str], run: SuiteRun) -> Iterator[_TargetMutant]:
     """Mutants of the lines that the run executed, taking the files in turn."""
     lines = run.executed or {}
     streams = (mutants(path, case.candidate.read(path), lines.get(path)) for path in paths)
     for turn in itertools.zip_longest(*streams):
-        yield from (_Placed(path, mutant) for path, mutant in zip(paths, turn, strict=True) if mutant)
+        yield from (_TargetMutant(path, mutant) for path, mutant in zip(paths, turn, strict=True) if mutant)

@@ -171,7 +171,7 @@ class AgentOutput:
 
 
 @frozen(kw_only=True)
-class _Call:
+class _CallFacts:
     """What the records of a call share. A model's words stay in the private folder that they name."""
 
     provider: str
@@ -193,7 +193,7 @@ class _Call:
 
 
 @frozen(kw_only=True)
-class AgentExecution(_Call):
+class AgentExecution(_CallFacts):
     """A call that gave a valid answer."""
 
     schema_version: Literal["prc.agent-execution/v0.1"] = "prc.agent-execution/v0.1"
@@ -211,7 +211,7 @@ class AgentExecution(_Call):
 
 
 @frozen(kw_only=True)
-class AgentFailure(_Call):
+class AgentFailure(_CallFacts):
     """A call that gave no valid answer. `reason` is one fixed sentence for each code."""
 
     schema_version: Literal["prc.agent-failure/v0.1"] = "prc.agent-failure/v0.1"

@@ -7,7 +7,7 @@ from attrs import field, frozen
 
 from prc.model.run import Run
 
-Action = Literal["apply", "branch", "merge", "restore"]
+DeliveryAction = Literal["apply", "branch", "merge", "restore"]
 
 
 @frozen(kw_only=True)
@@ -42,7 +42,7 @@ class FileState:
 
 
 @frozen
-class Step:
+class FileStep:
     """One file of a project, before and after. None is a file that does not exist."""
 
     path: str
@@ -69,12 +69,12 @@ class Delivery:
     """One thing done to a project: the result of `apply` and `restore`, their journal and their log."""
 
     schema_version: Literal["prc.delivery/v0.1"] = "prc.delivery/v0.1"
-    action: Action
+    action: DeliveryAction
     run_id: str
     target: str
     at: str
     log: str  # where this is kept, beside the backups
-    steps: tuple[Step, ...]  # for `branch`, what its commits hold; the work tree is not touched
+    steps: tuple[FileStep, ...]  # for `branch`, what its commits hold; the work tree is not touched
     folders: tuple[str, ...] = ()  # made by an apply, and removed by a restore if they are empty
     emptied_folders: Mapping[str, int] | None = None  # with modes: an apply removes them if they are empty
     branch: str | None = None
@@ -99,7 +99,7 @@ class Listed:
     started_at: str = ""
     verified_fixes: int = 0
     changed_files: int = 0
-    delivery: Action | None = None  # the last thing that was done with it in its own project
+    delivery: DeliveryAction | None = None  # the last thing that was done with it in its own project
 
 
 @frozen(kw_only=True)

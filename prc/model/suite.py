@@ -10,7 +10,7 @@ from prc.model.finding import Dependency
 from prc.model.sandbox import CaseOutcome, Lines, SuiteKind
 
 Isolation = Literal["docker", "podman", "bwrap", "custom"]
-Outcome = Literal[
+SuiteOutcome = Literal[
     "pass", "fail", "infrastructure_error", "timeout", "cancelled", "output_limit", "workspace_changed"
 ]
 ReasonCode = Literal[
@@ -96,7 +96,7 @@ class Verification:
     started_at: str
     completed_at: str
     duration_ms: int
-    outcome: Outcome
+    outcome: SuiteOutcome
     reason_code: ReasonCode
     exit_code: int
     stdout: Stream

@@ -12,16 +12,16 @@ from prc.model.run import Fix, Run
 from prc.records import store
 from prc.text import printable
 
-Kind = Literal["header", "hunk", "added", "removed", "context"]
+LineKind = Literal["header", "hunk", "added", "removed", "context"]
 _Section = tuple[bytes, list[bytes]]
-_KINDS: dict[str, Kind] = {"+": "added", "-": "removed"}
+_KINDS: dict[str, LineKind] = {"+": "added", "-": "removed"}
 _HUNK = re.compile(rb"@@ -(\d{1,12})")
 
 
 class Row(NamedTuple):
     """One line of a diff, safe to show."""
 
-    kind: Kind
+    kind: LineKind
     text: str
 
 

@@ -24,7 +24,7 @@ from prc.model.deadline import Deadline
 from prc.model.sandbox import OUTPUT_FOLDER, Completed, SandboxOptions
 from prc.sandbox import toolchains
 from prc.sandbox.local import OPEN_FILES, at_most_hard
-from prc.sandbox.stage import STARTED, Stage
+from prc.sandbox.stage import STARTED, StagedJob
 from prc.sandbox.toolchains import Toolchains
 from prc.sandbox.watch import Watch
 
@@ -69,7 +69,7 @@ class Bubblewrap:
         return f"the bwrap sandbox did not start; it {complaint}. {way}"
 
     def execute(
-        self, stage: Stage, argv: Sequence[str], env: Mapping[str, str], limit: int, watch: Watch
+        self, stage: StagedJob, argv: Sequence[str], env: Mapping[str, str], limit: int, watch: Watch
     ) -> Completed:
         """Run the command. The job's variables reach only it, never what runs before privileges drop."""
         start = stage.folder / "start"  # a file, since every user of the machine can read a command line
@@ -109,7 +109,7 @@ class Bubblewrap:
         ]
         return "\n".join(steps)
 
-    def _limit_passed(self, stage: Stage) -> str | None:
+    def _limit_passed(self, stage: StagedJob) -> str | None:
         memory, space = self.options.verifier_memory_mb, self.options.verifier_tmpfs_mb
         with contextlib.suppress(OSError, ValueError):  # it has not started yet, or has just ended
             root = f"/proc/{_first_process(stage)}/root"
@@ -121,7 +121,7 @@ class Bubblewrap:
                 return f"wrote over {space} MiB of files; raise --verifier-tmpfs-mb"
         return None
 
-    def _mounts(self, stage: Stage) -> Iterator[str]:
+    def _mounts(self, stage: StagedJob) -> Iterator[str]:
         size = ("--size", str(self.options.verifier_tmpfs_mb * MIB)) if self.has_size else ()
         yield from ("--proc", "/proc", "--dev", "/dev")
         for folder in _IN_MEMORY:
@@ -169,7 +169,7 @@ def open_bubblewrap(options: SandboxOptions, tools: Toolchains) -> Bubblewrap:
     return Bubblewrap(program, sha256(Path(program).read_bytes()), options, tools, b"--size" in usage)
 
 
-def _await_end(stage: Stage) -> None:
+def _await_end(stage: StagedJob) -> None:
     """A killed sandbox outlives `bwrap` for a moment, in which it could swap an output for a link.
 
     Its first process ends only after all the others.
@@ -184,7 +184,7 @@ def _await_end(stage: Stage) -> None:
             os.close(handle)
 
 
-def _first_process(stage: Stage) -> int:
+def _first_process(stage: StagedJob) -> int:
     return int(json.loads((stage.folder / "info").read_bytes())["child-pid"])
 
 
@@ -192,7 +192,7 @@ def _exports(variables: Mapping[str, str]) -> list[str]:
     return [f"export {shlex.quote(f'{name}={value}')}" for name, value in variables.items()]
 
 
-def _identity(stage: Stage) -> list[str]:
+def _identity(stage: StagedJob) -> list[str]:
     """Root really becomes another user, since a user namespace would leave it the owner of root's files."""
     uid, gid = stage.user
     enter = ["/usr/bin/env", f"--chdir={stage.workspace}"]

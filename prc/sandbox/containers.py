@@ -25,7 +25,7 @@ from prc.model.change import sha256
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Completed, Ending, SandboxOptions
 from prc.records.ids import content_id
 from prc.sandbox.local import OPEN_FILES, at_most_hard
-from prc.sandbox.stage import STARTED, Stage
+from prc.sandbox.stage import STARTED, StagedJob
 from prc.sandbox.watch import Watch
 
 EngineName = Literal["docker", "podman"]
@@ -69,7 +69,7 @@ class Engine:
         return _NO_SHELL if _SHELL_IS_MISSING.search(complaint) else said
 
     def execute(
-        self, stage: Stage, argv: Sequence[str], env: Mapping[str, str], limit: int, watch: Watch
+        self, stage: StagedJob, argv: Sequence[str], env: Mapping[str, str], limit: int, watch: Watch
     ) -> Completed:
         """Run the command in a new container, which is removed whatever happens."""
         _write_digests(stage)
@@ -94,7 +94,7 @@ class Engine:
             return done
 
     def _create(
-        self, api: docker.APIClient, name: str, stage: Stage, argv: Sequence[str], env: Mapping[str, str]
+        self, api: docker.APIClient, name: str, stage: StagedJob, argv: Sequence[str], env: Mapping[str, str]
     ) -> None:
         uid, gid = self._user(stage)
         api.create_container(
@@ -112,11 +112,11 @@ class Engine:
             host_config=self._host_config(api, stage),
         )
 
-    def _user(self, stage: Stage) -> tuple[int, int]:
+    def _user(self, stage: StagedJob) -> tuple[int, int]:
         """In rootless Docker, user 0 is the caller, and any other could not read the caller's files."""
         return (0, 0) if self.rootless and self.isolation == "docker" else stage.user
 
-    def _host_config(self, api: docker.APIClient, stage: Stage) -> Any:
+    def _host_config(self, api: docker.APIClient, stage: StagedJob) -> Any:
         options = self.options
         memory, space = options.verifier_memory_mb * MIB, options.verifier_tmpfs_mb * MIB
         relabelled = [bind for bind in stage.binds if self.selinux and stage.folder in bind.source.parents]
@@ -232,7 +232,7 @@ def _explained(name: EngineName) -> Iterator[None]:
         ) from error
 
 
-def _write_digests(stage: Stage) -> None:
+def _write_digests(stage: StagedJob) -> None:
     """A folder that the engine cannot see may be mounted as an empty one, with no error."""
     rows = [f"{sha256(b'')}  /dev/null\n"]
     for path, entry in stage.entries.items():

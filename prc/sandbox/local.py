@@ -18,7 +18,7 @@ from prc.model.suite import Isolation, SandboxPolicy
 from prc.model.tree import Inventory
 from prc.model.variables import variables_of
 from prc.sandbox.git_standin import git_files
-from prc.sandbox.stage import USER_NAME, Additions, Bind, Stage, lay_out, visible
+from prc.sandbox.stage import USER_NAME, Additions, Bind, StagedJob, lay_out, visible
 from prc.sandbox.watch import Watch
 from prc.tree.walk import IGNORED
 
@@ -57,7 +57,7 @@ class Runtime(Protocol):
         """The runtime that also finds these programs of the host, and the paths that they need."""
 
     def execute(
-        self, stage: Stage, argv: Sequence[str], env: Mapping[str, str], limit: int, watch: Watch
+        self, stage: StagedJob, argv: Sequence[str], env: Mapping[str, str], limit: int, watch: Watch
     ) -> Completed:
         """Run the command with at most `limit` bytes on each stream, and leave nothing running."""
 
@@ -142,7 +142,7 @@ class LocalSandbox:
                 env[name] = value
         return env
 
-    def _execute(self, runtime: Runtime, stage: Stage, job: Job, deadline: Deadline) -> JobResult:
+    def _execute(self, runtime: Runtime, stage: StagedJob, job: Job, deadline: Deadline) -> JobResult:
         space = self.options.verifier_tmpfs_mb
         overflow = f"wrote over {space} MiB of files; raise --verifier-tmpfs-mb"
 

@@ -42,7 +42,7 @@ class Additions:
 
 
 @frozen
-class Stage:
+class StagedJob:
     """A job that is ready to run."""
 
     folder: Path
@@ -80,7 +80,7 @@ def lay_out(
     hidden: Sequence[Bind],
     user: tuple[int, int],
     additions: Additions,
-) -> Stage:
+) -> StagedJob:
     """Fill `folder` for the job. Each of `hidden` is a host path, and its place if the tree has it."""
     entries = visible(job.tree.inventory.entries, [h.target for h in hidden], workspace)
     tree = folder / "tree"
@@ -109,7 +109,7 @@ def lay_out(
         *(Bind(folder / name, Path("/etc", name)) for name in ("passwd", "group")),
     ]
     binds.sort(key=lambda bind: len(bind.target.parts))
-    return Stage(folder, workspace, entries, binds, user, job.network, _writable_bytes(binds))
+    return StagedJob(folder, workspace, entries, binds, user, job.network, _writable_bytes(binds))
 
 
 def _add(tree: Path, additions: Additions) -> list[str]:

@@ -7,7 +7,7 @@ from prc.inputs import MIB
 from prc.languages.base.report import Report
 from prc.model.change import sha256
 from prc.model.sandbox import Job, SuiteKind
-from prc.model.suite import Outcome, ReasonCode, Stream, Verification
+from prc.model.suite import ReasonCode, Stream, SuiteOutcome, Verification
 from prc.records.clock import now
 from prc.records.ids import content_id, sealed
 from prc.sandbox.local import LocalSandbox
@@ -91,7 +91,7 @@ def log_of(report: Report, record: Verification) -> bytes:
     return text + notes.encode(errors="replace")
 
 
-def _outcome(report: Report, complete: bool, failures: bool) -> tuple[Outcome, ReasonCode]:
+def _outcome(report: Report, complete: bool, failures: bool) -> tuple[SuiteOutcome, ReasonCode]:
     done = report.result.process
     if report.timed_out:
         return "timeout", "timeout"

@@ -9,7 +9,7 @@ from attrs import evolve
 from prc.errors import InputError
 from prc.languages.base import junit, line_coverage, tap
 from prc.languages.base.language import Language
-from prc.languages.base.report import LineSets, Report, Request
+from prc.languages.base.report import LineSets, Report, SuiteRequest
 from prc.languages.registry import LANGUAGES
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Job, Lines, Sandbox, SuiteKind
@@ -43,7 +43,7 @@ class Suite:
         languages = (language for language in LANGUAGES if self.command or language.suite == kind)
         self._runners = [language.runner for language in languages if language.runner]
         self._writable: bool | None = None
-        self._latest: Request | None = None
+        self._latest: SuiteRequest | None = None
         self._cache: Mapping[str, bytes] | None = None
 
     def run(
@@ -60,7 +60,7 @@ class Suite:
     ) -> SuiteRun:
         """Run the tests, or at least those in `only`, and measure which lines of `watch` they execute."""
         verifier = self._verifier
-        request = self._latest = Request(
+        request = self._latest = SuiteRequest(
             tree=tree,
             only=tuple(only),
             watch=frozenset(watch),
@@ -87,7 +87,7 @@ class Suite:
         """A shell command with which a person runs that test."""
         return shlex.join(self.command or self._runners[0].hint(test_id, self._latest))
 
-    def _run(self, request: Request, deadline: Deadline, writable: bool) -> SuiteRun:
+    def _run(self, request: SuiteRequest, deadline: Deadline, writable: bool) -> SuiteRun:
         command = self.command or self._runners[0].command(request)
         job = self._job(request, command, writable)
         started_at = now()
@@ -118,7 +118,7 @@ class Suite:
     def _masked(self, text: bytes) -> bytes:
         return masked(text, self._verifier.options.test_env) if self._verifier else text
 
-    def _job(self, request: Request, command: tuple[str, ...], writable: bool) -> Job:
+    def _job(self, request: SuiteRequest, command: tuple[str, ...], writable: bool) -> Job:
         env = {"CI": "true", "NO_COLOR": "1"}
         inputs = self._cache or {}
         job = Job(tree=request.tree, argv=command, env=env, inputs=inputs, writable=writable, runs_tests=True)

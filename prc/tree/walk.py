@@ -38,7 +38,7 @@ _MARKED_FOLDERS = {
 _IgnoreFiles = tuple[tuple[str, IgnoreRules], ...]  # each with the prefix of its folder, nearest first
 
 
-class _Repository(NamedTuple):
+class _Tracked(NamedTuple):
     """One work tree, with paths relative to the root of the walk."""
 
     prefix: str
@@ -49,7 +49,7 @@ class _Folder(NamedTuple):
     """A folder that is yet to be listed."""
 
     prefix: str  # its path and a slash
-    repository: _Repository | None
+    repository: _Tracked | None
     tracked_only: bool  # it is a dependency folder, or lies in one
     ignore_files: _IgnoreFiles = ()  # outside a repository, where Git cannot be asked
 
@@ -59,7 +59,7 @@ class _Untracked(NamedTuple):
 
     path: str
     item: os.DirEntry[str]
-    repository: _Repository
+    repository: _Tracked
 
 
 @define
@@ -108,7 +108,7 @@ class Walk:
                 self._pending.append(_Folder(path + "/", repository, tracked_only=False))
 
     def _project_folder(
-        self, prefix: str, repository: _Repository | None, tracked_only: bool, ignore_files: _IgnoreFiles
+        self, prefix: str, repository: _Tracked | None, tracked_only: bool, ignore_files: _IgnoreFiles
     ) -> Iterator[str]:
         items = self._list(prefix)
         if prefix and ".git" in [item.name for item in items]:
@@ -155,15 +155,15 @@ class Walk:
             self.omitted[SPECIAL].append(path)
         return False
 
-    def _ask_nested(self, prefix: str) -> _Repository | None:
+    def _ask_nested(self, prefix: str) -> _Tracked | None:
         """A submodule has its own rules. A stray `.git`, as in a copied folder, has none."""
         return self._ask_git(prefix) if git.is_repository(self.root / prefix) else None
 
-    def _ask_git(self, prefix: str) -> _Repository:
+    def _ask_git(self, prefix: str) -> _Tracked:
         paths, links = git.tracked(self.root / prefix)
         paths = [prefix + path for path in paths] if prefix else paths
         self.git_links.update(prefix + path for path in links)
-        return _Repository(prefix, _folders_of(paths).union(paths))
+        return _Tracked(prefix, _folders_of(paths).union(paths))
 
 
 def _read_rules(file: Path) -> IgnoreRules:

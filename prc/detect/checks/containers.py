@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from prc.detect.checks.assessed_tree import AssessedTree, OverLimitError, sift, text_of
-from prc.detect.checks.outcome import Outcome, judge, not_applicable
+from prc.detect.checks.outcome import CheckOutcome, judge, not_applicable
 from prc.detect.sources import SOURCE_EXTENSIONS, words
 from prc.paths import name_of
 
@@ -22,7 +22,7 @@ _MAX_STAGES = _MAX_VARIABLES = 1000
 _MAX_VALUE = 4096  # variables that double each other would otherwise fill the memory
 
 
-class _Stage(NamedTuple):
+class _BuildStage(NamedTuple):
     line: int
     image: str | None  # None when it starts from `scratch` or an earlier stage
     user: str
@@ -83,8 +83,8 @@ def _expand(word: str, variables: dict[str, str]) -> str:
     return re.sub(_VARIABLE, value_of, word[:_MAX_VALUE].replace('"', "").replace("'", ""))[:_MAX_VALUE]
 
 
-def _stages(data: bytes) -> list[_Stage]:
-    stages: list[_Stage] = []
+def _stages(data: bytes) -> list[_BuildStage]:
+    stages: list[_BuildStage] = []
     named: dict[str, int] = {}
     arguments: dict[str, str] = {}  # those before the first FROM
     for line, keyword, rest in _instructions(text_of(data)):
@@ -113,16 +113,16 @@ def _assign(variables: dict[str, str], pairs: list[str], arguments: dict[str, st
             variables[name] = arguments[name]
 
 
-def _start(line: int, image: str, parent: _Stage | None) -> _Stage:
+def _start(line: int, image: str, parent: _BuildStage | None) -> _BuildStage:
     if parent:
         return parent._replace(line=line, image=None, variables=dict(parent.variables))
     user = "nonroot" if re.search("nonroot|unprivileged|rootless", image) else "root"
-    return _Stage(line, None if image == "scratch" else image, user, line, {})
+    return _BuildStage(line, None if image == "scratch" else image, user, line, {})
 
 
 def _each(
-    project: AssessedTree, rule: Callable[[list[_Stage]], list[int]], passed: str, failed: str
-) -> Outcome:
+    project: AssessedTree, rule: Callable[[list[_BuildStage]], list[int]], passed: str, failed: str
+) -> CheckOutcome:
     paths, left_out = project.once(container_files)
     if not paths:
         return not_applicable("Dockerfile", left_out)
@@ -134,10 +134,10 @@ def _each(
     return judge(paths, lines_of, passed, failed)._replace(left_out=left_out)
 
 
-def pinned_images(project: AssessedTree) -> Outcome:
+def pinned_images(project: AssessedTree) -> CheckOutcome:
     """CORE-026."""
 
-    def rule(stages: list[_Stage]) -> list[int]:
+    def rule(stages: list[_BuildStage]) -> list[int]:
         return [
             s.line for s in stages if s.image is not None and not re.search("@sha256:[0-9a-f]{64}$", s.image)
         ]
@@ -146,10 +146,10 @@ def pinned_images(project: AssessedTree) -> Outcome:
     return _each(project, rule, "Every base image is pinned to a digest.", failed)
 
 
-def non_root_user(project: AssessedTree) -> Outcome:
+def non_root_user(project: AssessedTree) -> CheckOutcome:
     """CORE-027."""
 
-    def rule(stages: list[_Stage]) -> list[int]:
+    def rule(stages: list[_BuildStage]) -> list[int]:
         name = stages[-1].user.partition(":")[0]
         return [stages[-1].user_line] if re.fullmatch(r"root|0*|ContainerAdministrator|.*\$.*", name) else []
 

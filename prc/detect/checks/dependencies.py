@@ -16,7 +16,7 @@ from prc.detect.checks.manifests import (
     mentions,
     pins_everything,
 )
-from prc.detect.checks.outcome import Outcome, judge, not_applicable, offending
+from prc.detect.checks.outcome import CheckOutcome, judge, not_applicable, offending
 from prc.detect.checks.workflows import ci_files
 from prc.detect.sources import words
 from prc.model.finding import Location
@@ -75,14 +75,14 @@ _TOOLS = {
     "java": "java|openjdk|eclipse-temurin|amazoncorretto|maven",
 }
 
-_Check = Callable[[AssessedTree, list[Manifest]], Outcome]
+_ManifestCheck = Callable[[AssessedTree, list[Manifest]], CheckOutcome]
 
 
-def _of_packages(check: _Check) -> Callable[[AssessedTree], Outcome]:
+def _of_packages(check: _ManifestCheck) -> Callable[[AssessedTree], CheckOutcome]:
     """The check applies only to a project with a manifest."""
 
     @wraps(check)
-    def applied(project: AssessedTree) -> Outcome:
+    def applied(project: AssessedTree) -> CheckOutcome:
         found, left_out = project.once(manifests)
         if not found:
             return not_applicable("packages", left_out)
@@ -101,7 +101,7 @@ def _locks(project: AssessedTree) -> dict[str, list[str]]:
 
 
 @_of_packages
-def locked(project: AssessedTree, found: list[Manifest]) -> Outcome:
+def locked(project: AssessedTree, found: list[Manifest]) -> CheckOutcome:
     """CORE-007."""
     covered = {(kind, dirname(path)) for kind, paths in project.once(_locks).items() for path in paths}
     pinned = defaultdict(list)
@@ -124,16 +124,16 @@ def locked(project: AssessedTree, found: list[Manifest]) -> Outcome:
 
 
 @_of_packages
-def manifests_have_content(project: AssessedTree, found: list[Manifest]) -> Outcome:
+def manifests_have_content(project: AssessedTree, found: list[Manifest]) -> CheckOutcome:
     """CORE-023."""
     empty = [Location(manifest.path) for manifest in found if not project.has_content(manifest.path)]
     if empty:
         return offending(empty, "A manifest is empty ({}); fill it in or delete it.")
-    return Outcome("pass", "Every manifest has content.")
+    return CheckOutcome("pass", "Every manifest has content.")
 
 
 @_of_packages
-def locks_have_content(project: AssessedTree, found: list[Manifest]) -> Outcome:
+def locks_have_content(project: AssessedTree, found: list[Manifest]) -> CheckOutcome:
     """CORE-024. A lock that is missing is the finding of CORE-007."""
     locks = [
         path for paths in project.once(_locks).values() for path in paths if not project.not_shipped(path)
@@ -146,18 +146,18 @@ def locks_have_content(project: AssessedTree, found: list[Manifest]) -> Outcome:
     empty = [Location(path) for path in locks if path not in needless and not project.has_content(path)]
     if empty:
         return offending(empty, "A lock file is empty ({}); generate it again.")
-    return Outcome("pass", "Every lock file has content.")
+    return CheckOutcome("pass", "Every lock file has content.")
 
 
 @_of_packages
-def updates(project: AssessedTree, found: list[Manifest]) -> Outcome:
+def updates(project: AssessedTree, found: list[Manifest]) -> CheckOutcome:
     """CORE-016."""
     path = next(filter(project.has_content, _UPDATERS), None)
     if not path and project.inventory.has_file("package.json") and project.shows("package.json", _renovates):
         path = "package.json"
     if path:
-        return Outcome("pass", f"Dependency updates are set up in {printable(path)}.")
-    return Outcome("fail", "Nothing proposes dependency updates; set up Dependabot or Renovate.")
+        return CheckOutcome("pass", f"Dependency updates are set up in {printable(path)}.")
+    return CheckOutcome("fail", "Nothing proposes dependency updates; set up Dependabot or Renovate.")
 
 
 def _renovates(data: bytes) -> bool:
@@ -165,11 +165,11 @@ def _renovates(data: bytes) -> bool:
 
 
 @_of_packages
-def runtime_versions(project: AssessedTree, found: list[Manifest]) -> Outcome:
+def runtime_versions(project: AssessedTree, found: list[Manifest]) -> CheckOutcome:
     """CORE-025."""
     missing = [ecosystem for ecosystem in ecosystems(project) if not _declares_runtime(project, ecosystem)]
     if not missing:
-        return Outcome("pass", "Every ecosystem declares the version of its runtime.")
+        return CheckOutcome("pass", "Every ecosystem declares the version of its runtime.")
     summary = f"No version of {' or '.join(missing)} is declared for {{}}; state it in the manifest or in CI."
     return offending((Location(m.path) for m in found if m.ecosystem in missing), summary)
 

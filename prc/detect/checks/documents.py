@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from prc.detect.checks.assessed_tree import AssessedTree
-from prc.detect.checks.outcome import Outcome
+from prc.detect.checks.outcome import CheckOutcome
 from prc.detect.sources import SOURCE_EXTENSIONS, words
 from prc.paths import suffix_of
 from prc.text import listing, printable
@@ -21,12 +21,12 @@ def _documents(project: AssessedTree, *stems: str) -> list[str]:
     return sorted(paths, key=lambda path: (path.count("/"), path))
 
 
-def _present(project: AssessedTree, paths: Iterable[str], missing: str) -> Outcome:
+def _present(project: AssessedTree, paths: Iterable[str], missing: str) -> CheckOutcome:
     found = next(filter(project.has_content, paths), None)
-    return Outcome("pass", f"Found {printable(found)}.") if found else Outcome("fail", missing)
+    return CheckOutcome("pass", f"Found {printable(found)}.") if found else CheckOutcome("fail", missing)
 
 
-def readme(project: AssessedTree) -> Outcome:
+def readme(project: AssessedTree) -> CheckOutcome:
     """CORE-001."""
     paths = [path for path in _documents(project, "readme") if path.count("/") < 2]
     return _present(
@@ -34,7 +34,7 @@ def readme(project: AssessedTree) -> Outcome:
     )
 
 
-def licence(project: AssessedTree) -> Outcome:
+def licence(project: AssessedTree) -> CheckOutcome:
     """CORE-002: LICENSE, LICENCE-MIT, MIT-LICENSE, COPYING.LESSER, UNLICENSE, or a file in LICENSES/."""
     prose = (path for path in _licence_files(project) if suffix_of(path)[1:] not in _NOT_PROSE)
     return _present(project, prose, "There is no licence file with content; add the terms of use as LICENSE.")
@@ -53,7 +53,7 @@ def _names_a_licence(name: str) -> bool:
     return not is_about_others and any(word in _LICENCE_WORDS for word in re.split("[-_. ]", name))
 
 
-def contributing(project: AssessedTree) -> Outcome:
+def contributing(project: AssessedTree) -> CheckOutcome:
     """CORE-003."""
     paths = _documents(project, "contributing", "contribute", "submitting_patches", "submittingpatches")
     guides = [f"{folder}/index{suffix}" for folder in paths for suffix in _MARKUP]
@@ -61,7 +61,7 @@ def contributing(project: AssessedTree) -> Outcome:
     return _present(project, [*paths, *guides], missing)
 
 
-def security_policy(project: AssessedTree) -> Outcome:
+def security_policy(project: AssessedTree) -> CheckOutcome:
     """CORE-004. Deep in a manual, a page on security is a policy only if it is about reporting."""
     paths = _documents(project, "security", "security_policy", "security_bugs")
     policies = (p for p in paths if p.count("/") < 2 or _is_about_reporting(project, p))
@@ -78,13 +78,13 @@ def _mentions_reporting(data: bytes) -> bool:
     return b"report" in text and (b"disclos" in text or b"security@" in text)
 
 
-def code_of_conduct(project: AssessedTree) -> Outcome:
+def code_of_conduct(project: AssessedTree) -> CheckOutcome:
     """CORE-005."""
     paths = _documents(project, "code_of_conduct", "codeofconduct", "conduct")
     return _present(project, paths, "There is no code of conduct; add CODE_OF_CONDUCT.md.")
 
 
-def code_owners(project: AssessedTree) -> Outcome:
+def code_owners(project: AssessedTree) -> CheckOutcome:
     """CORE-006."""
     owners = [path for path in _documents(project, "codeowners") if path.count("/") < 2]
     others = [path for path in _documents(project, "owners", "maintainers") if "/" not in path]
@@ -92,7 +92,7 @@ def code_owners(project: AssessedTree) -> Outcome:
     return _present(project, [*owners, *others], missing)
 
 
-def file_present(project: AssessedTree, paths: Sequence[str]) -> Outcome:
+def file_present(project: AssessedTree, paths: Sequence[str]) -> CheckOutcome:
     """For catalogs of a user's own: one of `paths` has content."""
     wanted = {path.lower() for path in paths}
     found = (path for path in project.index.paths if path.lower() in wanted)

@@ -5,7 +5,7 @@ from collections import Counter
 
 from prc.detect.checks.assessed_tree import EXCLUDED, AssessedTree, sift, text_of
 from prc.detect.checks.code import without_literals
-from prc.detect.checks.outcome import Outcome, not_applicable, offending
+from prc.detect.checks.outcome import CheckOutcome, not_applicable, offending
 from prc.detect.sources import SOURCE_EXTENSIONS, words
 from prc.model.finding import Location
 from prc.model.tree import Entry
@@ -32,7 +32,7 @@ def _odd_files(project: AssessedTree) -> list[tuple[str, Entry]]:
     return [(path, entry) for path, entry in odd if entry.kind == "file"]
 
 
-def final_newline(project: AssessedTree) -> Outcome:
+def final_newline(project: AssessedTree) -> CheckOutcome:
     """CORE-014. Only files without a final newline are looked at, so only those count as left out."""
     if not any(project.source_files()):
         return not_applicable("source files")
@@ -42,7 +42,7 @@ def final_newline(project: AssessedTree) -> Outcome:
         empty=sum(_is_source(path) for path, entry in project.once(_odd_files) if not entry.size)
     )
     if not paths:
-        return Outcome("pass", "Every source file ends in a newline.", (), left_out)
+        return CheckOutcome("pass", "Every source file ends in a newline.", (), left_out)
     summary = (
         f"The final newline is missing in {plural(len(paths), 'source file')} ({{}}); `prc fix` adds it."
     )
@@ -62,12 +62,12 @@ def _needs_no_newline(project: AssessedTree, path: str) -> str | None:
     return "not text by .gitattributes" if settings.attributes(path).get("text") is False else None
 
 
-def file_modes(project: AssessedTree) -> Outcome:
+def file_modes(project: AssessedTree) -> CheckOutcome:
     """CORE-022."""
     writable = {path: entry.mode for path, entry in project.once(_odd_files) if entry.mode & _WIDE_WRITE}
     paths, left_out = sift(writable, lambda path: EXCLUDED if project.excluded(path) else None)
     if not paths:
-        return Outcome("pass", "No file is writable by its group or by others.", (), left_out)
+        return CheckOutcome("pass", "No file is writable by its group or by others.", (), left_out)
     cause = _common_cause(list(writable.values()), len(project.inventory.files()))
     advice = cause or "`prc fix` clears those bits, here only, as Git cannot carry the fix"
     summary = f"The group or others can write to {plural(len(paths), 'file')} ({{}}); {advice}."
@@ -89,14 +89,14 @@ def _common_cause(modes: list[int], file_count: int) -> str | None:
     )
 
 
-def has_commit(project: AssessedTree) -> Outcome:
+def has_commit(project: AssessedTree) -> CheckOutcome:
     """CORE-015."""
     if project.inventory.git_commit:
-        return Outcome("pass", "HEAD names a commit.")
-    return Outcome("fail", "The project is not at a Git commit; put it under Git and commit it.")
+        return CheckOutcome("pass", "HEAD names a commit.")
+    return CheckOutcome("fail", "The project is not at a Git commit; put it under Git and commit it.")
 
 
-def merge_conflicts(project: AssessedTree) -> Outcome:
+def merge_conflicts(project: AssessedTree) -> CheckOutcome:
     """CORE-021. Markers in a string or comment are meant if in a test; elsewhere a reader decides."""
     marked = project.inventory.with_trait(traits.CONFLICT)
     paths, left_out = sift(marked, lambda path: project.foreign(path) or _shows_conflicts(path))
@@ -114,7 +114,7 @@ def merge_conflicts(project: AssessedTree) -> Outcome:
         summary = "A string or comment holds conflict markers at {}; confirm that they are meant."
         outcome = offending(quoted, summary, "manual_review")
     else:
-        outcome = Outcome("pass", "No file holds an unresolved merge conflict.")
+        outcome = CheckOutcome("pass", "No file holds an unresolved merge conflict.")
     return outcome._replace(left_out=left_out)
 
 
@@ -136,14 +136,14 @@ def _conflict_lines(text: str) -> list[int]:
     return starts
 
 
-def private_keys(project: AssessedTree) -> Outcome:
+def private_keys(project: AssessedTree) -> CheckOutcome:
     """CORE-031. Tests and examples often hold keys that guard nothing, which only their owner knows."""
     paths = [path for path in project.inventory.with_trait(traits.KEY_ARMOR) if not project.excluded(path)]
     keys = [
         Location(path, line) for path in paths if (line := project.parsed(path, _key_line, any_size=True))
     ]
     if not keys:
-        return Outcome("pass", "No file holds a private key.")
+        return CheckOutcome("pass", "No file holds a private key.")
     if all(is_test(key.path) or project.not_shipped(key.path) for key in keys):
         summary = "A test, example or dependency holds a private key at {}; confirm that it guards nothing."
         return offending(keys, summary, "manual_review")

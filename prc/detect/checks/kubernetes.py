@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from prc.detect.checks.assessed_tree import AssessedTree, OverLimitError, UnreadableError, sift
-from prc.detect.checks.outcome import Outcome, judge, not_applicable, offending
+from prc.detect.checks.outcome import CheckOutcome, judge, not_applicable, offending
 from prc.detect.checks.yamltree import Map, documents
 from prc.model.finding import Location
 from prc.tree import traits
@@ -79,7 +79,9 @@ def _workload_files(project: AssessedTree) -> tuple[list[str], list[str], Counte
     return whole, templates, left_out + Counter({"template": len(templates)})
 
 
-def _each(project: AssessedTree, rule: Callable[[Map], Iterator[int]], passed: str, failed: str) -> Outcome:
+def _each(
+    project: AssessedTree, rule: Callable[[Map], Iterator[int]], passed: str, failed: str
+) -> CheckOutcome:
     paths, templates, left_out = project.once(_workload_files)
     if not paths and not templates:
         return not_applicable("Kubernetes workload", left_out)
@@ -95,7 +97,7 @@ def _each(project: AssessedTree, rule: Callable[[Map], Iterator[int]], passed: s
     return outcome._replace(left_out=left_out)
 
 
-def non_root(project: AssessedTree) -> Outcome:
+def non_root(project: AssessedTree) -> CheckOutcome:
     """CORE-029. A container's settings override those of its pod."""
 
     def rule(pod: Map) -> Iterator[int]:
@@ -111,7 +113,7 @@ def non_root(project: AssessedTree) -> Outcome:
     return _each(project, rule, "Every container runs as a user that is not root.", failed)
 
 
-def resources(project: AssessedTree) -> Outcome:
+def resources(project: AssessedTree) -> CheckOutcome:
     """CORE-030. Resources may also be set once, for the whole pod."""
 
     def rule(pod: Map) -> Iterator[int]:

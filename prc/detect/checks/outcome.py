@@ -9,7 +9,7 @@ from prc.model.finding import Location
 from prc.text import listing, printable
 
 
-class Outcome(NamedTuple):
+class CheckOutcome(NamedTuple):
     """The part of a result that an implementation decides."""
 
     assessment: Assessed
@@ -19,21 +19,21 @@ class Outcome(NamedTuple):
     execution: Execution = "completed"
 
 
-def not_applicable(what: str, left_out: Mapping[str, int] | None = None) -> Outcome:
+def not_applicable(what: str, left_out: Mapping[str, int] | None = None) -> CheckOutcome:
     """The project has no `what`."""
-    return Outcome("not_applicable", f"The project has no {what}.", (), left_out or {}, "not_run")
+    return CheckOutcome("not_applicable", f"The project has no {what}.", (), left_out or {}, "not_run")
 
 
-def offending(locations: Iterable[Location], summary: str, assessment: Assessed = "fail") -> Outcome:
+def offending(locations: Iterable[Location], summary: str, assessment: Assessed = "fail") -> CheckOutcome:
     """An outcome with offenders. The first few take the place of `{}` in the summary."""
     places = {(place.path, place.line or 0): place for place in locations}
     ordered = [places[key] for key in sorted(places)]
-    return Outcome(assessment, summary.replace("{}", printable(listing(map(str, ordered), 3))), ordered)
+    return CheckOutcome(assessment, summary.replace("{}", printable(listing(map(str, ordered), 3))), ordered)
 
 
 def judge(
     paths: Iterable[str], lines_of: Callable[[str], Iterable[int | None]], passed: str, failed: str
-) -> Outcome:
+) -> CheckOutcome:
     """Fail at the lines that `lines_of` gives. Short of that, a file that cannot be parsed leaves it open."""
     offenders: list[Location] = []
     unreadable: dict[Location, UnreadableError] = {}
@@ -45,7 +45,7 @@ def judge(
     if offenders:
         return offending(offenders, failed)
     if not unreadable:
-        return Outcome("pass", passed)
+        return CheckOutcome("pass", passed)
     first = next(iter(unreadable.values()))
     summary = f"Cannot check {{}} ({printable(str(first))}); correct the file, or exclude it in the config."
     execution: Execution = "blocked" if isinstance(first, OverLimitError) else "error"

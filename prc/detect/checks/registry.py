@@ -6,7 +6,7 @@ from pathlib import Path
 
 from prc.detect.checks import documents
 from prc.detect.checks.assessed_tree import AssessedTree
-from prc.detect.checks.outcome import Outcome
+from prc.detect.checks.outcome import CheckOutcome
 from prc.model.assessment import Assertion
 from prc.text import printable
 
@@ -16,12 +16,12 @@ _MODULES = [
     importlib.import_module(f"{__package__}.{file.stem}")
     for file in sorted(Path(__file__).parent.glob("[a-z]*.py"))
 ]
-IMPLEMENTATIONS: dict[str, Callable[[AssessedTree], Outcome]] = {
+IMPLEMENTATIONS: dict[str, Callable[[AssessedTree], CheckOutcome]] = {
     name: check for module in _MODULES for name, check in getattr(module, "CHECKS", {}).items()
 }
 
 
-def run(assertion: Assertion, project: AssessedTree) -> Outcome:
+def run(assertion: Assertion, project: AssessedTree) -> CheckOutcome:
     """What the assertion's implementation concludes."""
     name = assertion.implementation_id
     if name == FILE_PRESENT:
@@ -29,4 +29,4 @@ def run(assertion: Assertion, project: AssessedTree) -> Outcome:
     if name in IMPLEMENTATIONS:
         return IMPLEMENTATIONS[name](project)
     summary = f"prc has no implementation {printable(name)}; name one of those in docs/checks.md."
-    return Outcome("unknown", summary, execution="blocked")
+    return CheckOutcome("unknown", summary, execution="blocked")

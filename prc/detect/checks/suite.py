@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from prc.detect.checks.assessed_tree import AssessedTree, text_of
 from prc.detect.checks.code import without_literals
 from prc.detect.checks.manifests import json_table
-from prc.detect.checks.outcome import Outcome, not_applicable
+from prc.detect.checks.outcome import CheckOutcome, not_applicable
 from prc.paths import is_test, suffix_of
 from prc.text import printable
 
@@ -35,14 +35,14 @@ _REGISTRATIONS = {
 }
 
 
-def has_tests(project: AssessedTree) -> Outcome:
+def has_tests(project: AssessedTree) -> CheckOutcome:
     """CORE-010."""
     if not any(_is_own(project, path) and not project.excluded(path) for path in project.source_files()):
         return not_applicable("source files")
     found = next((path for path in _tests(project) if _is_own(project, path)), None)
     if found:
-        return Outcome("pass", f"Tests are declared in {printable(found)}.")
-    return Outcome("fail", "No test was found; add one where the language's test runner looks for it.")
+        return CheckOutcome("pass", f"Tests are declared in {printable(found)}.")
+    return CheckOutcome("fail", "No test was found; add one where the language's test runner looks for it.")
 
 
 def _is_own(project: AssessedTree, path: str) -> bool:

@@ -5,14 +5,14 @@ import re
 
 from prc.detect.checks.assessed_tree import AssessedTree, sift, text_of
 from prc.detect.checks.manifests import mentions
-from prc.detect.checks.outcome import Outcome, not_applicable, offending
+from prc.detect.checks.outcome import CheckOutcome, not_applicable, offending
 from prc.model.finding import Location
 
 _ROOT = r'^[ \t]*+(?:provider +"|backend +"|cloud *\{)'
 _LOCAL_SOURCE = r'(?m)^[^#\n]*?\bsource[ \t]*+=[ \t]*+"(\.\.?(?:/[^"\n]*+)?)"'
 
 
-def providers_locked(project: AssessedTree) -> Outcome:
+def providers_locked(project: AssessedTree) -> CheckOutcome:
     """CORE-028. Terraform reads only the lock file of a root module, so others need none."""
     files = list(project.with_extension("tf", "tofu"))
     called = {
@@ -41,7 +41,7 @@ def providers_locked(project: AssessedTree) -> Outcome:
         if not project.has_content(posixpath.join(folder, ".terraform.lock.hcl"))
     ]
     if not unlocked:
-        return Outcome("pass", "Every Terraform root module has a lock file.", (), left_out)
+        return CheckOutcome("pass", "Every Terraform root module has a lock file.", (), left_out)
     summary = "There is no .terraform.lock.hcl beside {}; run `terraform init` and commit the file."
     return offending(unlocked, summary)._replace(left_out=left_out)
 

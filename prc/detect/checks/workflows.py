@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from prc.detect.checks.assessed_tree import AssessedTree, OverLimitError, UnreadableError, sift
-from prc.detect.checks.outcome import Outcome, judge, not_applicable, offending
+from prc.detect.checks.outcome import CheckOutcome, judge, not_applicable, offending
 from prc.detect.checks.yamltree import Map, documents
 from prc.detect.sources import words
 from prc.model.finding import Location
@@ -40,12 +40,14 @@ def ci_files(project: AssessedTree) -> list[str]:
     return [*project.once(workflow_files), *sorted(at_root), *_in_folders(project, *_OTHER_CI_FOLDERS)]
 
 
-def ci_present(project: AssessedTree) -> Outcome:
+def ci_present(project: AssessedTree) -> CheckOutcome:
     """CORE-009."""
     found = next(filter(project.has_content, project.once(ci_files)), None)
     if found:
-        return Outcome("pass", f"CI is set up in {printable(found)}.")
-    return Outcome("fail", "No CI configuration was found; add a workflow that builds and tests each change.")
+        return CheckOutcome("pass", f"CI is set up in {printable(found)}.")
+    return CheckOutcome(
+        "fail", "No CI configuration was found; add a workflow that builds and tests each change."
+    )
 
 
 def _parse(data: bytes) -> Map:
@@ -61,7 +63,7 @@ def _each(
     passed: str,
     failed: str,
     more: tuple[str, ...] = (),
-) -> Outcome:
+) -> CheckOutcome:
     paths = [path for path in (*project.once(workflow_files), *more) if not project.excluded(path)]
     if not paths:
         return not_applicable("GitHub workflow")
@@ -81,7 +83,7 @@ def _triggers(workflow: Map) -> dict[str, int]:
     return {name: workflow.lines["on"] for name in names if isinstance(name, str)}
 
 
-def valid(project: AssessedTree) -> Outcome:
+def valid(project: AssessedTree) -> CheckOutcome:
     """CORE-017."""
     errors: dict[Location, str] = {}
     for path in project.once(workflow_files):
@@ -97,7 +99,7 @@ def valid(project: AssessedTree) -> Outcome:
     return _each(project, lambda workflow: iter(()), "Every workflow is valid YAML.", "")
 
 
-def has_jobs(project: AssessedTree) -> Outcome:
+def has_jobs(project: AssessedTree) -> CheckOutcome:
     """CORE-018."""
 
     def rule(workflow: Map) -> Iterator[int]:
@@ -109,7 +111,7 @@ def has_jobs(project: AssessedTree) -> Outcome:
     )
 
 
-def pinned_actions(project: AssessedTree) -> Outcome:
+def pinned_actions(project: AssessedTree) -> CheckOutcome:
     """CORE-008. The project's own composite actions run with the same token, so they count too."""
 
     def rule(file: Map) -> Iterator[int]:
@@ -128,7 +130,7 @@ def _is_pinned(uses: object) -> bool:
     return isinstance(uses, str) and bool(re.fullmatch(r"(\./|docker://).*|.+@[0-9a-fA-F]{40}", uses.strip()))
 
 
-def permissions(project: AssessedTree) -> Outcome:
+def permissions(project: AssessedTree) -> CheckOutcome:
     """CORE-011. A workflow that is only ever called has the permissions of its caller."""
 
     def rule(workflow: Map) -> Iterator[int]:
@@ -143,7 +145,7 @@ def permissions(project: AssessedTree) -> Outcome:
     return _each(project, rule, "Every job has explicit token permissions.", failed)
 
 
-def timeouts(project: AssessedTree) -> Outcome:
+def timeouts(project: AssessedTree) -> CheckOutcome:
     """CORE-019. A job that calls another workflow cannot set a timeout."""
 
     def rule(workflow: Map) -> Iterator[int]:
@@ -161,7 +163,7 @@ def _is_timeout(value: object) -> bool:
     return 1 <= float(text) <= _MAX_MINUTES if is_number else text.startswith("${{")
 
 
-def privileged_trigger(project: AssessedTree) -> Outcome:
+def privileged_trigger(project: AssessedTree) -> CheckOutcome:
     """CORE-020. The trigger has safe uses, and only a reader can tell them apart."""
 
     def rule(workflow: Map) -> Iterator[int]:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from prc.detect.imported.report import Claim, Report, at_lines
+from prc.detect.imported.report import Claim, ImportedReport, at_lines
 from prc.model.finding import Finding
 
 
-def read(leaks: list[Any]) -> Report:
+def read(leaks: list[Any]) -> ImportedReport:
     """The leaks, of which only the rule and the place are read."""
-    return Report("gitleaks", claims=[_claim(leak) for leak in leaks])
+    return ImportedReport("gitleaks", claims=[_claim(leak) for leak in leaks])
 
 
 def _claim(leak: Any) -> Claim:

@@ -13,7 +13,7 @@ from prc.detect.categories import classified
 from prc.detect.identity import Sighting, identify_at
 from prc.detect.imported import gitleaks, sarif, snyk, sonar
 from prc.detect.imported.matching import match_paths
-from prc.detect.imported.report import Claim, Report
+from prc.detect.imported.report import Claim, ImportedReport
 from prc.detect.scanners.positions import Positions
 from prc.errors import InputError, SourceChangedError
 from prc.inputs import MIB, parse_json
@@ -61,7 +61,7 @@ def load(data: bytes | str, what: str, tree: Tree, root: Path, name: str | None 
         raise InputError(f"cannot use {what}: {fault}. Give the report as the scanner wrote it") from error
 
 
-def _read(document: Any) -> Report:
+def _read(document: Any) -> ImportedReport:
     items = document if isinstance(document, list) else [document]
     match next((item for item in items if not (isinstance(item, dict) and "error" in item)), document):
         case {"runs": _} if len(items) == 1:
@@ -80,7 +80,7 @@ def _read(document: Any) -> Report:
     )
 
 
-def _placed(report: Report, tree: Tree, root: Path) -> ScanReport:
+def _placed(report: ImportedReport, tree: Tree, root: Path) -> ScanReport:
     spellings = {claim.path for claim in report.claims if claim.path}
     files = match_paths({*spellings, *report.problems, *(report.covered or ())}, tree, root)
     sightings, unmatched = _sighted(report, files, tree)
@@ -104,7 +104,7 @@ def _placed(report: Report, tree: Tree, root: Path) -> ScanReport:
     )
 
 
-def _sighted(report: Report, files: dict[str, str], tree: Tree) -> tuple[list[Sighting], list[str]]:
+def _sighted(report: ImportedReport, files: dict[str, str], tree: Tree) -> tuple[list[Sighting], list[str]]:
     """The claims that fit the tree, and a line for each of the others. It empties the report of claims."""
     by_spelling: dict[str | None, list[Claim]] = defaultdict(list)
     for claim in report.claims:

@@ -5,7 +5,7 @@ import operator
 import typing
 from typing import Any
 
-from prc.detect.imported.report import Place, Placed, Views, at_lines
+from prc.detect.imported.report import Located, Place, Views, at_lines
 from prc.detect.scanners.positions import Positions, Unit
 from prc.model.change import Suggestion
 
@@ -17,9 +17,9 @@ def at_region(region: Any, replacements: list[Any], unit: Unit | None, author: s
 
 def _place(
     region: Any, replacements: list[Any], unit: Unit | None, author: str, views: Views
-) -> Placed | None:
+) -> Located | None:
     file = views(unit or "utf-16")
-    placed: Placed | None
+    placed: Located | None
     if region.get("startLine", 0) < 1 and _has_offset(region):
         start, end = map(operator.index, _span(region, file))
         placed = (file.location(start, end), None) if start <= len(file.data) else None

@@ -11,8 +11,8 @@ from prc.model.change import Suggestion
 from prc.model.finding import Finding, Location
 
 Views = Callable[[Unit], Positions]  # one file, counted in any unit
-Placed = tuple[Location, Suggestion | None]
-Place = Callable[[Views], Placed | None]  # None when the file has no such place
+Located = tuple[Location, Suggestion | None]
+Place = Callable[[Views], Located | None]  # None when the file has no such place
 
 
 class Claim(NamedTuple):
@@ -24,7 +24,7 @@ class Claim(NamedTuple):
 
 
 @define
-class Report:
+class ImportedReport:
     """A report in any of the formats."""
 
     name: str
@@ -38,7 +38,7 @@ class Report:
 def at_lines(line: int | None, end_line: int | None = None, column: int = 1, unit: Unit = "bytes") -> Place:
     """The place of a result that comes with no fix. Without a line, it is the whole file."""
 
-    def place(views: Views) -> Placed | None:
+    def place(views: Views) -> Located | None:
         file = views(unit)
         if line is None or line < 1:
             return Location(file.path), None

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from prc.detect.categories import cwes_in, labels_a_secret, severity_named, severity_scored
 from prc.detect.imported.regions import at_region
-from prc.detect.imported.report import Claim, Report
+from prc.detect.imported.report import Claim, ImportedReport
 from prc.detect.scanners import ruff
 from prc.detect.scanners.positions import Unit
 from prc.errors import InputError
@@ -31,14 +31,14 @@ _MAX_BASES = 10
 _DESCRIBING = ("ruleId", "ruleIndex", "rule", "message", "level", "properties", "relationships", "taxa")
 
 
-def read(log: Any) -> Report:
+def read(log: Any) -> ImportedReport:
     """The results of all runs. The report has its tool's name, or `sarif` if there are several tools."""
     if not str(log.get("version", "2.1.0")).startswith("2.1"):
         raise InputError(f"it is SARIF {str(log['version'])[:20]}; have the scanner write 2.1.0")
-    runs = [_Run(run) for run in log["runs"] or ()]
+    runs = [_SarifRun(run) for run in log["runs"] or ()]
     tools = {run.tool for run in runs}
     has_own_name = len(tools) == 1 and CATALOG not in tools
-    report = Report(runs[0].tool, runs[0].version) if has_own_name else Report("sarif")
+    report = ImportedReport(runs[0].tool, runs[0].version) if has_own_name else ImportedReport("sarif")
     if not runs:
         report.gaps.append("the report holds no run")
     for run in runs:
@@ -46,7 +46,7 @@ def read(log: Any) -> Report:
     return report
 
 
-class _Run:
+class _SarifRun:
     def __init__(self, run: Any) -> None:
         self._run = run
         driver = run["tool"]["driver"]
@@ -63,7 +63,7 @@ class _Run:
         self._findings: dict[bytes, Finding] = {}
         self._decoded = functools.cache(self._decode)
 
-    def add_to(self, report: Report) -> None:
+    def add_to(self, report: ImportedReport) -> None:
         if self._run.get("results") is None:
             report.gaps.append(f"{self.tool} gave no list of results")
         for invocation in self._run.get("invocations") or ():
@@ -75,7 +75,7 @@ class _Run:
             else:
                 report.claims.append(claim)
 
-    def _add_notifications(self, invocation: Any, report: Report) -> None:
+    def _add_notifications(self, invocation: Any, report: ImportedReport) -> None:
         kinds = ("toolExecutionNotifications", "toolConfigurationNotifications")
         notes = [note for kind in kinds for note in invocation.get(kind) or ()]
         paths = [self._path(_physical(note)) for note in notes if note.get("level") not in ("none", "note")]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from prc.detect.categories import cwes_in, severity_named
-from prc.detect.imported.report import Claim, Report, at_lines
+from prc.detect.imported.report import Claim, ImportedReport, at_lines
 from prc.model.finding import Dependency, Finding
 
 IAC = "infrastructureAsCodeIssues"
@@ -21,10 +21,10 @@ _ECOSYSTEMS = {
 _USUAL_MANIFESTS = {"pip": "requirements.txt", "maven": "pom.xml", "npm": "package.json"}
 
 
-def read(projects: list[Any]) -> Report:
+def read(projects: list[Any]) -> ImportedReport:
     """The results of one project, or of several, whether they are packages, an image or infrastructure."""
     covered: list[str] = []
-    report = Report("snyk", covered=covered)
+    report = ImportedReport("snyk", covered=covered)
     for project in projects:
         if "error" in project:
             report.gaps.append(f"snyk could not test a project: {str(project['error'])[:200]}")

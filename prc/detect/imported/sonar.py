@@ -3,18 +3,18 @@
 from typing import Any
 
 from prc.detect.categories import labels_a_secret, severity_named
-from prc.detect.imported.report import Claim, Report, at_lines
+from prc.detect.imported.report import Claim, ImportedReport, at_lines
 from prc.model.finding import SEVERITIES, Finding, Severity
 
 _SETTLED = ("CLOSED", "RESOLVED", "FIXED", "ACCEPTED", "FALSE_POSITIVE")
 
 
-def read(pages: list[Any]) -> Report:
+def read(pages: list[Any]) -> ImportedReport:
     """The open issues on one page, or on several."""
     paths = {part["key"]: part.get("path") for page in pages for part in page.get("components") or ()}
     listed = [issue for page in pages for issue in page["issues"]]
     issues = {issue.get("key", at): issue for at, issue in enumerate(listed)}.values()  # pages can overlap
-    report = Report("sonar", claims=[_claim(issue, paths) for issue in issues if _is_open(issue)])
+    report = ImportedReport("sonar", claims=[_claim(issue, paths) for issue in issues if _is_open(issue)])
     total = max((page.get("paging") or page).get("total", 0) for page in pages)
     if total > len(issues):
         report.gaps.append(

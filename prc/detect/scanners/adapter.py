@@ -15,7 +15,7 @@ from prc import scratch
 from prc.detect.categories import classified
 from prc.detect.identity import identify
 from prc.detect.scanners import pins
-from prc.detect.scanners.program import Program, find_program
+from prc.detect.scanners.program import ScannerProgram, find_program
 from prc.errors import InputError, SourceChangedError, UnavailableError
 from prc.languages.registry import language_of
 from prc.model.change import Change
@@ -89,7 +89,7 @@ class Adapter(abc.ABC):
         self._setup = setup
         self._own_failure: str | None = None
 
-    def find(self) -> Program:
+    def find(self) -> ScannerProgram:
         """The program to run on the host."""
         return find_program(self.executable, self.install, self.baseline.root)
 

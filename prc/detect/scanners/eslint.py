@@ -17,7 +17,7 @@ from prc.detect.scanners.eslint_packages import (
     reads_flat_config,
     version_of,
 )
-from prc.detect.scanners.eslint_versions import Version, as_written, oldest_nodes, too_new
+from prc.detect.scanners.eslint_versions import NodeVersion, as_written, oldest_nodes, too_new
 from prc.detect.scanners.positions import ANY_NEWLINE, Positions, positions_in
 from prc.detect.scanners.program import batches, relative_to, report_of
 from prc.errors import InputError, UnavailableError
@@ -248,7 +248,7 @@ def _says_ignored(message: Any) -> bool:
     return not message.get("ruleId") and bool(message["message"].startswith("File ignored"))
 
 
-def _finding(message: Any, file: Positions, oldest: Version | None) -> Finding:
+def _finding(message: Any, file: Positions, oldest: NodeVersion | None) -> Finding:
     rule, location = message.get("ruleId") or "unused-directive", Location(file.path)
     if line := message.get("line"):
         start = file.at(line, max(1, message.get("column") or 1))

@@ -8,7 +8,7 @@ from prc.languages.registry import parse
 from prc.model.tree import Tree
 from prc.paths import name_of
 
-Version = tuple[int, int]
+NodeVersion = tuple[int, int]
 
 _NEEDS = {
     (4, 0): "object-shorthand prefer-arrow-callback prefer-numeric-literals prefer-template",
@@ -31,22 +31,22 @@ _ES2015 = {"let", "arrow_function", "template_string", "class_declaration"}
 _BOUND = re.compile(r"(<=?|- )?\s*v?(\d{1,3})(?:\.(\d{1,3}))?[\w.*+]*")
 
 
-def oldest_nodes(baseline: Tree) -> dict[str, Version | None]:
+def oldest_nodes(baseline: Tree) -> dict[str, NodeVersion | None]:
     """The floor of `engines.node` for the project, and for each package in it that declares one."""
-    floors: dict[str, Version | None] = {"": None}
+    floors: dict[str, NodeVersion | None] = {"": None}
     for path in baseline.inventory.files():
         if name_of(path) == "package.json" and (floor := _floor(baseline.read(path))):
             floors[path.removesuffix("package.json")] = floor
     return floors
 
 
-def as_written(oldest: Version, path: str, source: bytes) -> Version:
+def as_written(oldest: NodeVersion, path: str, source: bytes) -> NodeVersion:
     """A file that the oldest Node could not even parse is compiled for it, so ES2015 is open to that file."""
     root = parse(path, source) if oldest < _FIRST_WITH_ES2015 else None
     return _WHOLE_ES2015 if root and any(node.type in _ES2015 for node in syntax.walk(root)) else oldest
 
 
-def too_new(rule: str, path: str, oldest: Version | None) -> str | None:
+def too_new(rule: str, path: str, oldest: NodeVersion | None) -> str | None:
     """Why a rule is not for that file. Only plain JavaScript reaches Node as it is written."""
     needed = _NEEDED_BY.get(rule)
     if not (oldest and needed and oldest < needed and path.endswith((".js", ".cjs"))):
@@ -54,7 +54,7 @@ def too_new(rule: str, path: str, oldest: Version | None) -> str | None:
     return "its remedy needs Node {}.{}, and engines.node in package.json admits older ones".format(*needed)
 
 
-def _floor(manifest: bytes) -> Version | None:
+def _floor(manifest: bytes) -> NodeVersion | None:
     """A range with no lower bound, such as `*`, promises no version."""
     try:
         alternatives = json.loads(manifest)["engines"]["node"].split("||")

@@ -13,7 +13,7 @@ from prc.model.tree import Tree
 from prc.paths import name_of, parents_of
 from prc.text import listing
 
-Checked = Mapping[str, Mapping[str, set[str]]]  # file -> ecosystem -> canonical names
+CheckedPackages = Mapping[str, Mapping[str, set[str]]]  # file -> ecosystem -> canonical names
 
 _ECOSYSTEMS = {
     "node": "npm",
@@ -29,7 +29,9 @@ _DEPENDENCY = re.compile(r"<dependency>(.*?)</dependency>", re.S)
 _GRADLE_DEPENDENCIES = r"^\s*+dependencies\b"
 
 
-def gaps(tree: Tree, layout: Layout, checked: Checked, unreadable: Mapping[str, str]) -> Iterator[str]:
+def gaps(
+    tree: Tree, layout: Layout, checked: CheckedPackages, unreadable: Mapping[str, str]
+) -> Iterator[str]:
     """A line for each manifest with dependencies whose version no file beside or above it gave."""
     project = AssessedTree(tree, None, None)
     for path, names in layout.missing.items():
@@ -61,7 +63,7 @@ def gaps(tree: Tree, layout: Layout, checked: Checked, unreadable: Mapping[str, 
                 yield f"{path} has dependencies, and no lock file that osv reads. Commit one"
 
 
-def _around(path: str, ecosystem: str, checked: Checked) -> set[str]:
+def _around(path: str, ecosystem: str, checked: CheckedPackages) -> set[str]:
     """A workspace keeps its lock file above its members, and Gradle and pip may keep theirs in a folder."""
     folders = {"", *parents_of(path)}
     places = {file: re.sub(r"(?:^|/)(?:gradle|requirements)$", "", dirname(file)) for file in checked}

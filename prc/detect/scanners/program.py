@@ -23,7 +23,7 @@ _ARGUMENT_BYTES = 100_000  # well under every system's limit for one command
 
 
 @frozen
-class Program:
+class ScannerProgram:
     """A scanner's executable, and the folders outside the project in which it finds others."""
 
     path: Path
@@ -52,12 +52,12 @@ class Program:
         return match[0] if (match := re.search(r"\d+(?:\.\d+)+", said)) else ""
 
 
-def find_program(name: str, install: str, project: Path | None) -> Program:
+def find_program(name: str, install: str, project: Path | None) -> ScannerProgram:
     """The first of `find_programs`."""
     return find_programs(name, install, project)[0]
 
 
-def find_programs(name: str, install: str, project: Path | None) -> list[Program]:
+def find_programs(name: str, install: str, project: Path | None) -> list[ScannerProgram]:
     """The programs of that name on PATH or beside this Python, but never one that the project brings.
 
     The environment that prc runs from, or that the operator activated, is theirs wherever it lies.
@@ -73,7 +73,7 @@ def find_programs(name: str, install: str, project: Path | None) -> list[Program
         p for p in found if os.path.dirname(p) in chosen or all(map(is_outside, (p, os.path.dirname(p))))
     ]
     if allowed:
-        return [Program(Path(path), os.pathsep.join(filter(is_outside, folders))) for path in allowed]
+        return [ScannerProgram(Path(path), os.pathsep.join(filter(is_outside, folders))) for path in allowed]
     if found:
         raise UnavailableError(
             f"{found[0]} lies inside the project, and prc runs none of a project's programs on the host. "

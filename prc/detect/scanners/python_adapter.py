@@ -10,7 +10,7 @@ from attrs import frozen
 from prc import process, scratch
 from prc.detect.scanners import pins
 from prc.detect.scanners.adapter import Adapter, Results, Setup
-from prc.detect.scanners.program import Program, find_programs
+from prc.detect.scanners.program import ScannerProgram, find_programs
 from prc.errors import PrcError, UnavailableError
 from prc.inputs import MIB
 from prc.model.deadline import Deadline
@@ -74,7 +74,7 @@ class PythonAdapter(Adapter):
         remedy = self._unusable or f"Install {wanted} in the project's environment"
         results.note(self.name, version, origin, self._pins, remedy)
 
-    def _choose(self) -> Program | Sandboxed:
+    def _choose(self) -> ScannerProgram | Sandboxed:
         try:
             on_host, absent = find_programs(self.executable, self.install, self.baseline.root), None
         except UnavailableError as error:

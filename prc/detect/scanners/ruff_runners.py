@@ -14,7 +14,7 @@ from attrs import frozen
 
 from prc import scratch
 from prc.detect.scanners.adapter import without_ignored_files
-from prc.detect.scanners.program import Program, relative_to
+from prc.detect.scanners.program import ScannerProgram, relative_to
 from prc.detect.scanners.python_adapter import Sandboxed
 from prc.detect.scanners.ruff_config import NAMES, Scope
 from prc.model.deadline import Deadline
@@ -61,7 +61,7 @@ class Surroundings:
 class OnHost:
     """A ruff that the operator installed. It sees a copy through links, laid out like the original."""
 
-    program: Program
+    program: ScannerProgram
     around: Surroundings
 
     def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> Output:

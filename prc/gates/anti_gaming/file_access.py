@@ -7,7 +7,7 @@ from prc.analysis.program import LOCAL, Program
 from prc.languages.base.nodes import Node
 from prc.languages.registry import language_of
 
-_Region = Literal["temporary", "project", "outside"]
+_Area = Literal["temporary", "project", "outside"]
 
 _WRITE_MODE = re.compile(r"[rbt]*[wax+][bt+]*")
 _PATH_WRITES = re.compile(r"write_(?:text|bytes)|unlink|rmdir|mkdir|touch|chmod|rename|(?:sym|hard)link_to")
@@ -47,7 +47,7 @@ def leaves_bounds(program: Program, call: Node, texts: list[str | None]) -> bool
     return False
 
 
-def _is_forbidden(place: _Region, *, writes: bool) -> bool:
+def _is_forbidden(place: _Area, *, writes: bool) -> bool:
     return place == "outside" or (writes and place == "project")
 
 
@@ -87,7 +87,7 @@ def _is_path(program: Program, node: Node) -> bool:
     return any(program.means(program.dotted(part), "path_type") for part in _origins(program, node))
 
 
-def _place(program: Program, path: Node) -> _Region:
+def _place(program: Program, path: Node) -> _Area:
     """Where a path leads. A path that a fixture or a caller hands in counts as temporary."""
     origins = _origins(program, path)
     texts = _texts(program, origins)

@@ -18,7 +18,7 @@ LineSets = dict[str, set[int]]
 
 
 @frozen(kw_only=True)
-class Request:
+class SuiteRequest:
     """One run of a suite."""
 
     tree: Tree
@@ -47,7 +47,7 @@ class Request:
 class Report:
     """Filled in by each reader that finds something among a job's outputs."""
 
-    request: Request
+    request: SuiteRequest
     result: JobResult
     tests: dict[str, CaseOutcome] = Factory(dict)
     files: dict[str, str] = Factory(dict)

@@ -13,7 +13,7 @@ from attrs import evolve
 
 from prc.inputs import MIB
 from prc.languages.base.folders import in_folders
-from prc.languages.base.report import Report, Request
+from prc.languages.base.report import Report, SuiteRequest
 from prc.model.deadline import Deadline
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, CaseOutcome, Job, Sandbox
 from prc.model.tree import Tree
@@ -50,7 +50,7 @@ def has_tests(tree: Tree) -> bool:
     return any(path.endswith("_test.go") for path in tree.inventory.files())
 
 
-def command(request: Request) -> tuple[str, ...]:
+def command(request: SuiteRequest) -> tuple[str, ...]:
     """All packages of each module, or those of `only` with just its functions."""
     if not request.only:
         return in_folders(dict.fromkeys(_tested_modules(request), ("go", "test", "./...")))
@@ -70,7 +70,7 @@ def _command_for(tests: list[tuple[str, str]]) -> tuple[str, ...]:
     return ("go", "test", "-vet=off", *chosen, *sorted(set(packages)))
 
 
-def hint(test: str, request: Request | None) -> list[str]:
+def hint(test: str, request: SuiteRequest | None) -> list[str]:
     """How a person runs one test."""
     folder, _, name = test.partition("::")
     root, package = _package_of(folder, _roots(request) if request else ())
@@ -78,7 +78,7 @@ def hint(test: str, request: Request | None) -> list[str]:
     return ["go", *(["-C", root] if root else []), "test", *(["-run", pattern] if name else []), package]
 
 
-def arm(job: Job, request: Request) -> Job:
+def arm(job: Job, request: SuiteRequest) -> Job:
     """Have any `go test` that the job starts report to us."""
     if not has_tests(request.tree):
         return job
@@ -93,7 +93,7 @@ def arm(job: Job, request: Request) -> Job:
     )
 
 
-def build_cache(sandbox: Sandbox, request: Request, deadline: Deadline) -> Mapping[str, bytes]:
+def build_cache(sandbox: Sandbox, request: SuiteRequest, deadline: Deadline) -> Mapping[str, bytes]:
     """Inputs that spare later runs the compiling of Go's library. No project code runs to make them."""
     argv = in_folders(dict.fromkeys(_tested_modules(request), _BUILD_ONLY))
     job = _offline(Job(tree=request.tree, argv=("sh", "-c", _COMPILE, "sh", *argv)), request)
@@ -101,7 +101,7 @@ def build_cache(sandbox: Sandbox, request: Request, deadline: Deadline) -> Mappi
     return built if sum(map(len, built.values())) <= _MAX_CACHE_BYTES else {}
 
 
-def _offline(job: Job, request: Request) -> Job:
+def _offline(job: Job, request: SuiteRequest) -> Job:
     env = {"GOCACHE": "/tmp/go-build", "GOPROXY": "off", "GOTOOLCHAIN": "local"}
     downloads = toolchains.go_module_cache() if request.on_host else ()
     if downloads:
@@ -191,19 +191,19 @@ def _read_profile(report: Report, profile: str, places: dict[str, str]) -> None:
             report.cover({path: [n for n, code in numbered if code and not code.startswith(b"//")]})
 
 
-def _roots(request: Request) -> list[str]:
+def _roots(request: SuiteRequest) -> list[str]:
     """The folders of the modules."""
     return [posixpath.dirname(path) for path in request.tree.inventory.files() if name_of(path) == "go.mod"]
 
 
-def _modules(request: Request) -> dict[str, str]:
+def _modules(request: SuiteRequest) -> dict[str, str]:
     """Folder -> module path."""
     texts = ((root, request.text(posixpath.join(root, "go.mod"))) for root in _roots(request))
     found = ((root, re.search(r'^\s*module\s+"?([^\s"]+)', text, re.M)) for root, text in texts)
     return {root: match[1] for root, match in found if match}
 
 
-def _tested_modules(request: Request) -> list[str]:
+def _tested_modules(request: SuiteRequest) -> list[str]:
     """The folders of those that have a test, or else the top."""
     roots, files = _roots(request), request.tree.inventory.files()
     tests = (path for path in files if path.endswith("_test.go") and not _UNSEEN_BY_GO.search(path))
@@ -231,7 +231,7 @@ def _place_of(name: str, places: dict[str, str]) -> str:
     return posixpath.normpath(name if module is None else f"./{places[module]}/{name[len(module) :]}")
 
 
-def _test_files(request: Request) -> dict[str, str]:
+def _test_files(request: SuiteRequest) -> dict[str, str]:
     return {
         f"{posixpath.dirname(path) or '.'}::{function}": path
         for path in request.tree.inventory.files()

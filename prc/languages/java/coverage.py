@@ -6,7 +6,7 @@ import re
 from attrs import evolve
 
 from prc.languages.base import line_coverage
-from prc.languages.base.report import Report, Request, probe
+from prc.languages.base.report import Report, SuiteRequest, probe
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.paths import parents_of
 
@@ -18,7 +18,7 @@ _NOT_MEASURED = (
 )
 
 
-def arm(job: Job, request: Request, repository: str) -> Job:
+def arm(job: Job, request: SuiteRequest, repository: str) -> Job:
     """Measure the packages of the watched sources, in Maven's own JVM and in any that it starts."""
     packages = {path: "".join(_PACKAGE.findall(request.text(path))[:1]) for path in _watched(request)}
     if not packages:
@@ -46,10 +46,10 @@ def read(report: Report) -> None:
         report.log.append(_NOT_MEASURED)
 
 
-def _watched(request: Request) -> list[str]:
+def _watched(request: SuiteRequest) -> list[str]:
     return sorted(path for path in request.watch if path.endswith(".java") and path.isprintable())
 
 
-def _module_of(request: Request, path: str) -> str:
+def _module_of(request: SuiteRequest, path: str) -> str:
     has_file = request.tree.inventory.has_file
     return next((folder for folder in reversed(parents_of(path)) if has_file(f"{folder}/pom.xml")), ".")

@@ -9,7 +9,7 @@ from attrs import evolve
 
 from prc.languages.base import junit
 from prc.languages.base.folders import in_folders
-from prc.languages.base.report import Report, Request
+from prc.languages.base.report import Report, SuiteRequest
 from prc.languages.java import coverage
 from prc.model.sandbox import OUTPUT_FOLDER, Job
 from prc.model.suite import InUse
@@ -57,12 +57,12 @@ def _builds(tree: Tree) -> list[str]:
     )
 
 
-def command(request: Request) -> tuple[str, ...]:
+def command(request: SuiteRequest) -> tuple[str, ...]:
     """One run for each build."""
     return in_folders({folder: _command(request, folder) for folder in _builds(request.tree) or [""]})
 
 
-def _command(request: Request, folder: str) -> tuple[str, ...]:
+def _command(request: SuiteRequest, folder: str) -> tuple[str, ...]:
     """A failing test must not stop later modules. Tests share Maven's JVM unless the POM may need a fork."""
     argv = ["mvn", "-B", "-o", "--fail-at-end", "-Dmaven.test.failure.ignore=true"]
     if not _FORKING.search(request.text(posixpath.join(folder, "pom.xml"))):
@@ -73,7 +73,7 @@ def _command(request: Request, folder: str) -> tuple[str, ...]:
     return (*argv, "verify")
 
 
-def hint(test: str, request: Request | None) -> list[str]:
+def hint(test: str, request: SuiteRequest | None) -> list[str]:
     """How a person runs one test. Other modules of its build have none of that name."""
     source = "/" + re.split(r"\$|::", test)[0].replace(".", "/") + ".java"
     files, builds = (request.tree.inventory.files(), _builds(request.tree)) if request else ((), [])
@@ -84,7 +84,7 @@ def hint(test: str, request: Request | None) -> list[str]:
     return ["mvn", *flags, "test", f"-Dtest={method}", *(_NONE_IS_FINE if poms else ())]
 
 
-def arm(job: Job, request: Request) -> Job:
+def arm(job: Job, request: SuiteRequest) -> Job:
     """Give Maven a repository and a tree that it can write, and fetch its reports afterwards."""
     has_pom = "pom.xml" in map(name_of, request.tree.inventory.files())
     if not (has_pom and re.search(r"\bmvnw?\b", " ".join(job.argv))):
@@ -134,7 +134,7 @@ def read(report: Report) -> None:
         report.add("pom.xml", "error", report.relative("pom.xml"))
 
 
-def _in_use(request: Request, place: str, class_path: str) -> Iterator[InUse]:
+def _in_use(request: SuiteRequest, place: str, class_path: str) -> Iterator[InUse]:
     """The versions of the upgraded packages on one class path."""
     for package in request.install.packages if request.install else ():
         group, _, artifact = package.name.partition(":")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from prc.errors import InputError
 from prc.inputs import MIB, read_bytes
-from prc.languages.base.report import Request
+from prc.languages.base.report import SuiteRequest
 from prc.languages.javascript import JAVASCRIPT
 from prc.languages.javascript.script import Start, start_of
 from prc.model.tree import Tree
@@ -23,7 +23,7 @@ def starts(tree: Tree) -> dict[str, Start]:
     }
 
 
-def start_on_disk(request: Request, file: str) -> tuple[str, Start]:
+def start_on_disk(request: SuiteRequest, file: str) -> tuple[str, Start]:
     """The package that runs a test file. For after a run, when its tree may be a copy that is gone."""
     for folder in ("", *reversed(parents_of(file))):
         try:
@@ -47,7 +47,7 @@ def manifest_in(folder: str) -> str:
     return posixpath.join(folder, "package.json")
 
 
-def installed(request: Request, folder: str, name: str) -> str | None:
+def installed(request: SuiteRequest, folder: str, name: str) -> str | None:
     """The way from a package to something in its `node_modules`, or in one above it."""
     for steps, parent in enumerate(reversed(["", *parents_of(manifest_in(folder))])):
         if ((request.original or request.tree.root) / parent / "node_modules" / name).exists():

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from attrs import evolve
 
 from prc.languages.base.folders import in_folders, script_of
-from prc.languages.base.report import Request, probe
+from prc.languages.base.report import SuiteRequest, probe
 from prc.languages.javascript import flags, reports
 from prc.languages.javascript.packages import by_prefix, installed, is_script, start_on_disk, starts
 from prc.languages.javascript.script import Start, runner_named
@@ -43,7 +43,7 @@ def has_tests(tree: Tree) -> bool:
     return packaged or bool(_test_files(tree))
 
 
-class _Step(NamedTuple):
+class _TestCommand(NamedTuple):
     """One command that runs tests."""
 
     folder: str
@@ -51,12 +51,12 @@ class _Step(NamedTuple):
     argv: tuple[str, ...]
 
 
-def command(request: Request) -> tuple[str, ...]:
+def command(request: SuiteRequest) -> tuple[str, ...]:
     """The runners that each package.json names, with their arguments; else Node's own."""
     return in_folders(_by_folder(_steps(request)))
 
 
-def _steps(request: Request) -> list[_Step]:
+def _steps(request: SuiteRequest) -> list[_TestCommand]:
     """Those of each package that has something to run."""
     packages, only = starts(request.tree), request.only_files()
     owners = by_prefix(packages)
@@ -70,13 +70,13 @@ def _steps(request: Request) -> list[_Step]:
             files[folder].append(_inside(folder, path))
     busy = [folder for folder, start in packages.items() if start.finds_files or files[folder]]
     return [
-        _Step(folder, start, _command(request, folder, start, files[folder]))
+        _TestCommand(folder, start, _command(request, folder, start, files[folder]))
         for folder in [folder for folder in busy if folder in chosen or not only] or [""]
         for start in (packages[folder], *packages[folder].further)
     ]
 
 
-def _by_folder(steps: Sequence[_Step]) -> dict[str, tuple[str, ...]]:
+def _by_folder(steps: Sequence[_TestCommand]) -> dict[str, tuple[str, ...]]:
     """One command for each folder, which goes on after a step that fails."""
     commands = {}
     for folder, group in groupby(steps, lambda step: step.folder):
@@ -86,7 +86,7 @@ def _by_folder(steps: Sequence[_Step]) -> dict[str, tuple[str, ...]]:
     return commands
 
 
-def _command(request: Request, folder: str, start: Start, files: Sequence[str]) -> tuple[str, ...]:
+def _command(request: SuiteRequest, folder: str, start: Start, files: Sequence[str]) -> tuple[str, ...]:
     variables = ("env", *start.variables) if start.variables else ()
     arguments = [
         expanded
@@ -118,7 +118,7 @@ def _inside(folder: str, path: str) -> str:
     return "./" + path.removeprefix(f"{folder}/")
 
 
-def hint(test: str, request: Request | None) -> list[str]:
+def hint(test: str, request: SuiteRequest | None) -> list[str]:
     """How a person runs the file of one test."""
     file, _, title = test.partition("::")
     folder, start = start_on_disk(request, file) if request else ("", Start())
@@ -132,7 +132,7 @@ def hint(test: str, request: Request | None) -> list[str]:
     return ["env", "-C", folder, *argv] if folder else argv
 
 
-def arm(job: Job, request: Request) -> Job:
+def arm(job: Job, request: SuiteRequest) -> Job:
     """Have any `node --test` that the job starts report to us, and a runner that the command names."""
     if not any(map(is_script, request.tree.inventory.files())):
         return job
@@ -145,12 +145,14 @@ def arm(job: Job, request: Request) -> Job:
         step = _armed(evolve(job, argv=argv, env={}), request, folder, start, number)
         name = f"{OUTPUT_FOLDER}/package-{list(packages).index(folder)}-{start.runner or 'node'}-{number}"
         step_env = ("env", "-u", "NO_COLOR", *map("=".join, step.env.items()))
-        armed.append(_Step(folder, start, ("sh", "-c", f'exec "$@" >{name}', "sh", *step_env, *step.argv)))
+        armed.append(
+            _TestCommand(folder, start, ("sh", "-c", f'exec "$@" >{name}', "sh", *step_env, *step.argv))
+        )
     script = {"packages.sh": os.fsencode(script_of(_by_folder(armed)))}  # it can be too long for an argument
     return evolve(job, argv=("sh", f"{INPUT_FOLDER}/packages.sh"), inputs={**job.inputs, **script})
 
 
-def _armed(job: Job, request: Request, folder: str, start: Start, number: int) -> Job:
+def _armed(job: Job, request: SuiteRequest, folder: str, start: Start, number: int) -> Job:
     """The job of one step, whose reports bear its number."""
     runner, at = _runner_of(job.argv)
     options = f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"
@@ -197,7 +199,7 @@ def _runner_of(argv: Sequence[str]) -> tuple[str | None, int]:
     return next((pair for pair in found if pair[0]), (None, 0))
 
 
-def _coverage_flags(runner: str, request: Request, package: str, reports: str) -> list[str]:
+def _coverage_flags(runner: str, request: SuiteRequest, package: str, reports: str) -> list[str]:
     """These two transform the code that they run, so only their own counts fit the source."""
     prefix = package and f"{package}/"
     watch = [

@@ -11,7 +11,7 @@ from pathlib import Path
 from attrs import asdict, evolve
 
 from prc.errors import SourceChangedError
-from prc.languages.base.report import Report, Request, events, probe
+from prc.languages.base.report import Report, SuiteRequest, events, probe
 from prc.languages.python import layout
 from prc.languages.python.layout import (
     django_of,
@@ -44,12 +44,12 @@ _RAN_TO_THE_END = (0, 1, 5)  # of pytest's exit codes
 has_tests = layout.has_tests
 
 
-def command(request: Request) -> tuple[str, ...]:
+def command(request: SuiteRequest) -> tuple[str, ...]:
     """Not `-m pytest`, which would run a `pytest.py` of the project."""
     return ("python3", f"{INPUT_FOLDER}/prc_pytest.py", "-q", "--tb=short")
 
 
-def hint(test: str, request: Request | None) -> list[str]:
+def hint(test: str, request: SuiteRequest | None) -> list[str]:
     """How a person runs one test. The request's copy may be gone by now, so this reads the original."""
     without_pytest = None
     if request and request.original:
@@ -69,7 +69,7 @@ def _unittest_hint(test: str, tree: Tree) -> list[str] | None:
     return ["python", "-m", "unittest", path, *(["-k", "*." + ".".join(names)] if names else [])]
 
 
-def arm(job: Job, request: Request) -> Job:
+def arm(job: Job, request: SuiteRequest) -> Job:
     """Have any pytest that the job starts report to us."""
     files = frozenset(request.tree.inventory.files())
     unittest_files = unittest_files_of(request.tree)
@@ -159,7 +159,7 @@ def _cover_silent_lines(report: Report, files: dict[str, list[tuple[list[int], i
         ran.update([silent for reported, silent in lines if ran.intersection(reported)])
 
 
-def _built_files(request: Request) -> Iterator[Path]:
+def _built_files(request: SuiteRequest) -> Iterator[Path]:
     """Ignored files without which the original would not import.
 
     None may stand in for a source file, and what was compiled here does not fit an image.
@@ -181,7 +181,7 @@ def _built_files(request: Request) -> Iterator[Path]:
             yield file
 
 
-def _installing(job: Job, request: Request) -> Job:
+def _installing(job: Job, request: SuiteRequest) -> Job:
     install = request.install
     pins = [f"{p.name}=={p.version}" for p in install.packages if p.ecosystem == "PyPI"] if install else []
     if not (install and pins):
