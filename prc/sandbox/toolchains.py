@@ -7,9 +7,6 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from prc import process
-from prc.errors import UnavailableError
-from prc.model.deadline import Deadline
 from prc.sandbox.environments import activation_variables, is_environment, python_environment
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
@@ -88,17 +85,6 @@ def _installation_of(program: Path) -> list[Path]:
         return []
     is_release = program.parent.name == "bin" and prefix not in (Path.home(), Path.home() / ".local")
     return [program, *(prefix / part for part in _RELEASE_PARTS if is_release)]
-
-
-def go_module_cache() -> tuple[Path, ...]:
-    """Where Go says that it keeps modules: its variables and its own settings file both move that."""
-    if not shutil.which("go"):
-        return ()
-    env = {**os.environ, "GOTOOLCHAIN": "local"}
-    done = process.run(["go", "env", "GOMODCACHE"], cwd=Path("/"), env=env, deadline=Deadline(30))
-    if not done.ok:
-        raise UnavailableError(f"`go env GOMODCACHE` {process.complaint(done)}")
-    return package_cache("go/pkg/mod", os.fsdecode(done.stdout).strip())
 
 
 def package_cache(usual: str, configured: str | None = None) -> tuple[Path, ...]:

@@ -6,9 +6,10 @@ import subprocess
 import pytest
 
 from prc.model.deadline import Deadline
+from prc.model.suite import TimeLimits
 from tests.sandbox.support import run_suite, suite_for
 from tests.sandbox.test_node import manifest, with_modules
-from tests.support import need
+from tests.support import need, write
 
 NODE_TEST = 'const { it } = require("node:test");\n'
 
@@ -82,3 +83,22 @@ def test_results_from_before_a_crash_are_kept(script, tmp_path):
     run = suite.run(tree, Deadline(60))
     assert run.tests == {"test/a.test.js::first": "passed", "test/a.test.js::dies": "error"}
     assert not run.complete
+
+
+@pytest.mark.parametrize("script", ["mocha", "node --test"])
+def test_a_test_that_loops_ends_the_run(script, tmp_path):
+    with_modules(tmp_path)
+    test = NODE_TEST * script.startswith("node") + "it('loops', () => { for (;;); });"
+    suite, tree = suite_for(tmp_path, {"test/a.js": test, "package.json": manifest(script)}, "javascript")
+    run = suite.run(tree, Deadline(120), limits=TimeLimits({"test/a.js::loops": 0.5}, 0.5, 0.5))
+    assert (run.execution.outcome, run.execution.exit_code) == ("timeout", 137)
+    assert run.unfinished == ("test/a.js::loops" if script == "mocha" else "test/a.js")
+
+
+def test_a_workspace_member_has_the_modules_above_it_and_its_linked_sibling(tmp_path):
+    files = {"package.json": '{"workspaces": ["*"]}', "node_modules/hoisted/index.js": ""}
+    write(tmp_path, {**files, "lib/package.json": "{}", "lib/index.js": ""})
+    (tmp_path / "node_modules/lib").symlink_to("../lib")
+    test = NODE_TEST + "it('loads', () => { require('hoisted'); require('lib'); });"
+    run = run_suite(tmp_path, {"package.json": manifest("node --test"), "a.test.js": test}, "javascript")
+    assert run.tests == {"a.test.js::loads": "passed"}

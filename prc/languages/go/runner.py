@@ -5,12 +5,16 @@ import os
 import posixpath
 import re
 import shlex
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
+from prc import process
+from prc.errors import UnavailableError
 from prc.inputs import MIB
 from prc.languages.base.folders import in_folders
 from prc.languages.base.report import Report, SuiteRequest
@@ -103,12 +107,23 @@ def build_cache(sandbox: Sandbox, request: SuiteRequest, deadline: Deadline) -> 
 
 def _offline(job: Job, request: SuiteRequest) -> Job:
     env = {"GOCACHE": "/tmp/go-build", "GOPROXY": "off", "GOTOOLCHAIN": "local"}
-    downloads = toolchains.go_module_cache() if request.on_host else ()
+    downloads = _module_cache() if request.on_host else ()
     if downloads:
         env["GOMODCACHE"] = str(downloads[0])
     if not _modules(request):
         env["GO111MODULE"] = "off"
     return evolve(job, env={**job.env, **env}, mounts=(*job.mounts, *downloads))
+
+
+def _module_cache() -> tuple[Path, ...]:
+    """Where Go says that it keeps modules: its variables and its own settings file both move that."""
+    if not shutil.which("go"):
+        return ()
+    env = {**os.environ, "GOTOOLCHAIN": "local"}
+    done = process.run(["go", "env", "GOMODCACHE"], cwd=Path("/"), env=env, deadline=Deadline(30))
+    if not done.ok:
+        raise UnavailableError(f"`go env GOMODCACHE` {process.complaint(done)}")
+    return toolchains.package_cache("go/pkg/mod", os.fsdecode(done.stdout).strip())
 
 
 def read(report: Report) -> None:

@@ -31,6 +31,7 @@ def read(report: Report) -> None:
     if packages[""].runner == "ava" and not report.tests:
         _read_ava(report, None, done.stdout)
     _read_packages(report, list(packages))
+    report.timed_out |= "silent-too-long" in report.result.outputs
     if not done.ok:
         report.log += _advice(report, packages)
     coverage.read_istanbul(report, counts)

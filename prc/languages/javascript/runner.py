@@ -17,6 +17,7 @@ from prc.languages.javascript import flags, reports
 from prc.languages.javascript.packages import by_prefix, installed, is_script, start_on_disk, starts
 from prc.languages.javascript.script import Start, runner_named
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
+from prc.model.suite import TimeLimits
 from prc.model.tree import Tree
 from prc.paths import innermost, is_test, parents_of
 
@@ -157,6 +158,8 @@ def _armed(job: Job, request: SuiteRequest, folder: str, start: Start, number: i
     runner, at = _runner_of(job.argv)
     options = f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"
     env = {"PRC_OUT": OUTPUT_FOLDER, "PRC_STEP": str(number)}
+    if request.limits and request.limits.tests:
+        env["PRC_SILENCE_SECONDS"] = str(_longest_silence(request.limits))
     transformers = {"jest", "vitest"} & {runner or start.runner}
     if "vitest" in transformers or runner == "ava":
         options += f" --require={INPUT_FOLDER}/cache-preload.cjs"
@@ -173,6 +176,14 @@ def _armed(job: Job, request: SuiteRequest, folder: str, start: Start, number: i
     kept = {name: value for name, value in job.env.items() if not (plain and name == "NO_COLOR")}
     argv = ["sh", "-c", _WITH_PROGRAMS, "sh", *argv] if at else argv
     return evolve(job, argv=tuple(argv), env={**kept, **env, "NODE_OPTIONS": options})
+
+
+def _longest_silence(limits: TimeLimits) -> float:
+    """A runner may tell of a file's tests only once they have all run. They share one grace."""
+    grace, by_file = min(limits.tests.values()), defaultdict(list)
+    for test, seconds in limits.tests.items():
+        by_file[test.partition("::")[0]].append(seconds - grace)
+    return round(max(limits.between, grace) + max(map(sum, by_file.values())), 1)
 
 
 def _test_files(tree: Tree) -> list[str]:

@@ -2,7 +2,7 @@
 const { open } = require("./progress.cjs");
 
 module.exports = class Reporter {
-  emit = open("jest");
+  emit = open("progress");
 
   onTestStart({ path }) {
     this.emit("start", { file: path });

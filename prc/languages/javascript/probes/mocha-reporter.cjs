@@ -6,7 +6,7 @@ const fileOf = (test) => test.file ?? test.parent?.file;
 const named = (test) => ({ file: fileOf(test), ancestorTitles: test.titlePath().slice(0, -1), title: test.title });
 
 module.exports = function report(runner) {
-  const emit = open("mocha");
+  const emit = open("progress");
   const record = (status) => (test, error) => {
     const failureMessages = error ? [`${error.name}: ${error.stack ?? error.message}`] : [];
     emit("result", { ...named(test), status, failureMessages, duration: test.duration });

@@ -1,17 +1,15 @@
 // A reporter for `node --test`: one line of JSON for each event that prc reads.
-import { openSync, writeSync } from "node:fs";
+import { open } from "./progress.cjs";
 
 const ROUTINE = ["test:dequeue", "test:start", "test:complete", "test:pass", "test:fail", "test:stdout"];
 
 export default async function* report(events) {
-  const out = openSync(`${process.env.PRC_OUT}/node-test-${process.pid}`, "a");
-  const emit = (fields) => writeSync(out, JSON.stringify(fields) + "\n");
+  const emit = open("node-test");
   for await (const { type, data } of events) {
     const error = data.details?.error;
     const cause = error?.cause ?? error;
     if (ROUTINE.includes(type)) {
-      emit({
-        event: type.slice("test:".length),
+      emit(type.slice("test:".length), {
         name: data.name,
         nesting: data.nesting,
         file: data.file,
@@ -27,5 +25,5 @@ export default async function* report(events) {
     if (type === "test:stdout" || type === "test:stderr") yield data.message;
     if (type === "test:fail") yield `FAILED ${data.name}\n${cause?.stack ?? cause}\n`;
   }
-  emit({ event: "end" });
+  emit("end");
 }

@@ -7,7 +7,7 @@ const titlesOf = (task) => (task.type === "module" ? [] : [...titlesOf(task.pare
 const named = (test) => ({ file: test.module.moduleId, ancestorTitles: titlesOf(test.parent), title: test.name });
 
 export default class Reporter {
-  emit = open("vitest");
+  emit = open("progress");
 
   onTestModuleQueued({ moduleId }) {
     this.emit("start", { file: moduleId });
