@@ -17,6 +17,7 @@ from prc.model.tree import Entry
 from prc.tree import git
 
 MAX_CONTENT_BYTES = 64 * MIB  # a larger project gets the names and IDs of its files, without their bytes
+_TIMEOUT_SECONDS = 300
 _SIGNATURE = "prc <prc@localhost> 946684800 +0000"
 _SETTINGS = (
     *("safe.directory=*", "protocol.allow=never", "core.fsmonitor=false", "core.logAllRefUpdates=false"),
@@ -25,23 +26,23 @@ _SETTINGS = (
 _NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_NO_LAZY_FETCH": "1"}
 
 
-def git_files(root: Path, commit: str, entries: Mapping[str, Entry], deadline: Deadline) -> dict[str, bytes]:
+def git_files(root: Path, commit: str, entries: Mapping[str, Entry]) -> dict[str, bytes]:
     """The files of the stand-in, by their path below `.git`, for those of `entries` that Git tracks."""
     paths = [path for path in git.tracked(root)[0] if path in entries and entries[path].kind != "folder"]
-    branch = _ask(root, deadline, "symbolic-ref", "--quiet", "HEAD")
+    branch = _ask(root, "symbolic-ref", "--quiet", "HEAD")
     with scratch.folder() as folder:
 
         def run(*arguments: str, stdin: str = "") -> str:
-            done = _git(root, deadline, f"--git-dir={folder}/.git", "--work-tree=.", *arguments, stdin=stdin)
+            done = _git(root, f"--git-dir={folder}/.git", "--work-tree=.", *arguments, stdin=stdin)
             if not done.ok:
                 raise UnavailableError(f"cannot make a .git for the tests: git {process.complaint(done)}")
             return os.fsdecode(done.stdout).strip()
 
         algorithm = ["--object-format=sha256"] if len(commit) > 40 else []
-        _git(folder, deadline, "init", "--quiet", "--template=", *algorithm)
+        _git(folder, "init", "--quiet", "--template=", *algorithm)
         large = ["--info-only"] if sum(entries[path].size for path in paths) > MAX_CONTENT_BYTES else []
         run("update-index", "--add", "--remove", *large, "-z", "--stdin", stdin="\0".join([*paths, ""]))
-        tags, tree = dict(_nearest_tags(root, deadline)), run("write-tree", "--missing-ok")
+        tags, tree = dict(_nearest_tags(root)), run("write-tree", "--missing-ok")
         # Git reads the last blank commit wherever the real ID is named, as `git replace` has it.
         blank = f'commit refs/replace/{commit}\ncommitter {_SIGNATURE}\ndata 0\nM 040000 {tree} ""\n\n'
         length = 1 + max((distance for distance, _ in tags.values()), default=0)
@@ -58,21 +59,23 @@ def git_files(root: Path, commit: str, entries: Mapping[str, Entry], deadline: D
     return files | {name: os.fsencode(f"{text}\n") for name, text in refs.items()}
 
 
-def _nearest_tags(root: Path, deadline: Deadline) -> Iterator[tuple[str, tuple[int, bool]]]:
+def _nearest_tags(root: Path) -> Iterator[tuple[str, tuple[int, bool]]]:
     """The tags that `git describe` names with and without `--tags`: how far each is, and if it is annotated."""
     for flags in (["--tags"], []):
-        if described := _ask(root, deadline, "describe", "--long", *flags):
+        if described := _ask(root, "describe", "--long", *flags):
             name, distance, _ = described.rsplit("-", 2)
             yield name, (int(distance), not flags)
 
 
-def _ask(root: Path, deadline: Deadline, *arguments: str) -> str:
+def _ask(root: Path, *arguments: str) -> str:
     """Git's answer, or nothing where there is no branch or tag to name."""
-    done = _git(root, deadline, *arguments)
+    done = _git(root, *arguments)
     return os.fsdecode(done.stdout).strip() if done.ok else ""
 
 
-def _git(folder: Path, deadline: Deadline, *arguments: str, stdin: str = "") -> Completed:
+def _git(folder: Path, *arguments: str, stdin: str = "") -> Completed:
     argv = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
     env = {"PATH": os.environ.get("PATH", os.defpath), **_NO_CONFIG}
-    return process.run(argv, cwd=folder, env=env, stdin=os.fsencode(stdin), deadline=deadline)
+    return process.run(
+        argv, cwd=folder, env=env, stdin=os.fsencode(stdin), deadline=Deadline(_TIMEOUT_SECONDS)
+    )

@@ -3,6 +3,7 @@
 import os
 import resource
 import secrets
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -80,6 +81,7 @@ class LocalSandbox:
     links: Mapping[str, Path] = field(factory=dict)  # to the image's own dependencies
     image_copy: Path | None = None  # the project as the image was built with it
     _git: dict[str, bytes] = field(factory=dict, init=False, eq=False, repr=False)
+    _making_git: threading.Lock = field(factory=threading.Lock, init=False, eq=False, repr=False)
 
     def run(self, job: Job, deadline: Deadline) -> JobResult:
         """Run the job on a private copy of what its tree's inventory lists."""
@@ -91,7 +93,7 @@ class LocalSandbox:
         for bind in shared:
             self._check(bind.source.resolve(), home)
         hidden = [Bind(path, self._place_of(path)) for path in (*self.hidden, *self.unlisted, self.original)]
-        additions = self._for_tests(hidden, deadline) if job.runs_tests else self._additions({}, ())
+        additions = self._for_tests(hidden) if job.runs_tests else self._additions({}, ())
         with scratch.folder() as folder:
             stage = lay_out(folder, job, self.workspace, shared, hidden, _user(), additions)
             return self._execute(runtime, stage, job, deadline)
@@ -114,12 +116,13 @@ class LocalSandbox:
         """A mount of the original's file would hide the copy's."""
         return os.path.relpath(path, self.original) not in self.inventory.entries
 
-    def _for_tests(self, hidden: Sequence[Bind], deadline: Deadline) -> Additions:
+    def _for_tests(self, hidden: Sequence[Bind]) -> Additions:
         """Stand-ins for what tests expect of a checkout, and the inventory leaves out."""
         commit = self.inventory.git_commit
-        if commit and not self._git:
-            entries = visible(self.inventory.entries, [bind.target for bind in hidden], self.workspace)
-            self._git.update(git_files(self.original, commit, entries, deadline))
+        with self._making_git:
+            if commit and not self._git:
+                entries = visible(self.inventory.entries, [bind.target for bind in hidden], self.workspace)
+                self._git.update(git_files(self.original, commit, entries))
         taken = {bind.target for bind in (*self.shared, *hidden)}
         ignored = (
             path for path in self.inventory.omitted.get(IGNORED, ()) if self.workspace / path not in taken

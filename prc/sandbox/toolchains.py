@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from attrs import evolve, field, frozen
@@ -58,20 +58,18 @@ def find(named: str | Path | None, project: Path) -> Toolchains:
 
 def with_programs(tools: Toolchains, programs: Sequence[str]) -> tuple[Toolchains, list[Path]]:
     """The toolchains with these programs first on PATH, and what else must be shown for them to run."""
-    found = [Path(path).absolute() for path in map(shutil.which, programs) if path]
-    found = [
-        path for path in found if path.parent.name != "shims"
-    ]  # a version manager's need the home folder
-    needed = {
-        path for program in found for at in (program, program.resolve()) for path in _installation_of(at)
-    }
-    own = {path for path in needed if path.exists() and not any(map(path.is_relative_to, tools.paths))}
-    links = {
-        path: path.resolve() for path in found if not any(map(path.is_relative_to, (*tools.paths, *own)))
-    }
+
+    def outside(paths: Iterable[Path], *more: Path) -> list[Path]:
+        return sorted({path for path in paths if not any(map(path.is_relative_to, (*tools.paths, *more)))})
+
+    # A version manager's shims need the home folder.
+    found = [Path(path).absolute() for path in map(shutil.which, programs) if path and "/shims/" not in path]
+    places = outside([*found, *map(Path.resolve, found)])
+    own = outside(path for place in places for path in _installation_of(place) if path.exists())
+    links = {path: path.resolve() for path in outside(found, *own)}
     search = [str(path.parent) for path in found if str(path.parent) not in SYSTEM_PATH]
-    tools = evolve(tools, search=(*search, *tools.search), links=links)
-    return tools, sorted(path for path in own if not own & set(path.parents))
+    outermost = [path for path in own if set(own).isdisjoint(path.parents)]
+    return evolve(tools, search=(*search, *tools.search), links=links), outermost
 
 
 def _installation_of(program: Path) -> list[Path]:

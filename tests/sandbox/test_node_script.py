@@ -22,8 +22,10 @@ def test_variables_and_loading_flags_are_kept():
         "jest", ("a",), ("TZ=UTC",), ("--experimental-vm-modules",), "node_modules/jest/bin/jest.js"
     )
     plain = start("node build.js && A=1 node --import tsx --test test/a.ts")
-    assert plain == Start(None, ("--import", "tsx", "--test", "test/a.ts"), ("A=1",), program="node")
-    assert start("A=1 tsx --test test/a.ts") == plain
+    assert plain == Start(
+        None, ("--import", "tsx", "--test", "test/a.ts"), ("A=1",), program="node", left_out=("node",)
+    )
+    assert start("node x && A=1 tsx --test test/a.ts") == plain
 
 
 @pytest.mark.parametrize(

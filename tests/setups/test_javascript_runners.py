@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 
+import prc
 from prc.model.deadline import Deadline
 from prc.model.suite import TimeLimits
+from tests.engine.support import Rewriter
 from tests.sandbox.support import run_suite, suite_for
 from tests.sandbox.test_node import manifest, with_modules
 from tests.support import need, write
@@ -102,3 +104,26 @@ def test_a_workspace_member_has_the_modules_above_it_and_its_linked_sibling(tmp_
     test = NODE_TEST + "it('loads', () => { require('hoisted'); require('lib'); });"
     run = run_suite(tmp_path, {"package.json": manifest("node --test"), "a.test.js": test}, "javascript")
     assert run.tests == {"a.test.js::loads": "passed"}
+
+
+def test_a_check_after_the_runner_counts_and_other_commands_are_named(tmp_path):
+    files = {
+        "package.json": manifest("tsc && node --test test/a.js && node check.js"),
+        "test/a.js": NODE_TEST + "it('a', () => {});",
+        "check.js": "process.exit(3)",
+    }
+    run = run_suite(tmp_path, files, "javascript")
+    assert (run.tests, run.execution.exit_code) == ({"test/a.js::a": "passed"}, 3)
+    assert run.caveats == ("the `test` script also runs tsc, which the tests ran without",)
+
+
+def test_a_fix_that_only_the_scripts_own_flags_reach_is_rejected(tmp_path):
+    with_modules(tmp_path)
+    check = "require('assert').equal(require('../lib.js').size(), 1)"
+    files = {
+        "package.json": manifest("mocha --grep slow -i"),
+        "lib.js": "exports.size = () => {\n  return 1;\n};\n",
+    }
+    files["test/a.js"] = f"it('quick', () => {check}); it('slow', () => require('../lib.js').size());"
+    run = prc.fix(write(tmp_path / "project", files), scanners=[Rewriter(one=("return 1", "return 2"))])
+    assert [outcome.status for outcome in run.outcomes] == ["rejected"]

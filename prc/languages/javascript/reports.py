@@ -31,6 +31,11 @@ def read(report: Report) -> None:
     if packages[""].runner == "ava" and not report.tests:
         _read_ava(report, None, done.stdout)
     _read_packages(report, list(packages))
+    left_out = dict.fromkeys(name for start in packages.values() for name in start.left_out)
+    if left_out and report.tests and not report.request.only:
+        report.caveats.append(
+            f"the `test` script also runs {', '.join(left_out)}, which the tests ran without"
+        )
     report.timed_out |= "silent-too-long" in report.result.outputs
     if not done.ok:
         report.log += _advice(report, packages)

@@ -12,6 +12,7 @@ from prc.paths import name_of
 
 RUNNERS = ("mocha", "jest", "vitest", "ava")
 _RUNS_SCRIPTS = {"npm", "yarn", "pnpm", "run-s", "run-p", "npm-run-all"}
+_CHECK_NOTHING = ("", "echo", "cat", "tee", "exit", "true", "rm", "rimraf", "mkdir")
 _VARIABLE = re.compile(r"(?!PATH=|PRC_)[A-Za-z_]\w*=[^$`]*")
 _TAKES_A_VALUE = ("-r", "--require", "--import", "--loader", "--experimental-loader", "-C", "--conditions")
 _SWITCH = re.compile(r"--(?:experimental-(?!test-coverage)|expose[-_]|harmony).*")
@@ -30,6 +31,7 @@ class Start:
     program: str = ""  # as the script spells it; empty unless it is sure to run tests
     globs: frozenset[str] = frozenset()  # the arguments that the shell would expand
     further: tuple["Start", ...] = ()  # the script's other such commands
+    left_out: tuple[str, ...] = ()  # the programs of the rest, such as a linter or a build
 
     @property
     def finds_files(self) -> bool:
@@ -44,19 +46,33 @@ def runner_named(word: str) -> str | None:
 
 
 def start_of(manifest: str) -> Start:
-    """Each command that starts a runner, or else the first that starts tape or Node."""
+    """Each command that starts a runner, and each `node FILE` after one; or else what starts tape or Node."""
     try:
         commands = list(_commands(json.loads(manifest)["scripts"], "test", [], set()))
     except (ValueError, LookupError, TypeError, RecursionError):  # npm could not run it either
         return Start()
-    starts = (evolve(start, globs=globs) for words, globs in commands if (start := _start(words)))
-    if found := list(dict.fromkeys(starts)):
-        return evolve(found[0], further=tuple(found[1:]))
-    for name in ("tape", "node"):
-        for words, _ in commands:
-            if name in words:
-                return Start(None, (), _variables(words), _node_flags(words), "node" * (name == "tape"))
-    return Start()
+    found: list[Start] = []
+    rest = []
+    for words, globs in commands:
+        if start := _start(words) or (_check(words) if found else None):
+            found.append(evolve(start, globs=globs))
+        else:
+            rest.append(words)
+    plain = [words for name in ("tape", "node") for words in rest if name in words]
+    if plain and not found:
+        rest.remove(words := plain[0])
+        found.append(Start(None, (), _variables(words), _node_flags(words), "node" * ("tape" in words)))
+    first, *further = dict.fromkeys(found or [Start()])
+    programs = (next((word for word in words if "=" not in word), "") for words in rest)
+    left_out = tuple(dict.fromkeys(name for name in programs if name not in _CHECK_NOTHING))
+    return evolve(first, further=tuple(further), left_out=left_out)
+
+
+def _check(words: list[str]) -> Start | None:
+    """A script that judges by its exit status alone."""
+    variables = _variables(words)
+    program, *arguments = [word for word in words if word not in (*variables, "cross-env")] or [""]
+    return Start(None, tuple(arguments), variables, (), program) if program == "node" and arguments else None
 
 
 def _start(words: list[str]) -> Start | None:
