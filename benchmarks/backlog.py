@@ -11,7 +11,7 @@ import prc
 from benchmarks import inputs
 from benchmarks.timing import BIN, PRC, call, row, side_by_side
 from prc import scratch
-from prc.engine.search.regions import is_well_formed
+from prc.sources.fixes import is_well_formed
 from prc.model.change import spliced
 from prc.paths import is_test
 

@@ -35,11 +35,14 @@ class ProviderError(PrcError):
 
 
 class Cancelled(KeyboardInterrupt):
-    """The run was interrupted. Its record is written, and is `run`."""
+    """The run was interrupted. `run` is its record, or None if there was nothing to record."""
 
     def __init__(self, run: Any) -> None:
         super().__init__()
         self.run = run
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.run,)
 
 
 class VerificationError(PrcError):

@@ -8,8 +8,9 @@ import pytest
 
 import prc
 from prc.cli.main import build_parser
-from prc.engine import gatesets
-from prc.engine.session import Session
+from prc.engine.gatesets import GateSets
+from prc.engine.project import Project
+from prc.sources.base import Terms
 from prc.model.options import RunOptions
 from prc.policy import rules
 from prc.policy.config import load_config
@@ -69,9 +70,9 @@ def test_the_defaults_in_the_help_are_the_librarys():
 
 def test_the_specification_lists_the_gates_in_their_order(tmp_path):
     options = RunOptions(provider=Model(None), allow_remote_source_processing=True)
-    with Session(tmp_path, options, rules.LOOP) as session:
-        session.read()
-        names = [gate.name for gate in gatesets.for_findings(session, proposed=True).all]
+    with Project(tmp_path, options, rules.LOOP) as project, GateSets(project, options, None) as sets:
+        project.read()
+        names = [gate.name for gate in sets.of(Terms(gate_set="untrusted_fixes", fixer_id="", allowed={})).all]
     listed = re.findall(r"^\| (\d+) \| `(\w+)`", (REPOSITORY / "SPEC.md").read_text(), re.M)
     assert listed == [(str(number), name) for number, name in enumerate(names, 1)]
 

@@ -21,7 +21,7 @@ Reports = Mapping[str, ScanReport]  # by scanner
 
 
 class ScanCache:
-    """Results are kept by inventory digest, so a tree must have been hashed to be observed."""
+    """Results are kept by inventory digest, so a tree must have been hashed to be scanned."""
 
     def __init__(self, policy: Policy, name: str, scanners: Sequence[Scanner], deadline: Deadline) -> None:
         self.scanners = scanners
@@ -74,13 +74,13 @@ class ScanCache:
         self._reports[tree.inventory.digest] = reports
         return findings_in(reports)
 
-    def catalog_findings(self, tree: Tree) -> tuple[Finding, ...]:
-        """A finding for each assertion that fails."""
+    def catalog_findings(self, tree: Tree) -> dict[str, Finding]:
+        """A finding for each assertion that fails, by the assertion's ID."""
         project, digest = self._policy.config.project_id, tree.inventory.digest
         subject = (
             Subject("project", project, digest) if project else Subject("repository", self._name, digest)
         )
-        return findings_of(self.results(tree), subject)
+        return {finding.rule: finding for finding in findings_of(self.results(tree), subject)}
 
     def record(self, tree: Tree) -> Scan:
         """The tree's assessment, sealed once."""
@@ -99,7 +99,7 @@ class ScanCache:
             profile_id=self._policy.profile.id,
             inventory=summarize(tree, self._name, self._memo),
             results=self.results(tree),
-            findings=(*self.catalog_findings(tree), *found),
+            findings=(*self.catalog_findings(tree).values(), *found),
             scanners=tuple(_summary(name, report) for name, report in reports.items()),
             suppressed=suppressed or None,
             terminal_state=gate_state(self.results(tree), self._policy.profile),

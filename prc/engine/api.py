@@ -1,15 +1,16 @@
 """The library's verbs. Each takes a project's folder, and the fields of its options class as keywords."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Concatenate, ParamSpec, TypeVar
 
 from attrs import evolve, fields_dict
 
-from prc.engine import profile
-from prc.engine.finish import run_and_record
-from prc.engine.session import Session
-from prc.engine.survey import Survey, has_scanners
+from prc.engine.project import Project
+from prc.engine.run import Runner
+from prc.engine.selection import assertions
+from prc.engine.selection.base import Selection, selector
 from prc.errors import InputError
 from prc.model.agent import ProviderOptions
 from prc.model.assessment import Scan
@@ -31,8 +32,12 @@ _OF_A_BACKLOG = (
     *("severity", "finding_ids", "batch_size", "unsafe_fixes", "allow_new"),
     *("format_command", "package_folder", "fixers"),
 )
+_FOR_MAKING_FIXES = (
+    *("severity", "unsafe_fixes", "batch_size", "format_command", "fixers", "choose"),
+    *("max_attempts", "max_tries", "agent_output_schema"),
+)
 _OF_REMEDIATE = {
-    *("config", "profile", "catalog_root", "assertion", "gates", "progress", "sign_key"),
+    *("config", "profile", "catalog_root", "assertion", "gates", "progress", "cancel", "state_dir", "sign_key"),
     *("candidate_root", "candidate_dir", "max_files", "max_changed_lines", "max_duration_seconds"),
 }
 
@@ -56,95 +61,113 @@ def _taking(
 @_taking(ScanOptions)
 def scan(target: PathLike, options: ScanOptions) -> Scan:
     """Assess a project, and list its findings. Keywords: the fields of `prc.model.options.ScanOptions`."""
-    if not has_scanners(options):
+    if not options.has_scanners:
         reject_unused(options, [*fields_dict(SandboxOptions), "sandbox"], _WITHOUT_SCANNERS)
-    with Survey(target, options, rules.LOOP) as survey:
-        survey.read()
-        survey.progress("Scanning")
-        survey.scans.reports(survey.original)
-        return sealed(_selection(survey, survey.scans.assessment(survey.original)), "run_id")
-
-
-def _selection(survey: Survey, whole: Scan) -> Scan:
-    """With scanners, the profile is in a scan only if it was named."""
-    options = survey.options
-    only_scanners = has_scanners(options) and not options.profile
-    if not (only_scanners or options.severity or options.finding_ids):
-        return whole
-    from prc.engine.triage import selector
-
-    findings = tuple(filter(selector(survey, whole.findings), whole.findings))
-    if only_scanners:
-        return evolve(whole, findings=tuple(f for f in findings if f.scanner != CATALOG), results=())
-    return evolve(whole, findings=findings)
+    with Project(target, options, rules.LOOP) as project:
+        project.read()
+        project.progress("Scanning")
+        project.scans.reports(project.original)
+        whole = project.scans.assessment(project.original)
+    whole = evolve(whole, findings=tuple(filter(selector(options, whole.findings), whole.findings)))
+    if options.has_scanners and not options.profile:  # the profile is in such a scan only if it was named
+        whole = evolve(whole, findings=tuple(f for f in whole.findings if f.scanner != CATALOG), results=())
+    return sealed(whole, "run_id")
 
 
 @_taking(RemediateOptions)
 def remediate(target: PathLike, options: RemediateOptions) -> Run:
     """Make one deterministic fix in an isolated candidate. Keywords: the fields of `RemediateOptions`."""
-    if has_scanners(options) or options.provider:
+    if options.has_scanners or options.provider:
         raise InputError("remediate makes one catalog fix; scanners and providers are for fix")
     unused = [keyword for keyword in fields_dict(RemediateOptions) if keyword not in _OF_REMEDIATE]
     reject_unused(options, unused, "in remediate, which makes one catalog fix and runs no test")
-    with Session(target, options, rules.ONE_FIX) as session:
-        session.read()
-        return run_and_record(
-            session, "remediate", lambda s: profile.remediate(s, options.assertion or DEFAULT_ASSERTION)
-        )
+    name = options.assertion or DEFAULT_ASSERTION
+    with _runner(target, options, rules.ONE_FIX) as runner:
+        return runner.run("remediate", lambda: assertions.one_repair(runner.project, runner.eligibility, name))
 
 
 @_taking(ProposalOptions)
 def remediate_proposal(target: PathLike, options: ProposalOptions) -> Run:
     """Prove a patch, or a provider's answer to a task. Keywords: the fields of `ProposalOptions`."""
-    from prc.engine import proposal_files
+    from prc.engine.selection.proposal import for_proposal, read_proposal
 
-    proposal_files.check_inputs(options)
-    with Session(target, options, rules.ONE_PROPOSAL) as session:
-        session.read()
-        return run_and_record(session, "remediate-proposal", proposal_files.prove_proposal)
+    def select() -> Selection:
+        patch = read_proposal(runner.project, options)
+        return for_proposal(runner.project, options, patch, runner.scan(), runner.eligibility)
+
+    _check_proposal(options)
+    with _runner(target, options, rules.ONE_PROPOSAL) as runner:
+        return runner.run("remediate-proposal", select)
 
 
 @_taking(RunOptions)
 def fix(target: PathLike, options: RunOptions) -> Run:
     """Fix all that can be proved, within the budgets. Keywords: the fields of `RunOptions`."""
-    with _session(target, options) as session:
-        _ = session.provider  # refused now, not after the deterministic work
-        session.read()
-        return run_and_record(session, "fix", _fix)
+    _check_fix(options)
+    with _runner(target, options, rules.BACKLOG if options.has_scanners else rules.LOOP) as runner:
+        if options.provider:
+            _ = runner.access.provider  # refused now, not after the deterministic work
+        return runner.run("fix", lambda: _everything(runner, options))
 
 
 @_taking(RunOptions)
 def plan(target: PathLike, options: RunOptions) -> Plan:
     """Tell what `fix` would try with the same keywords. It creates nothing, and asks no model."""
-    from prc.engine.planning import make_plan
+    from prc.engine.plan import make_plan
 
-    with _session(target, options) as session:
-        session.read()
-        return make_plan(session)
+    _check_fix(options)
+    with _runner(target, options, rules.BACKLOG if options.has_scanners else rules.LOOP) as runner:
+        return make_plan(runner.project, options, _everything(runner, options))
 
 
-def _session(target: PathLike, options: RunOptions) -> Session:
+@contextlib.contextmanager
+def _runner(target: PathLike, options: RunOptions, defaults: rules.Limits) -> Iterator[Runner]:
+    with Project(target, options, defaults) as project, Runner(project, options) as runner:
+        runner.read()
+        yield runner
+
+
+def _everything(runner: Runner, options: RunOptions) -> Selection:
+    """Findings come first, since an imported report speaks only of the original's bytes."""
+    project, findings, profile = runner.project, Selection(), Selection()
+    if options.has_scanners:
+        from prc.engine.selection.findings import backlog
+
+        findings = backlog(project, options, runner.scan(), runner.eligibility, runner.access, runner.require_tests)
+    if options.profile or not options.has_scanners:
+        profile = assertions.whole_profile(project, runner.eligibility, runner.access)
+    return Selection([*findings.work, *profile.work], [*findings.left, *profile.left])
+
+
+def _check_fix(options: RunOptions) -> None:
     if not options.provider:
         reject_unused(options, [*fields_dict(ProviderOptions), "max_tries"], "without --provider")
-    if not (options.provider or has_scanners(options)):
+    if not (options.provider or options.has_scanners):
         running_tests = [*fields_dict(SandboxOptions), "test_command"]
         reject_unused(options, running_tests, "without --scanner, --findings or --provider")
-    if not has_scanners(options):
+    if not options.has_scanners:
         reject_unused(options, _OF_A_BACKLOG, _WITHOUT_SCANNERS)
         if options.choose:
             raise InputError(f"--interactive does nothing {_WITHOUT_SCANNERS}")
-    return Session(target, options, rules.BACKLOG if has_scanners(options) else rules.LOOP)
 
 
-def _fix(session: Session) -> None:
-    """Findings come first, since an imported report speaks only of the original's bytes."""
-    if has_scanners(session.options):
-        from prc.engine.backlog import clear_backlog
-
-        clear_backlog(session)
-        halted = session.ledger.stopped_by not in (None, "stopped_by_policy_or_budget")
-        if halted or not session.options.profile:
-            return
-    profile.fix_profile(session)
-    if not session.deadline.expired:
-        session.scans.reports(session.base)  # so that the final assessment has the scanners' findings too
+def _check_proposal(options: ProposalOptions) -> None:
+    """Refuse options that do not name one proposal for one finding."""
+    given = [name for name in ("patch", "task", "output") if getattr(options, name) is not None]
+    if given not in (["patch"], ["task", "output"]):
+        raise InputError("give either --patch FILE, or --task FILE with --output FILE")
+    names_one = len(options.finding_ids) == 1 if options.has_scanners else options.assertion
+    if options.patch is not None and not names_one:
+        raise InputError("say what the patch fixes: --assertion ID, or --scanner NAME with one --finding ID")
+    if options.has_scanners and options.assertion:
+        raise InputError("a proposal fixes an --assertion or a scanner's --finding, not both")
+    # `--provider` also says who wrote an `--output`, which needs no call.
+    for_calls = [keyword for keyword in fields_dict(ProviderOptions) if keyword != "provider"]
+    reject_unused(options, _FOR_MAKING_FIXES, "in remediate-proposal, which proves one given change")
+    if options.task is not None:
+        reject_unused(options, ["assertion", "finding_ids"], "with --task, which names its own finding")
+    if not options.provider:
+        reject_unused(options, for_calls, "without --provider")
+    if not options.has_scanners:
+        idle = ["finding_ids", "allow_new", *for_calls, *([] if options.task else ["provider"])]
+        reject_unused(options, idle, "in a proposal for an assertion; it is for a scanner's finding")

@@ -1,104 +1,120 @@
-"""Which gates each kind of change must pass, in the order and with the numbers of SPEC section 4."""
+"""Which gates each kind of change must pass, in the order of SPEC section 4."""
 
+import contextlib
+import functools
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from prc.engine.session import Session
-from prc.gates import assertions, integrity, terms
-from prc.gates.postcondition import gate as postconditions
+from prc.engine.attempt import Gates
+from prc.engine.project import Project
+from prc.gates import assertions, budget, integrity, scope
+from prc.gates.postcondition.gate import as_promised, as_proposed, final_newline, restrictive_modes
+from prc.model.change import Change
 from prc.model.contract import Case, Check, Gate
+from prc.model.options import RunOptions
+from prc.model.tree import Tree
 from prc.model.verdict import Verdict
+from prc.providers.access import ProviderAccess
+from prc.sources.base import Terms
+from prc.tree.workbench import Workbench
 
-_EXACT = {
-    "prc.fixer.final-newline@0.1": postconditions.final_newline,
-    "prc.fixer.restrictive-file-modes@0.1": postconditions.restrictive_modes,
-}
-# The gates that a search asks about a draft, with no candidate and no run of the tests on it.
-SEARCHED = ("postcondition", "syntax", "target_gone", "no_regression", "tests", "strength", "reattack")
+if TYPE_CHECKING:
+    from prc.engine.dynamic import DynamicGates
+
+_EXACT = {"prc.fixer.final-newline@0.1": final_newline, "prc.fixer.restrictive-file-modes@0.1": restrictive_modes}
 
 
-class Gates(NamedTuple):
-    """The gates of one contract, by phase."""
+class GateSets(contextlib.ExitStack):
+    """The gates of a run. Those that are slow to import are made when first needed."""
 
-    on_change: Sequence[Gate]
-    on_candidate: Sequence[Gate]
-    last: Sequence[Gate]
+    def __init__(self, project: Project, options: RunOptions, access: ProviderAccess) -> None:
+        super().__init__()
+        self._project, self._options, self._access = project, options, access
+        self._workbench: Workbench | None = None
+        self.used_dynamic: DynamicGates | None = None  # once any gate that runs the project's code was needed
+
+    def of(self, terms: Terms) -> Gates:
+        """The gates for a source's changes."""
+        match terms.gate_set:
+            case "repair":  # its postcondition is exact, so no code runs
+                return self._around([Check("postcondition", _EXACT[terms.fixer_id]), *self._assertion], runs_code=False)
+            case "assertion_proposal":
+                dynamic = self.dynamic()
+                static = [Check("postcondition", as_proposed), self._syntax, *self._assertion]
+                return self._around([*static, dynamic.tests, dynamic.strength])
+            case "fixes":  # a search has made the static checks, so the tests are likely to be needed
+                return self._around(self._findings)._replace(head_start=self.dynamic().tests.begin)
+            case "untrusted_fixes":
+                return self._around([*self._findings, *self._untrusted])
+
+    def dynamic(self) -> "DynamicGates":
+        """The gates that run the project's code, with the runs that they share."""
+        from prc.engine.dynamic import DynamicGates
+
+        self.used_dynamic = self.used_dynamic or self.enter_context(DynamicGates(self._project, self._options))
+        return self.used_dynamic
+
+    def on_disk(self, base: Tree, change: Change) -> Tree:
+        """A base with a change, in the one scratch copy that searches scan."""
+        if self._workbench is None or self._workbench.base is not base:
+            if self._workbench is not None:
+                self._workbench.close()
+            self._workbench = self.enter_context(Workbench(base))
+        return self._workbench.show(change)
+
+    def _around(self, middle: Sequence[Gate], *, runs_code: bool = True) -> Gates:
+        project, added = self._project, self._options.gates
+        on_change = [Check("scope", partial(scope.judge, project.policy)), Check("budget", budget.judge)]
+        last = [
+            Check("source_unchanged", partial(integrity.source_unchanged, project.original, project.readers)),
+            Check("deadline", integrity.deadline),
+        ]
+        if runs_code:
+            from prc.gates.anti_gaming.change import judge
+
+            on_change.append(Check("anti_gaming", lambda case: judge(case.base, case.change, {f.scanner for f in case.targets})))
+        if runs_code or added:  # else nothing has run since the copy was hashed
+            last.insert(0, Check("candidate_unchanged", partial(integrity.candidate_unchanged, project.readers)))
+        return Gates(on_change, [Check("raw_tree", integrity.raw_tree)], [*middle, *added], last)
 
     @property
-    def all(self) -> list[Gate]:
-        """In order."""
-        return [*self.on_change, *self.on_candidate, *self.last]
+    def _assertion(self) -> list[Gate]:
+        scans = self._project.scans
+        return [
+            Check("target_gone", partial(assertions.target_passes, scans)),
+            Check("no_regression", partial(assertions.no_regression, scans)),
+        ]
+
+    @functools.cached_property
+    def _syntax(self) -> Gate:
+        from prc.gates.syntax import syntax
+        from prc.versions import oldest_python
+
+        return _static("syntax", partial(syntax, oldest_python(self._project.original)))
+
+    @functools.cached_property
+    def _findings(self) -> list[Gate]:
+        from prc.fixers.registry import promise_of
+        from prc.gates.rescan import Rescans
+
+        dynamic = self.dynamic()
+        return [
+            _static("postcondition", partial(as_promised, promise_of)),
+            self._syntax,
+            *Rescans(self._project.scans, self.on_disk).gates,
+            dynamic.tests,
+            dynamic.strength,
+        ]
+
+    @functools.cached_property
+    def _untrusted(self) -> list[Gate]:
+        from prc.gates.reattack.gate import Reattack
+        from prc.gates.review import Review
+
+        return [Reattack(self._access), *([Review(self._access)] if self._options.provider else [])]
 
 
-def for_repair(session: Session, fixer_id: str) -> Gates:
-    """An R1 fix. Its postcondition is exact, so no code runs."""
-    return _around(session, _EXACT[fixer_id], _assertion_gates(session), runs_code=False)
-
-
-def for_proposal(session: Session) -> Gates:
-    """Someone's change for a catalog assertion."""
-    middle = [_syntax(session), *_assertion_gates(session), session.tests, session.strength]
-    return _around(session, postconditions.as_proposed, middle, runs_code=True)
-
-
-def for_findings(session: Session, *, proposed: bool) -> Gates:
-    """Fixes for scanner findings. Those of a model or a stranger climb two more rungs."""
-    from prc.fixers.registry import promise_of
-    from prc.gates.rescan import Rescan
-
-    rescan = Rescan(session.scans, session.on_disk)
-
-    def target_gone(case: Case) -> Verdict:
-        if not (
-            proposed or case.searching
-        ):  # a search has rescanned these files, so the tests are likely to be needed
-            session.tests.begin(case)
-        return rescan.target_gone(case)
-
-    middle: list[Gate] = [
-        _syntax(session),  # 6
-        Check("target_gone", target_gone),  # 7
-        Check("no_regression", rescan.no_regression),  # 8
-        session.tests,  # 9
-        session.strength,  # 10
-    ]
-    if proposed:
-        middle.append(Check("reattack", session.ladder.reattack))  # 11
-        if session.provider:
-            middle.append(Check("review", session.ladder.review))  # 12
-    return _around(session, partial(postconditions.as_promised, promise_of), middle, runs_code=True)
-
-
-def _around(
-    session: Session, postcondition: Callable[[Case], Verdict], middle: Sequence[Gate], *, runs_code: bool
-) -> Gates:
-    on_change = [Check("scope", partial(terms.scope, session.policy)), Check("budget", terms.budget)]  # 1, 2
-    if runs_code:
-        on_change.append(Check("anti_gaming", terms.anti_gaming))  # 3
-    on_candidate = [Check("raw_tree", integrity.raw_tree), Check("postcondition", postcondition)]  # 4, 5
-    last = [
-        Check(
-            "source_unchanged", partial(integrity.source_unchanged, session.original, session.readers)
-        ),  # 14
-        Check("deadline", integrity.deadline),  # 15
-    ]
-    if runs_code or session.options.gates:  # else nothing has run since gate 4 hashed the candidate
-        last.insert(
-            0, Check("candidate_unchanged", partial(integrity.candidate_unchanged, session.readers))
-        )  # 13
-    return Gates(on_change, [*on_candidate, *middle, *session.options.gates], last)
-
-
-def _assertion_gates(session: Session) -> list[Gate]:
-    return [
-        Check("target_gone", partial(assertions.target_passes, session.scans)),  # 7
-        Check("no_regression", partial(assertions.no_regression, session.scans)),  # 8
-    ]
-
-
-def _syntax(session: Session) -> Gate:
-    from prc.gates.syntax import syntax
-    from prc.versions import oldest_python
-
-    return Check("syntax", partial(syntax, oldest_python(session.original)))
+def _static(name: str, judge: Callable[[Case], Verdict]) -> Gate:
+    """A gate that reads only the changed files, and so is its own precheck."""
+    return Check(name, judge, precheck=judge)

@@ -1,74 +1,106 @@
-"""The record of a run, drawn up from its session."""
+"""The record of a run: closing what is open, drawing it up from the state, and checking it."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterator, Sequence
 
 from attrs import asdict, evolve, fields_dict
 
-from prc.engine.profile import why_left
-from prc.engine.session import Session
-from prc.engine.survey import has_scanners
+from prc.engine.eligibility import why_no_source
+from prc.engine.entries import after_no_change
+from prc.engine.project import Project
+from prc.engine.state import State
 from prc.model.agent import AgentExecution, AgentFailure
 from prc.model.assessment import Result
-from prc.model.options import RunOptions
-from prc.model.run import Remaining, Run
+from prc.model.finding import Finding
+from prc.model.run import Command, Remaining, Run, Testing
+from prc.providers.access import Call, ProviderAccess
 from prc.records.clock import now
-from prc.records.linkage import usage_of
+from prc.records.ids import sealed
+from prc.records.linkage import broken_links, usage_of
+from prc.sources.base import NoChange
 
-Command = Literal["fix", "remediate", "remediate-proposal"]
 _FROM_RESULT = fields_dict(Remaining).keys() & fields_dict(Result).keys()
 
 
-def record_of(session: Session, command: Command, original_unchanged: bool | None) -> Run:
-    """The run as it stands, with no ID yet."""
-    ledger, policy = session.ledger, session.policy
-    final, work = session.scans.record(session.base), _work(session.options, command)
+def closed(state: State, calls: Sequence[tuple[Finding, Call]], run_started_at: str) -> State:
+    """An attempt that was cut short is recorded if a fix or a provider call refers to it."""
+    if fix := next((fix for fix in state.fixes if fix.attempt == state.number), None):
+        nothing = NoChange(
+            finding=state.outcomes[fix.finding_ids[0]].finding,
+            task_id=fix.diff_sha256,  # no contract is kept, so a digest stands for the task, as for a bare patch
+            started_at=state.attempts[-1].completed_at if state.attempts else run_started_at,
+            reason="the run ended during the search for the fixes at fault",
+        )
+        state = after_no_change(state, nothing, by_agent=fix.trust == "proposed")
+    named = {name for a in state.attempts for name in (a.provider_execution_id, a.provider_failure_id)}
+    for finding, call in calls:
+        if finding.id not in state.outcomes and call.id not in named:
+            why = "the run ended before the provider's answer was judged"
+            nothing = NoChange(finding=finding, task_id=call.task_id, started_at=call.started_at, reason=why, call=call)
+            state = after_no_change(state, nothing)
+    return state
+
+
+def record_of(
+    project: Project,
+    state: State,
+    access: ProviderAccess,
+    command: Command,
+    candidate_root: str,
+    testing: Testing | None,
+    original_unchanged: bool | None,
+) -> Run:
+    """The sealed record."""
+    policy, options, final = project.policy, project.options, project.scans.record(state.base)
+    with_profile = not options.has_scanners or (options.profile and command == "fix")
+    outcomes = dict(state.outcomes)
+    for finding, call in access.calls:
+        if outcome := outcomes.get(finding.id):
+            outcomes[finding.id] = evolve(outcome, provider_call_ids=(*(outcome.provider_call_ids or ()), call.id))
     run = Run(
         command=command,
-        work=work,
-        started_at=session.started_at,
+        work="profile" if not options.has_scanners else "both" if with_profile else "findings",
+        started_at=project.started_at,
         completed_at=now(),
-        target=str(session.target),
+        target=str(project.target),
         profile_id=policy.profile.id,
         configuration_digest=policy.config.digest,
         project_id=policy.config.project_id,
         protected_paths=policy.guards.listed,
-        source_inventory_digest=session.original.inventory.digest,
-        candidate_root=str(session.folder.root),
-        result_workspace=str(session.base.root),
-        final_inventory_digest=session.base.inventory.digest,
+        source_inventory_digest=project.original.inventory.digest,
+        candidate_root=candidate_root,
+        result_workspace=str(state.base.root),
+        final_inventory_digest=state.base.inventory.digest,
         original_unchanged=original_unchanged,
         **asdict(policy.limits),
-        usage=usage_of(len(ledger.attempts), tuple(ledger.candidates)),
-        attempts=tuple(ledger.attempts),
-        candidates=tuple(ledger.candidates),
-        fixes=tuple(ledger.fixes),
-        outcomes=ledger.outcomes_with_calls(),
-        provider_executions=tuple(call for call in ledger.calls if isinstance(call, AgentExecution)),
-        provider_failures=tuple(call for call in ledger.calls if isinstance(call, AgentFailure)),
-        testing=session.runs.summary() if session.uses("runs") else None,
-        new_suppressions=ledger.suppressions or None,
+        usage=usage_of(len(state.attempts), state.candidates),
+        attempts=state.attempts,
+        candidates=state.candidates,
+        fixes=state.fixes,
+        outcomes=tuple(outcomes.values()),
+        provider_executions=tuple(call for _, call in access.calls if isinstance(call, AgentExecution)),
+        provider_failures=tuple(call for _, call in access.calls if isinstance(call, AgentFailure)),
+        testing=testing,
+        new_suppressions=state.suppressions or None,
+        notes=tuple(project.notes) or None,
         final_run=final,
         gate_state=final.terminal_state,
-        terminal_state=ledger.stopped_by or "machine_work_complete",
-        remaining=() if work == "findings" else tuple(_remaining(session)),
-        stop_reasons=tuple(sorted(ledger.stops)),
+        terminal_state=state.stopped_by or "machine_work_complete",
+        remaining=tuple(_remaining(project, state, bool(access.options.provider))) if with_profile else (),
+        stop_reasons=tuple(sorted(state.stops)),
     )
-    satisfied = not ledger.stops and not run.open_findings and final.terminal_state == "profile_satisfied"
-    return evolve(run, terminal_state="profile_satisfied") if satisfied else run
+    if final.terminal_state == "profile_satisfied" and not (state.stops or run.open_findings or run.gaps):
+        run = evolve(run, terminal_state="profile_satisfied")
+    if broken := broken_links(run):
+        raise AssertionError(f"the record contradicts itself: {'; '.join(broken)}")
+    return sealed(run, "run_id")
 
 
-def _work(options: RunOptions, command: Command) -> Literal["profile", "findings", "both"]:
-    if not has_scanners(options):
-        return "profile"
-    return "both" if options.profile and command == "fix" else "findings"
-
-
-def _remaining(session: Session) -> Iterator[Remaining]:
-    findings = {finding.rule: finding for finding in session.scans.catalog_findings(session.base)}
-    for result in session.scans.results(session.base):
+def _remaining(project: Project, state: State, has_provider: bool) -> Iterator[Remaining]:
+    findings = project.scans.catalog_findings(state.base)
+    for result in project.scans.results(state.base):
         if result.assessment not in ("pass", "not_applicable"):
-            finding, why = findings.get(result.assertion_id), why_left(session, result)
+            finding = findings.get(result.assertion_id)
+            why = state.left.get(result.assertion_id) or why_no_source(result, has_provider)
             yield Remaining(
                 finding_id=finding.id if finding else None,
                 finding_fingerprint=finding.fingerprint if finding else None,

@@ -1,7 +1,8 @@
-"""Gates 7 and 8 for scanners: the findings are gone from files that were really scanned, and none is new."""
+"""`target_gone` and `no_regression` for scanners: the findings are gone from scanned files, and none is new."""
 
-import fnmatch
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 from attrs import evolve
 
@@ -10,84 +11,102 @@ from prc.detect.pairing import Pairing, pair_up
 from prc.errors import UnavailableError
 from prc.gates import assertions
 from prc.model.change import Change
-from prc.model.contract import Case, splices_of
-from prc.model.finding import Finding, Location
+from prc.model.contract import Case, Check, Gate, splices_of
+from prc.model.finding import Finding, Location, ScanReport, is_allowed
 from prc.model.tree import Tree
 from prc.model.verdict import Verdict, about, combined, failed, inconclusive
 from prc.paths import is_test
 from prc.text import listing, plural
 
 
-class Rescan:
-    """The scanners' second look at a case. A search looks at the changed files only."""
+class _Rescan(NamedTuple):
+    """What the scanners say of a candidate, against its base."""
 
-    def __init__(self, scans: ScanCache, on_disk: Callable[[Change], Tree]) -> None:
+    before: Reports
+    after: Reports
+    pairing: Pairing
+
+
+class Rescans:
+    """The scanners' second look at a case, which both gates share."""
+
+    def __init__(self, scans: ScanCache, on_disk: Callable[[Tree, Change], Tree]) -> None:
         self._scans, self._on_disk = scans, on_disk
-        self._last: tuple[Case, Reports, Pairing] | None = None
+        self._last: tuple[object, _Rescan] | None = None
+        self._scannable: set[str] = set()  # the digests of the bases on which the scanners still work
 
-    def target_gone(self, case: Case) -> Verdict:
-        """Gate 7."""
-        try:
-            reports, pairing = self._look(case)
-        except UnavailableError as error:
-            return failed("scanner_failed", f"stops a scanner from working: {error}")
-        gone, problems = {finding.id for finding in pairing.gone}, []
-        for target in case.targets:
-            if target.id not in gone:
-                problems.append(about(_why_not_gone(target, reports, pairing, case), [target]))
-        return combined(
-            problems, f"a rescan of the changed files no longer has {plural(len(gone), 'finding')}"
-        )
-
-    def no_regression(self, case: Case) -> Verdict:
-        """Gate 8, which includes the catalog's."""
-        if not case.searching and (verdict := assertions.no_regression(self._scans, case)).outcome != "pass":
-            return verdict
-        reports, pairing = self._look(case)
-        allowed = case.contract.allowed_new_rules or ()
-        added = {edit.path for edit in case.change.edits if edit.old_sha256 is None}
-        problems = [
-            _introduces(finding)
-            for finding in pairing.new
-            if not (finding.inapplicable or is_allowed(finding, allowed))
-            and not (finding.path in added and is_test(finding.path or ""))
+    @property
+    def gates(self) -> list[Gate]:
+        """`target_gone` and `no_regression`. Their prechecks scan the changed files only."""
+        return [
+            Check("target_gone", partial(self._gone, self._whole), partial(self._gone, self._changed_files)),
+            Check("no_regression", self._nothing_new, lambda case: _no_regression(case, self._changed_files(case))),
         ]
-        problems += self._blind_spots(case, reports)
-        return combined(problems, f"nothing is new to {listing(reports)} or to the profile")
 
-    def _blind_spots(self, case: Case, reports: Reports) -> Iterator[Verdict]:
-        for name, before in self._scans.reports(case.base).items():
-            after = reports[name]
-            lost = before.scanned - after.scanned
-            for path in sorted(lost.intersection(case.change.paths) if case.searching else lost):
-                if path in after.unreadable:
-                    why = f"leaves {name} unable to scan {path}: {after.unreadable[path]}"
-                    yield failed("not_scanned", why, Location(path))
-                elif after.scanned:  # else it is a report with no way to rescan, which gate 7 tells
-                    yield failed("not_scanned", f"takes {path} out of what {name} scans", Location(path))
+    def _gone(self, look: Callable[[Case], _Rescan], case: Case) -> Verdict:
+        try:
+            verdict = _target_gone(case, look(case))
+        except UnavailableError as error:
+            if case.base.inventory.digest not in self._scannable:  # this raises if no fix is to blame
+                self._scans.scan_again(self._on_disk(case.base, Change(())))
+                self._scannable.add(case.base.inventory.digest)
+            verdict = failed("scanner_failed", f"stops a scanner from working: {error}")
+        return verdict if verdict.outcome == "inconclusive" else evolve(verdict, assessment=verdict.outcome)
 
-    def _look(self, case: Case) -> tuple[Reports, Pairing]:
-        if self._last is None or self._last[0] is not case:
-            before = findings_in(self._scans.reports(case.base))
-            if case.searching:
-                paths = set(case.change.paths)
-                before = tuple(finding for finding in before if finding.path in paths)
-                reports = self._scans.probe(case.candidate, paths, lambda: self._on_disk(case.change))
-            else:
-                reports = self._scans.reports(case.candidate)
-            splices = splices_of(case.parts)
-            targets = {target.id for target in case.targets}
-            self._last = (
-                case,
-                reports,
-                pair_up(before, reports, (case.base, case.candidate), splices, targets),
-            )
-        return self._last[1:]
+    def _nothing_new(self, case: Case) -> Verdict:
+        verdict = assertions.no_regression(self._scans, case)
+        return _no_regression(case, self._whole(case)) if verdict.outcome == "pass" else verdict
+
+    def _whole(self, case: Case) -> _Rescan:
+        return self._paired(case, self._scans.reports(case.base), self._scans.reports(case.candidate))
+
+    def _changed_files(self, case: Case) -> _Rescan:
+        paths = set(case.change.paths)
+        after = self._scans.probe(case.candidate, paths, partial(self._on_disk, case.base, case.change))
+        before = {
+            name: ScanReport(findings=tuple(f for f in r.findings if f.path in paths), scanned=r.scanned & paths)
+            for name, r in self._scans.reports(case.base).items()
+        }
+        return self._paired(case, before, after)
+
+    def _paired(self, case: Case, before: Reports, after: Reports) -> _Rescan:
+        key = case.contract.task_id, case.change, case.candidate.inventory.digest
+        if self._last is None or self._last[0] != key:
+            trees, targets = (case.base, case.candidate), {target.id for target in case.targets}
+            pairing = pair_up(findings_in(before), after, trees, splices_of(case.parts), targets)
+            self._last = key, _Rescan(before, after, pairing)
+        return self._last[1]
 
 
-def is_allowed(finding: Finding, rules: Iterable[str]) -> bool:
-    """Whether the finding's rule is one of these, which may have wildcards, in any letter case."""
-    return any(fnmatch.fnmatchcase(finding.rule.lower(), rule.lower()) for rule in rules)
+def _target_gone(case: Case, rescan: _Rescan) -> Verdict:
+    gone = {finding.id for finding in rescan.pairing.gone}
+    staying = (target for target in case.targets if target.id not in gone)
+    problems = [about(_why_not_gone(f, rescan.after, rescan.pairing, case), [f]) for f in staying]
+    return combined(problems, f"a rescan of the changed files no longer has {plural(len(gone), 'finding')}")
+
+
+def _no_regression(case: Case, rescan: _Rescan) -> Verdict:
+    allowed = case.contract.allowed_new_rules or ()
+    added = {edit.path for edit in case.change.edits if edit.old_sha256 is None}
+    problems = [
+        _introduces(finding)
+        for finding in rescan.pairing.new
+        if not (finding.inapplicable or is_allowed(finding, allowed))
+        and not (finding.path in added and is_test(finding.path or ""))
+    ]
+    problems += _no_longer_scanned(rescan, case.change.deleted)
+    return combined(problems, f"nothing is new to {listing(rescan.after)} or to the profile")
+
+
+def _no_longer_scanned(rescan: _Rescan, deleted: Iterable[str]) -> Iterator[Verdict]:
+    for name, before in rescan.before.items():
+        after = rescan.after[name]
+        for path in sorted(before.scanned.difference(after.scanned, deleted)):
+            if path in after.unreadable:
+                why = f"leaves {name} unable to scan {path}: {after.unreadable[path]}"
+                yield failed("not_scanned", why, Location(path))
+            elif after.scanned:  # else it is a report with no way to rescan, which `target_gone` tells
+                yield failed("not_scanned", f"takes {path} out of what {name} scans", Location(path))
 
 
 def _introduces(finding: Finding) -> Verdict:

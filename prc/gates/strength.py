@@ -73,7 +73,8 @@ class Strength:
             why = "no test executes it"
         why = self._tests.blind_spot(case, file.path) or why
         place = Location(file.path, file.sources[1].line_at(item.start))
-        return [about(inconclusive(proof, f"may change behaviour, and {why}", place), _writers(part, weak))]
+        doubt = evolve(inconclusive(proof, f"may change behaviour, and {why}", place), answerable=True)
+        return [about(doubt, _writers(part, weak))]
 
     def _reach(self, case: Case, part: Part, executed_in: _Executed) -> tuple[Proof, _Splices]:
         """The part's proof, and the splices that make it weak."""

@@ -12,7 +12,7 @@ from prc.model.contract import Case
 from prc.model.finding import Dependency, Location
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import Install, SuiteRun
-from prc.model.verdict import Verdict, about, combined, failed, inconclusive, passed
+from prc.model.verdict import Verdict, about, combined, failed, inconclusive, names_of, narrowed, passed
 from prc.paths import name_of
 from prc.testing.breakage import Breakage, Differential
 from prc.testing.runs import TestRuns, failing
@@ -108,16 +108,18 @@ class Tests:
 
     def recheck(self, case: Case, verdict: Verdict) -> Verdict | None:
         """For the search: what another tree on disk shows of a failure of `judge`, in the smallest run."""
-        failure = verdict.executions[0]
-        sides = Differential(self.runs, case.base, case.candidate, failure.kind, self.install(case))
+        install = self.install(case)
         if not verdict.tests:
+            failure = verdict.executions[0]
+            sides = Differential(self.runs, case.base, case.candidate, failure.kind, install)
             return verdict if sides.ends_like(failure) else None
-        tests = sides.shown(verdict.tests, alone=verdict.fails_alone)
-        if not tests:
-            return None
-        reason = verdict.reason.replace(_names(verdict.tests), _names(tests))
-        hint = self.runs.suite(failure.kind).rerun_hint(tests[0])
-        return evolve(verdict, reason=reason, tests=tests, rerun=hint, locations=(), parts=())
+        for kind in [verdict.executions[0].kind] if verdict.executions else self.kinds(case):
+            before = self.runs.baseline(case.base, kind).tests  # the verdict may be an earlier run's
+            if tests := tuple(test for test in verdict.tests if verdict.executions or before.get(test) == "passed"):
+                sides = Differential(self.runs, case.base, case.candidate, kind, install)
+                if tests := sides.shown(tests, alone=verdict.fails_alone):
+                    return evolve(narrowed(verdict, tests), rerun=self.runs.suite(kind).rerun_hint(tests[0]))
+        return None
 
     def blind_spot(self, case: Case, path: str) -> str | None:
         """Why the tests are no evidence for a file, if most of its own do not pass on the base."""
@@ -175,11 +177,20 @@ class Tests:
         elif breakage := Differential(runs, case.base, case.candidate, kind, install).breakage():
             run = self.run_of(case, kind)
             runs.logs[f"failure-{len(runs.logs):03}-{kind}.log"] = run.log
+            before, verdict = runs.baseline(case.base, kind), _verdict_on(breakage, run)
+            by_test = {
+                test: evolve(
+                    verdict, locations=self._executed(case, before, run, test), rerun=runs.suite(kind).rerun_hint(test)
+                )
+                for test in breakage.tests
+            }
+            places = dict.fromkeys(place for problem in by_test.values() for place in problem.locations)
             yield evolve(
-                _verdict_on(breakage, run),
-                locations=self._executed(case, runs.baseline(case.base, kind), run, breakage.tests),
-                rerun=runs.suite(kind).rerun_hint(breakage.tests[0]) if breakage.tests else None,
+                verdict,
+                locations=tuple(sorted(places, key=lambda place: str(place).encode(errors="replace") not in run.log)),
+                rerun=next((problem.rerun for problem in by_test.values()), None),
                 fails_alone=breakage.alone,
+                by_test=by_test,
             )
 
     def _not_installed(self, case: Case, kind: SuiteKind, run: SuiteRun) -> Iterator[Verdict]:
@@ -196,24 +207,17 @@ class Tests:
                 mine = (f for f in here if f.dependency and _same(f.dependency, package))
                 yield about(inconclusive("not_installed", why, Location(path)), mine if run.installed else ())
 
-    def _executed(
-        self, case: Case, before: SuiteRun, after: SuiteRun, tests: tuple[str, ...]
-    ) -> tuple[Location, ...]:
-        """The changed lines that the tests ran on either side, first those that their output names."""
+    def _executed(self, case: Case, before: SuiteRun, after: SuiteRun, test: str) -> tuple[Location, ...]:
+        """The changed lines that a test ran, or else those that replace what it ran: a crash reports no line."""
         places = []
         for path, file in self.changed(case).files.items():
-            old, new = (
-                {line for test in tests for line in run.executed_by.get(test, {}).get(path, ())}
-                for run in (before, after)
-            )
+            old, new = (run.executed_by.get(test, {}).get(path, frozenset()) for run in (before, after))
             for replaced, written in map(file.lines, file.placed if old or new else ()):
                 ran = [line for line in written if any(file.ran(1, [line], new))]
-                if not new and any(
-                    file.ran(0, replaced, old)
-                ):  # a test that hangs or crashes reports no line
+                if not new and any(file.ran(0, replaced, old)):
                     ran = written
                 places += [Location(path, line) for line in ran]
-        return tuple(sorted(places, key=lambda place: str(place).encode(errors="replace") not in after.log))
+        return tuple(places)
 
 
 def _verdict_on(breakage: Breakage, run: SuiteRun) -> Verdict:
@@ -225,7 +229,7 @@ def _verdict_on(breakage: Breakage, run: SuiteRun) -> Verdict:
         if breakage.always:
             return _bad_ending(run)
         return inconclusive("tests_unsteady", "may make the test command fail now and then")
-    always, sometimes = (words.format(_names(breakage.tests)) for words in _SYMPTOMS[breakage.symptom])
+    always, sometimes = (words.format(names_of(breakage.tests)) for words in _SYMPTOMS[breakage.symptom])
     if breakage.always:
         return Verdict("fail", "tests_failed", always, tests=breakage.tests)
     return Verdict("inconclusive", "tests_unsteady", f"may {sometimes} now and then", tests=breakage.tests)
@@ -249,10 +253,6 @@ def _first_run_problems(run: SuiteRun) -> Iterator[Verdict]:
         run.complete and run.execution.workspace_unchanged and failing(run)
     ):
         yield _bad_ending(run)
-
-
-def _names(tests: tuple[str, ...]) -> str:
-    return listing((test.rpartition("::")[2] for test in tests), 3)
 
 
 def _versions(run: SuiteRun, package: str, folder: str) -> set[str]:

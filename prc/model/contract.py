@@ -7,24 +7,26 @@ from attrs import field, frozen
 
 from prc.model.change import Change, Splice, content_of, rewrite, spliced
 from prc.model.deadline import Deadline
+from prc.model.evidence import Evidence
 from prc.model.finding import Finding
 from prc.model.tree import Tree
 from prc.model.verdict import Verdict
 
 # How far the author's word goes. `proposed` is a model's or a stranger's: not at all.
 Trust = Literal["safe", "unsafe", "proposed"]
+Goal = Literal["clear_findings", "keep_behaviour"]
 
 
 @frozen(kw_only=True)
 class Contract:
     """The terms of one attempt, fixed before its candidate exists."""
 
-    schema_version: Literal["prc.fix-contract/v0.3"] = "prc.fix-contract/v0.3"
+    schema_version: Literal["prc.fix-contract/v0.3", "prc.fix-contract/v0.4"] = "prc.fix-contract/v0.4"
     task_id: str = ""
     baseline_run_id: str
     baseline_inventory_digest: str
-    finding_id: str
-    finding_fingerprint: str
+    finding_id: str | None = None  # None for a change that no finding asked for
+    finding_fingerprint: str | None = None
     finding_ids: tuple[str, ...]  # all that it must clear; the first is `finding_id`
     proposal_finding_id: str | None = None
     configuration_digest: str | None = None
@@ -32,6 +34,7 @@ class Contract:
     assertion_id: str | None = None  # None for scanner findings
     control_ids: tuple[str, ...] = ()
     goal: str
+    goals: tuple[Goal, ...] | None = None  # what the gates must show; None in v0.3
     fixer_id: str
     remediation_class: Literal["R1", "R2"]
     provider: str | None = None
@@ -59,6 +62,7 @@ class Part:
     authors: tuple[str, ...]
     trust: Trust
     splices: Mapping[str, tuple[Splice, ...]] = field(repr=False)  # on the base's files; a new file is empty
+    follows: bool = False  # it was written on top of other parts, and may not work without them
 
 
 @frozen(kw_only=True)
@@ -71,8 +75,8 @@ class Case:
     base: Tree
     candidate: Tree
     deadline: Deadline
-    searching: bool = False  # a cheap probe, whose verdict can leave a fix out but never accept one
     targets: tuple[Finding, ...] = ()  # the contract's findings, as they stand in the base
+    evidence: Mapping[int, tuple[Evidence, ...]] = field(factory=dict)  # from earlier gates, by index of part
 
     def versions(self, path: str) -> tuple[bytes, bytes]:
         """A file's bytes in the base and in the candidate. An absent file is empty."""
@@ -80,7 +84,12 @@ class Case:
 
 
 class Gate(Protocol):
-    """A judge. Gates can be added to a run, and none can be taken away."""
+    """A judge. Gates can be added to a run, and none can be taken away.
+
+    A gate may also have two methods that only the untrusted search calls, which can leave a fix out but never
+    accept one. `precheck(case)` is a cheap verdict on a change that is not on the disk. `recheck(case, verdict)`
+    is what another tree on the disk shows of a failure, or None.
+    """
 
     @property
     def name(self) -> str:
@@ -95,6 +104,7 @@ class Check(NamedTuple):
 
     name: str
     judge: Callable[[Case], Verdict]
+    precheck: Callable[[Case], Verdict] | None = None
 
 
 class Placed(NamedTuple):

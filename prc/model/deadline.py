@@ -7,8 +7,9 @@ import time
 class Deadline:
     """A point in time that every child process is held to. Cancelling it ends work on all threads."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, interrupt: threading.Event | None = None) -> None:
         self.seconds = seconds
+        self._interrupt = interrupt  # the caller's, which prc only reads
         self._end = time.monotonic() + seconds
         self._cancelled = threading.Event()
 
@@ -24,12 +25,22 @@ class Deadline:
 
     @property
     def cancelled(self) -> bool:
-        """Whether `cancel` was called."""
-        return self._cancelled.is_set()
+        """Whether `cancel` was called, or the caller has interrupted."""
+        return self._cancelled.is_set() or self.interrupted
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether the caller has set its event."""
+        return self._interrupt is not None and self._interrupt.is_set()
+
+    def raise_if_interrupted(self) -> None:
+        """Treat the caller's event as Ctrl-C."""
+        if self.interrupted:
+            raise KeyboardInterrupt
 
     def within(self, seconds: float) -> "Deadline":
         """A deadline that comes no later than this one, and is cancelled with it."""
-        sooner = Deadline(min(seconds, self.remaining))
+        sooner = Deadline(min(seconds, self.remaining), self._interrupt)
         sooner._cancelled = self._cancelled
         return sooner
 

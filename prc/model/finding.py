@@ -1,6 +1,7 @@
 """The one finding model, for catalog checks, scanners and imported reports."""
 
-from collections.abc import Mapping, Sequence
+import fnmatch
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Protocol
 
 from attrs import field, frozen
@@ -91,11 +92,21 @@ class Finding:
         return self.locations[0].line if self.locations else None
 
     @property
+    def keeps_behaviour(self) -> bool:
+        """Whether its fix should leave behaviour as it is. That of a weakness changes it on purpose."""
+        return self.category == "quality" and self.assertion_id is None
+
+    @property
     def label(self) -> str:
         """`UP030 at tabulate.py:219`, or an assertion with its title."""
         if self.title:
             return f"{self.rule} ({self.title})"
         return f"{self.rule} at {self.locations[0]}" if len(self.locations) == 1 else self.rule
+
+
+def is_allowed(finding: Finding, rules: Iterable[str]) -> bool:
+    """Whether the finding's rule is one of these, which may have wildcards, in any letter case."""
+    return any(fnmatch.fnmatchcase(finding.rule.lower(), rule.lower()) for rule in rules)
 
 
 @frozen(kw_only=True)

@@ -1,6 +1,7 @@
 """The keyword options of the library, which are also the flags of the command."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 
 from attrs import field, frozen
@@ -48,6 +49,8 @@ class ScanOptions(ScannerOptions, SandboxOptions):
     max_duration_seconds: int | None = field(default=None, validator=within(1, 86_400))
     sandbox: Sandbox | None = None  # instead of Docker or bubblewrap
     progress: Callable[[str], None] | None = None  # told of each step, on the calling thread
+    cancel: threading.Event | None = None  # setting it acts like Ctrl-C
+    state_dir: PathLike | None = None  # instead of PRC_STATE_DIR or the user's state folder
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)

@@ -26,6 +26,7 @@ TerminalState = Literal[
     "cancelled",
     "error",
 ]
+Command = Literal["fix", "remediate", "remediate-proposal"]
 FixStatus = Literal["verified", "uncertain", "rejected"]
 FindingStatus = Literal[FixStatus, "manual", "unfixed", "deferred", "skipped", "suppressed", "not_selected"]
 
@@ -49,7 +50,7 @@ class FileChange:
 class Candidate:
     """An isolated copy with a change in it, and what the gates said."""
 
-    schema_version: Literal["prc.remediation-candidate/v0.4"] = "prc.remediation-candidate/v0.4"
+    schema_version: Literal["prc.remediation-candidate/v0.4", "prc.remediation-candidate/v0.5"] = "prc.remediation-candidate/v0.5"
     candidate_id: str = ""
     candidate_path: str
     contract: Contract
@@ -74,8 +75,8 @@ class Attempt:
     attempt: int
     mode: Literal["deterministic", "agent"]
     assertion_id: str | None = None
-    finding_id: str
-    finding_fingerprint: str
+    finding_id: str | None = None
+    finding_fingerprint: str | None = None
     task_id: str
     started_at: str
     completed_at: str
@@ -192,9 +193,9 @@ class Testing:
 class Run:
     """The result of `prc.fix`, `prc.remediate` and `prc.remediate_proposal`."""
 
-    schema_version: Literal["prc.remediation-run/v0.9"] = "prc.remediation-run/v0.9"
+    schema_version: Literal["prc.remediation-run/v0.9", "prc.remediation-run/v0.10"] = "prc.remediation-run/v0.10"
     run_id: str = ""
-    command: Literal["fix", "remediate", "remediate-proposal"]
+    command: Command
     work: Literal["profile", "findings", "both"]  # with `findings`, the profile is only the envelope
     started_at: str
     completed_at: str
@@ -221,6 +222,7 @@ class Run:
     provider_failures: tuple[AgentFailure, ...]
     testing: Testing | None = None
     new_suppressions: Mapping[str, str] | None = None  # finding ID -> reason, chosen interactively
+    notes: tuple[str, ...] | None = None  # the project's tools that were used or missing, and unused settings
     final_run: Scan
     gate_state: GateState
     terminal_state: TerminalState

@@ -43,6 +43,11 @@ class ScannerOptions:
     rescan_network: bool = False
     osv_database: str | Path | None = field(default=None)  # a folder, or the word `online`
 
+    @property
+    def has_scanners(self) -> bool:
+        """Whether findings come from scanners or a report, and not only from the profile."""
+        return bool(self.scanners or self.findings)
+
     @rules.validator
     def _rules_have_a_scanner(self, _: object, rules: Sequence[str]) -> None:
         if rules and not self.scanners:

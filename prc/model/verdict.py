@@ -1,16 +1,19 @@
 """What a gate concludes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from attrs import evolve, field, frozen
 
 from prc.model.change import Refusal
+from prc.model.evidence import Counterexample, Evidence, EvidenceKind
 from prc.model.finding import IN_MEMORY, Finding, Location
 from prc.model.suite import Mutation, Verification
+from prc.text import listing
 
 Outcome = Literal["pass", "fail", "inconclusive"]
-Proof = Literal["exact", "regression_test", "mutants", "executed", "not_executed", "not_measured"]
+Proof = Literal[EvidenceKind, "not_executed", "not_measured"]
+UNAVAILABLE = "unavailable"  # the code of a verdict that says nothing about the change
 
 
 @frozen
@@ -24,9 +27,16 @@ class Verdict:
     tests: tuple[str, ...] = ()  # the IDs of the tests that the change breaks
     gate: str = ""
     rule: str | None = None  # that of the new finding that the change causes
-    proofs: tuple[Proof, ...] = field(
-        default=(), metadata=IN_MEMORY, eq=False, repr=False
-    )  # gate 10's, by part
+    # By the index of a part: what this gate learned of it, and the word for the proof that all gates gave it.
+    evidence: Mapping[int, tuple[Evidence, ...]] = field(factory=dict, metadata=IN_MEMORY, eq=False, repr=False)
+    proofs: tuple[Proof, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
+    example: Counterexample | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
+    # One problem for each broken test, located at the changed lines that it executed.
+    by_test: Mapping[str, "Verdict"] = field(factory=dict, metadata=IN_MEMORY, eq=False, repr=False)
+    # From the gate that looks for the contract's findings: whether the candidate is free of them.
+    assessment: Literal["pass", "fail"] | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
+    # Whether another answer from a model could settle a doubt.
+    answerable: bool = field(default=False, metadata=IN_MEMORY, eq=False, repr=False)
     # A judging model's own words. They may quote source, so they are for a retry and never for a record.
     explanation: str = field(default="", metadata=IN_MEMORY, eq=False, repr=False)
     # For the search in a batch: whose fixes are at fault, if the gate knows, and each separate problem.
@@ -38,6 +48,11 @@ class Verdict:
     # For the candidate's record: its full test runs (a failure's own is first), and what new tests killed.
     executions: tuple[Verification, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
     mutations: tuple[Mutation, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
+
+    @property
+    def predicate(self) -> str:
+        """The reason as the end of a sentence about the fix. An example stands alone in `reason`."""
+        return f"changes behaviour: {self.reason}" if self.code == "behaviour_changed" else self.reason
 
 
 def passed(reason: str, code: str = "ok") -> Verdict:
@@ -58,6 +73,19 @@ def inconclusive(code: str, reason: str, *locations: Location) -> Verdict:
 def about(verdict: Verdict, findings: Iterable[Finding]) -> Verdict:
     """The verdict, naming the findings whose fixes are at fault."""
     return evolve(verdict, finding_ids=tuple(finding.id for finding in findings))
+
+
+def names_of(tests: Sequence[str]) -> str:
+    """Tests, as a reason lists them."""
+    return listing((test.rpartition("::")[2] for test in tests), 3)
+
+
+def narrowed(verdict: Verdict, tests: Sequence[str]) -> Verdict:
+    """A verdict about broken tests, for only some of them."""
+    own = {test: verdict.by_test[test] for test in tests if test in verdict.by_test}
+    reason = verdict.reason.replace(names_of(verdict.tests), names_of(tests))
+    rerun = next((problem.rerun for problem in own.values()), None)
+    return evolve(verdict, reason=reason, tests=tuple(tests), rerun=rerun, locations=(), parts=(), by_test=own)
 
 
 def refused(refusal: Refusal) -> Verdict:

@@ -24,6 +24,7 @@ RECORD = "record.json"
 CANDIDATE_RECORD = "candidate.json"
 RECEIPT = "receipt.cose"
 DIFFS = "diffs"
+EXAMPLES = "examples"
 FILES = "files"
 LOGS = "logs"
 MAX_RECORD_BYTES = 1024 * inputs.MIB

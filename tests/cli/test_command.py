@@ -106,7 +106,7 @@ def test_bad_usage_exits_with_three_and_says_what_to_do(project, monkeypatch, ca
 
 
 def test_a_bug_exits_with_six_and_no_traceback(project, monkeypatch, capsys):
-    monkeypatch.setattr("prc.engine.profile.offenders", None)
+    monkeypatch.setattr("prc.sources.repairs.offenders", None)
     assert main(["fix", str(project)]) == 6
     assert "Traceback" not in capsys.readouterr().err
 

@@ -116,7 +116,7 @@ def test_a_candidate_with_more_than_the_change(project, monkeypatch, tamper, cod
 
 def test_a_fix_that_misses_an_offender(project, monkeypatch):
     write(project, {"c.py": "z = 3"})
-    monkeypatch.setattr("prc.engine.profile.offenders", lambda finding: ["a.py"])
+    monkeypatch.setattr("prc.sources.repairs.offenders", lambda finding: ["a.py"])
     assert objections(remediate(project)) == [("target_gone", "target_remains")]
 
 

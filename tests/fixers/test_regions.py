@@ -3,7 +3,8 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prc.engine.search.regions import Layers, Step, compatible, is_well_formed
+from prc.engine.search.regions import Layers, Step, compatible
+from prc.sources.fixes import is_well_formed
 from prc.model.change import Splice, Suggestion, spliced
 
 TEXT = st.text("ab\n", max_size=4).map(str.encode)

@@ -18,6 +18,7 @@ class Step:
     root: Finding | None  # the base's finding that it fixes; None when it tidies up after other steps
     rule: str
     suggestion: Suggestion
+    follows: bool = False  # it was written for the bytes after other steps
 
 
 class Region(NamedTuple):
@@ -129,9 +130,3 @@ def compatible(steps: Iterable[Step], size: int) -> list[Step]:
             shared.update(own)
             chosen.append(step)
     return chosen
-
-
-def is_well_formed(suggestion: Suggestion, size: int) -> bool:
-    """Whether its splices are disjoint and inside a file of that size."""
-    bounds = [bound for splice in sorted(suggestion.splices) for bound in (splice.start, splice.end)]
-    return bool(bounds) and bounds == sorted(bounds) and bounds[0] >= 0 and bounds[-1] <= size

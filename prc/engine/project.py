@@ -2,12 +2,11 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from prc.detect.cache import ScanCache
-from prc.errors import InputError, PolicyError, UnavailableError
+from prc.errors import Cancelled, InputError, PolicyError, PrcError, UnavailableError
 from prc.model.deadline import Deadline
 from prc.model.finding import Scanner
 from prc.model.options import PathLike, ScanOptions
@@ -20,8 +19,8 @@ from prc.tree import snapshot
 from prc.tree.readers import Readers
 
 
-class Survey(contextlib.ExitStack):
-    """All that a scan needs. Options and policy are checked at once, and the project is read by `read`."""
+class Project(contextlib.ExitStack):
+    """All that a scan needs. Options and policy are checked at once, and the files are read by `read`."""
 
     original: Tree
     scans: ScanCache
@@ -33,15 +32,26 @@ class Survey(contextlib.ExitStack):
         if not self.target.is_dir():
             raise InputError(f"{target} is not a folder; give the folder of a project")
         self.options = options
+        self.state_folder = state_folder(options.state_dir)
         self.policy = load_policy(self.target, options, defaults)
-        self.deadline = Deadline(self.policy.limits.max_duration_seconds)
+        self.notes = list(self.policy.notes)  # for the user, about how the project was treated
+        self.deadline = Deadline(self.policy.limits.max_duration_seconds, options.cancel)
         self.readers = self.enter_context(Readers())
-        self.progress: Callable[[str], None] = options.progress or (lambda _: None)
 
     def __exit__(self, *raised: Any) -> bool | None:
-        if isinstance(raised[1], UnavailableError) and self.deadline.expired:
-            raised[1].add_note(self.way_to_more_time())
-        return super().__exit__(*raised)
+        error = raised[1]
+        if isinstance(error, UnavailableError) and self.deadline.expired:
+            error.add_note(self.way_to_more_time())
+        handled = super().__exit__(*raised)
+        if self.deadline.interrupted and (isinstance(error, PrcError) or type(error) is KeyboardInterrupt):
+            raise Cancelled(None)
+        return handled
+
+    def progress(self, step: str) -> None:
+        """Tell the caller of the next step, unless the caller has cancelled."""
+        self.deadline.raise_if_interrupted()
+        if self.options.progress:
+            self.options.progress(step)
 
     def way_to_more_time(self) -> str:
         """What to say once the deadline has passed."""
@@ -70,18 +80,13 @@ class Survey(contextlib.ExitStack):
 
         key = getattr(self.options, "sign_key", None)
         try:
-            return open_sandbox(self.options, self.original, [state_folder(), *([Path(key)] if key else [])])
+            return open_sandbox(self.options, self.original, [self.state_folder, *([Path(key)] if key else [])])
         except UnavailableError as error:
             raise PolicyError(str(error)) from error  # project code never falls back to the host
 
     def _scanners(self) -> list[Scanner]:
-        if not has_scanners(self.options):
+        if not self.options.has_scanners:
             return []
         from prc.detect.registry import open_scanners
 
         return open_scanners(self.options, self.original, self.sandbox)
-
-
-def has_scanners(options: ScanOptions) -> bool:
-    """Whether findings come from scanners or a report, and not only from the profile."""
-    return bool(options.scanners or options.findings)

@@ -3,17 +3,16 @@
 import io
 import re
 import tokenize
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from prc import pyast, scratch
 from prc.analysis.equivalence import same_program
 from prc.detect.scanners.program import find_program
 from prc.detect.scanners.ruff import Ruff
 from prc.diffs import Source
-from prc.engine.session import Session
-from prc.gates.rescan import is_allowed
+from prc.model.deadline import Deadline
 from prc.model.change import Splice, Suggestion, spliced
-from prc.model.finding import Finding
+from prc.model.finding import Finding, is_allowed
 from prc.model.tree import Tree
 from prc.versions import oldest_python
 
@@ -25,22 +24,24 @@ _LEVELS = re.compile(rb"^(?:    )+")
 _STARRED = re.compile(rb"^\s*\*", re.M)  # it gets a trailing comma, which is an error before Python 3.6
 
 
-def wraps(session: Session, tree: Tree, new: Iterable[Finding]) -> dict[str, list[Suggestion]]:
-    """For each file, a new layout of each statement with a new E501, unless the operator has settled those."""
+def wraps(
+    original: Tree, allowed: Sequence[str], deadline: Deadline, tree: Tree, new: Iterable[Finding]
+) -> dict[str, list[tuple[str, Suggestion]]]:
+    """For each file, a new layout of each statement with a new E501, unless that rule is `allowed`."""
     too_long: dict[str, list[Finding]] = {}
-    for finding in () if session.options.format_command else new:
-        if _is_too_long(finding) and not is_allowed(finding, session.options.allow_new):
+    for finding in new:
+        if _is_too_long(finding) and not is_allowed(finding, allowed):
             too_long.setdefault(finding.path or "", []).append(finding)
     sources = {path: tree.read(path) for path in too_long}
     limits = {path: _LIMIT.findall(found[0].summary)[0] for path, found in too_long.items()}
     suggestions = {}
-    for path, formatted in _formatted(session, sources, limits).items():
+    for path, formatted in _formatted(original, deadline, sources, limits).items():
         lines = {finding.line or 0 for finding in too_long[path]}
         splices = list(_layouts(Source(sources[path]), Source(formatted), lines))
-        if any(_STARRED.search(splice.text) for splice in splices) and _is_old(session.original):
+        if any(_STARRED.search(splice.text) for splice in splices) and _is_old(original):
             splices = [splice for splice in splices if not _STARRED.search(splice.text)]
         if splices and same_program(path, sources[path], spliced(sources[path], splices)):
-            suggestions[path] = [Suggestion((splice,), "safe", Ruff.name) for splice in splices]
+            suggestions[path] = [(TOO_LONG, Suggestion((splice,), "safe", Ruff.name)) for splice in splices]
     return suggestions
 
 
@@ -54,11 +55,11 @@ def _is_old(project: Tree) -> bool:
     return oldest is not None and oldest < (3, 6)
 
 
-def _formatted(session: Session, sources: Mapping[str, bytes], limits: Mapping[str, str]) -> dict[str, bytes]:
+def _formatted(original: Tree, deadline: Deadline, sources: Mapping[str, bytes], limits: Mapping[str, str]) -> dict[str, bytes]:
     """Each file formatted whole. One that ruff cannot format stays as it is."""
     result: dict[str, bytes] = {}
     for limit in set(limits.values()):
-        ruff = find_program(Ruff.executable, Ruff.install, session.target)
+        ruff = find_program(Ruff.executable, Ruff.install, original.root)
         with scratch.folder() as folder:
             copies = {path: folder / f"{n}.py" for n, path in enumerate(sources) if limits[path] == limit}
             for path, copy in copies.items():
@@ -69,7 +70,7 @@ def _formatted(session: Session, sources: Mapping[str, bytes], limits: Mapping[s
                 "--config=format.quote-style='preserve'",
             ]
             arguments = ["format", "--isolated", "--no-cache", "--no-respect-gitignore", *settings, "."]
-            ruff.run(arguments, session.deadline, cwd=folder, exits=(0, 2))
+            ruff.run(arguments, deadline, cwd=folder, exits=(0, 2))
             result |= {path: copy.read_bytes() for path, copy in copies.items()}
     return result
 

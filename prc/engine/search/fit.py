@@ -1,24 +1,24 @@
 """Taking as much of a backlog as the budget holds, most severe first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from prc.diffs import Diffs
-from prc.engine.session import Session
 from prc.model.contract import Case, Part
 from prc.model.finding import SEVERITIES, Finding
+from prc.model.tree import Tree
+from prc.sources.base import touched_lines
 from prc.tree.measure import cost_of, file_changes
 
-_Line = tuple[str, int, int]  # a path, and a removed line or the nth line added there
+_Line = tuple[str, int, int]
 
 
 class Fitter:
     """Goes by each fix's own edits, and by what a draft turned out to cost once its follow-ons were in."""
 
-    def __init__(self, session: Session, alone: Callable[[Finding], Part]) -> None:
-        self._left, self._alone = session.left(), alone
-        self._diffs = Diffs(session.base)
-        self._lines: dict[str, set[_Line]] = {}
-        self._paths: dict[str, set[str]] = {}
+    def __init__(self, left: Mapping[str, int], base: Tree, alone: Callable[[Finding], Part]) -> None:
+        self._left, self._alone = left, alone
+        self._diffs = Diffs(base)
+        self._known: dict[str, tuple[set[str], set[_Line]]] = {}
         self._room = self._left["max_changed_lines"]
         self._estimate = 0
 
@@ -52,23 +52,8 @@ class Fitter:
         """Forget what a draft cost, since some of its fixes are now left out."""
         self._room = self._left["max_changed_lines"]
 
-    def cost(self, findings: Sequence[Finding]) -> dict[str, int]:
-        """Enough budget for these fixes, with room for what follows from them."""
-        touched = [self._touched(finding) for finding in findings]
-        paths = {path for some, _ in touched for path in some}
-        return {"max_files": len(paths), "max_changed_lines": 2 * sum(len(lines) for _, lines in touched)}
-
     def _touched(self, finding: Finding) -> tuple[set[str], set[_Line]]:
-        if finding.id not in self._lines:
-            splices = self._alone(finding).splices
-            hunks = [
-                (path, hunk) for path in splices for hunk in self._diffs.source(path).hunks(splices[path])
-            ]
-            self._paths[finding.id] = set(splices)
-            self._lines[finding.id] = {
-                (p, line, -1) for p, hunk in hunks for line in range(hunk.start, hunk.end)
-            }
-            self._lines[finding.id] |= {
-                (p, hunk.start, n) for p, hunk in hunks for n in range(len(hunk.lines))
-            }
-        return self._paths[finding.id], self._lines[finding.id]
+        if finding.id not in self._known:
+            part = self._alone(finding)
+            self._known[finding.id] = set(part.splices), touched_lines(self._diffs, part)
+        return self._known[finding.id]

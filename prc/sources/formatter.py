@@ -8,10 +8,13 @@ from pathlib import Path
 from prc import process
 from prc.analysis.parsing import parse_error
 from prc.detect.scanners.program import find_program
-from prc.engine.session import Session
+from prc.model.deadline import Deadline
+from prc.model.options import RunOptions
+from prc.model.tree import Tree
+from collections.abc import Callable, Sequence
 from prc.errors import UnavailableError
 from prc.model.change import Change
-from prc.model.sandbox import OUTPUT_FOLDER, Job
+from prc.model.sandbox import OUTPUT_FOLDER, Job, Sandbox
 from prc.paths import name_of
 from prc.tree.workbench import scratch_copy
 
@@ -19,42 +22,25 @@ _THEN_HAND_BACK = f'words=$1; shift; "$@" && shift "$words" && tar -cf {OUTPUT_F
 _IN_PLACE = {"prettier": "--write", "gofmt": "-w", "goimports": "-w", "gofumpt": "-w"}  # else they only print
 
 
-def formatted(session: Session, change: Change) -> dict[str, bytes]:
+def formatted(
+    words: Sequence[str], sandbox: Callable[[], Sandbox], deadline: Deadline, base: Tree, change: Change
+) -> dict[str, bytes]:
     """The changed files after formatting. A formatter's config may be code, so it runs in the sandbox."""
     paths = [f"./{edit.path}" for edit in change.edits if not parse_error(edit.path, edit.content or b"")]
     if not paths:
         return {}
-    name, *arguments = session.options.format_command or ()
+    name, *arguments = words
     if name == "npx" and arguments:  # which is not in the sandbox, and could download nothing there
         name, *arguments = arguments
-    program, mounts = _located(session, name)
     in_place = _IN_PLACE.get(name_of(name))
-    command = [program, *([in_place] if in_place and in_place not in arguments else []), *arguments]
-    with scratch_copy(session.base, change) as tree:
+    command = [name, *([in_place] if in_place and in_place not in arguments else []), *arguments]
+    with scratch_copy(base, change) as tree:
         argv = ("sh", "-c", _THEN_HAND_BACK, "sh", str(len(command)), *command, *paths)
-        result = session.sandbox().run(
-            Job(tree=tree, argv=argv, mounts=mounts, writable=True), session.deadline
+        result = sandbox().run(
+            Job(tree=tree, argv=argv, programs=(name,), writable=True), deadline
         )
     if not result.process.ok:
         raise UnavailableError(f"--format-command {process.complaint(result.process)}")
     with tarfile.open(fileobj=io.BytesIO(result.outputs["files.tar"]), errors="surrogateescape") as archive:
         files = ((member, archive.extractfile(member)) for member in archive if member.isfile())
         return {member.name[2:]: file.read() for member, file in files if file and member.name in paths}
-
-
-def _located(session: Session, name: str) -> tuple[str, tuple[Path, ...]]:
-    """The project's own formatter, else one on this machine, lent to the sandbox with its environment."""
-    if "/" in name:
-        return name, ()
-    if (session.target / "node_modules/.bin" / name).exists():
-        return f"node_modules/.bin/{name}", ()
-    if session.options.verifier_image:
-        return name, ()
-    try:
-        path = find_program(name, "", session.target).path
-    except UnavailableError:
-        return name, ()
-    real = path.resolve()
-    modules = [folder for folder in real.parents if folder.name == "node_modules"]
-    home = real.parents[1] if (real.parents[1] / "pyvenv.cfg").exists() else [real, *modules][-1]
-    return os.fspath(real), (home,)

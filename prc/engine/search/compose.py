@@ -3,36 +3,42 @@
 A draft is a function of the findings that were chosen: leave one out, and what followed from it goes too.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+
+from attrs import evolve
 
 from prc.analysis.parsing import parse_error
 from prc.detect.pairing import pair_up
 from prc.diffs import Source
 from prc.engine.search.regions import Layers, Region, Step, compatible
-from prc.engine.session import Session
-from prc.engine.wrapping import TOO_LONG, wraps
+from prc.detect.cache import ScanCache
+from prc.sources.base import Batch, FollowOns
 from prc.model.change import Change, Suggestion, rewrite
-from prc.model.contract import Part
+from prc.model.contract import Part, splices_of
 from prc.model.finding import Finding
 from prc.model.tree import Tree
 from prc.tree.overlay import Overlay
 
 MAX_ROUNDS = 30
 FORMATTER = "format"
-Offering = Callable[[Finding, Tree], Suggestion | None]  # the fix for a finding as it stands in a tree
 
 
-class Drafter:
+class Composer:
     """Applies a round of fixes, scans the changed files again, and goes on until nothing is left to apply."""
 
     def __init__(
         self,
-        session: Session,
-        standing: Collection[Finding],
-        offer: Offering,
+        batch: Batch,
+        base: Tree,
+        standing: Iterable[Finding],
+        scans: ScanCache,
+        on_disk: Callable[[Change], Tree],
     ) -> None:
-        self._session, self._offer = session, offer
+        self.findings = [part.findings[0] for part in batch.parts]
+        self._own = {part.findings[0].id: part for part in batch.parts}
+        self._follow_ons, self._base, self._scans, self._on_disk = batch.follow_ons, base, scans, on_disk
         self._standing: dict[str, list[Finding]] = {}
         for finding in standing:
             self._standing.setdefault(finding.path or "", []).append(finding)
@@ -40,29 +46,43 @@ class Drafter:
 
     def draft(self, chosen: Sequence[Finding]) -> list[Part]:
         """The disjoint parts that fix the chosen findings, each of which carries its suggestion."""
+        if not (follow_ons := self._follow_ons):
+            return list(map(self.alone, chosen))
         by_path = _by_path(chosen)
         keys = {path: (path, frozenset(roots)) for path, roots in by_path.items()}
         if fresh := {path: by_path[path] for path, key in keys.items() if key not in self._done}:
-            for path, layers in self._formatted(self._settled(fresh)).items():
+            for path, layers in self._formatted(follow_ons, self._settled(follow_ons, fresh)).items():
                 self._done[keys[path]] = list(_parts(path, layers.regions))
         return [part for key in keys.values() for part in self._done[key]]
 
     def sketch(self, chosen: Sequence[Finding]) -> list[Part]:
         """Only the first round of a draft, which takes no scan."""
+        if not self._follow_ons:
+            return self.draft(chosen)
         files = {p: _round(p, self._untouched(p), _own_steps(roots)) for p, roots in _by_path(chosen).items()}
         return [part for path, layers in files.items() for part in _parts(path, layers.regions)]
 
     def alone(self, finding: Finding) -> Part:
         """A finding's own fix, with nothing that follows from it."""
-        assert finding.suggestion
-        step = Step(finding, finding.rule, finding.suggestion)
-        return _part(finding.path or "", [Region(splice, (step,)) for splice in finding.suggestion.splices])
+        return self._own[finding.id]
+
+    def as_tested(self, draft: Sequence[Part], culprits: Sequence[Finding]) -> list[Part]:
+        """Each culprit's fix as one part, with all that follows from it and nothing of the others."""
+        tidied = {path for part in draft if not part.findings for path in part.splices}
+        parts = {p.findings[0].id: p for p in draft if len(p.findings) == 1 and tidied.isdisjoint(p.splices)}
+        by_path = _by_path([finding for finding in culprits if finding.id not in parts])
+        for turn in itertools.zip_longest(*(roots.values() for roots in by_path.values())):
+            drafted = self.draft(some := list(filter(None, turn)))
+            for finding in some:
+                own = [part for part in drafted if finding.path in part.splices]
+                parts[finding.id] = _joined(self.alone(finding), own) if own else self.alone(finding)
+        return [parts[finding.id] for finding in culprits]
 
     def _untouched(self, path: str) -> Layers:
-        data = self._session.base.read(path)
+        data = self._base.read(path)
         return Layers(data, data)
 
-    def _settled(self, roots: dict[str, dict[str, Finding]]) -> dict[str, Layers]:
+    def _settled(self, follow_ons: FollowOns, roots: dict[str, dict[str, Finding]]) -> dict[str, Layers]:
         files = {path: self._untouched(path) for path in roots}
         seen = {path: {hash(layers.current)} for path, layers in files.items()}
         steps = {path: _own_steps(roots[path]) for path in roots}
@@ -75,43 +95,39 @@ class Drafter:
                     files[path] = moving[path] = layers
             if not moving:
                 break
-            steps = self._next_steps(moving, roots)
+            steps = self._next_steps(follow_ons, moving, roots)
         return files
 
     def _next_steps(
-        self, files: dict[str, Layers], roots: dict[str, dict[str, Finding]]
+        self, follow_ons: FollowOns, files: dict[str, Layers], roots: dict[str, dict[str, Finding]]
     ) -> dict[str, list[Step]]:
-        session, change = self._session, self._change(files)
-        tree = Overlay(session.base, change)
-        reports = session.scans.probe(tree, files, partial(session.on_disk, change))
+        change = self._change(files)
+        tree = Overlay(self._base, change)
+        reports = self._scans.probe(tree, files, partial(self._on_disk, change))
         chosen = {name: root for path in files for name, root in roots[path].items()}
         before = [finding for path in files for finding in self._standing[path]]
         splices = {path: layers.splices for path, layers in files.items()}
-        pairing = pair_up(before, reports, (session.base, tree), splices, chosen)
+        pairing = pair_up(before, reports, (self._base, tree), splices, chosen)
         waiting = [(chosen[name], now) for name, now in pairing.kept.items() if name in chosen]
         steps: dict[str, list[Step]] = {}
         for root, now in [*waiting, *((None, finding) for finding in pairing.new)]:
-            if suggestion := self._offer(now, tree):
-                steps.setdefault(now.path or "", []).append(Step(root, now.rule, suggestion))
+            if suggestion := follow_ons.fix(now, tree):
+                steps.setdefault(now.path or "", []).append(Step(root, now.rule, suggestion, follows=True))
         at_rest = (finding for finding in pairing.new if finding.path not in steps)
-        for path, layouts in wraps(session, tree, at_rest).items():
-            steps[path] = [Step(None, TOO_LONG, layout) for layout in layouts]
+        for path, layouts in (follow_ons.wrap(tree, at_rest) if follow_ons.wrap else {}).items():
+            steps[path] = [Step(None, rule, layout) for rule, layout in layouts]
         return steps
 
-    def _formatted(self, files: dict[str, Layers]) -> dict[str, Layers]:
-        if not self._session.options.format_command:
-            return files
-        from prc.engine.formatter import formatted
-
+    def _formatted(self, follow_ons: FollowOns, files: dict[str, Layers]) -> dict[str, Layers]:
         result = dict(files)
-        for path, data in formatted(self._session, self._change(files)).items():
+        for path, data in (follow_ons.format(self._base, self._change(files)) if follow_ons.format else {}).items():
             splices = Source(files[path].current).splices(data)
             steps = [Step(None, FORMATTER, Suggestion((splice,), "safe", FORMATTER)) for splice in splices]
             result[path] = files[path].after(steps)
         return result
 
     def _change(self, files: dict[str, Layers]) -> Change:
-        return Change(rewrite(self._session.base, path, layers.current) for path, layers in files.items())
+        return Change(rewrite(self._base, path, layers.current) for path, layers in files.items())
 
 
 def _by_path(findings: Sequence[Finding]) -> dict[str, dict[str, Finding]]:
@@ -176,4 +192,16 @@ def _part(path: str, regions: Sequence[Region]) -> Part:
         authors=tuple(sorted({step.suggestion.author for step in steps})),
         trust="safe" if all(step.suggestion.safety == "safe" for step in steps) else "unsafe",
         splices={path: tuple(region.splice for region in regions)},
+        follows=any(step.follows for step in steps),
+    )
+
+
+def _joined(own: Part, parts: Sequence[Part]) -> Part:
+    rules = dict.fromkeys(rule for part in parts for rule in (part.rule, *part.other_rules))
+    return evolve(
+        own,
+        other_rules=tuple(rule for rule in rules if rule != own.rule),
+        authors=tuple(sorted({author for part in parts for author in part.authors})),
+        trust="safe" if all(part.trust == "safe" for part in parts) else "unsafe",
+        splices={path: tuple(splices) for path, splices in splices_of(parts).items()},
     )

@@ -1,4 +1,4 @@
-"""Gates 1 to 3: the change itself, judged before any folder exists."""
+"""The `scope` gate: which paths a change touches, judged before any folder exists."""
 
 from collections.abc import Iterator
 
@@ -14,17 +14,17 @@ from prc.tree.measure import cost_of, file_changes
 from prc.tree.walk import is_dependency_folder
 
 
-def scope(policy: Policy, case: Case) -> Verdict:
-    """Gate 1. Each edit is to a regular file that the contract allows and nothing protects."""
+def judge(policy: Policy, case: Case) -> Verdict:
+    """Each edit is to a regular file that the contract allows and nothing protects."""
     if not case.change.operations:
         return failed("empty_change", "changes nothing")
     problems = [
-        failed(code, f"{why}: {path}", Location(path)) for path, code, why in _trespasses(policy, case)
+        failed(code, f"{why}: {path}", Location(path)) for path, code, why in _violations(policy, case)
     ]
     return combined(problems, f"touches only {plural(len(case.change.paths), 'allowed file')}")
 
 
-def _trespasses(policy: Policy, case: Case) -> Iterator[tuple[str, str, str]]:
+def _violations(policy: Policy, case: Case) -> Iterator[tuple[str, str, str]]:
     inventory, allowed = case.base.inventory, set(case.contract.allowed_paths)
     names: dict[str, str] = {}  # folded path -> path, of all that exists or has been added so far
     if any(edit.old_sha256 is None for edit in case.change.edits):
@@ -78,22 +78,3 @@ def _new_problem(edit: Edit, case: Case, names: dict[str, str]) -> tuple[str, st
     if left_out.intersection(places) or any(is_dependency_folder(name_of(parent)) for parent in parents):
         return "excluded_path", "adds a file in a place that inventories leave out"
     return None
-
-
-def budget(case: Case) -> Verdict:
-    """Gate 2. The change fits the contract's limits on files and lines."""
-    spent = cost_of(file_changes(case.base, case.candidate, case.change.paths))
-    files, lines = spent["max_files"], spent["max_changed_lines"]
-    cost = f"{plural(files, 'file')} and {plural(lines, 'line')}"
-    limit = f"{case.contract.max_files:,} and {case.contract.max_changed_lines:,}"
-    if files > case.contract.max_files or lines > case.contract.max_changed_lines:
-        flags = f"--max-files {files} --max-changed-lines {lines}"
-        return failed("over_budget", f"changes {cost}, where the limits are {limit}; it needs {flags}")
-    return passed(f"changes {cost}, within {limit}")
-
-
-def anti_gaming(case: Case) -> Verdict:
-    """Gate 3. The change does not weaken its judges, and a new test is neither hollow nor a payload."""
-    from prc.gates.anti_gaming.change import judge
-
-    return judge(case.base, case.change, {f.scanner for part in case.parts for f in part.findings})

@@ -1,0 +1,53 @@
+"""The gates that run the project's code, and the test runs that they share."""
+
+import contextlib
+from collections.abc import Collection
+from pathlib import Path
+
+from prc.analysis.changes import is_code
+from prc.engine.project import Project
+from prc.gates.strength import Strength
+from prc.gates.tests import Tests
+from prc.languages.registry import tested_as
+from prc.model.contract import Case
+from prc.model.options import RunOptions
+from prc.model.sandbox import SuiteKind
+from prc.model.tree import Tree
+from prc.testing.runs import TestRuns
+
+
+class DynamicGates(contextlib.ExitStack):
+    """One of each, for the whole run."""
+
+    def __init__(self, project: Project, options: RunOptions) -> None:
+        super().__init__()
+        self._sandbox = project.sandbox
+        self.runs = self.enter_context(
+            TestRuns(project.original, project.sandbox, options.test_command, project.deadline)
+        )
+        packages = None if options.package_folder is None else Path(options.package_folder).resolve()
+        self.tests = Tests(self.runs, packages)
+        self.strength = Strength(self.tests)
+
+    def watch(self, paths: Collection[str]) -> None:
+        """Have the test runs measure which lines of these files they execute."""
+        self.runs.watch.update(filter(is_code, paths))
+
+    def start_baselines(self, base: Tree, paths: Collection[str]) -> None:
+        """Let the tests run on the base while fixes to these files are composed."""
+        self.watch(paths)
+        for kind in self._kinds(base, paths) if self.runs.watch else ():
+            self.runs.start(base, kind)
+
+    def require_baselines(self, base: Tree, paths: Collection[str]) -> None:
+        """Raise if fixes to these files could not be judged."""
+        self._sandbox()
+        for kind in self._kinds(base, paths):
+            self.runs.baseline(base, kind)
+
+    def go_on_from(self, accepted: Case) -> None:
+        """Later runs keep the upgrades of an accepted change."""
+        self.runs.base_install = self.tests.install(accepted)
+
+    def _kinds(self, base: Tree, paths: Collection[str]) -> list[SuiteKind]:
+        return sorted(filter(None, {self.runs.kind(base, tested_as(path)) for path in paths}))

@@ -1,0 +1,72 @@
+"""Selecting scanner findings: the scanners' own fixes, then fixers', upgrades, and a model's."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+
+from prc.engine.eligibility import Eligibility
+from prc.engine.project import Project
+from prc.engine.selection.base import Selection, Work, selector
+from prc.model.change import Suggestion
+from prc.model.finding import SEVERITIES, Finding
+from prc.model.options import RunOptions
+from prc.model.tree import Tree
+from prc.providers.access import ProviderAccess
+from prc.sources.base import FollowOns, Left, Source
+from prc.sources.fixes import FIXER_IDS, Fixes, FixKind, Suggestions
+from prc.sources.wrapping import wraps
+
+
+def backlog(
+    project: Project,
+    options: RunOptions,
+    found: Sequence[Finding],
+    eligibility: Eligibility,
+    access: ProviderAccess,
+    before_paying: Callable[[Tree, Collection[str]], None],
+) -> Selection:
+    """The work of each source, most severe first."""
+    suggestions = Suggestions(options.fixers, options.unsafe_fixes, eligibility.allows_follow_on)
+    fixes = {kind: _fixes(project, options, suggestions, kind) for kind in FIXER_IDS}
+    model: Source | None = None
+    if options.provider:
+        from prc.sources.provider import ProviderFixes
+
+        model = ProviderFixes(access, options, project.policy.guards.listed, project.deadline, before_paying)
+    selected = selector(options, found)
+
+    def route(finding: Finding) -> Work | Left:
+        if left := eligibility.suppressed(finding):
+            return left
+        if not selected(finding):
+            return Left(finding, "not_selected", "not_selected", "--severity or --finding leaves it out")
+        left = eligibility.refusal(finding)
+        # A lock file is generated too, and the upgrade fixer knows what to do about it.
+        if left and not (finding.dependency and left.code == "not_own_source"):
+            return left
+        kind, fix = suggestions.of(finding, project.original)
+        if isinstance(fix, Suggestion):
+            if fix.safety != "safe" and not options.unsafe_fixes:
+                return Left(finding, "skipped", "unsafe_fix", "its fix may change behaviour; --unsafe-fixes would try it")
+            work = Work(finding, fixes[kind], kind, f"{fix.author} has a fix that it calls {fix.safety}", fix)
+            return left or eligibility.protected(finding) or work
+        if model and not finding.dependency:
+            return eligibility.protected(finding) or Work(finding, model)
+        if fix:
+            return Left(finding, "manual", fix.code.replace("-", "_"), fix.reason)
+        return Left(finding, "unfixed", "no_fix", "no deterministic fix exists; --provider would ask a model for one")
+
+    routed, order = list(map(route, found)), [*fixes.values(), model]
+    work = [job for job in routed if isinstance(job, Work)]
+    work.sort(key=lambda job: (order.index(job.source), -SEVERITIES.index(job.finding.severity)))
+    return Selection(work, [left for left in routed if isinstance(left, Left)])
+
+
+def _fixes(project: Project, options: RunOptions, suggestions: Suggestions, kind: FixKind) -> Fixes:
+    fix = partial(suggestions.wanted, kind)
+    if options.format_command:
+        from prc.sources.formatter import formatted
+
+        formatter = partial(formatted, options.format_command, project.sandbox, project.deadline)
+        return Fixes(kind, FollowOns(fix, None, formatter), options.batch_size)
+    wrap = partial(wraps, project.original, options.allow_new, project.deadline)
+    return Fixes(kind, FollowOns(fix, wrap, None), options.batch_size)

@@ -1,0 +1,20 @@
+"""Running a few slow jobs at once."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from prc.model.deadline import Deadline
+
+T = TypeVar("T")
+
+
+def side_by_side(jobs: Sequence[Callable[[], T]], deadline: Deadline, threads: int) -> list[T]:
+    """The jobs' results in order. Ctrl-C or an error cancels the deadline, which ends those under way."""
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            return [future.result() for future in [pool.submit(job) for job in jobs]]
+        except BaseException:
+            deadline.cancel()
+            pool.shutdown(cancel_futures=True)
+            raise
