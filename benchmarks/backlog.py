@@ -11,9 +11,9 @@ import prc
 from benchmarks import inputs
 from benchmarks.timing import BIN, PRC, call, row, side_by_side
 from prc import scratch
-from prc.sources.fixes import is_well_formed
 from prc.model.change import spliced
 from prc.paths import is_test
+from prc.sources.fixes import is_well_formed
 
 PROJECTS = ("cachetools==4.2.4", "tabulate==0.8.10", "parse==1.19.0")
 RULES = "E,W,F,I,B,C4,SIM,UP,RET,PIE,PL,RUF,PERF,FURB"

@@ -10,10 +10,10 @@ import prc
 from prc.cli.main import build_parser
 from prc.engine.gatesets import GateSets
 from prc.engine.project import Project
-from prc.sources.base import Terms
 from prc.model.options import RunOptions
 from prc.policy import rules
 from prc.policy.config import load_config
+from prc.sources.base import Terms
 from scripts import cli_page
 from tests.engine.test_security import Model
 from tests.support import FIXTURES, REPOSITORY, need, run_prc, write
@@ -72,7 +72,9 @@ def test_the_specification_lists_the_gates_in_their_order(tmp_path):
     options = RunOptions(provider=Model(None), allow_remote_source_processing=True)
     with Project(tmp_path, options, rules.LOOP) as project, GateSets(project, options, None) as sets:
         project.read()
-        names = [gate.name for gate in sets.of(Terms(gate_set="untrusted_fixes", fixer_id="", allowed={})).all]
+        names = [
+            gate.name for gate in sets.of(Terms(gate_set="untrusted_fixes", fixer_id="", allowed={})).all
+        ]
     listed = re.findall(r"^\| (\d+) \| `(\w+)`", (REPOSITORY / "SPEC.md").read_text(), re.M)
     assert listed == [(str(number), name) for number, name in enumerate(names, 1)]
 

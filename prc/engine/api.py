@@ -37,7 +37,17 @@ _FOR_MAKING_FIXES = (
     *("max_attempts", "max_tries", "agent_output_schema"),
 )
 _OF_REMEDIATE = {
-    *("config", "profile", "catalog_root", "assertion", "gates", "progress", "cancel", "state_dir", "sign_key"),
+    *(
+        "config",
+        "profile",
+        "catalog_root",
+        "assertion",
+        "gates",
+        "progress",
+        "cancel",
+        "state_dir",
+        "sign_key",
+    ),
     *("candidate_root", "candidate_dir", "max_files", "max_changed_lines", "max_duration_seconds"),
 }
 
@@ -83,7 +93,9 @@ def remediate(target: PathLike, options: RemediateOptions) -> Run:
     reject_unused(options, unused, "in remediate, which makes one catalog fix and runs no test")
     name = options.assertion or DEFAULT_ASSERTION
     with _runner(target, options, rules.ONE_FIX) as runner:
-        return runner.run("remediate", lambda: assertions.one_repair(runner.project, runner.eligibility, name))
+        return runner.run(
+            "remediate", lambda: assertions.one_repair(runner.project, runner.eligibility, name)
+        )
 
 
 @_taking(ProposalOptions)
@@ -133,7 +145,9 @@ def _everything(runner: Runner, options: RunOptions) -> Selection:
     if options.has_scanners:
         from prc.engine.selection.findings import backlog
 
-        findings = backlog(project, options, runner.scan(), runner.eligibility, runner.access, runner.require_tests)
+        findings = backlog(
+            project, options, runner.scan(), runner.eligibility, runner.access, runner.require_tests
+        )
     if options.profile or not options.has_scanners:
         profile = assertions.whole_profile(project, runner.eligibility, runner.access)
     return Selection([*findings.work, *profile.work], [*findings.left, *profile.left])

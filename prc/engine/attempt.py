@@ -51,11 +51,17 @@ class Trial:
     def objections(self) -> list[Verdict]:
         """A changed original, which explains any other failure; then failures; then doubts."""
         against = (verdict for verdict in self.verdicts if verdict.outcome != "pass")
-        return sorted(against, key=lambda verdict: (verdict.code != "source_changed", verdict.outcome != "fail"))
+        return sorted(
+            against, key=lambda verdict: (verdict.code != "source_changed", verdict.outcome != "fail")
+        )
 
 
 def attempt(
-    case: Case, gates: Gates, destination: Callable[[], Path], readers: Readers, progress: Callable[[str], None]
+    case: Case,
+    gates: Gates,
+    destination: Callable[[], Path],
+    readers: Readers,
+    progress: Callable[[str], None],
 ) -> Trial:
     """Judge the change, write it into a fresh copy, and judge what is read back from that."""
     started = now()
@@ -104,7 +110,9 @@ def verdict_of(name: str, judge: Callable[[Case], Verdict], case: Case) -> Verdi
         verdict = judge(case)
     except UnavailableError as error:
         if case.deadline.expired:
-            verdict = failed("deadline", f"was not judged before the deadline of {case.deadline.seconds:g} seconds")
+            verdict = failed(
+                "deadline", f"was not judged before the deadline of {case.deadline.seconds:g} seconds"
+            )
         elif isinstance(error, BaselineError):
             raise
         else:

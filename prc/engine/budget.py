@@ -53,4 +53,7 @@ class Budget:
             return [skipped(finding, "budget_exhausted", why) for finding in findings]
         why = f"over the budget; {way} would admit it"
         end = f"the budget has no room for {plural(len(findings), 'fix')}; {way} would admit them"
-        return [Left(f, "deferred", "budget_exhausted", why, ("stopped_by_policy_or_budget", end)) for f in findings]
+        return [
+            Left(f, "deferred", "budget_exhausted", why, ("stopped_by_policy_or_budget", end))
+            for f in findings
+        ]

@@ -57,7 +57,9 @@ class Contracts:
             provider=terms.provider,
             allowed_paths=tuple(sorted({path for target in targets for path in terms.allowed[target.id]})),
             protected_paths=policy.guards.listed,
-            allowed_new_rules=None if first.assertion_id else tuple(sorted({*self.allow_new, *implied})) or None,
+            allowed_new_rules=None
+            if first.assertion_id
+            else tuple(sorted({*self.allow_new, *implied})) or None,
             max_changed_lines=left["max_changed_lines"],
             max_files=left["max_files"],
             attempt=self.budget.spent["max_attempts"] + 1,
@@ -67,7 +69,9 @@ class Contracts:
         )
         return evolve(contract, task_id=contract_id(contract))
 
-    def case(self, contract: Contract, change: Change, parts: Sequence[Part], targets: Sequence[Finding]) -> Case:
+    def case(
+        self, contract: Contract, change: Change, parts: Sequence[Part], targets: Sequence[Finding]
+    ) -> Case:
         """A change as the gates see it before any folder exists."""
         return Case(
             contract=contract,

@@ -55,7 +55,9 @@ class Eligibility:
         if finding.inapplicable:
             return Left(finding, "skipped", "inapplicable", finding.inapplicable)
         if kind := self._left_out(path):
-            return Left(finding, "skipped", "not_own_source", f"the file is not the project's own source ({kind})")
+            return Left(
+                finding, "skipped", "not_own_source", f"the file is not the project's own source ({kind})"
+            )
         return None
 
     def allows_follow_on(self, finding: Finding) -> bool:
@@ -69,7 +71,9 @@ class Eligibility:
             return None
         if finding.assertion_id:
             way_out = "Fix those by hand, or name them in components.exclude"
-            return skipped(finding, "protected_path", f"it would touch the protected {listing(protected)}. {way_out}")
+            return skipped(
+                finding, "protected_path", f"it would touch the protected {listing(protected)}. {way_out}"
+            )
         end = f"fixes in the protected {protected[0]} were skipped; components.exclude hides them"
         why = f"its fix would touch the protected {protected[0]}"
         return Left(finding, "skipped", "protected_path", why, ("stopped_by_policy_or_budget", end))

@@ -43,7 +43,9 @@ def after_trial(state: State, trial: Trial, terms: Terms, scans: ScanCache) -> S
         reason=reason,
         after_inventory_digest=candidate and candidate.candidate_inventory_digest,
         candidate_id=candidate and candidate.candidate_id,
-        verification_execution_id=candidate and candidate.verification and candidate.verification.execution_id,
+        verification_execution_id=candidate
+        and candidate.verification
+        and candidate.verification.execution_id,
     )
     if trial.accepted:
         return _accepted(state, trial, scans).with_attempt(attempt, candidate)
@@ -126,7 +128,9 @@ def _accepted(state: State, trial: Trial, scans: ScanCache) -> State:
     parts, standing = case.parts, state.standing
     if case.contract.assertion_id is None:
         splices, targets = splices_of(parts), {finding.id for finding in case.targets}
-        pairing = pair_up(standing.values(), scans.reports(case.candidate), (case.base, case.candidate), splices, targets)
+        pairing = pair_up(
+            standing.values(), scans.reports(case.candidate), (case.base, case.candidate), splices, targets
+        )
         gone = [f for f in pairing.gone if f.id in state.outcomes and (f.path in splices or f.id in targets)]
         parts = _credited(writer.diffs, parts, gone)
         standing = {finding.id: finding for finding in scans.carry_over(case.candidate, pairing.kept)}
@@ -158,7 +162,9 @@ def _credited(diffs: Diffs, parts: Sequence[Part], gone: Sequence[Finding]) -> t
     return tuple(evolve(part, findings=(*part.findings, *extra.get(id(part), ()))) for part in parts)
 
 
-def _attempt(state: State, finding: Finding, call: AgentExecution | AgentFailure | None, **more: Any) -> Attempt:
+def _attempt(
+    state: State, finding: Finding, call: AgentExecution | AgentFailure | None, **more: Any
+) -> Attempt:
     return Attempt(
         attempt=state.number,
         assertion_id=finding.assertion_id,

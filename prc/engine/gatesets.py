@@ -22,7 +22,10 @@ from prc.tree.workbench import Workbench
 if TYPE_CHECKING:
     from prc.engine.dynamic import DynamicGates
 
-_EXACT = {"prc.fixer.final-newline@0.1": final_newline, "prc.fixer.restrictive-file-modes@0.1": restrictive_modes}
+_EXACT = {
+    "prc.fixer.final-newline@0.1": final_newline,
+    "prc.fixer.restrictive-file-modes@0.1": restrictive_modes,
+}
 
 
 class GateSets(contextlib.ExitStack):
@@ -38,7 +41,9 @@ class GateSets(contextlib.ExitStack):
         """The gates for a source's changes."""
         match terms.gate_set:
             case "repair":  # its postcondition is exact, so no code runs
-                return self._around([Check("postcondition", _EXACT[terms.fixer_id]), *self._assertion], runs_code=False)
+                return self._around(
+                    [Check("postcondition", _EXACT[terms.fixer_id]), *self._assertion], runs_code=False
+                )
             case "assertion_proposal":
                 dynamic = self.dynamic()
                 static = [Check("postcondition", as_proposed), self._syntax, *self._assertion]
@@ -52,7 +57,9 @@ class GateSets(contextlib.ExitStack):
         """The gates that run the project's code, with the runs that they share."""
         from prc.engine.dynamic import DynamicGates
 
-        self.used_dynamic = self.used_dynamic or self.enter_context(DynamicGates(self._project, self._options))
+        self.used_dynamic = self.used_dynamic or self.enter_context(
+            DynamicGates(self._project, self._options)
+        )
         return self.used_dynamic
 
     def on_disk(self, base: Tree, change: Change) -> Tree:
@@ -73,9 +80,16 @@ class GateSets(contextlib.ExitStack):
         if runs_code:
             from prc.gates.anti_gaming.change import judge
 
-            on_change.append(Check("anti_gaming", lambda case: judge(case.base, case.change, {f.scanner for f in case.targets})))
+            on_change.append(
+                Check(
+                    "anti_gaming",
+                    lambda case: judge(case.base, case.change, {f.scanner for f in case.targets}),
+                )
+            )
         if runs_code or added:  # else nothing has run since the copy was hashed
-            last.insert(0, Check("candidate_unchanged", partial(integrity.candidate_unchanged, project.readers)))
+            last.insert(
+                0, Check("candidate_unchanged", partial(integrity.candidate_unchanged, project.readers))
+            )
         return Gates(on_change, [Check("raw_tree", integrity.raw_tree)], [*middle, *added], last)
 
     @property

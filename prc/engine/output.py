@@ -23,7 +23,9 @@ class Output(contextlib.ExitStack):
 
     def __init__(self, project: Project, options: RunOptions) -> None:
         super().__init__()
-        self.folder = self.enter_context(RunFolder(project.state_folder, project.target, options.candidate_root))
+        self.folder = self.enter_context(
+            RunFolder(project.state_folder, project.target, options.candidate_root)
+        )
         chosen = getattr(options, "candidate_dir", None)
         self._chosen = chosen and checked_destination(chosen, project.target, "--candidate-dir")
         self._calls = itertools.count(1)
@@ -37,8 +39,12 @@ class Output(contextlib.ExitStack):
     def refuse_key_in(self, original: Tree) -> None:
         """A signing key in the project would be copied into candidates."""
         key = self._key_file
-        if key.is_relative_to(original.root) and original.inventory.has_file(str(key.relative_to(original.root))):
-            raise PolicyError(f"the signing key {key} is a file of the project, where tests could read it; move it")
+        if key.is_relative_to(original.root) and original.inventory.has_file(
+            str(key.relative_to(original.root))
+        ):
+            raise PolicyError(
+                f"the signing key {key} is a file of the project, where tests could read it; move it"
+            )
 
     def candidate(self, attempt: int) -> Path:
         """Where the candidate of an attempt goes."""

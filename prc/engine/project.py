@@ -80,7 +80,9 @@ class Project(contextlib.ExitStack):
 
         key = getattr(self.options, "sign_key", None)
         try:
-            return open_sandbox(self.options, self.original, [self.state_folder, *([Path(key)] if key else [])])
+            return open_sandbox(
+                self.options, self.original, [self.state_folder, *([Path(key)] if key else [])]
+            )
         except UnavailableError as error:
             raise PolicyError(str(error)) from error  # project code never falls back to the host
 

@@ -35,7 +35,9 @@ def closed(state: State, calls: Sequence[tuple[Finding, Call]], run_started_at: 
     for finding, call in calls:
         if finding.id not in state.outcomes and call.id not in named:
             why = "the run ended before the provider's answer was judged"
-            nothing = NoChange(finding=finding, task_id=call.task_id, started_at=call.started_at, reason=why, call=call)
+            nothing = NoChange(
+                finding=finding, task_id=call.task_id, started_at=call.started_at, reason=why, call=call
+            )
             state = after_no_change(state, nothing)
     return state
 
@@ -55,7 +57,9 @@ def record_of(
     outcomes = dict(state.outcomes)
     for finding, call in access.calls:
         if outcome := outcomes.get(finding.id):
-            outcomes[finding.id] = evolve(outcome, provider_call_ids=(*(outcome.provider_call_ids or ()), call.id))
+            outcomes[finding.id] = evolve(
+                outcome, provider_call_ids=(*(outcome.provider_call_ids or ()), call.id)
+            )
     run = Run(
         command=command,
         work="profile" if not options.has_scanners else "both" if with_profile else "findings",

@@ -43,13 +43,17 @@ class Runner(contextlib.ExitStack):
     def __init__(self, project: Project, options: RunOptions) -> None:
         super().__init__()
         if not project.policy.config.enabled:
-            raise PolicyError(f"remediation.enabled is false in {project.policy.config.path}; `prc scan` still works")
+            raise PolicyError(
+                f"remediation.enabled is false in {project.policy.config.path}; `prc scan` still works"
+            )
         if options.package_folder is not None and not Path(options.package_folder).is_dir():
             raise InputError(f"--package-folder {options.package_folder} is not a folder")
         self.project, self._options = project, options
         self._output = self.enter_context(Output(project, options))
         self.access = ProviderAccess(
-            options, lambda role: self._output.call(self._state.number, role), lambda p: self.eligibility.withheld(p)
+            options,
+            lambda role: self._output.call(self._state.number, role),
+            lambda p: self.eligibility.withheld(p),
         )
         self._selected: Sequence[Work] = ()
         self._gate_sets = self.enter_context(GateSets(project, options, self.access))
@@ -124,10 +128,20 @@ class Runner(contextlib.ExitStack):
         for source, findings in by_source.values():
             self._work_through(source, findings)
         why = "its report does not speak for the project after other fixes; add --rescan-command"
-        lost = (job.finding for job in work if not job.finding.assertion_id and not self._current(job.finding))
-        self._leave([Left(f, "unfixed", "not_rescanned", why) for f in lost if self._state.outcomes[f.id].status == "deferred"])
+        lost = (
+            job.finding for job in work if not job.finding.assertion_id and not self._current(job.finding)
+        )
+        self._leave(
+            [
+                Left(f, "unfixed", "not_rescanned", why)
+                for f in lost
+                if self._state.outcomes[f.id].status == "deferred"
+            ]
+        )
         if not self._halted():
-            self.project.scans.reports(self._state.base)  # so that the final assessment has the scanners' findings
+            self.project.scans.reports(
+                self._state.base
+            )  # so that the final assessment has the scanners' findings
 
     def _chosen(self, work: Sequence[Work]) -> list[Work]:
         """The work that is left once a person, if asked, and the suppressions have had their say."""
@@ -138,9 +152,17 @@ class Runner(contextlib.ExitStack):
             choose = self._options.choose
             for left in declined(self._state.base, offered, choose, self.project.deadline) if choose else ():
                 added = {left.finding.id: left.reason} if left.status == "suppressed" else {}
-                self._state = evolve(self._state.leaving([left]), suppressions={**self._state.suppressions, **added})
-            held = [o.finding for o in self._state.outcomes.values() if o.reason_code in ("suppressed", "not_chosen")]
-            self._leave(list(sharing_an_edit((j for j in offered if self._state.is_waiting(j.finding)), held)))
+                self._state = evolve(
+                    self._state.leaving([left]), suppressions={**self._state.suppressions, **added}
+                )
+            held = [
+                o.finding
+                for o in self._state.outcomes.values()
+                if o.reason_code in ("suppressed", "not_chosen")
+            ]
+            self._leave(
+                list(sharing_an_edit((j for j in offered if self._state.is_waiting(j.finding)), held))
+            )
         return [job for job in work if self._state.is_waiting(job.finding)]
 
     def _work_through(self, source: Source, queue: list[Finding]) -> None:
@@ -188,7 +210,9 @@ class Runner(contextlib.ExitStack):
             if self.project.deadline.expired:
                 left = left._replace(code="time_budget_exhausted", ends_as=self._lack_of_time)
             assert left.ends_as
-            self._state = self._state.leaving([left]) if finding.assertion_id else self._state.stopped(*left.ends_as)
+            self._state = (
+                self._state.leaving([left]) if finding.assertion_id else self._state.stopped(*left.ends_as)
+            )
 
     def _prove_batch(self, batch: Batch) -> Mapping[str, Verdict]:
         from prc.engine.search.batch import KeptOut, Search, Unreached
@@ -205,7 +229,9 @@ class Runner(contextlib.ExitStack):
                 case Unreached(findings):
                     self._out_of_time(findings)
                 case NoChange():
-                    self._state = entries.after_no_change(self._state, event, by_agent=bool(batch.terms.provider))
+                    self._state = entries.after_no_change(
+                        self._state, event, by_agent=bool(batch.terms.provider)
+                    )
                 case Trial():
                     self._conclude(event, batch.terms)
                     if not event.accepted:
@@ -218,7 +244,9 @@ class Runner(contextlib.ExitStack):
         """End the run at a trial in which no gate found fault with a fix."""
         verdict, reason = trial.objections[0], self._state.attempts[-1].reason
         end = self._lack_of_time if self.project.deadline.expired else ("candidate_rejected", reason)
-        self._leave([Left(finding, "deferred", verdict.code, verdict.reason, end) for finding in trial.case.targets])
+        self._leave(
+            [Left(finding, "deferred", verdict.code, verdict.reason, end) for finding in trial.case.targets]
+        )
 
     def _contracts(self, terms: Terms) -> Contracts:
         return Contracts(
@@ -268,11 +296,16 @@ class Runner(contextlib.ExitStack):
     def _halted(self) -> bool:
         if self.project.deadline.expired and self._waiting:
             self._out_of_time()
-        return self.project.deadline.expired or self._state.stopped_by not in (None, "stopped_by_policy_or_budget")
+        return self.project.deadline.expired or self._state.stopped_by not in (
+            None,
+            "stopped_by_policy_or_budget",
+        )
 
     @property
     def _waiting(self) -> list[Finding]:
-        return list(filter(self._state.is_waiting, self._still_standing([job.finding for job in self._selected])))
+        return list(
+            filter(self._state.is_waiting, self._still_standing([job.finding for job in self._selected]))
+        )
 
     @property
     def _lack_of_time(self) -> tuple[TerminalState, str]:
@@ -281,7 +314,9 @@ class Runner(contextlib.ExitStack):
     def _out_of_time(self, findings: Sequence[Finding] = ()) -> None:
         """Leave these findings, or all that wait, for lack of time."""
         why = "the time ran out before its turn"
-        left = [Left(finding, "deferred", "time_budget_exhausted", why) for finding in findings or self._waiting]
+        left = [
+            Left(finding, "deferred", "time_budget_exhausted", why) for finding in findings or self._waiting
+        ]
         self._state = self._state.leaving(left).stopped(*self._lack_of_time)
 
     def _leave(self, left: Sequence[Left]) -> None:
@@ -299,8 +334,10 @@ class Runner(contextlib.ExitStack):
             if any(failure.reason_code == "cancelled" for failure in self.access.failures):
                 self._state = self._state.stopped("cancelled", _INTERRUPTED)
             self._state = closed(self._state, self.access.calls, project.started_at)
-            unchanged, testing = self._original_unchanged(), dynamic and dynamic.runs.summary()
-            run = record_of(project, self._state, self.access, command, str(output.folder.root), testing, unchanged)
+            unchanged, testing = self._original_unchanged(), dynamic.runs.summary() if dynamic else None
+            run = record_of(
+                project, self._state, self.access, command, str(output.folder.root), testing, unchanged
+            )
             logs = {f"{store.LOGS}/{name}": log for name, log in dynamic.runs.logs.items()} if dynamic else {}
             run = output.save(run, {**self._state.files, **logs})
         except UnavailableError as error:

@@ -30,7 +30,9 @@ class State:
     """Each method gives the next state."""
 
     base: Tree  # the last accepted candidate, or else the original
-    standing: Mapping[str, Finding] = field(factory=dict)  # the base's scanner findings, under their first IDs
+    standing: Mapping[str, Finding] = field(
+        factory=dict
+    )  # the base's scanner findings, under their first IDs
     attempts: tuple[Attempt, ...] = ()
     candidates: tuple[Candidate, ...] = ()
     fixes: tuple[Fix, ...] = ()
@@ -49,7 +51,9 @@ class State:
     def spent(self) -> Cost:
         """What is used of each limit."""
         usage = usage_of(len(self.attempts), self.candidates)
-        return Counter(max_attempts=usage.attempts, max_files=usage.changed_files, max_changed_lines=usage.changed_lines)
+        return Counter(
+            max_attempts=usage.attempts, max_files=usage.changed_files, max_changed_lines=usage.changed_lines
+        )
 
     @property
     def stopped_by(self) -> TerminalState | None:
@@ -88,7 +92,11 @@ class State:
         outcomes = dict(self.outcomes)
         for fix in fixes:
             verdict = fix.verdict
-            code, reason = (verdict.code, f"its fix {verdict.predicate}") if verdict else ("verified", "its fix passed every gate")
+            code, reason = (
+                (verdict.code, f"its fix {verdict.predicate}")
+                if verdict
+                else ("verified", "its fix passed every gate")
+            )
             for name in filter(outcomes.__contains__, fix.finding_ids):
                 outcome = self._outcome(outcomes[name].finding, fix.status, code, reason)
                 outcomes[name] = evolve(outcome, fix=fix.number)
@@ -103,4 +111,6 @@ class State:
 
 def not_attempted(findings: Iterable[Finding]) -> list[Left]:
     """What is said of findings until they have had their turn."""
-    return [Left(finding, "deferred", "not_attempted", "the run ended before its turn") for finding in findings]
+    return [
+        Left(finding, "deferred", "not_attempted", "the run ended before its turn") for finding in findings
+    ]

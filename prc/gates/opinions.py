@@ -18,7 +18,9 @@ from prc.threads import side_by_side
 class Opinions:
     """The model is asked about a part once, however often its batch is rebuilt."""
 
-    def __init__(self, access: ProviderAccess, role: str, ask: Callable[[Case, Part, Path], judges.Opinion]) -> None:
+    def __init__(
+        self, access: ProviderAccess, role: str, ask: Callable[[Case, Part, Path], judges.Opinion]
+    ) -> None:
         self._access, self._role, self._ask = access, role, ask
         self._known: dict[Hashable, Verdict] = {}
 
@@ -30,7 +32,9 @@ class Opinions:
 
     def _consult(self, case: Case, part: Part) -> None:
         if withheld := list(filter(self._access.withheld, part.splices)):
-            verdict = inconclusive("withheld", f"cannot be shown to a model, which may not see {listing(withheld)}")
+            verdict = inconclusive(
+                "withheld", f"cannot be shown to a model, which may not see {listing(withheld)}"
+            )
         else:
             opinion = self._ask(case, part, self._access.folder_for(self._role))
             verdict = evolve(opinion.verdict, explanation=opinion.explanation)
@@ -55,4 +59,6 @@ def part_key(case: Case, part: Part) -> Hashable:
 def of_all_parts(case: Case, verdicts: Sequence[Verdict], proved: str) -> Verdict:
     """One verdict from those on each part."""
     pairs = zip(case.parts, verdicts, strict=True)
-    return combined([about(verdict, part.findings) for part, verdict in pairs if verdict.outcome != "pass"], proved)
+    return combined(
+        [about(verdict, part.findings) for part, verdict in pairs if verdict.outcome != "pass"], proved
+    )

@@ -40,7 +40,11 @@ class Rescans:
         """`target_gone` and `no_regression`. Their prechecks scan the changed files only."""
         return [
             Check("target_gone", partial(self._gone, self._whole), partial(self._gone, self._changed_files)),
-            Check("no_regression", self._nothing_new, lambda case: _no_regression(case, self._changed_files(case))),
+            Check(
+                "no_regression",
+                self._nothing_new,
+                lambda case: _no_regression(case, self._changed_files(case)),
+            ),
         ]
 
     def _gone(self, look: Callable[[Case], _Rescan], case: Case) -> Verdict:
@@ -64,7 +68,9 @@ class Rescans:
         paths = set(case.change.paths)
         after = self._scans.probe(case.candidate, paths, partial(self._on_disk, case.base, case.change))
         before = {
-            name: ScanReport(findings=tuple(f for f in r.findings if f.path in paths), scanned=r.scanned & paths)
+            name: ScanReport(
+                findings=tuple(f for f in r.findings if f.path in paths), scanned=r.scanned & paths
+            )
             for name, r in self._scans.reports(case.base).items()
         }
         return self._paired(case, before, after)

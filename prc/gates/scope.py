@@ -6,11 +6,10 @@ from prc.model.change import NEW_FILE_MODE, Chmod, Deletion, Edit, Operation, sh
 from prc.model.contract import Case
 from prc.model.finding import Location
 from prc.model.tree import Inventory
-from prc.model.verdict import Verdict, combined, failed, passed
+from prc.model.verdict import Verdict, combined, failed
 from prc.paths import folded, is_normal, is_too_long, name_of, parents_of
 from prc.policy.rules import Policy
 from prc.text import plural
-from prc.tree.measure import cost_of, file_changes
 from prc.tree.walk import is_dependency_folder
 
 

@@ -16,7 +16,7 @@ from prc.model.verdict import Verdict, about, combined, failed, inconclusive, na
 from prc.paths import name_of
 from prc.testing.breakage import Breakage, Differential
 from prc.testing.runs import TestRuns, failing
-from prc.text import listing, plural
+from prc.text import plural
 
 _SYMPTOMS = {  # what a change does always, and what it may do now and then
     "fails": ("breaks {}", "make {} fail"),
@@ -115,7 +115,9 @@ class Tests:
             return verdict if sides.ends_like(failure) else None
         for kind in [verdict.executions[0].kind] if verdict.executions else self.kinds(case):
             before = self.runs.baseline(case.base, kind).tests  # the verdict may be an earlier run's
-            if tests := tuple(test for test in verdict.tests if verdict.executions or before.get(test) == "passed"):
+            if tests := tuple(
+                test for test in verdict.tests if verdict.executions or before.get(test) == "passed"
+            ):
                 sides = Differential(self.runs, case.base, case.candidate, kind, install)
                 if tests := sides.shown(tests, alone=verdict.fails_alone):
                     return evolve(narrowed(verdict, tests), rerun=self.runs.suite(kind).rerun_hint(tests[0]))
@@ -180,14 +182,18 @@ class Tests:
             before, verdict = runs.baseline(case.base, kind), _verdict_on(breakage, run)
             by_test = {
                 test: evolve(
-                    verdict, locations=self._executed(case, before, run, test), rerun=runs.suite(kind).rerun_hint(test)
+                    verdict,
+                    locations=self._executed(case, before, run, test),
+                    rerun=runs.suite(kind).rerun_hint(test),
                 )
                 for test in breakage.tests
             }
             places = dict.fromkeys(place for problem in by_test.values() for place in problem.locations)
             yield evolve(
                 verdict,
-                locations=tuple(sorted(places, key=lambda place: str(place).encode(errors="replace") not in run.log)),
+                locations=tuple(
+                    sorted(places, key=lambda place: str(place).encode(errors="replace") not in run.log)
+                ),
                 rerun=next((problem.rerun for problem in by_test.values()), None),
                 fails_alone=breakage.alone,
                 by_test=by_test,

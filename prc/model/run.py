@@ -50,7 +50,9 @@ class FileChange:
 class Candidate:
     """An isolated copy with a change in it, and what the gates said."""
 
-    schema_version: Literal["prc.remediation-candidate/v0.4", "prc.remediation-candidate/v0.5"] = "prc.remediation-candidate/v0.5"
+    schema_version: Literal["prc.remediation-candidate/v0.4", "prc.remediation-candidate/v0.5"] = (
+        "prc.remediation-candidate/v0.5"
+    )
     candidate_id: str = ""
     candidate_path: str
     contract: Contract
@@ -193,7 +195,9 @@ class Testing:
 class Run:
     """The result of `prc.fix`, `prc.remediate` and `prc.remediate_proposal`."""
 
-    schema_version: Literal["prc.remediation-run/v0.9", "prc.remediation-run/v0.10"] = "prc.remediation-run/v0.10"
+    schema_version: Literal["prc.remediation-run/v0.9", "prc.remediation-run/v0.10"] = (
+        "prc.remediation-run/v0.10"
+    )
     run_id: str = ""
     command: Command
     work: Literal["profile", "findings", "both"]  # with `findings`, the profile is only the envelope

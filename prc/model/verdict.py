@@ -28,7 +28,9 @@ class Verdict:
     gate: str = ""
     rule: str | None = None  # that of the new finding that the change causes
     # By the index of a part: what this gate learned of it, and the word for the proof that all gates gave it.
-    evidence: Mapping[int, tuple[Evidence, ...]] = field(factory=dict, metadata=IN_MEMORY, eq=False, repr=False)
+    evidence: Mapping[int, tuple[Evidence, ...]] = field(
+        factory=dict, metadata=IN_MEMORY, eq=False, repr=False
+    )
     proofs: tuple[Proof, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
     example: Counterexample | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
     # One problem for each broken test, located at the changed lines that it executed.
@@ -85,7 +87,9 @@ def narrowed(verdict: Verdict, tests: Sequence[str]) -> Verdict:
     own = {test: verdict.by_test[test] for test in tests if test in verdict.by_test}
     reason = verdict.reason.replace(names_of(verdict.tests), names_of(tests))
     rerun = next((problem.rerun for problem in own.values()), None)
-    return evolve(verdict, reason=reason, tests=tuple(tests), rerun=rerun, locations=(), parts=(), by_test=own)
+    return evolve(
+        verdict, reason=reason, tests=tuple(tests), rerun=rerun, locations=(), parts=(), by_test=own
+    )
 
 
 def refused(refusal: Refusal) -> Verdict:

@@ -65,7 +65,9 @@ class FirstTest(Source):
         if isinstance(call, AgentFailure):
             state, code, reason = "provider_failed", f"provider_{call.reason_code}", call.complaint
         elif call.output and call.output.status == "candidate":
-            return Patch(call.output, call.output_sha256, access.provider.name, task, call).propose(base, findings)
+            return Patch(call.output, call.output_sha256, access.provider.name, task, call).propose(
+                base, findings
+            )
         else:
             state, code = "provider_stopped", f"provider_{call.status}"
             reason = f"the provider answered {call.status}; its words are in {call.output_path}"

@@ -1,20 +1,16 @@
 """Running the operator's formatter on the changed files of a draft."""
 
 import io
-import os
 import tarfile
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 from prc import process
 from prc.analysis.parsing import parse_error
-from prc.detect.scanners.program import find_program
-from prc.model.deadline import Deadline
-from prc.model.options import RunOptions
-from prc.model.tree import Tree
-from collections.abc import Callable, Sequence
 from prc.errors import UnavailableError
 from prc.model.change import Change
+from prc.model.deadline import Deadline
 from prc.model.sandbox import OUTPUT_FOLDER, Job, Sandbox
+from prc.model.tree import Tree
 from prc.paths import name_of
 from prc.tree.workbench import scratch_copy
 
@@ -36,9 +32,7 @@ def formatted(
     command = [name, *([in_place] if in_place and in_place not in arguments else []), *arguments]
     with scratch_copy(base, change) as tree:
         argv = ("sh", "-c", _THEN_HAND_BACK, "sh", str(len(command)), *command, *paths)
-        result = sandbox().run(
-            Job(tree=tree, argv=argv, programs=(name,), writable=True), deadline
-        )
+        result = sandbox().run(Job(tree=tree, argv=argv, programs=(name,), writable=True), deadline)
     if not result.process.ok:
         raise UnavailableError(f"--format-command {process.complaint(result.process)}")
     with tarfile.open(fileobj=io.BytesIO(result.outputs["files.tar"]), errors="surrogateescape") as archive:

@@ -50,7 +50,9 @@ class Patch(Source):
 
     def propose(self, base: Tree, findings: Sequence[Finding]) -> Proposal:
         (finding,), task_id = findings, self.task.task_id if self.task else None
-        change = parse_patch(self.text, base) if isinstance(self.text, bytes) else change_from(self.text, base)
+        change = (
+            parse_patch(self.text, base) if isinstance(self.text, bytes) else change_from(self.text, base)
+        )
         if isinstance(change, Refusal):
             reason = f"the proposal {why_unusable(change)}"
             nothing = NoChange(

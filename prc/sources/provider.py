@@ -15,10 +15,10 @@ from prc.model.tree import Tree
 from prc.model.verdict import Verdict
 from prc.providers import calls
 from prc.providers.access import PARALLEL_CALLS, Call, ProviderAccess
-from prc.threads import side_by_side
 from prc.sources.base import Batch, Cost, Left, Proposal, Source, Terms, whole_part
 from prc.sources.patch import FIXER_ID, change_from, why_unusable
 from prc.sources.planner.tasks import plan_finding
+from prc.threads import side_by_side
 
 
 class ProviderFixes(Source):
@@ -57,7 +57,9 @@ class ProviderFixes(Source):
             why = f"a scanner found a secret in {finding.path}, so the file is sent to no provider"
             return Refusal("secret_in_input", why)
         try:
-            return plan_finding(base, finding, self._protected, self._options, self._feedback.get(finding.id, ()))
+            return plan_finding(
+                base, finding, self._protected, self._options, self._feedback.get(finding.id, ())
+            )
         except PolicyError as error:
             return Refusal("secret_in_input", str(error))
 
@@ -68,7 +70,9 @@ class ProviderFixes(Source):
         if not tasks:
             return Proposal(left=left)
         self._before_paying(base, [finding.path or "" for finding, _ in tasks])
-        made = side_by_side([partial(self._call, finding, task) for finding, task in tasks], self._deadline, PARALLEL_CALLS)
+        made = side_by_side(
+            [partial(self._call, finding, task) for finding, task in tasks], self._deadline, PARALLEL_CALLS
+        )
         answers = [self._read(base, f, call) for (f, _), call in zip(tasks, made, strict=True) if call]
         terms = Terms(
             gate_set="untrusted_fixes",

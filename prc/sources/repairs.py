@@ -41,4 +41,6 @@ class Repairs(Source):
             contract_fields={"suffixes": repair.terms(base, paths)},
         )
         write = partial(repair.change, base)
-        return Proposal(Single(terms=terms, finding=finding, write=write, author=repair.fixer_id, trust="safe"))
+        return Proposal(
+            Single(terms=terms, finding=finding, write=write, author=repair.fixer_id, trust="safe")
+        )

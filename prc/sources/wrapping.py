@@ -10,8 +10,8 @@ from prc.analysis.equivalence import same_program
 from prc.detect.scanners.program import find_program
 from prc.detect.scanners.ruff import Ruff
 from prc.diffs import Source
-from prc.model.deadline import Deadline
 from prc.model.change import Splice, Suggestion, spliced
+from prc.model.deadline import Deadline
 from prc.model.finding import Finding, is_allowed
 from prc.model.tree import Tree
 from prc.versions import oldest_python
@@ -55,7 +55,9 @@ def _is_old(project: Tree) -> bool:
     return oldest is not None and oldest < (3, 6)
 
 
-def _formatted(original: Tree, deadline: Deadline, sources: Mapping[str, bytes], limits: Mapping[str, str]) -> dict[str, bytes]:
+def _formatted(
+    original: Tree, deadline: Deadline, sources: Mapping[str, bytes], limits: Mapping[str, str]
+) -> dict[str, bytes]:
     """Each file formatted whole. One that ruff cannot format stays as it is."""
     result: dict[str, bytes] = {}
     for limit in set(limits.values()):

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from prc.engine.search.regions import Layers, Step, compatible
-from prc.sources.fixes import is_well_formed
 from prc.model.change import Splice, Suggestion, spliced
+from prc.sources.fixes import is_well_formed
 
 TEXT = st.text("ab\n", max_size=4).map(str.encode)
 

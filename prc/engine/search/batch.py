@@ -74,12 +74,16 @@ class Search:
             if unreached:
                 yield Unreached(unreached)
             self.culprits |= culprits
-            parts = self._composer.as_tested(case.parts, [finding for finding in chosen if finding.id in culprits])
+            parts = self._composer.as_tested(
+                case.parts, [finding for finding in chosen if finding.id in culprits]
+            )
             yield KeptOut([(part, culprits[part.findings[0].id]) for part in parts])
             out = {*culprits, *(finding.id for finding in unreached)}
             left = [finding for finding in left if finding.id not in out]
             fitter.start_over()
-        if first := next((finding for finding in self._composer.findings if finding.id in self.culprits), None):
+        if first := next(
+            (finding for finding in self._composer.findings if finding.id in self.culprits), None
+        ):
             reason = f"none of {plural(len(self.culprits), 'fix')} could be proved"
             yield NoChange(finding=first, task_id=task_id, started_at=started, reason=reason)
 
@@ -124,4 +128,6 @@ class Search:
 
     def _blames_no_fix(self, trial: Trial) -> bool:
         about_the_run = {gate.name for gate in (*self._gates.on_copy, *self._gates.last)}
-        return any(verdict.gate in about_the_run or verdict.code == UNAVAILABLE for verdict in trial.objections)
+        return any(
+            verdict.gate in about_the_run or verdict.code == UNAVAILABLE for verdict in trial.objections
+        )

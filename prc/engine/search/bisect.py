@@ -22,7 +22,9 @@ def pools(groups: Collection[Sequence[Finding]]) -> list[list[Finding]]:
     return [[finding for group in groups for n, finding in enumerate(group, 1) if n & bit] for bit in bits]
 
 
-def spelled(group: Sequence[Finding], problem: Hashable, shown: Sequence[Container[Hashable]]) -> Finding | None:
+def spelled(
+    group: Sequence[Finding], problem: Hashable, shown: Sequence[Container[Hashable]]
+) -> Finding | None:
     """The likely cause of a problem, given the problems that each pool showed."""
     number = sum(1 << digit for digit, problems in enumerate(shown) if problem in problems)
     return group[number - 1] if 0 < number <= len(group) else None
@@ -35,7 +37,9 @@ def apart(likely: Mapping[str, Finding], suspects: Mapping[str, Sequence[Finding
         near.setdefault(finding.id, set()).update(other.id for other in suspects[test])
     sets: list[list[Finding]] = []
     for finding in {finding.id: finding for finding in likely.values()}.values():
-        free = (s for s in sets if all(o.id not in near[finding.id] and finding.id not in near[o.id] for o in s))
+        free = (
+            s for s in sets if all(o.id not in near[finding.id] and finding.id not in near[o.id] for o in s)
+        )
         if (chosen := next(free, None)) is None:
             sets.append(chosen := [])
         chosen.append(finding)

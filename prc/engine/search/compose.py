@@ -10,15 +10,15 @@ from functools import partial
 from attrs import evolve
 
 from prc.analysis.parsing import parse_error
+from prc.detect.cache import ScanCache
 from prc.detect.pairing import pair_up
 from prc.diffs import Source
 from prc.engine.search.regions import Layers, Region, Step, compatible
-from prc.detect.cache import ScanCache
-from prc.sources.base import Batch, FollowOns
 from prc.model.change import Change, Suggestion, rewrite
 from prc.model.contract import Part, splices_of
 from prc.model.finding import Finding
 from prc.model.tree import Tree
+from prc.sources.base import Batch, FollowOns
 from prc.tree.overlay import Overlay
 
 MAX_ROUNDS = 30
@@ -120,7 +120,9 @@ class Composer:
 
     def _formatted(self, follow_ons: FollowOns, files: dict[str, Layers]) -> dict[str, Layers]:
         result = dict(files)
-        for path, data in (follow_ons.format(self._base, self._change(files)) if follow_ons.format else {}).items():
+        for path, data in (
+            follow_ons.format(self._base, self._change(files)) if follow_ons.format else {}
+        ).items():
             splices = Source(files[path].current).splices(data)
             steps = [Step(None, FORMATTER, Suggestion((splice,), "safe", FORMATTER)) for splice in splices]
             result[path] = files[path].after(steps)

@@ -13,7 +13,9 @@ def last_culprits(state_folder: Path, project: Path) -> dict[str, Verdict]:
     try:
         fixes = json.loads(store.read_record(store.listed(state_folder, project)[-1] / store.RECORD))["fixes"]
         return {
-            name: Verdict("fail", was["code"], was["reason"], (), tuple(was["tests"]), was["gate"], fails_alone=True)
+            name: Verdict(
+                "fail", was["code"], was["reason"], (), tuple(was["tests"]), was["gate"], fails_alone=True
+            )
             for fix in fixes
             if fix["status"] == "rejected" and (was := fix["verdict"])["tests"]
             for name in fix["finding_ids"]

@@ -27,7 +27,9 @@ def blame(
 ) -> Blame:
     """Whose fault a verdict is. `cheap` asks the gate again with no folder, if the verdict came that way."""
     problems, targets = _problems_in(verdict), {finding.id for finding in case.targets}
-    named = {name: problem for problem in reversed(problems) for name in problem.finding_ids if name in targets}
+    named = {
+        name: problem for problem in reversed(problems) for name in problem.finding_ids if name in targets
+    }
     if named:
         return Blame(named)
     changed = {finding.path for finding in case.targets}
@@ -45,11 +47,15 @@ def blame(
         return Blame(found)
     except NoTimeLeft:
         cleared = {*found, *(finding.id for finding in probes.cleared)}
-        unreached = [f for f in suspects if f.id not in cleared] or [f for f in case.targets if f.id not in cleared]
+        unreached = [f for f in suspects if f.id not in cleared] or [
+            f for f in case.targets if f.id not in cleared
+        ]
         return Blame(found, unreached or ([] if found else case.targets))
 
 
-def confirmed_hints(probes: Probes, gates: Sequence[Gate], case: Case, hints: Mapping[str, Verdict]) -> Culprits:
+def confirmed_hints(
+    probes: Probes, gates: Sequence[Gate], case: Case, hints: Mapping[str, Verdict]
+) -> Culprits:
     """The fixes that, each alone, still break the tests that they broke in an earlier run."""
     able = {gate.name: gate for gate in gates if hasattr(gate, "recheck")}
     hinted = [(f, hints[f.id]) for f in case.targets if f.id in hints and hints[f.id].gate in able]
@@ -135,7 +141,9 @@ def _by_tests(probes: Probes, breaks: Shows, case: Case, verdict: Verdict, found
         problem = probes.on_disk(compose(left), breaks) if left and verdict.fails_alone else None
 
 
-def _by_coverage(probes: Probes, compose: Compose, breaks: Shows, suspects: Mapping[str, list[Finding]]) -> Culprits:
+def _by_coverage(
+    probes: Probes, compose: Compose, breaks: Shows, suspects: Mapping[str, list[Finding]]
+) -> Culprits:
     """A test's likely culprit is the one fix that it executes, or the one that pools of them spell."""
     likely = {test: some[0] for test, some in suspects.items() if len(some) == 1}
     pooled = list({f.id: f for test, some in suspects.items() if test not in likely for f in some}.values())
@@ -146,16 +154,25 @@ def _by_coverage(probes: Probes, compose: Compose, breaks: Shows, suspects: Mapp
             likely[test] = cause
     rounds = bisect.apart(likely, suspects)
     culprits: Culprits = {}
-    for some, problem in zip(rounds, probes.together((compose(some), breaks) for some in rounds), strict=True):
+    for some, problem in zip(
+        rounds, probes.together((compose(some), breaks) for some in rounds), strict=True
+    ):
         for finding in some:
-            tests = [t for t in (problem.tests if problem else ()) if len(some) == 1 or likely.get(t) == finding]
+            tests = [
+                t for t in (problem.tests if problem else ()) if len(some) == 1 or likely.get(t) == finding
+            ]
             if problem and tests:
                 culprits[finding.id] = narrowed(problem, tests)
     return culprits
 
 
 def _bisect(
-    probes: Probes, compose: Compose, shows: Shows, findings: Sequence[Finding], suspects: list[Finding], problem: Verdict
+    probes: Probes,
+    compose: Compose,
+    shows: Shows,
+    findings: Sequence[Finding],
+    suspects: list[Finding],
+    problem: Verdict,
 ) -> Culprits:
     def probe(some: list[Finding]) -> Mapping[str, Verdict]:
         return {"": found} if (found := probes.on_disk(compose(some), shows)) else {}

@@ -60,5 +60,3 @@ class LineOwners:
         """The problems that lie where just one fix wrote."""
         pairs = ((self.suspects(problem), problem) for problem in reversed(list(problems)))
         return {suspects[0].id: problem for suspects, problem in pairs if len(suspects) == 1}
-
-

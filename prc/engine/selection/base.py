@@ -55,5 +55,7 @@ def failing_assertion(project: Project, name: str) -> tuple[Assertion, Finding]:
     if assertion is None:
         raise InputError(f"the profile {profile.id} has no assertion {name}; {suggestion(name, assertions)}")
     if not (finding := project.scans.catalog_findings(project.original).get(assertion.id)):
-        raise PolicyError(f"{assertion.id} does not fail, so there is nothing to fix. `prc scan` lists what does")
+        raise PolicyError(
+            f"{assertion.id} does not fail, so there is nothing to fix. `prc scan` lists what does"
+        )
     return assertion, finding

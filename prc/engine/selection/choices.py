@@ -13,7 +13,9 @@ from prc.model.tree import Tree
 from prc.sources.base import Left
 
 
-def declined(base: Tree, work: Sequence[Work], choose: Callable[[Offer], Choice], deadline: Deadline) -> Iterator[Left]:
+def declined(
+    base: Tree, work: Sequence[Work], choose: Callable[[Offer], Choice], deadline: Deadline
+) -> Iterator[Left]:
     """The findings that the person skips or suppresses, asked about most severe first."""
     diffs, choice = Diffs(base), None
     for number, job in enumerate(sorted(work, key=lambda job: -SEVERITIES.index(job.finding.severity)), 1):

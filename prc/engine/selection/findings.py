@@ -46,14 +46,21 @@ def backlog(
         kind, fix = suggestions.of(finding, project.original)
         if isinstance(fix, Suggestion):
             if fix.safety != "safe" and not options.unsafe_fixes:
-                return Left(finding, "skipped", "unsafe_fix", "its fix may change behaviour; --unsafe-fixes would try it")
+                return Left(
+                    finding,
+                    "skipped",
+                    "unsafe_fix",
+                    "its fix may change behaviour; --unsafe-fixes would try it",
+                )
             work = Work(finding, fixes[kind], kind, f"{fix.author} has a fix that it calls {fix.safety}", fix)
             return left or eligibility.protected(finding) or work
         if model and not finding.dependency:
             return eligibility.protected(finding) or Work(finding, model)
         if fix:
             return Left(finding, "manual", fix.code.replace("-", "_"), fix.reason)
-        return Left(finding, "unfixed", "no_fix", "no deterministic fix exists; --provider would ask a model for one")
+        return Left(
+            finding, "unfixed", "no_fix", "no deterministic fix exists; --provider would ask a model for one"
+        )
 
     routed, order = list(map(route, found)), [*fixes.values(), model]
     work = [job for job in routed if isinstance(job, Work)]

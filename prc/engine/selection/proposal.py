@@ -44,7 +44,11 @@ def read_proposal(project: Project, options: ProposalOptions) -> Patch:
 
 
 def for_proposal(
-    project: Project, options: ProposalOptions, patch: Patch, found: Sequence[Finding], eligibility: Eligibility
+    project: Project,
+    options: ProposalOptions,
+    patch: Patch,
+    found: Sequence[Finding],
+    eligibility: Eligibility,
 ) -> Selection:
     """The one finding that the proposal is for. What the loop would leave is an error here."""
     task = patch.task
@@ -55,10 +59,14 @@ def for_proposal(
         if left := eligibility.suppressed(finding) or eligibility.refusal(finding):
             raise PolicyError(f"{finding.label} is not for an automatic fix: {left.reason}")
         if finding.dependency:
-            raise PolicyError("prc upgrades dependencies by its own code only; run `prc fix` with that scanner")
+            raise PolicyError(
+                "prc upgrades dependencies by its own code only; run `prc fix` with that scanner"
+            )
     actual = finding.id, finding.fingerprint, finding.control_ids or ()
     if task and (task.finding_id, task.finding_fingerprint, task.control_ids) != actual:
-        raise PolicyError("the task's finding is not one that the project has now; take its IDs from `prc scan`")
+        raise PolicyError(
+            "the task's finding is not one that the project has now; take its IDs from `prc scan`"
+        )
     why = "the proposal is for another finding"
     others = [Left(other, "not_selected", "not_selected", why) for other in found if other is not finding]
     return Selection([Work(finding, patch)], others)

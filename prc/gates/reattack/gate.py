@@ -30,7 +30,9 @@ class Reattack:
     def precheck(self, case: Case) -> Verdict:
         """The analysis alone."""
         verdicts = [self._analyse(case, part) for part in case.parts]
-        return of_all_parts(case, verdicts, "; ".join(dict.fromkeys(verdict.reason for verdict in verdicts[:3])))
+        return of_all_parts(
+            case, verdicts, "; ".join(dict.fromkeys(verdict.reason for verdict in verdicts[:3]))
+        )
 
     def judge(self, case: Case) -> Verdict:
         """The analysis, and then the model, if there is one."""
@@ -51,7 +53,9 @@ class Reattack:
         access, seen, after = self._access, shown(case, part), _alone(case, part)
         source = Source(after.read(seen.file))
         lines = [source.line_at(item.start) for item in placements([part]).get(seen.file, ())]
-        files = {path: text for path, text in callers(after, seen.file, lines).items() if not access.withheld(path)}
+        files = {
+            path: text for path, text in callers(after, seen.file, lines).items() if not access.withheld(path)
+        }
         question = judges.ReattackInput(seen.file, seen.line, seen.category, seen.diff, files)
         return judges.reattack(access.provider, question, folder, case.deadline, access.options)
 
