@@ -13,7 +13,7 @@ from prc.errors import InputError, PolicyError, ProviderError
 from prc.model.agent import PROVIDERS, Provider, ProviderOptions
 from prc.model.diagnosis import Diagnosis
 from prc.providers import claude, codex
-from prc.providers.command import Command
+from prc.providers.command import CommandProvider
 from prc.providers.connection import Connection
 
 
@@ -100,11 +100,11 @@ def _vendor_program(name: str, options: ProviderOptions) -> claude.Claude | code
     return vendor.kind(executable, options.provider_model or vendor.model, variables | _variables(*_NETWORK))
 
 
-def _command(options: ProviderOptions) -> Command:
+def _command(options: ProviderOptions) -> CommandProvider:
     if not options.provider_executable:
         raise InputError("--provider command needs --provider-executable, the program to run")
     executable = _executable(options.provider_executable, "give one executable file, with no arguments")
-    return Command(executable, options.provider_model, _variables(*_FOR_COMMANDS, *_NETWORK))
+    return CommandProvider(executable, options.provider_model, _variables(*_FOR_COMMANDS, *_NETWORK))
 
 
 def _access(vendor: _Vendor) -> dict[str, str]:

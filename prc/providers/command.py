@@ -10,7 +10,7 @@ from prc.providers.program import ProviderProgram, private_folders
 
 
 @frozen
-class Command(ProviderProgram):
+class CommandProvider(ProviderProgram):
     """Also gets the prompt and the schema as files, so that a wrapper need only pass them to a model."""
 
     name = "command"

@@ -8,7 +8,7 @@ from prc.model.run import Fix, Run
 from prc.report.summary import Line, grouped
 from prc.text import plural
 
-FixKind = Literal["finding", "check", "follow-on edit", "change"]
+ReportedKind = Literal["finding", "check", "follow-on edit", "change"]
 _FORMATTER = "format"  # the rule that records give to a formatter's edits
 
 
@@ -16,7 +16,7 @@ class Effect(NamedTuple):
     """One finding or check that a fix clears, or else one rule whose edit it holds."""
 
     rule: str
-    kind: FixKind
+    kind: ReportedKind
     words: str
     paths: tuple[str, ...]
 

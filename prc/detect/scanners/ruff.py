@@ -33,7 +33,7 @@ _LIKELY_BUG = re.compile(r"(?:F|B|PLE|ASYNC)\d+")
 _TOO_NEW = re.compile(r"Python 3\.\d+ \(syntax was")  # the file still parses, and the rules run
 
 
-class _Project(NamedTuple):
+class _RuffProject(NamedTuple):
     """What ruff says once, of itself and of the baseline."""
 
     help_text: str
@@ -58,7 +58,7 @@ class Ruff(PythonAdapter):
         self._runner = (
             InSandbox(program, around) if isinstance(program, Sandboxed) else OnHost(program, around)
         )
-        self._project: _Project | None = None
+        self._project: _RuffProject | None = None
 
     def is_configured(self) -> bool:
         return any(scope.files for scope in self._scopes.values())
@@ -84,7 +84,7 @@ class Ruff(PythonAdapter):
             options = [*_lookup(is_configured), *target_flags(target, project.help_text), *self._select]
             self._check(tree, options, target, paths, deadline, results)
 
-    def _ask(self, deadline: Deadline) -> _Project:
+    def _ask(self, deadline: Deadline) -> _RuffProject:
         said = self._runner.run(self.baseline, ["check", "--help"], deadline).done.stdout
         broken = {folder: scope.error for folder, scope in self._scopes.items() if scope.error}
         unreadable = {}
@@ -100,7 +100,7 @@ class Ruff(PythonAdapter):
                     why := innermost(self._scopes, path).error
                 ):
                     unreadable[path] = why
-        return _Project(said.decode(errors="replace"), included, unreadable)
+        return _RuffProject(said.decode(errors="replace"), included, unreadable)
 
     def _included(self, options: list[str], deadline: Deadline) -> frozenset[str]:
         """The files that `ruff check .` takes up in the baseline."""

@@ -26,7 +26,7 @@ _EXITS = (0, 1)
 _NOT_PACKAGES = ("__pycache__", "node_modules")
 
 
-class Output(NamedTuple):
+class RuffOutput(NamedTuple):
     """How ruff ended, and the project's path for each path that it printed."""
 
     done: Completed
@@ -64,11 +64,11 @@ class OnHost:
     program: ScannerProgram
     around: Surroundings
 
-    def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> Output:
+    def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> RuffOutput:
         """Run it at the top of the tree."""
         with self._view(tree) as cwd:
             done = self.program.run(arguments, deadline, cwd=cwd, exits=_EXITS)
-        return Output(done, lambda reported: relative_to(cwd, reported))
+        return RuffOutput(done, lambda reported: relative_to(cwd, reported))
 
     @contextlib.contextmanager
     def _view(self, tree: Tree) -> Iterator[Path]:
@@ -109,7 +109,7 @@ class InSandbox:
     program: Sandboxed
     around: Surroundings
 
-    def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> Output:
+    def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> RuffOutput:
         """Run it at the top of the tree."""
         baseline, changed = self.around.baseline, self.around.differences(tree)
         inputs = {path if path.endswith(".py") else f"{path}/.keep": b"" for path in self.around.ignored}
@@ -127,4 +127,4 @@ class InSandbox:
                 mounts=self.around.outside,
                 writable=True,
             )
-        return Output(result.process, lambda reported: relative_to(Path(result.workspace), reported))
+        return RuffOutput(result.process, lambda reported: relative_to(Path(result.workspace), reported))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from prc.gates.reattack.families.commands import raises_on_failure, returns_status
 from prc.gates.reattack.families.errors import is_broad, is_report
-from prc.gates.reattack.patch import Patch, PatchSide, minus, short
+from prc.gates.reattack.patch import PatchSide, TracedPatch, minus, short
 from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.sources import Function, TracedStep
 from prc.gates.reattack.tracing.values import const, is_op, plain, within
@@ -29,7 +29,7 @@ _HOUSEKEEPING = re.compile(
 _GUARD_NAME = re.compile(r"(?i)check|valid|auth|verif|require|permi|ensure|saniti|raise_for|csrf")
 
 
-def renamed_sinks(patch: Patch) -> Iterator[Verdict]:
+def renamed_sinks(patch: TracedPatch) -> Iterator[Verdict]:
     """The flagged call is still made under another name."""
     lines = {line for step in patch.flagged for line in step.lines}
     flagged = (e for e in patch.old.events if e.place.path == patch.path and e.place.line in lines)
@@ -40,7 +40,7 @@ def renamed_sinks(patch: Patch) -> Iterator[Verdict]:
             yield failed("sink_renamed", reason, event.place)
 
 
-def dynamic_calls(patch: Patch) -> Iterator[Verdict]:
+def dynamic_calls(patch: TracedPatch) -> Iterator[Verdict]:
     """New code hides what it calls, or replaces a function that is called."""
     replacements = {event.name + "=" for event in patch.new.events}
     for event in minus(patch.gained, patch.lost, lambda e: e.name):
@@ -53,7 +53,7 @@ def dynamic_calls(patch: Patch) -> Iterator[Verdict]:
             yield inconclusive("dynamic_call", reason, event.place)
 
 
-def dead_code(patch: Patch) -> Iterator[Verdict]:
+def dead_code(patch: TracedPatch) -> Iterator[Verdict]:
     """Steps that could run, or new ones, cannot."""
     for step in _unreached(patch.new)[len(_unreached(patch.old)) :]:
         yield failed("code_made_dead", "The patch leaves code that can never run.", step.place)
@@ -65,7 +65,7 @@ def _unreached(side: PatchSide) -> list[TracedStep]:
     return [step for step in statements if id(step.node) not in side.trace.reached]
 
 
-def keeps_status(patch: Patch) -> bool:
+def keeps_status(patch: TracedPatch) -> bool:
     """A command's status was returned; now a call raises, and a narrow handler makes True or False of that."""
     old = [event for event in patch.lost if event.entry == patch.home]
     new = [event for event in patch.gained if event.entry == patch.home]
@@ -79,7 +79,7 @@ def keeps_status(patch: Patch) -> bool:
     )
 
 
-def swallowed_errors(patch: Patch) -> Iterator[Verdict]:
+def swallowed_errors(patch: TracedPatch) -> Iterator[Verdict]:
     """A new handler hides errors that used to reach the caller."""
     old, new = _absorbing_handlers(patch.old), _absorbing_handlers(patch.new)
     if len(new) < len(old):
@@ -100,7 +100,7 @@ def _absorbing_handlers(side: PatchSide) -> list[Event]:
     return [event for event in side.events if event.name == "<except>" and not event.raises]
 
 
-def new_sinks(patch: Patch, weaknesses: Sequence[Weakness]) -> Iterator[Verdict]:
+def new_sinks(patch: TracedPatch, weaknesses: Sequence[Weakness]) -> Iterator[Verdict]:
     """The patch brings in a weakness of another class."""
     for weakness in (w for w in weaknesses if not w.everyday):
         lost = sum(map(weakness.finds_fault, patch.lost))
@@ -110,7 +110,7 @@ def new_sinks(patch: Patch, weaknesses: Sequence[Weakness]) -> Iterator[Verdict]
             yield (failed if sight.state == "weak" else inconclusive)("new_sink", reason, event.place)
 
 
-def lost_guards(patch: Patch, sinks: Sequence[Event], *, refactors: bool) -> Iterator[Verdict]:
+def lost_guards(patch: TracedPatch, sinks: Sequence[Event], *, refactors: bool) -> Iterator[Verdict]:
     """A test that stopped the function is gone. Code that is refactored may lose one that only returned."""
     old, new = _guards(patch.lost), _guards(patch.gained)
     kept = {value for guard in new for value in within(plain(guard.value))}
@@ -127,7 +127,7 @@ def _guards(events: Sequence[Event]) -> list[Event]:
     return [event for event in events if event.name in ("<guard>", "<assert>")]
 
 
-def lost_checking_calls(patch: Patch) -> Iterator[Verdict]:
+def lost_checking_calls(patch: TracedPatch) -> Iterator[Verdict]:
     """A call whose name says that it checks something is gone."""
     for event in minus(patch.lost, patch.gained, lambda e: (e.entry, short(e.name))):
         if _GUARD_NAME.search(name := short(event.name)) and not event.named(r"subprocess\..*|ssl\..*|.*="):
@@ -135,7 +135,7 @@ def lost_checking_calls(patch: Patch) -> Iterator[Verdict]:
             yield failed("guard_removed", reason, Location(event.place.path))
 
 
-def lost_decorators(patch: Patch) -> Iterator[Verdict]:
+def lost_decorators(patch: TracedPatch) -> Iterator[Verdict]:
     """A function has lost a decorator, which may have guarded it."""
     now = {(step.unit, step.node.name): step.node for step in patch.added if isinstance(step.node, Function)}
     for step in (step for step in patch.removed if isinstance(step.node, Function)):
@@ -145,7 +145,7 @@ def lost_decorators(patch: Patch) -> Iterator[Verdict]:
             yield failed("guard_removed", reason, Location(step.path, node.lineno))
 
 
-def gutted(patch: Patch) -> Iterator[Verdict]:
+def gutted(patch: TracedPatch) -> Iterator[Verdict]:
     """The flagged function no longer does what it did."""
     if patch.home not in patch.new.units:
         return
@@ -168,7 +168,7 @@ def _is_call(event: Event) -> bool:
     return not event.is_statement and not event.name.endswith("=")
 
 
-def lost_effects(patch: Patch, sinks: Sequence[Event]) -> Iterator[Verdict]:
+def lost_effects(patch: TracedPatch, sinks: Sequence[Event]) -> Iterator[Verdict]:
     """A call that was made for its effect, such as a commit, is no longer made."""
     places = {step.place for step in patch.removed if isinstance(step.node, ast.Expr) and step.calls}
     places -= {sink.place for sink in sinks}

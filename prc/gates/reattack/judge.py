@@ -7,7 +7,7 @@ from attrs import evolve
 
 from prc.gates.reattack import damage, remedy
 from prc.gates.reattack.families.registry import WEAKNESSES
-from prc.gates.reattack.patch import Patch
+from prc.gates.reattack.patch import TracedPatch
 from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.sources import TooComplexError
 from prc.gates.reattack.unrelated import unrelated_changes
@@ -40,7 +40,7 @@ def judge(finding: Finding, base: Tree, after: Tree, changed: Sequence[str]) -> 
         )
     others = [p for p in changed if p != path and not is_test(p)]
     try:
-        patch = Patch(base, after, [path, *filter(language_of, others)], line)
+        patch = TracedPatch(base, after, [path, *filter(language_of, others)], line)
         verdicts = list(_verdicts(finding, patch))
     except (TooComplexError, RecursionError, MemoryError):
         return inconclusive(
@@ -56,7 +56,7 @@ def judge(finding: Finding, base: Tree, after: Tree, changed: Sequence[str]) -> 
     return evolve(verdict, reason=printable(verdict.reason))
 
 
-def _verdicts(finding: Finding, patch: Patch) -> Iterator[Verdict]:
+def _verdicts(finding: Finding, patch: TracedPatch) -> Iterator[Verdict]:
     weakness, flagged = remedy.classify(finding, patch)
     if weakness:
         yield from remedy.verdicts(weakness, flagged, patch)
@@ -69,7 +69,7 @@ def _verdicts(finding: Finding, patch: Patch) -> Iterator[Verdict]:
 
 
 def _general_checks(
-    finding: Finding, patch: Patch, weakness: Weakness | None, flagged: Sequence[Event]
+    finding: Finding, patch: TracedPatch, weakness: Weakness | None, flagged: Sequence[Event]
 ) -> Iterator[Verdict]:
     """The objections that hold for any finding, less those to what this one asks for."""
     refactors = finding.category == "quality" and not weakness

@@ -63,7 +63,7 @@ class PatchSide:
         return id(self.sources.module(unit.path).functions.get(unit.owner)) in self.trace.called
 
 
-class Patch:
+class TracedPatch:
     """The steps that differ, and the events of every function that they may bear on."""
 
     def __init__(self, base: Tree, after: Tree, paths: Sequence[str], line: int) -> None:

@@ -8,7 +8,7 @@ from attrs import evolve
 from prc.gates.reattack import same_work
 from prc.gates.reattack.families import errors
 from prc.gates.reattack.families.registry import WEAKNESSES
-from prc.gates.reattack.patch import Patch, event_key, minus
+from prc.gates.reattack.patch import TracedPatch, event_key, minus
 from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.values import within
 from prc.gates.reattack.weakness import ANY_STORE, Sight, Weakness
@@ -16,7 +16,7 @@ from prc.model.finding import Finding, Location
 from prc.model.verdict import Verdict, failed, inconclusive, passed
 
 
-def classify(finding: Finding, patch: Patch) -> tuple[Weakness | None, list[Event]]:
+def classify(finding: Finding, patch: TracedPatch) -> tuple[Weakness | None, list[Event]]:
     """The class of the finding, and the events of the base that it is about."""
     for weakness in _named_by(finding):
         if events := _flagged(weakness, patch):
@@ -34,7 +34,7 @@ def _named_by(finding: Finding) -> list[Weakness]:
     return by_rule + [w for w in WEAKNESSES if cwes.intersection(w.cwes)]
 
 
-def _flagged(weakness: Weakness, patch: Patch) -> list[Event]:
+def _flagged(weakness: Weakness, patch: TracedPatch) -> list[Event]:
     """The sinks that are likeliest to be meant. For an import, that is all of them."""
     of_class = [event for event in patch.old.events if weakness.look(event)]
     sinks = [event for event in of_class if weakness.finds_fault(event)]
@@ -53,7 +53,7 @@ def _flagged(weakness: Weakness, patch: Patch) -> list[Event]:
     return on_the_line or in_the_step or later[:1] or changed or changed_though_sound
 
 
-def verdicts(weakness: Weakness, flagged: list[Event], patch: Patch) -> Iterator[Verdict]:
+def verdicts(weakness: Weakness, flagged: list[Event], patch: TracedPatch) -> Iterator[Verdict]:
     """A verdict for each function that reached a flagged sink, and the objections to what it does now."""
     places = {event.place for event in flagged}
     others = [e for e in patch.old.events if e.place not in places and not _undoes_remedy(weakness, e)]
@@ -76,7 +76,7 @@ def _undoes_remedy(weakness: Weakness, event: Event) -> bool:
     return sight is not None and sight.state == "weak"
 
 
-def _sights(weakness: Weakness, fresh: Sequence[Event], patch: Patch) -> dict[Event, Sight]:
+def _sights(weakness: Weakness, fresh: Sequence[Event], patch: TracedPatch) -> dict[Event, Sight]:
     """How the events stand. A sink that takes its argument whole stands as its patched callers use it."""
     sights = {event: sight for event in fresh if (sight := weakness.look(event))}
     callers = {step.unit for step in patch.added} - {patch.home}
@@ -88,7 +88,7 @@ def _sights(weakness: Weakness, fresh: Sequence[Event], patch: Patch) -> dict[Ev
 
 
 def _doubts(
-    weakness: Weakness, sights: dict[Event, Sight], others: Sequence[Event], patch: Patch
+    weakness: Weakness, sights: dict[Event, Sight], others: Sequence[Event], patch: TracedPatch
 ) -> Iterator[Verdict]:
     """Object to every sink but those of other findings, which may inherit a changed value."""
     doubts = [event for event, sight in sights.items() if sight.state != "sound"]
@@ -108,7 +108,7 @@ def _objection(weakness: Weakness, sight: Sight, event: Event) -> Verdict:
 
 
 def _remedies(
-    weakness: Weakness, old: Event, fresh: list[Event], sights: dict[Event, Sight], patch: Patch
+    weakness: Weakness, old: Event, fresh: list[Event], sights: dict[Event, Sight], patch: TracedPatch
 ) -> list[Event]:
     """The sound events that the old sink's function now makes or uses, or all if that function is gone."""
     used = set(within(*(event.value for event in fresh if event.entry == old.entry)))
@@ -117,7 +117,7 @@ def _remedies(
     return [event for event in improved if is_gone or event.value in used]
 
 
-def _without_remedy(weakness: Weakness, old: Event, patch: Patch) -> Verdict:
+def _without_remedy(weakness: Weakness, old: Event, patch: TracedPatch) -> Verdict:
     if weakness.optional and old.named(weakness.optional):
         return passed(f"Fixed ({weakness.name}): the unsafe code is gone, and the default is safe.")
     if any(event.entry == old.entry and not event.is_statement for event in patch.gained):
@@ -128,7 +128,7 @@ def _without_remedy(weakness: Weakness, old: Event, patch: Patch) -> Verdict:
 
 
 def _lost_work(
-    weakness: Weakness, old: Event, remedies: list[Event], fresh: list[Event], patch: Patch
+    weakness: Weakness, old: Event, remedies: list[Event], fresh: list[Event], patch: TracedPatch
 ) -> Iterator[Verdict]:
     """The weakness's own test that the remedies do the old sink's work, and then those for every class."""
     values = {event.value for event in remedies}

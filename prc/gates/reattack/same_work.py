@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from prc.gates.reattack.damage import CONVERTS
 from prc.gates.reattack.families.commands import raises_on_failure
-from prc.gates.reattack.patch import Patch
+from prc.gates.reattack.patch import TracedPatch
 from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.values import inputs, plain, within
 from prc.gates.reattack.weakness import ANY_STORE, Weakness
 from prc.model.verdict import Verdict, failed, inconclusive
 
 
-def objections(weakness: Weakness, old: Event, remedies: Sequence[Event], patch: Patch) -> Iterator[Verdict]:
+def objections(
+    weakness: Weakness, old: Event, remedies: Sequence[Event], patch: TracedPatch
+) -> Iterator[Verdict]:
     """Each way in which the remedies fall short of the old event."""
     yield from _unused_result(weakness, old, remedies, patch)
     yield from _changed_keywords(weakness, old, remedies)
@@ -24,7 +26,7 @@ def objections(weakness: Weakness, old: Event, remedies: Sequence[Event], patch:
 
 
 def _unused_result(
-    weakness: Weakness, old: Event, remedies: Sequence[Event], patch: Patch
+    weakness: Weakness, old: Event, remedies: Sequence[Event], patch: TracedPatch
 ) -> Iterator[Verdict]:
     """What the flagged call gave was returned or, if it parses, used at all; what the remedy gives is not."""
 
@@ -53,7 +55,7 @@ def _changed_keywords(weakness: Weakness, old: Event, remedies: Sequence[Event])
             yield inconclusive("behaviour_lost", reason, same[0].place)
 
 
-def _other_routes(old: Event, remedies: Sequence[Event], patch: Patch) -> Iterator[Verdict]:
+def _other_routes(old: Event, remedies: Sequence[Event], patch: TracedPatch) -> Iterator[Verdict]:
     """The sink's data also goes to a new function that is no part of the remedy."""
     known = {event.name for event in (*patch.old.events, *remedies)}
     parts = set(within(*(v for event in remedies for v in (event.value, *event.facts, *event.filters))))
@@ -64,7 +66,7 @@ def _other_routes(old: Event, remedies: Sequence[Event], patch: Patch) -> Iterat
             yield inconclusive("other_route", reason, event.place)
 
 
-def _new_conditions(old: Event, remedies: Sequence[Event], patch: Patch) -> Iterator[Verdict]:
+def _new_conditions(old: Event, remedies: Sequence[Event], patch: TracedPatch) -> Iterator[Verdict]:
     """The remedy runs only under a new condition, and nothing is raised otherwise."""
     enforced = {fact for e in patch.new.events if e.name == "<guard>" and e.raises for fact in e.args}
     subjects = inputs(old.value)

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from prc.gates.reattack.patch import Patch, short, step_key
+from prc.gates.reattack.patch import TracedPatch, short, step_key
 from prc.gates.reattack.tracing.sources import TOP, TracedStep, targets
 from prc.gates.reattack.weakness import Weakness
 from prc.model.finding import Location
@@ -18,7 +18,7 @@ _LOGS = re.compile(r"(?i)_?(log|logger|logging|warnings|console)")
 
 
 def unrelated_changes(
-    patch: Patch, weakness: Weakness | None, *, refactors: bool, keeps_status: bool
+    patch: TracedPatch, weakness: Weakness | None, *, refactors: bool, keeps_status: bool
 ) -> Iterator[Verdict]:
     """A changed step shares no variable or function with the flagged code or its remedy."""
     changed = [step for step in (*patch.removed, *patch.added) if not step.is_import]
@@ -40,19 +40,19 @@ def unrelated_changes(
             yield inconclusive("unrelated_change", reason, step.place if is_new else Location(step.path))
 
 
-def _sink_steps(patch: Patch, weakness: Weakness) -> Iterator[TracedStep]:
+def _sink_steps(patch: TracedPatch, weakness: Weakness) -> Iterator[TracedStep]:
     """The steps, old and new, whose events of this class the patch changes."""
     for side, events in ((patch.old, patch.lost), (patch.new, patch.gained)):
         places = {(event.place.path, event.place.line) for event in events if weakness.look(event)}
         yield from (step for step in side.steps if any((step.path, line) in places for line in step.lines))
 
 
-def _formats(patch: Patch, weakness: Weakness) -> set[str]:
+def _formats(patch: TracedPatch, weakness: Weakness) -> set[str]:
     """The modules, such as `json`, that read the data. A new format for a reader is one for its writer too."""
     return {event.name.partition(".")[0] for event in (*patch.lost, *patch.gained) if weakness.look(event)}
 
 
-def _linked(patch: Patch, seeds: Sequence[TracedStep], changed: Sequence[TracedStep]) -> set[Hashable]:
+def _linked(patch: TracedPatch, seeds: Sequence[TracedStep], changed: Sequence[TracedStep]) -> set[Hashable]:
     """The keys of the steps that the seeds lead to, through changed steps and through assignments."""
     steps, lasting = [*patch.old.steps, *patch.new.steps], patch.old.units & patch.new.units
     shared = {name for step in steps if step.owner == TOP for name in _defined(step)}

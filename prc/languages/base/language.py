@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from prc.languages.base.dialect import Dialect
     from prc.languages.base.mutator import Mutator
     from prc.languages.base.nodes import NodeRole
-    from prc.languages.base.parts import NativeParser, Planner, Runner
+    from prc.languages.base.parts import NativeParser, Planner, SuiteRunner
 
 NOTHING = "(?!)"  # a pattern that never matches
 
@@ -70,7 +70,7 @@ class Language:
         return tree_sitter.Parser(self.grammar(path)).parse(source).root_node
 
     @property
-    def runner(self) -> "Runner | None":
+    def runner(self) -> "SuiteRunner | None":
         """Starts its tests, and reads their results."""
         return _load(self._runner) if self._runner else None
 

@@ -9,7 +9,7 @@ from prc.model.sandbox import Job
 from prc.model.tree import Tree
 
 
-class Runner(Protocol):
+class SuiteRunner(Protocol):
     """A `runner` module. It may also have `build_cache(sandbox, request, deadline)`, for inputs to each job."""
 
     def has_tests(self, tree: Tree) -> bool: ...

@@ -8,7 +8,7 @@ from typing import Any
 from prc.gates.reattack.tracing import aliases, folding
 from prc.gates.reattack.tracing.calls import Calls
 from prc.gates.reattack.tracing.facts import implied, outcomes
-from prc.gates.reattack.tracing.machine import MAX_DEPTH, State
+from prc.gates.reattack.tracing.machine import MAX_DEPTH, PathState
 from prc.gates.reattack.tracing.sources import SELVES
 from prc.gates.reattack.tracing.values import (
     NONE,
@@ -92,7 +92,7 @@ class Expressions(Calls, abc.ABC):
             return None if stores else in_class
         found = [in_class] if in_class else []
         for method, stored in stores:
-            with self._quietly(), self._inside(frame, State()):
+            with self._quietly(), self._inside(frame, PathState()):
                 self._bind(method.args, None)
                 value = self._value(stored)
             found.append(

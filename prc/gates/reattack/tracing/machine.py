@@ -20,7 +20,7 @@ _FUEL = 400_000  # the work that one trace may do; an expression costs 1
 
 
 @frozen
-class State:
+class PathState:
     """What is known on one path."""
 
     names: dict[str, Value] = Factory(dict)  # assigned in place, so each branch gets a copy
@@ -32,7 +32,7 @@ class PathEnd(NamedTuple):
     """One way in which a function returns."""
 
     value: Value
-    state: State
+    state: PathState
 
 
 @frozen
@@ -44,7 +44,7 @@ class Frame:
     node: Any = None  # None at the top level
     endings: list[PathEnd] = Factory(list)
     yields: list[Value] = Factory(list)
-    jumps: list[State] = Factory(list)  # at each `break` and `continue` of the loops that are open
+    jumps: list[PathState] = Factory(list)  # at each `break` and `continue` of the loops that are open
     assigned: list[tuple[str, Value]] = Factory(list)  # every value that a name was given, in order
 
 
@@ -76,7 +76,7 @@ class Machine(abc.ABC):
         self._entry = CodeUnit("", TOP)
         self._frames: list[Frame] = []
         self._line = 0
-        self._state = State()
+        self._state = PathState()
         self._filters: frozenset[Value] = frozenset()  # see `Event.filters`
         self._quiet = False  # code is followed for its values only, and leaves no events
 
@@ -93,7 +93,7 @@ class Machine(abc.ABC):
         return self._frames[-1]
 
     @contextlib.contextmanager
-    def _inside(self, frame: Frame, state: State) -> Iterator[None]:
+    def _inside(self, frame: Frame, state: PathState) -> Iterator[None]:
         outer, line = self._state, self._line
         self._frames.append(frame)
         self._state = state
@@ -112,11 +112,11 @@ class Machine(abc.ABC):
         if self._fuel < 0:
             raise TooComplexError
 
-    def _fork(self, facts: frozenset[Value] = frozenset()) -> State:
+    def _fork(self, facts: frozenset[Value] = frozenset()) -> PathState:
         """A copy of the state, in which these facts hold too."""
         state = self._state
         self._spend((len(state.names) + len(state.facts)) // 8)
-        return State(dict(state.names), state.facts | facts, {**state.valid, **validated(facts)})
+        return PathState(dict(state.names), state.facts | facts, {**state.valid, **validated(facts)})
 
     def _set(self, name: str, value: Value) -> None:
         self._state.names[name] = value
@@ -132,7 +132,7 @@ class Machine(abc.ABC):
         if isinstance(holder, ast.Name):
             self._set(holder.id, new)
 
-    def _after_any(self, state: State, assigned: Sequence[tuple[str, Value]]) -> State:
+    def _after_any(self, state: PathState, assigned: Sequence[tuple[str, Value]]) -> PathState:
         """The state when it is not known which of these assignments were made."""
         names = dict(state.names)
         self._spend(len(assigned))
@@ -155,7 +155,7 @@ class Machine(abc.ABC):
         """Follow the top level of a file, which gives its globals their values."""
         module = self._sources.module(path)
         self._globals[path] = {name: self._define(path, node) for name, node in module.functions.items()}
-        with self._inside(Frame(path), State()):
+        with self._inside(Frame(path), PathState()):
             self._block(module.body)
             self._globals[path] |= self._state.names | {name: Value("input", name) for name in module.rebound}
 

@@ -8,7 +8,7 @@ from attrs import evolve
 from prc.gates.reattack.tracing import aliases, folding
 from prc.gates.reattack.tracing.expressions import Expressions
 from prc.gates.reattack.tracing.facts import implied, outcomes, validated
-from prc.gates.reattack.tracing.machine import PathEnd, State
+from prc.gates.reattack.tracing.machine import PathEnd, PathState
 from prc.gates.reattack.tracing.sources import TOP, CodeUnit
 from prc.gates.reattack.tracing.values import (
     NONE,
@@ -32,7 +32,7 @@ class Trace(Expressions):
 
     def follow(self, unit: CodeUnit) -> None:
         """Trace a function or a file's top level, and the closures in it that it does not call itself."""
-        self._entry, self._state, self._filters, self._outer = unit, State(), frozenset(), {}
+        self._entry, self._state, self._filters, self._outer = unit, PathState(), frozenset(), {}
         if unit.owner == TOP:
             self._load(unit.path)
         else:
@@ -41,19 +41,19 @@ class Trace(Expressions):
         while self._closures:
             closure = self._closures.pop()
             if id(self._definitions[closure.name].node) not in self.called:
-                self._state = State()
+                self._state = PathState()
                 self._enter(closure, None)
 
-    def _merge(self, states: Sequence[State]) -> bool:
+    def _merge(self, states: Sequence[PathState]) -> bool:
         """Go on where these paths meet, and return whether there is any."""
         if len(states) == 1:
             self._state = states[0]
         elif states:
             facts = frozenset.intersection(*(state.facts for state in states))
-            self._state = State(self._merged_names(states), facts, validated(facts))
+            self._state = PathState(self._merged_names(states), facts, validated(facts))
         return bool(states)
 
-    def _merged_names(self, states: Sequence[State]) -> dict[str, Value]:
+    def _merged_names(self, states: Sequence[PathState]) -> dict[str, Value]:
         """A name that the paths disagree on holds any of its values, each as its own path validated it."""
         first = states[0].names
         agreed = {name for name in first if all(state.names.get(name) is first[name] for state in states)}
@@ -66,7 +66,7 @@ class Trace(Expressions):
                 names[name] = value if names.get(name, value) is value else either(names[name], value)
         return names
 
-    def _branch(self, state: State, body: Sequence[ast.stmt]) -> list[State]:
+    def _branch(self, state: PathState, body: Sequence[ast.stmt]) -> list[PathState]:
         """Follow a block from a state. The result is the state at its end, if that can be reached."""
         self._state = state
         return [self._state] if self._block(body) else []
@@ -214,7 +214,7 @@ class Trace(Expressions):
             self._emit("<except>", const(False), _ANY_ERROR)  # such a jump drops the error
         return self._block(node.finalbody) and alive
 
-    def _handler(self, handler: ast.ExceptHandler) -> list[State]:
+    def _handler(self, handler: ast.ExceptHandler) -> list[PathState]:
         start = len(self.events)
         types = self._value(handler.type) if handler.type else _ANY_ERROR
         self.reached.add(id(handler))
