@@ -43,6 +43,7 @@ JAVASCRIPT = Language(
     throw="throw new Error();",
     suite="javascript",
     runner="prc.languages.javascript.runner",
+    compare="prc.languages.javascript.behaviour:compare",
     dialect="prc.languages.javascript.dialect:DIALECT",
     mutator="prc.languages.javascript.mutator:MUTATOR",
     planner="prc.languages.javascript.planner",

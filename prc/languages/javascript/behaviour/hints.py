@@ -1,0 +1,78 @@
+"""What the source says of the values that its functions take, for making some up."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from tree_sitter import Node
+
+from prc.languages.javascript.behaviour import annotations, instrument, nodes
+from prc.languages.javascript.behaviour.operations import terms
+from prc.syntax import text_of, walk
+
+_NAMES = ("identifier", "property_identifier", "shorthand_property_identifier_pattern")
+
+
+def of_file(path: str, root: Node) -> dict[str, Any]:
+    """The parameters of each unit, the members that are used of each name, and the file's own types."""
+    members: dict[str, dict[str, None]] = defaultdict(dict)
+    types: dict[str, str] = {}
+    for node in walk(root):
+        if node.type == "member_expression":
+            members[_name(nodes.part(node, "object"))][text_of(nodes.part(node, "property"))] = None
+        elif node.type in ("call_expression", "subscript_expression"):
+            members[_name(node.named_children[0])]["()" if node.type[0] == "c" else "[]"] = None
+        elif node.type == "for_in_statement":
+            members[_name(nodes.part(node, "right"))][f"[{_name(nodes.part(node, 'left'))}]"] = None
+        elif node.type == "variable_declarator" and (value := node.child_by_field_name("value")):
+            if (pattern := nodes.part(node, "name")).type == "object_pattern":
+                members[_name(value)].update(dict.fromkeys(map(text_of, nodes.bound_names(pattern))))
+        elif node.type in nodes.FUNCTION_VALUES and (call := nodes.holder(node).parent):
+            callee = call.child_by_field_name("function")
+            for item in nodes.parameters(node)[:2] if callee and callee.type == "member_expression" else ():
+                members[_name(callee.named_children[0])][f"[{_parameter(item, members)[0]}]"] = None  # type: ignore[union-attr]
+        elif node.type in ("interface_declaration", "type_alias_declaration"):
+            written = node.child_by_field_name("body") or node.child_by_field_name("value")
+            types[text_of(nodes.part(node, "name"))] = text_of(written)
+    units = {
+        instrument.key_of(path, unit)[1:-1]: [_parameter(each, members) for each in nodes.parameters(unit)]
+        for unit in instrument.units(root)
+    }
+    return {"units": units, "members": {name: list(used) for name, used in members.items()}, "types": types}
+
+
+def constants(roots: Iterable[Node], limit: int = 60) -> list[str | float]:
+    """The strings, numbers and names of functions and keys in some code, the first ones first."""
+    found: dict[str | float, None] = {}
+    for node in (node for root in roots for node in walk(root)):
+        if node.type in ("string", "number"):
+            text = text_of(node)
+            term = terms.number_literal(text) if node.type == "number" else terms.string_literal(text[1:-1])
+            if term and term[2] != "inf":
+                found[term[2] if node.type == "string" else float(term[2])] = None
+        elif node.type == "regex_pattern":
+            found.update(dict.fromkeys(text_of(node).replace("\\", "")[:40]))
+        elif node.type in ("pair", "method_definition", "function_expression"):
+            found[text_of(node.child_by_field_name("key") or node.child_by_field_name("name"))] = None
+        if len(found) >= limit:
+            break
+    return list(found)
+
+
+def _name(node: Node) -> str:
+    node = nodes.bare(node)
+    node = node.child_by_field_name("property") or node
+    return text_of(node) if node.type in _NAMES else ""
+
+
+def _parameter(node: Node, members: dict[str, dict[str, None]]) -> tuple[str, str | None]:
+    """Its name, and its written type. A pattern is its own name."""
+    target = node.child_by_field_name("pattern") or node.child_by_field_name("left") or node
+    name = text_of(target)
+    if target.type == "object_pattern":
+        members[name].update(dict.fromkeys(map(text_of, nodes.bound_names(target))))
+    elif target.type == "array_pattern":
+        members[name]["[]"] = None
+    written = annotations.declared_type(node, name)
+    has_default = node.child_by_field_name("value") or node.child_by_field_name("right")
+    return name, f"{written} | undefined" if written and has_default else written
