@@ -18,7 +18,9 @@ def splices_between(old, new):
     before, after = (text.encode().splitlines(keepends=True) for text in (old, new))
     offset = lambda line: sum(map(len, before[:line]))  # noqa: E731
     changes = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
-    return [Splice(offset(a), offset(b), b"".join(after[c:d])) for tag, a, b, c, d in changes if tag != "equal"]
+    return [
+        Splice(offset(a), offset(b), b"".join(after[c:d])) for tag, a, b, c, d in changes if tag != "equal"
+    ]
 
 
 def compare(tree, fixes, *, runtime="bwrap", tests=True, seconds=120, **options):

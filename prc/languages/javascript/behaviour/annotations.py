@@ -7,7 +7,13 @@ from tree_sitter import Node
 from prc.languages.javascript.behaviour import nodes
 from prc.syntax import text_of
 
-_HOLDERS = ("variable_declarator", "pair", "assignment_expression", "export_statement", "expression_statement")
+_HOLDERS = (
+    "variable_declarator",
+    "pair",
+    "assignment_expression",
+    "export_statement",
+    "expression_statement",
+)
 _PARAM = re.compile(r"@(?:param|arg|argument)\s+\{((?:[^{}]|\{[^{}]*\})*)\}\s+(\[?)([\w$]+)(?![\w$.])")
 
 

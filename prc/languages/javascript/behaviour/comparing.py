@@ -31,17 +31,25 @@ def compare(request: ComparisonRequest) -> Sequence[Comparison]:
     originals: dict[str, Original] = {}
     results, open_fixes = [], {}
     for number, splices in enumerate(request.fixes):
-        result, rest = (_OUT_OF_TIME, None) if request.deadline.expired else _by_syntax(project, originals, splices)
+        result, rest = (
+            (_OUT_OF_TIME, None) if request.deadline.expired else _by_syntax(project, originals, splices)
+        )
         results.append(result)
         if rest:
             open_fixes[number] = rest
     if open_fixes:
-        for number, ran in zip(open_fixes, _by_running(request, project, [*open_fixes.values()]), strict=True):
-            results[number] = evolve(ran, evidence=results[number].evidence + ran.evidence) if ran.evidence else ran
+        for number, ran in zip(
+            open_fixes, _by_running(request, project, [*open_fixes.values()]), strict=True
+        ):
+            results[number] = (
+                evolve(ran, evidence=results[number].evidence + ran.evidence) if ran.evidence else ran
+            )
     return results
 
 
-def _by_syntax(project: Project, originals: dict[str, Original], splices: Splices) -> tuple[Comparison, Fix | None]:
+def _by_syntax(
+    project: Project, originals: dict[str, Original], splices: Splices
+) -> tuple[Comparison, Fix | None]:
     """What the syntax shows, and the files that are left to be run."""
     evidence, roots, only_import = [], {}, True
     for path, own in splices.items():

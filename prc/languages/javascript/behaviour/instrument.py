@@ -28,7 +28,10 @@ def insertions(wraps: Iterable[Wrap]) -> list[Splice]:
     for wrap in sorted(wraps, key=lambda wrap: (wrap.start, wrap.start != wrap.end, -wrap.end)):
         opened[wrap.start] = opened.get(wrap.start, "") + wrap.before
         closed[wrap.end] = wrap.after + closed.get(wrap.end, "")
-    return [Splice(at, at, (closed.get(at, "") + opened.get(at, "")).encode()) for at in sorted({*opened, *closed})]
+    return [
+        Splice(at, at, (closed.get(at, "") + opened.get(at, "")).encode())
+        for at in sorted({*opened, *closed})
+    ]
 
 
 def watching(numbers: Mapping[Node, int]) -> Iterator[Wrap]:
@@ -62,7 +65,10 @@ def unit_of(node: Node) -> Node | None:
 def runs_at_once(function: Node) -> bool:
     """Whether it is called where it is written, or is the factory that a UMD header is given."""
     user = nodes.holder(function)
-    if user.type == "member_expression" and text_of(user.child_by_field_name("property")) in ("call", "apply"):
+    if user.type == "member_expression" and text_of(user.child_by_field_name("property")) in (
+        "call",
+        "apply",
+    ):
         return True
     if user.type == "arguments" and user.parent:
         return nodes.bare(user.parent.named_children[0]).type in nodes.FUNCTIONS
@@ -111,7 +117,9 @@ def declared(block: Node) -> list[str]:
     for statement in nodes.parts(block):
         node = statement.child_by_field_name("declaration") or statement
         if node.type in nodes.DECLARATIONS:
-            names += [name for each in nodes.parts(node) for name in nodes.bound_names(nodes.part(each, "name"))]
+            names += [
+                name for each in nodes.parts(node) for name in nodes.bound_names(nodes.part(each, "name"))
+            ]
         elif node.type in nodes.DECLARED_FUNCTIONS | nodes.CLASSES:
             names.append(nodes.part(node, "name"))
     return sorted(set(map(text_of, names)))
@@ -136,6 +144,8 @@ def _argument(parameter: Node) -> str:
     """An arrow has no `arguments`, so its own are put together again from its parameters."""
     target = parameter.child_by_field_name("pattern") or parameter.child_by_field_name("left") or parameter
     names = ",".join(map(text_of, nodes.bound_names(target)))
-    return {"object_pattern": f"{{{names}}}", "array_pattern": f"[{names}]", "rest_pattern": f"...{names}"}.get(
-        target.type, names
-    )
+    return {
+        "object_pattern": f"{{{names}}}",
+        "array_pattern": f"[{names}]",
+        "rest_pattern": f"...{names}",
+    }.get(target.type, names)

@@ -73,7 +73,9 @@ class Plan:
         changed = {path for fix in self._fixes for path in fix.roots}
         return {
             "recordedOnly": recorded_only,
-            "classes": {name: path for path in project.sources for name in defined.findall(project.text(path))},
+            "classes": {
+                name: path for path in project.sources for name in defined.findall(project.text(path))
+            },
             "variables": {path: instrument.declared(project.root(path)) for path in {*self._files, *changed}},
             "named": {path: _listed(instrument.insertions(self._naming(path))) for path in self._files},
             "hints": {path: hints.of_file(path, project.root(path)) for path in self._files},
@@ -106,23 +108,33 @@ class Plan:
                         found[numbers[top]]["paired"] = True
                 names = self._naming(path) if side == "old" else instrument.naming(path, fix.roots[path])
                 edits[side][path] = _listed(instrument.insertions([*names, *instrument.watching(numbers)]))
-        changed = [(path, node) for path, hunks in roots.items() for node in self._old_nodes(path, fix, hunks)]
+        changed = [
+            (path, node) for path, hunks in roots.items() for node in self._old_nodes(path, fix, hunks)
+        ]
         units = {(path, instrument.unit_of(node)) for path, node in changed}
-        at_load = [path for path, node in changed if not (unit := instrument.unit_of(node)) or _is_head(unit, node)]
+        at_load = [
+            path for path, node in changed if not (unit := instrument.unit_of(node)) or _is_head(unit, node)
+        ]
         self._at_load.update(at_load)
         near = [node for hunks in roots.values() for old, new in hunks for node in (*old, *new)]
-        around = [next((a for a in ancestors(node) if a.type in nodes.FUNCTIONS), node) for _, node in changed]
+        around = [
+            next((a for a in ancestors(node) if a.type in nodes.FUNCTIONS), node) for _, node in changed
+        ]
         return {
             "splices": {path: _listed(splices) for path, splices in fix.splices.items()},
             "probes": edits,
             "sites": found,
             "files": sorted(fix.roots),
-            "importers": sorted({each for path in fix.roots for each in project.importers.get(path, ())})[:_MAX_IMPORTERS],
+            "importers": sorted({each for path in fix.roots for each in project.importers.get(path, ())})[
+                :_MAX_IMPORTERS
+            ],
             "entries": sorted({entry for path in fix.roots for entry in project.entries(path)}),
             "units": sorted(instrument.key_of(path, unit)[1:-1] for path, unit in units if unit),
             "atLoad": bool(at_load) or fix.only_import,
             "onlyImport": fix.only_import,
-            "loadedForEffect": [name for path in fix.roots for name in _BARE_IMPORT.findall(project.text(path))],
+            "loadedForEffect": [
+                name for path in fix.roots for name in _BARE_IMPORT.findall(project.text(path))
+            ],
             "watched": [self._watch(path, node) for path, node in changed],
             "near": hints.constants([*near, *(node.parent or node for node in near)], 20),
             "constants": hints.constants([*around, *(project.root(path) for path in fix.roots)]),

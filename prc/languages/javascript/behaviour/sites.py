@@ -13,18 +13,43 @@ Hunk = tuple[list[Node], list[Node]]  # old and new
 
 _LISTS = ("program", "statement_block", "class_body", "switch_body", "switch_case", "switch_default")
 _VALUES = frozenset(
-    {"identifier", "this", "number", "string", "template_string", "regex", "true", "false", "null", "undefined"}
+    {
+        "identifier",
+        "this",
+        "number",
+        "string",
+        "template_string",
+        "regex",
+        "true",
+        "false",
+        "null",
+        "undefined",
+    }
     | {"array", "object"}
     | {f"{kind}_expression" for kind in ("binary", "unary", "ternary", "call", "new", "member", "subscript")}
     | {f"{kind}_expression" for kind in ("assignment", "augmented_assignment", "update", "await", "sequence")}
 )
 _SKIPPABLE = frozenset(
-    f"{kind}_statement" for kind in ("expression", "return", "throw", "break", "continue", "if", "switch", "try")
+    f"{kind}_statement"
+    for kind in ("expression", "return", "throw", "break", "continue", "if", "switch", "try")
 )
 _VALUE_FIELDS = ("value", "right", "condition", "consequence", "alternative", "index", "increment", "body")
 _VALUE_HOLDERS = frozenset(
-    {"arguments", "array", "binary_expression", "sequence_expression", "spread_element", "template_substitution"}
-    | {"return_statement", "throw_statement", "await_expression", "yield_expression", "computed_property_name"}
+    {
+        "arguments",
+        "array",
+        "binary_expression",
+        "sequence_expression",
+        "spread_element",
+        "template_substitution",
+    }
+    | {
+        "return_statement",
+        "throw_statement",
+        "await_expression",
+        "yield_expression",
+        "computed_property_name",
+    }
     | {"jsx_expression"}
 )
 _ORDERINGS = ("<", "<=", ">", ">=")
@@ -86,7 +111,9 @@ def anchor(node: Node) -> Node:
 
 def is_value(node: Node) -> bool:
     """Whether the node is an expression that a call can be put around without changing its meaning."""
-    if node.type not in _VALUES or (node.type == "template_string" and nodes.holder(node).type == "call_expression"):
+    if node.type not in _VALUES or (
+        node.type == "template_string" and nodes.holder(node).type == "call_expression"
+    ):
         return False
     parent = nodes.holder(node)
     fields = [name for name in (*_VALUE_FIELDS, "object", "argument") if _fills(parent, name, node)]
@@ -115,7 +142,9 @@ def _mutants(node: Node, is_top: bool, is_new: bool, ordered: bool) -> tuple[str
     if _is_test(node):
         inside = {"&&": ("true",), "||": ("false",)}.get(_operator(parent), ())
         return ("true", "false") if is_top or _fills(parent, "condition", node) else inside
-    if (node.type == "number" and is_new and is_top) or (ordered and not is_top and _fills_ordering(parent, node)):
+    if (node.type == "number" and is_new and is_top) or (
+        ordered and not is_top and _fills_ordering(parent, node)
+    ):
         return ("up", "down")
     passed_on = parent.type in ("return_statement", "variable_declarator", "ternary_expression")
     return ("other",) if is_top or (passed_on and is_new) else ()

@@ -23,7 +23,9 @@ _ONLY_CALLS = re.compile(  # the standard functions that do nothing with a callb
     r"(?s).*\.(?:map|flatMap|filter|forEach|find|findIndex|findLast|some|every|reduce|reduceRight|sort|replace"
     r"|replaceAll|then|catch|finally|nextTick)|setTimeout|setInterval|setImmediate|queueMicrotask|Promise|Array.from"
 )
-_CONSTRUCTS_ANYTHING = r"\bnew\s*(?:\(|\b(?!this\.constructor)[\w$.]+\[|\s[a-z_$][\w$]*\s*\()|Reflect\.construct"
+_CONSTRUCTS_ANYTHING = (
+    r"\bnew\s*(?:\(|\b(?!this\.constructor)[\w$.]+\[|\s[a-z_$][\w$]*\s*\()|Reflect\.construct"
+)
 
 
 class Proof:
@@ -98,7 +100,10 @@ class Proof:
         for _ in range(_MAX_PATHS):
             start = pending.pop()
             path = Path(start)
-            runs = [self._run(term, scope, path, use) for term, scope in zip((old, new), self._scopes[-1], strict=True)]
+            runs = [
+                self._run(term, scope, path, use)
+                for term, scope in zip((old, new), self._scopes[-1], strict=True)
+            ]
             before, after = ([run.settled(entry) for entry in run.log] for run in runs)
             if len(before) != len(after) or not all(map(self._same_entries, before, after)):
                 return False
@@ -118,7 +123,10 @@ class Proof:
         run = Run(path, scope, self._is_shared, self.inference)
         try:
             value = run.value(term)
-            ending = _ENDS.get(use) or ("end", run.truth(value) if use == "truth" else use == "value" and value)
+            ending = _ENDS.get(use) or (
+                "end",
+                run.truth(value) if use == "truth" else use == "value" and value,
+            )
         except Leave as leave:
             ending = leave.args
         if ending[0] not in ("return", "throw"):
@@ -139,7 +147,8 @@ class Proof:
         if any(nodes.has(old.node, mark) != nodes.has(new.node, mark) for mark in ("async", "*")):
             return False
         before, after = (
-            Scope(f.node, f.around, f.around.file, bound=True) if f.bound else f.around.inner(f.node) for f in (old, new)
+            Scope(f.node, f.around, f.around.file, bound=True) if f.bound else f.around.inner(f.node)
+            for f in (old, new)
         )
         renamed, rebuilt = old.name != new.name, _constructs(old.node) != _constructs(new.node)
         if (renamed or rebuilt) and not self._only_called(before):
@@ -172,16 +181,24 @@ class Proof:
             return False
         name = re.escape(function.name)
         if function.name:
-            return not self._mentions(rf"\b(?:new|extends|instanceof)\s+[\w$.]*\b{name}\b|\b{name}\.prototype")
-        return not self._mentions(r"[(,]\s*([\w$]+)\s*[,)][^\0]{0,600}?(?:\b(?:new|extends)\s+\1\b|\b\1\.prototype)")
+            return not self._mentions(
+                rf"\b(?:new|extends|instanceof)\s+[\w$.]*\b{name}\b|\b{name}\.prototype"
+            )
+        return not self._mentions(
+            r"[(,]\s*([\w$]+)\s*[,)][^\0]{0,600}?(?:\b(?:new|extends)\s+\1\b|\b\1\.prototype)"
+        )
 
 
 def _constructs(function: Node) -> bool:
-    return function.type in ("function_expression", "function_declaration") and not nodes.has(function, "async")
+    return function.type in ("function_expression", "function_declaration") and not nodes.has(
+        function, "async"
+    )
 
 
 def _common(old: Term, new: Term) -> int:
-    return next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    return next(
+        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )
 
 
 def _use_of(term: Term, at: int, use: Use) -> Use:

@@ -170,7 +170,9 @@ class Expressions:
         return terms.string_literal(text_of(node)[1:-1]) or self.verbatim(node)
 
     def _regex(self, node: Node) -> Term:
-        return terms.pattern_literal(text_of(part(node, "pattern")), text_of(node.child_by_field_name("flags")))
+        return terms.pattern_literal(
+            text_of(part(node, "pattern")), text_of(node.child_by_field_name("flags"))
+        )
 
     def _template_string(self, node: Node) -> Term:
         source, at = node.text or b"", 1
@@ -211,7 +213,9 @@ class Expressions:
         body = part(node, "body")
         if has(node, "decorator") or any(m.type == "decorator" or has(m, "decorator") for m in parts(body)):
             return self.verbatim(node)  # a decorator can be given the types
-        heritage = [parts(child)[0] for child in parts(node) if child.type == "class_heritage" and parts(child)]
+        heritage = [
+            parts(child)[0] for child in parts(node) if child.type == "class_heritage" and parts(child)
+        ]
         bases = [self.value(base.child_by_field_name("value") or base) for base in heritage]
         members = [self._member(m) for m in parts(body) if not has(m, "declare") and not has(m, "abstract")]
         return ("class", text_of(node.child_by_field_name("name")) or name, ("extends", *bases), *members)

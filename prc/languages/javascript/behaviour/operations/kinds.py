@@ -25,8 +25,8 @@ NULLISH = UNDEFINED | NULL
 PLAIN = STRING | NUMBER | BIGINT | BOOLEAN | NULLISH  # converting these runs no code
 FALSY = NULLISH | {"false", "empty string", "zero or NaN", "zero bigint"}
 BY_TYPEOF: dict[str, Kinds] = {
-    **{"string": STRING, "number": NUMBER, "bigint": BIGINT, "boolean": BOOLEAN, "undefined": UNDEFINED},
-    **{"symbol": frozenset({"symbol"}), "function": frozenset({"function"})},
+    "string": STRING, "number": NUMBER, "bigint": BIGINT, "boolean": BOOLEAN, "undefined": UNDEFINED,
+    "symbol": frozenset({"symbol"}), "function": frozenset({"function"}),
     "object": ARRAY | REGEXP | NULL | {"object"},
 }
 ANY: Kinds = frozenset().union(*BY_TYPEOF.values())
@@ -64,7 +64,9 @@ def of_constant(term: Term) -> Kinds:
     if kind in ("null", "boolean"):
         return frozenset({kind if kind == "null" else str(value).lower()})
     kinds = BY_TYPEOF.get(kind, ANY)
-    return kinds & FALSY if value in (None, "", 0) or (kind == "number" and _is_falsy(value)) else kinds - FALSY
+    return (
+        kinds & FALSY if value in (None, "", 0) or (kind == "number" and _is_falsy(value)) else kinds - FALSY
+    )
 
 
 def _is_falsy(number: str) -> bool:
@@ -158,7 +160,9 @@ class Inference:
     def _written(self, subject: str, written: str | None) -> Kinds:
         members = annotations.alternatives(written or "any")
         kinds = frozenset().union(*map(_of_type, members))
-        words = " or ".join(name for name, own in {**BY_TYPEOF, "object": ARRAY, "null": NULL}.items() if own & kinds)
+        words = " or ".join(
+            name for name, own in {**BY_TYPEOF, "object": ARRAY, "null": NULL}.items() if own & kinds
+        )
         return self._assume(f"{subject} is {words.replace('object', 'array')}, as its annotation says", kinds)
 
     def _remembered(self, variable: Variable, find: Callable[[Variable], Kinds]) -> Kinds:
@@ -219,7 +223,11 @@ class Inference:
         if calls is None or text_of(node.child_by_field_name("pattern") or node) != parameter.name:
             return ANY
         at = nodes.parameters(parameter.scope.node).index(node)
-        known = self._node(parameter.scope, value) if (value := node.child_by_field_name("value")) else frozenset()
+        known = (
+            self._node(parameter.scope, value)
+            if (value := node.child_by_field_name("value"))
+            else frozenset()
+        )
         for scope, call in calls:
             given = nodes.parts(nodes.part(call, "arguments"))
             if any(argument.type == "spread_element" for argument in given):
@@ -238,7 +246,9 @@ class Inference:
         scope = variable.scope.inner(function)
         values: list[Node | None] = [scope.body]
         if scope.body.type == "statement_block":
-            returns = (n for n in walk(scope.body) if n.type == "return_statement" and _function_of(n) == function)
+            returns = (
+                n for n in walk(scope.body) if n.type == "return_statement" and _function_of(n) == function
+            )
             values = [next(iter(nodes.parts(statement)), None) for statement in returns]
             values += [None] * all(last.type != "return_statement" for last in nodes.parts(scope.body)[-1:])
         known = _union(self._node(scope, value) for value in values)
@@ -254,7 +264,9 @@ def direct_calls(function: Scope) -> list[tuple[Scope, Node]] | None:
     own = [v for same in function.variables.values() for v in same if v.kind == "self"]
     uses = [(scope, use.node) for each in (variable, *own) for scope, use in each.references()]
     calls = [(scope, nodes.holder(node)) for scope, node in uses]
-    called = all(call.type == "call_expression" and not nodes.has(call, "template_string") for _, call in calls)
+    called = all(
+        call.type == "call_expression" and not nodes.has(call, "template_string") for _, call in calls
+    )
     return calls if called else None
 
 
@@ -288,5 +300,5 @@ _BY_HEAD = {
     **dict.fromkeys(("not", "delete"), BOOLEAN),
     **dict.fromkeys(("function", "class"), BY_TYPEOF["function"]),
     **dict.fromkeys(("step", "step property"), NUMBER | BIGINT),
-    **{"template": STRING, "array": ARRAY, "regexp": REGEXP, "object": frozenset({"object"})},
+    "template": STRING, "array": ARRAY, "regexp": REGEXP, "object": frozenset({"object"}),
 }

@@ -155,7 +155,10 @@ class Statements(Expressions):
 
     def _if_statement(self, node: Node) -> Term:
         other = node.child_by_field_name("alternative")
-        branches = self._branch(part(node, "consequence")), self._branch(parts(other)[0]) if other else NOTHING
+        branches = (
+            self._branch(part(node, "consequence")),
+            self._branch(parts(other)[0]) if other else NOTHING,
+        )
         return ("if", self.value(part(node, "condition")), *branches)
 
     def _return_statement(self, node: Node) -> Term:
@@ -186,7 +189,13 @@ class Statements(Expressions):
 
     def _while_statement(self, node: Node) -> Term:
         first = node.type == "do_statement"
-        return ("loop", first, self.value(part(node, "condition")), UNDEFINED, self._branch(part(node, "body")))
+        return (
+            "loop",
+            first,
+            self.value(part(node, "condition")),
+            UNDEFINED,
+            self._branch(part(node, "body")),
+        )
 
     _do_statement = _while_statement
 

@@ -9,7 +9,15 @@ from collections.abc import Callable, Sequence
 from prc.languages.javascript.behaviour.operations import kinds as k
 from prc.languages.javascript.behaviour.operations.kinds import Inference, Kinds
 from prc.languages.javascript.behaviour.operations.scopes import Scope
-from prc.languages.javascript.behaviour.operations.terms import NULL, UNDEFINED, Name, Term, boolean, number, string
+from prc.languages.javascript.behaviour.operations.terms import (
+    NULL,
+    UNDEFINED,
+    Name,
+    Term,
+    boolean,
+    number,
+    string,
+)
 
 _SINGLE = {"undefined": UNDEFINED, "null": NULL, "true": boolean(True), "false": boolean(False)}
 _MIRRORED = {">": "<", ">=": "<="}
@@ -50,7 +58,9 @@ class Path:
 class Run:
     """One version on one path. A value is a term too: a constant, or a description of where it came from."""
 
-    def __init__(self, path: Path, scope: Scope, shared: Callable[[Name], bool], inference: Inference) -> None:
+    def __init__(
+        self, path: Path, scope: Scope, shared: Callable[[Name], bool], inference: Inference
+    ) -> None:
         self.log: list[Term] = []
         self._path, self._scope, self._shared, self._inference = path, scope, shared, inference
         self._values: dict[Name, Term] = {}
@@ -223,7 +233,10 @@ class Run:
                 return self._operate("**", left, right)
             case "Object.prototype.hasOwnProperty.call", [_, _]:
                 function = ("global", "Object.hasOwn")
-            case "parseInt", [("const", "string", digits), ("const", "number", "2.0" | "8.0" | "16.0" as base)]:
+            case "parseInt", [
+                ("const", "string", digits),
+                ("const", "number", "2.0" | "8.0" | "16.0" as base),
+            ]:
                 if digits and set(digits.lower()) <= set("0123456789abcdef"[: int(float(base))]):
                     return number(int(digits, int(float(base))))
         if function[0] == "global" and (function[1].endswith("Error") or function[1] == "Array"):
@@ -335,8 +348,8 @@ _STEPS: dict[str, Callable[[Run, Term], Term]] = {
     **dict.fromkeys(("set", "initialise"), Run._set),
     **dict.fromkeys(("given", "default"), Run._default),
     **dict.fromkeys(("function", "regexp"), Run._make),
-    **{"const": Run._constant, "global": Run._global, "read": Run._read, "step": Run._step, "get": Run._get},
-    **{"unpack": Run._unpack, "update": Run._update, "call": Run._call, "method": Run._method},
-    **{"chain": Run._chain, "optional": Run._optional, "not": Run._not, "unary": Run._unary},
-    **{"binary": Run._binary, "template": Run._template},
+    "const": Run._constant, "global": Run._global, "read": Run._read, "step": Run._step, "get": Run._get,
+    "unpack": Run._unpack, "update": Run._update, "call": Run._call, "method": Run._method,
+    "chain": Run._chain, "optional": Run._optional, "not": Run._not, "unary": Run._unary,
+    "binary": Run._binary, "template": Run._template,
 }

@@ -44,7 +44,11 @@ class Original:
                 for function, _ in pairs:
                     old = old.inner(function)
                 changed = Scope(pairs[-1][1] if pairs else new, old.parent, old.file)
-                if old.node.has_error or changed.node.has_error or (new.has_error and not self._root.has_error):
+                if (
+                    old.node.has_error
+                    or changed.node.has_error
+                    or (new.has_error and not self._root.has_error)
+                ):
                     return None
                 if old not in self._bodies:
                     self._bodies[old] = Statements(old).body()

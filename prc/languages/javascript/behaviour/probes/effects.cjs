@@ -16,6 +16,7 @@ class Exit extends Error {}
 
 function install() {
   const RealDate = Date;
+  Object.defineProperty(globalThis, "__prc", { value: undefined, writable: true });
   RealDate.now = () => 1700000000000 + now;
   globalThis.Date = new Proxy(RealDate, {
     construct: (target, args, made) => Reflect.construct(target, args.length ? args : [RealDate.now()], made),
@@ -63,7 +64,7 @@ function guarded(name, real) {
   return Object.fromEntries(Object.keys(real).map((key) => [key, wrap(key, real[key])]));
 }
 
-/** Starts a fresh log. The returned function ends it, notes new globals and variables, and removes them. */
+/** Starts a fresh log. The returned function ends it, notes new globals and variables, and hands each global to `take`. */
 function begin(thorough) {
   const outer = log;
   const keysOf = thorough ? Reflect.ownKeys : Object.keys;
@@ -71,11 +72,11 @@ function begin(thorough) {
   const before = targets.map((target) => new Set(keysOf(target)));
   const variables = thorough && { ...process.env };
   [log, timers, seed, now] = [[], [], 1, 0];
-  return (keep) => {
+  return (take = (target, key) => delete target[key]) => {
     targets.forEach((target, at) => {
       for (const key of keysOf(target).filter((each) => !before[at].has(each))) {
         note("global", key, Object.getOwnPropertyDescriptor(target, key).value);
-        if (!keep) delete target[key];
+        take(target, key);
       }
     });
     for (const name of variables ? Object.keys(process.env) : []) {

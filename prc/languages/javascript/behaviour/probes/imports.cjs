@@ -19,10 +19,9 @@ async function compareImports(plan, fix, others) {
     working ||= files;
     if (!fix.atLoad) return { files };
     const after = await replay(setting, [fix.splices]);
-    if (before.text !== after.text) {
-      if ((await confirm(setting, fix)) !== "differs") return { unknown: "its module loads differently each time" };
-      return { difference: await counterexample(setting, fix, { inputs: [] }) };
-    }
+    const verdict = before.text === after.text ? "same" : await confirm(setting, fix);
+    if (verdict === "unsteady") return { unknown: "its module loads differently each time" };
+    if (verdict === "differs") return { difference: await counterexample(setting, fix, { inputs: [] }) };
     doubt ||= await differentState(before.world, after.world, fix);
     if (String(orders[0]) === String(orders[1])) break;
   }

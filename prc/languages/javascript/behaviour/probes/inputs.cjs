@@ -238,4 +238,4 @@ function* smaller(spec) {
   }
 }
 
-module.exports = { Inputs, smaller, UNDEFINED };
+module.exports = { Inputs, smaller, OTHER_TYPES, UNDEFINED };

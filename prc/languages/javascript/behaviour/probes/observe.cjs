@@ -34,7 +34,7 @@ function describe(value, limit = 4000, shapes = false) {
     const isFunction = typeof part === "function";
     if (isFunction && !shapes) return "function";
     const prototype = Object.getPrototypeOf(part);
-    let head = prototype ? attempt(() => prototype.constructor.name) : "null";
+    let head = isFunction ? "function" : prototype ? attempt(() => prototype.constructor.name) : "null";
     if (types.isMap(part) || types.isSet(part)) head += visit([...part], depth + 1);
     else if (types.isDate(part)) head += part.getTime();
     else if (types.isRegExp(part)) head += `/${part.source}/${part.flags}`;
@@ -54,10 +54,10 @@ function describe(value, limit = 4000, shapes = false) {
   return visit(value, 0);
 }
 
-const guard = new vm.Script("globalThis[Symbol.for('prc')]()");
+const guard = new vm.Script("__prc.action()");
 
 function limited(action) {
-  globalThis[Symbol.for("prc")] = action;
+  globalThis.__prc.action = action;
   return guard.runInThisContext({ timeout: SECONDS * 1000 });
 }
 
@@ -141,11 +141,12 @@ async function call(world, input) {
 
 /** Loads files in order, and describes what that did. */
 async function load(world, files) {
+  world.enter();
   const end = effects.begin(true);
   const failures = {};
   for (const file of files) await world.load(file).catch((error) => (failures[file] = error));
   await effects.drain();
-  const log = end(world.keepsGlobals);
+  const log = end((target, key) => world.globals.push([target, key, Object.getOwnPropertyDescriptor(target, key)]));
   const failed = Object.entries(failures).map(([file, error]) => `${file} throws ${error && error.name}`);
   return { failures, failed, log, text: describe([failed, log]) };
 }

@@ -3,7 +3,7 @@
 const { confirm, counterexample } = require("./counterexample.cjs");
 const { Entries } = require("./entries.cjs");
 const { compareImports } = require("./imports.cjs");
-const { Inputs, UNDEFINED } = require("./inputs.cjs");
+const { Inputs, OTHER_TYPES, UNDEFINED } = require("./inputs.cjs");
 const { call, load, describe, exportsOf } = require("./observe.cjs");
 const { World } = require("./world.cjs");
 
@@ -108,10 +108,27 @@ class Search {
     const open = (entry) => entry.reach === "public" || entry.parameters.every(([, written]) => written);
     const callers = [...inFile.filter(open), ...all.filter((entry) => entry.reach === "public").slice(0, 20)];
     const direct = changed.filter((entry) => entry.reach !== "private" && open(entry));
-    const first = await this.rounds([direct, direct, direct, callers].filter((list) => list.length), plan.trials);
+    const lists = [direct, direct, direct, callers].filter((list) => list.length);
+    const first = (await this.rounds(lists, plan.trials)) || (await this.otherTypes());
     if (first || (!this.doubt && !(await this.gap()))) return first;
-    const lists = this.doubt ? [callers] : [changed, changed, inFile, callers];
-    return this.rounds(lists.filter((list) => list.length), plan.trials * 2);
+    const more = this.doubt ? [callers] : [changed, changed, inFile, callers];
+    return this.rounds(more.filter((list) => list.length), plan.trials * 2);
+  }
+
+  /** Each other type for each untyped argument of a changed public function, and for all of them at once. */
+  async otherTypes() {
+    const own = this.pool.filter(({ entry }) => this.fix.units.includes(entry.key));
+    for (const { input, entry } of own.slice(0, 2)) {
+      const untyped = [...input.args.keys()].filter((at) => isUntyped(entry, at));
+      for (const places of [...untyped.map((at) => [at]), untyped]) {
+        for (const other of OTHER_TYPES) {
+          const args = input.args.map((arg, at) => (places.includes(at) ? other : arg));
+          const found = await this.attempt({ input: { ...input, args }, entry, origin: "made up" });
+          if (found) return found;
+        }
+      }
+    }
+    return null;
   }
 
   async rounds(lists, trials) {
@@ -145,10 +162,9 @@ class Search {
     do {
       const at = inputs.below(Math.max(args.length, entry.parameters.length) + Boolean(entry.owner));
       const [name = "", written] = entry.parameters[at] || [];
-      const untyped = entry.reach === "public" && (!written || /^(any|unknown|\*)\b/.test(written));
       const other = inputs.pick(this.pool);
       if (at >= Math.max(args.length, entry.parameters.length)) next.self = inputs.vary(next.self);
-      else if (untyped && at < args.length && inputs.chance(0.3)) {
+      else if (isUntyped(entry, at) && at < args.length && inputs.chance(0.3)) {
         const depth = fix.units.includes(entry.key) ? inputs.pick([1, 1, 2, 3]) : 1;
         [args[at], origin] = [inputs.vary(args[at], depth, name), "made up"];
       } else if (other.entry === entry && at < other.input.args.length && at <= args.length && inputs.chance(0.2)) {
@@ -262,6 +278,8 @@ class Search {
     return false;
   }
 }
+
+const isUntyped = (entry, at) => entry.reach === "public" && /^(any|unknown|\*)(?![\w[])/.test(entry.parameters[at]?.[1] || "any");
 
 /** Whether a caller could have relied on what the old code did with this input. */
 function accepts(before, after, { origin, entry }) {

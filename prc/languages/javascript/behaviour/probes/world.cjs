@@ -79,12 +79,13 @@ const applied = (text, splices = []) =>
   splices.reduceRight((whole, [start, end, added]) => whole.slice(0, start) + added + whole.slice(end), text);
 
 const packages = new Map();
+let current;
 
 class World {
   /** `edits` are lists of splices by file, to be applied one after the other. `variables` names those to show. */
   constructor(edits, variables, probe = {}) {
     this.modules = new Map();
-    this.finished = [];
+    this.globals = []; // that its modules added while they loaded
     this.scopes = new Map();
     this.packages = new Set();
     this.probe = Object.assign(probe, {
@@ -100,11 +101,13 @@ class World {
   }
 
   enter() {
-    Object.defineProperty(globalThis, "__prc", { value: this.probe, configurable: true });
+    if (current === this) return;
+    for (const [target, key] of current?.globals || []) delete target[key];
+    for (const [target, key, property] of this.globals) attempt(() => Object.defineProperty(target, key, property));
+    [current, globalThis.__prc] = [this, this.probe];
   }
 
   async load(file) {
-    this.enter();
     const module = this.module(file);
     if (!module.source) return this.require(file);
     if (module.source.status === "unlinked") await module.source.link((name, from) => this.link(name, from.identifier));
@@ -195,7 +198,7 @@ function fetched(name, from, load, kind = "require") {
   if (!packages.has(key)) {
     const end = effects.begin(true);
     const keep = (value) => {
-      const log = end(true).map((entry) => entry.slice(0, 2));
+      const log = end(() => {}).map((entry) => entry.slice(0, 2));
       return { value: effects.guarded(name.replace("node:", ""), value), log };
     };
     const fail = (error) => {
