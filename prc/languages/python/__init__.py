@@ -41,6 +41,7 @@ PYTHON = Language(
     throw="raise RuntimeError()",
     suite="python",
     runner="prc.languages.python.runner",
+    compare="prc.languages.python.behaviour:compare",
     parser="prc.languages.python.parser",
     dialect="prc.languages.python.dialect:DIALECT",
     mutator="prc.languages.python.mutator:MUTATOR",

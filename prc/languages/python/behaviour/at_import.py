@@ -1,0 +1,187 @@
+"""Same at import: the plan by which the probe imports both sides of a module, and what it cannot see."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterator, Sequence
+
+from prc.languages.python.behaviour.changes import FileChange, Statements
+from prc.languages.python.behaviour.names import is_for_type_checkers
+from prc.languages.python.behaviour.project import Project
+from prc.languages.python.behaviour.trees import (
+    Block,
+    Function,
+    blocks_of,
+    bound_names,
+    is_private,
+    key,
+    read_names,
+    walk,
+)
+from prc.languages.python.behaviour.trials import Plan
+from prc.languages.python.behaviour.verdicts import NotComparedError
+
+_Import = ast.Import | ast.ImportFrom
+_MACHINE = frozenset({"sys", "os", "platform", "locale", "environ", "getenv"})
+_ACTIVE = frozenset({"__future__", "antigravity", "readline", "rlcompleter", "this"})  # on being imported
+# What code must contain for the order of some names, or for subclasses that nothing else uses, to matter.
+_READERS = {
+    "__all__": r"\.__all__\b|__all__\[|\(__all__",
+    "__slots__": r"""\.__slots__\b|["']__slots__["']""",
+    "__subclasses__": r"__subclasses__",
+}
+
+
+def read_by(project: Project) -> list[str]:
+    """The special names that the project's code reads."""
+    return [name for name, pattern in _READERS.items() if project.matching(pattern)]
+
+
+def added_standard_imports(change: FileChange, statements: Sequence[Statements]) -> str | None:
+    """If these only give new names to things of the standard library, the imports that do so."""
+    added: list[ast.stmt] = []
+    for old, new, *_ in statements:
+        if not all(isinstance(node, _Import) and not node.col_offset for node in (*old, *new)):
+            return None
+        before, after = ([single for node in side for single in _singles(node)] for side in (old, new))
+        known = list(map(key, before))
+        if [key(single) for single in after if key(single) in known] != known:
+            return None
+        fresh = [single for single in after if key(single) not in known]
+        earlier = change.module.body[: change.module.body.index(new[-1])]
+        if bound_names(fresh) & {*change.file.names.bound, "*", *read_names(earlier)}:
+            return None
+        added += fresh
+    if not all(map(_is_inert, added)) or any(_is_read(change.file.module, n) for n in bound_names(added)):
+        return None
+    return "\n".join(map(ast.unparse, added))
+
+
+def import_plan(project: Project, change: FileChange, statements: Sequence[Statements]) -> Plan:
+    """Raises `NotComparedError` for a change that one import cannot show."""
+    every = [*statements, *change.headers]
+    old, new = [n for one in statements for n in one.old], [n for one in statements for n in one.new]
+    sides = [n for one in every for n in one.old], [n for one in every for n in one.new]
+    running = [list(walk(_at_import(side))) for side in sides]
+    if _lambdas(running[0], old) != _lambdas(running[1], new):
+        raise NotComparedError("it changes a lambda outside any function")
+    common = set(map(key, running[0])) & set(map(key, running[1]))
+    changed = [
+        node for side in running for node in side if isinstance(node, ast.expr) and key(node) not in common
+    ]
+    if read_names(changed) & _MACHINE and not all(one.as_script for one in every):
+        raise NotComparedError("it changes code that runs at import and depends on the machine")
+    runs_code = bool(change.headers) or any(not isinstance(n, _Import) or n.col_offset for n in (*old, *new))
+    decorated = any(getattr(node, "decorator_list", None) for one in change.headers for node in one.old)
+    return {
+        "path": change.file.path,
+        "runs_code": runs_code,
+        "main": any(one.as_script for one in every),
+        "lines": {
+            side: list(_spans(block)) if runs_code else [] for side, block in (("old", old), ("new", new))
+        },
+        "free": [name for one in statements for name in _free_names(project, change, one)],
+        "plain_docstrings": not (decorated or project.matching(r"__doc__|\bgetdoc\b")),
+    }
+
+
+def _singles(node: ast.stmt) -> Iterator[ast.stmt]:
+    for alias in getattr(node, "names", ()):
+        yield (
+            ast.ImportFrom(node.module, [alias], node.level)
+            if isinstance(node, ast.ImportFrom)
+            else ast.Import([alias])
+        )
+
+
+def _is_inert(single: ast.stmt) -> bool:
+    module = single.names[0].name if isinstance(single, ast.Import) else getattr(single, "module", None) or ""
+    return not getattr(single, "level", 0) and module.partition(".")[0] in sys.stdlib_module_names - _ACTIVE
+
+
+def _is_read(module: ast.Module, name: str) -> bool:
+    mention = f"Name({name!r})"
+    return any(mention in key(node) and name in read_names([node]) for node in module.body)
+
+
+def _at_import(block: Block) -> Iterator[ast.AST]:
+    """The parts of these statements that run when they do."""
+    for node in block:
+        if isinstance(node, Function):
+            yield from (*node.decorator_list, node.args)
+        elif isinstance(node, ast.ClassDef):
+            yield from (*node.decorator_list, *node.bases, *node.keywords)
+        elif not blocks_of(node):
+            yield node
+        else:
+            yield from (
+                part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr | ast.withitem)
+            )
+            for inner in blocks_of(node).values():
+                yield from _at_import(inner)
+
+
+def _lambdas(running: list[ast.AST], block: Block) -> list[str]:
+    """What each lambda returns, and each function that could have been one."""
+    bodies = [node.body for node in running if isinstance(node, ast.Lambda)]
+    short = [node.body[0] for node in block if isinstance(node, ast.FunctionDef) and len(node.body) == 1]
+    return (
+        sorted(map(key, [*bodies, *(n.value for n in short if isinstance(n, ast.Return))]))
+        if bodies or short
+        else []
+    )
+
+
+def _spans(block: Block) -> Iterator[tuple[int, int]]:
+    """The lines of each simple statement that does something, of which one must be seen to run."""
+    for node in block:
+        match node:
+            case ast.Pass() | ast.Expr(value=ast.Constant()) | ast.AnnAssign(value=None):
+                pass
+            case _ if isinstance(node, Function) or not blocks_of(node):
+                yield node.lineno, node.end_lineno or node.lineno
+            case _:
+                for name, inner in blocks_of(node).items():
+                    yield from _spans(() if is_for_type_checkers(node) and name == "body" else inner)
+
+
+def _free_names(project: Project, change: FileChange, statements: Statements) -> Iterator[str]:
+    """The names that only one side has, and that nothing can miss or stumble on, as the probe spells them."""
+    old, new = bound_names(statements.old), bound_names(statements.new)
+    path = change.file.path
+    if statements.classes:
+        owner = "".join(
+            f".__dict__[{part.name!r}]" if at else f".{part.name}"
+            for at, part in enumerate(statements.classes)
+        )
+        for name in filter(is_private, old ^ new):
+            others = [other for other in project.mentioning(name) if other != path]
+            if not others and name.encode() not in (change.data if name in old else change.file.data):
+                yield f"{owner}.__dict__[{name!r}]"
+        return
+    defined = bound_names(
+        n for n in statements.old if isinstance(n, Function | ast.ClassDef | ast.Assign | ast.AnnAssign)
+    )
+    for name in sorted(old - set(change.names.bound)):
+        if _is_read(change.module, name) and not statements.as_script:
+            raise NotComparedError(f"`{name}` is removed, and the module still uses it", suspect=True)
+        if taker := next(project.importers.takers(path, name), None):
+            raise NotComparedError(f"`{name}` is removed, and it {taker}", suspect=True)
+        if _is_looked_up(change, re.escape(project.importers.stem(path)), name):
+            raise NotComparedError(
+                f"`{name}` is removed, and the module looks names up as text", suspect=True
+            )
+        if is_private(name) or name not in defined:
+            yield f".{name}"
+    yield from (
+        f".{name}" for name in new - set(change.file.names.bound) if not _is_read(change.file.module, name)
+    )
+
+
+def _is_looked_up(change: FileChange, stem: str, name: str) -> bool:
+    """Whether the module could reach a name of its own through a string."""
+    code = key(change.module.body)
+    lists_all = re.search(r"Call\(Name\('(?:globals|vars)'\),\[\]", code)
+    evaluates = re.search(rb"\b(?:eval|exec)\(|modules\[__name__\]|doctest", change.data)
+    around = rf"[^']*\b{name}\b" if evaluates else rf"(?:[\w.]+\.)?{stem}[.:]{name}'"
+    return bool(lists_all or re.search(r"Constant\(['\"]" + around, code))

@@ -1,0 +1,194 @@
+"""From fixes to comparisons: the cheapest evidence for each part of a fix, in a few jobs for them all."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from prc import pyast
+from prc.languages.base.comparison import ComparisonRequest, Splices
+from prc.languages.python.behaviour import annotations
+from prc.languages.python.behaviour.at_import import added_standard_imports, import_plan
+from prc.languages.python.behaviour.changes import FileChange
+from prc.languages.python.behaviour.jobs import Jobs
+from prc.languages.python.behaviour.operations.proof import prove_function, prove_statements
+from prc.languages.python.behaviour.project import Project
+from prc.languages.python.behaviour.trials import Plan, trial_of
+from prc.languages.python.behaviour.verdicts import NotComparedError, Verdict
+from prc.model.evidence import Comparison, Counterexample, Evidence
+from prc.paths import is_test
+
+_UNKNOWN = {
+    "no_import": "its module cannot be imported alone in the sandbox",
+    "not_run": "importing its module does not run every changed statement",
+    "unsteady": "the old code does not give the same result twice",
+    "no_input": "no recorded or made-up input reaches the change",
+    "branch": "no input reaches one of the changed branches",
+    "mutant": "the inputs do not tell the changed code from a mutant of it",
+    "stopped": "the comparison crashed or ran out of time",
+}
+_DOUBTS = {
+    "import": "importing the new module crashes or does not finish",
+    "output": "importing the new module writes something else",
+    "inside": "the changed statements give other values, though no result showed it",
+    "guessed": "the two sides differ on a guessed input to a private function",
+    "unwritable": "the two sides differ on an input that cannot be written down as a test",
+}
+_BY_CALLERS = "the private function is called only from its own module"
+_MAX_SUMMARY = 500
+
+
+def compare(request: ComparisonRequest) -> Sequence[Comparison]:
+    """For each fix, evidence that it keeps behaviour, an input on which it does not, or why there is neither."""
+    return _Batch(request).run()
+
+
+class _Batch:
+    def __init__(self, request: ComparisonRequest) -> None:
+        self._request, self._project = request, Project(request.base)
+        self._verdicts = [Verdict() for _ in request.fixes]
+        self._changes: dict[int, list[FileChange]] = {}
+        self._imports: list[Plan] = []
+        self._calls: list[Plan] = []
+        self._pairs: list[tuple[int, annotations.Pair | None, Plan]] = []
+
+    def run(self) -> list[Comparison]:
+        for number, fix in enumerate(self._request.fixes):
+            with self._about(number):
+                self._plan(number, fix)
+        jobs = Jobs(self._request, self._project)
+        with ThreadPoolExecutor(1) as pool:
+            importing = pool.submit(jobs.modules, self._imports, [plan for *_, plan in self._pairs])
+            called, imported = jobs.functions(self._calls), importing.result()
+        self._read_annotations(next((a["annotations"] for a in imported if "annotations" in a), None))
+        self._read(self._imports, imported)
+        self._read(self._calls, called)
+        self._confirm(jobs)
+        return [verdict.comparison() for verdict in self._verdicts]
+
+    @contextmanager
+    def _about(self, number: int) -> Iterator[Verdict]:
+        verdict = self._verdicts[number]
+        try:
+            yield verdict
+        except NotComparedError as gap:
+            verdict.miss(gap)
+
+    def _plan(self, number: int, fix: Splices) -> None:
+        if self._request.deadline.expired:
+            raise NotComparedError("the time ran out")
+        paths = [path for path in fix if not path.endswith(".pyi")]  # a stub never runs
+        if not all(path.endswith(".py") and self._request.base.inventory.has_file(path) for path in paths):
+            raise NotComparedError("it adds a file, or changes one that is not a module")
+        try:
+            self._changes[number] = [FileChange(self._project.file(path), fix[path]) for path in paths]
+            self._plan_functions(number)
+            self._plan_modules(number)
+        except pyast.UNPARSABLE as error:
+            raise NotComparedError("prc cannot read one of its files") from error
+
+    def _plan_functions(self, number: int) -> None:
+        left = []
+        for change in self._changes[number]:
+            for function in change.functions:
+                proof = prove_function(change, function, self._project.oldest)
+                self._verdicts[number].evidence += proof or []
+                left += [(change, function)] if proof is None else []
+        if any(is_test(change.file.path) for change, _ in left):
+            raise NotComparedError("it changes what a test does")
+        if left:
+            self._calls.append({"fix": number, **trial_of(self._project, left)})
+
+    def _plan_modules(self, number: int) -> None:
+        project, verdict, plans = self._project, self._verdicts[number], []
+        for change in self._changes[number]:
+            proofs = [
+                prove_statements(change, statements, project.oldest) for statements in change.statements
+            ]
+            verdict.evidence += filter(None, proofs)
+            left = [
+                statements for statements, proof in zip(change.statements, proofs, strict=True) if not proof
+            ]
+            added = added_standard_imports(change, left)
+            if added is None or change.headers:
+                plans.append(import_plan(project, change, left))
+                self._assume(verdict, annotations.judge_names(project, change, verdict))
+            elif added:
+                self._pairs.append((number, None, {"path": None, "imports": added}))
+            new = (node for statements in change.statements for node in statements.new)
+            imports = "\n".join(
+                ast.unparse(node) for node in new if isinstance(node, ast.Import | ast.ImportFrom)
+            )
+            self._pairs += [
+                (number, pair, pair.plan(imports)) for pair in annotations.pairs_of(project, change)
+            ]
+        if plans:
+            self._imports.append({"fix": number, "changes": plans, "sources": self._sources(number)})
+
+    def _sources(self, number: int) -> dict[str, str]:
+        return {change.file.path: change.data.decode("latin-1") for change in self._changes[number]}
+
+    def _assume(self, verdict: Verdict, assumptions: Iterator[str]) -> None:
+        verdict.evidence.append(Evidence("same_at_import", 0, tuple(assumptions)))
+
+    def _read_annotations(self, answers: Any) -> None:
+        whole = isinstance(answers, list) and len(answers) == len(self._pairs)
+        for (number, pair, _), answer in zip(
+            self._pairs, answers if whole else [None] * len(self._pairs), strict=True
+        ):
+            with self._about(number) as verdict:
+                match pair, answer:
+                    case None, True:
+                        self._assume(verdict, iter(()))
+                    case None, _:
+                        raise NotComparedError("an import that it adds fails in the sandbox", suspect=whole)
+                    case annotations.Pair(), [dict(old), dict(new)]:
+                        self._assume(verdict, annotations.judge_pair(self._project, pair, old, new, verdict))
+                    case _:
+                        raise NotComparedError(_UNKNOWN["no_import"])
+
+    def _read(self, trials: list[Plan], answers: list[Plan]) -> None:
+        by_fix = {answer["fix"]: answer for answer in answers if isinstance(answer.get("fix"), int)}
+        for trial in trials:
+            with self._about(trial["fix"]) as verdict:
+                match by_fix.get(trial["fix"]):
+                    case {"summary": str(summary), "tests": list(tests)}:
+                        verdict.claim = summary, list(map(str, tests))
+                    case {"inputs": int(count), **rest}:
+                        verdict.evidence.append(
+                            Evidence("compared", count, (_BY_CALLERS,) * ("by_callers" in rest))
+                        )
+                    case {"modules": int(count)}:
+                        verdict.evidence.append(Evidence("same_at_import", count))
+                    case {"doubt": str(code)} if code in _DOUBTS:
+                        raise NotComparedError(_DOUBTS[code], suspect=True)
+                    case {"unknown": str(code)} if code in _UNKNOWN:
+                        raise NotComparedError(_UNKNOWN[code])
+                    case _:
+                        raise NotComparedError(_UNKNOWN["stopped"])
+
+    def _confirm(self, jobs: Jobs) -> None:
+        claims = {number: verdict.claim for number, verdict in enumerate(self._verdicts) if verdict.claim}
+        trials = [
+            {
+                "fix": number,
+                "tests": tests,
+                "sources": (sources := self._sources(number)),
+                "paths": list(sources),
+            }
+            for number, (_, tests) in claims.items()
+        ]
+        for answer in jobs.confirm(trials):
+            match answer:
+                case {"fix": int(number), "test": int(at)} if number in claims and 0 <= at < len(
+                    claims[number][1]
+                ):
+                    summary, test = claims[number][0], claims[number][1][at]
+                    name = re.search(r"def (test_[A-Za-z0-9_]{0,60})", test)
+                    self._verdicts[number].difference = Counterexample(
+                        " ".join(summary[:_MAX_SUMMARY].splitlines()),
+                        f"{name[1] if name else 'test'}_behaviour.py",
+                        test.encode(errors="backslashreplace"),
+                    )

@@ -1,0 +1,124 @@
+"""Running the probe in the sandbox. Project code can write anything into its answers."""
+
+import ast
+import functools
+import json
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from prc.languages.base.comparison import ComparisonRequest
+from prc.languages.base.report import events
+from prc.languages.python.behaviour.at_import import read_by
+from prc.languages.python.behaviour.project import Project
+from prc.languages.python.behaviour.trials import Plan
+from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
+
+_FOLDER = "behaviour"
+_MAIN = "from prc_behaviour.tasks import main; main()"
+_WATCH = b"""import os
+if os.environ.get("PRC_BEHAVIOUR"):
+    from prc_behaviour.tasks import watch_tests
+    watch_tests()
+"""
+_SHARE_OF_TIME = 0.8  # of what is left, after which the probe starts nothing more
+_TESTS_PER_PLACE, _TESTS_PER_FUNCTION = 8, 3
+
+
+class Jobs:
+    """Each method is one job for all fixes, and returns the probe's answers."""
+
+    def __init__(self, request: ComparisonRequest, project: Project) -> None:
+        self._request, self._project = request, project
+
+    def modules(self, trials: list[Plan], annotations: list[Plan]) -> list[Plan]:
+        """Import both sides."""
+        paths = {one["path"] for one in (*annotations, *(c for trial in trials for c in trial["changes"]))}
+        plan = {"trials": trials, "annotations": annotations, "reads": read_by(self._project)}
+        return self._run("modules", plan, paths - {None}) if paths else []
+
+    def functions(self, trials: list[Plan]) -> list[Plan]:
+        """Call both sides: at the end of the tests that reach them, or else with no tests."""
+        request, answers = self._request, list[Plan]()
+        tests = self._tests_for(trials) if trials and request.run_tests else []
+        if tests and request.run_tests and not request.deadline.expired:
+            watching = functools.partial(self._with_probe, *self._plan_for(trials), True)
+            answers = _answers(request.run_tests(request.base, tests, watching).outputs)
+        answered = {answer.get("fix") for answer in answers if isinstance(answer.get("fix"), int)}
+        left = [trial for trial in trials if trial["fix"] not in answered]
+        return answers + (self._run("functions", *self._plan_for(left)) if left else [])
+
+    def confirm(self, trials: list[Plan]) -> list[Plan]:
+        """Run the tests of differences on both sides."""
+        paths = {path for trial in trials for path in trial["paths"]}
+        return self._run("confirm", {"trials": trials}, paths) if trials else []
+
+    def _plan_for(self, trials: list[Plan]) -> tuple[Plan, set[str]]:
+        hooks: Plan = {}
+        for entry in (entry for trial in trials for entry in (*trial["entries"], *trial["callers"])):
+            own = hooks.setdefault(entry["path"], {"functions": [], "changed": []})
+            own["functions"] += [entry["line"], entry["outer"]]
+            own["changed"] += entry["lines"]
+        return {"trials": trials, "hooks": hooks, "recorded_only": self._request.recorded_only}, set(hooks)
+
+    def _tests_for(self, trials: list[Plan]) -> list[str]:
+        """A few for each changed place, quick ones and of different test functions, or else for its function."""
+        baseline, chosen = self._request.baseline(), dict[str, None]()
+        for entry in (entry for trial in trials for entry in trial["entries"]) if baseline else ():
+            assert baseline
+            found = [baseline.reaching(entry["path"], [line]) for line in entry["lines"]]
+            whole = baseline.reaching(entry["path"], range(entry["first"], entry["last"] + 1))
+            for tests, count in (
+                *((tests, _TESTS_PER_PLACE) for tests in found),
+                (whole, _TESTS_PER_FUNCTION),
+            ):
+                chosen |= dict.fromkeys(_spread(tests, count))
+        return list(chosen)
+
+    def _run(self, task: str, plan: Plan, paths: Collection[str]) -> list[Plan]:
+        if self._request.deadline.expired:
+            return []
+        job = Job(tree=self._request.base, argv=("python3", "-c", _MAIN, task), runs_tests=True)
+        return _answers(
+            self._request.sandbox.run(
+                self._with_probe(plan, paths, False, job), self._request.deadline
+            ).outputs
+        )
+
+    def _with_probe(self, plan: Plan, paths: Collection[str], in_tests: bool, job: Job) -> Job:
+        project = self._project
+        modules = {path: project.module_of(path) for path in sorted(paths)}
+        plan = plan | {
+            "out": OUTPUT_FOLDER,
+            "seconds": self._request.deadline.remaining * _SHARE_OF_TIME,
+            "roots": project.roots,
+            "modules": modules,
+            "type_imports": {
+                n: list(map(ast.unparse, project.file(p).names.type_imports)) for p, (_, n) in modules.items()
+            },
+        }
+        inputs = {f"{_FOLDER}/prc_behaviour/{name}": data for name, data in _probe().items()}
+        inputs[f"{_FOLDER}/prc_behaviour/plan.json"] = json.dumps(plan).encode()
+        path = ":".join(filter(None, [f"{INPUT_FOLDER}/{_FOLDER}", job.env.get("PYTHONPATH")]))
+        env = {**job.env, "PYTHONPATH": path, "PYTHONHASHSEED": "0"}
+        if in_tests:
+            inputs[f"{_FOLDER}/sitecustomize.py"], env["PRC_BEHAVIOUR"] = _WATCH, "1"
+        return evolve(job, inputs={**job.inputs, **inputs}, env=env)
+
+
+@functools.cache
+def _probe() -> Mapping[str, bytes]:
+    return {file.name: file.read_bytes() for file in (Path(__file__).parent / "probes").glob("*.py")}
+
+
+def _answers(outputs: Mapping[str, bytes]) -> list[Plan]:
+    found: Iterable[Any] = events(outputs.get("behaviour.jsonl", b""))
+    return [answer for answer in found if isinstance(answer, dict)]
+
+
+def _spread(tests: list[str], count: int) -> list[str]:
+    """Of tests that are sorted by time, some from all but the slowest tenth."""
+    quick = tests[: max(len(tests) * 9 // 10, count)]
+    return quick[:: max(len(quick) // count, 1)][:count]

@@ -1,0 +1,174 @@
+"""Arguments that note how they are used, and objects of other types than a function's tests passed."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import inspect
+from typing import Any, Iterator
+
+from .describing import describe, dict_of, slots_of
+
+EVENTS: list[str] = []  # what the running call has done to the world outside it, in order
+
+
+class Callback:
+    """A function that notes its calls, and returns `result`, or with `...` its first argument."""
+
+    def __init__(self, result: Any = ...) -> None:
+        self.result, self.__name__ = result, "callback"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        EVENTS.append(f"called the callback with {describe((args, kwargs) if kwargs else args)}")
+        return (args[0] if args else None) if self.result is ... else self.result
+
+    def __repr__(self) -> str:
+        return "Callback()" if self.result is ... else f"Callback({self.result!r})"
+
+
+class Stream:
+    """A generator that notes when it is advanced or closed."""
+
+    def __init__(self, items: Any) -> None:
+        self.items, self.taken = tuple(items), 0
+
+    def __iter__(self) -> Stream:
+        return self
+
+    def __next__(self) -> Any:
+        if self.taken >= len(self.items):
+            raise StopIteration
+        self.taken += 1
+        EVENTS.append(f"took item {self.taken} of the generator")
+        return self.items[self.taken - 1]
+
+    def send(self, value: Any) -> Any:
+        EVENTS.append(f"sent {describe(value)} to the generator")
+        return next(self)
+
+    def throw(self, error: Any, *_: Any) -> Any:
+        EVENTS.append("threw into the generator")
+        raise error
+
+    def close(self) -> None:
+        EVENTS.append("closed the generator")
+        self.taken = len(self.items)
+
+    def __repr__(self) -> str:
+        return f"Stream({list(self.items)!r})"
+
+
+class AsyncStream:
+    """The same for `async for`."""
+
+    def __init__(self, items: Any) -> None:
+        self.stream = Stream(items)
+
+    def __aiter__(self) -> AsyncStream:
+        return self
+
+    async def __anext__(self) -> Any:
+        for item in self.stream:
+            return item
+        raise StopAsyncIteration
+
+    def __repr__(self) -> str:
+        return f"Async{self.stream!r}"
+
+
+class Headers:
+    """A mapping that iterates over its pairs, as the header and row classes of many libraries do."""
+
+    def __init__(self, pairs: Any) -> None:
+        self.pairs = dict(pairs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("keys", "values", "items", "get"):
+            return getattr(self.pairs, name)
+        raise AttributeError(name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.pairs[key]
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self.pairs
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.pairs.items())
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __repr__(self) -> str:
+        return f"Headers({self.pairs!r})"
+
+
+class Duck:
+    """Like `value`, but with no other methods than those named."""
+
+    def __init__(self, value: Any, *methods: str) -> None:
+        self._value, self._methods = value, methods
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._methods:
+            raise AttributeError(name)
+        return getattr(self._value, name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._value[key]
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self._value
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self._value
+
+    def __len__(self) -> int:
+        return len(self._value)
+
+    def __repr__(self) -> str:
+        return f"Duck({', '.join(map(repr, (self._value, *self._methods)))})"
+
+
+class Anything:
+    """Equal to everything, as the wildcards of matchers and the columns of query builders are."""
+
+    def __eq__(self, other: object) -> bool:
+        return True
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __repr__(self) -> str:
+        return "Anything()"
+
+
+class Word(str, enum.Enum):
+    """A string whose `str` is not its text."""
+
+    A = "a"
+
+    def __repr__(self) -> str:
+        return "Word.A"
+
+
+def build(kind: Any, /, *contents: Any, **attributes: Any) -> Any:
+    """An object with these attributes, made without its constructor."""
+    base = next(base for base in kind.__mro__ if inspect.isbuiltin(vars(base).get("__new__")))
+    made = base.__new__(kind, *contents)
+    if contents and base.__init__ is not object.__init__:
+        (collections.OrderedDict if issubclass(kind, collections.OrderedDict) else base).__init__(
+            made, *contents
+        )
+    return fill(made, **attributes)
+
+
+def fill(made: Any, /, **attributes: Any) -> Any:
+    """Set attributes without running the object's own code."""
+    slots = {slot.__name__: slot for slot in slots_of(type(made))}
+    for name, value in attributes.items():
+        if name in slots:
+            slots[name].__set__(made, value)
+        else:
+            dict_of(made)[name] = value
+    return made

@@ -1,0 +1,162 @@
+"""A difference as one line, and as tests that a project can keep."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from typing import Any, Callable, Iterable
+
+from . import doubles
+from .describing import Describer, attributes_of
+from .inputs import Input
+from .observing import spread
+from .sources import Writer
+
+_WIDTH = 70
+_NOW = {"returned": "returns", "raised": "raises", "said": "raises", "wrote": "writes"}
+_ENDINGS = {
+    "close": ", closed after one item,",
+    "throw": ", with an exception thrown in,",
+    "send": ", sent 1,",
+}
+_HELPERS = ("describing", "state", "doubles", "observing")
+_TEST = '''"""Behaviour that a proposed fix would have changed."""
+
+{future}{imports}
+
+class BehaviourTest(unittest.TestCase):
+    def test_{name}(self):
+{body}
+{helpers}'''
+Outcomes = Callable[[Input], "tuple[dict[str, str], dict[str, str], str | None]"]
+
+
+def example_of(entry: Any, function: Any, given: Input, outcomes: Outcomes) -> dict[str, Any]:
+    """Raises an exception if the input cannot be written down so that the sides still differ on it."""
+    writer = Writer()
+    written = {name: writer(value) for name, value in given.arguments.items()}
+    reference = _reference(entry, function, writer)
+    variables = {**vars(doubles), "sys": sys}
+    exec("\n".join([*(f"import {module}" for module in writer.imports), *writer.statements]), variables)
+    rebuilt = {name: eval(text, variables) for name, text in written.items()}
+    old, new, respect = outcomes(given._replace(arguments=rebuilt, call=None))
+    if not respect:
+        raise ValueError("the difference needs more than can be written")
+    tests = []
+    if respect in ("returned", "raised") and not (entry["inner"] or writer.statements or given.ending):
+        call = f"{reference}({_listed(function, rebuilt, Writer())})"
+        body = [f"self.assertEqual(repr({call}), {old.get('returned')!r})"]
+        if "raised" in old:
+            body = ["with self.assertRaises(BaseException) as caught:", f"    {call}"]
+            body.append(f"self.assertEqual(type(caught.exception).__name__, {old['raised']!r})")
+        tests.append(test_file(entry["names"][-1], writer.imports, body))
+    called = f"nested({reference}, {entry['inner']!r}, arguments)" if entry["inner"] else reference
+    body = [
+        *writer.statements,
+        f"arguments = {{{', '.join(f'{name!r}: {text}' for name, text in written.items())}}}",
+        f"seen = observe({called}, arguments, {given.ending!r})",
+        f"self.assertEqual(seen.get({respect!r}), {old.get(respect)!r})",
+    ]
+    tests.append(test_file(entry["names"][-1], writer.imports, body, _HELPERS))
+    shown = _call_text(entry, function, given) + _ENDINGS.get(given.ending, "")
+    return {"summary": f"{shown} {_contrast(old, new, respect)}", "tests": tests}
+
+
+def test_file(name: str, modules: Iterable[str], body: list[str], helpers: Iterable[str] = ()) -> str:
+    """One `unittest` case, followed by those of our modules that it needs."""
+    sources = []
+    for helper in helpers:
+        with open(os.path.join(os.path.dirname(__file__), f"{helper}.py")) as file:
+            sources.append(re.sub(r'\A"""(.*)"""|(?m:^from (?:\.|__future__).*\n)', _heading, file.read()))
+    return _TEST.format(
+        future="from __future__ import annotations\n\n" if sources else "",
+        imports="".join(f"import {module}\n" for module in ("sys", "unittest", *sorted(modules))),
+        name=re.sub(r"\W+", "_", name).strip("_"),
+        body="".join(f"        {line}\n" for line in body),
+        helpers="".join(f"\n{source}" for source in sources),
+    )
+
+
+def around(old: str, new: str) -> tuple[str, str]:
+    """Two texts, cut to the place where they first differ."""
+    same = next((at for at, (a, b) in enumerate(zip(old, new)) if a != b), min(len(old), len(new)))
+    start = same - _WIDTH // 3 if same > _WIDTH * 2 // 3 else 0
+    return _cut(old, start), _cut(new, start)
+
+
+def _heading(found: re.Match[str]) -> str:
+    return f"# {found[1]}" if found[1] else ""
+
+
+def _cut(text: str, start: int = 0) -> str:
+    return (
+        ("..." if start else "")
+        + text[start : start + _WIDTH]
+        + ("..." if len(text) > start + _WIDTH else "")
+    )
+
+
+def _contrast(old: dict[str, str], new: dict[str, str], respect: str) -> str:
+    if respect == "did":
+        pairs = zip([*old.get("did", "").split("; "), ""], [*new.get("did", "").split("; "), ""])
+        before, after = around(*next((a, b) for a, b in pairs if a != b))
+        return f"{before}, and now {after or 'does not'}" if before else f"now also {after}"
+    if respect in ("raised", "returned"):
+        was, now = ("raised" if "raised" in seen else "returned" for seen in (old, new))
+        before, after = around(old[was], new.get(now, ""))
+        return f"{was} {before}, and now " + (
+            "does not finish" if "interrupted" in new else f"{_NOW[now]} {after}"
+        )
+    nothing = "it was" if respect.startswith("left") else "nothing"
+    before, after = around(old.get(respect, nothing), new.get(respect, nothing))
+    return (
+        f"{respect.replace('said', 'raised')} {before}, and now {_NOW.get(respect, 'leaves it as')} {after}"
+    )
+
+
+def _listed(function: Any, arguments: dict[str, Any], text_of: Callable[[Any], str], skip: int = 0) -> str:
+    args, kwargs = spread(function.__code__, arguments)
+    return ", ".join(
+        [*map(text_of, args[skip:]), *(f"{name}={text_of(value)}" for name, value in kwargs.items())]
+    )
+
+
+def _call_text(entry: Any, function: Any, given: Input) -> str:
+    def text_of(value: Any) -> str:
+        return _cut(repr(value) if type(value).__module__ == doubles.__name__ else Describer()(value, 4))
+
+    if entry["inner"]:
+        listed = ", ".join(f"{name}={text_of(value)}" for name, value in given.arguments.items())
+        return f"{entry['inner'][-1]}({listed}) in {'.'.join(entry['names'])}"
+    receiver = given.arguments.get(entry["receiver"])
+    listed = _listed(function, given.arguments, text_of, skip=bool(entry["receiver"]))
+    if not entry["receiver"] or entry["takes_class"]:
+        return f"{'.'.join(entry['names'])}({listed})"
+    attributes = attributes_of(receiver)
+    near = [n for word in entry["attributes"] for n in (word, f"_{word}") if n in attributes][:3]
+    state = ", ".join(f"{name}={text_of(attributes[name])}" for name in dict.fromkeys(near))
+    return f"{type(receiver).__name__}({state}).{entry['names'][-1]}({listed})"
+
+
+def _reference(entry: Any, function: Any, writer: Writer) -> str:
+    """An expression for the function itself, under its decorators."""
+    *owners, name = entry["names"]
+    if owners and name.startswith("__") and not name.endswith("__"):
+        name = f"_{owners[-1].lstrip('_')}{name}"
+    found: Any = sys.modules[function.__module__]
+    for part in (*owners, name):
+        found = getattr(found, part)
+    pending = [(writer.name_of(function.__module__, ".".join([*owners, name])), found)]
+    for text, value in pending:
+        if value is function:
+            return text
+        ways = ("__func__", "__wrapped__", "fget", "fset", "fdel", "func", "callback")
+        pending += [
+            (f"{text}.{way}", getattr(value, way))
+            for way in ways
+            if len(pending) < 20 and hasattr(value, way)
+        ]
+        for at, cell in enumerate(getattr(value, "__closure__", None) or () if len(pending) < 20 else ()):
+            pending.append((f"{text}.__closure__[{at}].cell_contents", cell.cell_contents))
+    raise ValueError("a decorator hides the function")

@@ -1,0 +1,195 @@
+"""The inputs to try on one function: the tests' own, or made-up ones, and then their variations."""
+
+from __future__ import annotations
+
+import ast
+import collections
+import contextlib
+import inspect
+import itertools
+import random
+import types
+from typing import Any, Iterator, NamedTuple, Optional
+
+from .describing import SCALARS
+from .doubles import Stream, build
+from .hints import UNREADABLE, UNTYPED, hints_of, options_of
+from .observing import code_in
+from .recording import Call
+from .variations import Variation, Varier
+
+_MADE_UP = 16
+_GUESSED = 120
+_MAX_CONSTANTS = 60
+
+
+class Input(NamedTuple):
+    """The arguments of one call, and where they come from."""
+
+    arguments: dict[str, Any]
+    call: Call | None = None  # the recorded call that it is, or is a variation of
+    recorded: bool = False
+    foreign: bool = False  # it has a type that the old code has not been seen to accept
+    strange: bool = False  # it has a type that neither an annotation nor a test vouches for
+    ending: str = ""  # what is done to a generator after its first item
+
+
+class Inputs:
+    """Takes variations in turn from each input that has been kept."""
+
+    def __init__(self, entry: Any, function: Any, calls: list[Call]) -> None:
+        self._entry, self._function, self._calls = entry, function, calls
+        self._code = code_in(function.__code__, entry["inner"])
+        constants = list(map(ast.literal_eval, entry["constants"]))
+        self._varier = Varier(constants, entry["attributes"], entry["public"])
+        self._random = random.Random(0)
+        self._kept: collections.deque[Iterator[Input]] = collections.deque()
+        self._spare: list[Input] = []
+        self._hints = self._read_hints()
+
+    def first(self) -> Iterator[Input]:
+        """The recorded calls, and then calls made up from the annotations or, without any, by guessing."""
+        for call in self._calls:
+            arguments = {
+                n: self._unspent(n, value) for n, value in call.arguments.items() if n in self._hints
+            }
+            yield Input(arguments, call, recorded=True)
+        if not self._entry["inner"]:
+            yield from self._made_up()
+
+    def keep(self, given: Input, promising: bool) -> None:
+        """Vary an input that the old code accepts: next, or once the promising ones are used up."""
+        if promising:
+            self._kept.appendleft(self._varied(given))
+        else:
+            self._spare.append(given)
+
+    def learn(self, values: list[Any]) -> None:
+        """Add what the changed code compared to the constants."""
+        known = self._varier.constants
+        for value in values:
+            if len(known) < _MAX_CONSTANTS and value not in known and len(repr(value)) < 40:
+                known.insert(min(len(known), 4), value)
+
+    def variations(self, deeper: bool) -> Input | None:
+        """The next variation. With `deeper`, they do not run out while any input is left to vary."""
+        while self._kept or (deeper and self._spare):
+            if deeper and self._spare and (not self._kept or self._random.random() < 0.05):
+                self.keep(self._spare.pop(self._random.randrange(len(self._spare))), True)
+            varied = next(self._kept[0], None)
+            if varied:
+                self._kept.rotate(-1)
+                return varied
+            self._kept.popleft()
+        return None
+
+    def neighbours(self, given: Input) -> Iterator[tuple[float, Input]]:
+        """Each variation of one argument, with a rank: lowest for the first of an argument near the change."""
+        if given.call and given.call.snapshot:
+            given.call.snapshot.restore()
+        base = given._replace(recorded=False, foreign=False)
+        if self._code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR):
+            endings = ("", "close", "throw", *(["send"] if self._entry["sends"] else []))
+            yield from ((0, base._replace(ending=ending)) for ending in endings if ending != given.ending)
+        defaults = self._defaults()
+        for name, value in {**defaults, **given.arguments}.items():
+            weight = 1 if name in self._entry["near"] else 3
+            for rank, (varied, foreign) in enumerate(self._alternatives(name, value, defaults)):
+                arguments = {**given.arguments, name: varied}
+                yield (
+                    (rank + 1) * weight,
+                    base._replace(arguments=arguments, foreign=foreign, strange=given.strange or foreign),
+                )
+            if name in defaults and name in given.arguments:
+                yield 1, base._replace(arguments={n: v for n, v in given.arguments.items() if n != name})
+
+    def _varied(self, given: Input) -> Iterator[Input]:
+        ranked = sorted(self.neighbours(given), key=lambda pair: pair[0] * self._random.random())
+        yield from (varied for _, varied in ranked)
+
+    def _alternatives(self, name: str, value: Any, defaults: dict[str, Any]) -> list[Variation]:
+        hint = self._hints[name]
+        if name == self._entry["receiver"]:
+            return self._varier.vary(value, UNREADABLE, 4)
+        found = self._varier.vary(value, hint)
+        if name in self._entry["starred"]:
+            return [variation for variation in found if type(variation.value) is type(value)]
+        others = [call.arguments[name] for call in self._calls if name in call.arguments]
+        others += [defaults[name]] if name in defaults else []
+        distinct = {repr(other) if type(other) in SCALARS else type(other): other for other in others}
+        return [*(Variation(other) for other in distinct.values() if other is not value), *found]
+
+    def _defaults(self) -> dict[str, Any]:
+        if self._entry["inner"]:
+            return {}
+        names = self._code.co_varnames[: self._code.co_argcount]
+        positional = dict(zip(reversed(names), reversed(self._function.__defaults__ or ())))
+        return {**positional, **(self._function.__kwdefaults__ or {})}
+
+    def _read_hints(self) -> dict[str, Any]:
+        """For each parameter, and each variable that a nested function shares."""
+        holder = types.SimpleNamespace(
+            __module__=self._function.__module__, __annotations__=self._entry["hints"]
+        )
+        written = hints_of(holder)
+        hints = {name: written.get(name, UNTYPED) for name in self._entry["parameters"]}
+        for name, value in self._defaults().items():
+            if value is None and UNTYPED not in options_of(hints[name]):
+                with contextlib.suppress(TypeError):
+                    hints[name] = Optional[hints[name]]
+        hints.update(dict.fromkeys(self._entry["starred"], UNREADABLE))
+        shared = self._code.co_freevars if self._entry["inner"] else ()
+        return {**{name: written.get(name, UNREADABLE) for name in shared}, **hints}
+
+    def _unspent(self, name: str, value: Any) -> Any:
+        """The test has used up an iterator that it passed."""
+        if type(value).__name__ not in (
+            "generator",
+            "map",
+            "filter",
+            "zip",
+            "list_iterator",
+            "tuple_iterator",
+        ):
+            return value
+        streams = (one for one in self._varier.examples(self._hints[name]) if type(one) is Stream)
+        return next(streams, Stream(["b", "a"]))
+
+    def _made_up(self) -> Iterator[Input]:
+        defaults = self._defaults()
+        required = [
+            n for n in self._entry["parameters"] if n not in defaults and n not in self._entry["starred"]
+        ]
+        guessed = [
+            n for n in required if n != self._entry["receiver"] and UNTYPED in options_of(self._hints[n])
+        ]
+        if guessed and self._calls:
+            return
+        choices = {name: self._examples(name) for name in required}
+        if not all(choices.values()):
+            return
+        starred: dict[str, Any] = dict(
+            zip(self._entry["starred"], [(), {}] if self._code.co_flags & inspect.CO_VARARGS else [{}])
+        )
+        every = itertools.islice(itertools.product(*choices.values()), _GUESSED + 1)
+        rows = list(every)
+        if len(rows) > (_GUESSED if guessed else _MADE_UP):
+            rows = [tuple(some[at % len(some)] for some in choices.values()) for at in range(_MADE_UP)]
+            rows += [
+                tuple(map(self._random.choice, choices.values())) for _ in range(_GUESSED if guessed else 0)
+            ]
+        for row in rows:
+            yield Input({**dict(zip(required, row)), **starred}, foreign=bool(guessed), strange=bool(guessed))
+
+    def _examples(self, name: str) -> list[Any]:
+        if name != self._entry["receiver"]:
+            return self._varier.examples(self._hints[name])
+        owner: Any = types.SimpleNamespace(**self._function.__globals__)
+        for part in self._entry["names"][:-1]:
+            owner = getattr(owner, part)
+        if self._entry["takes_class"]:
+            return [owner]
+        if self._code.co_name == "__init__":
+            concrete = (kind for kind in (owner, *owner.__subclasses__()) if not inspect.isabstract(kind))
+            return [build(kind) for kind in itertools.islice(concrete, 1)]
+        return self._varier.examples(owner)

@@ -1,0 +1,171 @@
+"""Whether a fix changes what importing its modules does, or what their annotations evaluate to."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import functools
+import re
+from typing import Any
+
+from .describing import hint_form
+from .examples import around, test_file
+from .hints import Names, resolve
+from .importing import imported
+from .processes import compile_from, forked, load
+
+_SECONDS = 20
+_ORDERED = re.compile(r"\.__all__$|\['__slots__'\]$")
+_DOCSTRING = re.compile(r"\.__doc__$|\['__doc__'\]$")
+
+
+class Modules:
+    """Compares fix after fix, importing the old side of each module once."""
+
+    def __init__(self, plan: Any) -> None:
+        self._plan = plan
+        self._old = functools.lru_cache(maxsize=None)(self._import_old)
+
+    def judge(self, trial: Any) -> dict[str, Any]:
+        """The answer for one fix."""
+        for change in trial["changes"]:
+            answer = self._compare(change["path"], change, trial["sources"])
+            if answer:
+                return answer
+        return {"modules": len(trial["changes"])}
+
+    def _import_old(self, path: str, deep: bool, main: bool, _again: bool = False) -> Any:
+        return forked(lambda: imported(self._plan, path, {}, None, deep, main), _SECONDS)
+
+    def _compare(self, path: str, change: Any, sources: dict[str, str]) -> dict[str, Any] | None:
+        deep, main = change["runs_code"], change["main"]
+        old = self._old(path, deep, main)
+        if old is None or "raised" in old:
+            return {"unknown": "no_import"}
+        new = forked(lambda: imported(self._plan, path, sources, old["order"], deep, main), _SECONDS)
+        name = self._plan["modules"][path][1]
+        if new is None:
+            return {"doubt": "import"}
+        if "raised" in new:
+            summary = f"`import {name}` worked, and now raises {new['raised']}"
+            return {"summary": summary, "tests": [test_file(f"import_{name}", (), [f"import {name}"])]}
+        old = self._old(path, new["deep"], main)
+        differing = self._differing(old, new, change)
+        if differing or old["output"] != new["output"]:
+            again = self._old(path, new["deep"], main, True)
+            differing = [fact for fact in differing if again["facts"].get(fact) == old["facts"].get(fact)]
+            if not differing:
+                return (
+                    {"doubt": "output"}
+                    if old["output"] == again["output"] != new["output"]
+                    else {"unknown": "unsteady"}
+                )
+            return _example(
+                name, differing[0], old["facts"].get(differing[0]), new["facts"].get(differing[0])
+            )
+        lost = _still_used(set(old["loaded"]) - set(new["loaded"]), new["files"])
+        if lost:
+            return _example(name, f"{lost!r} in sys.modules", "True", "False")
+        for side, run in (("old", old), ("new", new)):
+            executed = set(run["executed"][path])
+            if not all(
+                executed.intersection(range(first, last + 1)) for first, last in change["lines"][side]
+            ):
+                return {"unknown": "not_run"}
+        return None
+
+    def _differing(self, old: Any, new: Any, change: Any) -> list[str]:
+        home = f"sys.modules[{self._plan['modules'][change['path']][1]!r}]"
+        both = {f"sys.modules[{name!r}]" for name in set(old["order"]) & set(new["order"])}
+        free = tuple(home + name for name in change["free"])
+        differing = []
+        for fact in {**old["facts"], **new["facts"]}:
+            before, after = old["facts"].get(fact), new["facts"].get(fact)
+            module = re.search(r"sys\.modules\[.*?\]", fact)
+            if before == after or (module and module[0] not in both):
+                continue
+            if None in (before, after) and _is_optional(fact, before or after, free):
+                continue
+            if not (before and after and self._is_respelled(fact, before, after, change["plain_docstrings"])):
+                differing.append(fact)
+        return differing
+
+    def _is_respelled(self, fact: str, before: str, after: str, plain_docstrings: bool) -> bool:
+        """A new order of names, or new spacing in a docstring, that no code of the project reads."""
+        if _ORDERED.search(fact) and not any(word in fact for word in self._plan["reads"]):
+            return before[0] == after[0] and set(re.findall(r"\w+", before)) == set(re.findall(r"\w+", after))
+        if _DOCSTRING.search(fact) and plain_docstrings:
+            words = (re.findall(r"\w+", ast.literal_eval(text) or "") for text in (before, after))
+            return next(words) == next(words)
+        return False
+
+
+def _is_optional(fact: str, value: str, free: tuple[str, ...]) -> bool:
+    """Whether it is about a name that only one side has, and that the host has accounted for."""
+    named = any(re.search(rf"{re.escape(name)}(?!\w)", fact) for name in free)
+    return named or value.startswith("<module ") or fact.startswith("logging.")
+
+
+def _still_used(lost: set[str], files: dict[str, str]) -> str | None:
+    """A module that is no longer loaded, but that code still reaches as an attribute of its package."""
+    dotted = {".".join(name.split(".")[-2:]): name for name in lost if "." in name}
+    for file in files.values() if dotted else ():
+        with open(file, "rb") as opened:
+            source = opened.read()
+        if any(name.encode() in source for name in dotted):
+            for node in ast.walk(ast.parse(source)):
+                if isinstance(node, ast.Attribute):
+                    owner = getattr(node.value, "id", getattr(node.value, "attr", ""))
+                    if f"{owner}.{node.attr}" in dotted:
+                        return dotted[f"{owner}.{node.attr}"]
+    return None
+
+
+def _example(module: str, fact: str, before: str | None, after: str | None) -> dict[str, Any]:
+    shown = re.sub(r"sys\.modules\['(.*?)'\]|\.__dict__\['(\w+)'\]", lambda m: m[1] or f".{m[2]}", fact)
+    was, now = around(before or "missing", after or "missing")
+    body = [f"self.assertEqual(describe({fact}), {before!r})"]
+    if before is None:
+        body = ["with self.assertRaises((AttributeError, KeyError)):", f"    {fact}"]
+    imports = {module, *re.findall(r"^(os|warnings|logging)\.", fact)}
+    tests = [test_file(f"import_{module}", imports, body, ["describing"])]
+    if before is not None:
+        tests.insert(
+            0, test_file(f"import_{module}", imports, [f"self.assertEqual(repr({fact}), {before!r})"])
+        )
+        shallow = [f"self.assertEqual(Describer()({fact}, {depth}), {before!r})" for depth in (3, 2)]
+        tests += [test_file(f"import_{module}", imports, [line], ["describing"]) for line in shallow]
+    return {"summary": f"after `import {module}`, {shown} was {was}, and now is {now}", "tests": tests}
+
+
+def compare_annotations(plan: Any) -> list[Any]:
+    """For each pair of annotations: what each side evaluates to. Run it in a fork."""
+    compile_from({})
+    return [_evaluated(plan, pair) for pair in plan["annotations"]]
+
+
+def _evaluated(plan: Any, pair: Any) -> Any:
+    try:
+        if pair["path"] is None:  # imports alone, which need only work
+            exec(pair["imports"], {})
+            return True
+        module = load(plan, pair["path"])
+    except BaseException:
+        return None
+    variables, owner = {"old": vars(module), "new": dict(vars(module))}, module
+    members: dict[str, Any] = {}
+    with contextlib.suppress(AttributeError):
+        for name in pair["classes"]:
+            owner = getattr(owner, name)
+            members = {n: value for n, value in vars(owner).items() if isinstance(value, type)}
+    answer: dict[str, Any] = {}
+    for side in ("old", "new"):
+        try:
+            exec(pair["imports"] if side == "new" else "", variables[side])
+            names = Names(variables[side], members)
+            written = eval(pair[side], variables[side], names)
+            answer[side] = {"written": hint_form(written), "repr": repr(written)}
+            answer[side]["form"] = hint_form(resolve(written, variables[side], names))
+        except Exception as error:
+            answer[side] = {**answer.get(side, {}), "raised": type(error).__name__}
+    return answer["old"], answer["new"]

@@ -1,0 +1,296 @@
+"""Running one call in a fixed world, and noting all that a caller could see of it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import io
+import itertools
+import logging
+import opcode
+import os
+import random
+import re
+import signal
+import sys
+import time
+import types
+import warnings
+from typing import Any, Callable, Iterator, Mapping
+
+from .describing import Describer, describe, plain
+from .doubles import EVENTS
+from .state import Namespace, Snapshot
+
+_MAX_ITEMS = 60
+_WATCHED = re.compile(r"os\.(?:remove|rename|mkdir|rmdir|chmod|link|symlink|putenv|unsetenv|chdir)$|open$")
+_REFUSED = re.compile(
+    r"os\.(?:kill|system|exec|fork|\w*spawn)|subprocess\.|socket\.(?:connect|bind)|webbrowser"
+)
+_TEMPORARY = re.compile(r"tmp\w{8}\b")
+_ITERATORS: Any = (
+    types.GeneratorType,
+    map,
+    filter,
+    zip,
+    enumerate,
+    reversed,
+    type(iter([])),
+    itertools.chain,
+)
+_STATE = types.SimpleNamespace(observing=False, hooked=False)
+
+
+class Interrupted(BaseException):
+    """The call took too long, or tried to start a process or use the network."""
+
+
+def observe(
+    function: Any, arguments: Mapping[str, Any], ending: str = "", seconds: float = 2
+) -> dict[str, str]:
+    """What the call returned or raised, changed, wrote and did. A generator gets `ending` after one item."""
+    return observed(function, arguments, snapshot_for(function, arguments), ending, seconds)
+
+
+def snapshot_for(function: Any, arguments: Mapping[str, Any]) -> Snapshot:
+    """Of the arguments, their classes, and the function's defaults, closure and globals."""
+    module = sys.modules.get(function.__module__)
+    roots = {
+        **_cells_of(function),
+        **arguments,
+        "its defaults": (function.__defaults__, function.__kwdefaults__),
+    }
+    names = sorted(_names_in(function.__code__))
+    variables = function.__globals__
+    shared = [
+        name for name, value in variables.items() if type(value) in (list, dict, set) and name[:2] != "__"
+    ]
+    roots["its globals"] = Namespace(module, [*names, *shared]) if module else None
+    for value in (*list(arguments.values())[:1], *map(variables.get, names)):
+        owner = value if isinstance(value, (type, types.ModuleType)) else type(value)
+        if getattr(owner, "__name__", "").partition(".")[0] not in ("sys", "os", "time"):
+            roots[f"{owner.__name__} "] = Namespace(owner, [n for n in names if n[:2] != "__"])
+    return Snapshot(roots)
+
+
+def observed(
+    function: Any, arguments: Mapping[str, Any], snapshot: Snapshot, ending: str, seconds: float
+) -> dict[str, str]:
+    """The same, leaving all in `snapshot` as it was."""
+    seen: dict[str, str] = {}
+    args, kwargs = spread(function.__code__, arguments)
+    describer = Describer(snapshot.names, functools.partial(_use, function.__globals__, ending))
+    cells = _cells_of(function)
+    try:
+        with _fixed_world(seen, seconds):
+            try:
+                result = function(*args, **kwargs)
+                result = _wait(result) if type(result) is types.CoroutineType else result
+                seen["returned"] = describer(result)
+            except (Exception, SystemExit) as error:
+                seen["raised"] = type(error).__name__
+                if _is_deliberate(error):
+                    seen["said"] = describer(error)
+            rebound = {
+                name: value for name, value in _cells_of(function).items() if value is not cells.get(name)
+            }
+            seen.update((f"left {name} as", describer(value)) for name, value in rebound.items())
+            seen.update((f"left {name} as", text) for name, text in snapshot.changes(describer).items())
+    except BaseException:
+        seen = {"interrupted": ""}
+    if "interrupted" in seen:
+        snapshot.restore()
+        return {"interrupted": ""}
+    return seen
+
+
+def spread(code: types.CodeType, arguments: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    """The positional and keyword arguments that give the parameters these values."""
+    named = code.co_argcount + code.co_kwonlyargcount
+    extra = iter(code.co_varnames[named:])
+    rest = arguments.get(next(extra), ()) if code.co_flags & inspect.CO_VARARGS else ()
+    options = arguments.get(next(extra), {}) if code.co_flags & inspect.CO_VARKEYWORDS else {}
+    leading = list(itertools.takewhile(arguments.__contains__, code.co_varnames[: code.co_argcount]))
+    keywords = {name: arguments[name] for name in code.co_varnames[len(leading) : named] if name in arguments}
+    return [*(arguments[name] for name in leading), *rest], {**keywords, **options}
+
+
+def code_in(code: types.CodeType, names: list[str]) -> types.CodeType:
+    """The code of a function or class that is defined in `code`, through each of `names`."""
+    for name in names:
+        code = next(
+            part for part in code.co_consts if isinstance(part, types.CodeType) and part.co_name == name
+        )
+    return code
+
+
+def nested(outer: Any, names: list[str], variables: Mapping[str, Any]) -> Any:
+    """A function that is defined in `outer`, with these values for the variables that it shares with it."""
+    code = code_in(outer.__code__, names)
+    cells = {n: types.CellType(*[variables[n]] if n in variables else []) for n in code.co_freevars}
+    function = types.FunctionType(code, outer.__globals__, closure=tuple(cells.values()))
+    if code.co_name in cells:
+        cells[code.co_name].cell_contents = function
+    return function
+
+
+def _cells_of(function: Any) -> dict[str, Any]:
+    found = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+        with contextlib.suppress(ValueError):
+            found[name] = cell.cell_contents
+    return found
+
+
+@functools.lru_cache(maxsize=None)
+def _names_in(code: types.CodeType) -> frozenset[str]:
+    inner = (_names_in(constant) for constant in code.co_consts if isinstance(constant, types.CodeType))
+    return frozenset(code.co_names).union(*inner)
+
+
+def _is_deliberate(error: BaseException) -> bool:
+    """Whether a `raise` statement outside the standard library raised it."""
+    place: Any = error.__traceback__
+    while place.tb_next:
+        place = place.tb_next
+    code = place.tb_frame.f_code
+    standard = (
+        code.co_filename.startswith((os.path.dirname(os.__file__), "<"))
+        and "-packages" not in code.co_filename
+    )
+    return not standard and code.co_code[place.tb_lasti] == opcode.opmap["RAISE_VARARGS"]
+
+
+def _use(home: dict[str, Any], ending: str, value: Any) -> Any:
+    """What a new iterator yields, or what a new function of the module returns."""
+    if type(value) is types.AsyncGeneratorType:
+        return _wait(_drain_async(value, ending))
+    if type(value) in _ITERATORS:
+        return _drain(value, ending)
+    if (
+        type(value) is types.FunctionType
+        and value.__globals__ is home
+        and "<" in value.__code__.co_name + (getattr(value.__code__, "co_qualname", value.__qualname__))
+    ):
+        count = value.__code__.co_argcount - len(value.__defaults__ or ())
+        return [_tried(value, [sample] * count) for sample in ((2, 0, "a b", [1, 2]) if count else (0, 0))]
+    return None
+
+
+def _tried(function: Callable[..., Any], args: list[Any]) -> Any:
+    try:
+        return function(*args)
+    except (TypeError, AttributeError):
+        return "not accepted"
+    except Exception as error:
+        return type(error)
+
+
+def _drain(iterator: Any, ending: str) -> list[Any]:
+    taken: list[Any] = []
+    ending = ending if type(iterator) is types.GeneratorType else ""
+    EVENTS.append("returned an iterator")
+    try:
+        while len(taken) < _MAX_ITEMS:
+            if taken and ending == "close":
+                iterator.close()
+                break
+            if len(taken) == 1 and ending:
+                taken.append(iterator.throw(KeyError("thrown")) if ending == "throw" else iterator.send(1))
+            taken.append(next(iterator))
+            EVENTS.append(f"yielded item {len(taken)}")
+    except StopIteration as end:
+        taken += [] if end.value is None else [("return", end.value)]
+    except Exception as error:
+        taken.append(type(error))
+    return taken
+
+
+async def _drain_async(iterator: Any, ending: str) -> list[Any]:
+    taken: list[Any] = []
+    try:
+        async for item in iterator:
+            taken.append(item)
+            EVENTS.append(f"yielded item {len(taken)}")
+            if ending or len(taken) == _MAX_ITEMS:
+                await (iterator.athrow(KeyError("thrown")) if ending == "throw" else iterator.aclose())
+                break
+    except Exception as error:
+        taken.append(type(error))
+    return taken
+
+
+def _wait(coroutine: Any) -> Any:
+    import asyncio
+
+    return asyncio.run(coroutine)
+
+
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if not _STATE.observing:
+        return
+    if _REFUSED.match(event):
+        raise Interrupted
+    if _WATCHED.match(event) and (event != "open" or args[2] & (os.O_WRONLY | os.O_RDWR)):
+        EVENTS.append(_TEMPORARY.sub("tmp", f"{event}({plain(args[0])})"))
+
+
+def _log(_: Any, record: logging.LogRecord) -> None:
+    try:
+        message = record.getMessage()
+    except Exception:
+        message = "what cannot be formatted"
+    EVENTS.append(f"logged {record.levelname} {message!r}{' with a traceback' if record.exc_info else ''}")
+
+
+def _warn(message: Any, category: type, filename: str, *_: Any) -> None:
+    if category is not ResourceWarning:
+        place = "its caller" if filename == __file__ else os.path.basename(filename)
+        EVENTS.append(f"warned {category.__name__} {str(message)!r} in {place}")
+
+
+@contextlib.contextmanager
+def _fixed_world(seen: dict[str, str], seconds: float) -> Iterator[None]:
+    def interrupt(*_: Any) -> None:
+        seen["interrupted"] = ""
+        raise Interrupted
+
+    clock = itertools.count(1_700_000_000.0, 0.125)
+    output = io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True)
+    replaced: list[tuple[Any, str, Any]] = [
+        *((time, name, clock.__next__) for name in ("time", "monotonic", "perf_counter")),
+        (time, "sleep", lambda delay: EVENTS.append(f"slept {describe(delay)} s")),
+        (os, "urandom", lambda size: bytes(random.getrandbits(8) for _ in range(size))),
+        (logging.Logger, "handle", _log),
+        (logging.Logger, "isEnabledFor", lambda *_: True),
+        (warnings, "showwarning", _warn),
+        (sys, "stdin", io.StringIO("a\n1\n")),
+        *((sys, name, output) for name in ("stdout", "stderr")),
+    ]
+    if not _STATE.hooked:
+        _STATE.hooked = True
+        sys.addaudithook(_audit)
+    EVENTS.clear()
+    random.seed(0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("always")
+        before = [(owner, name, getattr(owner, name)) for owner, name, _ in replaced]
+        for owner, name, value in replaced:
+            setattr(owner, name, value)
+        handler = signal.signal(signal.SIGALRM, interrupt)
+        _STATE.observing = True
+        signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            _STATE.observing = False
+            signal.signal(signal.SIGALRM, handler)
+            for owner, name, value in before:
+                setattr(owner, name, value)
+    written = b"" if output.closed else output.buffer.getvalue()
+    if written:
+        seen["wrote"] = repr(written.decode(errors="replace"))
+    if EVENTS:
+        seen["did"] = "; ".join(EVENTS[:400])

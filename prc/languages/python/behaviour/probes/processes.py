@@ -1,0 +1,120 @@
+"""Finding the plan, importing the project's modules with other sources, and working in forks."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import json
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+import types
+import warnings
+from importlib.machinery import SourceFileLoader
+from typing import Any, Callable, Mapping
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+WORKSPACE = os.environ.get("PRC_WORKSPACE") or os.getcwd()
+Compiler = Callable[[str, bytes], types.CodeType]  # from a file's name and its bytes
+
+
+def read_plan() -> Any:
+    """What the host asks for."""
+    with open(os.path.join(HERE, "plan.json"), "rb") as file:
+        return json.load(file)
+
+
+def report(plan: Any, **fields: Any) -> None:
+    """Add one line to the answer, so that a job that is cut short has said what it knew."""
+    with open(os.path.join(plan["out"], "behaviour.jsonl"), "a") as file:
+        file.write(json.dumps(fields) + "\n")
+
+
+def project_path(filename: str) -> str | None:
+    """The project's name for one of its own files."""
+    inside = filename.startswith(WORKSPACE + "/") and "-packages/" not in filename
+    return os.path.normpath(filename[len(WORKSPACE) + 1 :]) if inside else None
+
+
+def compile_with(compiler_for: Callable[[str], Compiler | None]) -> None:
+    """Have every import ask `compiler_for` how to compile a file of the project."""
+    usual = SourceFileLoader.get_code
+
+    def get_code(loader: SourceFileLoader, name: str) -> Any:
+        path = project_path(loader.path)
+        compiler = compiler_for(path) if path else None
+        return compiler(loader.path, loader.get_data(loader.path)) if compiler else usual(loader, name)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+
+
+def compile_from(sources: Mapping[str, str]) -> None:
+    """Have imports take these files, each byte given as one character, in place of the project's."""
+
+    def compiler(path: str, filename: str, source: bytes) -> types.CodeType:
+        return compile_cached(filename, sources[path].encode("latin-1") if path in sources else source)
+
+    compile_with(lambda path: functools.partial(compiler, path))
+
+
+def compile_cached(filename: str, source: bytes) -> types.CodeType:
+    """The sandbox shows no bytecode, and each fork would compile the whole project again."""
+    cache = f"/tmp/.prc-code-{hash((filename, source)) % 2**64:x}"
+    with contextlib.suppress(OSError, EOFError, ValueError), open(cache, "rb") as file:
+        return marshal.loads(file.read())  # type: ignore[no-any-return]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        code = compile(source, filename, "exec", dont_inherit=True)
+    with contextlib.suppress(OSError), open(cache, "wb") as written:
+        marshal.dump(code, written)
+    return code
+
+
+def load(plan: Any, path: str) -> types.ModuleType:
+    """Import a file of the project under its usual name."""
+    folder, name = plan["modules"][path]
+    if name not in sys.modules:
+        roots = (os.path.normpath(os.path.join(WORKSPACE, root)) for root in (folder, *plan["roots"], ""))
+        sys.path[:0] = dict.fromkeys(roots)
+    module = importlib.import_module(name)
+    if project_path(module.__file__ or "") != path:
+        raise ImportError(f"{name} is the name of another module")
+    return module
+
+
+def forked(work: Callable[[], Any], seconds: float) -> Any:
+    """What `work` returns in a silent child process, or None if it fails or takes too long."""
+    reading, writing = os.pipe()
+    child = os.fork()
+    if child == 0:
+        try:
+            os.close(reading)
+            _silence()
+            answer = json.dumps(work()).encode()
+            with open(writing, "wb") as pipe:
+                pipe.write(answer + b"\n")
+        except BaseException:
+            sys.excepthook(*sys.exc_info()) if os.environ.get("PRC_DEBUG") else None
+        finally:
+            os._exit(0)
+    os.close(writing)
+    end, data = time.monotonic() + seconds, b""
+    while not data.endswith(b"\n") and select.select([reading], [], [], max(end - time.monotonic(), 0))[0]:
+        part = os.read(reading, 2**20)
+        if not part:
+            break
+        data += part
+    os.close(reading)
+    os.kill(child, signal.SIGKILL)
+    os.waitpid(child, 0)
+    return json.loads(data) if data.endswith(b"\n") else None
+
+
+def _silence() -> None:
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1) if os.environ.get("PRC_DEBUG") else (0, 1, 2):
+        os.dup2(nothing, stream)

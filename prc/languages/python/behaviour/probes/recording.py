@@ -1,0 +1,116 @@
+"""Noting the functions that fixes change as they are defined, and the calls that the tests make to them."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import collections
+import contextvars
+import functools
+import os
+import sys
+import types
+from typing import Any, Callable, NamedTuple
+
+from .describing import SCALARS
+from .processes import Compiler, compile_cached, compile_with
+from .state import Snapshot
+
+_PER_KIND = 2  # calls kept for each kind of arguments and each changed place
+_PER_PLACE = 24
+_EARLY_SNAPSHOTS = 40
+
+
+class Call(NamedTuple):
+    """The parameters and free variables of a call, and the state that they were in."""
+
+    arguments: dict[str, Any]
+    snapshot: Snapshot | None
+    context: contextvars.Context
+
+
+class Recorder:
+    """The built-in name `__prc_recorder__`, which the project's modules are made to call."""
+
+    def __init__(self, plan: Any) -> None:
+        self._plan = plan
+        self.functions: dict[tuple[str, int], Any] = {}  # undecorated, by path and line
+        self.calls: dict[tuple[str, int], dict[int, list[Call]]] = {}  # and by the line reached, or 0
+        self._counts: collections.Counter[Any] = collections.Counter()
+        self._running: dict[int, tuple[tuple[str, int], Call]] = {}  # by the id of a frame
+        self.recording = True
+        vars(builtins)["__prc_recorder__"] = self
+        compile_with(self._compiler_for)
+
+    def define(self, path: str, line: int) -> Callable[[Any], Any]:
+        """The innermost decorator."""
+
+        def note(function: Any) -> Any:
+            os.environ.pop("PRC_BEHAVIOUR", None)  # a process that a test starts is not to compare as well
+            self.functions[path, line] = function
+            return function
+
+        return note
+
+    def enter(self, path: str, line: int) -> None:
+        """The first statement of a function."""
+        if not self.recording:
+            return
+        frame, place = sys._getframe(1), (path, line)
+        arguments = dict(frame.f_locals)
+        self._counts[place] += 1
+        snapshot = Snapshot(arguments) if self._counts[place] <= _EARLY_SNAPSHOTS else None
+        call = Call(arguments, snapshot, contextvars.copy_context())
+        self._running[id(frame)] = place, call
+        self._keep(place, 0, call)
+
+    def reach(self, line: int) -> None:
+        """Just before a changed statement."""
+        running = self._running.get(id(sys._getframe(1))) if self.recording else None
+        if running:
+            self._keep(running[0], line, running[1])
+
+    def _keep(self, place: tuple[str, int], line: int, call: Call) -> None:
+        kept = self.calls.setdefault(place, {}).setdefault(line, [])
+        if len(kept) == _PER_PLACE or (kept and kept[-1].arguments is call.arguments):
+            return
+        kind = (place, line, *map(_kind_of, call.arguments.values()))
+        self._counts[kind] += 1
+        if self._counts[kind] <= _PER_KIND or len(kept) < _PER_PLACE // 3:
+            kept.append(call if call.snapshot else call._replace(snapshot=Snapshot(call.arguments)))
+
+    def _compiler_for(self, path: str) -> Compiler | None:
+        if path in self._plan["hooks"]:
+            return functools.partial(self._compile, path)
+        return None if self.recording else compile_cached
+
+    def _compile(self, path: str, filename: str, source: bytes) -> types.CodeType:
+        hooks = self._plan["hooks"][path]
+        pending: list[Any] = [ast.parse(source, filename)]
+        for node in pending:
+            for name in ("body", "orelse", "finalbody", "handlers", "cases"):
+                block = getattr(node, name, [])
+                pending += block
+                for at in reversed(range(len(block))):
+                    if isinstance(block[at], ast.stmt) and block[at].lineno in hooks["changed"]:
+                        block.insert(at, _hook(f"reach({block[at].lineno})", block[at]))
+            if (
+                isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+                and node.lineno in hooks["functions"]
+            ):
+                node.decorator_list.append(_hook(f"define({path!r}, {node.lineno})", node).value)
+                start = int(ast.get_docstring(node, clean=False) is not None)
+                node.body.insert(start, _hook(f"enter({path!r}, {node.lineno})", node))
+        return compile(pending[0], filename, "exec", dont_inherit=True)
+
+
+def _hook(call: str, place: Any) -> Any:
+    statement = ast.parse(f"__prc_recorder__.{call}").body[0]
+    return ast.increment_lineno(statement, place.lineno - 1)
+
+
+def _kind_of(value: Any) -> Any:
+    kind = type(value)
+    if kind in (str, bytes, list, tuple, dict, set):
+        return kind, min(len(value), 3)
+    return (kind, bool(value)) if kind in SCALARS else kind

@@ -1,0 +1,231 @@
+"""Running both sides of a fix on input after input, until they differ or the inputs are enough."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import time
+from typing import Any, NamedTuple
+
+from .describing import Describer
+from .examples import example_of
+from .inputs import Input, Inputs
+from .observing import nested, snapshot_for
+from .recording import Recorder
+from .sides import Prepared, Run, Sides
+
+# Inputs, and CPU seconds, for one function: once the changed code has been tried well, and until then.
+_ENOUGH, _ENOUGH_SECONDS = 500, 0.25
+_MOST, _MOST_SECONDS = 3000, 1.0
+_FEWEST = 60
+_CALL_SECONDS, _RECORDED_SECONDS = 0.1, 1.0
+_SHRINKS = 150
+_MISUSE = ("TypeError", "AttributeError")
+
+
+class Difference(NamedTuple):
+    """An input on which the sides differ, and the first respect in which they do."""
+
+    entry: Any
+    given: Input
+    respect: str
+
+
+def judge(plan: Any, trial: Any, recorder: Recorder) -> dict[str, Any]:
+    """The answer for one fix. Run it in a fork."""
+    sides = Sides(plan, trial, recorder.functions)
+    search = Search(trial, sides, recorder, plan["recorded_only"])
+    found = search.through(trial["entries"])
+    if trial["callers"] and (found is None or not (found.entry["public"] or found.given.recorded)):
+        if found is None and not search.adequate():
+            found = search.through(trial["callers"])
+        elif found:  # on an input that no caller may be able to pass
+            search = Search(trial, sides, recorder, plan["recorded_only"])
+            reached = search.through(trial["callers"])
+            if reached is None and trial["all_callers"] and search.adequate():
+                return {"inputs": search.count, "by_callers": True}
+            found = reached or found
+    if found is None:
+        return search.answer()
+    if found.given.strange and not (found.entry["public"] or found.given.call):
+        return {"doubt": "guessed"}
+    return search.explain(found)
+
+
+def respect_of(old: dict[str, str], new: dict[str, str], given: Input) -> str | None:
+    """How two outcomes differ. It is empty if they do not, and None if the input breaks a precondition."""
+    if "interrupted" in old:
+        return None
+    if "raised" in old and "said" not in old:
+        if given.foreign or (old["raised"] in _MISUSE and ("raised" in new or given.strange)):
+            return None
+        return "" if old["raised"] == new.get("raised") else "raised"
+    respects = ("raised", "returned", *old, *new)
+    return next((r for r in respects if old.get(r) != new.get(r) and not (r == "said" and given.strange)), "")
+
+
+class Search:
+    """What has been shown of one fix."""
+
+    def __init__(self, trial: Any, sides: Sides, recorder: Recorder, recorded_only: bool) -> None:
+        self._sides, self._recorder, self._recorded_only = sides, recorder, recorded_only
+        self.count = 0  # of the inputs that reached the change, and on which the sides agreed
+        self._places = set(trial["places"])
+        self._unreached = {(place, truth) for place, truth in trial["goals"]}
+        self._mutants = dict(enumerate(trial["mutants"]))  # those that no input has told from their side
+        self._reached: set[Any] = set()
+        self._doubt = ""
+        self._unsteady = False
+
+    def adequate(self) -> bool:
+        """Whether the inputs reached every changed branch, and told every mutant from its side."""
+        return bool(self.count) and not (self._unreached or self._mutants or self._doubt)
+
+    def answer(self) -> dict[str, Any]:
+        """When no input shows a difference."""
+        if self._doubt:
+            return {"doubt": self._doubt}
+        if self.adequate() or (self._recorded_only and self.count):
+            return {"inputs": self.count}
+        if self._unsteady:
+            return {"unknown": "unsteady"}
+        return {"unknown": "no_input" if not self.count else "branch" if self._unreached else "mutant"}
+
+    def through(self, entries: list[Any]) -> Difference | None:
+        """Call each of these functions."""
+        return next(filter(None, map(self._explore, entries)), None)
+
+    def explain(self, found: Difference) -> dict[str, Any]:
+        """Shrink the input, and write it down."""
+        for given in (self._shrunk(found), found.given):
+            with contextlib.suppress(Exception):
+                self._prepare(found.entry, given)
+                function = self._function(found.entry)
+                return example_of(found.entry, function, given, lambda i: self._outcomes(found.entry, i))
+        return {"doubt": "unwritable"}
+
+    def _explore(self, entry: Any) -> Difference | None:
+        if (entry["path"], entry["outer"]) not in self._recorder.functions:
+            return None
+        self._sides.choose("old")
+        by_line = self._recorder.calls.get((entry["path"], entry["line"]), {})
+        groups = [by_line[line] for line in entry["lines"] if line in by_line] + [
+            by_line.get(0, [])[: 6 if entry["lines"] else None]
+        ]
+        mixed = (call for row in itertools.zip_longest(*groups) for call in row if call)
+        inputs = Inputs(entry, self._function(entry), list({id(c.arguments): c for c in mixed}.values()))
+        first, start = inputs.first(), time.process_time()
+        for tried in range(_MOST):
+            self._sides.choose("old")  # making an input may run the changed code
+            given = next(first, None) or inputs.variations(deeper=tried < _FEWEST or not self.adequate())
+            spent = time.process_time() - start
+            if given is None or spent > _MOST_SECONDS * (1 + given.recorded):
+                break
+            if self._recorded_only and not given.recorded:
+                break
+            if self.adequate() and (tried > _ENOUGH or (tried > _FEWEST and spent > _ENOUGH_SECONDS)):
+                break
+            context = given.call.context.copy() if given.call else None
+            respect = (
+                context.run(self._try, entry, given, inputs) if context else self._try(entry, given, inputs)
+            )
+            if respect:
+                return Difference(entry, given, respect)
+        return None
+
+    def _try(self, entry: Any, given: Input, inputs: Inputs) -> str | None:
+        call, seconds = self._prepare(entry, given), _RECORDED_SECONDS if given.recorded else _CALL_SECONDS
+        old = self._sides.run("old", call, seconds)
+        novel, self._reached = not old.trace.reached <= self._reached, self._reached | old.trace.reached
+        valid = respect_of(old.seen, old.seen, given) is not None
+        reaches = any(place in self._places for place, _ in old.trace.reached)
+        if valid and not reaches:
+            inputs.keep(given, novel or (given.recorded and not self.count))
+        if not reaches or "interrupted" in old.seen:
+            return None
+        new = self._sides.run("new", call, seconds)
+        respect = respect_of(old.seen, new.seen, given)
+        if respect:
+            return self._repeated(call, given, seconds * 5)
+        if respect is not None:
+            inputs.learn(old.trace.compared + new.trace.compared)
+            progress = self._credit(call, given, {"old": old, "new": new})
+            inputs.keep(given, novel or progress or given.recorded or self.count < 4)
+        return None
+
+    def _repeated(self, call: Prepared, given: Input, seconds: float) -> str | None:
+        """A difference counts if each side agrees with itself. The first call may only have filled a cache."""
+        old, new, old_again, new_again = (
+            self._sides.run(side, call, seconds).seen for side in ("old", "new") * 2
+        )
+        respect = respect_of(old, new, given)
+        if respect and (old.get(respect), new.get(respect)) != (
+            old_again.get(respect),
+            new_again.get(respect),
+        ):
+            self._unsteady = True
+            return None
+        return None if respect == "did" and self._recorded_only else respect
+
+    def _credit(self, call: Prepared, given: Input, runs: dict[str, Run]) -> bool:
+        """Note what an input on which the sides agree has shown, and say whether any of it is new."""
+        old, new = runs["old"], runs["new"]
+        self.count += 1
+        if self._recorded_only:
+            return False
+        if not (old.trace.agrees(new.trace) or given.strange or "raised" in old.seen):
+            first, again = (self._sides.run(side, call, _CALL_SECONDS).trace for side in ("new", "old"))
+            if again.agrees(old.trace) and first.agrees(new.trace):
+                progress, self._doubt = not self._doubt, "inside"
+                return progress
+        before = len(self._unreached) + len(self._mutants)
+        self._unreached -= old.trace.reached | new.trace.reached
+        for number, (side, place) in list(self._mutants.items()):
+            run = runs[side]
+            if (place, None) in run.trace.reached:
+                seen, trace = self._sides.run(side, call, _CALL_SECONDS, number)
+                same = trace.values.get(place) == run.trace.values.get(place) and trace.agrees(run.trace)
+                if seen != run.seen or not same:
+                    del self._mutants[number]
+        return len(self._unreached) + len(self._mutants) < before
+
+    def _function(self, entry: Any) -> Any:
+        return self._recorder.functions[entry["path"], entry["outer"]]
+
+    def _prepare(self, entry: Any, given: Input) -> Prepared:
+        if given.call and given.call.snapshot:
+            given.call.snapshot.restore()
+        function = self._function(entry)
+        called = nested(function, entry["inner"], given.arguments) if entry["inner"] else function
+        snapshot = snapshot_for(called, given.arguments)
+        return Prepared(function, entry["inner"], given.arguments, snapshot, given.ending)
+
+    def _outcomes(self, entry: Any, given: Input) -> tuple[dict[str, str], dict[str, str], str | None]:
+        call = self._prepare(entry, given)
+        old, new = (self._sides.run(side, call, _CALL_SECONDS * 3).seen for side in ("old", "new"))
+        return old, new, respect_of(old, new, given)
+
+    def _shrunk(self, found: Difference) -> Input:
+        """The smallest neighbour that differs in the same way, again and again."""
+
+        def size(given: Input) -> int:
+            return len(Describer()(given.arguments, 5)) + len(given.ending)
+
+        def ways(given: Input) -> tuple[Any, ...]:
+            old, new, respect = self._outcomes(found.entry, given)
+            return respect, old.get("raised"), new.get("raised")
+
+        best, tries, end = found.given, itertools.count(), time.process_time() + _ENOUGH_SECONDS
+        inputs, wanted = Inputs(found.entry, self._function(found.entry), []), ways(found.given)
+        while not self._recorded_only:
+            near = (varied for _, varied in inputs.neighbours(best) if not varied.foreign)
+            limit = size(best)
+            smaller = sorted((one for one in itertools.islice(near, _SHRINKS) if size(one) < limit), key=size)
+            allowed = itertools.takewhile(
+                lambda _: next(tries) < _SHRINKS and time.process_time() < end, smaller
+            )
+            better = next((one for one in allowed if ways(one) == wanted), None)
+            if better is None:
+                break
+            best = better
+        return best

@@ -1,0 +1,144 @@
+"""The old and the new code of one fix, to be put in place in turn, and what that code reports as it runs."""
+
+from __future__ import annotations
+
+import builtins
+import types
+from typing import Any, Callable, Mapping, NamedTuple
+
+from .describing import SCALARS, Describer
+from .observing import code_in, nested, observed
+from .processes import load
+from .state import Snapshot
+
+_MAX_NOTES = 30  # for each place, in one call
+
+
+class Trace:
+    """The built-in name `__prc__`. The host has put calls of its methods into both sides."""
+
+    def __init__(self, names: Mapping[int, str], mutant: int | None) -> None:
+        self.mutant = mutant  # the one that is switched on
+        self.reached: set[tuple[int, bool | None]] = set()  # places, each with no truth or one that it had
+        self.values: dict[int, list[str]] = {}  # of the places that have mutants
+        self.shared: list[
+            tuple[Any, str]
+        ] = []  # values that should be the same on both sides, with their types
+        self.compared: list[Any] = []
+        self._names = names
+
+    def at(self, place: int, value: Any = None) -> Any:
+        """A block or an expression was reached."""
+        self.reached.add((place, None))
+        if type(value) is bool:
+            self.reached.add((place, value))
+        return value
+
+    def test(self, place: int, value: Any) -> bool:
+        """A condition."""
+        truth = bool(value)
+        self.reached.add((place, truth))
+        return truth
+
+    def see(self, place: int, value: Any) -> Any:
+        """An expression that has mutants."""
+        self.reached.add((place, None))
+        noted = self.values.setdefault(place, [])
+        if len(noted) < _MAX_NOTES:
+            noted.append(Describer(self._names)(value, 4))
+        return value
+
+    def same(self, value: Any) -> Any:
+        """The one expression in which the sides differ. A copy is as good as its original here."""
+        describer = Describer(self._names)
+        self._share(value, describer.inside if id(value) in self._names else describer)
+        return value
+
+    def leave(self, variables: Mapping[str, Any], *names: str) -> None:
+        """The changed statements have ended, and the code after them may read `names`."""
+        describer = Describer(self._names)
+        for value in (len(names), *map(variables.get, names)):
+            self._share(value, describer)
+
+    def _share(self, value: Any, describe: Callable[[Any, int], str]) -> None:
+        if len(self.shared) < _MAX_NOTES:
+            self.shared.append(("scalar" if type(value) in SCALARS else type(value), describe(value, 4)))
+
+    def operand(self, value: Any) -> Any:
+        """One side of a comparison, which makes a good argument."""
+        if type(value) in (int, float, str) and len(self.compared) < 4:
+            self.compared.append(value)
+        return value
+
+    def agrees(self, other: Trace) -> bool:
+        """Values of different types, such as a list and a tuple, are judged by what becomes of them."""
+        pairs = zip(self.shared, other.shared)
+        return len(self.shared) == len(other.shared) and all(a == b or a[0] != b[0] for a, b in pairs)
+
+
+class Run(NamedTuple):
+    """One call of one side."""
+
+    seen: dict[str, str]
+    trace: Trace
+
+
+class Sides:
+    """Swaps the code of the changed functions, so that recursion and other callers meet the same side."""
+
+    def __init__(self, plan: Any, trial: Any, functions: Mapping[tuple[str, int], Any]) -> None:
+        for path in trial["paths"]:
+            load(plan, path)
+        for addition in trial["additions"]:
+            _add(load(plan, addition["path"]), addition["owners"], addition["source"])
+        self._codes: list[tuple[Any, dict[str, types.CodeType]]] = []
+        self._caches: list[Any] = []
+        for changed in trial["functions"]:
+            function = functions[changed["path"], changed["line"]]
+            filename = function.__code__.co_filename
+            compiled = {
+                side: compile(changed[side], filename, "exec", dont_inherit=True) for side in ("old", "new")
+            }
+            self._codes.append(
+                (function, {side: code_in(c, changed["names"]) for side, c in compiled.items()})
+            )
+            self._caches += [
+                v for v in function.__globals__.values() if type(v).__name__ == "_lru_cache_wrapper"
+            ]
+
+    def choose(self, side: str, names: Mapping[int, str] | None = None, mutant: int | None = None) -> Trace:
+        """Put one side in place."""
+        for function, codes in self._codes:
+            function.__code__ = codes[side]
+        for cache in self._caches:
+            cache.cache_clear()
+        trace = vars(builtins)["__prc__"] = Trace(names or {}, mutant)
+        return trace
+
+    def run(self, side: str, call: Prepared, seconds: float, mutant: int | None = None) -> Run:
+        """Call one side, or one of its mutants."""
+        trace = self.choose(side, call.snapshot.names, mutant)
+        function = nested(call.function, call.inner, call.arguments) if call.inner else call.function
+        return Run(observed(function, call.arguments, call.snapshot, call.ending, seconds), trace)
+
+
+class Prepared(NamedTuple):
+    """A call that can be made again and again."""
+
+    function: Any
+    inner: list[str]  # the way to a function that is defined in that one
+    arguments: Mapping[str, Any]
+    snapshot: Snapshot
+    ending: str
+
+
+def _add(module: types.ModuleType, owners: list[str], source: str) -> None:
+    """Define a name that only the new side has."""
+    owner: Any = module
+    for name in owners:
+        owner = getattr(owner, name)
+    made: dict[str, Any] = {}
+    exec(compile(source, module.__file__ or "", "exec"), vars(module), made)
+    for name, value in made.items():
+        if name not in vars(owner):
+            setattr(owner, name, value)

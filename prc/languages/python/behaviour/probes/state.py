@@ -1,0 +1,130 @@
+"""Saving what a call can reach, so that the next call starts from the same objects in the same state."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import operator
+from typing import Any, Mapping
+
+from .describing import Describer, attributes_of, container_of, dict_of, is_closed, items_of, slots_of
+
+_MAX_OBJECTS = 500
+
+
+class Namespace:
+    """Some of the variables of a module or class."""
+
+    def __init__(self, owner: Any, names: Any) -> None:
+        self.owner, self.names = owner, names
+
+
+class Snapshot:
+    """The objects nearest to some named roots. They are put back in place, so they keep their identity."""
+
+    def __init__(self, roots: Mapping[str, Any]) -> None:
+        self.names: dict[int, str] = {}  # by id
+        self._saved: list[tuple[Any, list[Any], dict[str, Any]]] = []
+        pending = list(roots.items())
+        for name, value in pending:
+            kind = type(value)
+            if is_closed(kind) or id(value) in self.names:
+                continue
+            items, attributes = _read(value)
+            if kind not in (tuple, frozenset) and _can_change(kind):
+                self.names[id(value)] = name
+                self._saved.append((value, items, attributes))
+                if len(self._saved) == _MAX_OBJECTS:
+                    break
+            prefix = "" if kind is Namespace else f"{name}."
+            pending += [(f"{prefix}{key}", part) for key, part in attributes.items()]
+            pending += [
+                (f"{name}[{index}]", part)
+                for index, part in enumerate(items[:_MAX_OBJECTS])
+                if not is_closed(type(part))
+            ]
+
+    def restore(self) -> None:
+        """Undo every change."""
+        for saved in self._changed():
+            _write(*saved)
+
+    def changes(self, describer: Describer) -> dict[str, str]:
+        """What has changed, by name, and what it holds now. This also undoes it."""
+        found = {}
+        for value, items, attributes in self._changed():
+            name = self.names[id(value)]
+            new_items, new_attributes = _read(value)
+            if not _identical(items, new_items) and self._text(items) != self._text(new_items):
+                found[name] = describer.inside(value)
+            prefix = "" if type(value) is Namespace else f"{name}."
+            for key in sorted({*attributes, *new_attributes}, key=str):
+                before, after = attributes.get(key, NotImplemented), new_attributes.get(key, NotImplemented)
+                if before is not after and self._text(before) != self._text(after):
+                    found[f"{prefix}{key}"] = "deleted" if after is NotImplemented else describer(after)
+        self.restore()
+        return found
+
+    def _text(self, value: Any) -> str:
+        return Describer(self.names)(value)
+
+    def _changed(self) -> list[tuple[Any, list[Any], dict[str, Any]]]:
+        changed = []
+        for saved in self._saved:
+            items, attributes = _read(saved[0])
+            if not (_identical(items, saved[1]) and _identical(attributes.values(), saved[2].values())):
+                changed.append(saved)
+        return changed
+
+
+def _identical(some: Any, others: Any) -> bool:
+    return len(some) == len(others) and all(map(operator.is_, some, others))
+
+
+def _can_change(kind: Any) -> bool:
+    return bool(container_of(kind) or kind.__dictoffset__ or slots_of(kind))
+
+
+def _read(value: Any) -> tuple[list[Any], dict[str, Any]]:
+    if type(value) is Namespace:
+        variables = vars(value.owner)
+        return [], {name: variables[name] for name in value.names if name in variables}
+    return items_of(value), attributes_of(value)
+
+
+def _write(value: Any, items: list[Any], attributes: dict[str, Any]) -> None:
+    with contextlib.suppress(Exception):  # what cannot be put back makes the call differ from itself
+        if type(value) is Namespace:
+            for name, part in _read(value)[1].items():
+                if name not in attributes:
+                    delattr(value.owner, name)
+                elif part is not attributes[name]:
+                    setattr(value.owner, name, attributes[name])
+            return
+        _write_items(value, items)
+        rest = dict(attributes)
+        for slot in slots_of(type(value)):
+            if slot.__name__ in rest:
+                slot.__set__(value, rest.pop(slot.__name__))
+            else:
+                with contextlib.suppress(AttributeError):
+                    slot.__delete__(value)
+        if dict_of(value) is not value:
+            dict_of(value).clear()
+            dict_of(value).update(rest)
+
+
+def _write_items(value: Any, items: list[Any]) -> None:
+    base = container_of(type(value))
+    if base in (None, tuple, frozenset):
+        return
+    if issubclass(base, io.IOBase):
+        base.__init__(value, items[0])
+        value.seek(items[1])
+        return
+    base.clear(value)
+    if issubclass(base, dict):
+        for key, item in zip(items[::2], items[1::2]):
+            base.__setitem__(value, key, item)
+    else:
+        (base.update if base is set else base.extend)(value, items)

@@ -1,0 +1,108 @@
+"""The three jobs: comparing modules, comparing functions, and confirming differences."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import gc
+import os
+import sys
+import time
+import types
+from typing import Any, Iterator
+
+from .hints import TYPE_IMPORTS
+from .processes import compile_from, forked, load, read_plan, report
+
+_IMPORT_SECONDS = 60
+_TRIAL_SECONDS = 15
+
+
+def compare_modules(plan: Any) -> None:
+    """Same at import."""
+    from .modules import Modules, compare_annotations
+
+    if plan["annotations"]:
+        report(plan, annotations=forked(lambda: compare_annotations(plan), _IMPORT_SECONDS))
+    modules = Modules(plan)
+    for trial in _in_time(plan):
+        report(plan, fix=trial["fix"], **modules.judge(trial))
+
+
+def compare_functions(plan: Any, recorder: Any = None) -> None:
+    """Compared, on the calls in `recorder` and on made-up ones."""
+    from .recording import Recorder
+    from .search import judge
+
+    recorder = recorder or Recorder(plan)
+    recorder.recording = False
+    for path in plan["hooks"]:  # here, and not in each fork, if it is safe
+        if plan["modules"][path][1] not in sys.modules and forked(functools.partial(_loads, plan, path), 20):
+            load(plan, path)
+    gc.freeze()
+    for trial in _in_time(plan):
+        loaded = all(plan["modules"][path][1] in sys.modules for path in trial["paths"])
+        answer = forked(functools.partial(judge, plan, trial, recorder), _TRIAL_SECONDS) if loaded else None
+        report(plan, fix=trial["fix"], **(answer or {"unknown": "stopped" if loaded else "no_import"}))
+
+
+def confirm(plan: Any) -> None:
+    """For each difference, the first of its tests that passes on the old code and fails on the new."""
+    import unittest  # noqa: F401  # once, for all forks
+
+    for trial in _in_time(plan):
+        for number, test in enumerate(trial["tests"]):
+            passes = functools.partial(_passes, plan, trial["paths"][0], test)
+            if forked(functools.partial(passes, {}), 20) and not forked(
+                functools.partial(passes, trial["sources"]), 5
+            ):
+                report(plan, fix=trial["fix"], test=number)
+                break
+
+
+def watch_tests() -> None:
+    """Record calls in the first process of a test run to import a changed module, and compare at its exit."""
+    from .recording import Recorder
+
+    plan, process, folder = _plan(), os.getpid(), os.getcwd()
+    recorder = Recorder(plan)
+
+    @atexit.register
+    def compare() -> None:
+        if recorder.functions and os.getpid() == process:
+            sys.settrace(None)
+            os.chdir(folder)
+            compare_functions(plan, recorder)
+
+
+def main() -> None:
+    """Run the job that the first argument names."""
+    task = {"modules": compare_modules, "functions": compare_functions, "confirm": confirm}[sys.argv.pop()]
+    sys.path[:] = [folder for folder in sys.path if folder not in ("", os.getcwd())]
+    task(_plan())
+
+
+def _plan() -> Any:
+    plan = read_plan()
+    TYPE_IMPORTS.update(plan["type_imports"])
+    plan["end"] = time.monotonic() + plan["seconds"]
+    return plan
+
+
+def _in_time(plan: Any) -> Iterator[Any]:
+    return (trial for trial in plan["trials"] if time.monotonic() < plan["end"])
+
+
+def _loads(plan: Any, path: str) -> bool:
+    return bool(load(plan, path))
+
+
+def _passes(plan: Any, path: str, test: str, sources: dict[str, str]) -> bool:
+    compile_from(sources)
+    load(plan, path)
+    module = sys.modules["test_behaviour"] = types.ModuleType("test_behaviour")
+    module.__file__ = "test_behaviour.py"
+    exec(compile(test, module.__file__, "exec", dont_inherit=True), vars(module))
+    name = next(name for name in vars(module.BehaviourTest) if name.startswith("test_"))
+    getattr(module.BehaviourTest(name), name)()
+    return True

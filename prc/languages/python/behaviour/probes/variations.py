@@ -1,0 +1,224 @@
+"""Values near a given one."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import datetime
+import decimal
+import enum
+import functools
+import itertools
+import re
+import types
+import typing
+from typing import Any, Iterator, NamedTuple
+
+from .describing import SCALARS, attributes_of, contents_of, is_closed
+from .doubles import Anything, AsyncStream, Callback, Duck, Headers, Stream, Word, build
+from .hints import UNREADABLE, UNTYPED, attribute_hints, options_of
+from .values import examples
+
+_NAN = float("nan")
+_UNLIKE: list[Any] = [None, 0, "", [], 1, "a", (1,), True, False, 1.5, _NAN, Anything()]
+_hints_by_class: Any = functools.lru_cache(maxsize=None)(attribute_hints)
+
+
+class Variation(NamedTuple):
+    """A value, and whether it is of a type that neither an annotation nor a test vouches for."""
+
+    value: Any
+    foreign: bool = False
+
+
+class Varier:
+    """Varies the arguments of one function."""
+
+    def __init__(self, constants: list[Any], names: list[str], public: bool) -> None:
+        self.constants = constants  # of the code, the nearest to the change first, and what it compared
+        self._names = names  # the attributes that the old code mentions
+        self._public = public
+        self._examples: dict[int, tuple[Any, list[Any]]] = {}
+
+    def examples(self, hint: Any) -> list[Any]:
+        """Those of an annotation, made once."""
+        if id(hint) not in self._examples:
+            self._examples[id(hint)] = hint, examples(hint)
+        return self._examples[id(hint)][1]
+
+    def vary(self, value: Any, hint: Any, depth: int = 3) -> list[Variation]:
+        """Values of the same type, then others that the annotation allows, or with none any others."""
+        options = options_of(hint)
+        found: list[Variation] = []
+        if not all(typing.get_origin(option) is typing.Literal or option is type(None) for option in options):
+            with contextlib.suppress(Exception):
+                found += self._near(value, options, depth)
+        if UNTYPED not in options:
+            return [*found, *map(Variation, self.examples(hint)[: 4 * depth + 2])]
+        if self._public and depth > 1:
+            others = self._other_types(value)
+        else:
+            others = _UNLIKE[:6] if value is None or (self._public and type(value) in SCALARS) else []
+        foreign = (Variation(other, True) for other in others if other is not value)
+        return [one for pair in itertools.zip_longest(found, foreign) for one in pair if one]
+
+    def _of_type(self, *kinds: type) -> list[Any]:
+        return [constant for constant in self.constants if type(constant) in kinds][:8]
+
+    def _near(self, value: Any, options: list[Any], depth: int) -> Iterator[Variation]:
+        kind = type(value)
+        if kind in (str, bytes):
+            yield from map(Variation, dict.fromkeys(self._texts(value, depth)))
+        elif kind in (int, float, decimal.Decimal):
+            yield from (Variation(kind(number)) for number in self._numbers(value, depth))
+        elif kind is bool:
+            yield Variation(not value)
+        elif isinstance(value, enum.Enum):
+            yield from map(Variation, list(type(value))[:6])
+        elif kind in (datetime.date, datetime.datetime, datetime.timedelta):
+            yield from (Variation(value + datetime.timedelta(days)) for days in (1, -1, 0.00001))
+        elif kind is Callback:
+            yield from (Variation(Callback(result)) for result in (None, 0, True))
+        elif depth == 0 or is_closed(kind):
+            return
+        elif kind in (dict, collections.OrderedDict):
+            yield from self._mappings(value, _item_hint(options, 1), depth)
+        elif kind in (list, tuple, set, frozenset, collections.deque, Stream, AsyncStream):
+            yield from self._sequences(value, options, depth)
+        elif kind.__module__ != Stream.__module__:
+            yield from self._objects(value, depth)
+
+    def _numbers(self, value: Any, depth: int) -> list[Any]:
+        constants = self._of_type(int, float)
+        near = [number + step for number in constants for step in (0, 1, -1) if abs(number) < 2**40]
+        edges = [0, value + 1, value - 1, -value, 1, -1, *near]
+        if type(value) is float:
+            edges += [_NAN, float("inf"), -0.0, 0.5, 2.5, value + 0.1]
+        if depth > 1:
+            edges += [2, value * 2, 10, 100, *(n**p for n in constants if 1 < n <= 16 for p in (2, 3, 5))]
+        return edges
+
+    def _texts(self, text: Any, depth: int) -> Iterator[Any]:
+        def like(word: str) -> Any:
+            return word if type(text) is str else word.encode()
+
+        space, middle = like(" "), len(text) // 2
+        yield from (text[:0], text[:-1], text[1:], text.swapcase(), space + text + space, text + like("\n"))
+        yield from (text[:1], text[::-1], space, text.lower(), text.upper(), text[:200] * 2, like("x"))
+        if depth > 1:
+            yield from map(like, ("0", "-1", "1.5", "\u00c9\u00df", "a\r\nb", "a  b\tc", "'\"\\<&{%"))
+            cuts = [found.start() for found in re.finditer(like(r"\W|(?<=\d)\D"), text)][:6]
+            yield from (text[:cut] + end for cut in cuts for end in (text[:0], text[-1:]))
+        for word in self._of_type(type(text))[: 8 if depth > 1 else 3]:
+            yield from (word, word + text, text + word, text[:middle] + word + text[middle:], word.swapcase())
+            yield from (
+                text.replace(word, word + word[-1:]),
+                text.replace(word, word * 2),
+                word + text + word,
+            )
+            yield from (text.replace(word, text[:0]), text + word + text + word + text)
+        for size in self._of_type(int):
+            if 0 < size < 300:
+                yield from (((text or like("a")) * 300)[: size + step] for step in (0, 1))
+
+    def _sequences(self, value: Any, options: list[Any], depth: int) -> Iterator[Variation]:
+        make = type(value)
+        stream = value.stream if make is AsyncStream else value
+        items = list(stream.items if type(stream) is Stream else value)
+        declared = next((typing.get_args(o) for o in options if typing.get_origin(o) is tuple), (...,))
+        record = make is tuple and (... not in declared or len({type(item) for item in items}) > 1)
+        if not record:
+            shapes = [[], items[:-1], items[1:], items[:1], items[::-1], items[:20] * 2, items[:1] + items]
+            shapes += [
+                (items * 12)[: n + step] for n in self._of_type(int)[:3] if 1 < n < 12 for step in (0, 1)
+            ]
+            shapes += [[word, *items] for word in self._of_type(*{type(item) for item in items})[:4]]
+            yield from (Variation(make(shape)) for shape in shapes)
+            yield from (Variation(make(tied)) for tied in _ties(items))
+        for at in sorted({0, len(items) - 1, *range(len(items) if record else 0)})[:6] if items else ():
+            hint = declared[at] if record and len(declared) == len(items) else _item_hint(options, 0)
+            for item, foreign in self.vary(items[at], hint, depth - 1):
+                with contextlib.suppress(TypeError):
+                    yield Variation(make([*items[:at], item, *items[at + 1 :]]), foreign)
+
+    def _mappings(self, value: Any, hint: Any, depth: int) -> Iterator[Variation]:
+        make, pairs = type(value), list(value.items())
+        words = self._of_type(*{type(key) for key in value} or {str})
+        keys = list(dict.fromkeys([*(word for word in words if word in value), *list(value)[:2]]))
+        sample = pairs[0][1] if pairs else "a"
+        yield from (Variation(make(shape)) for shape in ([], pairs[::-1], pairs[:1]))
+        yield from (Variation(make(pair for pair in pairs if pair[0] != key)) for key in keys)
+        for key in (*words, *(v.value for old in keys[:1] for v in self.vary(old, UNREADABLE, 0)[:5])):
+            yield Variation(make([*pairs, (key, value.get(key, sample))]), key in words and hint is UNTYPED)
+        for key in keys:
+            for item, foreign in self.vary(value[key], hint, depth - 1):
+                yield Variation(make([*pairs, (key, item)]), foreign)
+
+    def _objects(self, value: Any, depth: int) -> Iterator[Variation]:
+        kind, attributes = type(value), attributes_of(value)
+        hints = _hints_by_class(kind)
+        if isinstance(value, tuple) and hasattr(kind, "_fields"):
+            for name in (name for name in self._names if name in kind._fields):
+                varied = self.vary(getattr(value, name), hints.get(name, UNREADABLE), depth - 1)
+                yield from (Variation(value._replace(**{name: part}), foreign) for part, foreign in varied)  # type: ignore[attr-defined]
+            return
+        for name in (n for word in self._names for n in (word, f"_{word}") if n in attributes):
+            hint = hints.get(name, UNTYPED if attributes[name] is None else UNREADABLE)
+            for part, foreign in self.vary(attributes[name], hint, depth - (depth < 3)):
+                yield Variation(rebuilt(value, {**attributes, name: part}), foreign)
+            if kind is types.SimpleNamespace:  # which promises no attribute
+                yield Variation(kind(**{other: part for other, part in attributes.items() if other != name}))
+
+    def _other_types(self, value: Any) -> list[Any]:
+        """What a caller might pass in its place, where no annotation forbids it."""
+        kind = type(value)
+        methods = [name for name in self._names if hasattr(kind, name) and not name.startswith("_")]
+        others: list[Any] = (
+            [Duck(value, *methods)] if kind in (list, dict) or (methods and kind is str) else []
+        )
+        if kind in (list, tuple, set):
+            others += [Stream(value), tuple(value), collections.UserList(value), list(value)]
+            others += [
+                collections.deque(value),
+                dict.fromkeys(item for item in value if type(item) in SCALARS),
+            ]
+        elif kind is dict:
+            others += [Headers(value), collections.defaultdict(int, value), types.MappingProxyType(value)]
+        elif kind is str:
+            others += [value.encode(errors="replace"), Word.A]
+        elif kind in (int, float) and abs(value) < 2**53:
+            others += [float(value), decimal.Decimal(value)]
+        elif callable(value):
+            others += [Callback(), types.SimpleNamespace(__call__=Callback())]
+        return [*others, *(_UNLIKE if kind in SCALARS else [None])]
+
+
+def rebuilt(value: Any, attributes: dict[str, Any]) -> Any:
+    """An object like `value` with other attributes."""
+    return build(type(value), *contents_of(value), **attributes)
+
+
+def _item_hint(options: list[Any], position: int) -> Any:
+    """Of the items of a container, which for an untyped one are untyped."""
+    for option in options:
+        arguments = typing.get_args(option)
+        if len(arguments) > position and typing.get_origin(option) is not typing.Literal:
+            return arguments[position]
+    return UNREADABLE if UNREADABLE in options else UNTYPED
+
+
+def _ties(items: list[Any]) -> Iterator[list[Any]]:
+    """Lists in which two items differ, and yet are equal in one respect."""
+    first: Any = items[0] if items else None
+    if type(first) in (tuple, list) and len(items) > 1 and type(items[1]) is type(first):
+        for at in range(min(len(first), len(items[1]), 4)):
+            yield [first, type(first)([*items[1][:at], first[at], *items[1][at + 1 :]]), *items[2:]]
+    elif type(first) is dict and len(items) > 1 and type(items[1]) is dict:
+        yield from ([first, {**items[1], key: first[key]}, *items[2:]] for key in list(first)[:4])
+    elif type(first) is str:
+        yield from ([*items, other] for other in (first.swapcase(), first[::-1], max(items, key=len)[::-1]))
+    elif type(first) in (int, float):
+        yield [*items, -first]
+    elif len(items) > 1 and type(items[1]) is type(first) and not is_closed(type(first)):
+        for name, part in list(attributes_of(first).items())[:4]:
+            yield [first, rebuilt(items[1], {**attributes_of(items[1]), name: part}), *items[2:]]

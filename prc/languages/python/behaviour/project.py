@@ -1,0 +1,43 @@
+"""What the comparison needs to know of the whole base."""
+
+import functools
+import re
+
+from prc.languages.python.behaviour.files import File
+from prc.languages.python.importers import Importers
+from prc.languages.python.layout import source_roots
+from prc.model.tree import Tree
+from prc.paths import is_test, parents_of
+from prc.versions import oldest_python
+
+
+class Project:
+    """Each file is read and parsed at most once."""
+
+    def __init__(self, base: Tree) -> None:
+        self.base, self.oldest, self.importers = base, oldest_python(base), Importers(base)
+        self._paths = {path for path in base.inventory.files() if path.endswith(".py")}
+        self.roots = source_roots(self._paths)
+        self.file = functools.cache(lambda path: File(path, base.read(path)))
+        self.matching = functools.cache(self._matching)
+
+    def module_of(self, path: str) -> tuple[str, str]:
+        """The folder that a file is imported from, and its dotted name."""
+        folders = ["", *parents_of(path)]
+        while len(folders) > 1 and f"{folders[-1]}/__init__.py" in self._paths:
+            folders.pop()
+        folder = next((root for root in self.roots if root in folders), folders[-1])  # for namespace packages
+        name = path.removeprefix(f"{folder}/").removesuffix(".py").removesuffix("/__init__")
+        return folder, name.replace("/", ".")
+
+    def mentioning(self, word: str) -> list[str]:
+        """The files other than tests in which a word occurs."""
+        return self.matching(rf"\b{re.escape(word)}\b")
+
+    @functools.cached_property
+    def _sources(self) -> dict[str, bytes]:
+        return {path: self.base.read(path) for path in sorted(self._paths) if not is_test(path)}
+
+    def _matching(self, pattern: str) -> list[str]:
+        search = re.compile(pattern.encode()).search
+        return [path for path, source in self._sources.items() if search(source)]

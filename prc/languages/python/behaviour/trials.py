@@ -1,0 +1,122 @@
+"""Compared: the plan by which the probe calls both sides of the functions that a fix changes."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from prc.languages.python.behaviour.changes import ChangedFunction, Definition, FileChange, definitions_in
+from prc.languages.python.behaviour.instrumenting import Goals, instrumented, instrumented_addition
+from prc.languages.python.behaviour.project import Project
+from prc.languages.python.behaviour.regions import Side, regions_of
+from prc.languages.python.behaviour.trees import Function, bound_names, is_private, key, parameters_of, walk
+
+Plan = dict[str, Any]
+_MAX_CALLERS = 4
+_MAX_CONSTANTS = 40
+
+
+def trial_of(project: Project, changed: Sequence[tuple[FileChange, ChangedFunction]]) -> Plan:
+    """For the functions that are not known to do the same operations."""
+    goals, changes = Goals(), list(dict.fromkeys(change for change, _ in changed))
+    trial: Plan = {"functions": [], "entries": [], "callers": [], "all_callers": True}
+    for change, function in changed:
+        path, old = change.file.path, function.old
+        sides = instrumented(function, goals)
+        trial["functions"].append({"path": path, "line": old.node.lineno, "names": old.names, **sides})
+        regions = regions_of(old.node, function.new.node, split=True)
+        near = [node for region in regions for side in region for node in side.statements]
+        (span,) = regions_of(old.node, function.new.node, split=False)
+        for chain in dict.fromkeys((tuple(span.old.functions), (old.node,))):
+            lines = [_line_of(region.old) for region in regions if region.old.functions[-1] is chain[-1]]
+            trial["entries"].append(_entry(change, old, chain, near, lines))
+        if is_private(old.node.name):
+            callers = list(_callers(change, old))
+            trial["callers"] += [_entry(change, c, [c.node], near, []) for c in callers[:_MAX_CALLERS]]
+            mentions = change.file.data.count(old.node.name.encode()) - 1
+            known = sum(key(c.node).count(repr(old.node.name)) for c in callers[:_MAX_CALLERS])
+            trial["all_callers"] &= mentions <= known and project.mentioning(old.node.name) == [path]
+        else:
+            trial["all_callers"] = False
+    trial["additions"] = [addition for change in changes for addition in _additions(change, goals)]
+    trial["paths"] = [change.file.path for change in changes]
+    return trial | {"places": goals.places, "goals": goals.goals, "mutants": goals.mutants}
+
+
+def _line_of(side: Side) -> int:
+    """Of the first changed statement, or of its neighbour if this side has none."""
+    owner, block, end = side.levels[-1]
+    return (side.statements or block[end : end + 1] or block[-1:] or [owner])[0].lineno
+
+
+def _callers(change: FileChange, called: Definition) -> Iterator[Definition]:
+    for definition in definitions_in(change.file.module.body):
+        if definition.node is not called.node and repr(called.node.name) in key(definition.node):
+            yield definition
+
+
+def _entry(
+    change: FileChange,
+    definition: Definition,
+    chain: Sequence[Function],
+    near: Sequence[ast.stmt],
+    lines: list[int],
+) -> Plan:
+    """A function to call: the last of `chain`, which starts with the outermost."""
+    function = chain[-1]
+    names = [arg.arg for arg in parameters_of(function)]
+    decorators = {getattr(decorator, "id", "") for decorator in function.decorator_list}
+    is_method = bool(definition.classes and len(chain) == 1 and "staticmethod" not in decorators)
+    close, own = list(walk(near)), list(walk(function.body))
+    old = {node.attr for node in own if isinstance(node, ast.Attribute)}
+    named = [node.attr for node in (*close, *own) if isinstance(node, ast.Attribute) and node.attr in old]
+    statements = {id(node.value) for node in own if isinstance(node, ast.Expr)}
+    return {
+        "path": change.file.path,
+        "line": function.lineno,
+        "outer": definition.node.lineno,
+        "names": definition.names,
+        "inner": [inner.name for inner in chain[1:]],
+        "lines": lines,
+        "first": function.body[0].lineno,
+        "last": function.end_lineno,
+        "public": not any(map(is_private, definition.names)),
+        "parameters": names,
+        "starred": [arg.arg for arg in (function.args.vararg, function.args.kwarg) if arg],
+        "receiver": names[0] if is_method and (function.args.posonlyargs or function.args.args) else None,
+        "takes_class": "classmethod" in decorators or function.name in ("__new__", "__init_subclass__"),
+        "hints": {a.arg: ast.unparse(a.annotation) for f in chain for a in parameters_of(f) if a.annotation},
+        "near": sorted({node.id for node in close if isinstance(node, ast.Name)}),
+        "attributes": list(dict.fromkeys(named)),
+        "constants": _constants(change, [*close, *own]),
+        "sends": any(isinstance(node, ast.Yield) and id(node) not in statements for node in own),
+    }
+
+
+def _constants(change: FileChange, nodes: list[ast.AST]) -> list[str]:
+    """Those in the code, and in the module's constants that it names."""
+    found = []
+    for node in nodes:
+        assigned = change.file.names.bound.get(node.id, ()) if isinstance(node, ast.Name) else ()
+        for part in (
+            node,
+            *list(walk(s for s in assigned if isinstance(s, ast.Assign | ast.AnnAssign)))[:12],
+        ):
+            if (
+                isinstance(part, ast.Constant)
+                and type(part.value) in (str, bytes, int, float)
+                and part.value != ""
+            ):
+                found.append(ast.unparse(part))
+    return [text for text in dict.fromkeys(found) if len(text) < 40][:_MAX_CONSTANTS]
+
+
+def _additions(change: FileChange, goals: Goals) -> Iterator[Plan]:
+    """The imports, constants and functions that the new side of a function may need."""
+    for statements in change.statements:
+        owners = [owner.name for owner in statements.classes]
+        known = bound_names(statements.classes[-1].body) if owners else set(change.file.names.bound)
+        for node in statements.new:
+            if bound_names([node]) - known or isinstance(node, ast.Import):
+                added = next((definition for definition in change.added if definition.node is node), None)
+                source = instrumented_addition(added, goals) if added else ast.unparse(node)
+                yield {"path": change.file.path, "owners": owners, "source": source}

@@ -1,0 +1,48 @@
+"""What is learnt of one fix, stage by stage."""
+
+from attrs import Factory, define
+
+from prc.model.evidence import Comparison, Counterexample, Evidence, EvidenceKind
+
+
+class NotComparedError(Exception):
+    """A part of a fix for which there can be no evidence."""
+
+    def __init__(self, reason: str, *, suspect: bool = False) -> None:
+        self.reason, self.suspect = reason, suspect
+
+
+@define
+class Verdict:
+    """Evidence counts only if no part of the fix is left without any."""
+
+    evidence: list[Evidence] = Factory(list)
+    gap: NotComparedError | None = None
+    claim: tuple[str, list[str]] | None = None  # a difference, and tests of which one should confirm it
+    difference: Counterexample | None = None
+
+    def miss(self, gap: NotComparedError) -> None:
+        """Note a part with no evidence. The first reason stands, unless a later one is a sign of harm."""
+        if self.gap is None or (gap.suspect and not self.gap.suspect):
+            self.gap = gap
+
+    def comparison(self) -> Comparison:
+        """The answer, with one item for each kind of evidence."""
+        if self.difference:
+            return Comparison(difference=self.difference)
+        if self.claim:
+            return Comparison(
+                unknown="the two sides differed, but not when each was run afresh", suspect=True
+            )
+        if self.gap:
+            return Comparison(unknown=self.gap.reason, suspect=self.gap.suspect)
+        found = self.evidence or [Evidence("same_operations", 1)]  # no code that runs has changed
+        kinds: dict[EvidenceKind, list[Evidence]] = {}
+        for evidence in found:
+            kinds.setdefault(evidence.kind, []).append(evidence)
+        return Comparison(evidence=tuple(_merged(kind, some) for kind, some in kinds.items()))
+
+
+def _merged(kind: EvidenceKind, some: list[Evidence]) -> Evidence:
+    assumes = tuple(dict.fromkeys(assumption for evidence in some for assumption in evidence.assumes))
+    return Evidence(kind, sum(evidence.count or 0 for evidence in some) or 1, assumes)
