@@ -87,14 +87,18 @@ def test_results_from_before_a_crash_are_kept(script, tmp_path):
     assert not run.complete
 
 
-@pytest.mark.parametrize("script", ["mocha", "node --test"])
+@pytest.mark.parametrize("script", ["mocha", "jest", "node --test"])
 def test_a_test_that_loops_ends_the_run(script, tmp_path):
     with_modules(tmp_path)
     test = NODE_TEST * script.startswith("node") + "it('loops', () => { for (;;); });"
-    suite, tree = suite_for(tmp_path, {"test/a.js": test, "package.json": manifest(script)}, "javascript")
-    run = suite.run(tree, Deadline(120), limits=TimeLimits({"test/a.js::loops": 0.5}, 0.5, 0.5))
+    suite, tree = suite_for(
+        tmp_path, {"test/a.test.js": test, "package.json": manifest(script)}, "javascript"
+    )
+    names_tests = script != "node --test"
+    limits = TimeLimits({"test/a.test.js::loops": 0.5}, 0.5, between=600 if names_tests else 0.5)
+    run = suite.run(tree, Deadline(120), limits=limits)
     assert (run.execution.outcome, run.execution.exit_code) == ("timeout", 137)
-    assert run.unfinished == ("test/a.js::loops" if script == "mocha" else "test/a.js")
+    assert run.unfinished == "test/a.test.js" + names_tests * "::loops"
 
 
 def test_a_workspace_member_has_the_modules_above_it_and_its_linked_sibling(tmp_path):

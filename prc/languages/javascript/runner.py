@@ -1,5 +1,6 @@
 """`node --test` (and tape under it), mocha, jest, vitest and AVA. No package script is ever run."""
 
+import json
 import os
 import re
 import shlex
@@ -29,6 +30,7 @@ _PROBES = (
 _WITH_PROGRAMS = (
     'd=$PWD; p=; while [ -n "$d" ]; do p=$p$d/node_modules/.bin:; d=${d%/*}; done; PATH=$p$PATH; exec "$@"'
 )
+_LIMITS = "node-limits.json"
 _NODES_OWN = re.compile(r"(?:.*/)?(?:test/.*|test|test-[^/]*|[^/]*[._-]test|[^/]*\.spec)\.[cm]?js")
 _NAMES_A_HARNESS = re.compile(rb"""["'](?:node:test|tape)["']""")
 
@@ -138,6 +140,8 @@ def arm(job: Job, request: SuiteRequest) -> Job:
     if not any(map(is_script, request.tree.inventory.files())):
         return job
     job = evolve(job, inputs={**job.inputs, **{name: probe("javascript", name) for name in _PROBES}})
+    if request.limits and request.limits.tests:
+        job = evolve(job, inputs={**job.inputs, _LIMITS: _limits_file(request.limits)})
     packages, steps = starts(request.tree), _steps(request)
     if (len(steps) == 1 and not steps[0].folder) or job.argv != in_folders(_by_folder(steps)):
         return _armed(job, request, "", packages[""], 0)
@@ -159,7 +163,7 @@ def _armed(job: Job, request: SuiteRequest, folder: str, start: Start, number: i
     options = f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"
     env = {"PRC_OUT": OUTPUT_FOLDER, "PRC_STEP": str(number)}
     if request.limits and request.limits.tests:
-        env["PRC_SILENCE_SECONDS"] = str(_longest_silence(request.limits))
+        env["PRC_LIMITS"] = f"{INPUT_FOLDER}/{_LIMITS}"
     transformers = {"jest", "vitest"} & {runner or start.runner}
     if "vitest" in transformers or runner == "ava":
         options += f" --require={INPUT_FOLDER}/cache-preload.cjs"
@@ -178,12 +182,16 @@ def _armed(job: Job, request: SuiteRequest, folder: str, start: Start, number: i
     return evolve(job, argv=tuple(argv), env={**kept, **env, "NODE_OPTIONS": options})
 
 
-def _longest_silence(limits: TimeLimits) -> float:
-    """A runner may tell of a file's tests only once they have all run. They share one grace."""
+def _limits_file(limits: TimeLimits) -> bytes:
+    """Each test's limit by its titles, and the longest silence of a runner that tells of a file's tests at once."""
     grace, by_file = min(limits.tests.values()), defaultdict(list)
+    by_titles: defaultdict[str, float] = defaultdict(float)
     for test, seconds in limits.tests.items():
-        by_file[test.partition("::")[0]].append(seconds - grace)
-    return round(max(limits.between, grace) + max(map(sum, by_file.values())), 1)
+        file, _, titles = re.sub(r" #\d+$", "", test).partition("::")
+        by_file[file].append(seconds - grace)
+        by_titles[titles] = max(by_titles[titles], seconds)
+    silence = max(limits.between, grace) + max(map(sum, by_file.values()))
+    return json.dumps({"tests": list(by_titles.items()), "silence": silence}).encode()
 
 
 def _test_files(tree: Tree) -> list[str]:

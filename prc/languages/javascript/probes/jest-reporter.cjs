@@ -4,12 +4,16 @@ const { open } = require("./progress.cjs");
 module.exports = class Reporter {
   emit = open("progress");
 
+  constructor({ maxWorkers }) {
+    this.inBand = maxWorkers === 1;
+  }
+
   onTestStart({ path }) {
     this.emit("start", { file: path });
   }
 
   onTestCaseStart({ path }, { ancestorTitles, title }) {
-    this.emit("start", { file: path, ancestorTitles, title });
+    this.emit("start", { file: path, ancestorTitles, title }, this.inBand ? [...ancestorTitles, title] : []);
   }
 
   onTestCaseResult({ path }, { ancestorTitles, title, status, failureMessages, duration }) {

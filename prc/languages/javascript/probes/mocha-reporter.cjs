@@ -11,7 +11,11 @@ module.exports = function report(runner) {
     const failureMessages = error ? [`${error.name}: ${error.stack ?? error.message}`] : [];
     emit("result", { ...named(test), status, failureMessages, duration: test.duration });
   };
-  runner.on("test", (test) => emit("start", named(test)));
+  // A test's time leaves out its hooks, which run after it has started.
+  let titles;
+  runner.on("test", (test) => emit("start", named(test), (titles = test.titlePath())));
+  runner.on("hook", () => emit("hook")).on("hook end", () => emit("hook", {}, titles));
+  runner.on("test end", () => (titles = undefined));
   runner.on("pass", record("passed")).on("fail", record("failed")).on("pending", record("pending"));
   runner.once("end", () => emit("end"));
   if (process.env.NODE_V8_COVERAGE) measureByFile(runner, process.env.NODE_V8_COVERAGE);
