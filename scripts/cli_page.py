@@ -16,6 +16,7 @@ def commands(parser: argparse.ArgumentParser) -> Iterator[tuple[argparse.Argumen
         if isinstance(action, argparse._SubParsersAction):
             for choice in action._choices_actions:
                 command = action.choices[choice.dest]
+                command.add_options()
                 yield from list(commands(command)) or [(command, choice.help or "")]
 
 

@@ -19,20 +19,14 @@ _NOT_KEYWORDS = ("handler", "path", "target", "format", "color", "exit_policy", 
 
 def add_commands(commands: "flags.Commands") -> None:
     """Add the four commands."""
-    scan = _command(
-        commands, "scan", "assess a project, and list its findings with their IDs", _scan, "sarif"
-    )
-    flags.add_groups(scan, flags.PROJECT, flags.SCANNERS, flags.SANDBOX)
-    fix = _command(commands, "fix", "fix all that can be proved, in isolated copies", _fix)
+    summary = "assess a project, and list its findings with their IDs"
+    scan = _command(commands, "scan", summary, _scan, "ScanOptions", "sarif")
+    fix = _command(commands, "fix", "fix all that can be proved, in isolated copies", _fix, "RunOptions")
     fix.add_argument("--dry-run", action="store_true", help="print the plan, and create nothing")
     fix.add_argument("--interactive", action="store_true", help="choose the findings to fix, one by one")
-    flags.add_groups(fix, flags.PROJECT, flags.SCANNERS, flags.FIXES, flags.RESULT)
-    flags.add_groups(fix, flags.PROOF, flags.SANDBOX, flags.PROVIDER)
-    remediate = _command(commands, "remediate", "make and prove one deterministic fix", _remediate)
-    flags.add_groups(remediate, flags.PROJECT, flags.ONE, flags.RESULT)
-    proposal = _command(commands, "remediate-proposal", "prove a patch that someone else wrote", _proposal)
-    flags.add_groups(proposal, flags.PROPOSAL, flags.ONE, flags.PROJECT, flags.SCANNERS, flags.RESULT)
-    flags.add_groups(proposal, flags.PROOF, flags.SANDBOX, flags.PROVIDER)
+    _command(commands, "remediate", "make and prove one deterministic fix", _remediate, "RemediateOptions")
+    summary = "prove a patch that someone else wrote"
+    _command(commands, "remediate-proposal", summary, _proposal, "ProposalOptions")
     for parser in (scan, fix):
         parser.add_argument(
             "--exit-policy",
@@ -43,10 +37,18 @@ def add_commands(commands: "flags.Commands") -> None:
 
 
 def _command(
-    commands: "flags.Commands", name: str, summary: str, handler: "flags.Handler", *formats: str
+    commands: "flags.Commands", name: str, summary: str, handler: "flags.Handler", options: str, *formats: str
 ) -> argparse.ArgumentParser:
-    parser = flags.add_command(commands, name, summary, handler, usage=f"prc {name} [PATH] [options]")
+    parser = flags.add_command(
+        commands,
+        name,
+        summary,
+        handler,
+        usage=f"prc {name} [PATH] [options]",
+        options=f"prc.model.options:{options}",
+    )
     parser.add_argument("path", nargs="?", metavar="PATH", help="the same as --target")
+    parser.add_argument("--target", metavar="PATH", help="the project's folder (default: .)")
     flags.add_format(parser, *formats)
     parser.add_argument(
         "--color", choices=("auto", "always", "never"), default="auto", help="of human output"
@@ -57,11 +59,11 @@ def _command(
 def _call(verb: "Callable[..., Any]", given: argparse.Namespace, **more: object) -> "Any":
     from prc.cli.progress import status_line
 
-    if given.path is not None and "target" in given:
+    if given.path is not None and given.target is not None:
         raise InputError("give the project once: as PATH or as --target")
     keywords = {name: value for name, value in vars(given).items() if name not in _NOT_KEYWORDS}
     with status_line(enabled="choose" not in more) as progress:
-        return verb(given.path or getattr(given, "target", "."), progress=progress, **keywords, **more)
+        return verb(given.path or given.target or ".", progress=progress, **keywords, **more)
 
 
 def _scan(given: argparse.Namespace) -> int:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from attrs import evolve, fields_dict
 
@@ -12,11 +12,19 @@ from prc.engine.run import Runner
 from prc.engine.selection import assertions
 from prc.engine.selection.base import Selection, selector
 from prc.errors import InputError
-from prc.model.agent import ProviderOptions
+from prc.model.agent import CallOptions
 from prc.model.assessment import Scan
 from prc.model.finding import CATALOG
-from prc.model.flags import reject_unused
-from prc.model.options import PathLike, ProposalOptions, RemediateOptions, RunOptions, ScanOptions
+from prc.model.flags import reject_unknown, reject_unmet_needs, reject_unused
+from prc.model.options import (
+    PathLike,
+    ProofOptions,
+    ProposalOptions,
+    RemediateOptions,
+    ResultOptions,
+    RunOptions,
+    ScanOptions,
+)
 from prc.model.plan import Plan
 from prc.model.run import Run
 from prc.model.sandbox import SandboxOptions
@@ -28,28 +36,6 @@ Options = TypeVar("Options")
 Result = TypeVar("Result")
 DEFAULT_ASSERTION = "PRC-A-CORE-014"
 _WITHOUT_SCANNERS = "without --scanner or --findings"
-_OF_A_BACKLOG = (
-    *("severity", "finding_ids", "batch_size", "unsafe_fixes", "allow_new"),
-    *("format_command", "package_folder", "fixers"),
-)
-_FOR_MAKING_FIXES = (
-    *("severity", "unsafe_fixes", "batch_size", "format_command", "fixers", "choose"),
-    *("max_attempts", "max_tries", "agent_output_schema"),
-)
-_OF_REMEDIATE = {
-    *(
-        "config",
-        "profile",
-        "catalog_root",
-        "assertion",
-        "gates",
-        "progress",
-        "cancel",
-        "state_dir",
-        "sign_key",
-    ),
-    *("candidate_root", "candidate_dir", "max_files", "max_changed_lines", "max_duration_seconds"),
-}
 
 
 def _taking(
@@ -60,7 +46,10 @@ def _taking(
     def decorate(verb: Callable[[PathLike, Options], Result]) -> Callable[Concatenate[PathLike, P], Result]:
         @functools.wraps(verb)
         def call(target: PathLike = ".", *arguments: P.args, **keywords: P.kwargs) -> Result:
-            return verb(target, options(*arguments, **keywords))
+            reject_unknown(cast(type, options), keywords, verb.__name__)
+            given = options(*arguments, **keywords)
+            reject_unmet_needs(given)
+            return verb(target, given)
 
         del call.__wrapped__
         return call  # type: ignore[return-value]
@@ -72,7 +61,7 @@ def _taking(
 def scan(target: PathLike, options: ScanOptions) -> Scan:
     """Assess a project, and list its findings. Keywords: the fields of `prc.model.options.ScanOptions`."""
     if not options.has_scanners:
-        reject_unused(options, [*fields_dict(SandboxOptions), "sandbox"], _WITHOUT_SCANNERS)
+        reject_unused(options, fields_dict(SandboxOptions), _WITHOUT_SCANNERS)
     with Project(target, options, rules.LOOP) as project:
         project.read()
         project.progress("Scanning")
@@ -87,12 +76,8 @@ def scan(target: PathLike, options: ScanOptions) -> Scan:
 @_taking(RemediateOptions)
 def remediate(target: PathLike, options: RemediateOptions) -> Run:
     """Make one deterministic fix in an isolated candidate. Keywords: the fields of `RemediateOptions`."""
-    if options.has_scanners or options.provider:
-        raise InputError("remediate makes one catalog fix; scanners and providers are for fix")
-    unused = [keyword for keyword in fields_dict(RemediateOptions) if keyword not in _OF_REMEDIATE]
-    reject_unused(options, unused, "in remediate, which makes one catalog fix and runs no test")
     name = options.assertion or DEFAULT_ASSERTION
-    with _runner(target, options, rules.ONE_FIX) as runner:
+    with _runner(target, options, rules.ONE_FIX, options.candidate_dir) as runner:
         return runner.run(
             "remediate", lambda: assertions.one_repair(runner.project, runner.eligibility, name)
         )
@@ -108,7 +93,7 @@ def remediate_proposal(target: PathLike, options: ProposalOptions) -> Run:
         return for_proposal(runner.project, options, patch, runner.scan(), runner.eligibility)
 
     _check_proposal(options)
-    with _runner(target, options, rules.ONE_PROPOSAL) as runner:
+    with _runner(target, options, rules.ONE_PROPOSAL, options.candidate_dir) as runner:
         return runner.run("remediate-proposal", select)
 
 
@@ -133,8 +118,11 @@ def plan(target: PathLike, options: RunOptions) -> Plan:
 
 
 @contextlib.contextmanager
-def _runner(target: PathLike, options: RunOptions, defaults: rules.Limits) -> Iterator[Runner]:
-    with Project(target, options, defaults) as project, Runner(project, options) as runner:
+def _runner(
+    target: PathLike, given: ResultOptions, defaults: rules.Limits, candidate_dir: PathLike | None = None
+) -> Iterator[Runner]:
+    options = RunOptions.of(given)
+    with Project(target, options, defaults) as project, Runner(project, options, candidate_dir) as runner:
         runner.read()
         yield runner
 
@@ -154,15 +142,10 @@ def _everything(runner: Runner, options: RunOptions) -> Selection:
 
 
 def _check_fix(options: RunOptions) -> None:
-    if not options.provider:
-        reject_unused(options, [*fields_dict(ProviderOptions), "max_tries"], "without --provider")
     if not (options.provider or options.has_scanners):
-        running_tests = [*fields_dict(SandboxOptions), "test_command"]
-        reject_unused(options, running_tests, "without --scanner, --findings or --provider")
-    if not options.has_scanners:
-        reject_unused(options, _OF_A_BACKLOG, _WITHOUT_SCANNERS)
-        if options.choose:
-            raise InputError(f"--interactive does nothing {_WITHOUT_SCANNERS}")
+        reject_unused(options, fields_dict(ProofOptions), "without --scanner, --findings or --provider")
+    if not options.has_scanners:  # in a scan, these also choose among the profile's findings
+        reject_unused(options, ["severity", "finding_ids"], _WITHOUT_SCANNERS)
 
 
 def _check_proposal(options: ProposalOptions) -> None:
@@ -175,13 +158,10 @@ def _check_proposal(options: ProposalOptions) -> None:
         raise InputError("say what the patch fixes: --assertion ID, or --scanner NAME with one --finding ID")
     if options.has_scanners and options.assertion:
         raise InputError("a proposal fixes an --assertion or a scanner's --finding, not both")
-    # `--provider` also says who wrote an `--output`, which needs no call.
-    for_calls = [keyword for keyword in fields_dict(ProviderOptions) if keyword != "provider"]
-    reject_unused(options, _FOR_MAKING_FIXES, "in remediate-proposal, which proves one given change")
     if options.task is not None:
         reject_unused(options, ["assertion", "finding_ids"], "with --task, which names its own finding")
-    if not options.provider:
-        reject_unused(options, for_calls, "without --provider")
     if not options.has_scanners:
-        idle = ["finding_ids", "allow_new", *for_calls, *([] if options.task else ["provider"])]
-        reject_unused(options, idle, "in a proposal for an assertion; it is for a scanner's finding")
+        # `--provider` also says who wrote an `--output`, which needs no call.
+        for_calls = [name for name in fields_dict(CallOptions) if name != "provider" or not options.task]
+        when = "in a proposal for an assertion; it is for a scanner's finding"
+        reject_unused(options, ["finding_ids", *for_calls], when)

@@ -10,7 +10,7 @@ from attrs import evolve
 from prc import scratch
 from prc.engine.project import Project
 from prc.errors import PolicyError
-from prc.model.options import RunOptions
+from prc.model.options import PathLike, RunOptions
 from prc.model.run import Candidate, Run
 from prc.model.tree import Tree
 from prc.records import store
@@ -21,13 +21,12 @@ from prc.records.folder import RunFolder, checked_destination
 class Output(contextlib.ExitStack):
     """The destinations are checked at once, and nothing is created before it is needed."""
 
-    def __init__(self, project: Project, options: RunOptions) -> None:
+    def __init__(self, project: Project, options: RunOptions, chosen: PathLike | None) -> None:
         super().__init__()
         self.folder = self.enter_context(
             RunFolder(project.state_folder, project.target, options.candidate_root)
         )
-        chosen = getattr(options, "candidate_dir", None)
-        self._chosen = chosen and checked_destination(chosen, project.target, "--candidate-dir")
+        self._chosen = checked_destination(chosen, project.target, "--candidate-dir") if chosen else None
         self._calls = itertools.count(1)
         self._key_file, self._key = Path(options.sign_key or "/").resolve(), None
         if options.sign_key is not None:

@@ -25,7 +25,7 @@ from prc.errors import BaselineError, Cancelled, InputError, PolicyError, PrcErr
 from prc.gates.integrity import source_unchanged
 from prc.model.contract import Case
 from prc.model.finding import Finding
-from prc.model.options import RunOptions
+from prc.model.options import PathLike, RunOptions
 from prc.model.run import Command, Run, TerminalState
 from prc.model.tree import Tree
 from prc.model.verdict import Verdict
@@ -40,7 +40,7 @@ _INTERRUPTED = "the run was interrupted"
 class Runner(contextlib.ExitStack):
     """One run on a project. The options are checked before the project is read."""
 
-    def __init__(self, project: Project, options: RunOptions) -> None:
+    def __init__(self, project: Project, options: RunOptions, candidate_dir: PathLike | None = None) -> None:
         super().__init__()
         if not project.policy.config.enabled:
             raise PolicyError(
@@ -49,7 +49,7 @@ class Runner(contextlib.ExitStack):
         if options.package_folder is not None and not Path(options.package_folder).is_dir():
             raise InputError(f"--package-folder {options.package_folder} is not a folder")
         self.project, self._options = project, options
-        self._output = self.enter_context(Output(project, options))
+        self._output = self.enter_context(Output(project, options, candidate_dir))
         self.access = ProviderAccess(
             options,
             lambda role: self._output.call(self._state.number, role),

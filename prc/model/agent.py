@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from attrs import field, frozen
 
 from prc.errors import InputError
 from prc.model.deadline import Deadline
 from prc.model.finding import IN_MEMORY
-from prc.model.flags import within
+from prc.model.flags import flag, within
 from prc.model.sandbox import Completed
 
 PROVIDERS = ("claude", "codex", "command")
@@ -88,17 +88,48 @@ def _known(_: object, __: object, value: Any) -> None:
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
-class ProviderOptions:
+class CallOptions:
     """Which model to ask, and the limits of one call."""
 
-    provider: str | Provider | None = field(default=None, validator=_known)
-    provider_executable: str | Path | None = None
-    provider_model: str | None = None
-    agent_output_schema: str | Path | None = None
-    allow_remote_source_processing: bool = False
-    agent_timeout_seconds: int = field(default=_TIMEOUT_SECONDS, validator=within(1, 3600))
-    agent_max_output_bytes: int = field(default=_OUTPUT_BYTES, validator=within(1024, 4_194_304))
-    agent_max_cost_usd: float = field(default=0, validator=within(0, 1000, whole=False))
+    TITLE: ClassVar = "provider"
+    provider: str | Provider | None = field(
+        default=None, validator=_known, metadata=flag("NAME", "codex, claude, or command for any executable")
+    )
+    allow_remote_source_processing: bool = field(
+        default=False, metadata=flag("", "consent to sending source files to the provider", needs="provider")
+    )
+    provider_executable: str | Path | None = field(
+        default=None, metadata=flag("FILE", "its program (default: the provider's name)", needs="provider")
+    )
+    provider_model: str | None = field(
+        default=None, metadata=flag("NAME", "the model to ask for", needs="provider")
+    )
+    agent_timeout_seconds: int = field(
+        default=_TIMEOUT_SECONDS,
+        validator=within(1, 3600),
+        metadata=flag("N", "for each call", needs="provider"),
+    )
+    agent_max_output_bytes: int = field(
+        default=_OUTPUT_BYTES,
+        validator=within(1024, 4_194_304),
+        metadata=flag("N", "for each call", needs="provider"),
+    )
+    agent_max_cost_usd: float = field(
+        default=0,
+        validator=within(0, 1000, whole=False),
+        metadata=flag("X", "for each call, with claude (default: no limit)", needs="provider"),
+    )
+
+
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
+class ProviderOptions(CallOptions):
+    """Those, for a model that also writes fixes."""
+
+    TITLE: ClassVar = "fixes"
+    agent_output_schema: str | Path | None = field(
+        default=None,
+        metadata=flag("FILE", "the schema to ask a model for, instead of the built-in one", needs="provider"),
+    )
 
 
 @frozen

@@ -1,19 +1,47 @@
-"""What the classes of options share: checking a value, in the words of its flag."""
+"""What the classes of options share: a field's flag, and checking a value in the words of that flag."""
 
 import shlex
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
-from attrs import Attribute, fields_dict
+from attrs import Attribute, fields, fields_dict, has
 
 from prc.errors import InputError
 
-_SINGULAR = {"scanners": "scanner", "finding_ids": "finding", "verifier_mounts": "verifier_mount"}
+_FLAG_NAMES = {
+    "scanners": "scanner",
+    "finding_ids": "finding",
+    "verifier_mounts": "verifier_mount",
+    "choose": "interactive",
+}
+# The attribute that must be set for an option to have an effect, and how to set it.
+Need = Literal["has_scanners", "provider"]
+_WAYS_TO_MEET = {"has_scanners": "--scanner or --findings", "provider": "--provider"}
+
+
+class Flag(NamedTuple):
+    """How the command takes an option."""
+
+    metavar: str  # none for a switch, `N` or `X` for a number, and ending in `...` if it can be repeated
+    help: str
+
+
+def flag(metavar: str, text: str, *, needs: Need | None = None) -> Mapping[str, object]:
+    """The metadata of a field that is also a flag."""
+    return {"flag": Flag(metavar, text), "needs": needs}
 
 
 def flag_of(keyword: str) -> str:
     """The flag that sets a keyword."""
-    return "--" + _SINGULAR.get(keyword, keyword).replace("_", "-")
+    return "--" + _FLAG_NAMES.get(keyword, keyword).replace("_", "-")
+
+
+def flags_of(options: type) -> Iterator[tuple[str, "Attribute[Any]", Flag]]:
+    """Each flag, with its field and the `TITLE` of the class that declares it."""
+    for declaring in filter(has, reversed(options.__mro__)):
+        for field in fields(declaring):
+            if not field.inherited and "flag" in field.metadata:
+                yield vars(declaring)["TITLE"], field, field.metadata["flag"]
 
 
 def within(low: float, high: float, *, whole: bool = True) -> Callable[[object, "Attribute[Any]", Any], None]:
@@ -28,6 +56,12 @@ def within(low: float, high: float, *, whole: bool = True) -> Callable[[object, 
             raise InputError(f"{flag} must be a {number} from {low} to {high}, not {value!r}")
 
     return check
+
+
+def as_words(value: str | Sequence[str]) -> tuple[str, ...]:
+    """A converter for a list: `"a,b"`, `["a", "b"]` and `["a, b"]` are the same."""
+    items = [value] if isinstance(value, str) else value
+    return tuple(word.strip() for item in items for word in item.split(",") if word.strip())
 
 
 def as_argv(command: str | Sequence[str] | None) -> tuple[str, ...] | None:
@@ -54,3 +88,23 @@ def reject_unused(options: Any, keywords: Iterable[str], when: str) -> None:
         value, default = getattr(options, keyword), known[keyword].default
         if (value or default) and value != default:
             raise InputError(f"{flag_of(keyword)} does nothing {when}")
+
+
+def reject_unmet_needs(options: Any) -> None:
+    """Refuse an option that was given without the one that it needs."""
+    for field in fields(type(options)):
+        if (need := field.metadata.get("needs")) and not getattr(options, need):
+            reject_unused(options, [field.name], f"without {_WAYS_TO_MEET[need]}")
+
+
+def reject_unknown(options: type, keywords: Iterable[str], verb: str) -> None:
+    """Refuse a keyword that a verb does not take."""
+    from prc.inputs import nearest
+
+    known = fields_dict(options)
+    for keyword in keywords:
+        if keyword not in known:
+            guess = f"; did you mean {meant}" if (meant := nearest(keyword, known)) else ""
+            raise InputError(
+                f"{flag_of(keyword)} does nothing in {verb}, which has no keyword {keyword}{guess}"
+            )

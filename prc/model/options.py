@@ -1,33 +1,28 @@
-"""The keyword options of the library, which are also the flags of the command."""
+"""The keyword options of the library. A field with a `flag` is also an option of the command."""
 
 import os
 import threading
 from collections.abc import Callable, Sequence
+from typing import ClassVar
 
-from attrs import field, frozen
+from attrs import field, fields_dict, frozen
 
 from prc.errors import InputError
-from prc.model.agent import ProviderOptions
+from prc.model.agent import CallOptions, ProviderOptions
 from prc.model.contract import Gate
 from prc.model.finding import SEVERITIES, Fixer
-from prc.model.flags import as_argv, names_a_program, within
+from prc.model.flags import as_argv, as_words, flag, names_a_program, within
 from prc.model.plan import Choice, Offer
-from prc.model.sandbox import Sandbox, SandboxOptions
+from prc.model.sandbox import SandboxOptions
 from prc.model.scanning import ScannerOptions
 
 PathLike = str | os.PathLike[str]
 
 
-def _words(value: str | Sequence[str]) -> tuple[str, ...]:
-    """`"a,b"`, `["a", "b"]` and `["a, b"]` are the same."""
-    items = [value] if isinstance(value, str) else value
-    return tuple(word.strip() for item in items for word in item.split(",") if word.strip())
-
-
 def _severities(value: str | Sequence[str]) -> tuple[str, ...]:
     """`high+` is `high` and all above it."""
     chosen: list[str] = []
-    for word in map(str.lower, _words(value)):
+    for word in map(str.lower, as_words(value)):
         level = word.rstrip("+")
         if level not in SEVERITIES:
             raise InputError(
@@ -38,54 +33,159 @@ def _severities(value: str | Sequence[str]) -> tuple[str, ...]:
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
-class ScanOptions(ScannerOptions, SandboxOptions):
-    """The options of `prc.scan`."""
+class ProjectOptions:
+    """What every verb that reads a project takes."""
 
-    config: PathLike | None = None
-    profile: str | None = None
-    catalog_root: PathLike | None = None
-    severity: Sequence[str] = field(default=(), converter=_severities)
-    finding_ids: Sequence[str] = field(default=(), converter=_words)
-    max_duration_seconds: int | None = field(default=None, validator=within(1, 86_400))
-    sandbox: Sandbox | None = None  # instead of Docker or bubblewrap
+    TITLE: ClassVar = "project"
+    config: PathLike | None = field(
+        default=None,
+        metadata=flag("FILE", "the owner's policy, which may also raise limits and choose a profile"),
+    )
+    profile: str | None = field(
+        default=None, metadata=flag("ID", "prc/core-repository (default) or prc/hygiene")
+    )
+    catalog_root: PathLike | None = field(
+        default=None, metadata=flag("DIR", "a catalog to use instead of the built-in one")
+    )
+    max_duration_seconds: int | None = field(
+        default=None,
+        validator=within(1, 86_400),
+        metadata=flag("N", "the deadline of the whole run (default: 1800)"),
+    )
     progress: Callable[[str], None] | None = None  # told of each step, on the calling thread
     cancel: threading.Event | None = None  # setting it acts like Ctrl-C
     state_dir: PathLike | None = None  # instead of PRC_STATE_DIR or the user's state folder
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
-class RunOptions(ScanOptions, ProviderOptions):
-    """The options of `prc.fix` and `prc.plan`. A limit that is None is the config's, or else a default."""
+class ResultOptions(ProjectOptions):
+    """What every verb that makes a run takes. A limit that is None is the config's, or else a default."""
 
-    candidate_root: PathLike | None = None
-    max_attempts: int | None = field(default=None, validator=within(1, 100_000))
-    max_files: int | None = field(default=None, validator=within(1, 1_000_000))
-    max_changed_lines: int | None = field(default=None, validator=within(1, 10_000_000))
-    max_tries: int = field(default=3, validator=within(1, 10))
-    batch_size: int | None = field(default=None, validator=within(1, 1_000_000))
-    unsafe_fixes: bool = False
-    allow_new: Sequence[str] = field(default=(), converter=_words)
-    test_command: Sequence[str] | None = field(default=None, converter=as_argv, validator=names_a_program)
-    format_command: Sequence[str] | None = field(default=None, converter=as_argv, validator=names_a_program)
-    package_folder: PathLike | None = None
-    sign_key: PathLike | None = None
-    fixers: Sequence[Fixer] = ()  # asked before the built-in ones
+    TITLE: ClassVar = "result"
+    max_files: int | None = field(
+        default=None,
+        validator=within(1, 1_000_000),
+        metadata=flag("N", "changed files (default: 20; fix with findings, 1000)"),
+    )
+    max_changed_lines: int | None = field(
+        default=None,
+        validator=within(1, 10_000_000),
+        metadata=flag("N", "changed lines (default: 200; remediate, 20; fix with findings, 10000)"),
+    )
+    candidate_root: PathLike | None = field(
+        default=None, metadata=flag("DIR", "a new folder for the run (default: in the state folder)")
+    )
+    sign_key: PathLike | None = field(
+        default=None, metadata=flag("FILE", "sign the record with this key from `prc keygen`")
+    )
     gates: Sequence[Gate] = ()  # run after the built-in ones
-    choose: Callable[[Offer], Choice] | None = None  # asked about each fix before anything is proved
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
-class RemediateOptions(RunOptions):
+class ProofOptions(SandboxOptions):
+    """What the gates that run the project's code take."""
+
+    TITLE: ClassVar = "proof"
+    test_command: Sequence[str] | None = field(
+        default=None,
+        converter=as_argv,
+        validator=names_a_program,
+        metadata=flag("COMMAND", "runs the tests, if the inferred command does not"),
+    )
+    allow_new: Sequence[str] = field(
+        default=(),
+        converter=as_words,
+        metadata=flag(
+            "RULES...", "rules whose new findings do not count against a fix", needs="has_scanners"
+        ),
+    )
+    package_folder: PathLike | None = field(
+        default=None,
+        metadata=flag(
+            "DIR", "wheels or a Maven repository, for testing upgrades offline", needs="has_scanners"
+        ),
+    )
+
+
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
+class ScanOptions(SandboxOptions, ScannerOptions, ProjectOptions):
+    """The options of `prc.scan`."""
+
+    TITLE: ClassVar = "selection"
+    severity: Sequence[str] = field(
+        default=(),
+        converter=_severities,
+        metadata=flag("LEVELS...", "info, low, medium, high, critical; high+ is high and above"),
+    )
+
+
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
+class RunOptions(ProviderOptions, ProofOptions, ResultOptions, ScanOptions):
+    """The options of `prc.fix` and `prc.plan`, and all that the loop reads."""
+
+    TITLE: ClassVar = "fixes"
+    unsafe_fixes: bool = field(
+        default=False,
+        metadata=flag(
+            "", "also try fixes that may change behaviour; tests must execute them", needs="has_scanners"
+        ),
+    )
+    batch_size: int | None = field(
+        default=None,
+        validator=within(1, 1_000_000),
+        metadata=flag("N", "prove this many fixes at a time (default: all)", needs="has_scanners"),
+    )
+    format_command: Sequence[str] | None = field(
+        default=None,
+        converter=as_argv,
+        validator=names_a_program,
+        metadata=flag(
+            "COMMAND", "your formatter, run in the sandbox on the changed files", needs="has_scanners"
+        ),
+    )
+    max_attempts: int | None = field(
+        default=None,
+        validator=within(1, 100_000),
+        metadata=flag("N", "attempts in the run (default: 3; with findings, 1000)"),
+    )
+    max_tries: int = field(
+        default=3,
+        validator=within(1, 10),
+        metadata=flag("N", "answers asked of a model for each finding", needs="provider"),
+    )
+    # Asked before the built-in ones.
+    fixers: Sequence[Fixer] = field(default=(), metadata={"needs": "has_scanners"})
+    # Asked about each fix before anything is proved.
+    choose: Callable[[Offer], Choice] | None = field(default=None, metadata={"needs": "has_scanners"})
+
+    @classmethod
+    def of(cls, options: ResultOptions) -> "RunOptions":
+        """Any verb's options, with the default for each that the verb does not take."""
+        shared = fields_dict(cls).keys() & fields_dict(type(options)).keys()
+        return cls(**{name: getattr(options, name) for name in shared})
+
+
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
+class RemediateOptions(ResultOptions):
     """The options of `prc.remediate`."""
 
-    assertion: str | None = None
-    candidate_dir: PathLike | None = None
+    TITLE: ClassVar = "candidate"
+    assertion: str | None = field(
+        default=None, metadata=flag("ID", "the assertion to fix (remediate's default: PRC-A-CORE-014)")
+    )
+    candidate_dir: PathLike | None = field(
+        default=None, metadata=flag("DIR", "a new folder for the candidate (default: in the state folder)")
+    )
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
-class ProposalOptions(RemediateOptions):
+class ProposalOptions(CallOptions, ProofOptions, ScannerOptions, RemediateOptions):
     """The options of `prc.remediate_proposal`."""
 
-    task: PathLike | None = None
-    output: PathLike | None = None
-    patch: PathLike | bytes | None = None  # a file, or its bytes
+    TITLE: ClassVar = "proposal"
+    # A file, or its bytes.
+    patch: PathLike | bytes | None = field(
+        default=None, metadata=flag("FILE", "a unified diff from any tool or agent")
+    )
+    task: PathLike | None = field(default=None, metadata=flag("FILE", "a task from `prc provider seal-task`"))
+    output: PathLike | None = field(default=None, metadata=flag("FILE", "the provider's answer to that task"))

@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import ClassVar, Literal, Protocol
 
 from attrs import field, frozen
 
 from prc.errors import InputError
 from prc.model.deadline import Deadline
-from prc.model.flags import within
+from prc.model.flags import flag, within
 from prc.model.tree import Tree
 from prc.model.variables import as_settings, names_variables
 
@@ -99,14 +99,44 @@ def _paths(paths: Sequence[str]) -> Sequence[str]:
 class SandboxOptions:
     """The operator's choice of sandbox, and its limits. Nothing in a project can change these."""
 
-    verifier_runtime: str | None = field(default=None, validator=_known_runtime)
-    verifier_image: str | None = field(default=None, validator=_pinned_image)
-    verifier_env: str | Path | None = None
-    verifier_mounts: Sequence[str] = field(default=(), converter=_paths)
-    test_env: Sequence[str] = field(default=(), converter=as_settings, validator=names_variables)
-    verifier_timeout_seconds: int = field(default=600, validator=within(1, 3600))
-    verifier_memory_mb: int = field(default=4096, validator=within(64, 32768))
-    verifier_cpus: float = field(default=2, validator=within(0.01, 32, whole=False))
-    verifier_pids: int = field(default=512, validator=within(2, 4096))
-    verifier_tmpfs_mb: int = field(default=1024, validator=within(32, 4096))
-    verifier_max_output_bytes: int = field(default=2**23, validator=within(1024, 2**24))
+    TITLE: ClassVar = "sandbox"
+    verifier_runtime: str | None = field(
+        default=None,
+        validator=_known_runtime,
+        metadata=flag("NAME", "docker, podman or bwrap (default: docker with an image, else bwrap)"),
+    )
+    verifier_image: str | None = field(
+        default=None,
+        validator=_pinned_image,
+        metadata=flag("IMAGE", "registry/name@sha256:... or a local image ID; never pulled"),
+    )
+    verifier_env: str | Path | None = field(
+        default=None,
+        metadata=flag("VENV", "bwrap's Python (default: the project's .venv, else the active one)"),
+    )
+    verifier_mounts: Sequence[str] = field(
+        default=(),
+        converter=_paths,
+        metadata=flag("PATH...", "an ignored or outside path that the tests need, mounted read-only"),
+    )
+    test_env: Sequence[str] = field(
+        default=(),
+        converter=as_settings,
+        validator=names_variables,
+        metadata=flag("NAME[=VALUE]...", "a variable for the tests; NAME= unsets one, such as CI"),
+    )
+    verifier_timeout_seconds: int = field(
+        default=600, validator=within(1, 3600), metadata=flag("N", "for each test run")
+    )
+    verifier_memory_mb: int = field(default=4096, validator=within(64, 32768), metadata=flag("N", "memory"))
+    verifier_cpus: float = field(
+        default=2, validator=within(0.01, 32, whole=False), metadata=flag("X", "processors")
+    )
+    verifier_pids: int = field(default=512, validator=within(2, 4096), metadata=flag("N", "processes"))
+    verifier_tmpfs_mb: int = field(
+        default=1024, validator=within(32, 4096), metadata=flag("N", "scratch space")
+    )
+    verifier_max_output_bytes: int = field(
+        default=2**23, validator=within(1024, 2**24), metadata=flag("N", "for each stream")
+    )
+    sandbox: Sandbox | None = None  # instead of Docker or bubblewrap

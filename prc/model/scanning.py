@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from attrs import field, frozen
 
 from prc.errors import InputError
 from prc.model.finding import Scanner
-from prc.model.flags import as_argv, names_a_program, reject_unused
+from prc.model.flags import as_argv, as_words, flag, names_a_program, reject_unused
 from prc.model.variables import as_settings, names_variables
 
 
@@ -33,15 +34,43 @@ def _rules(value: str | Path | Sequence[str | Path]) -> tuple[str, ...]:
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
 class ScannerOptions:
-    """`--scanner`, `--rules`, `--findings`, the `--rescan-*` flags and `--osv-database`."""
+    """Where findings come from."""
 
-    scanners: Sequence[str | Scanner] = field(default=(), converter=_scanners)
-    rules: Sequence[str] = field(default=(), converter=_rules)  # `VALUE`, or `NAME=VALUE`
-    findings: str | Path | None = None
-    rescan_command: Sequence[str] | None = field(default=None, converter=as_argv, validator=names_a_program)
-    rescan_env: Sequence[str] = field(default=(), converter=as_settings, validator=names_variables)
-    rescan_network: bool = False
-    osv_database: str | Path | None = field(default=None)  # a folder, or the word `online`
+    TITLE: ClassVar = "findings"
+    scanners: Sequence[str | Scanner] = field(
+        default=(),
+        converter=_scanners,
+        metadata=flag("NAME...", "such as ruff, semgrep or eslint; `prc doctor` lists them all"),
+    )
+    rules: Sequence[str] = field(
+        default=(),
+        converter=_rules,
+        metadata=flag("[NAME=]RULES...", "rule codes or a rule file, instead of the project's own config"),
+    )
+    findings: str | Path | None = field(
+        default=None, metadata=flag("FILE", "a report: SARIF, or the JSON of Sonar, Snyk or gitleaks")
+    )
+    rescan_command: Sequence[str] | None = field(
+        default=None,
+        converter=as_argv,
+        validator=names_a_program,
+        metadata=flag("COMMAND", "writes that report again, to stdout or to {output}"),
+    )
+    rescan_env: Sequence[str] = field(
+        default=(),
+        converter=as_settings,
+        validator=names_variables,
+        metadata=flag("NAME[=VALUE]...", "a variable for that command, such as its token"),
+    )
+    rescan_network: bool = field(
+        default=False, metadata=flag("", "give that command, and any project code that it runs, the network")
+    )
+    osv_database: str | Path | None = field(
+        default=None, metadata=flag("DIR", "osv-scanner's offline database, or the word online")
+    )
+    finding_ids: Sequence[str] = field(
+        default=(), converter=as_words, metadata=flag("ID...", "one finding, by the start of its ID")
+    )
 
     @property
     def has_scanners(self) -> bool:

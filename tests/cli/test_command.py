@@ -129,6 +129,7 @@ def test_escapes_in_a_file_name_stay_text(tmp_path):
 )
 def test_every_flag_is_a_keyword_of_the_library(name, kind):
     parser = build_parser()._subparsers._group_actions[0].choices[name]
+    parser.add_options()
     keywords = {action.dest for action in parser._actions} - {"help", *proving._NOT_KEYWORDS}
     assert keywords <= set(attrs.fields_dict(kind))
 

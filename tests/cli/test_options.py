@@ -72,7 +72,12 @@ def test_flags_that_do_not_go_together_are_refused(project, capsys, arguments, m
 
 
 def test_an_empty_list_is_no_option(project):
-    assert prc.remediate(project, fixers=[], gates=[Check("mine", lambda case: passed("ok"))]).accepted
+    assert prc.fix(project, fixers=[], gates=[Check("mine", lambda case: passed("ok"))]).accepted
+
+
+def test_a_mistyped_keyword_is_told_its_spelling(project):
+    with pytest.raises(InputError, match=r"did you mean max_files$"):
+        prc.remediate(project, max_file=3)
 
 
 def test_progress_is_told_each_step(project):

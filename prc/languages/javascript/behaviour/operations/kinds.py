@@ -25,8 +25,13 @@ NULLISH = UNDEFINED | NULL
 PLAIN = STRING | NUMBER | BIGINT | BOOLEAN | NULLISH  # converting these runs no code
 FALSY = NULLISH | {"false", "empty string", "zero or NaN", "zero bigint"}
 BY_TYPEOF: dict[str, Kinds] = {
-    "string": STRING, "number": NUMBER, "bigint": BIGINT, "boolean": BOOLEAN, "undefined": UNDEFINED,
-    "symbol": frozenset({"symbol"}), "function": frozenset({"function"}),
+    "string": STRING,
+    "number": NUMBER,
+    "bigint": BIGINT,
+    "boolean": BOOLEAN,
+    "undefined": UNDEFINED,
+    "symbol": frozenset({"symbol"}),
+    "function": frozenset({"function"}),
     "object": ARRAY | REGEXP | NULL | {"object"},
 }
 ANY: Kinds = frozenset().union(*BY_TYPEOF.values())
@@ -300,5 +305,8 @@ _BY_HEAD = {
     **dict.fromkeys(("not", "delete"), BOOLEAN),
     **dict.fromkeys(("function", "class"), BY_TYPEOF["function"]),
     **dict.fromkeys(("step", "step property"), NUMBER | BIGINT),
-    "template": STRING, "array": ARRAY, "regexp": REGEXP, "object": frozenset({"object"}),
+    "template": STRING,
+    "array": ARRAY,
+    "regexp": REGEXP,
+    "object": frozenset({"object"}),
 }
