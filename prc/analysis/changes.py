@@ -57,7 +57,7 @@ class ChangedFile:
     """One changed file, with its splices."""
 
     def __init__(self, path: str, old: bytes, new: bytes, placed: list[Placed]) -> None:
-        self.path, self.placed = path, placed
+        self.path, self.placed, self.new = path, placed, new
         self._counts_cr = PYTHON.owns(path)
         self.sources = Source(self._as_run(old)), Source(self._as_run(new))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from prc.analysis.changes import is_code
 from prc.engine.project import Project
+from prc.gates.behaviour.gate import Behaviour
 from prc.gates.strength import Strength
 from prc.gates.tests import Tests
 from prc.languages.registry import tested_as
@@ -27,6 +28,7 @@ class DynamicGates(contextlib.ExitStack):
         )
         packages = None if options.package_folder is None else Path(options.package_folder).resolve()
         self.tests = Tests(self.runs, packages)
+        self.behaviour = Behaviour(self.tests)
         self.strength = Strength(self.tests)
 
     def watch(self, paths: Collection[str]) -> None:

@@ -29,7 +29,8 @@ from prc.tree.snapshot import differences
 
 def after_trial(state: State, trial: Trial, terms: Terms, scans: ScanCache) -> State:
     """With the attempt and its fixes. An accepted candidate becomes the base."""
-    case, candidate = trial.case, _candidate(trial, scans) if trial.built else None
+    case, after = trial.case, _accepted(state, trial, scans) if trial.accepted else None
+    candidate = _candidate(trial, scans) if trial.built else None  # once its findings have their first IDs
     code, reason = ("accepted", "every gate passed") if trial.accepted else _rejection(trial)
     attempt = _attempt(
         state,
@@ -47,8 +48,8 @@ def after_trial(state: State, trial: Trial, terms: Terms, scans: ScanCache) -> S
         and candidate.verification
         and candidate.verification.execution_id,
     )
-    if trial.accepted:
-        return _accepted(state, trial, scans).with_attempt(attempt, candidate)
+    if after:
+        return after.with_attempt(attempt, candidate)
     verdict = trial.objections[0]
     if verdict.code == UNAVAILABLE:
         state = state.stopped("environment_failed", verdict.reason)

@@ -118,6 +118,7 @@ class GateSets(contextlib.ExitStack):
             self._syntax,
             *Rescans(self._project.scans, self.on_disk).gates,
             dynamic.tests,
+            dynamic.behaviour,
             dynamic.strength,
         ]
 

@@ -1,203 +1,84 @@
-"""Gate 10: how much the passing tests say about each part of a change."""
+"""The `strength` gate: whether the evidence for each part is enough for what it should do."""
 
-import bisect
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Collection
 
 from attrs import evolve
 
-from prc.analysis.changes import IMPORT, ChangedFile, is_code
+from prc.gates.execution import Execution
 from prc.gates.new_tests import NewTests
-from prc.gates.reexports import Reexports
 from prc.gates.tests import Tests
-from prc.gates.unreached import why_unreached
-from prc.model.change import Refusal, Splice, spliced
-from prc.model.contract import Case, Part, Placed
-from prc.model.finding import Finding, Location
+from prc.model.contract import Case, Trust
+from prc.model.evidence import Evidence, EvidenceKind
 from prc.model.verdict import Proof, Verdict, about, combined, inconclusive
 from prc.text import plural
 
-_Splices = list[tuple[ChangedFile, Placed]]
-# For a path, its executed lines in the base and, if it was run, in the candidate. None if not measured.
-_Executed = Callable[[Case, str], tuple[frozenset[int], frozenset[int] | None] | None]
+# Together they cover a part's changed statements, so its proof is the weakest that it has.
+_OF_KEPT_BEHAVIOUR: tuple[EvidenceKind, ...] = ("noticed", "compared", "same_at_import", "same_operations")
+
+
+def proof_of(kinds: Collection[Proof], *, keeps_behaviour: bool, trust: Trust) -> Proof | None:
+    """The strength rule of SPEC section 4: what verifies a part that has this evidence, if anything does."""
+    enough: list[Proof] = ["exact", *(_OF_KEPT_BEHAVIOUR if keeps_behaviour else ()), "regression_test"]
+    if not keeps_behaviour:
+        enough += ["mutants", "executed"]
+        if trust == "safe":
+            enough += ["not_executed", "not_measured"]
+    return next((kind for kind in enough if kind in kinds), None)
 
 
 class Strength:
-    """Goes by the lines that the tests executed, and by what a change's own tests can notice."""
+    """Adds what the tests say to the evidence of earlier gates, and applies the rule."""
 
     name = "strength"
 
     def __init__(self, tests: Tests) -> None:
-        self._tests = tests
-        self._removals: tuple[object, list[Verdict]] | None = None
-        self._importers: tuple[str, Reexports] | None = None
+        self._tests, self._execution = tests, Execution(tests)
 
     def precheck(self, case: Case) -> Verdict:
-        """For the search: a forecast from the baseline's executed lines, so that most weak fixes cost no run."""
-        if problems := self._removal_problems(case):  # these need not wait for the baseline
-            return combined(problems, "")
+        """A forecast from the baseline's executed lines, for the parts that have only those to go by."""
+        changed, problems = self._tests.changed(case), []
         for part in case.parts:
-            if part.trust != "safe" and not self._tests.changed(case).tests_of(part):
-                problems += self._objections(case, part, *self._reach(case, part, self._executed_before))
+            if not (part.trust == "safe" or case.keeps_behaviour(part) or changed.tests_of(part)):
+                problems += self._execution.forecast(case, part).doubts
         return combined(problems, "")
 
     def judge(self, case: Case) -> Verdict:
-        """Gate 10."""
-        problems, new_tests = self._removal_problems(case), NewTests(self._tests)
-        proofs: list[Proof] = []
-        for part in case.parts:
-            own_tests = self._tests.changed(case).tests_of(part)
-            proof = new_tests.judge(case, part, own_tests) if own_tests else None
-            if isinstance(proof, Verdict):
-                problems.append(about(proof, part.findings))
+        """A new test must be fit, whether or not its part needs it."""
+        changed, new_tests = self._tests.changed(case), NewTests(self._tests)
+        problems, proofs, added = list[Verdict](), list[Proof](), dict[int, tuple[Evidence, ...]]()
+        for index, part in enumerate(case.parts):
+            keeps, kinds = (
+                case.keeps_behaviour(part),
+                list[Proof](e.kind for e in case.evidence.get(index, ())),
+            )
+            tested = new_tests.judge(case, part, own) if (own := changed.tests_of(part)) else None
+            if isinstance(tested, Verdict):
+                problems.append(about(tested, part.findings))
                 continue
-            proof, weak = (proof, []) if proof else self._reach(case, part, self._executed)
-            proofs.append(proof)
-            problems += self._objections(case, part, proof, weak)
+            doubts = [about(_NO_EVIDENCE, part.findings)]
+            if tested is None and not changed.alterations(part):
+                tested = "exact"
+            elif tested is None and not keeps:
+                tested, doubts = self._execution.measured(case, part)
+            if proof := proof_of([*kinds, *filter(None, [tested])], keeps_behaviour=keeps, trust=part.trust):
+                proofs.append(proof)
+            elif doubts:
+                problems += doubts
+            else:  # no code, and an assertion judges it
+                proofs.append("not_measured")
+            if tested and tested != "not_executed" and tested != "not_measured":
+                added[index] = (Evidence(tested),)
         counts = (f"{count:,} {proof.replace('_', ' ')}" for proof, count in Counter(proofs).most_common())
         kills = (f"{m.test} killed {m.killed} of {plural(m.tried, 'mutant')}" for m in new_tests.mutations)
         verdict = combined(problems, "; ".join([", ".join(counts), *kills]))
-        return evolve(verdict, proofs=tuple(proofs), mutations=tuple(new_tests.mutations))
-
-    def _objections(self, case: Case, part: Part, proof: Proof, weak: _Splices) -> list[Verdict]:
-        if not weak or part.trust == "safe":
-            return []
-        file, item = weak[0]
-        kinds = self._tests.kinds_for(case, file.path)
-        if proof == "not_measured":
-            why = "prc cannot measure whether a test executes it"
-        elif kinds:
-            items = [placed for other, placed in weak if other is file]
-            why = why_unreached(file, items, self._tests.runs.baseline(case.base, kinds[0]))
-        else:
-            why = "no test executes it"
-        why = self._tests.blind_spot(case, file.path) or why
-        place = Location(file.path, file.sources[1].line_at(item.start))
-        doubt = evolve(inconclusive(proof, f"may change behaviour, and {why}", place), answerable=True)
-        return [about(doubt, _writers(part, weak))]
-
-    def _reach(self, case: Case, part: Part, executed_in: _Executed) -> tuple[Proof, _Splices]:
-        """The part's proof, and the splices that make it weak."""
-        alterations = self._tests.changed(case).alterations(part)
-        code = [(file, item) for file, item in alterations if is_code(file.path)]
-        if not code:
-            return (
-                "not_measured" if alterations else "exact",
-                [] if case.contract.assertion_id else alterations,
-            )
-        answers = []
-        for file, item in code:
-            executed = executed_in(case, file.path)
-            if executed is None:
-                return "not_measured", code
-            answer = _exercised if part.trust == "proposed" else _wholly_executed
-            answers.append(answer(file, item, *executed))
-        weak = [pair for pair, answer in zip(code, answers, strict=True) if answer is False]
-        if part.trust == "proposed":
-            # Lines that it only adds, such as a new handler, may stay unexecuted. Lines that it replaces may not.
-            weak = [(file, item) for file, item in weak if file.ran(0, file.lines(item)[0], ())]
-            weak = weak if any(answers) and self._flagged_lines_ran(case, part) else weak or code
-        elif not any(answers):
-            weak = weak or code
-        if weak:
-            return "not_executed", weak
-        if blind := [(file, item) for file, item in code if self._tests.blind_spot(case, file.path)]:
-            return "not_measured", blind
-        hidden = [(file, item) for file, item in code if file.shares_a_line(item)]
-        return "not_measured" if hidden else "executed", hidden
-
-    def _flagged_lines_ran(self, case: Case, part: Part) -> bool:
-        """A proposal's own test counts only if it fails on the base, so the old tests must reach the finding."""
-        files = self._tests.changed(case).files
-        for finding in part.findings:
-            if (
-                finding.line
-                and finding.path in files
-                and (executed := self._executed_before(case, finding.path))
-            ):
-                ran = files[finding.path].ran(0, [finding.line], executed[0])
-                if ran and not any(ran):
-                    return False
-        return True
-
-    def _executed_before(self, case: Case, path: str) -> tuple[frozenset[int], None] | None:
-        kinds = self._tests.kinds_for(case, path)
-        lines = self._tests.runs.baseline(case.base, kinds[0]).executed if kinds else {}
-        return None if lines is None else (lines.get(path, frozenset()), None)
-
-    def _executed(self, case: Case, path: str) -> tuple[frozenset[int], frozenset[int]] | None:
-        kinds, before = self._tests.kinds_for(case, path), self._executed_before(case, path)
-        after = self._tests.run_of(case, kinds[0]).executed if kinds else {}
-        return None if before is None or after is None else (before[0], after.get(path, frozenset()))
-
-    def _removal_problems(self, case: Case) -> list[Verdict]:
-        key = (case.base.inventory.digest, case.change, case.parts)
-        if self._removals is None or self._removals[0] != key:
-            self._removals = key, list(self._risky_removals(case))
-        return list(self._removals[1])
-
-    def _risky_removals(self, case: Case) -> Iterator[Verdict]:
-        if self._importers is None or self._importers[0] != case.base.inventory.digest:
-            self._importers = case.base.inventory.digest, Reexports(case.base)
-        importers = self._importers[1]
-        for path, file in self._tests.changed(case).files.items():
-            for risk, findings in _removers(importers, file).items():
-                why = f"is not safe to remove on the tests' word alone: {risk.reason}"
-                yield about(inconclusive(risk.code, why, Location(path)), findings)
+        return evolve(verdict, proofs=tuple(proofs), evidence=added, mutations=tuple(new_tests.mutations))
 
 
-def _removers(importers: Reexports, file: ChangedFile) -> dict[Refusal, list[Finding]]:
-    """Each risky removal in a file, with the findings whose own fix makes it."""
-    old, new = file.sources
-    risks: dict[Refusal, list[Finding]] = {risk: [] for risk in importers.risky_removals(file.path, new.data)}
-    lines = {risk.line for risk in risks}
-    by_edit: dict[tuple[Splice, ...], list[Finding]] = {}
-    for part in {id(item.part): item.part for item in file.placed}.values() if risks else ():
-        for finding in part.findings:
-            by_edit.setdefault(finding.suggestion.splices if finding.suggestion else (), []).append(finding)
-    for splices, findings in by_edit.items():
-        spans = (range(old.line_at(s.start), old.line_at(max(s.start, s.end - 1)) + 1) for s in splices)
-        if any(not lines.isdisjoint(span) for span in spans):
-            own = importers.risky_removals(file.path, spliced(old.data, splices))
-            for risk in [risk for risk in own if risk in risks][:1]:
-                risks[risk] += findings
-    return risks
-
-
-def _wholly_executed(
-    file: ChangedFile, item: Placed, before: frozenset[int], after: frozenset[int] | None
-) -> bool | None:
-    """Whether all the statements that a splice replaces ran, and one that it writes. None if it has none."""
-    old_lines, new_lines = file.lines(item)
-    old, new = file.ran(0, old_lines, before), file.ran(1, new_lines, after or ())
-    if not (old or new):
-        return None
-    if after is None:  # a forecast, in which an insertion runs if the statement after it did
-        return all(old or file.ran(0, [file.sources[0].line_at(item.splice.end)], before))
-    return all(old) and (any(new) or not new)
-
-
-def _exercised(
-    file: ChangedFile, item: Placed, before: frozenset[int], after: frozenset[int] | None
-) -> bool | None:
-    """Whether some statement of a splice ran. A new guard's `raise` need not, and a new import proves nothing."""
-    if after is None:
-        return True
-    old_lines, new_lines = file.lines(item)
-    written = [line for line in new_lines if not IMPORT.match(file.sources[1].lines[line - 1])]
-    ran = file.ran(1, written, after) or file.ran(0, old_lines, before)
-    return any(ran) if ran else None
-
-
-def _writers(part: Part, weak: _Splices) -> list[Finding]:
-    """The findings whose unsafe fixes wrote the weak splices. Others may only share an import with them."""
-    spans = sorted((item.splice.start, item.splice.end) for _, item in weak)
-
-    def wrote(splice: Splice) -> bool:
-        index = bisect.bisect_left(spans, splice.start, key=lambda span: span[1])
-        return index < len(spans) and spans[index][0] <= splice.end
-
-    risky = [
-        finding for finding in part.findings if not finding.suggestion or finding.suggestion.safety != "safe"
-    ]
-    return [f for f in risky if f.suggestion and any(map(wrote, f.suggestion.splices))] or risky
+_NO_EVIDENCE = evolve(
+    inconclusive(
+        "no_evidence",
+        "may change behaviour: it could not be compared, and brings no test that fails without it",
+    ),
+    answerable=True,
+)

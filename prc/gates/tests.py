@@ -92,6 +92,8 @@ class Tests:
         tested = functools.cache(lambda path: self._is_tested(case, path))
         if problems := list(self._untestable(case, tested)):
             return combined(problems, "")
+        if not kinds and any(map(self.changed(case).alterations, case.parts)):
+            return passed("prc found no tests for the changed files", "not_needed")
         if not kinds:
             return passed("no test is needed: no code changed, or only its comments and layout", "not_needed")
         runs: list[SuiteRun] = []
@@ -141,12 +143,10 @@ class Tests:
         upgrades = changed.upgrades
         for part in case.parts:
             for path in dict.fromkeys(file.path for file, _ in changed.alterations(part)):
-                proves_itself = part.trust == "proposed" and changed.tests_of(part)
-                if (
-                    not tested(path)
-                    and not proves_itself
-                    and (is_code(path) or not case.contract.assertion_id)
-                ):
+                needs_none = case.keeps_behaviour(part) or (
+                    part.trust == "proposed" and changed.tests_of(part)
+                )
+                if not needs_none and (is_code(path) or not case.contract.assertion_id) and not tested(path):
                     why = "changes code, and prc found no tests to run for it. --test-command can name some"
                     if self.kinds_for(case, path):
                         why = "changes code, and all of its tests are skipped"

@@ -78,6 +78,11 @@ class Case:
     targets: tuple[Finding, ...] = ()  # the contract's findings, as they stand in the base
     evidence: Mapping[int, tuple[Evidence, ...]] = field(factory=dict)  # from earlier gates, by index of part
 
+    def keeps_behaviour(self, part: Part) -> bool:
+        """Whether a part is to leave behaviour as it is. One that only fixes weaknesses is not."""
+        only_weaknesses = part.findings and not any(finding.keeps_behaviour for finding in part.findings)
+        return "keep_behaviour" in (self.contract.goals or ()) and not only_weaknesses
+
     def versions(self, path: str) -> tuple[bytes, bytes]:
         """A file's bytes in the base and in the candidate. An absent file is empty."""
         return content_of(self.base, path), content_of(self.candidate, path)

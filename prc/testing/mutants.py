@@ -33,6 +33,7 @@ class Mutant(NamedTuple):
 
     source: bytes
     control: bytes  # the original, respelled at the same place: it fails only a test that reads the text
+    splice: Splice
 
 
 def mutants(path: str, source: bytes, lines: Collection[int] | None = None) -> Iterator[Mutant]:
@@ -44,8 +45,8 @@ def mutants(path: str, source: bytes, lines: Collection[int] | None = None) -> I
     mutations = _in_turns(language.mutator, root, None if lines is None else set(lines))
     for splice, control in {mutation.splice: mutation.control for mutation in mutations}.items():
         control = control or Splice(splice.start, splice.end, b" %s " % source[splice.start : splice.end])
-        mutant = Mutant(spliced(source, [splice]), spliced(source, [control]))
-        if not any(parse_error(path, version) for version in mutant):
+        mutant = Mutant(spliced(source, [splice]), spliced(source, [control]), splice)
+        if not any(parse_error(path, version) for version in mutant[:2]):
             yield mutant
 
 

@@ -13,7 +13,7 @@ from prc.languages.base.language import Language
 from prc.model.change import Change
 from prc.model.deadline import Deadline
 from prc.model.run import Testing
-from prc.model.sandbox import Sandbox, SuiteKind
+from prc.model.sandbox import Job, Sandbox, SuiteKind
 from prc.model.suite import FAILING, Install, SuiteRun, TimeLimits
 from prc.model.tree import Tree
 from prc.sandbox.local import LocalSandbox
@@ -69,7 +69,7 @@ class TestRuns(contextlib.ExitStack):
         self.flaky: set[str] = set()
         self.unstable_ids: set[str] = set()  # the families of tests whose IDs differ from run to run
         self.logs: dict[str, bytes] = {}
-        self._original, self._sandbox, self._command, self._deadline = original, sandbox, command, deadline
+        self._original, self.sandbox, self._command, self._deadline = original, sandbox, command, deadline
         self._suites: dict[SuiteKind, Suite] = {}
         self._kinds: dict[tuple[str, Language], SuiteKind | None] = {}
         self._runs: dict[_Key, Future[SuiteRun]] = {}
@@ -96,7 +96,7 @@ class TestRuns(contextlib.ExitStack):
     def suite(self, kind: SuiteKind) -> Suite:
         """The runner of that kind. The first call opens the sandbox."""
         if kind not in self._suites:
-            self._suites[kind] = Suite(self._sandbox(), kind, self._command)
+            self._suites[kind] = Suite(self.sandbox(), kind, self._command)
         return self._suites[kind]
 
     @property
@@ -171,20 +171,43 @@ class TestRuns(contextlib.ExitStack):
         self, tree: Tree, kind: SuiteKind, only: Sequence[str], install: Install | None
     ) -> Future[SuiteRun]:
         """Begin a run that is not cached."""
-        is_copied = isinstance(self._sandbox(), LocalSandbox)
-        if tree.root == self._original.root and not is_copied:
-            self._copy = tree = self._copy or self._copies.enter_context(scratch_copy(tree, Change(())))
         self._counts.append(not only)
         install = install or self.base_install
         run = partial(
             self.suite(kind).run,
-            tree,
+            self.runnable(tree),
             only=only,
             watch=set(self.watch),
             install=install,
             without=self.left_out,
         )
         return self._pool.submit(self._in_time, run, None if install else kind, bool(only))
+
+    def instrumented(
+        self,
+        kind: SuiteKind,
+        deadline: Deadline,
+        tree: Tree,
+        only: Sequence[str],
+        instrument: Callable[[Job], Job],
+    ) -> SuiteRun:
+        """A run with a probe in it, whose results and times say nothing of the tree."""
+        self._counts.append(False)
+        run = self.suite(kind).run
+        return run(
+            self.runnable(tree),
+            deadline,
+            only=only,
+            install=self.base_install,
+            instrument=instrument,
+            without=self.left_out,
+        )
+
+    def runnable(self, tree: Tree) -> Tree:
+        """A library user's sandbox is given a copy of the original. prc's own make theirs."""
+        if tree.root == self._original.root and not isinstance(self.sandbox(), LocalSandbox):
+            self._copy = tree = self._copy or self._copies.enter_context(scratch_copy(tree, Change(())))
+        return tree
 
     def _in_time(self, run: Callable[..., SuiteRun], like: SuiteKind | None, is_partial: bool) -> SuiteRun:
         """Hold a run to the times of a suite's first baseline."""

@@ -1,6 +1,7 @@
 """What prc knows of a programming language. A part that a language lacks is None, and proves nothing."""
 
 import functools
+import math
 import pkgutil
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -42,6 +43,7 @@ class Language:
     manifests: str = NOTHING  # other files that its tests judge
     configs: str = NOTHING  # files that configure a runner or scanner, or would be loaded in place of one
     throw: str | None = None  # a statement that fails, and that may stand before any other
+    mutant_rounds: float = math.inf  # of test runs, for fixes that were not compared; few if most are
     suite: str | None = None  # what records call a run of its tests
     _runner: str | None = None
     _parser: str | None = None

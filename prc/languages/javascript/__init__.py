@@ -41,6 +41,7 @@ JAVASCRIPT = Language(
     r"|node\.config\.json|\.npmrc|node_modules/.*",
     manifests=r"package\.json",
     throw="throw new Error();",
+    mutant_rounds=6,
     suite="javascript",
     runner="prc.languages.javascript.runner",
     compare="prc.languages.javascript.behaviour:compare",

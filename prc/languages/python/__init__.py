@@ -39,6 +39,7 @@ PYTHON = Language(
     r"|^(?:src/)?(?:_?pytest|unittest|pluggy|iniconfig)/.*",
     manifests=r"pyproject\.toml|setup\.cfg|(?:[^/]*requirements|requirements/)[^/]*\.(?:txt|in)|constraints[^/]*\.txt",
     throw="raise RuntimeError()",
+    mutant_rounds=6,
     suite="python",
     runner="prc.languages.python.runner",
     compare="prc.languages.python.behaviour:compare",

@@ -1,0 +1,67 @@
+"""Having each language compare fixes with their base, each fix once."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+
+from prc.errors import PolicyError
+from prc.languages.base.comparison import ComparisonRequest, Splices
+from prc.languages.base.language import Language
+from prc.languages.registry import language_of
+from prc.model.deadline import Deadline
+from prc.model.evidence import Comparison
+from prc.model.tree import Tree
+from prc.testing.runs import TestRuns
+
+
+def key_of(base: Tree, fix: Splices) -> Hashable:
+    """What a comparison depends on."""
+    return base.inventory.digest, tuple((path, tuple(sorted(fix[path]))) for path in sorted(fix))
+
+
+class Comparisons:
+    """Results are kept by the content of the base and the fix."""
+
+    def __init__(self, runs: TestRuns) -> None:
+        self._runs = runs
+        self._known: dict[Hashable, Comparison] = {}
+
+    def of(
+        self, base: Tree, fixes: Sequence[Splices], deadline: Deadline, *, recorded_only: bool = False
+    ) -> list[Comparison]:
+        """One for each fix. It takes at most half of the time that is left."""
+        keys = [(key_of(base, fix), recorded_only) for fix in fixes]
+        asked: dict[Language, dict[Hashable, Splices]] = {}
+        for key, fix in zip(keys, fixes, strict=True):
+            if key not in self._known:
+                language, *others = set(map(language_of, fix))
+                if language and language.compare and not others:
+                    asked.setdefault(language, {})[key] = fix
+                else:
+                    what = language.name.capitalize() if language and not others else "such files"
+                    self._known[key] = Comparison(unknown=f"prc cannot run {what} side by side")
+        for language, some in asked.items():
+            found = self._compare(language, base, list(some.values()), deadline, recorded_only)
+            deadline.raise_if_interrupted()
+            self._known |= zip(some, found, strict=True)
+        return [self._known[key] for key in keys]
+
+    def _compare(
+        self, language: Language, base: Tree, fixes: list[Splices], deadline: Deadline, recorded_only: bool
+    ) -> Sequence[Comparison]:
+        runs, kind = self._runs, self._runs.kind(base, language)
+        try:
+            sandbox = runs.sandbox()
+        except PolicyError:  # the fixes that change no code can do without
+            return [Comparison(unknown="no sandbox is usable; `prc doctor` says why")] * len(fixes)
+        deadline = deadline.within(deadline.remaining / 2)
+        request = ComparisonRequest(
+            base=runs.runnable(base),
+            fixes=fixes,
+            sandbox=sandbox,
+            deadline=deadline,
+            run_tests=partial(runs.instrumented, kind, deadline) if kind else None,
+            baseline=lambda: runs.baseline(base, kind) if kind else None,
+            recorded_only=recorded_only,
+        )
+        assert language.compare
+        return language.compare(request)
