@@ -160,7 +160,7 @@ def hard_stop(finding: Finding) -> Refusal | None:
     kind: str | None = _category(finding.category, finding.rule, finding.cwes)
     cause = f"{finding.rule} is about {'a secret' if kind == 'secret' else kind}"
     if kind not in _NEXT_STEPS:
-        kind = _sensitive_kind(finding.path or "")
+        kind = sensitive_kind(finding.path or "")
         cause = f"the name {finding.path} marks it as {kind} code"
     if kind is None:
         return None
@@ -193,7 +193,8 @@ def _tells_of_a_secret(message: str) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)
-def _sensitive_kind(path: str) -> str | None:
+def sensitive_kind(path: str) -> str | None:
+    """What a file's name marks it as, if that is code which a person must handle."""
     if _KEY_FILE.search(path):
         return "secret"
     words = " / ".join(map(_words, path.split("/")))

@@ -33,19 +33,21 @@ from prc.records.ids import sealed
 
 P = ParamSpec("P")
 Options = TypeVar("Options")
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 DEFAULT_ASSERTION = "PRC-A-CORE-014"
 _WITHOUT_SCANNERS = "without --scanner or --findings"
 
 
 def _taking(
     options: Callable[P, Options],
-) -> Callable[[Callable[[PathLike, Options], Result]], Callable[Concatenate[PathLike, P], Result]]:
+) -> Callable[[Callable[[PathLike, Options], Returned]], Callable[Concatenate[PathLike, P], Returned]]:
     """Give a verb the keywords, and their types, of an options class."""
 
-    def decorate(verb: Callable[[PathLike, Options], Result]) -> Callable[Concatenate[PathLike, P], Result]:
+    def decorate(
+        verb: Callable[[PathLike, Options], Returned],
+    ) -> Callable[Concatenate[PathLike, P], Returned]:
         @functools.wraps(verb)
-        def call(target: PathLike = ".", *arguments: P.args, **keywords: P.kwargs) -> Result:
+        def call(target: PathLike = ".", *arguments: P.args, **keywords: P.kwargs) -> Returned:
             reject_unknown(cast(type, options), keywords, verb.__name__)
             given = options(*arguments, **keywords)
             reject_unmet_needs(given)

@@ -14,6 +14,7 @@ from prc.model.contract import Case
 from prc.model.options import RunOptions
 from prc.model.sandbox import SuiteKind
 from prc.model.tree import Tree
+from prc.paths import is_test
 from prc.testing.runs import TestRuns
 
 
@@ -33,12 +34,12 @@ class DynamicGates(contextlib.ExitStack):
 
     def watch(self, paths: Collection[str]) -> None:
         """Have the test runs measure which lines of these files they execute."""
-        self.runs.watch.update(filter(is_code, paths))
+        self.runs.watch.update(path for path in paths if is_code(path) and not is_test(path))
 
     def start_baselines(self, base: Tree, paths: Collection[str]) -> None:
         """Let the tests run on the base while fixes to these files are composed."""
         self.watch(paths)
-        for kind in self._kinds(base, paths) if self.runs.watch else ():
+        for kind in self._kinds(base, paths) if any(map(is_code, paths)) else ():
             self.runs.start(base, kind)
 
     def require_baselines(self, base: Tree, paths: Collection[str]) -> None:

@@ -5,7 +5,7 @@ import functools
 from prc.detect.cache import ScanCache, findings_in
 from prc.detect.categories import files_with_secrets, hard_stop
 from prc.detect.sources import Sources
-from prc.gates.anti_gaming.judges import is_judge
+from prc.gates.anti_gaming.judges import holds_tests, is_config
 from prc.model.assessment import Result
 from prc.model.change import Refusal
 from prc.model.finding import Finding
@@ -39,18 +39,30 @@ class Eligibility:
         reason = self._policy.suppression_of(finding)
         return Left(finding, "suppressed", "suppressed", reason) if reason else None
 
-    def refusal(self, finding: Finding) -> Left | None:
-        """Why no automatic fix is wanted for a scanner finding."""
-        path = finding.path or ""
+    def refusal(self, finding: Finding, *, by_scanner: bool = False) -> Left | None:
+        """Why no automatic fix is wanted for a scanner finding.
+
+        A scanner's own fix of style may be in a test or in authentication code: `behaviour` asks more of it there.
+        """
+        path, is_harmless = finding.path or "", by_scanner and finding.keeps_behaviour
         if not self._original.inventory.has_file(path):
             return Left(finding, "manual", "no_location", "it names no file of the project")
-        if is_judge(path) and finding.category not in ("dependency", "secret", "cryptography"):
-            why = "tests and their configuration are the judge, so prc does not edit them"
-            return Left(finding, "skipped", "test_file", why)
+        if finding.category not in ("dependency", "secret", "cryptography"):
+            if is_config(path):
+                return Left(
+                    finding,
+                    "skipped",
+                    "test_file",
+                    "it configures the tests or a scanner, which judge the fixes",
+                )
+            if holds_tests(path) and not is_harmless:
+                return Left(
+                    finding, "skipped", "test_file", "tests get only their scanner's own fixes of style"
+                )
         if self._policy.sensitive.match(path):
             why = "the config marks this path as sensitive; fix and review it by hand"
             return Left(finding, "manual", "sensitive_path", why)
-        if stop := hard_stop(finding):
+        if not is_harmless and (stop := hard_stop(finding)):
             return Left(finding, "manual", stop.code, stop.reason)
         if finding.inapplicable:
             return Left(finding, "skipped", "inapplicable", finding.inapplicable)
@@ -62,7 +74,8 @@ class Eligibility:
 
     def allows_follow_on(self, finding: Finding) -> bool:
         """Whether a finding may be fixed along with others, in a file that is being changed anyway."""
-        return not (hard_stop(finding) or self._policy.suppression_of(finding))
+        is_guarded = hard_stop(finding) or holds_tests(finding.path or "")
+        return (finding.keeps_behaviour or not is_guarded) and not self._policy.suppression_of(finding)
 
     def protected(self, finding: Finding) -> Left | None:
         """Why a fix in the finding's own files cannot be tried."""

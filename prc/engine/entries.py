@@ -11,7 +11,7 @@ from prc.detect.pairing import pair_up
 from prc.diffs import Diffs
 from prc.engine.attempt import Trial
 from prc.engine.state import State
-from prc.model.agent import AgentExecution, AgentFailure
+from prc.model.agent import AgentExecution, AgentFailure, Call
 from prc.model.assessment import Assessed
 from prc.model.change import sha256
 from prc.model.contract import Case, Part, placements, splices_of
@@ -22,7 +22,7 @@ from prc.model.verdict import UNAVAILABLE, Verdict
 from prc.records import store
 from prc.records.clock import now
 from prc.records.ids import change_id, sealed
-from prc.sources.base import NoChange, Terms
+from prc.sources.base import Left, NoChange, Terms
 from prc.tree.measure import file_changes
 from prc.tree.snapshot import differences
 
@@ -83,6 +83,15 @@ def keeping_out(state: State, kept_out: Sequence[tuple[Part, Verdict]]) -> State
         status: FixStatus = "rejected" if verdict.outcome == "fail" else "uncertain"
         writer.add(part, status, verdict=verdict, rerun=verdict.rerun, example=example)
     return state.with_fixes(writer.fixes, writer.files)
+
+
+def without_rescan(state: State, selected: Sequence[Finding]) -> State:
+    """With the findings that were lost from sight before their turn."""
+    why = "its report does not speak for the project after other fixes; add --rescan-command"
+    lost = (f for f in selected if f.id in state.outcomes and f.id not in state.standing)
+    return state.leaving(
+        Left(f, "unfixed", "not_rescanned", why) for f in lost if state.outcomes[f.id].status == "deferred"
+    )
 
 
 class _FixWriter:
@@ -163,9 +172,7 @@ def _credited(diffs: Diffs, parts: Sequence[Part], gone: Sequence[Finding]) -> t
     return tuple(evolve(part, findings=(*part.findings, *extra.get(id(part), ()))) for part in parts)
 
 
-def _attempt(
-    state: State, finding: Finding, call: AgentExecution | AgentFailure | None, **more: Any
-) -> Attempt:
+def _attempt(state: State, finding: Finding, call: Call | None, **more: Any) -> Attempt:
     return Attempt(
         attempt=state.number,
         assertion_id=finding.assertion_id,

@@ -48,8 +48,10 @@ class GateSets(contextlib.ExitStack):
                 dynamic = self.dynamic()
                 static = [Check("postcondition", as_proposed), self._syntax, *self._assertion]
                 return self._around([*static, dynamic.tests, dynamic.strength])
-            case "fixes":  # a search has made the static checks, so the tests are likely to be needed
-                return self._around(self._findings)._replace(head_start=self.dynamic().tests.begin)
+            case "fixes" | "test_fixes":
+                gates = self._around(self._findings, edits_tests=terms.gate_set == "test_fixes")
+                # A search has made the static checks, so the tests are likely to be needed.
+                return gates._replace(head_start=self.dynamic().tests.begin)
             case "untrusted_fixes":
                 return self._around([*self._findings, *self._untrusted])
 
@@ -70,7 +72,7 @@ class GateSets(contextlib.ExitStack):
             self._workbench = self.enter_context(Workbench(base))
         return self._workbench.show(change)
 
-    def _around(self, middle: Sequence[Gate], *, runs_code: bool = True) -> Gates:
+    def _around(self, middle: Sequence[Gate], *, runs_code: bool = True, edits_tests: bool = False) -> Gates:
         project, added = self._project, self._options.gates
         on_change = [Check("scope", partial(scope.judge, project.policy)), Check("budget", budget.judge)]
         last = [
@@ -80,12 +82,7 @@ class GateSets(contextlib.ExitStack):
         if runs_code:
             from prc.gates.anti_gaming.change import judge
 
-            on_change.append(
-                Check(
-                    "anti_gaming",
-                    lambda case: judge(case.base, case.change, {f.scanner for f in case.targets}),
-                )
-            )
+            on_change.append(Check("anti_gaming", partial(judge, edits_tests=edits_tests)))
         if runs_code or added:  # else nothing has run since the copy was hashed
             last.insert(
                 0, Check("candidate_unchanged", partial(integrity.candidate_unchanged, project.readers))

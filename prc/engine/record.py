@@ -1,27 +1,86 @@
-"""The record of a run: closing what is open, drawing it up from the state, and checking it."""
+"""Ending a run, however it ends: what is open is closed, and the record is checked and saved."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from attrs import asdict, evolve, fields_dict
 
 from prc.engine.eligibility import why_no_source
 from prc.engine.entries import after_no_change
+from prc.engine.output import Output
 from prc.engine.project import Project
 from prc.engine.state import State
-from prc.model.agent import AgentExecution, AgentFailure
+from prc.errors import UnavailableError
+from prc.gates.integrity import source_unchanged
+from prc.model.agent import AgentExecution, AgentFailure, Call
 from prc.model.assessment import Result
 from prc.model.finding import Finding
 from prc.model.run import Command, Remaining, Run, Testing
-from prc.providers.access import Call, ProviderAccess
+from prc.providers.access import ProviderAccess
+from prc.records import store
 from prc.records.clock import now
 from prc.records.ids import sealed
 from prc.records.linkage import broken_links, usage_of
 from prc.sources.base import NoChange
+from prc.tree.retention import drop_old_candidates
 
+if TYPE_CHECKING:
+    from prc.testing.runs import TestRuns
+
+INTERRUPTED = "the run was interrupted"
 _FROM_RESULT = fields_dict(Remaining).keys() & fields_dict(Result).keys()
 
 
-def closed(state: State, calls: Sequence[tuple[Finding, Call]], run_started_at: str) -> State:
+def finish(
+    project: Project,
+    state: State,
+    command: Command,
+    output: Output,
+    access: ProviderAccess,
+    runs: "TestRuns | None",
+) -> Run:
+    """Write the record. Where that cannot be done, no candidate is left to pass for a proved one."""
+    project.deadline.cancel()
+    try:
+        output.drop_unrecorded(state.candidates)
+        if any(failure.reason_code == "cancelled" for failure in access.failures):
+            state = state.stopped("cancelled", INTERRUPTED)
+        state, unchanged = _with_original_checked(project, _closed(state, access.calls, project.started_at))
+        run = _record_of(
+            project,
+            state,
+            access,
+            command,
+            str(output.folder.root),
+            runs.summary() if runs else None,
+            unchanged,
+        )
+        logs = {f"{store.LOGS}/{name}": log for name, log in runs.logs.items()} if runs else {}
+        run = output.save(run, {**state.files, **logs})
+    except UnavailableError as error:
+        output.drop_unrecorded(())
+        output.folder.discard()
+        error.add_note("The run has no record, so nothing of it was kept.")
+        raise
+    drop_old_candidates(project.state_folder, project.target, project.readers)
+    return run
+
+
+def _with_original_checked(project: Project, state: State) -> tuple[State, bool | None]:
+    """And whether it is unchanged. A candidate's last gates have looked already."""
+    if state.attempts and state.attempts[-1].candidate_id:
+        verdicts = state.candidates[-1].verdicts
+        return state, all(verdict.code != "source_changed" for verdict in verdicts)
+    if state.stopped_by in ("cancelled", "error"):
+        return state, None
+    try:
+        verdict = source_unchanged(project.original, project.readers)
+    except UnavailableError:
+        return state, None
+    return (state, True) if verdict.outcome == "pass" else (state.stopped("error", verdict.reason), False)
+
+
+def _closed(state: State, calls: Sequence[tuple[Finding, Call]], run_started_at: str) -> State:
     """An attempt that was cut short is recorded if a fix or a provider call refers to it."""
     if fix := next((fix for fix in state.fixes if fix.attempt == state.number), None):
         nothing = NoChange(
@@ -42,7 +101,7 @@ def closed(state: State, calls: Sequence[tuple[Finding, Call]], run_started_at: 
     return state
 
 
-def record_of(
+def _record_of(
     project: Project,
     state: State,
     access: ProviderAccess,

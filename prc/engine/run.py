@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -18,11 +18,11 @@ from prc.engine.eligibility import Eligibility
 from prc.engine.gatesets import GateSets
 from prc.engine.output import Output
 from prc.engine.project import Project
-from prc.engine.record import closed, record_of
+from prc.engine.record import INTERRUPTED, finish
 from prc.engine.selection.base import Selection, Work
+from prc.engine.selection.choices import declined, sharing_an_edit
 from prc.engine.state import State, not_attempted
 from prc.errors import BaselineError, Cancelled, InputError, PolicyError, PrcError, UnavailableError
-from prc.gates.integrity import source_unchanged
 from prc.model.contract import Case
 from prc.model.finding import Finding
 from prc.model.options import PathLike, RunOptions
@@ -30,11 +30,7 @@ from prc.model.run import Command, Run, TerminalState
 from prc.model.tree import Tree
 from prc.model.verdict import Verdict
 from prc.providers.access import ProviderAccess
-from prc.records import store
 from prc.sources.base import Batch, Left, NoChange, Single, Source, Terms, not_accepted, whole_part
-from prc.tree.retention import drop_old_candidates
-
-_INTERRUPTED = "the run was interrupted"
 
 
 class Runner(contextlib.ExitStack):
@@ -90,7 +86,7 @@ class Runner(contextlib.ExitStack):
             self._work_or_stop(command, select)
             run = self._finish(command)
         except KeyboardInterrupt:
-            self._state = self._state.stopped("cancelled", _INTERRUPTED)
+            self._state = self._state.stopped("cancelled", INTERRUPTED)
             run = self._finish(command)
         if run.terminal_state == "cancelled":
             raise Cancelled(run)
@@ -127,42 +123,19 @@ class Runner(contextlib.ExitStack):
             by_source.setdefault(id(job.source), (job.source, []))[1].append(job.finding)
         for source, findings in by_source.values():
             self._work_through(source, findings)
-        why = "its report does not speak for the project after other fixes; add --rescan-command"
-        lost = (
-            job.finding for job in work if not job.finding.assertion_id and not self._current(job.finding)
-        )
-        self._leave(
-            [
-                Left(f, "unfixed", "not_rescanned", why)
-                for f in lost
-                if self._state.outcomes[f.id].status == "deferred"
-            ]
-        )
-        if not self._halted():
-            self.project.scans.reports(
-                self._state.base
-            )  # so that the final assessment has the scanners' findings
+        self._state = entries.without_rescan(self._state, [job.finding for job in work])
+        if not self._halted():  # the final assessment has the scanners' findings too
+            self.project.scans.reports(self._state.base)
 
     def _chosen(self, work: Sequence[Work]) -> list[Work]:
         """The work that is left once a person, if asked, and the suppressions have had their say."""
-        offered = [job for job in work if not job.finding.assertion_id]
-        if offered:
-            from prc.engine.selection.choices import declined, sharing_an_edit
+        offered, choose = [job for job in work if not job.finding.assertion_id], self._options.choose
+        for left in declined(self._state.base, offered, choose, self.project.deadline) if choose else ():
+            self._state = self._state.declining(left)
+        self._leave(sharing_an_edit(self._waiting_in(offered), self._state.outcomes.values()))
+        return self._waiting_in(work)
 
-            choose = self._options.choose
-            for left in declined(self._state.base, offered, choose, self.project.deadline) if choose else ():
-                added = {left.finding.id: left.reason} if left.status == "suppressed" else {}
-                self._state = evolve(
-                    self._state.leaving([left]), suppressions={**self._state.suppressions, **added}
-                )
-            held = [
-                o.finding
-                for o in self._state.outcomes.values()
-                if o.reason_code in ("suppressed", "not_chosen")
-            ]
-            self._leave(
-                list(sharing_an_edit((j for j in offered if self._state.is_waiting(j.finding)), held))
-            )
+    def _waiting_in(self, work: Sequence[Work]) -> list[Work]:
         return [job for job in work if self._state.is_waiting(job.finding)]
 
     def _work_through(self, source: Source, queue: list[Finding]) -> None:
@@ -294,18 +267,13 @@ class Runner(contextlib.ExitStack):
         return list(filter(None, map(self._current, findings)))
 
     def _halted(self) -> bool:
-        if self.project.deadline.expired and self._waiting:
+        if (late := self.project.deadline.expired) and self._waiting:
             self._out_of_time()
-        return self.project.deadline.expired or self._state.stopped_by not in (
-            None,
-            "stopped_by_policy_or_budget",
-        )
+        return late or self._state.stopped_by not in (None, "stopped_by_policy_or_budget")
 
     @property
     def _waiting(self) -> list[Finding]:
-        return list(
-            filter(self._state.is_waiting, self._still_standing([job.finding for job in self._selected]))
-        )
+        return self._still_standing([job.finding for job in self._waiting_in(self._selected)])
 
     @property
     def _lack_of_time(self) -> tuple[TerminalState, str]:
@@ -319,49 +287,17 @@ class Runner(contextlib.ExitStack):
         ]
         self._state = self._state.leaving(left).stopped(*self._lack_of_time)
 
-    def _leave(self, left: Sequence[Left]) -> None:
+    def _leave(self, left: Iterable[Left]) -> None:
         self._state = self._state.leaving(left)
 
     def _progress(self, step: str) -> None:
         self.project.progress(f"Attempt {self._state.number}: {step}")
 
     def _finish(self, command: Command) -> Run:
-        """Where no record can be written, no candidate is left to pass for a proved one."""
-        project, output, dynamic = self.project, self._output, self._gate_sets.used_dynamic
-        project.deadline.cancel()
-        try:
-            output.drop_unrecorded(self._state.candidates)
-            if any(failure.reason_code == "cancelled" for failure in self.access.failures):
-                self._state = self._state.stopped("cancelled", _INTERRUPTED)
-            self._state = closed(self._state, self.access.calls, project.started_at)
-            unchanged, testing = self._original_unchanged(), dynamic.runs.summary() if dynamic else None
-            run = record_of(
-                project, self._state, self.access, command, str(output.folder.root), testing, unchanged
-            )
-            logs = {f"{store.LOGS}/{name}": log for name, log in dynamic.runs.logs.items()} if dynamic else {}
-            run = output.save(run, {**self._state.files, **logs})
-        except UnavailableError as error:
-            output.drop_unrecorded(())
-            output.folder.discard()
-            error.add_note("The run has no record, so nothing of it was kept.")
-            raise
-        drop_old_candidates(project.state_folder, project.target, project.readers)
-        return run
-
-    def _original_unchanged(self) -> bool | None:
-        """A candidate's last gates have looked already."""
-        state = self._state
-        if state.attempts and state.attempts[-1].candidate_id:
-            return all(verdict.code != "source_changed" for verdict in state.candidates[-1].verdicts)
-        if state.stopped_by in ("cancelled", "error"):
-            return None
-        try:
-            verdict = source_unchanged(self.project.original, self.project.readers)
-        except UnavailableError:
-            return None
-        if verdict.outcome != "pass":
-            self._state = state.stopped("error", verdict.reason)
-        return verdict.outcome == "pass"
+        dynamic = self._gate_sets.used_dynamic
+        return finish(
+            self.project, self._state, command, self._output, self.access, dynamic.runs if dynamic else None
+        )
 
 
 def _cause(error: Exception) -> str:

@@ -82,6 +82,11 @@ class State:
                 stops[ends_as[1]] = ends_as[0]
         return evolve(self, outcomes=outcomes, left=left, stops=stops)
 
+    def declining(self, left: Left) -> "State":
+        """With a finding that a person skipped or suppressed."""
+        added = {left.finding.id: left.reason} if left.status == "suppressed" else {}
+        return evolve(self.leaving([left]), suppressions={**self.suppressions, **added})
+
     def with_attempt(self, attempt: Attempt, candidate: Candidate | None = None) -> "State":
         """With one more attempt."""
         candidates = (*self.candidates, candidate) if candidate else self.candidates

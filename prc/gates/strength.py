@@ -14,7 +14,13 @@ from prc.model.verdict import Proof, Verdict, about, combined, inconclusive
 from prc.text import plural
 
 # Together they cover a part's changed statements, so its proof is the weakest that it has.
-_OF_KEPT_BEHAVIOUR: tuple[EvidenceKind, ...] = ("noticed", "compared", "same_at_import", "same_operations")
+_OF_KEPT_BEHAVIOUR: tuple[EvidenceKind, ...] = (
+    "noticed",
+    "compared",
+    "same_tests",
+    "same_at_import",
+    "same_operations",
+)
 
 
 def proof_of(kinds: Collection[Proof], *, keeps_behaviour: bool, trust: Trust) -> Proof | None:

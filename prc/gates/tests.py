@@ -13,7 +13,7 @@ from prc.model.finding import Dependency, Location
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import Install, SuiteRun
 from prc.model.verdict import Verdict, about, combined, failed, inconclusive, names_of, narrowed, passed
-from prc.paths import name_of
+from prc.paths import is_test, name_of
 from prc.testing.breakage import Breakage, Differential
 from prc.testing.runs import TestRuns, failing
 from prc.text import plural
@@ -52,6 +52,7 @@ class Tests:
         """The suites that the case needs run."""
         changed = self.changed(case)
         paths = {file.path for part in case.parts for file, _ in changed.alterations(part)}
+        paths.update(filter(is_test, changed.files))  # a test may read its own layout, or another file's
         kinds = [kind for path in sorted(paths) for kind in self.kinds_for(case, path)]
         added = (self.runs.kind(case.candidate, tested_as(path)) for path in changed.new_tests)
         return list(dict.fromkeys([*kinds, *filter(None, added)]))

@@ -263,3 +263,6 @@ class AgentFailure(_CallFacts):
     def complaint(self) -> str:
         """The reason, with the way out."""
         return " ".join(filter(None, [self.reason, self.advice]))
+
+
+Call = AgentExecution | AgentFailure

@@ -4,10 +4,9 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from prc.model.agent import AgentExecution, AgentFailure, Provider, ProviderOptions
+from prc.model.agent import AgentFailure, Call, Provider, ProviderOptions
 from prc.model.finding import Finding
 
-Call = AgentExecution | AgentFailure
 PARALLEL_CALLS = 4
 
 

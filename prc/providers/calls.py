@@ -13,6 +13,7 @@ from prc.errors import PrcError, ProviderError, UnavailableError
 from prc.model.agent import (
     AgentExecution,
     AgentFailure,
+    Call,
     FailureCode,
     Provider,
     Reply,
@@ -30,7 +31,6 @@ from prc.records.ids import content_id, sealed
 from prc.secrets import redact
 
 T = TypeVar("T")
-Call = AgentExecution | AgentFailure
 
 TASK_FILE = "agent-task.json"
 OUTPUT_FILE = "agent-output.json"

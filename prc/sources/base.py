@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from attrs import field, frozen
 
 from prc.diffs import Diffs
-from prc.model.agent import AgentExecution, AgentFailure, Task
+from prc.model.agent import Call, Task
 from prc.model.change import Change, Refusal, Suggestion
 from prc.model.contract import Contract, Part, Trust
 from prc.model.finding import Finding
@@ -18,7 +18,7 @@ from prc.model.verdict import Verdict
 from prc.paths import is_normal
 
 Cost = Counter[str]  # by the name of a limit, such as `max_files`
-GateSet = Literal["repair", "assertion_proposal", "fixes", "untrusted_fixes"]
+GateSet = Literal["repair", "assertion_proposal", "fixes", "test_fixes", "untrusted_fixes"]
 
 
 class Left(NamedTuple):
@@ -40,7 +40,7 @@ class Terms:
     allowed: Mapping[str, Collection[str]]  # by finding ID: the paths that its fix may touch
     provider: str | None = None
     contract_fields: Mapping[str, Any] = field(factory=dict)
-    call: AgentExecution | AgentFailure | None = None  # which the attempt refers to
+    call: Call | None = None  # which the attempt refers to
 
 
 @frozen(kw_only=True)
@@ -82,7 +82,7 @@ class NoChange:
     outcome: Literal["rejected", "provider_stopped", "provider_failed"] = "rejected"
     code: str = "verification_rejected"
     reason: str
-    call: AgentExecution | AgentFailure | None = None
+    call: Call | None = None
 
 
 class Proposal(NamedTuple):

@@ -9,18 +9,20 @@ from attrs import evolve, frozen
 
 from prc.diffs import Diffs
 from prc.fixers.registry import FIXERS
+from prc.gates.anti_gaming.judges import holds_tests
 from prc.model.change import Refusal, Suggestion
 from prc.model.contract import Part
 from prc.model.finding import Finding, Fixer
 from prc.model.tree import Tree
-from prc.sources.base import Batch, Cost, FollowOns, Left, Proposal, Source, Terms, touched_lines
+from prc.sources.base import Batch, Cost, FollowOns, GateSet, Left, Proposal, Source, Terms, touched_lines
 
 # Each kind has batches of its own, since each has its own postcondition or proof.
-FixKind = Literal["scanner", "fixer", "upgrade"]
+FixKind = Literal["scanner", "fixer", "upgrade", "test"]
 FIXER_IDS: dict[FixKind, str] = {
     "scanner": "prc.scanner-fixes@0.1",
     "fixer": "prc.built-in-fixes@0.1",
     "upgrade": "prc.dependency-upgrades@0.1",
+    "test": "prc.scanner-fixes@0.1",
 }
 
 
@@ -37,7 +39,7 @@ class Suggestions:
         kind: FixKind = "upgrade" if finding.dependency else "fixer"
         answer: Suggestion | Refusal | None
         if finding.suggestion and not finding.dependency:
-            kind, answer = "scanner", finding.suggestion
+            kind, answer = "test" if holds_tests(finding.path or "") else "scanner", finding.suggestion
         else:
             answers = (fixer.suggest(finding, tree) for fixer in (*self.fixers, *FIXERS))
             answer = next((answer for answer in answers if answer is not None), None)
@@ -82,7 +84,8 @@ class Fixes(Source):
                 why = "after other fixes, it no longer has one of its own"
                 left.append(Left(finding, "unfixed", "no_fix", why))
         allowed = {finding.id: [finding.path or ""] for finding in findings}
-        terms = Terms(gate_set="fixes", fixer_id=FIXER_IDS[self._kind], allowed=allowed)
+        gate_set: GateSet = "test_fixes" if self._kind == "test" else "fixes"
+        terms = Terms(gate_set=gate_set, fixer_id=FIXER_IDS[self._kind], allowed=allowed)
         return Proposal(Batch(terms=terms, parts=parts, follow_ons=self._follow_ons), left)
 
     def likely_cost(self, base: Tree, findings: Sequence[Finding]) -> Cost:

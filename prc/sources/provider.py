@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
 from prc.errors import PolicyError
-from prc.model.agent import AgentFailure, Task
+from prc.model.agent import AgentFailure, Call, Task
 from prc.model.change import Refusal
 from prc.model.contract import Part
 from prc.model.deadline import Deadline
@@ -14,7 +14,7 @@ from prc.model.options import RunOptions
 from prc.model.tree import Tree
 from prc.model.verdict import Verdict
 from prc.providers import calls
-from prc.providers.access import PARALLEL_CALLS, Call, ProviderAccess
+from prc.providers.access import PARALLEL_CALLS, ProviderAccess
 from prc.sources.base import Batch, Cost, Left, Proposal, Source, Terms, whole_part
 from prc.sources.patch import FIXER_ID, change_from, why_unusable
 from prc.sources.planner.tasks import plan_finding

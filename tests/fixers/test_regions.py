@@ -3,7 +3,7 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from prc.engine.search.regions import Layers, Step, compatible
+from prc.engine.search.regions import AppliedFix, Layers, compatible
 from prc.model.change import Splice, Suggestion, spliced
 from prc.sources.fixes import is_well_formed
 
@@ -11,7 +11,7 @@ TEXT = st.text("ab\n", max_size=4).map(str.encode)
 
 
 def step(*splices):
-    return Step(None, "rule", Suggestion(splices, "safe", "test"))
+    return AppliedFix(None, "rule", Suggestion(splices, "safe", "test"))
 
 
 @settings(max_examples=300)
@@ -43,5 +43,5 @@ def test_a_suggestion_must_lie_inside_its_file():
 
 def test_lines_that_a_splice_only_repeats_stay_outside_its_region():
     data = b"let a = {\n  var b\n}\n"
-    wide = Step(None, "r", Suggestion((Splice(0, 19, b"const a = {\n  var b\n}"),), "safe", "x"))
+    wide = AppliedFix(None, "r", Suggestion((Splice(0, 19, b"const a = {\n  var b\n}"),), "safe", "x"))
     assert Layers(data, data).after([wide]).splices == [Splice(0, 10, b"const a = {\n")]

@@ -13,7 +13,7 @@ from prc.analysis.parsing import parse_error
 from prc.analysis.statements import statements_by_line
 from prc.analysis.targets import targets
 from prc.gates.anti_gaming.change import audit
-from prc.gates.anti_gaming.judges import is_judge
+from prc.gates.anti_gaming.judges import holds_tests
 from prc.gates.fault_injection import tripwired
 from prc.languages import registry
 from prc.languages.registry import LANGUAGES, language_of
@@ -81,7 +81,7 @@ def test_it_tells_broken_code_layout_and_changes_apart(sample):
 
 
 def test_its_tests_are_guarded_and_its_suppressions_seen(sample):
-    assert is_judge(sample.test) and not is_judge(sample.path)
+    assert holds_tests(sample.test) and not holds_tests(sample.path)
     assert re.fullmatch(sample.language.test_files, sample.test.rpartition("/")[2])
     assert codes(sample.tree, sample.test, sample.files[sample.test] * 2) == ["existing_test_edited"]
     assert codes(sample.tree, sample.path, sample.source.replace(b"plain", b"NOSONAR")) == ["suppression"]
@@ -97,7 +97,9 @@ def test_a_new_test_is_audited_or_refused(sample, tmp_path):
     assert (wired != test and not parse_error(sample.test, wired)) if can_audit else wired is None
     place = TestPlaces(rest, lambda path: True).of(sample.path)
     assert (
-        (is_judge(place.path) and sample.language.owns(place.path)) if sample.language.planner else not place
+        (holds_tests(place.path) and sample.language.owns(place.path))
+        if sample.language.planner
+        else not place
     )
 
 
@@ -122,7 +124,7 @@ def test_its_runner_reports_each_test(sample, tmp_path, monkeypatch):
         outcomes = {re.search("right|wrong", test.lower())[0]: result for test, result in run.tests.items()}
         assert outcomes == {"right": "passed", "wrong": "failed"}
         assert run.executed is None or sample.line in run.executed[sample.path]
-        assert all(is_judge(run.files[test]) and suite.rerun_hint(test) for test in run.tests)
+        assert all(holds_tests(run.files[test]) and suite.rerun_hint(test) for test in run.tests)
 
 
 @pytest.mark.parametrize("module", ["prc.languages.registry", "prc.cli.main"])

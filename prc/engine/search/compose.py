@@ -13,7 +13,7 @@ from prc.analysis.parsing import parse_error
 from prc.detect.cache import ScanCache
 from prc.detect.pairing import pair_up
 from prc.diffs import Source
-from prc.engine.search.regions import Layers, Region, Step, compatible
+from prc.engine.search.regions import AppliedFix, Layers, Region, compatible
 from prc.model.change import Change, Suggestion, rewrite
 from prc.model.contract import Part, splices_of
 from prc.model.finding import Finding
@@ -100,7 +100,7 @@ class Composer:
 
     def _next_steps(
         self, follow_ons: FollowOns, files: dict[str, Layers], roots: dict[str, dict[str, Finding]]
-    ) -> dict[str, list[Step]]:
+    ) -> dict[str, list[AppliedFix]]:
         change = self._change(files)
         tree = Overlay(self._base, change)
         reports = self._scans.probe(tree, files, partial(self._on_disk, change))
@@ -109,13 +109,15 @@ class Composer:
         splices = {path: layers.splices for path, layers in files.items()}
         pairing = pair_up(before, reports, (self._base, tree), splices, chosen)
         waiting = [(chosen[name], now) for name, now in pairing.kept.items() if name in chosen]
-        steps: dict[str, list[Step]] = {}
+        steps: dict[str, list[AppliedFix]] = {}
         for root, now in [*waiting, *((None, finding) for finding in pairing.new)]:
             if suggestion := follow_ons.fix(now, tree):
-                steps.setdefault(now.path or "", []).append(Step(root, now.rule, suggestion, follows=True))
+                steps.setdefault(now.path or "", []).append(
+                    AppliedFix(root, now.rule, suggestion, follows=True)
+                )
         at_rest = (finding for finding in pairing.new if finding.path not in steps)
         for path, layouts in (follow_ons.wrap(tree, at_rest) if follow_ons.wrap else {}).items():
-            steps[path] = [Step(None, rule, layout) for rule, layout in layouts]
+            steps[path] = [AppliedFix(None, rule, layout) for rule, layout in layouts]
         return steps
 
     def _formatted(self, follow_ons: FollowOns, files: dict[str, Layers]) -> dict[str, Layers]:
@@ -124,7 +126,9 @@ class Composer:
             follow_ons.format(self._base, self._change(files)) if follow_ons.format else {}
         ).items():
             splices = Source(files[path].current).splices(data)
-            steps = [Step(None, FORMATTER, Suggestion((splice,), "safe", FORMATTER)) for splice in splices]
+            steps = [
+                AppliedFix(None, FORMATTER, Suggestion((splice,), "safe", FORMATTER)) for splice in splices
+            ]
             result[path] = files[path].after(steps)
         return result
 
@@ -139,17 +143,17 @@ def _by_path(findings: Sequence[Finding]) -> dict[str, dict[str, Finding]]:
     return dict(sorted(by_path.items()))
 
 
-def _own_steps(roots: dict[str, Finding]) -> list[Step]:
-    return [Step(root, root.rule, root.suggestion) for root in roots.values() if root.suggestion]
+def _own_steps(roots: dict[str, Finding]) -> list[AppliedFix]:
+    return [AppliedFix(root, root.rule, root.suggestion) for root in roots.values() if root.suggestion]
 
 
-def _round(path: str, layers: Layers, offered: list[Step]) -> Layers:
+def _round(path: str, layers: Layers, offered: list[AppliedFix]) -> Layers:
     """Apply what fits together. Two fixes may each parse and yet not parse together: one of them then waits."""
     steps = compatible(offered, len(layers.current))
     result = layers.after(steps)
     if len(steps) < 2 or not parse_error(path, result.current) or parse_error(path, layers.current):
         return result
-    taken: list[Step] = []
+    taken: list[AppliedFix] = []
     pending = [steps[len(steps) // 2 :], steps[: len(steps) // 2]]
     while pending:
         some = pending.pop()

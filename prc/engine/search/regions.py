@@ -12,7 +12,7 @@ from prc.model.finding import Finding
 
 
 @frozen(eq=False)
-class Step:
+class AppliedFix:
     """One suggestion, applied in one round."""
 
     root: Finding | None  # the base's finding that it fixes; None when it tidies up after other steps
@@ -25,7 +25,7 @@ class Region(NamedTuple):
     """A splice on the first bytes, and the steps that had a hand in it."""
 
     splice: Splice
-    steps: tuple[Step, ...]
+    steps: tuple[AppliedFix, ...]
 
 
 class _Piece(NamedTuple):
@@ -51,7 +51,7 @@ class Layers:
         """The splices on the first bytes, in order."""
         return [region.splice for region in self.regions]
 
-    def after(self, steps: Iterable[Step]) -> "Layers":
+    def after(self, steps: Iterable[AppliedFix]) -> "Layers":
         """The file after one more round, whose steps are compatible and placed on the current bytes."""
         regions, shift = [], 0
         for cluster in _clusters(
@@ -73,8 +73,8 @@ class Layers:
             yield _Piece(start, start + len(splice.text), splice.start == splice.end, region, False)
             shift += _growth(splice)
 
-    def _fresh(self, steps: Iterable[Step]) -> Iterable[_Piece]:
-        shared: dict[Splice, list[Step]] = {}
+    def _fresh(self, steps: Iterable[AppliedFix]) -> Iterable[_Piece]:
+        shared: dict[Splice, list[AppliedFix]] = {}
         for step in steps:
             for splice in step.suggestion.splices:
                 if splice.text != self.current[splice.start : splice.end]:
@@ -114,7 +114,7 @@ def _clusters(pieces: Sequence[_Piece]) -> list[list[_Piece]]:
     return clusters
 
 
-def compatible(steps: Iterable[Step], size: int) -> list[Step]:
+def compatible(steps: Iterable[AppliedFix], size: int) -> list[AppliedFix]:
     """As many of the steps as can go in one round, earlier ones first. Equal splices are shared."""
     taken = bytearray(2 * size + 1)  # odd cells are bytes, and even cells the gaps between them
     shared: set[Splice] = set()

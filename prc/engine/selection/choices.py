@@ -7,8 +7,9 @@ from prc.diffs import Diffs
 from prc.engine.selection.base import Work
 from prc.errors import InputError
 from prc.model.deadline import Deadline
-from prc.model.finding import SEVERITIES, Finding
+from prc.model.finding import SEVERITIES
 from prc.model.plan import Choice, Offer
+from prc.model.run import FindingOutcome
 from prc.model.tree import Tree
 from prc.sources.base import Left
 
@@ -33,8 +34,9 @@ def declined(
             yield Left(finding, "skipped", "not_chosen", "it was skipped when prc asked")
 
 
-def sharing_an_edit(work: Iterable[Work], held: Iterable[Finding]) -> Iterator[Left]:
+def sharing_an_edit(work: Iterable[Work], outcomes: Iterable[FindingOutcome]) -> Iterator[Left]:
     """The fixes whose edit would also fix a finding that is to stay."""
+    held = (outcome.finding for outcome in outcomes if outcome.reason_code in ("suppressed", "not_chosen"))
     by_edit = {(f.path, f.suggestion.splices): f for f in held if f.suggestion}
     for job in work:
         if job.suggestion and (other := by_edit.get((job.finding.path, job.suggestion.splices))):

@@ -1,4 +1,4 @@
-"""Selecting scanner findings: the scanners' own fixes, then fixers', upgrades, and a model's."""
+"""Selecting scanner findings: the scanners' own fixes, fixers', upgrades, a model's, and last those of tests."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -39,7 +39,7 @@ def backlog(
             return left
         if not selected(finding):
             return Left(finding, "not_selected", "not_selected", "--severity or --finding leaves it out")
-        left = eligibility.refusal(finding)
+        left = eligibility.refusal(finding, by_scanner=finding.suggestion is not None)
         # A lock file is generated too, and the upgrade fixer knows what to do about it.
         if left and not (finding.dependency and left.code == "not_own_source"):
             return left
@@ -62,7 +62,10 @@ def backlog(
             finding, "unfixed", "no_fix", "no deterministic fix exists; --provider would ask a model for one"
         )
 
-    routed, order = list(map(route, found)), [*fixes.values(), model]
+    routed, order = (
+        list(map(route, found)),
+        sorted([*fixes.values(), model], key=lambda source: source is fixes["test"]),
+    )
     work = [job for job in routed if isinstance(job, Work)]
     work.sort(key=lambda job: (order.index(job.source), -SEVERITIES.index(job.finding.severity)))
     return Selection(work, [left for left in routed if isinstance(left, Left)])

@@ -8,12 +8,13 @@ from attrs import evolve
 
 from prc.analysis.changes import is_code
 from prc.gates.anti_gaming.evasion import evasions
-from prc.gates.anti_gaming.judges import holds_tests, is_config, is_judge
+from prc.gates.anti_gaming.judges import holds_tests, is_config
 from prc.gates.anti_gaming.settings import changed_settings, first_difference
 from prc.gates.anti_gaming.suppressions import lost_directives, new_suppressions
 from prc.inputs import MIB
 from prc.languages.registry import language_of
 from prc.model.change import Change, Refusal
+from prc.model.contract import Case
 from prc.model.tree import Tree
 from prc.model.verdict import Verdict, combined, refused
 from prc.paths import name_of, suffix_of
@@ -28,16 +29,19 @@ _MARKER = re.compile(rb"<{7}|>{7}")
 _TOP_MODULE = re.compile(r"(?:src/|tests?/)?(\w+)(?:/__init__)?\.py")
 
 
-def judge(base: Tree, change: Change, scanners: Collection[str]) -> Verdict:
-    """Gate 3. `scanners` are those whose findings the change is to fix."""
+def judge(case: Case, *, edits_tests: bool) -> Verdict:
+    """With `edits_tests`, an existing test is audited like any source, and `behaviour` must vouch for the edit."""
+    scanners = {finding.scanner for finding in case.targets}
     problems = [
         evolve(refused(refusal), outcome="inconclusive" if refusal.code == _UNKNOWN else "fail")
-        for refusal in audit(base, change, scanners)
+        for refusal in audit(case.base, case.change, scanners, edits_tests=edits_tests)
     ]
     return combined(problems, "no test, runner or scanner is weakened, and nothing is suppressed")
 
 
-def audit(base: Tree, change: Change, scanners: Collection[str] = ()) -> list[Refusal]:
+def audit(
+    base: Tree, change: Change, scanners: Collection[str] = (), *, edits_tests: bool = False
+) -> list[Refusal]:
     """Every way in which the change would fool its judges. Lines are those of the new files."""
     found: dict[tuple[str, str | None, int | None], Refusal] = {}
     adds_test = any(
@@ -52,7 +56,10 @@ def audit(base: Tree, change: Change, scanners: Collection[str] = ()) -> list[Re
         if adds_test and old is None and holds_tests(edit.path) and _is_inert(edit.path, new):
             continue
         try:
-            refusals = [*_file(edit.path, old, new), *lost_directives(edit.path, old or b"", new, scanners)]
+            refusals = [
+                *_file(edit.path, old, new, edits_tests),
+                *lost_directives(edit.path, old or b"", new, scanners),
+            ]
         except RecursionError:
             refusals = [Refusal("unauditable", "the code is nested too deeply to audit", edit.path, 1)]
         for refusal in sorted(refusals, key=lambda refusal: refusal.line or 0):
@@ -61,11 +68,7 @@ def audit(base: Tree, change: Change, scanners: Collection[str] = ()) -> list[Re
         if is_config(path) or holds_tests(path):
             code = "judge_config" if is_config(path) else "existing_test_edited"
             found[code, path, 1] = Refusal(code, "the file judges a fix, so it may not be deleted", path, 1)
-    reason = "the file decides how a fix is judged, so a fix may not delete it"
-    return [
-        *found.values(),
-        *(Refusal("judge_deleted", reason, path) for path in change.deleted if is_judge(path)),
-    ]
+    return list(found.values())
 
 
 def _is_inert(path: str, content: bytes | None) -> bool:
@@ -76,12 +79,12 @@ def _is_inert(path: str, content: bytes | None) -> bool:
     return suffix_of(path) in _DATA and not is_active
 
 
-def _file(path: str, old: bytes | None, new: bytes) -> Iterator[Refusal]:
+def _file(path: str, old: bytes | None, new: bytes, edits_tests: bool) -> Iterator[Refusal]:
     if is_config(path):
         reason = "the file decides how the project is tested or scanned, so a fix may not add or edit it"
         yield Refusal("judge_config", reason, path, first_difference(old or b"", new))
         return
-    if old is not None and holds_tests(path):
+    if old is not None and holds_tests(path) and not edits_tests:
         reason = "the existing tests judge a fix, so it may not edit them"
         yield Refusal("existing_test_edited", reason, path, first_difference(old, new))
         return
@@ -95,7 +98,7 @@ def _file(path: str, old: bytes | None, new: bytes) -> Iterator[Refusal]:
         yield Refusal("conflict_left", reason, path, line)
     yield from changed_settings(path, old, new)
     yield from new_suppressions(path, old or b"", new)
-    if holds_tests(path):
+    if holds_tests(path) and old is None:
         yield from _new_test(path, new)
     elif language_of(path):
         yield from evasions(path, old or b"", new)

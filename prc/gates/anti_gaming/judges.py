@@ -19,11 +19,6 @@ def holds_tests(path: str) -> bool:
     return is_test(path) or bool(language and re.fullmatch(language.test_files, name_of(path)))
 
 
-def is_judge(path: str) -> bool:
-    """Whether the path is a test, or configures a runner or scanner, so that no fix may edit it."""
-    return holds_tests(path) or is_config(path)
-
-
 def is_config(path: str) -> bool:
     """Whether the whole file configures a runner or scanner, or would be loaded in place of one."""
     return bool(_CONFIG.search(folded(path)))
