@@ -7,12 +7,12 @@ from typing import Any, Literal
 from attrs import field, frozen
 
 from prc import inputs
-from prc.model.agent import MAX_TOTAL_INPUT_BYTES, AgentFailure, Provider, ProviderOptions, Request
+from prc.model.agent import MAX_TOTAL_INPUT_BYTES, AgentFailure, Call, Provider, ProviderOptions, Request
 from prc.model.deadline import Deadline
 from prc.model.finding import Location
 from prc.model.verdict import Verdict, failed, inconclusive, passed
 from prc.providers import outputs
-from prc.providers.calls import Call, Exchange, connected
+from prc.providers.calls import Exchange, connected
 from prc.providers.prompts import DATA_RULE, fenced, quoted
 from prc.records.codec import to_data, to_json
 from prc.records.ids import content_id
