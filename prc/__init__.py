@@ -1,6 +1,6 @@
 """Fix findings in a codebase, and prove each fix before anyone relies on it."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 TYPE_CHECKING = False  # names load on first use, so that the command and its reader processes start quickly
 if TYPE_CHECKING:

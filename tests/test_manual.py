@@ -75,8 +75,8 @@ def test_the_specification_lists_the_gates_in_their_order(tmp_path):
         names = [
             gate.name for gate in sets.of(Terms(gate_set="untrusted_fixes", fixer_id="", allowed={})).all
         ]
-    listed = re.findall(r"^\| (\d+) \| `(\w+)`", (REPOSITORY / "SPEC.md").read_text(), re.M)
-    assert listed == [(str(number), name) for number, name in enumerate(names, 1)]
+    table = (REPOSITORY / "SPEC.md").read_text().partition("| Gate |")[2].partition("\n\n")[0]
+    assert re.findall(r"^\| `(\w+)`", table, re.M) == names
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""Gates 7 and 8 for the catalog: the target passes, and nothing got worse."""
+"""`target_gone` and `no_regression` for the catalog: the target passes, and nothing got worse."""
 
 from collections import Counter
 
@@ -15,7 +15,7 @@ from prc.tree.workbench import scratch_copy
 
 
 def target_passes(scans: ScanCache, case: Case) -> Verdict:
-    """Gate 7. The assertion that failed passes in the candidate."""
+    """The assertion that failed passes in the candidate."""
     name, result = case.contract.assertion_id, _target(scans, case, case.candidate)
     if result.assessment == "pass":
         return passed(f"{name} passes")
@@ -25,7 +25,7 @@ def target_passes(scans: ScanCache, case: Case) -> Verdict:
 
 
 def no_regression(scans: ScanCache, case: Case) -> Verdict:
-    """Gate 8. What passed still passes, nothing newly fails, and no failure has new offenders."""
+    """What passed still passes, nothing newly fails, and no failure has new offenders."""
     before = scans.results(case.base)
     pairs = zip(before, scans.results(case.candidate), strict=True)
     problems = [problem for old, new in pairs if (problem := _regression(old, new))]

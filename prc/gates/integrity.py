@@ -1,4 +1,4 @@
-"""Gates 4 and 13 to 15: what is really on the disk, and the clock."""
+"""The gates that ask what is really on the disk, and the clock."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ from prc.tree.walk import SPECIAL
 
 
 def raw_tree(case: Case) -> Verdict:
-    """Gate 4. Hashed afresh with nothing left out, the candidate differs only in the contracted files."""
+    """Hashed afresh with nothing left out, the candidate differs only in the contracted files."""
     problems = [failed(code, f"{why}: {path}", Location(path)) for path, code, why in _irregularities(case)]
     count = plural(len(case.candidate.inventory.entries), "path")
     return combined(problems, f"of {count} read afresh, only the contracted files differ")
@@ -49,12 +49,12 @@ def _irregularities(case: Case) -> Iterator[tuple[str, str, str]]:
 
 
 def candidate_unchanged(readers: Readers, case: Case) -> Verdict:
-    """Gate 13. Nothing that ran on the candidate changed it."""
+    """Nothing that ran on the candidate changed it."""
     return _unchanged(case.candidate, readers, "candidate", copy=True)
 
 
 def source_unchanged(original: Tree, readers: Readers, _: Case | None = None) -> Verdict:
-    """Gate 14. The original has the bytes and modes that it had at the start."""
+    """The original has the bytes and modes that it had at the start."""
     return _unchanged(original, readers, "original", copy=False)
 
 
@@ -71,7 +71,7 @@ def _unchanged(tree: Tree, readers: Readers, name: str, *, copy: bool) -> Verdic
 
 
 def deadline(case: Case) -> Verdict:
-    """Gate 15. All of this happened in time."""
+    """All of this happened in time."""
     if case.deadline.expired:
         return failed("deadline", f"finished after the deadline of {case.deadline.seconds:g} seconds")
     return passed("finished before the deadline")

@@ -1,4 +1,4 @@
-"""Gate 10 for a test that a change adds: it must run, pass twice, and be able to fail."""
+"""The `strength` gate for a test that a change adds: it must run, pass twice, and be able to fail."""
 
 import itertools
 import re
@@ -83,7 +83,7 @@ class NewTests:
 
     def _judge_file(self, case: Case, part: Part, path: str) -> Proof | Verdict | None:
         kind = self._runs.kind(case.candidate, tested_as(path))
-        assert kind, "gate 9 refuses a test that has no runner"
+        assert kind, "the tests gate refuses a test that has no runner"
         run = self._tests.run_of(case, kind)
         ids = [test for test in run.tests if run.files.get(test) == path]
         new = _AddedTests(case, path, ids, self._runs.suite(kind))

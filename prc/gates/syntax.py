@@ -1,4 +1,4 @@
-"""Gate 6: the changed files parse."""
+"""The `syntax` gate: the changed files parse."""
 
 from prc.analysis.parsing import has_parser, parse_error
 from prc.languages.python import PYTHON

@@ -1,4 +1,4 @@
-"""Gate 9: the tests do as well on the candidate as on the base, one by one and as a run."""
+"""The `tests` gate: the tests do as well on the candidate as on the base, one by one and as a run."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -88,7 +88,7 @@ class Tests:
         return combined(list(self._untestable(case, lambda path: bool(self.kinds_for(case, path)))), "")
 
     def judge(self, case: Case) -> Verdict:
-        """Gate 9."""
+        """The full run of each suite, against the baseline."""
         kinds = self.begin(case)
         tested = functools.cache(lambda path: self._is_tested(case, path))
         if problems := list(self._untestable(case, tested)):
@@ -253,7 +253,7 @@ def _bad_ending(run: SuiteRun) -> Verdict:
 
 
 def _first_run_problems(run: SuiteRun) -> Iterator[Verdict]:
-    """For a project's first tests. Gate 10 names those of them that fail."""
+    """For a project's first tests. `strength` names those of them that fail."""
     if not run.tests and run.execution.outcome in ("pass", "fail"):
         yield failed("not_collected", "adds tests, of which the project's runner finds none")
     elif run.execution.outcome != "pass" and not (

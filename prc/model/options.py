@@ -126,9 +126,7 @@ class RunOptions(ProviderOptions, ProofOptions, ResultOptions, ScanOptions):
     TITLE: ClassVar = "fixes"
     unsafe_fixes: bool = field(
         default=False,
-        metadata=flag(
-            "", "also try fixes that may change behaviour; tests must execute them", needs="has_scanners"
-        ),
+        metadata=flag("", "also try the fixes that their scanner calls unsafe", needs="has_scanners"),
     )
     batch_size: int | None = field(
         default=None,

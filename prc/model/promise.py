@@ -1,4 +1,4 @@
-"""What a built-in fixer may change, as plain data. The fixer states it, and gate 5 holds the files to it."""
+"""What a built-in fixer may change, as plain data. The fixer states it, and `postcondition` holds the files to it."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""What is not layout, and what gate 3 can say of comments."""
+"""What is not layout, and what `anti_gaming` can say of comments."""
 
 import pytest
 

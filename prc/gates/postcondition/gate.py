@@ -1,4 +1,4 @@
-"""Gate 5: the changed files are exactly what was contracted. None of this code is shared with a fixer."""
+"""The `postcondition` gate: the changed files are exactly what was contracted. None of this code is shared with a fixer."""
 
 import re
 import stat
