@@ -76,9 +76,9 @@ def test_go_fixes_are_verified_only_where_the_tests_catch_their_mutants(tmp_path
 
 
 def test_java_fixes_are_noticed_too_and_an_unused_import_needs_no_test(tmp_path, monkeypatch):
-    if not os.path.isdir("/usr/share/maven-repo/org/apache/maven/plugins/maven-surefire-plugin"):
-        missing("Debian's Maven plug-ins")
+    jacoco = os.environ.get("PRC_TEST_JACOCO") or missing("JaCoCo")
     monkeypatch.setenv("HOME", str(write(tmp_path / "home", {})))
+    shutil.copytree(jacoco, tmp_path / "home/.m2/repository/org/jacoco")
     files = {
         "pom.xml": "<project><modelVersion>4.0.0</modelVersion><groupId>g</groupId><artifactId>a</artifactId><version>1</version>"
         "<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>"
