@@ -4,22 +4,24 @@ __version__ = "0.2.0"
 
 TYPE_CHECKING = False  # names load on first use, so that the command and its reader processes start quickly
 if TYPE_CHECKING:
-    from prc.deliver.api import apply, clean, keygen, load, restore, runs, show, verify
+    from prc.deliver.api import clean, keygen, load, restore, runs, show, verify
     from prc.engine.api import fix, plan, remediate, remediate_proposal, scan
     from prc.engine.doctor import doctor
     from prc.engine.handoff import run_task, seal_task, validate_output
     from prc.errors import Cancelled, PrcError
     from prc.model.assessment import Scan
     from prc.model.run import Run
+    from prc.review import apply, prove, suppress
 
 _HOMES = {
-    "deliver.api": ("apply", "clean", "keygen", "load", "restore", "runs", "show", "verify"),
+    "deliver.api": ("clean", "keygen", "load", "restore", "runs", "show", "verify"),
     "engine.api": ("fix", "plan", "remediate", "remediate_proposal", "scan"),
     "engine.doctor": ("doctor",),
     "engine.handoff": ("run_task", "seal_task", "validate_output"),
     "errors": ("Cancelled", "PrcError"),
     "model.assessment": ("Scan",),
     "model.run": ("Run",),
+    "review": ("apply", "prove", "suppress"),
 }
 __all__ = [
     "Cancelled",
@@ -33,6 +35,7 @@ __all__ = [
     "keygen",
     "load",
     "plan",
+    "prove",
     "remediate",
     "remediate_proposal",
     "restore",
@@ -41,6 +44,7 @@ __all__ = [
     "scan",
     "seal_task",
     "show",
+    "suppress",
     "validate_output",
     "verify",
 ]

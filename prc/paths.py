@@ -61,3 +61,8 @@ def is_too_long(name: str) -> bool:
 def folded(path: str) -> str:
     """The form under which a case-insensitive, normalizing file system sees the path."""
     return unicodedata.normalize("NFC", path).casefold()
+
+
+def is_within(path: str, place: str) -> bool:
+    """Whether a path is that file, or lies in that folder. `.` is the whole project."""
+    return place in (".", path) or path.startswith(place + "/")

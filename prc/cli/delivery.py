@@ -1,6 +1,7 @@
 """The commands that work on a finished run. `prc --help` loads this, so handlers import what they need."""
 
 import argparse
+import contextlib
 import sys
 
 from prc.cli.arguments import add_command, add_format
@@ -17,13 +18,27 @@ _APPLIED = "a run's ID, folder or JSON record (default: the run applied last)"
 
 
 def add_commands(commands: "Commands") -> None:
-    """Add show, apply, restore, verify, runs, clean and keygen."""
+    """Add show, apply, review, prove, restore, verify, runs, clean and keygen."""
     show = add_command(commands, "show", "show a run, or export it", _show)
     _run_options(show, _LATEST, "diff", "markdown", "sarif", "html")
 
     apply = add_command(commands, "apply", "write a run's fixes to the project, or to a new branch", _apply)
     _run_options(apply, _LATEST)
+    _subset_options(apply)
     _apply_options(apply)
+
+    review = add_command(
+        commands, "review", "keep or skip each of a run's fixes, and apply those kept", _review
+    )
+    _run_options(review, _LATEST)
+    _apply_options(review)
+
+    summary, options = "prove some of a run's fixes, in a new run", "prc.model.options:FixOptions"
+    prove = add_command(
+        commands, "prove", summary, _prove, options=options, usage="prc prove [RUN] [options]"
+    )
+    _run_options(prove, _LATEST)
+    _subset_options(prove)
 
     restore = add_command(commands, "restore", "take back an applied run", _restore)
     _run_options(restore, _APPLIED)
@@ -59,6 +74,15 @@ def _run_options(parser: argparse.ArgumentParser, help_of_run: str | None, *form
     add_format(parser, *formats)
 
 
+def _subset_options(parser: argparse.ArgumentParser) -> None:
+    for name, text in {
+        "--only": "just these fixes: a rule, a path, PATH:LINE or a finding's ID",
+        "--skip": "all but these fixes",
+        "--accept": "also these uncertain fixes, on your word",
+    }.items():
+        parser.add_argument(name, action="append", default=[], metavar="FIXES", help=f"{text} (repeatable)")
+
+
 def _apply_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-y", "--yes", action="store_true", help="do not ask")
@@ -80,6 +104,11 @@ def _apply_options(parser: argparse.ArgumentParser) -> None:
     add("--push", action="store_true", help="push the new branch")
     add("--remote", default="origin", metavar="NAME", help="where to push (default: origin)")
     add("--draft-pr", action="store_true", help="push, and open a draft pull request with gh")
+    add(
+        "--update",
+        action="store_true",
+        help="replace prc's earlier branch of that name, and its pull request",
+    )
     add("--public-key", metavar="FILE", help="demand a valid receipt from this key")
     add("--config", metavar="FILE", help="also refuse the paths that this config protects")
 
@@ -108,12 +137,60 @@ def _show(given: argparse.Namespace) -> int:
 
 
 def _apply(given: argparse.Namespace) -> int:
-    from prc.deliver import api, delivery_text
+    from prc.cli.progress import status_line
+    from prc.deliver import delivery_text
+    from prc.review import apply
 
-    names = ("branch", "commit_per", "merge", "push", "remote", "draft_pr", "public_key", "config")
-    options = {name: getattr(given, name) for name in names}
-    done = api.apply(given.run, given.target, confirm=None if given.yes else _ask, **options)
+    def confirm(question: "Question") -> bool:
+        status.close()
+        return _ask(question)
+
+    names = (
+        "only",
+        "skip",
+        "accept",
+        "branch",
+        "commit_per",
+        "merge",
+        "push",
+        "remote",
+        "draft_pr",
+        "update",
+    )
+    options = {name: getattr(given, name) for name in (*names, "public_key", "config")}
+    proves = bool(given.only or given.skip or given.accept)
+    if proves and not given.yes:
+        _require_terminal()
+    with contextlib.ExitStack() as status:
+        progress = status.enter_context(status_line(enabled=True)) if proves else None
+        done = apply(
+            given.run, given.target, progress=progress, confirm=None if given.yes else confirm, **options
+        )
     return _report(given, done, delivery_text.delivery(done))
+
+
+def _review(given: argparse.Namespace) -> int:
+    from prc.cli.review import review
+    from prc.deliver import api
+
+    checked, root = api.checked_with_project(given.run, given.target, given.public_key, whole=True)
+    if (subset := review(checked.run, root, wants_colour() and sys.stderr.isatty())) is None:
+        return 0
+    chosen = {"run": checked.run, "target": root, "only": (), "skip": subset.skip, "accept": subset.accept}
+    return _apply(argparse.Namespace(**vars(given) | chosen))
+
+
+def _prove(given: argparse.Namespace) -> int:
+    from prc.cli import exits
+    from prc.cli.progress import status_line
+    from prc.report.human import run_text
+    from prc.review import prove
+
+    keywords = {name: value for name, value in vars(given).items() if name not in ("handler", "format")}
+    with status_line(enabled=True) as progress:
+        run = prove(progress=progress, **keywords)
+    _report(given, run, run_text(run, colour=wants_colour()))
+    return exits.of_subset(run)
 
 
 def _restore(given: argparse.Namespace) -> int:
@@ -166,9 +243,13 @@ def _ask(question: "Question") -> bool:
     """On standard error, so that standard output holds only the result."""
     from prc.report.diff import for_terminal
 
-    if not (sys.stdin and sys.stdin.isatty()):
-        raise PolicyError("there is no terminal to ask on, so nothing was changed. Give --yes to go ahead")
+    _require_terminal()
     sys.stderr.write(for_terminal(question.diff, wants_colour() and sys.stderr.isatty(), run=question.run))
     sys.stderr.write("\n".join(["", *question.notes, f"{question.prompt} [y/N] "]))
     sys.stderr.flush()
     return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _require_terminal() -> None:
+    if not sys.stdin.isatty():
+        raise PolicyError("there is no terminal to ask on, so nothing was changed. Give --yes to go ahead")

@@ -57,6 +57,13 @@ def of_run(run: "Run", policy: str) -> int:
     return _of_assessment(bool(run.open_findings), bool(run.gaps), gate_state, policy)
 
 
+def of_subset(run: "Run") -> int:
+    """The code for a proof of chosen fixes. What was not chosen does not count."""
+    from prc.engine.subset import unproved
+
+    return of_run(run, "never") or (REJECTED if unproved(run) else OK)
+
+
 def of_scan(scan: "Scan", policy: str) -> int:
     """The code for a scan."""
     found = any(f.assertion_id is None and f.id not in (scan.suppressed or {}) for f in scan.findings)

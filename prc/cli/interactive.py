@@ -28,15 +28,18 @@ def _ask(offer: Offer, colour: bool) -> Choice:
     choice = None
     try:
         while choice is None:
-            answer = _input("[f]ix, [s]kip, s[u]ppress, or [q]uit asking and prove what is chosen? ").lower()
+            answer = answer_to(
+                "[f]ix, [s]kip, s[u]ppress, or [q]uit asking and prove what is chosen? "
+            ).lower()
             choice = next((c for key, c in _ANSWERS.items() if answer in (key, c.action)), None)
         while choice.action == "suppress" and not choice.reason:
-            choice = Choice("suppress", _input("Why is it to stay? "))
+            choice = Choice("suppress", answer_to("Why is it to stay? "))
     except EOFError:
         return Choice("quit")
     return choice
 
 
-def _input(prompt: str) -> str:
+def answer_to(prompt: str) -> str:
+    """A line from the terminal. Raises `EOFError` at its end."""
     print(prompt, end="", file=sys.stderr, flush=True)
     return input().strip()

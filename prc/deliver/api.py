@@ -7,7 +7,7 @@ latest run of the project `target`, which is by default the one around the curre
 
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from prc.errors import InputError, PolicyError
 from prc.model.delivery import Cleaned, Delivery, KeyPair, Listed, Question, Verified
@@ -15,6 +15,9 @@ from prc.model.options import PathLike
 from prc.model.run import Run
 from prc.records import store
 from prc.records.state import make_private, state_folder
+
+if TYPE_CHECKING:
+    from prc.deliver.verification import Checked
 
 
 def load(
@@ -55,6 +58,7 @@ def apply(
     run: store.RunReference = None,
     target: PathLike | None = None,
     *,
+    instead: Callable[[Run, Path], Run] | None = None,
     confirm: Callable[[Question], bool] | None = None,
     branch: str | bool = False,
     commit_per: Literal["rule", "finding"] = "rule",
@@ -62,14 +66,12 @@ def apply(
     push: bool = False,
     remote: str = "origin",
     draft_pr: bool = False,
+    update: bool = False,
     public_key: PathLike | None = None,
     config: PathLike | None = None,
     state_dir: PathLike | None = None,
 ) -> Delivery:
-    """Verify a run, and write it to the project's files or to a new branch. Raises `PolicyError` to refuse.
-
-    The call is consent, unless `confirm` is given to ask. `merge`, `push` and `draft_pr` each imply a branch.
-    """
+    """What `prc.apply` does. `instead` makes another run to write, from this one and its project's folder."""
     from prc.deliver import applying, destination, history, verification
 
     state = state_folder(state_dir)
@@ -78,6 +80,8 @@ def apply(
         raise InputError("--commit-per is rule or finding, and does nothing without --branch")
     if remote != "origin" and not pushed:
         raise InputError("--remote does nothing without --push or --draft-pr")
+    if update and (merge or not isinstance(branch, str)):
+        raise InputError("--update replaces a branch of an earlier run; give --branch NAME, and no --merge")
     if merge and draft_pr:
         raise InputError("--merge and --draft-pr are two ways to deliver a branch; choose one")
     if run is None and isinstance(branch, str) and _names_a_run(state, branch):
@@ -85,11 +89,11 @@ def apply(
             f"--branch took {branch} as its name. Name the run first: prc apply {branch} --branch"
         )
     with history.disk_errors(state):
-        checked = verification.check(_locate(state, run, target), public_key)
+        checked, root = checked_with_project(run, target, public_key, whole=bool(instead), state_dir=state)
+        if instead:
+            checked = verification.check(instead(checked.run, root).folder, None)
         if not checked.run.changes:
             raise PolicyError("this run has no verified fix to apply. `prc show` says why")
-        own = destination.own_project(state, checked.run) if run is None else None
-        root = own or destination.choose(state, checked.run, target)
         destination.refuse_forbidden(state, checked.run.changes, root, config)
         if not to_branch:
             return applying.to_work_tree(state, checked, root, confirm)
@@ -99,8 +103,31 @@ def apply(
             merge=merge,
             remote=remote if pushed else None,
             draft_pr=draft_pr,
+            update=update,
         )
         return applying.to_branch(state, checked, root, route, confirm)
+
+
+def checked_with_project(
+    run: store.RunReference,
+    target: PathLike | None,
+    public_key: PathLike | None = None,
+    *,
+    whole: bool = False,
+    state_dir: PathLike | None = None,
+) -> "tuple[Checked, Path]":
+    """A verified run, and the folder that it is for. With `whole`, the default run is the latest that is no subset."""
+    from prc.deliver import destination, verification
+
+    state = state_folder(state_dir)
+    checked = verification.check(_locate(state, run, target), public_key)
+    while whole and run is None and checked.run.subset_of:
+        checked = verification.check(_locate(state, checked.run.subset_of, target), public_key)
+    if isinstance(run, Run) and run.made_here and target is None:
+        return checked, destination.given_folder(run.target)
+    named_in_full = run is None or (isinstance(run, Run) and target is None)
+    own = destination.own_project(state, checked.run) if named_in_full else None
+    return checked, own or destination.choose(state, checked.run, target)
 
 
 def restore(

@@ -36,6 +36,7 @@ class Route:
     merge: bool
     remote: str | None  # where it is pushed
     draft_pr: bool
+    update: bool  # whether it replaces what an earlier run left under that name
 
 
 def to_work_tree(state: Path, checked: Checked, root: Path, confirm: Confirm | None) -> Delivery:
@@ -65,7 +66,7 @@ def to_branch(state: Path, checked: Checked, root: Path, route: Route, confirm: 
         notes = _printable(_notes(checked, root), _branch_notes(run, branch, route))
     _ask(confirm, run, _prompt(root, branch, route, into), notes)
     with transaction.exclusive(state, root):
-        commits = tuple(branch.create(route.commit_per))
+        commits = tuple(branch.create(route.commit_per, replace=route.update))
         entry = history.new_entry(state, "merge" if into else "branch", run.run_id, root, steps)
         entry = evolve(entry, branch=branch.name, commits=commits, notes=notes)
         if into:
@@ -107,6 +108,10 @@ def _notes(checked: Checked, root: Path) -> Iterator[str]:
             f"{plural(len(others), 'other file')} changed since the run, which its proof does not cover: "
             f"{listing(sorted(others))}."
         )
+    if checked.run.subset_of:
+        yield from checked.run.notes or ()
+    if on_word := [fix.title for fix in checked.run.fixes if fix.status == "accepted"]:
+        yield f"Not verified, and taken on a person's word: {listing(on_word)}."
     if checked.verified.receipt == "unchecked":
         yield "Whose key signed the run was not checked. --public-key checks it."
 
@@ -174,9 +179,10 @@ def _log_branch(run: Run, entry: Delivery, branch: Branch) -> Delivery:
 def _publish(run: Run, entry: Delivery, branch: Branch, route: Route) -> Delivery:
     if route.remote is None:
         return entry
-    publish.push(branch.git, route.remote, branch.name, entry.commits[-1])
+    publish.push(branch.git, route.remote, branch.name, entry.commits[-1], replace=route.update)
     entry = evolve(entry, pushed_to=route.remote)
     if route.draft_pr:
-        entry = evolve(entry, pull_request=publish.open_draft(branch.git, route.remote, branch.name, run))
+        address = publish.open_draft(branch.git, route.remote, branch.name, run, reuse=route.update)
+        entry = evolve(entry, pull_request=address)
     write_whole(Path(entry.log), to_json(entry))
     return entry

@@ -64,7 +64,7 @@ class Branch:
             "The branch leaves out your uncommitted work. Any that was there during the run was part of the proof."
         ]
 
-    def create(self, per: CommitPer) -> list[str]:
+    def create(self, per: CommitPer, *, replace: bool = False) -> list[str]:
         """Make the branch and return its commits. One that an earlier try made is taken as it is."""
         flipped = {
             c.path: bool(c.after_mode & 0o100)
@@ -76,9 +76,13 @@ class Branch:
             self.git.do("update-ref", "-m", "prc: branch", self._ref, commits[-1], "")
             return commits
         if self._shape(self._ref) != self._shape(commits[-1]):
-            raise PolicyError(
-                f"the branch {self.name} exists already. Name a new one with --branch, or delete it"
-            )
+            if not (replace and self.git.is_as_prc_left_it(self._ref, commits[-1])):
+                raise PolicyError(
+                    f"the branch {self.name} exists already{', with a commit that prc did not make' * replace}. "
+                    "Name a new one with --branch, or delete it"
+                )
+            self.git.do("branch", "--force", "--no-track", self.name, commits[-1])  # refused if checked out
+            return commits
         return self.git.do("rev-list", "--reverse", f"{self.base}..{self._ref}", "--").split()
 
     def _shape(self, tip: str) -> tuple[bool, str]:

@@ -30,7 +30,7 @@ def partly(before: bytes, after: bytes, spans: Sequence[Span]) -> bytes:
 
 def fixes_by_candidate(run: Run) -> Iterator[tuple[Candidate, list[Fix]]]:
     """Each accepted candidate in order, with its verified fixes."""
-    fixes = summary.grouped(summary.verified(run), lambda fix: fix.attempt)
+    fixes = summary.grouped(summary.included(run), lambda fix: fix.attempt)
     candidates = {candidate.candidate_id: candidate for candidate in run.candidates}
     for attempt in run.attempts:
         if attempt.outcome == "accepted":
@@ -74,8 +74,8 @@ def _ending(run: Run, candidate: Candidate) -> str:
     tests = evidence.test_counts(run.testing, [candidate])
     return "\n".join(
         [
-            "These gates passed, on all the fixes of its attempt together:",
-            *(_line(f"- {verdict.gate}: {verdict.reason}") for verdict in candidate.verdicts),
+            f"These gates {'ran' if candidate.overruled else 'passed'}, on all the fixes of its attempt together:",
+            *(_line(f"- {verdict.gate}: {evidence.said(verdict)}") for verdict in candidate.verdicts),
             *(f"Of the tests, {counts}." for _, counts in tests if candidate.verification),
             f"\nPrc-Run: {run.run_id}\nPrc-Candidate: {candidate.candidate_id}\n",
         ]

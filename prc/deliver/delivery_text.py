@@ -33,7 +33,7 @@ def _applied(done: Delivery) -> Iterator[str]:
     if done.pushed_to:
         yield f"Pushed it to {done.pushed_to}."
     if done.pull_request:
-        yield f"Opened the draft pull request {done.pull_request}"
+        yield f"The pull request is {done.pull_request}"
     if done.action != "branch":
         yield f"Changed {_files(done)}"
         yield f"`prc restore {short(done.run_id)}` takes this back."

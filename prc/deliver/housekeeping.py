@@ -42,7 +42,7 @@ def describe(state: Path, entry: Path) -> Listed:
         terminal_state=run.terminal_state,
         target=run.target,
         started_at=run.started_at,
-        verified_fixes=len(summary.verified(run)),
+        verified_fixes=sum(fix.status == "verified" for fix in run.fixes),
         changed_files=len(run.changes),
         delivery=log[-1].action if log else None,
     )
@@ -90,6 +90,8 @@ def _empty(state: Path, entry: Path, folder: Path) -> Cleaned:
     if named and run and store.runs_folder(state, Path(run.target)) != entry.parent:
         entry.unlink()
         return Cleaned(left=(f"{folder} now holds a run of another project.",))
+    if run:
+        store.options_file(state, store.id_at(folder)).unlink(missing_ok=True)
     for part in _parts(folder, surely_a_run=not named or run is not None):
         if part.is_dir() and not part.is_symlink():
             scratch.remove(part)

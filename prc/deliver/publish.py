@@ -1,5 +1,6 @@
-"""Pushing a new branch, and opening a draft pull request. Nothing here forces or merges."""
+"""Pushing a new branch, and opening a draft pull request. Nothing here merges, or drops a person's commit."""
 
+import json
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -73,43 +74,68 @@ def _base_branch(repository: Repository, remote: str) -> str | None:
     return (theirs if name == remote else ref).removeprefix("refs/heads/")
 
 
-def push(repository: Repository, remote: str, branch: str, tip: str) -> None:
-    """Create the branch on the remote. One that is there already is never moved, not even forward."""
+def push(repository: Repository, remote: str, branch: str, tip: str, *, replace: bool = False) -> None:
+    """Create the branch on the remote. One that is there is moved only by `replace`, and only if prc left it so."""
     ref = f"refs/heads/{branch}"
-    if any(refs.get(ref, tip) != tip for refs in _refs_at(repository, remote, ref)):
+    theirs = {refs.get(ref, tip) for refs in _refs_at(repository, remote, ref)} - {tip}
+    if theirs and (not replace or len(theirs) > 1):
         raise PolicyError(f"{remote} has another branch {branch} already. Name a new one with --branch")
+    lease = []
+    for old in theirs:
+        if repository.resolve(f"{old}^{{commit}}") is None:
+            url = repository.do("remote", "get-url", "--push", "--", remote)
+            quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+            repository.do("fetch", *quietly, "--", url, ref)
+        if not repository.is_as_prc_left_it(old, tip):
+            raise PolicyError(
+                f"someone has committed to {branch} on {remote} since prc did, so nothing was pushed. "
+                "Merge or delete that branch, or name another with --branch"
+            )
+        lease = [f"--force-with-lease={ref}:{old}"]
     repository.do(
-        "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", remote, f"{tip}:{ref}"
+        "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", *lease, "--", remote, f"{tip}:{ref}"
     )
 
 
-def open_draft(repository: Repository, remote: str, branch: str, run: Run) -> str:
-    """The address of a new draft pull request, into the current branch or else the default one."""
+def open_draft(repository: Repository, remote: str, branch: str, run: Run, *, reuse: bool = False) -> str:
+    """The address of a draft pull request, into the current branch or else the default one.
+
+    With `reuse`, one that is open for the branch gets the new title and body, and no other is opened.
+    """
     from prc.report.markdown import pull_request_body
 
-    base = [f"--base={into}"] if (into := _base_branch(repository, remote)) else []
     env = environment() | {"GH_PROMPT_DISABLED": "1"}
     if repository.do("remote").split() != [remote]:  # given a choice, gh prefers `upstream`
         env["GH_REPO"] = repository.do("remote", "get-url", "--push", "--", remote)
-    argv = [
-        "gh",
-        "pr",
-        "create",
-        "--draft",
-        f"--head={branch}",
-        *base,
-        f"--title={summary.headline(run)}",
-        "--body-file=-",
-    ]
-    done = process.run(
-        argv,
-        cwd=repository.root,
-        env=env,
-        stdin=pull_request_body(run).encode(),
-        deadline=Deadline(TIMEOUT_SECONDS),
-    )
-    if not done.ok:
-        raise UnavailableError(
-            f"{branch} is pushed, but gh {redact(process.complaint(done))}. Fix that, and run this again"
+
+    def gh(*arguments: str, stdin: bytes = b"") -> str:
+        deadline = Deadline(TIMEOUT_SECONDS)
+        done = process.run(
+            ["gh", "pr", *arguments], cwd=repository.root, env=env, stdin=stdin, deadline=deadline
         )
-    return printable(done.stdout.decode(errors="replace").strip())
+        if not done.ok:
+            raise UnavailableError(
+                f"{branch} is pushed, but gh {redact(process.complaint(done))}. Fix that, and run this again"
+            )
+        return done.stdout.decode(errors="replace").strip()
+
+    base = [f"--base={into}"] if (into := _base_branch(repository, remote)) else []
+    text, body = (f"--title={summary.headline(run)}", "--body-file=-"), pull_request_body(run).encode()
+    listed = (
+        gh("list", f"--head={branch}", *base, "--state=open", "--json=url,isCrossRepository")
+        if reuse
+        else "[]"
+    )
+    if address := _own_request(listed):
+        gh("edit", address, *text, stdin=body)
+    return printable(address or gh("create", "--draft", f"--head={branch}", *base, *text, stdin=body))
+
+
+def _own_request(listed: str) -> str | None:
+    """`--head` also matches the branches of that name in other people's forks."""
+    try:
+        return next((str(each["url"]) for each in json.loads(listed) if not each["isCrossRepository"]), None)
+    except (ValueError, LookupError, TypeError) as error:
+        raise UnavailableError(
+            "gh did not list the open pull requests as JSON, so none was opened"
+        ) from error

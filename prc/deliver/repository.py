@@ -91,6 +91,14 @@ class Repository:
         """Whether a commit is in the history of a ref."""
         return self.run("merge-base", "--is-ancestor", commit, ref).ok
 
+    def is_as_prc_left_it(self, tip: str, ours: str) -> bool:
+        """Whether prc made a branch's last commit, as the committer of `ours`. Another's amend or rebase shows."""
+        pattern = "--format=%(trailers:key=Prc-Run,keyonly)%ce"
+        old, new = (
+            self.do("rev-list", "--no-commit-header", "-1", pattern, commit, "--") for commit in (tip, ours)
+        )
+        return old == new
+
     def ref_to_commit_on(self, paths: Sequence[str]) -> str:
         """The current branch, if a commit of these paths can go on it and lose nothing that is staged."""
         ref = self.current_ref()

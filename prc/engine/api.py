@@ -2,21 +2,25 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from attrs import evolve, fields_dict
 
+from prc.engine import saved_options
 from prc.engine.project import Project
 from prc.engine.run import Runner
 from prc.engine.selection import assertions
 from prc.engine.selection.base import Selection, selector
+from prc.engine.subset import Subset
 from prc.errors import InputError
-from prc.model.agent import CallOptions
+from prc.model.agent import CallOptions, ProviderOptions
 from prc.model.assessment import Scan
-from prc.model.finding import CATALOG
+from prc.model.finding import CATALOG, Finding
 from prc.model.flags import reject_unknown, reject_unmet_needs, reject_unused
 from prc.model.options import (
+    FixOptions,
     PathLike,
     ProofOptions,
     ProposalOptions,
@@ -117,6 +121,31 @@ def plan(target: PathLike, options: RunOptions) -> Plan:
     _check_fix(options)
     with _runner(target, options, rules.BACKLOG if options.has_scanners else rules.LOOP) as runner:
         return make_plan(runner.project, options, _everything(runner, options))
+
+
+def prove_subset(first: Run, root: Path, subset: Subset, keywords: Mapping[str, Any]) -> Run:
+    """A run of what a person chose of another, with that run's options but for the keywords."""
+    from prc.engine.selection import stored
+    from prc.engine.selection.findings import backlog
+
+    def deterministic(found: Sequence[Finding]) -> Selection:
+        fixes = backlog(runner.project, options, found, runner.eligibility, runner.access, None)
+        repairs = assertions.repairs(runner.project, runner.eligibility.protected)
+        return Selection([*fixes.work, *repairs.work], [*fixes.left, *repairs.left])
+
+    def select() -> Selection:
+        return stored.again(runner.project, first, chosen, runner.scan(), deterministic)
+
+    reject_unknown(FixOptions, keywords, "prove")
+    chosen = subset.of(first, root)
+    asks_a_model = any(item.fix.trust == "proposed" and item.finding for item in chosen)
+    unused = () if asks_a_model else [*fields_dict(ProviderOptions), "max_tries"]
+    options = RunOptions(**saved_options.restored(first, subset, keywords, unused))
+    reject_unmet_needs(options)
+    with _runner(root, options, rules.BACKLOG) as runner:
+        if options.provider:
+            _ = runner.access.provider
+        return runner.run("fix", select, subset_of=first.run_id)
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from prc.detect.cache import ScanCache
 from prc.detect.pairing import pair_up
 from prc.diffs import Diffs
 from prc.engine.attempt import Trial
+from prc.engine.overruling import doubt_behind
 from prc.engine.state import State
 from prc.model.agent import AgentExecution, AgentFailure, Call
 from prc.model.assessment import Assessed
@@ -31,7 +32,7 @@ def after_trial(state: State, trial: Trial, terms: Terms, scans: ScanCache) -> S
     """With the attempt and its fixes. An accepted candidate becomes the base."""
     case, after = trial.case, _accepted(state, trial, scans) if trial.accepted else None
     candidate = _candidate(trial, scans) if trial.built else None  # once its findings have their first IDs
-    code, reason = ("accepted", "every gate passed") if trial.accepted else _rejection(trial)
+    code, reason = ("accepted", _why_accepted(trial)) if trial.accepted else _rejection(trial)
     attempt = _attempt(
         state,
         case.targets[0],
@@ -148,11 +149,19 @@ def _accepted(state: State, trial: Trial, scans: ScanCache) -> State:
     for path, placed in placements(parts).items():
         for part, splice, start, end in placed:
             spans[id(part)].append(Span(path, splice.start, splice.end, start, end))
-    proofs = next((verdict.proofs for verdict in trial.verdicts if verdict.proofs), ("exact",))
-    for index, (part, proof) in enumerate(zip(parts, proofs, strict=True)):
-        evidence = tuple(each for verdict in trial.verdicts for each in verdict.evidence.get(index, ()))
-        evidence = evidence or ((Evidence("exact"),) if proof == "exact" else ())
-        writer.add(part, "verified", proof=proof, evidence=evidence or None, spans=tuple(spans[id(part)]))
+    if doubts := _doubts(trial):
+        for part in parts:
+            names = {finding.id for finding in part.findings}
+            own = (
+                evolve(p, gate=d.gate) for d in doubts for p in d.parts if names.intersection(p.finding_ids)
+            )
+            writer.add(part, "accepted", verdict=next(own, doubts[0]), spans=tuple(spans[id(part)]))
+    else:
+        proofs = next((verdict.proofs for verdict in trial.verdicts if verdict.proofs), ("exact",))
+        for index, (part, proof) in enumerate(zip(parts, proofs, strict=True)):
+            evidence = tuple(each for verdict in trial.verdicts for each in verdict.evidence.get(index, ()))
+            evidence = evidence or ((Evidence("exact"),) if proof == "exact" else ())
+            writer.add(part, "verified", proof=proof, evidence=evidence or None, spans=tuple(spans[id(part)]))
     state = state.with_fixes(writer.fixes, writer.files | store.files_of(case.base, case.change))
     return evolve(state, base=case.candidate, standing=standing)
 
@@ -186,6 +195,14 @@ def _attempt(state: State, finding: Finding, call: Call | None, **more: Any) -> 
     )
 
 
+def _doubts(trial: Trial) -> list[Verdict]:
+    return list(filter(None, map(doubt_behind, trial.verdicts)))
+
+
+def _why_accepted(trial: Trial) -> str:
+    return "a person overruled a doubt, and no gate failed" if _doubts(trial) else "every gate passed"
+
+
 def _rejection(trial: Trial) -> tuple[str, str]:
     verdict = trial.objections[0]
     code = "verification_rejected" if trial.built else f"{verdict.gate}_rejected"
@@ -210,7 +227,8 @@ def _candidate(trial: Trial, scans: ScanCache) -> Candidate:
         after_assessment=_assessment(case, trial.verdicts, scans),
         accepted=trial.accepted,
         reasons=tuple(sorted(set(map(_sentence, trial.objections)))),
-        verdicts=trial.verdicts,
+        verdicts=tuple(doubt_behind(verdict) or verdict for verdict in trial.verdicts),
+        overruled=tuple(doubt.gate for doubt in _doubts(trial)) or None,
         verification=runs[0] if runs else None,
         further_verifications=tuple(runs[1:]) or None,
         mutations=tuple(mutation for verdict in trial.verdicts for mutation in verdict.mutations) or None,

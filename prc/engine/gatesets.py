@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from prc.engine.attempt import Gates
+from prc.engine.overruling import Overruled
 from prc.engine.project import Project
 from prc.gates import assertions, budget, integrity, scope
 from prc.gates.postcondition.gate import as_promised, as_proposed, final_newline, restrictive_modes
@@ -39,6 +40,20 @@ class GateSets(contextlib.ExitStack):
 
     def of(self, terms: Terms) -> Gates:
         """The gates for a source's changes."""
+        gates = self._of_kind(terms)
+        if not terms.accepted_doubts:
+            return gates
+
+        def accepts(doubt: Verdict) -> bool:
+            """The doubt that the person read, and the lack of evidence that later gates say again."""
+            return doubt.code in (*terms.accepted_doubts, "no_tests") or doubt.gate in (
+                "behaviour",
+                "strength",
+            )
+
+        return gates._replace(on_candidate=[Overruled(gate, accepts) for gate in gates.on_candidate])
+
+    def _of_kind(self, terms: Terms) -> Gates:
         match terms.gate_set:
             case "repair":  # its postcondition is exact, so no code runs
                 return self._around(

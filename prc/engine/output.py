@@ -68,4 +68,4 @@ class Output(contextlib.ExitStack):
             from prc.records.receipts import sign
 
             files[store.RECEIPT] = sign(self._key, record)
-        return evolve(run, folder=self.folder.save(files | {store.RECORD: record}))
+        return evolve(run, made_here=True, folder=self.folder.save(files | {store.RECORD: record}))

@@ -145,6 +145,7 @@ def _record_of(
         testing=testing,
         new_suppressions=state.suppressions or None,
         notes=tuple(project.notes) or None,
+        subset_of=state.subset_of,
         final_run=final,
         gate_state=final.terminal_state,
         terminal_state=state.stopped_by or "machine_work_complete",

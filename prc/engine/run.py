@@ -10,7 +10,7 @@ from attrs import evolve
 
 from prc import scratch
 from prc.detect.cache import findings_in
-from prc.engine import entries
+from prc.engine import entries, saved_options
 from prc.engine.attempt import Trial, attempt
 from prc.engine.budget import Budget
 from prc.engine.contracts import Contracts
@@ -79,9 +79,10 @@ class Runner(contextlib.ExitStack):
         """Raise if fixes to these files could not be judged."""
         self._gate_sets.dynamic().require_baselines(base, paths)
 
-    def run(self, command: Command, select: Callable[[], Selection]) -> Run:
+    def run(self, command: Command, select: Callable[[], Selection], subset_of: str | None = None) -> Run:
         """Do the work, and write the record, even after Ctrl-C while it is being written."""
         self.project.scans.record(self.project.original)
+        self._state = evolve(self._state, subset_of=subset_of)
         try:
             self._work_or_stop(command, select)
             run = self._finish(command)
@@ -295,9 +296,12 @@ class Runner(contextlib.ExitStack):
 
     def _finish(self, command: Command) -> Run:
         dynamic = self._gate_sets.used_dynamic
-        return finish(
+        run = finish(
             self.project, self._state, command, self._output, self.access, dynamic.runs if dynamic else None
         )
+        if run.fixes:
+            saved_options.save(self.project.state_folder, run.run_id, self._options)
+        return run
 
 
 def _cause(error: Exception) -> str:

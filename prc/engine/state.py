@@ -41,6 +41,7 @@ class State:
     suppressions: Mapping[str, str] = field(factory=dict)  # by finding ID, as a person chose them
     stops: Mapping[str, TerminalState] = field(factory=dict)  # by reason
     files: Mapping[str, bytes] = field(factory=dict)  # for the run's folder
+    subset_of: str | None = None  # the ID of the run whose fixes are being proved again
 
     @property
     def number(self) -> int:
@@ -102,6 +103,8 @@ class State:
                 if verdict
                 else ("verified", "its fix passed every gate")
             )
+            if fix.status == "accepted":
+                reason = f"a person accepted it, though {reason}"
             for name in filter(outcomes.__contains__, fix.finding_ids):
                 outcome = self._outcome(outcomes[name].finding, fix.status, code, reason)
                 outcomes[name] = evolve(outcome, fix=fix.number)

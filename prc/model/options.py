@@ -108,7 +108,17 @@ class ProofOptions(SandboxOptions):
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
-class ScanOptions(SandboxOptions, ScannerOptions, ProjectOptions):
+class FindingOptions(ScannerOptions):
+    """Where findings come from, and which of them are meant."""
+
+    TITLE: ClassVar = "finding"
+    finding_ids: Sequence[str] = field(
+        default=(), converter=as_words, metadata=flag("ID...", "one finding, by the start of its ID")
+    )
+
+
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
+class ScanOptions(SandboxOptions, FindingOptions, ProjectOptions):
     """The options of `prc.scan`."""
 
     TITLE: ClassVar = "selection"
@@ -120,8 +130,8 @@ class ScanOptions(SandboxOptions, ScannerOptions, ProjectOptions):
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
-class RunOptions(ProviderOptions, ProofOptions, ResultOptions, ScanOptions):
-    """The options of `prc.fix` and `prc.plan`, and all that the loop reads."""
+class FixOptions(ProviderOptions, ProofOptions, ScannerOptions, ResultOptions):
+    """How fixes are made and proved. These are the options of `prc.prove`."""
 
     TITLE: ClassVar = "fixes"
     unsafe_fixes: bool = field(
@@ -153,6 +163,12 @@ class RunOptions(ProviderOptions, ProofOptions, ResultOptions, ScanOptions):
     )
     # Asked before the built-in ones.
     fixers: Sequence[Fixer] = field(default=(), metadata={"needs": "has_scanners"})
+
+
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
+class RunOptions(FixOptions, ScanOptions):
+    """The options of `prc.fix` and `prc.plan`, and all that the loop reads."""
+
     # Asked about each fix before anything is proved.
     choose: Callable[[Offer], Choice] | None = field(default=None, metadata={"needs": "has_scanners"})
 
@@ -177,7 +193,7 @@ class RemediateOptions(ResultOptions):
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
-class ProposalOptions(CallOptions, ProofOptions, ScannerOptions, RemediateOptions):
+class ProposalOptions(CallOptions, ProofOptions, FindingOptions, RemediateOptions):
     """The options of `prc.remediate_proposal`."""
 
     TITLE: ClassVar = "proposal"

@@ -27,7 +27,8 @@ TerminalState = Literal[
     "error",
 ]
 Command = Literal["fix", "remediate", "remediate-proposal"]
-FixStatus = Literal["verified", "uncertain", "rejected"]
+FixStatus = Literal["verified", "accepted", "uncertain", "rejected"]  # `accepted`: on a person's word
+IN_RESULT = ("verified", "accepted")
 FindingStatus = Literal[FixStatus, "manual", "unfixed", "deferred", "skipped", "suppressed", "not_selected"]
 
 
@@ -65,6 +66,7 @@ class Candidate:
     accepted: bool
     reasons: tuple[str, ...]  # empty exactly when accepted
     verdicts: tuple[Verdict, ...]  # gates after the first failure are not run, except the last three
+    overruled: tuple[str, ...] | None = None  # the gates whose doubts a person accepted
     verification: Verification | None = None
     further_verifications: tuple[Verification, ...] | None = None  # when several suites ran
     mutations: tuple[Mutation, ...] | None = None
@@ -227,12 +229,14 @@ class Run:
     testing: Testing | None = None
     new_suppressions: Mapping[str, str] | None = None  # finding ID -> reason, chosen interactively
     notes: tuple[str, ...] | None = None  # the project's tools that were used or missing, and unused settings
+    subset_of: str | None = None  # the run from whose fixes a person chose these
     final_run: Scan
     gate_state: GateState
     terminal_state: TerminalState
     remaining: tuple[Remaining, ...]
     stop_reasons: tuple[str, ...]
     folder: Path = field(default=Path(), metadata=IN_MEMORY, eq=False)  # where the record lies now
+    made_here: bool = field(default=False, metadata=IN_MEMORY, eq=False)  # and not read from a file
 
     @property
     def accepted(self) -> bool:
@@ -248,7 +252,7 @@ class Run:
     @property
     def open_findings(self) -> tuple[FindingOutcome, ...]:
         """The selected scanner findings that were not fixed."""
-        return tuple(o for o in self.outcomes if o.status not in ("verified", "suppressed", "not_selected"))
+        return tuple(o for o in self.outcomes if o.status not in (*IN_RESULT, "suppressed", "not_selected"))
 
     @property
     def gaps(self) -> tuple[Gap, ...]:

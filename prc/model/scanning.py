@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from prc.errors import InputError
 from prc.model.finding import Scanner
-from prc.model.flags import as_argv, as_words, flag, names_a_program, reject_unused
+from prc.model.flags import as_argv, flag, names_a_program, reject_unused
 from prc.model.variables import as_settings, names_variables
 
 
@@ -67,9 +67,6 @@ class ScannerOptions:
     )
     osv_database: str | Path | None = field(
         default=None, metadata=flag("DIR", "osv-scanner's offline database, or the word online")
-    )
-    finding_ids: Sequence[str] = field(
-        default=(), converter=as_words, metadata=flag("ID...", "one finding, by the start of its ID")
     )
 
     @property

@@ -14,7 +14,7 @@ from prc.policy.patterns import Patterns
 from prc.records.ids import content_id
 from prc.tree import git
 
-_NAMES = ("production-readiness.yaml", "production-readiness.yml")
+NAMES = ("production-readiness.yaml", "production-readiness.yml")
 
 
 @frozen
@@ -54,16 +54,17 @@ class Config:
 
 def project_configs(project: Path, base: Path | None = None) -> list[Config]:
     """The project's own file, read from `base` if that is elsewhere, and those above it in its Git work tree."""
-    own = [load_config(file) for file in _files_in(base or project)]
-    above = [file for folder in git.up_to_the_top(project)[1:] for file in _files_in(folder)]
+    own = [load_config(file) for file in files_in(base or project)]
+    above = [file for folder in git.up_to_the_top(project)[1:] for file in files_in(folder)]
     if above and git.is_work_tree(project):
         own += [load_config(file, f"{project.relative_to(file.parent)}/") for file in above]
     return own
 
 
-def _files_in(folder: Path) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
+    """The configs in one folder, in any letter case."""
     names = os.listdir(folder) if os.access(folder, os.R_OK) and folder.is_dir() else []
-    files = [folder / name for name in sorted(names) if name.lower() in _NAMES]
+    files = [folder / name for name in sorted(names) if name.lower() in NAMES]
     if irregular := [file for file in files if not file.is_file()]:
         raise InputError(f"{irregular[0]} is not a file, so prc cannot read the project's policy; replace it")
     return files

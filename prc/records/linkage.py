@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from prc.model.contract import Contract
-from prc.model.run import Attempt, BudgetUsage, Candidate, Run
+from prc.model.run import IN_RESULT, Attempt, BudgetUsage, Candidate, Run
 from prc.records.codec import to_data
 from prc.records.ids import content_id
 
@@ -60,7 +60,8 @@ def _candidate(attempt: Attempt, candidate: Candidate) -> Iterator[tuple[bool, s
     yield attempt.finding_id == contract.finding_id, f"{name} is for another finding"
     yield attempt.before_inventory_digest == contract.baseline_inventory_digest, f"{name} has another base"
     yield attempt.after_inventory_digest == candidate.candidate_inventory_digest, f"{name} has another digest"
-    passes = tuple(verdict.gate for verdict in candidate.verdicts if verdict.outcome == "pass")
+    needed = dict.fromkeys(candidate.overruled or (), "inconclusive")
+    passes = tuple(v.gate for v in candidate.verdicts if v.outcome == needed.get(v.gate, "pass"))
     proved = bool(passes) and passes == contract.acceptance
     yield candidate.accepted == proved == (not candidate.reasons), f"{name} disagrees with its gates"
     in_scope = {change.path for change in candidate.changes} <= set(contract.allowed_paths)
@@ -80,11 +81,14 @@ def _references(run: Run) -> Iterator[tuple[bool, str]]:
     ]
     yield calls == Counter(made), "a provider call is not referenced once"
     accepted = {attempt.attempt for attempt in run.attempts if attempt.outcome == "accepted"}
-    verified = [fix for fix in run.fixes if fix.status == "verified"]
-    yield {fix.attempt for fix in verified} == accepted, "verified fixes and accepted attempts differ"
+    included = [fix for fix in run.fixes if fix.status in IN_RESULT]
+    yield {fix.attempt for fix in included} == accepted, "verified fixes and accepted attempts differ"
+    overruled = {candidate.contract.attempt for candidate in run.candidates if candidate.overruled}
+    on_word = all((fix.status == "accepted") == (fix.attempt in overruled) for fix in included)
+    yield on_word, "the fixes on a person's word and the overruled attempts differ"
     yield [f.number for f in run.fixes] == list(range(1, len(run.fixes) + 1)), "the fixes are out of sequence"
-    cleared = {finding_id for fix in verified for finding_id in fix.finding_ids}
-    fixed = {outcome.finding.id for outcome in run.outcomes if outcome.status == "verified"}
+    cleared = {(finding_id, fix.status) for fix in included for finding_id in fix.finding_ids}
+    fixed = {(outcome.finding.id, outcome.status) for outcome in run.outcomes if outcome.status in IN_RESULT}
     yield fixed <= cleared, "a finding counts as fixed without a verified fix"
 
 

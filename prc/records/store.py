@@ -45,6 +45,11 @@ def runs_folder(state: Path, project: Path) -> Path:
     return state / "runs" / name_of_project(project)
 
 
+def options_file(state: Path, run_id: str) -> Path:
+    """Where the options of one of this user's runs are kept."""
+    return state / "options" / f"{run_id}.json"
+
+
 def new_entry(state: Path, project: Path) -> Path:
     """The path for a new run in that list. Names sort by time."""
     seconds, fraction = divmod(time.time_ns() // 1000, 10**6)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from prc.model.agent import AgentExecution, AgentFailure
 from prc.model.run import Candidate, Fix, Run, Testing
+from prc.model.verdict import Verdict
 from prc.report import summary
 from prc.report.diff import changes_mode
 from prc.report.fixes import Effects
@@ -12,6 +13,7 @@ from prc.report.summary import Line, capped, grouped
 from prc.text import listing, plural
 
 _WORDS = {
+    "accepted": "not verified: a person accepted the change",
     "exact": "no code changed",
     "same_operations": "the old and the new code do the same operations",
     "same_at_import": "no difference on import",
@@ -31,7 +33,7 @@ _USAGE = {"input_tokens": "{:,} tokens in", "output_tokens": "{:,} tokens out", 
 def of_run(run: Run, limit: int) -> list[Line]:
     """The fixes' evidence, the tests, the scanners and the provider. A list holds at most `limit` items."""
     return [
-        *of_fixes(Effects(run), summary.verified(run), limit),
+        *of_fixes(Effects(run), summary.included(run), limit),
         *test_counts(run.testing, summary.accepted(run)),
         *(_ignored_tests(run.testing, limit) if run.testing else ()),
         *caveats(run),
@@ -61,6 +63,8 @@ def _assumptions(fix: Fix) -> list[str]:
 
 def _kinds(fix: Fix) -> tuple[str, ...]:
     """A record that is older than `Fix.evidence` has one kind, in `proof`."""
+    if fix.status == "accepted":
+        return ("accepted",)
     return tuple(dict.fromkeys(e.kind for e in fix.evidence or ())) or (fix.proof or "not_measured",)
 
 
@@ -105,7 +109,7 @@ def _ignored_tests(testing: Testing, limit: int) -> Iterator[Line]:
 def caveats(run: Run) -> Iterator[Line]:
     """What a reader of the result could otherwise take for granted."""
     reviewed = {c.contract.attempt for c in summary.accepted(run) if "review" in c.contract.acceptance}
-    if count := sum(fix.trust == "proposed" and fix.attempt not in reviewed for fix in summary.verified(run)):
+    if count := sum(fix.trust == "proposed" and fix.attempt not in reviewed for fix in summary.included(run)):
         yield "note", f"no model reviewed {plural(count, 'proposed fix')}: only the deterministic gates ran"
     if count := sum(map(changes_mode, run.changes)):
         yield (
@@ -120,7 +124,17 @@ def gates(run: Run) -> dict[str, list[str]]:
     """Each gate that an accepted candidate passed, with the different things that it proved."""
     verdicts = (verdict for candidate in summary.accepted(run) for verdict in candidate.verdicts)
     by_gate = grouped(verdicts, lambda verdict: verdict.gate)
-    return {gate: list(dict.fromkeys(v.reason for v in passed)) for gate, passed in by_gate.items()}
+    return {gate: list(dict.fromkeys(map(said, passed))) for gate, passed in by_gate.items()}
+
+
+def said(verdict: Verdict) -> str:
+    """What a gate said of an accepted candidate."""
+    return verdict.reason if verdict.outcome == "pass" else f"overruled by a person: {verdict.reason}"
+
+
+def overruled(run: Run) -> list[str]:
+    """The gates whose doubts a person accepted."""
+    return list(dict.fromkeys(gate for c in summary.accepted(run) for gate in c.overruled or ()))
 
 
 def _provider_usage(run: Run) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from prc.model.run import Fix, Run
+from prc.model.run import IN_RESULT, Fix, Run
 from prc.report.summary import Line, grouped
 from prc.text import plural
 
@@ -78,7 +78,7 @@ def paths(effects: Iterable[Effect]) -> list[str]:
 
 def kept_out(run: Run) -> list[Fix]:
     """The rejected fixes, first those that a test or an input shows to be wrong, and then the uncertain ones."""
-    fixes = (fix for fix in run.fixes if fix.status != "verified")
+    fixes = (fix for fix in run.fixes if fix.status not in IN_RESULT)
     return sorted(
         fixes, key=lambda f: (f.status != "rejected", not (example(f) or (f.verdict and f.verdict.tests)))
     )

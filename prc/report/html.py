@@ -9,7 +9,7 @@ from html import escape
 from importlib import resources
 from typing import Any
 
-from prc.model.run import FindingOutcome, Fix, Remaining, Run
+from prc.model.run import IN_RESULT, FindingOutcome, Fix, Remaining, Run
 from prc.model.verdict import Verdict
 from prc.report import evidence, fixes, summary
 from prc.report.redaction import Redactor, clipped, shown, shown_lines
@@ -86,7 +86,7 @@ def _header(run: Run) -> str:
 
 
 def _cards(run: Run) -> list[str]:
-    rules = list(fixes.Effects(run).by_rule(summary.verified(run)).items())
+    rules = list(fixes.Effects(run).by_rule(summary.included(run)).items())
     fixed = [(rule, f"{fixes.total(some)}: {some[0].words}") for rule, some in rules[:_LISTED]]
     stops = [
         ("because", _tag("div.lines", *(_tag("div", x) for x in shown_lines(why))))
@@ -117,14 +117,14 @@ def _check(item: Remaining) -> str:
 def _data(run: Run) -> dict[str, Any]:
     redactor, title = Redactor(run), fixes.Effects(run).title
     left = [outcome for outcomes in summary.left(run).values() for outcome in outcomes]
-    fixed = [outcome for outcome in run.outcomes if outcome.status == "verified"]
+    fixed = [outcome for outcome in run.outcomes if outcome.status in IN_RESULT]
     counts = Counter(o.status for o in left + fixed) or Counter(fix.status for fix in run.fixes)
     return {
         "counts": counts,
         "gates": list(map(shown, _gate_order(run))),
         "attempts": {c.contract.attempt: list(map(_verdict, c.verdicts)) for c in summary.accepted(run)},
         "fixes": [
-            _fix(run, fix, title(fix), redactor) for fix in fixes.kept_out(run) + summary.verified(run)
+            _fix(run, fix, title(fix), redactor) for fix in fixes.kept_out(run) + summary.included(run)
         ],
         "findings": list(map(_finding, left + fixed)),
     }

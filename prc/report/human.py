@@ -33,7 +33,7 @@ def run_text(run: Run, *, colour: bool = False, full: bool = False) -> str:
 
 def _fixed(screen: Screen, run: Run) -> None:
     screen.section("Fixed")
-    rules = list(fixes.Effects(run).by_rule(summary.verified(run)).items())
+    rules = list(fixes.Effects(run).by_rule(summary.included(run)).items())
     screen.table(
         (
             (rule, "verified"),
@@ -49,15 +49,21 @@ def _fixed(screen: Screen, run: Run) -> None:
 def _evidence(screen: Screen, run: Run) -> None:
     screen.section("Evidence")
     lines, gates = evidence.of_run(run, screen.limit(_EXAMPLES)), evidence.gates(run)
-    screen.table([*lines, ("gates", f"all {len(gates)} passed, in an isolated copy")] if gates else lines)
+    doubting = evidence.overruled(run)
+    passed = f"a person overruled {listing(doubting)}; the others" if doubting else f"all {len(gates)}"
+    screen.table([*lines, ("gates", f"{passed} passed, in an isolated copy")] if gates else lines)
     if screen.full:
         screen.section("Gates")
-        screen.table(((gate, "pass"), reason) for gate, reasons in gates.items() for reason in reasons)
+        screen.table(
+            ((gate, "accepted" if gate in doubting else "pass"), reason)
+            for gate, reasons in gates.items()
+            for reason in reasons
+        )
         screen.section("Each fix")
         effects = fixes.Effects(run)
         screen.table(
             (effects.title(fix), ", ".join(p for p in fix.paths if p not in fix.title), evidence.of_fix(fix))
-            for fix in summary.verified(run)
+            for fix in summary.included(run)
         )
 
 
@@ -154,6 +160,11 @@ def _next(screen: Screen, run: Run) -> None:
         screen,
         Hint(f"prc apply {name}", "write the change to the project, which prc has not touched", run.accepted),
         Hint(f"prc show {name} --format diff", "read it first", run.accepted),
+        Hint(
+            f"prc review {name}",
+            "keep or skip each fix, and decide on the uncertain ones",
+            any(f.status == "uncertain" and f.finding_ids for f in run.fixes),
+        ),
         Hint(f"prc show {name}", "list every finding, fix and gate", detailed and not screen.full),
         Hint(f"prc show {name} --format html", "see all this on a page", run.fixes and screen.full),
         Hint(allow_new, f"keep fixes that cause such findings, if you accept those{wrap}", rules),

@@ -48,7 +48,7 @@ def pull_request_body(run: Run) -> str:
     rest = [(f"{len(some):,} {summary.STATUSES[status]}", summary.rule_counts(some)) for status, some in left]
     rest += [("check", f"{item.assertion_id} {item.title}") for item in summary.remaining(run)]
     rest += [("not checked by the scanners", plural(len(run.gaps), "item"))] if run.gaps else []
-    proof = evidence.of_fixes(fixes.Effects(run), summary.verified(run), _EXAMPLES)
+    proof = evidence.of_fixes(fixes.Effects(run), summary.included(run), _EXAMPLES)
     lines = [*proof, *evidence.test_counts(run.testing, summary.accepted(run)), *evidence.caveats(run)]
     return _page(run, {"Not fixed": _bullets(rest)}, lines)
 
@@ -56,7 +56,8 @@ def pull_request_body(run: Run) -> str:
 def _page(run: Run, sections: dict[str, list[str]], lines: list[summary.Line]) -> str:
     name, commit = summary.short(run.run_id), run.final_run.inventory.git_commit
     size = f" ({changed})" if (changed := summary.size(run)) else ""
-    made = f"prc made this change{size} in an isolated copy, where it passed every gate below."
+    made = f"prc made this change{size} in an isolated copy, where it passed every gate below"
+    made += " that a person did not overrule." if evidence.overruled(run) else "."
     opening = [made * run.accepted, summary.the_rest(run), summary.ending(run)]
     gates = [_row(_code(gate), listing(map(_prose, said), 2)) for gate, said in evidence.gates(run).items()]
     blocks = [
@@ -82,7 +83,7 @@ def _section(heading: str, items: list[str], head: str = "") -> str:
 
 def _changes(run: Run) -> list[str]:
     """Rules beyond `_RULES` share the last row, so that each is named and the rows add up."""
-    effects = list(fixes.Effects(run).by_rule(summary.verified(run)).values())
+    effects = list(fixes.Effects(run).by_rule(summary.included(run)).values())
     rows = [*effects[:_RULES], [effect for some in effects[_RULES:] for effect in some]]
     return [
         _row(

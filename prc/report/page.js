@@ -2,7 +2,7 @@
 // Draws the run's data. Text only ever becomes a text node: the page's policy forbids innerHTML.
 const PAGE = 100;
 const MARKS = { pass: "✓", fail: "✕", inconclusive: "?" };
-const STATUSES = ["verified", "uncertain", "rejected", "manual", "unfixed", "deferred", "skipped", "suppressed", "not_selected"];
+const STATUSES = ["verified", "accepted", "uncertain", "rejected", "manual", "unfixed", "deferred", "skipped", "suppressed", "not_selected"];
 const $ = (selector) => document.querySelector(selector);
 const data = JSON.parse($("#data").textContent);
 const chosen = new Set();
@@ -18,7 +18,7 @@ function make(selector, ...children) {
 }
 
 const badge = (status) => make(`span.badge.${status}`, words(status));
-const verdictsOf = (fix) => (fix.status === "verified" ? data.attempts[fix.attempt] : [fix.verdict]).filter(Boolean);
+const verdictsOf = (fix) => (["verified", "accepted"].includes(fix.status) ? data.attempts[fix.attempt] : [fix.verdict]).filter(Boolean);
 
 function cell(gate, verdicts) {
   const verdict = verdicts.find((one) => one.gate === gate);

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from prc import diffs, secrets
 from prc.model.finding import Finding, Location
-from prc.model.run import Fix, Run
+from prc.model.run import IN_RESULT, Fix, Run
 from prc.records import store
 from prc.text import printable
 
@@ -101,7 +101,7 @@ class Redactor:
                 known.lines.update(_lines_at(store.file_bytes(run, change.before_sha256), before))
                 known.lines.update(_lines_at(store.file_bytes(run, change.after_sha256), after))
         for fix in run.fixes:  # to learn what each made of such a line, for the diffs that come after it
-            if fix.status == "verified" and any(path in first or path in last for path in fix.paths):
+            if fix.status in IN_RESULT and any(path in first or path in last for path in fix.paths):
                 self.of_fix(run, fix)
 
 

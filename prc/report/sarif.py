@@ -47,7 +47,7 @@ def _as_scanned(scan: Scan) -> list[_Alert]:
 
 def run_sarif(run: Run) -> bytes:
     """The same of a run's original, with what became of each finding. The first tool has the run's totals."""
-    effects, verified = fixes.Effects(run), summary.verified(run)
+    effects, verified = fixes.Effects(run), summary.included(run)
     by_finding = {name: note for fix in run.fixes if (note := _note(run, fix)) for name in fix.finding_ids}
     alerts = [
         _Alert(o.finding, o.status, by_finding.get(o.finding.id, f"prc: {o.reason}"))
@@ -70,6 +70,8 @@ def run_sarif(run: Run) -> bytes:
 def _note(run: Run, fix: Fix) -> str:
     if fix.status == "verified":
         return f"prc has a verified fix: prc apply {summary.short(run.run_id)} ({evidence.of_fix(fix)})"
+    if fix.status == "accepted":
+        return f"prc has a fix that a person accepted, though it {fixes.why(fix)}"
     return fixes.example(fix) and f"prc: its fix {fixes.why(fix)}: {fixes.example(fix)}"
 
 
@@ -78,8 +80,8 @@ def _fixed_checks(run: Run) -> list[_Alert]:
     results = {result.assertion_id: result for result in run.final_run.results}
     added = {change.path for change in run.changes if change.kind == "added"}
     return [
-        _Alert(finding, "verified", _note(run, fix))
-        for fix in summary.verified(run)
+        _Alert(finding, fix.status, _note(run, fix))
+        for fix in summary.included(run)
         if fix.rule in results
         for finding in _offenders(results[fix.rule], [Location(p) for p in fix.paths if p not in added])
     ]

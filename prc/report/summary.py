@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from prc.model.assessment import Scan, ScannerSummary
 from prc.model.finding import CATALOG, SEVERITIES, Finding
-from prc.model.run import Candidate, FindingOutcome, Fix, Remaining, Run
+from prc.model.run import IN_RESULT, Candidate, FindingOutcome, Fix, Remaining, Run
 from prc.text import listing, plural
 
 T = TypeVar("T")
@@ -64,9 +64,9 @@ def reported(scan: Scan) -> list[Finding]:
     return [f for f in scan.findings if f.scanner != CATALOG and f.id not in suppressed]
 
 
-def verified(run: Run) -> list[Fix]:
+def included(run: Run) -> list[Fix]:
     """The fixes that are in the result."""
-    return [fix for fix in run.fixes if fix.status == "verified"]
+    return [fix for fix in run.fixes if fix.status in IN_RESULT]
 
 
 def by_reason(outcomes: list[FindingOutcome]) -> list[list[FindingOutcome]]:
@@ -128,13 +128,15 @@ def the_rest(run: Run) -> str:
 
 
 def _achieved(run: Run) -> str:
-    fixed = sum(outcome.status == "verified" for outcome in run.outcomes)
+    fixed = sum(outcome.status in IN_RESULT for outcome in run.outcomes)
     selected = fixed + len(run.open_findings)
     assertions = {result.assertion_id for result in run.final_run.results}
-    checks = sum(fix.rule in assertions for fix in verified(run))
+    checks = sum(fix.rule in assertions for fix in included(run))
     counts = [f"{fixed:,} of {plural(selected, 'finding')}"] if selected else []
     counts += [plural(checks, "check")] if checks else []
     files = plural(len(run.changes), "file")
+    if on_word := sum(fix.status == "accepted" for fix in run.fixes):
+        files += f", with {plural(on_word, 'fix')} not verified but accepted by a person"
     return f"Fixed {' and '.join(counts)} in {files}" if counts else f"Proved a change to {files}"
 
 

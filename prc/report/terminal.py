@@ -17,7 +17,7 @@ _CODES = {
         "2": "faint",
         "31": "removed rejected fail critical high",
         "32": "added verified pass",
-        "33": "uncertain inconclusive manual medium unknown manual_review",
+        "33": "uncertain accepted inconclusive manual medium unknown manual_review",
         "36": "hunk command",
     }.items()
 }

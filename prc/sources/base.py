@@ -41,6 +41,7 @@ class Terms:
     provider: str | None = None
     contract_fields: Mapping[str, Any] = field(factory=dict)
     call: Call | None = None  # which the attempt refers to
+    accepted_doubts: Collection[str] = ()  # the codes of the verdicts that a person has read and accepted
 
 
 @frozen(kw_only=True)

@@ -20,7 +20,7 @@ _TEST_SUITE = "prc.native.test-suite@0.2"
 
 def whole_profile(project: Project, eligibility: Eligibility, access: ProviderAccess) -> Selection:
     """Every failing assertion for which prc has a source."""
-    work, left = _repairs(project, eligibility.protected)
+    work, left = repairs(project, eligibility.protected)
     failing = project.scans.catalog_findings(project.original)
     for assertion in project.policy.profile.assertions if access.options.provider else ():
         wants_a_test = assertion.remediation_class == "R2" and assertion.implementation_id == _TEST_SUITE
@@ -44,12 +44,13 @@ def one_repair(project: Project, eligibility: Eligibility, name: str) -> Selecti
         (refusal,) = budget.deferred([finding], source.least_cost(finding))
     if refusal:
         raise PolicyError(f"{assertion.id} cannot be fixed: {refusal.reason}")
-    others = (job.finding for job in _repairs(project, lambda _: None).work if job.finding.id != finding.id)
+    others = (job.finding for job in repairs(project, lambda _: None).work if job.finding.id != finding.id)
     left = [Left(other, "not_selected", "not_attempted", "`prc fix` would fix this too") for other in others]
     return Selection([Work(finding, source)], left)
 
 
-def _repairs(project: Project, refusal_of: Callable[[Finding], Left | None]) -> Selection:
+def repairs(project: Project, refusal_of: Callable[[Finding], Left | None]) -> Selection:
+    """Every failing assertion that has a deterministic fixer."""
     work, left = [], []
     failing = project.scans.catalog_findings(project.original)
     for assertion in project.policy.profile.assertions:

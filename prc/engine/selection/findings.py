@@ -22,13 +22,13 @@ def backlog(
     found: Sequence[Finding],
     eligibility: Eligibility,
     access: ProviderAccess,
-    before_paying: Callable[[Tree, Collection[str]], None],
+    before_paying: Callable[[Tree, Collection[str]], None] | None,
 ) -> Selection:
-    """The work of each source, most severe first."""
+    """The work of each source, most severe first. With no `before_paying`, no model is asked for a fix."""
     suggestions = Suggestions(options.fixers, options.unsafe_fixes, eligibility.allows_follow_on)
     fixes = {kind: _fixes(project, options, suggestions, kind) for kind in FIXER_IDS}
     model: Source | None = None
-    if options.provider:
+    if options.provider and before_paying:
         from prc.sources.provider import ProviderFixes
 
         model = ProviderFixes(access, options, project.policy.guards.listed, project.deadline, before_paying)
