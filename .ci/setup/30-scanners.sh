@@ -25,6 +25,9 @@ install eslint-10.17.0 node_modules/.bin/eslint from_npm eslint@10.17.0 & jobs+=
 # Older versions, for the projects that pin one.
 install ruff-0.6.9 "" from_pypi ruff==0.6.9 & jobs+=($!)
 install eslint-9.39.1 "" from_npm eslint@9.39.1 & jobs+=($!)
+# Type checkers and formatters, as a project would have them installed.
+install python-tools-1 "" from_pypi pytest mypy==1.20.0 pyright==1.1.408 black==25.1.0 isort==6.0.1 & jobs+=($!)
+install node-tools-1 "" from_npm typescript@5.9.3 prettier@3.7.4 & jobs+=($!)
 install pmd-7.19.0 libexec/pmd/bin/pmd from_conda pmd=7.19.0
 install osv-scanner-2.2.2 bin/osv-scanner from_conda osv-scanner=2.2.2
 for job in "${jobs[@]}"; do

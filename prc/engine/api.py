@@ -120,7 +120,10 @@ def plan(target: PathLike, options: RunOptions) -> Plan:
 
     _check_fix(options)
     with _runner(target, options, rules.BACKLOG if options.has_scanners else rules.LOOP) as runner:
-        return make_plan(runner.project, options, _everything(runner, options))
+        selection = _everything(runner, options)
+        if paths := {job.finding.path or "" for job in selection.work if job.source.in_batches}:
+            runner.announce_tools(paths)
+        return make_plan(runner.project, options, selection)
 
 
 def prove_subset(first: Run, root: Path, subset: Subset, keywords: Mapping[str, Any]) -> Run:
@@ -129,7 +132,9 @@ def prove_subset(first: Run, root: Path, subset: Subset, keywords: Mapping[str, 
     from prc.engine.selection.findings import backlog
 
     def deterministic(found: Sequence[Finding]) -> Selection:
-        fixes = backlog(runner.project, options, found, runner.eligibility, runner.access, None)
+        fixes = backlog(
+            runner.project, options, found, runner.eligibility, runner.access, None, runner.formatted
+        )
         repairs = assertions.repairs(runner.project, runner.eligibility.protected)
         return Selection([*fixes.work, *repairs.work], [*fixes.left, *repairs.left])
 
@@ -165,7 +170,13 @@ def _everything(runner: Runner, options: RunOptions) -> Selection:
         from prc.engine.selection.findings import backlog
 
         findings = backlog(
-            project, options, runner.scan(), runner.eligibility, runner.access, runner.require_tests
+            project,
+            options,
+            runner.scan(),
+            runner.eligibility,
+            runner.access,
+            runner.require_tests,
+            runner.formatted,
         )
     if options.profile or not options.has_scanners:
         profile = assertions.whole_profile(project, runner.eligibility, runner.access)

@@ -7,6 +7,7 @@ from pathlib import Path
 from prc.analysis.changes import is_code
 from prc.engine.project import Project
 from prc.gates.behaviour.gate import Behaviour
+from prc.gates.checks import Checks
 from prc.gates.strength import Strength
 from prc.gates.tests import Tests
 from prc.languages.registry import tested_as
@@ -16,6 +17,9 @@ from prc.model.sandbox import SuiteKind
 from prc.model.tree import Tree
 from prc.paths import is_test
 from prc.testing.runs import TestRuns
+from prc.tools.checkers import Checkers
+from prc.tools.formatters import Formatters
+from prc.tools.toolbox import Toolbox
 
 
 class DynamicGates(contextlib.ExitStack):
@@ -28,6 +32,9 @@ class DynamicGates(contextlib.ExitStack):
             TestRuns(project.original, project.sandbox, options.test_command, project.deadline)
         )
         packages = None if options.package_folder is None else Path(options.package_folder).resolve()
+        self.toolbox = Toolbox(project.original, options, project.sandbox, project.deadline, project.notes)
+        self._checkers, self.formatters = self.enter_context(Checkers(self.toolbox)), Formatters(self.toolbox)
+        self.checks = Checks(self.toolbox, self._checkers, self.formatters)
         self.tests = Tests(self.runs, packages)
         self.behaviour = Behaviour(self.tests)
         self.strength = Strength(self.tests)
@@ -37,16 +44,19 @@ class DynamicGates(contextlib.ExitStack):
         self.runs.watch.update(path for path in paths if is_code(path) and not is_test(path))
 
     def start_baselines(self, base: Tree, paths: Collection[str]) -> None:
-        """Let the tests run on the base while fixes to these files are composed."""
+        """Let the tests and checkers run on the base while fixes to these files are composed."""
         self.watch(paths)
         for kind in self._kinds(base, paths) if any(map(is_code, paths)) else ():
             self.runs.start(base, kind)
+        self._checkers.start_baselines(base, paths)
 
     def require_baselines(self, base: Tree, paths: Collection[str]) -> None:
         """Raise if fixes to these files could not be judged."""
         self._sandbox()
         for kind in self._kinds(base, paths):
             self.runs.baseline(base, kind)
+        for tool in self.toolbox.covering("checker", paths):
+            self._checkers.baseline(tool, base)
 
     def go_on_from(self, accepted: Case) -> None:
         """Later runs keep the upgrades of an accepted change."""

@@ -62,7 +62,7 @@ class GateSets(contextlib.ExitStack):
             case "assertion_proposal":
                 dynamic = self.dynamic()
                 static = [Check("postcondition", as_proposed), self._syntax, *self._assertion]
-                return self._around([*static, dynamic.tests, dynamic.strength])
+                return self._around([*static, dynamic.checks, dynamic.tests, dynamic.strength])
             case "fixes" | "test_fixes":
                 gates = self._around(self._findings, edits_tests=terms.gate_set == "test_fixes")
                 # A search has made the static checks, so the tests are likely to be needed.
@@ -129,6 +129,7 @@ class GateSets(contextlib.ExitStack):
             _static("postcondition", partial(as_promised, promise_of)),
             self._syntax,
             *Rescans(self._project.scans, self.on_disk).gates,
+            dynamic.checks,
             dynamic.tests,
             dynamic.behaviour,
             dynamic.strength,

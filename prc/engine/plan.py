@@ -41,6 +41,7 @@ def make_plan(project: Project, options: RunOptions, selection: Selection) -> Pl
         provider_calls=len(tests) + _CALLS_PER_TRY * len(fixes),
         max_provider_calls=len(tests) + _CALLS_PER_TRY * len(fixes) * options.max_tries,
         estimated_input_tokens=_tokens(tests) + _CALLS_PER_TRY * _tokens(fixes),
+        notes=tuple(project.notes) or None,
     )
 
 

@@ -23,6 +23,7 @@ from prc.engine.selection.base import Selection, Work
 from prc.engine.selection.choices import declined, sharing_an_edit
 from prc.engine.state import State, not_attempted
 from prc.errors import BaselineError, Cancelled, InputError, PolicyError, PrcError, UnavailableError
+from prc.model.change import Change
 from prc.model.contract import Case
 from prc.model.finding import Finding
 from prc.model.options import PathLike, RunOptions
@@ -31,6 +32,7 @@ from prc.model.tree import Tree
 from prc.model.verdict import Verdict
 from prc.providers.access import ProviderAccess
 from prc.sources.base import Batch, Left, NoChange, Single, Source, Terms, not_accepted, whole_part
+from prc.tools.names import check_tool_names
 
 
 class Runner(contextlib.ExitStack):
@@ -44,6 +46,7 @@ class Runner(contextlib.ExitStack):
             )
         if options.package_folder is not None and not Path(options.package_folder).is_dir():
             raise InputError(f"--package-folder {options.package_folder} is not a folder")
+        check_tool_names(options.skip_tools)
         self.project, self._options = project, options
         self._output = self.enter_context(Output(project, options, candidate_dir))
         self.access = ProviderAccess(
@@ -78,6 +81,14 @@ class Runner(contextlib.ExitStack):
     def require_tests(self, base: Tree, paths: Collection[str]) -> None:
         """Raise if fixes to these files could not be judged."""
         self._gate_sets.dynamic().require_baselines(base, paths)
+
+    def formatted(self, base: Tree, change: Change) -> Mapping[str, bytes]:
+        """The changed files that were formatted before, formatted again."""
+        return self._gate_sets.dynamic().formatters.formatted(base, change)
+
+    def announce_tools(self, paths: Collection[str]) -> None:
+        """Add the project's tools that fixes to these files would need to its notes."""
+        self._gate_sets.dynamic().toolbox.announce(paths)
 
     def run(self, command: Command, select: Callable[[], Selection], subset_of: str | None = None) -> Run:
         """Do the work, and write the record, even after Ctrl-C while it is being written."""

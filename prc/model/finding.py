@@ -105,8 +105,13 @@ class Finding:
 
 
 def is_allowed(finding: Finding, rules: Iterable[str]) -> bool:
-    """Whether the finding's rule is one of these, which may have wildcards, in any letter case."""
-    return any(fnmatch.fnmatchcase(finding.rule.lower(), rule.lower()) for rule in rules)
+    """Whether the finding's rule is one of these."""
+    return matches_rule(finding.rule, rules)
+
+
+def matches_rule(rule: str, patterns: Iterable[str]) -> bool:
+    """The patterns may have wildcards, and be in any letter case."""
+    return any(fnmatch.fnmatchcase(rule.lower(), pattern.lower()) for pattern in patterns)
 
 
 @frozen(kw_only=True)

@@ -12,6 +12,8 @@ _FLAG_NAMES = {
     "scanners": "scanner",
     "finding_ids": "finding",
     "verifier_mounts": "verifier_mount",
+    "check_commands": "check_command",
+    "skip_tools": "skip_tool",
     "choose": "interactive",
 }
 # The attribute that must be set for an option to have an effect, and how to set it.
@@ -72,6 +74,11 @@ def as_argv(command: str | Sequence[str] | None) -> tuple[str, ...] | None:
         return tuple(shlex.split(command) if isinstance(command, str) else map(str, command))
     except ValueError as error:
         raise InputError(f"the command {command!r} cannot be split into words: {error}") from error
+
+
+def as_argvs(commands: str | Sequence[str | Sequence[str]]) -> tuple[tuple[str, ...], ...]:
+    """A converter for several commands. A string is one."""
+    return tuple(as_argv(one) or () for one in ([commands] if isinstance(commands, str) else commands))
 
 
 def names_a_program(_: object, attribute: "Attribute[Any]", argv: Sequence[str] | None) -> None:

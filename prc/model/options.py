@@ -5,13 +5,13 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from attrs import field, fields_dict, frozen
+from attrs import field, fields_dict, frozen, validators
 
 from prc.errors import InputError
 from prc.model.agent import CallOptions, ProviderOptions
 from prc.model.contract import Gate
 from prc.model.finding import SEVERITIES, Fixer
-from prc.model.flags import as_argv, as_words, flag, names_a_program, within
+from prc.model.flags import as_argv, as_argvs, as_words, flag, names_a_program, within
 from prc.model.plan import Choice, Offer
 from prc.model.sandbox import SandboxOptions
 from prc.model.scanning import ScannerOptions
@@ -92,6 +92,17 @@ class ProofOptions(SandboxOptions):
         validator=names_a_program,
         metadata=flag("COMMAND", "runs the tests, if the inferred command does not"),
     )
+    check_commands: Sequence[Sequence[str]] = field(
+        default=(),
+        converter=as_argvs,
+        validator=validators.deep_iterable(names_a_program),
+        metadata=flag("COMMAND...", "another check that must do no worse, run in the sandbox"),
+    )
+    skip_tools: Sequence[str] = field(
+        default=(),
+        converter=as_words,
+        metadata=flag("NAMES...", "type checkers and formatters of the project not to run, or all"),
+    )
     allow_new: Sequence[str] = field(
         default=(),
         converter=as_words,
@@ -147,9 +158,7 @@ class FixOptions(ProviderOptions, ProofOptions, ScannerOptions, ResultOptions):
         default=None,
         converter=as_argv,
         validator=names_a_program,
-        metadata=flag(
-            "COMMAND", "your formatter, run in the sandbox on the changed files", needs="has_scanners"
-        ),
+        metadata=flag("COMMAND", "your formatter, if prc does not find it", needs="has_scanners"),
     )
     max_attempts: int | None = field(
         default=None,

@@ -35,6 +35,7 @@ class Plan:
     provider_calls: int  # if every first try is verified
     max_provider_calls: int
     estimated_input_tokens: int  # for `provider_calls`
+    notes: tuple[str, ...] | None = None  # as in a run
 
 
 @frozen

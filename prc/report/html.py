@@ -96,6 +96,7 @@ def _cards(run: Run) -> list[str]:
         _card("Fixed", fixed + fixes.others(rules[_LISTED:])),
         _card("Stopped", stops),
         _card("Not checked", summary.capped(summary.not_checked(run.final_run.scanners), _OFFENDERS)),
+        _card("Notes", summary.notes(run)),
     ]
     return [_tag("div", *first), _tag("div", _card("Evidence", evidence.of_run(run, _LISTED)))]
 

@@ -26,7 +26,17 @@ def run_text(run: Run, *, colour: bool = False, full: bool = False) -> str:
     screen.line((summary.headline(run), "strong"), summary.size(run), depth=0)
     if rest := summary.the_rest(run):
         screen.line(rest, depth=0)
-    for section in (_fixed, _kept_out, _for_a_person, _not_fixed, _ending, _suppressions, _next, _evidence):
+    for section in (
+        _fixed,
+        _kept_out,
+        _for_a_person,
+        _not_fixed,
+        _ending,
+        _suppressions,
+        _next,
+        _evidence,
+        _notes,
+    ):
         section(screen, run)
     return str(screen)
 
@@ -65,6 +75,12 @@ def _evidence(screen: Screen, run: Run) -> None:
             (effects.title(fix), ", ".join(p for p in fix.paths if p not in fix.title), evidence.of_fix(fix))
             for fix in summary.included(run)
         )
+
+
+def _notes(screen: Screen, run: Run) -> None:
+    screen.section("Notes")
+    for note in run.notes or ():
+        screen.line(note)
 
 
 def _kept_out(screen: Screen, run: Run) -> None:
@@ -154,7 +170,6 @@ def _next(screen: Screen, run: Run) -> None:
     detailed = run.outcomes or run.fixes or run.gaps or summary.remaining(run)
     new = Counter(fix.verdict.rule for fix in run.fixes if fix.verdict and fix.verdict.rule)
     rules = [rule for rule, _ in new.most_common(_EXAMPLES)]
-    wrap = "; --format-command wraps long lines" if "E501" in rules else ""
     allow_new = f"prc {run.command} ... --allow-new {shlex.quote(','.join(rules))}"
     show_hints(
         screen,
@@ -167,6 +182,6 @@ def _next(screen: Screen, run: Run) -> None:
         ),
         Hint(f"prc show {name}", "list every finding, fix and gate", detailed and not screen.full),
         Hint(f"prc show {name} --format html", "see all this on a page", run.fixes and screen.full),
-        Hint(allow_new, f"keep fixes that cause such findings, if you accept those{wrap}", rules),
+        Hint(allow_new, "keep fixes that cause such findings, if you accept those", rules),
         Hint("prc fix ... --exit-policy never", "exit 0 in spite of what is left", exits_1_or_2),
     )

@@ -14,7 +14,7 @@ from prc.report.diff import changes_mode, chmod
 from prc.report.redaction import Redactor, clipped, shown
 from prc.text import listing, plural
 
-_SECTION_BYTES = 6_000  # ten sections of this size stay under GitHub's 65,536 characters
+_SECTION_BYTES = 5_800  # eleven sections of this size stay under GitHub's 65,536 characters
 _ITEMS = 25
 _RULES = 12
 _TEXT = 300
@@ -66,6 +66,7 @@ def _page(run: Run, sections: dict[str, list[str]], lines: list[summary.Line]) -
         _section("What changed", _changes(run), "| Rule | Fixed | Files | Example |\n|---|---|---|---|\n"),
         *(_section(heading, items) for heading, items in sections.items()),
         _section("Evidence", _bullets(lines)),
+        _section("Notes", [f"- {_prose(note)}" for note in run.notes or ()]),
         _section("Gates", gates, "| Gate | What it proved |\n|---|---|\n"),
         f"---\nRun {_code(run.run_id)}{f', on commit {_code(summary.short(commit))}' if commit else ''}. "
         f"{_code(f'prc show {name}')} lists everything, and {_code(f'prc verify {name}')} checks it.",

@@ -29,6 +29,9 @@ def plan_text(plan: Plan, *, colour: bool = False) -> str:
         screen.table(_row(step) for step in plan.steps if step.action == action)
     screen.section("Not checked")
     screen.table(summary.capped(summary.not_checked(plan.scanners), _ROWS))
+    screen.section("Notes")
+    for note in plan.notes or ():
+        screen.line(note)
     if plan.max_provider_calls:
         screen.section("Provider")
         screen.line(

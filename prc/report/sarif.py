@@ -62,7 +62,7 @@ def run_sarif(run: Run) -> bytes:
     for tool in tools[:1]:
         tool["invocations"][0]["toolExecutionNotifications"] += [
             {"level": "note", "message": _message(f"{label}: {text}")}
-            for label, text in [*lines, *evidence.of_run(run, _LISTED)]
+            for label, text in [*lines, *evidence.of_run(run, _LISTED), *summary.notes(run)]
         ]
     return _log(tools)
 

@@ -98,6 +98,11 @@ def not_checked(scanners: Iterable[ScannerSummary]) -> list[Line]:
     return [(gap.kind, str(gap)) for scanner in scanners for gap in scanner.gaps]
 
 
+def notes(run: Run) -> list[Line]:
+    """The project's tools that were used or are missing, and its settings that had no effect."""
+    return [("note", note) for note in run.notes or ()]
+
+
 def accepted(run: Run) -> list[Candidate]:
     """The candidates that make up the result."""
     return [candidate for candidate in run.candidates if candidate.accepted]

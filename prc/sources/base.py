@@ -18,6 +18,8 @@ from prc.model.verdict import Verdict
 from prc.paths import is_normal
 
 Cost = Counter[str]  # by the name of a limit, such as `max_files`
+# The files of a change that the project keeps formatted, as its formatter has them.
+Formatted = Callable[[Tree, Change], Mapping[str, bytes]]
 GateSet = Literal["repair", "assertion_proposal", "fixes", "test_fixes", "untrusted_fixes"]
 
 
@@ -59,9 +61,9 @@ class FollowOns(NamedTuple):
     """What deterministic fixes may add to their first edits."""
 
     fix: Callable[[Finding, Tree], Suggestion | None]  # for a finding as it stands in a changed tree
-    # For new findings that have no fix: by path, new layouts, each with its rule.
-    wrap: Callable[[Tree, Iterable[Finding]], Mapping[str, Sequence[tuple[str, Suggestion]]]] | None
-    format: Callable[[Tree, Change], Mapping[str, bytes]] | None
+    format: Formatted
+    # For new findings that have no fix, in other files: by path, new layouts, each with its rule.
+    wrap: Callable[[Tree, Iterable[Finding]], Mapping[str, Sequence[tuple[str, Suggestion]]]]
 
 
 @frozen(kw_only=True)

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
+from attrs import evolve
+
 from prc.errors import PolicyError
 from prc.model.agent import AgentFailure, Call, Task
-from prc.model.change import Refusal
+from prc.model.change import Change, Refusal
 from prc.model.contract import Part
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding
@@ -15,7 +17,7 @@ from prc.model.tree import Tree
 from prc.model.verdict import Verdict
 from prc.providers import calls
 from prc.providers.access import PARALLEL_CALLS, ProviderAccess
-from prc.sources.base import Batch, Cost, Left, Proposal, Source, Terms, whole_part
+from prc.sources.base import Batch, Cost, Formatted, Left, Proposal, Source, Terms, whole_part
 from prc.sources.patch import FIXER_ID, change_from, why_unusable
 from prc.sources.planner.tasks import plan_finding
 from prc.threads import side_by_side
@@ -34,9 +36,10 @@ class ProviderFixes(Source):
         protected: Sequence[str],
         deadline: Deadline,
         before_paying: Callable[[Tree, Collection[str]], None],  # raises if those files cannot be judged
+        formatted: Formatted,
     ) -> None:
         self._access, self._options, self._protected = access, options, protected
-        self._deadline, self._before_paying = deadline, before_paying
+        self._deadline, self._before_paying, self._formatted = deadline, before_paying, formatted
         self._feedback: dict[str, list[str]] = {}
         self._unusable: list[str] = []
 
@@ -73,7 +76,9 @@ class ProviderFixes(Source):
         made = side_by_side(
             [partial(self._call, finding, task) for finding, task in tasks], self._deadline, PARALLEL_CALLS
         )
-        answers = [self._read(base, f, call) for (f, _), call in zip(tasks, made, strict=True) if call]
+        answers = [
+            self._read(base, f, task, call) for (f, task), call in zip(tasks, made, strict=True) if call
+        ]
         terms = Terms(
             gate_set="untrusted_fixes",
             fixer_id=FIXER_ID,
@@ -101,7 +106,7 @@ class ProviderFixes(Source):
         access.calls.append((finding, call))
         return call
 
-    def _read(self, base: Tree, finding: Finding, call: Call) -> Part | Left:
+    def _read(self, base: Tree, finding: Finding, task: Task, call: Call) -> Part | Left:
         if isinstance(call, AgentFailure):
             return Left(finding, "unfixed", f"provider_{call.reason_code}", call.complaint)
         if call.output is None or call.output.status != "candidate":
@@ -111,4 +116,9 @@ class ProviderFixes(Source):
             self._feedback.setdefault(finding.id, []).append(f"The answer {why_unusable(change)}")
             self._unusable.append(finding.id)
             return Left(finding, "rejected", change.code, f"the model's fix {why_unusable(change)}")
+        if set(change.paths) <= set(
+            task.allowed_paths
+        ):  # else it is for the scope gate, and is written nowhere
+            new = self._formatted(base, change)
+            change = Change(evolve(edit, content=new.get(edit.path, edit.content)) for edit in change.edits)
         return whole_part(base, change, finding, self._access.provider.name, "proposed")

@@ -88,9 +88,6 @@ def test_a_new_finding_rejects_only_its_cause_unless_it_is_allowed(tmp_path):
     run = ruff(root, "B028,E501", unsafe_fixes=True)
     assert fates(run) == {"B028@3": VERIFIED, "B028@4": ("rejected", "new_finding")}
     assert set(fates(ruff(root, "B028,E501", unsafe_fixes=True, allow_new="e5*")).values()) == {VERIFIED}
-    formatted = ruff(root, "B028,E501", unsafe_fixes=True, format_command="ruff format --no-cache")
-    assert set(fates(formatted).values()) == {VERIFIED}
-    assert 'warnings.warn("a", stacklevel=2)' in result(formatted, "app.py")
 
 
 def test_a_new_finding_far_from_its_cause_is_traced_to_it(tmp_path):

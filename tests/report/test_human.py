@@ -82,7 +82,6 @@ def test_the_commonest_new_rules_are_offered_for_allow_new(backlog):
 
     assert "--allow-new java:S1,E501,F1  " in hint("E501", "java:S1", "F1", "F2", "java:S1")
     assert "--allow-new '$(x)'" in hint("$(x)")
-    assert ["--format-command" in hint(rule) for rule in ("E501", "F1")] == [True, False]
     assert "--allow-new" not in hint()
 
 

@@ -67,7 +67,7 @@ def node_pins(name: str, folder: Path) -> list[Pin]:
 def in_environment(name: str, root: Path, named: str | Path | None) -> list[Installed]:
     """The scanner in the project's environment, read from its metadata. prc's own is not the project's."""
     folder = python_environment(named, root)
-    return [] if folder == Path(sys.prefix) else _installed(name, folder, "the project's environment")
+    return [] if folder == Path(sys.prefix) else installed_in(name, folder, "the project's environment")
 
 
 def in_hook_cache(name: str) -> list[Installed]:
@@ -75,7 +75,7 @@ def in_hook_cache(name: str) -> list[Installed]:
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     home = Path(os.environ.get("PRE_COMMIT_HOME") or Path(caches, "pre-commit"))
     folders = sorted(home.glob("repo*/py_env-*"))
-    return [one for folder in folders for one in _installed(name, folder, "pre-commit's cache")]
+    return [one for folder in folders for one in installed_in(name, folder, "pre-commit's cache")]
 
 
 def same_version(one: str, other: str) -> bool:
@@ -83,7 +83,8 @@ def same_version(one: str, other: str) -> bool:
     return one.removesuffix(".0") == other.removesuffix(".0")
 
 
-def _installed(name: str, folder: Path, place: str) -> list[Installed]:
+def installed_in(name: str, folder: Path, place: str) -> list[Installed]:
+    """The program in one environment, if it is there."""
     records = folder.glob(f"lib/python*/site-packages/{name}-[0-9]*.dist-info")
     versions = [record.stem.removeprefix(f"{name}-") for record in records]
     return [Installed(max(versions), folder, place)] if versions and (folder / "bin" / name).is_file() else []

@@ -3,6 +3,7 @@
 A draft is a function of the findings that were chosen: leave one out, and what followed from it goes too.
 """
 
+import bisect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -51,7 +52,7 @@ class Composer:
         by_path = _by_path(chosen)
         keys = {path: (path, frozenset(roots)) for path, roots in by_path.items()}
         if fresh := {path: by_path[path] for path, key in keys.items() if key not in self._done}:
-            for path, layers in self._formatted(follow_ons, self._settled(follow_ons, fresh)).items():
+            for path, layers in self._settled(follow_ons, fresh).items():
                 self._done[keys[path]] = list(_parts(path, layers.regions))
         return [part for key in keys.values() for part in self._done[key]]
 
@@ -86,6 +87,8 @@ class Composer:
         files = {path: self._untouched(path) for path in roots}
         seen = {path: {hash(layers.current)} for path, layers in files.items()}
         steps = {path: _own_steps(roots[path]) for path in roots}
+        new: dict[str, list[Finding]] = {}  # by each file's last scan
+        unformatted: set[str] = set()  # changed since the formatter last had them
         for _ in range(MAX_ROUNDS):
             moving = {}
             for path, offered in steps.items():
@@ -93,14 +96,21 @@ class Composer:
                 if hash(layers.current) not in seen[path]:  # fixers that undo each other get no further
                     seen[path].add(hash(layers.current))
                     files[path] = moving[path] = layers
-            if not moving:
+                    if any(step.rule != FORMATTER for step in offered):
+                        unformatted.add(path)
+            steps, found = self._next_steps(follow_ons, moving, roots) if moving else ({}, {})
+            new |= found
+            if not steps:  # every file is at rest, so one run of the formatter serves them all
+                steps = self._layouts(follow_ons, {path: files[path] for path in sorted(unformatted)}, new)
+                unformatted.clear()
+            if not steps:
                 break
-            steps = self._next_steps(follow_ons, moving, roots)
         return files
 
     def _next_steps(
         self, follow_ons: FollowOns, files: dict[str, Layers], roots: dict[str, dict[str, Finding]]
-    ) -> dict[str, list[AppliedFix]]:
+    ) -> tuple[dict[str, list[AppliedFix]], dict[str, list[Finding]]]:
+        """By path, the fixes that a scan of these files offers, and its new findings."""
         change = self._change(files)
         tree = Overlay(self._base, change)
         reports = self._scans.probe(tree, files, partial(self._on_disk, change))
@@ -115,22 +125,26 @@ class Composer:
                 steps.setdefault(now.path or "", []).append(
                     AppliedFix(root, now.rule, suggestion, follows=True)
                 )
-        at_rest = (finding for finding in pairing.new if finding.path not in steps)
-        for path, layouts in (follow_ons.wrap(tree, at_rest) if follow_ons.wrap else {}).items():
-            steps[path] = [AppliedFix(None, rule, layout) for rule, layout in layouts]
-        return steps
+        new: dict[str, list[Finding]] = {path: [] for path in files}
+        for finding in pairing.new:
+            new.setdefault(finding.path or "", []).append(finding)
+        return steps, new
 
-    def _formatted(self, follow_ons: FollowOns, files: dict[str, Layers]) -> dict[str, Layers]:
-        result = dict(files)
-        for path, data in (
-            follow_ons.format(self._base, self._change(files)) if follow_ons.format else {}
-        ).items():
-            splices = Source(files[path].current).splices(data)
-            steps = [
-                AppliedFix(None, FORMATTER, Suggestion((splice,), "safe", FORMATTER)) for splice in splices
-            ]
-            result[path] = files[path].after(steps)
-        return result
+    def _layouts(
+        self, follow_ons: FollowOns, files: dict[str, Layers], new: dict[str, list[Finding]]
+    ) -> dict[str, list[AppliedFix]]:
+        """What the formatter changes. In the files that it does not keep, only long lines are wrapped."""
+        change = self._change(files)
+        formatted = follow_ons.format(self._base, change)
+        others = (finding for path in files if path not in formatted for finding in new[path])
+        wrapped = follow_ons.wrap(Overlay(self._base, change), others)
+        steps = {path: [AppliedFix(None, *layout) for layout in layouts] for path, layouts in wrapped.items()}
+        for path, data in formatted.items():
+            for splice in Source(files[path].current).splices(data):
+                steps.setdefault(path, []).append(
+                    AppliedFix(None, FORMATTER, Suggestion((splice,), "safe", FORMATTER))
+                )
+        return steps
 
     def _change(self, files: dict[str, Layers]) -> Change:
         return Change(rewrite(self._base, path, layers.current) for path, layers in files.items())
@@ -165,7 +179,7 @@ def _round(path: str, layers: Layers, offered: list[AppliedFix]) -> Layers:
 
 
 def _parts(path: str, regions: Sequence[Region]) -> Iterator[Part]:
-    """Regions that share a step, or a root, belong to one part. So do all that only the formatter wrote."""
+    """Regions that share a step, or a root, belong to one part. What only the formatter wrote joins the nearest."""
     leader = list(range(len(regions)))
 
     def find(index: int) -> int:
@@ -175,14 +189,24 @@ def _parts(path: str, regions: Sequence[Region]) -> Iterator[Part]:
         return index
 
     first_seen: dict[object, int] = {}
+    fixed = [at for at, region in enumerate(regions) if any(step.rule != FORMATTER for step in region.steps)]
     for index, region in enumerate(regions):
         keys = [step.root.id if step.root else step for step in region.steps if step.rule != FORMATTER]
-        for key in keys or [FORMATTER]:
+        for key in keys:
             leader[find(index)] = find(first_seen.setdefault(key, index))
+        if not keys:
+            place = bisect.bisect(fixed, index)
+            around = fixed[max(0, place - 1) : place + 1]
+            _, nearest = min(((_gap(region, regions[at]), at) for at in around), default=(0, 0))
+            leader[find(index)] = find(nearest)
     groups: dict[int, list[Region]] = {}
     for index, region in enumerate(regions):
         groups.setdefault(find(index), []).append(region)
     return (_part(path, group) for group in groups.values())
+
+
+def _gap(one: Region, other: Region) -> int:
+    return max(one.splice.start - other.splice.end, other.splice.start - one.splice.end)
 
 
 def _part(path: str, regions: Sequence[Region]) -> Part:

@@ -36,8 +36,12 @@ def blame(
     local = [p for p in problems if p.locations and p.locations[0].path in changed] if cheap else []
     suspects, found = LineOwners(case).suspects(verdict), Culprits()
     try:
-        if cheap and local:
-            return Blame(_ByPlace(probes, case, partial(ask, gate.name, cheap)).culprits(local))
+        if (
+            cheap
+            and local
+            and (near := _ByPlace(probes, case, partial(ask, gate.name, cheap)).culprits(local))
+        ):
+            return Blame(near)
         if cheap or not (verdict.executions and hasattr(gate, "recheck")):
             shows = partial(_alike_in, partial(ask, gate.name, cheap or gate.judge), problems[0])
             return Blame(_bisect(probes, probes.draft, shows, case.targets, suspects, problems[0]))
@@ -74,6 +78,7 @@ class _ByPlace(NamedTuple):
     ask: Callable[[Case], Verdict]
 
     def culprits(self, problems: list[Verdict]) -> Culprits:
+        """None if the causes are in other files, as those of a type error can be."""
         return self._by_location(problems) or self._by_pools(problems) or self._file_by_file(problems)
 
     def _problems(self, case: Case) -> list[Verdict]:
@@ -108,12 +113,15 @@ class _ByPlace(NamedTuple):
         """One bisection in each file, all sharing their probes."""
         owners, first = LineOwners(self.case), _first_by_file(problems)
         by_file = self._by_file(first)
-        searches = {path: bisect.bisection(by_file[path], owners.suspects(p), p) for path, p in first.items()}
 
         def probe(findings: list[Finding]) -> Mapping[str, Verdict]:
             found = [problem for problem in self._problems(self.probes.draft(findings)) if problem.locations]
             return _first_by_file([p for p in found if _alike(p, first.get(p.locations[0].path))])
 
+        own = [path for path, findings in by_file.items() if path in probe(findings)]
+        searches = {
+            path: bisect.bisection(by_file[path], owners.suspects(first[path]), first[path]) for path in own
+        }
         return bisect.in_step(searches, probe)
 
     def _by_file(self, paths: Mapping[str, object]) -> dict[str, list[Finding]]:

@@ -11,8 +11,8 @@ from prc.model.finding import SEVERITIES, Finding
 from prc.model.options import RunOptions
 from prc.model.tree import Tree
 from prc.providers.access import ProviderAccess
-from prc.sources.base import FollowOns, Left, Source
-from prc.sources.fixes import FIXER_IDS, Fixes, FixKind, Suggestions
+from prc.sources.base import FollowOns, Formatted, Left, Source
+from prc.sources.fixes import FIXER_IDS, Fixes, Suggestions
 from prc.sources.wrapping import wraps
 
 
@@ -23,15 +23,22 @@ def backlog(
     eligibility: Eligibility,
     access: ProviderAccess,
     before_paying: Callable[[Tree, Collection[str]], None] | None,
+    formatted: Formatted,
 ) -> Selection:
     """The work of each source, most severe first. With no `before_paying`, no model is asked for a fix."""
     suggestions = Suggestions(options.fixers, options.unsafe_fixes, eligibility.allows_follow_on)
-    fixes = {kind: _fixes(project, options, suggestions, kind) for kind in FIXER_IDS}
+    wrap = partial(wraps, project.original, options.allow_new, project.deadline)
+    fixes = {
+        kind: Fixes(kind, FollowOns(partial(suggestions.wanted, kind), formatted, wrap), options.batch_size)
+        for kind in FIXER_IDS
+    }
     model: Source | None = None
     if options.provider and before_paying:
         from prc.sources.provider import ProviderFixes
 
-        model = ProviderFixes(access, options, project.policy.guards.listed, project.deadline, before_paying)
+        model = ProviderFixes(
+            access, options, project.policy.guards.listed, project.deadline, before_paying, formatted
+        )
     selected = selector(options, found)
 
     def route(finding: Finding) -> Work | Left:
@@ -69,14 +76,3 @@ def backlog(
     work = [job for job in routed if isinstance(job, Work)]
     work.sort(key=lambda job: (order.index(job.source), -SEVERITIES.index(job.finding.severity)))
     return Selection(work, [left for left in routed if isinstance(left, Left)])
-
-
-def _fixes(project: Project, options: RunOptions, suggestions: Suggestions, kind: FixKind) -> Fixes:
-    fix = partial(suggestions.wanted, kind)
-    if options.format_command:
-        from prc.sources.formatter import formatted
-
-        formatter = partial(formatted, options.format_command, project.sandbox, project.deadline)
-        return Fixes(kind, FollowOns(fix, None, formatter), options.batch_size)
-    wrap = partial(wraps, project.original, options.allow_new, project.deadline)
-    return Fixes(kind, FollowOns(fix, wrap, None), options.batch_size)

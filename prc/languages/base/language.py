@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from prc.languages.base.dialect import Dialect
     from prc.languages.base.mutator import Mutator
     from prc.languages.base.nodes import NodeRole
-    from prc.languages.base.parts import NativeParser, Planner, SuiteRunner
+    from prc.languages.base.parts import NativeParser, Planner, SuiteRunner, ToolFinder
 
 NOTHING = "(?!)"  # a pattern that never matches
 
@@ -51,6 +51,7 @@ class Language:
     _mutator: str | None = None
     _planner: str | None = None
     _compare: str | None = None
+    _tools: str | None = None
 
     @functools.cached_property
     def roles(self) -> Mapping[str, "NodeRole"]:
@@ -100,6 +101,11 @@ class Language:
     def compare(self) -> "Compare | None":
         """Runs old and new code side by side."""
         return _load(self._compare) if self._compare else None
+
+    @property
+    def tools(self) -> "ToolFinder | None":
+        """Finds the project's type checkers and formatters."""
+        return _load(self._tools) if self._tools else None
 
 
 @functools.cache

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple, Protocol
 
 from prc.languages.base.report import Report, SuiteRequest
+from prc.languages.base.tools import Commands, Tool
 from prc.model.sandbox import Job
 from prc.model.tree import Tree
 
@@ -25,6 +26,14 @@ class NativeParser(Protocol):
     def problem(self, source: bytes, oldest: tuple[int, int] | None) -> tuple[str, int | None] | None: ...
     def shape(self, source: bytes) -> object: ...
     def statements(self, source: bytes) -> list[tuple[set[int], frozenset[int]]]: ...
+
+
+class ToolFinder(Protocol):
+    """A `tools` module."""
+
+    NAMES: tuple[str, ...]
+
+    def find(self, tree: Tree, commands: Commands) -> Iterator[Tool]: ...
 
 
 class TestPlace(NamedTuple):

@@ -37,4 +37,5 @@ GO = Language(
     dialect="prc.languages.go.dialect:DIALECT",
     mutator="prc.languages.go.mutator:MUTATOR",
     planner="prc.languages.go.planner",
+    tools="prc.languages.go.tools",
 )

@@ -40,6 +40,7 @@ export PRC_TOP="$(pwd -P)" PRC_PATH="$PATH" PATH="{INPUT_FOLDER}/go:$PATH"; exec
 _COMPILE = f"""ls "$(go env GOROOT)"/pkg/*/testing.a || GOCACHE={OUTPUT_FOLDER}/go-build "$@\""""
 _BUILD_ONLY = ("go", "test", "-cover", "-exec", "true", "./...")
 _UNSEEN_BY_GO = re.compile(r"(?:^|/)(?:testdata/|vendor/|[._])")
+OFFLINE = {"GOPROXY": "off", "GOTOOLCHAIN": "local"}
 _MAX_CACHE_BYTES = 400 * MIB
 _OUTPUT = re.compile(r"go-(?:test|cover)-(\d+)")
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
@@ -106,8 +107,8 @@ def build_cache(sandbox: Sandbox, request: SuiteRequest, deadline: Deadline) -> 
 
 
 def _offline(job: Job, request: SuiteRequest) -> Job:
-    env = {"GOCACHE": "/tmp/go-build", "GOPROXY": "off", "GOTOOLCHAIN": "local"}
-    downloads = _module_cache() if request.on_host else ()
+    env = {"GOCACHE": "/tmp/go-build", **OFFLINE}
+    downloads = module_cache() if request.on_host else ()
     if downloads:
         env["GOMODCACHE"] = str(downloads[0])
     if not _modules(request):
@@ -115,7 +116,7 @@ def _offline(job: Job, request: SuiteRequest) -> Job:
     return evolve(job, env={**job.env, **env}, mounts=(*job.mounts, *downloads))
 
 
-def _module_cache() -> tuple[Path, ...]:
+def module_cache() -> tuple[Path, ...]:
     """Where Go says that it keeps modules: its variables and its own settings file both move that."""
     if not shutil.which("go"):
         return ()

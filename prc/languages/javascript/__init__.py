@@ -48,4 +48,5 @@ JAVASCRIPT = Language(
     dialect="prc.languages.javascript.dialect:DIALECT",
     mutator="prc.languages.javascript.mutator:MUTATOR",
     planner="prc.languages.javascript.planner",
+    tools="prc.languages.javascript.tools",
 )

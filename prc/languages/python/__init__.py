@@ -47,4 +47,5 @@ PYTHON = Language(
     dialect="prc.languages.python.dialect:DIALECT",
     mutator="prc.languages.python.mutator:MUTATOR",
     planner="prc.languages.python.planner",
+    tools="prc.languages.python.tools",
 )

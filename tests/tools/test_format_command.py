@@ -8,7 +8,7 @@ from tests.support import need, write
 
 FILES = {
     "package.json": "{}\n",
-    "app.js": "exports.old = 1;\nexports.n = 1;\n",
+    "app.js": "// old one\nexports.n = 1;\n",
     "test/a.js": "require('node:test')('a', () => require('../app.js'));\n",
 }
 # It needs a package beside it, and like the real program it rewrites a file only when told to.
@@ -36,4 +36,4 @@ def test_a_formatter_from_npm(folder, command, tmp_path, monkeypatch):
     if folder == "global":
         monkeypatch.setenv("PATH", str(programs), prepend=":")
     run = prc.fix(root, scanners=[Rewriter(rename=("old", "fresh   "))], format_command=command)
-    assert result(run, "app.js") == "exports.fresh = 1;\nexports.n = 1;\n"
+    assert result(run, "app.js") == "// fresh one\nexports.n = 1;\n"

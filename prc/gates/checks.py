@@ -1,0 +1,134 @@
+"""`checks`: the project's own checkers find nothing new, and what was formatted still is."""
+
+import bisect
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from attrs import evolve
+
+from prc.diffs import Hunk, compare, split_lines
+from prc.languages.base.tools import Diagnostic, Tool
+from prc.model.contract import Case
+from prc.model.finding import Location, matches_rule
+from prc.model.verdict import Verdict, combined, failed, passed
+from prc.secrets import redact
+from prc.text import listing, plural
+from prc.tools.checkers import Checkers
+from prc.tools.formatters import Formatters
+from prc.tools.toolbox import Toolbox
+
+_MAX_WORDS = 300  # characters of a checker's message
+
+
+class Checks:
+    """Asks one tool after another, up to the first that objects."""
+
+    name = "checks"
+
+    def __init__(self, toolbox: Toolbox, checkers: Checkers, formatters: Formatters) -> None:
+        self._toolbox, self._checkers, self._formatters = toolbox, checkers, formatters
+
+    def judge(self, case: Case) -> Verdict:
+        """An earlier gate has shown that the candidate is the base with the change, so those are what is run."""
+        paths, proved = case.change.paths, []
+        self._checkers.start_baselines(case.base, paths)
+        checkers = self._toolbox.covering("checker", paths)
+        for tool in checkers:
+            if problems := list(self._new_errors(tool, case)):
+                return combined(problems, "")
+        if checkers:
+            proved.append(f"nothing is new to {listing(dict.fromkeys(tool.name for tool in checkers))}")
+        for tool in self._toolbox.covering("formatter", paths):
+            if formatted := self._formatters.kept(tool, case.base, [edit.path for edit in case.change.edits]):
+                if problems := list(self._unformatted(tool, case, formatted)):
+                    return combined(problems, "")
+                proved.append(f"{tool.name} leaves {plural(len(formatted), 'changed file')} alone, as before")
+        missing = [f"{name} is not installed, and was not run" for name in self._toolbox.missing(paths)]
+        said = "; ".join([*proved, *missing]) or "no checker or formatter of the project covers the change"
+        return passed(said, "ok" if proved else "not_needed")
+
+    precheck = judge
+
+    def _new_errors(self, tool: Tool, case: Case) -> Iterator[Verdict]:
+        before = self._checkers.baseline(tool, case.base)
+        after = self._checkers.after(tool, case.base, case.change)
+        new = (
+            [] if after.process.ok else unpaired(before.diagnostics, after.diagnostics, _Lines(case).in_base)
+        )
+        for error in new:
+            rule = f"{tool.name}:{error.rule}" if error.rule else None
+            if not (rule and matches_rule(rule, case.contract.allowed_new_rules or ())):
+                words = redact(error.message)[:_MAX_WORDS] + f" [{error.rule}]" * bool(error.rule)
+                verdict = failed(
+                    "new_diagnostic", f"fails {tool.name}: {words}", Location(error.path, error.line)
+                )
+                yield evolve(verdict, rule=rule)
+        if not after.is_whole:  # what it printed is not for a record
+            yield failed("check_failed", f"makes {tool.name} fail with exit status {after.process.exit_code}")
+
+    def _unformatted(self, tool: Tool, case: Case, paths: Sequence[str]) -> Iterator[Verdict]:
+        files = {path: case.candidate.read(path) for path in paths}
+        for path, output in self._formatters.output(tool, case.base, files).items():
+            if output is None:
+                yield failed("not_formatted", f"leaves {tool.name} unable to format {path}", Location(path))
+            elif output != files[path]:
+                for hunk in compare(split_lines(files[path]), split_lines(output)):
+                    yield failed(
+                        "not_formatted",
+                        f"is not formatted as {tool.name} wants",
+                        Location(path, hunk.start + 1),
+                    )
+
+
+class _Lines:
+    """Where the candidate's lines were in the base."""
+
+    def __init__(self, case: Case) -> None:
+        self._case = case
+        self._hunks: dict[str, list[Hunk]] = {}
+
+    def in_base(self, path: str, line: int) -> range:
+        """One line, or for a changed line all those that its hunk replaces."""
+        if path not in self._hunks:
+            is_changed = path in self._case.change.paths
+            self._hunks[path] = compare(*map(split_lines, self._case.versions(path))) if is_changed else []
+        for hunk in self._hunks[path]:  # `line` is moved to the base's numbering, one hunk after another
+            if line <= hunk.start:
+                break
+            if line <= hunk.start + len(hunk.lines):
+                return range(hunk.start + 1, hunk.end + 1)
+            line += hunk.end - hunk.start - len(hunk.lines)
+        return range(line, line + 1)
+
+
+def unpaired(
+    old: Sequence[Diagnostic], new: Sequence[Diagnostic], in_base: Callable[[str, int], range]
+) -> list[Diagnostic]:
+    """The new diagnostics that no old one accounts for.
+
+    An old error may have moved with its line, be worded otherwise after a change of annotations, or have moved
+    elsewhere in its file, as a sorted import does.
+    """
+
+    def gist(error: Diagnostic) -> str:
+        return re.sub(r"\d+", "", error.message)
+
+    rounds: list[tuple[Callable[[Diagnostic], Hashable], bool]] = [
+        (lambda error: (error.path, error.rule, gist(error)), True),
+        (lambda error: (error.path, error.rule or gist(error)), True),
+        (lambda error: (error.path, error.rule, error.message), False),
+    ]
+    for key, in_place in rounds:
+        waiting, left = defaultdict(list), []
+        for error in sorted(old):
+            waiting[key(error)].append(error)
+        for error in new:
+            alike, lines = waiting[key(error)], in_base(error.path, error.line)
+            at = bisect.bisect_left(alike, lines.start, key=lambda one: one.line) if in_place else 0
+            if at < len(alike) and (not in_place or alike[at].line in lines):
+                del alike[at]
+            else:
+                left.append(error)
+        old, new = [error for alike in waiting.values() for error in alike], left
+    return list(new)

@@ -1,0 +1,125 @@
+"""`tsc` and prettier, for each package that uses them."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from prc.languages.base.tools import (
+    CACHE_FOLDER,
+    CheckerOutput,
+    Command,
+    Commands,
+    Tool,
+    exists,
+    parsed,
+    read_located,
+    text_in,
+    within,
+)
+from prc.languages.javascript import JAVASCRIPT
+from prc.model.sandbox import Completed
+from prc.model.tree import Tree
+from prc.paths import name_of
+from prc.tree.node_build import manifests
+
+NAMES = ("tsc", "prettier")
+_COMPILERS = ("tsc", "vue-tsc", "tsgo")
+_TSC_VALUES = (
+    r"(?i)-[ptm]|--(?:project|target|module\w*|lib|jsx|types|out(?:Dir|File)|(?:root|declaration)Dir|tsBuildInfoFile"
+    r"|maxNodeModuleJsDepth)"
+)
+_TSC_DROPPED = (
+    r"(?i)-[pwbi]|--(?:project|watch|build|pretty|noEmit|incremental|tsBuild\w+|emitDecl\w+|outFile)"
+)
+_TSC_NO_CHECK = r"(?i)-v|--(?:version|init|clean|showConfig|noCheck|listFilesOnly)"
+_NO_OUTPUT = (
+    *("--noEmit", "--emitDeclarationOnly", "false"),
+    *("--incremental", "--tsBuildInfoFile", f"{CACHE_FOLDER}/tsbuildinfo"),
+)
+_TSC_ERROR = re.compile(r"error (TS\d+): (.*)")
+_PRETTIER_VALUES = (
+    r"--(?:config(?:-precedence)?|ignore-path|plugin|parser|log-?level|cache-\w+|\w+-width|trailing-comma"
+    r"|arrow-parens|end-of-line|quote-props|prose-wrap|object-wrap)"
+)
+_PRETTIER_DROPPED = r"-[clw]|--(?:check|list-different|write|cache[\w-]*)"
+_PRETTIER_CONFIG = re.compile(r"\.prettierrc(?:\.\w+)?|prettier\.config\.\w+")
+
+
+def find(tree: Tree, commands: Commands) -> Iterator[Tool]:
+    """The tools that the project's scripts or settings show."""
+    packages = {"": "", **dict(manifests(tree))}
+    for folder, manifest in packages.items():
+        yield from _compilers(tree, commands, folder, manifest)
+    formatted: list[str] = []
+    for folder in sorted(packages):
+        if not any(within(outer, bool)(folder) for outer in formatted) and (
+            tool := _prettier(tree, commands, folder, packages[folder])
+        ):
+            formatted.append(folder)
+            yield tool
+
+
+def _compilers(tree: Tree, commands: Commands, folder: str, manifest: str) -> Iterator[Tool]:
+    """One run for each config that a script names, or else for the package's `tsconfig.json`."""
+    uses = [(name, use) for name in _COMPILERS for use in commands(name) if use.folder == folder]
+    if re.search(r'"typescript"\s*:', manifest):
+        uses.append(("tsc", Command((), posixpath.join(folder, "tsconfig.json"), folder)))
+    seen: set[str] = set()
+    for program, use in uses:
+        words = [word for word in use.arguments or () if word not in ("true", "false")]
+        arguments = parsed(words, _TSC_VALUES)
+        builds = bool(arguments.values("-b|--build"))
+        if (
+            arguments.values(_TSC_NO_CHECK)
+            or (arguments.operands and not builds)
+            or (seen and not use.arguments)
+        ):
+            continue
+        for named in arguments.operands or arguments.values("-p|--project") or ["."]:
+            config = posixpath.normpath(named if named.endswith(".json") else f"{named}/tsconfig.json")
+            if config not in seen and exists(tree, folder, config):
+                seen.add(config)
+                # A plain run checks nothing of the projects that a config refers to.
+                if builds or '"references"' in text_in(tree, posixpath.normpath(f"./{folder}/{config}")):
+                    argv: tuple[str, ...] = ("--build", f"./{config}")
+                else:
+                    is_exact = len(words) == len(use.arguments or ())
+                    options = arguments.without(_TSC_DROPPED) if is_exact else ()
+                    argv = ("--project", f"./{config}", *options, *_NO_OUTPUT)
+                yield Tool(
+                    name="tsc",
+                    role="checker",
+                    program=program,
+                    arguments=(*argv, "--pretty", "false"),
+                    installed_by="npm",
+                    command=use,
+                    covers=within(folder, JAVASCRIPT.owns),
+                    read=_read_tsc,
+                )
+
+
+def _read_tsc(done: Completed) -> CheckerOutput:
+    """After an error in its options, which has no place or one in a config, it checks no types."""
+    lines = ((line, _TSC_ERROR.fullmatch(line.message)) for line in read_located(done).diagnostics)
+    errors = [line._replace(rule=error[1], message=error[2]) for line, error in lines if error]
+    of_options = re.search(rb"^error TS", done.stdout, re.M) or any(e.path.endswith(".json") for e in errors)
+    return CheckerOutput(errors, not of_options)
+
+
+def _prettier(tree: Tree, commands: Commands, folder: str, manifest: str) -> Tool | None:
+    here = (path for path in tree.inventory.files() if posixpath.dirname(path) == folder)
+    configs = [path for path in here if _PRETTIER_CONFIG.fullmatch(name_of(path))]
+    if re.search(r'"prettier"\s*:\s*(?:\{|"[@.a-z])', manifest):
+        configs.append(posixpath.join(folder, "package.json"))
+    uses = [use for use in commands("prettier") if use.folder == folder]
+    if use := next(iter([*uses, *(Command((), path, folder) for path in configs)]), None):
+        return Tool(
+            name="prettier",
+            role="formatter",
+            program="prettier",
+            arguments=("--write", *parsed(use.arguments or (), _PRETTIER_VALUES).without(_PRETTIER_DROPPED)),
+            installed_by="npm",
+            command=use,
+            covers=within(folder, JAVASCRIPT.owns),
+        )
+    return None

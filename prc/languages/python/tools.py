@@ -1,0 +1,214 @@
+"""mypy, pyright, isort, black and `ruff format`, with the arguments that the project gives them."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from prc.languages.base.tools import (
+    CACHE_FOLDER,
+    Arguments,
+    CheckerOutput,
+    Command,
+    Commands,
+    Diagnostic,
+    Tool,
+    exists,
+    parsed,
+    read_located,
+    settings,
+)
+from prc.languages.python import PYTHON
+from prc.model.sandbox import Completed
+from prc.model.tree import Tree
+from prc.paths import is_test, parents_of
+
+_MYPY_VALUES = (
+    r"-[pmnO]|--(?:package|module|config-file|config|python-version|python-executable|platform|cache-dir|exclude"
+    r"|follow-imports|always-\w+|\w+-error-code|enable-incomplete-feature|[\w-]+-report|junit-\w+|output"
+    r"|custom-[\w-]+|num-workers|untyped-calls-exclude)"
+)
+_MYPY_DROPPED = (
+    r"-O|--(?:output|[\w-]+-report|junit-\w+|install-types|non-interactive|python-executable|cache-dir)"
+)
+_MYPY_OUTPUT = (
+    *("--incremental", f"--cache-dir={CACHE_FOLDER}", "--no-pretty", "--no-color-output"),
+    *("--show-error-codes", "--hide-error-context"),
+)
+_MYPY_HOOK = ("--ignore-missing-imports", "--scripts-are-modules")  # unless the project gives `args`
+_MYPY_ERROR = re.compile(r"error: (.*?)(?:  \[([\w-]+)\])?")
+_PYRIGHT_VALUES = r"-[ptv]|--(?:project|level|python\w+|typeshedpath|venv-?path|verifytypes|createstub)"
+_NOT_SOURCE = ("setup.py", "noxfile.py", "docs", "examples")
+
+
+class _Formatter(NamedTuple):
+    name: str
+    words: tuple[str, ...]
+    take_values: str
+    signs: dict[str, str]
+
+
+_NO_STYLE = r"-[cqv]|--(?:check(?:-only)?|diff|df|color|quiet|verbose|exit-non-zero-on-\w+|force-exclude)"
+_FORMATTERS = (  # in the order in which they run
+    _Formatter(
+        "isort",
+        ("isort", "--quiet"),
+        r"-[lwmpos]|--(?:profile|settings(?:-\w+)?|sp|line-\w+|multi-line|project|thirdparty|py|src(?:-path)?"
+        r"|(?:extend-)?skip(?:-glob)?|add-import)|-a",
+        {"pyproject.toml": r"^\[tool\.isort\]", ".isort.cfg": "", "setup.cfg": r"^\[(?:tool:)?isort\]"},
+    ),
+    _Formatter(
+        "black",
+        ("black", "--quiet", "--workers=1"),
+        r"-[ltW]|--(?:line-length|target-version|config|\w*-?(?:ex|in)clude|required-version|workers|enable-[\w-]+)",
+        {"pyproject.toml": r"^\[tool\.black\]"},
+    ),
+    _Formatter(
+        "ruff-format",
+        ("ruff", "format", "--no-cache"),
+        r"--(?:line-length|target-version|config|(?:extend-)?exclude|cache-dir|output-format)",
+        {
+            "pyproject.toml": r"^\[tool\.ruff\.format\]|^\[tool\.ruff\]\n(?:[^\[\n].*\n|\n)*?format\.",
+            **dict.fromkeys(("ruff.toml", ".ruff.toml"), r"^\[format\]|^format\."),
+        },
+    ),
+)
+NAMES = ("mypy", "pyright", *(formatter.name for formatter in _FORMATTERS))
+
+
+def find(tree: Tree, commands: Commands) -> Iterator[Tool]:
+    """The tools that the project's commands or settings show."""
+    yield from _mypy(tree, _at_the_top(commands("mypy")))
+    yield from _pyright(tree, commands)
+    for name, (program, *words), take_values, signs in _FORMATTERS:
+        uses = _at_the_top(commands(program))
+        if program == "ruff":
+            uses = [use for use in uses if use.arguments and use.arguments[0] == "format"]
+        if use := next(iter([*uses, *settings(tree, signs)]), None):
+            options = parsed(use.arguments or (), take_values).without(f"{_NO_STYLE}|--no-cache")
+            yield Tool(
+                name=name,
+                role="formatter",
+                program=program,
+                arguments=(*words, *options),
+                installed_by="pip",
+                command=use,
+                covers=PYTHON.owns,
+            )
+
+
+def _at_the_top(uses: Sequence[Command]) -> list[Command]:
+    return [use for use in uses if not use.folder]
+
+
+def _mypy(tree: Tree, uses: Sequence[Command]) -> Iterator[Tool]:
+    """One run for each set of targets that no other holds. With none, those of the settings, or the packages."""
+    sections = {
+        "mypy.ini": "",
+        ".mypy.ini": "",
+        "pyproject.toml": r"^\[tool\.mypy\]",
+        "setup.cfg": r"^\[mypy\]",
+    }
+    listed = r"^\[(?:tool\.)?mypy\].*\n(?:[^\[\n].*\n|\n)*?(?:files|packages|modules) *[=:]"
+    has_targets = any(settings(tree, dict.fromkeys(sections, listed)))
+    runs: dict[frozenset[str], tuple[Command, Arguments]] = {}
+    for use in uses:
+        is_default_hook = use.hook_dependencies is not None and use.arguments is None
+        arguments = parsed(_MYPY_HOOK if is_default_hook else use.arguments or (), _MYPY_VALUES)
+        targets = frozenset(
+            map(posixpath.normpath, [*arguments.operands, *arguments.values("-[pm]|--package|--module")])
+        )
+        needs = [*arguments.operands, *arguments.values("--config(?:-file)?")]
+        if use.files:
+            if given := frozenset(filter(use.files, filter(PYTHON.owns, tree.inventory.files()))):
+                runs.setdefault(given, (use, arguments))
+        elif (
+            use.arguments is not None and (targets or has_targets) and all(exists(tree, "", w) for w in needs)
+        ):
+            runs.setdefault(targets or frozenset([""]), (use, arguments))
+    if not runs and (sign := next(iter([*settings(tree, sections), *uses]), None)):
+        operands = [] if has_targets else _packages(tree)
+        runs = {frozenset(): (sign, Arguments([], operands))} if has_targets or operands else {}
+    for targets, (use, arguments) in runs.items():
+        if not any(targets < others for others in runs):
+            yield Tool(
+                name="mypy",
+                role="checker",
+                program="mypy",
+                arguments=(*arguments.without(_MYPY_DROPPED), *_MYPY_OUTPUT, *arguments.operands),
+                installed_by="pip",
+                command=use,
+                covers=PYTHON.owns,
+                files=use.files,
+                read=_read_mypy,
+                python_option="--python-executable",
+            )
+
+
+def _packages(tree: Tree) -> list[str]:
+    """The outermost packages and modules that are not tests."""
+    paths = [path for path in tree.inventory.files() if path.endswith(".py") and not is_test(path)]
+    if any(path.startswith("src/") for path in paths):
+        return ["src"]
+    tops = {(parents_of(path) or [path])[0] for path in paths}
+    wanted = (top for top in tops if top.endswith(".py") or tree.inventory.has_file(f"{top}/__init__.py"))
+    return [f"./{top}" for top in sorted(set(wanted).difference(_NOT_SOURCE))]
+
+
+def _read_mypy(done: Completed) -> CheckerOutput:
+    """Exit status 2 is an error that ends the checking, such as one of syntax."""
+    lines = ((line, _MYPY_ERROR.fullmatch(line.message)) for line in read_located(done).diagnostics)
+    errors = [line._replace(rule=error[2] or "", message=error[1]) for line, error in lines if error]
+    return CheckerOutput(errors, done.exit_code in (0, 1))
+
+
+def _pyright(tree: Tree, commands: Commands) -> Iterator[Tool]:
+    for program in ("basedpyright", "pyright"):
+        signs = {
+            "pyproject.toml": rf"^\[tool\.{program}\]",
+            **({"pyrightconfig.json": ""} if program == "pyright" else {}),
+        }
+        for use in (*_at_the_top(commands(program)), *settings(tree, signs)):
+            arguments = parsed(use.arguments or (), _PYRIGHT_VALUES)
+            needs = [*arguments.operands, *arguments.values("-p|--project")]
+            if not arguments.values("--verifytypes|--createstub|--version") and all(
+                exists(tree, "", w) for w in needs
+            ):
+                options = arguments.without(
+                    "-w|--watch|--outputjson|--stats|--verbose|--dependencies|--pythonpath"
+                )
+                yield Tool(
+                    name="pyright",
+                    role="checker",
+                    program=program,
+                    arguments=(*options, "--outputjson", *arguments.operands),
+                    installed_by="pip",
+                    command=use,
+                    covers=PYTHON.owns,
+                    files=use.files,
+                    read=_read_pyright,
+                    env={"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"},  # else it looks for a newer version
+                    python_option="--pythonpath",
+                )
+                return
+
+
+def _read_pyright(done: Completed) -> CheckerOutput:
+    """Warnings count only where they alone make it fail."""
+    try:
+        report = json.loads(done.stdout[done.stdout.index(b"{") :])
+        severity = "error" if report["summary"]["errorCount"] or done.ok else "warning"
+        errors = [
+            Diagnostic(
+                str(item["file"]),
+                int(item["range"]["start"]["line"]) + 1 if "range" in item else 1,
+                str(item.get("rule", "")),
+                str(item["message"]).partition("\n")[0],
+            )
+            for item in report["generalDiagnostics"]
+            if item["severity"] == severity
+        ]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return CheckerOutput([], False)
+    return CheckerOutput(errors, done.exit_code in (0, 1))

@@ -1,0 +1,1 @@
+"""The project's own checkers and formatters: finding them, and running them in the sandbox."""
