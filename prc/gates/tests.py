@@ -229,17 +229,19 @@ class Tests:
 
 def _verdict_on(breakage: Breakage, run: SuiteRun) -> Verdict:
     if breakage.symptom == "unsettled":
-        return inconclusive(
-            "tests_unsteady", "was not judged, as flaky tests disturbed every run of the suite"
-        )
+        return _unsteady("was not judged, as flaky tests disturbed every run of the suite")
     if breakage.symptom == "ending":
         if breakage.always:
             return _bad_ending(run)
-        return inconclusive("tests_unsteady", "may make the test command fail now and then")
+        return _unsteady("may make the test command fail now and then")
     always, sometimes = (words.format(names_of(breakage.tests)) for words in _SYMPTOMS[breakage.symptom])
     if breakage.always:
         return Verdict("fail", "tests_failed", always, tests=breakage.tests)
-    return Verdict("inconclusive", "tests_unsteady", f"may {sometimes} now and then", tests=breakage.tests)
+    return _unsteady(f"may {sometimes} now and then", breakage.tests)
+
+
+def _unsteady(reason: str, tests: tuple[str, ...] = ()) -> Verdict:
+    return Verdict("inconclusive", "tests_unsteady", reason, tests=tests, by_chance=True)
 
 
 def _bad_ending(run: SuiteRun) -> Verdict:

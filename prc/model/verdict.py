@@ -47,6 +47,8 @@ class Verdict:
     # The command with which a person runs the first of `tests`, and whether they fail without the other tests.
     rerun: str | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
     fails_alone: bool = field(default=False, metadata=IN_MEMORY, eq=False, repr=False)
+    # Whether the trouble comes and goes, so that asking again about fewer fixes would tell nothing.
+    by_chance: bool = field(default=False, metadata=IN_MEMORY, eq=False, repr=False)
     # For the candidate's record: its full test runs (a failure's own is first), and what new tests killed.
     executions: tuple[Verification, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)
     mutations: tuple[Mutation, ...] = field(default=(), metadata=IN_MEMORY, eq=False, repr=False)

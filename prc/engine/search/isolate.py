@@ -35,6 +35,8 @@ def blame(
     changed = {finding.path for finding in case.targets}
     local = [p for p in problems if p.locations and p.locations[0].path in changed] if cheap else []
     suspects, found = LineOwners(case).suspects(verdict), Culprits()
+    if verdict.by_chance:
+        return Blame({finding.id: verdict for finding in suspects or case.targets})
     try:
         if (
             cheap
@@ -42,11 +44,9 @@ def blame(
             and (near := _ByPlace(probes, case, partial(ask, gate.name, cheap)).culprits(local))
         ):
             return Blame(near)
-        if cheap or not (verdict.executions and hasattr(gate, "recheck")):
+        if cheap or not (verdict.outcome == "fail" and verdict.executions and hasattr(gate, "recheck")):
             shows = partial(_alike_in, partial(ask, gate.name, cheap or gate.judge), problems[0])
             return Blame(_bisect(probes, probes.draft, shows, case.targets, suspects, problems[0]))
-        if verdict.outcome != "fail":  # an unsteady test cannot steer a search
-            return Blame({finding.id: verdict for finding in suspects or case.targets})
         _by_tests(probes, _rechecking(gate, verdict), case, verdict, found)
         return Blame(found)
     except NoTimeLeft:
