@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: test lint demo bench
 
 test: .venv/.installed
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pytest -q -n auto --dist worksteal
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pytest -q -n auto --dist worksteal $(PYTEST_FLAGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ from hypothesis.internal.conjecture import providers
 from prc import inputs
 from prc.records import store
 from prc.records.folder import RunFolder
+from prc.sandbox import local
 
 settings.register_profile(
     "prc",
@@ -31,6 +32,20 @@ def private_state(tmp_path_factory, monkeypatch):
     previous = os.umask(0o022)
     yield
     os.umask(previous)
+
+
+@pytest.fixture(autouse=True)
+def no_plugins_in_the_sandbox(request, monkeypatch):
+    """Sample projects borrow this environment, whose plug-ins would take a quarter of each pytest's time."""
+    if not request.node.get_closest_marker("plugins"):
+        monkeypatch.setitem(local._ENVIRONMENT, "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
+@pytest.fixture
+def one_rerun(monkeypatch):
+    """For a project in which nothing fails by chance."""
+    monkeypatch.setattr("prc.testing.breakage.RERUNS", 1)
+    monkeypatch.setattr("prc.testing.breakage._RERUNS_OF_A_CRASH", 1)
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 import prc
 from prc.model.change import Splice, Suggestion
 from prc.model.finding import Finding, Location, ScanReport
+from prc.paths import is_test
 from tests.support import need, write
 
 
@@ -24,7 +25,7 @@ def ruff(root, rules, **options):
 
 def fates(run):
     """`rule@line` -> status and reason code, for findings outside the tests."""
-    outcomes = (o for o in run.outcomes if o.reason_code != "test_file")
+    outcomes = (o for o in run.outcomes if not is_test(o.finding.path or ""))
     return {f"{o.finding.rule}@{o.finding.line}": (o.status, o.reason_code) for o in outcomes}
 
 
@@ -37,8 +38,8 @@ class Rewriter:
 
     name = "rewriter"
 
-    def __init__(self, safety="safe", **rules):
-        self.safety, self.rules = safety, rules
+    def __init__(self, safety="safe", category="quality", **rules):
+        self.safety, self.category, self.rules = safety, category, rules
 
     def scan(self, tree, paths, deadline):
         files = [p for p in paths or tree.inventory.files() if not p.startswith("test")]
@@ -58,6 +59,7 @@ class Rewriter:
                     scanner=self.name,
                     rule=rule,
                     summary="matches",
+                    category=self.category,
                     severity="high" if rule.isupper() else "low",
                     locations=(Location(path, line, column),),
                     suggestion=None if text is None else Suggestion(splices, self.safety, self.name),

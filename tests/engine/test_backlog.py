@@ -1,5 +1,6 @@
 """`prc fix --scanner`, with the real ruff and real tests in bubblewrap."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -16,11 +17,22 @@ from tests.engine.support import Rewriter, fates, project, result, ruff
 from tests.support import FIXTURES, need, picture, write
 
 VERIFIED = ("verified", "verified")
+# Renaming a local variable keeps behaviour. Only a test that looks inside a function can tell.
 VALUES = {
-    "app.py": "".join(f"def f{n}():\n    return 'old{n}'\n" for n in range(8)),
+    "app.py": "".join(f"def f{n}():\n    return (old{n} := 1)\n" for n in range(8)),
     "test_app.py": "import app\ndef test_all():\n    assert all(getattr(app, f'f{n}')() for n in range(8))\n",
 }
 RENAMES = {f"r{n}": (f"old{n}", f"new{n}") for n in range(8)}
+LOCAL = "import app\ndef local(f):\n    return f() and f.__code__.co_varnames[0]\n"
+
+
+def body(n):
+    return rf"\(old{n} := 1\)"
+
+
+def weaknesses(**rules):
+    """Unsafe fixes that may change behaviour, and so rest on the lines that the tests execute."""
+    return {"scanners": [Rewriter("unsafe", "security", **rules)], "unsafe_fixes": True}
 
 
 def kept_out(run):
@@ -33,13 +45,13 @@ def test_good_fixes_are_kept_and_the_bad_one_is_named(tmp_path):
     before = picture(root)
     run = prc.fix(root, scanners="ruff", unsafe_fixes=True)
     assert fates(run) == {
-        **dict.fromkeys(("F401@2", "UP032@6", "C400@10", "C408@25"), VERIFIED),
-        "UP030@14": ("rejected", "tests_failed"),
-        "SIM103@18": ("uncertain", "not_executed"),
+        **dict.fromkeys(("F401@2", "UP032@6", "C400@10", "SIM103@18", "C408@25"), VERIFIED),
+        "UP030@14": ("rejected", "behaviour_changed"),
     }
     (bad,) = [fix for fix in run.fixes if fix.status == "rejected"]
-    assert f"{bad.title} {bad.verdict.reason}" == "UP030 at greeter/words.py:14 breaks test_row"
-    assert bad.rerun == "python -m pytest tests/test_words.py::test_row"
+    assert bad.title == "UP030 at greeter/words.py:14"
+    assert re.fullmatch(r"row\(.*\) returned .*, and now raises ValueError", bad.verdict.reason)
+    assert "row(" in (run.folder / bad.example).read_text()
     assert b'+    return "{}{1} {} "' in store.diff_of(run, bad)
     assert (len(run.attempts), run.candidate.verification.isolation) == (1, "bwrap")
     assert picture(root) == before
@@ -56,7 +68,7 @@ def test_a_last_return_none_is_exact_and_costs_no_third_run(tmp_path):
     source = "def f(x):\n    if x:\n        return 1\ndef g():\n    return dict()\n"
     tests = "import app\ndef test(): assert app.f(1) and not app.g()"
     run = ruff(project(tmp_path, {"app.py": source, "test_app.py": tests}), "RET503,C408", unsafe_fixes=True)
-    assert {fix.rule: fix.proof for fix in run.fixes} == {"RET503": "exact", "C408": "executed"}
+    assert {fix.rule: fix.proof for fix in run.fixes} == {"RET503": "exact", "C408": "same_operations"}
     assert run.testing.full_runs == 2
 
 
@@ -81,13 +93,11 @@ def test_two_fixes_that_parse_only_one_at_a_time(tmp_path):
 
 def test_a_new_finding_rejects_only_its_cause_unless_it_is_allowed(tmp_path):
     long = "why " * 14  # prc wraps no statement with a comment
-    source = (
-        f"import warnings\ndef f():\n    warnings.warn('a')\n    warnings.warn('b')  # {long}{long[:5]}\n"
-    )
+    source = f"def f(*more):\n    print('a', more != None)\n    print('b', more != None)  # {long[:-1]}\n"
     root = project(tmp_path, {"app.py": source, "test_app.py": "import app\ndef test(): assert not app.f()"})
-    run = ruff(root, "B028,E501", unsafe_fixes=True)
-    assert fates(run) == {"B028@3": VERIFIED, "B028@4": ("rejected", "new_finding")}
-    assert set(fates(ruff(root, "B028,E501", unsafe_fixes=True, allow_new="e5*")).values()) == {VERIFIED}
+    run = ruff(root, "E711,E501", unsafe_fixes=True)
+    assert fates(run) == {"E711@2": VERIFIED, "E711@3": ("rejected", "new_finding")}
+    assert set(fates(ruff(root, "E711,E501", unsafe_fixes=True, allow_new="e5*")).values()) == {VERIFIED}
 
 
 def test_a_new_finding_far_from_its_cause_is_traced_to_it(tmp_path):
@@ -98,7 +108,7 @@ def test_a_new_finding_far_from_its_cause_is_traced_to_it(tmp_path):
 
 def test_many_causes_far_from_their_new_findings_share_a_few_scans(tmp_path):
     bad = (3, 4, 17, 30, 41, 58)
-    source = "".join(f"v{n} = 'old{n}.'\n" for n in range(60)) + "".join(f"w{n} = 0\n" for n in bad)
+    source = "".join(f"v{n} = 1  # old{n}.\n" for n in range(60)) + "".join(f"w{n} = 0\n" for n in bad)
 
     class Far(Rewriter):
         scans = 0
@@ -138,32 +148,37 @@ def test_a_new_finding_that_two_fixes_cause_together_costs_one_of_them(tmp_path)
     assert fix.verdict.reason.endswith("together with the fix of r2 at app.py:6")
 
 
+@pytest.mark.usefixtures("one_rerun")
 def test_a_follow_on_that_breaks_a_test_is_laid_to_the_fix_that_brought_it(tmp_path):
-    scanner = Rewriter(**RENAMES, then=("'new3'", "''"))
-    run = prc.fix(project(tmp_path, VALUES), scanners=[scanner])
+    scanner = Rewriter(**RENAMES, then=("new3", "other"))
+    tests = LOCAL + "def test_three():\n    assert local(app.f3) != 'other'\n"
+    run = prc.fix(project(tmp_path, VALUES | {"test_more.py": tests}), scanners=[scanner])
     assert kept_out(run) == {"r3": ("rejected", "tests", "tests_failed")}
 
 
+@pytest.mark.usefixtures("one_rerun")
 def test_two_fixes_that_fail_only_together_and_a_third_that_fails_alone(tmp_path):
-    tests = """
-        import app
-        def test_pair():
-            assert (app.f1(), app.f6()) != ("new1", "new6")
-        def test_single():
-            assert app.f3() == "old3"
-    """
+    tests = LOCAL + "def test_pair():\n    assert (local(app.f1), local(app.f6)) != ('new1', 'new6')\n"
+    tests += "def test_single():\n    assert local(app.f3) == 'old3'\n"
     run = prc.fix(project(tmp_path, VALUES | {"test_more.py": tests}), scanners=[Rewriter(**RENAMES)])
     reasons = {fix.rule: fix.verdict.reason for fix in run.fixes if fix.verdict}
     assert reasons == {
         "r3": "breaks test_single",
         "r6": "breaks test_pair, together with the fix of r1 at app.py:4",
     }
+    assert {fix.rerun for fix in run.fixes if fix.rule == "r3"} == {
+        "python -m pytest test_more.py::test_single"
+    }
     assert result(run, "app.py").count("new") == 6
     assert run.testing.full_runs == 3
 
 
+@pytest.mark.usefixtures("one_rerun")
 def test_a_test_that_breaks_only_after_another_has_run(tmp_path):
-    tests = "import app\nseen = []\ndef test_a():\n    seen.append(app.f2())\ndef test_b():\n    assert 'new2' not in seen\n"
+    tests = (
+        LOCAL
+        + "seen = []\ndef test_a():\n    seen.append(local(app.f2))\ndef test_b():\n    assert 'new2' not in seen\n"
+    )
     run = prc.fix(project(tmp_path, VALUES | {"test_more.py": tests}), scanners=[Rewriter(**RENAMES)])
     assert kept_out(run) == {"r2": ("rejected", "tests", "tests_failed")}
 
@@ -172,14 +187,21 @@ def test_a_test_that_breaks_only_after_another_has_run(tmp_path):
     ("text", "gate", "code"),
     [
         ("(", "syntax", "syntax_error"),
-        ("'x'  # noqa", "anti_gaming", "suppression"),
-        ("'old1' ", "target_gone", "target_remains"),
-        ("missing_name", "tests", "tests_failed"),
-        ("'x'\nimport nowhere", "tests", "tests_failed"),
+        ("(x := 1)  # noqa", "anti_gaming", "suppression"),
+        ("(old1 := 1) ", "target_gone", "target_remains"),
+        ("(in_a_test := 1)", "tests", "tests_failed"),
+        ("(in_collection := 1)", "tests", "tests_failed"),
+        ("(x := 2)", "behaviour", "behaviour_changed"),
+        ("(x := 1)\nimport nowhere", "behaviour", "behaviour_changed"),
     ],
 )
+@pytest.mark.usefixtures("one_rerun")
 def test_each_gate_keeps_out_its_own_kind_of_bad_fix(tmp_path, text, gate, code):
-    run = prc.fix(project(tmp_path, VALUES), scanners=[Rewriter(**RENAMES | {"r1": ("'old1'", text)})])
+    tests = (
+        LOCAL + "assert local(app.f1) != 'in_collection'\ndef test(): assert local(app.f1) != 'in_a_test'\n"
+    )
+    root = project(tmp_path, VALUES | {"test_more.py": tests})
+    run = prc.fix(root, scanners=[Rewriter(**RENAMES | {"r1": (body(1), text)})])
     ((rule, (status, by, why)),) = kept_out(run).items()
     assert (rule, status, by) == ("r1", "rejected", gate)
     assert code in why
@@ -240,8 +262,9 @@ def test_failing_and_flaky_tests_are_reported_and_not_blamed(tmp_path):
 
 def test_lines_that_only_a_failing_test_executes_are_not_proved(tmp_path):
     tests = "import app\ndef test_red():\n    assert not app.f1()\ndef test_green():\n    assert app.f2()\n"
-    scanner = Rewriter("unsafe", r1=RENAMES["r1"], r2=RENAMES["r2"])
-    run = prc.fix(project(tmp_path, VALUES | {"test_app.py": tests}), scanners=[scanner], unsafe_fixes=True)
+    run = prc.fix(
+        project(tmp_path, VALUES | {"test_app.py": tests}), **weaknesses(r1=RENAMES["r1"], r2=RENAMES["r2"])
+    )
     assert kept_out(run) == {"r1": ("uncertain", "strength", "not_executed")}
 
 
@@ -259,25 +282,34 @@ def test_exit_status_zero_is_no_baseline(tmp_path):
     assert run.terminal_state == "baseline_failed"
 
 
+@pytest.mark.usefixtures("one_rerun")
 def test_another_runner_gives_its_ids_through_junit_xml(tmp_path):
     runner = """
         import sys, app
-        failure = "" if app.f5() == "old5" else "<failure/>"
+        failure = "" if "old5" in app.f5.__code__.co_varnames else "<failure/>"
         open(sys.argv[1], "w").write(f'<testsuite><testcase classname="c" name="five">{failure}</testcase></testsuite>')
     """
     root = project(tmp_path, {"app.py": VALUES["app.py"], "tests/run.py": runner})
     command = "env PYTHONPATH=. python3 tests/run.py {junit}"
-    run = prc.fix(root, scanners=[Rewriter(**RENAMES)], test_command=command)
+    run = prc.fix(root, scanners=[Rewriter("safe", "security", **RENAMES)], test_command=command)
     assert kept_out(run) == {"r5": ("rejected", "tests", "tests_failed")}
     assert {fix.proof for fix in run.fixes} == {None, "not_measured"}
 
 
-def test_without_tests_only_comments_and_layout_are_verified(tmp_path, monkeypatch):
+def test_without_tests_a_fix_of_style_rests_on_prcs_own_evidence_and_any_other_is_uncertain(tmp_path):
+    root = project(tmp_path, {"app.py": "import os\ndef f():\n    return (old1 := 1)  \n"})
+    assert {fix.rule: fix.proof for fix in ruff(root, "F401,W291").fixes} == {
+        "F401": "same_at_import",
+        "W291": "exact",
+    }
+    assert fates(prc.fix(root, **weaknesses(**RENAMES))) == {"r1@3": ("uncertain", "no_tests")}
+
+
+def test_layout_needs_no_sandbox(tmp_path, monkeypatch):
     root = write(tmp_path / "p", {"app.py": "import os\nx = 1  \n#note\n"})
-    monkeypatch.setattr("prc.sandbox.choose.open_sandbox", None)
-    run = ruff(root, "F401,W291")
-    assert fates(run) == {"F401@1": ("uncertain", "no_tests"), "W291@2": VERIFIED}
-    assert [fix.proof for fix in run.fixes if fix.status == "verified"] == ["exact"]
+    (write(tmp_path / "bin", {}) / "ruff").symlink_to(need("ruff"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    assert fates(ruff(root, "F401,W291")) == {"F401@1": ("uncertain", "no_evidence"), "W291@2": VERIFIED}
 
 
 def test_with_no_sandbox_project_code_does_not_run(tmp_path, monkeypatch):
@@ -336,11 +368,11 @@ def test_selection_suppression_and_what_goes_to_a_human(tmp_path):
     run = ruff(root, "F401", config=write(tmp_path, {"c.yaml": config}) / "c.yaml")
     assert [(o.finding.path, o.status, o.reason_code) for o in run.outcomes] == [
         ("a.py", *VERIFIED),
-        ("auth/login.py", "manual", "authentication"),
+        ("auth/login.py", *VERIFIED),
         ("b.py", "suppressed", "suppressed"),
         ("locked/l.py", "skipped", "protected_path"),
         ("pay/p.py", "manual", "sensitive_path"),
-        ("test_auth.py", "skipped", "test_file"),
+        ("test_auth.py", *VERIFIED),
         ("two.py", "skipped", "shared_edit"),
         ("two.py", "suppressed", "suppressed"),
         ("vendor/v.py", "skipped", "not_own_source"),
@@ -366,13 +398,13 @@ def test_a_small_budget_takes_the_most_severe_and_says_what_would_admit_the_rest
 
 
 def test_follow_on_edits_count_against_the_budget(tmp_path):
-    scanner = Rewriter(**RENAMES, more=(r"(?<=new\d')\n(?!#)", "\n#\n#\n"))
+    scanner = Rewriter(**RENAMES, more=(r"(?<=new\d := 1\))\n(?!#)", "\n#\n#\n"))
     run = prc.fix(project(tmp_path, VALUES), scanners=[scanner], max_changed_lines=10)
     assert 4 <= run.usage.changed_lines <= 10
 
 
 def test_a_batch_size_of_one_proves_each_fix_in_its_own_candidate(tmp_path):
-    scanner = Rewriter(r1=("'old1'", "(\n'x')"), r2=("'old2'", "''"), r3=RENAMES["r3"])
+    scanner = Rewriter(r1=(body(1), "(\n1)"), r2=(body(2), "0"), r3=RENAMES["r3"])
     run = prc.fix(project(tmp_path, VALUES), scanners=[scanner], batch_size=1)
     assert [attempt.outcome for attempt in run.attempts] == ["accepted", "rejected", "accepted"]
     assert [fix.title for fix in run.fixes] == ["r1 at app.py:4", "r2 at app.py:6", "r3 at app.py:8"]
@@ -390,7 +422,7 @@ def test_the_set_that_is_proved_is_the_set_that_was_chosen(tmp_path):
         choose=lambda o: offers.append(o) or next(answers),
     )
     assert [(offer.number, offer.total) for offer in offers] == [(n, 8) for n in range(1, 6)]
-    assert b"+    return 'new0'" in offers[0].diff
+    assert b"+    return (new0 := 1)" in offers[0].diff
     assert [rule[:2] for rule, fate in fates(run).items() if fate == VERIFIED] == ["r0", "r3"]
     assert run.new_suppressions == {offers[2].finding.id: "on purpose"}
 
@@ -428,7 +460,7 @@ def test_an_imported_report_needs_a_rescan_to_be_verified(tmp_path):
     assert fates(run) == {"F401@1": VERIFIED}
 
 
-def test_eslint_fixes_are_proved_by_node_tests(tmp_path):
+def test_eslint_fixes_are_compared_whether_or_not_a_test_executes_them(tmp_path):
     need("eslint")
     files = {
         "eslint.config.mjs": "export default [{files: ['lib.js'], rules: {'no-var': 2, eqeqeq: 2}}];\n",
@@ -437,7 +469,7 @@ def test_eslint_fixes_are_proved_by_node_tests(tmp_path):
             f"exports.{name} = (x) => {{\n  return x == {value};\n}};\n"
             for name, value in zip("abc", ("two", 3, 4), strict=True)
         )
-        + "exports.d = (x) => x == 5;\n",
+        + "exports.d = (x) => x.length * 2 == 6;\n",
         "lib.test.js": """
             const {test} = require('node:test'), assert = require('node:assert'), lib = require('./lib');
             test('loose', () => assert.ok(lib.a('2')));
@@ -446,10 +478,8 @@ def test_eslint_fixes_are_proved_by_node_tests(tmp_path):
     }
     assert fates(prc.fix(project(tmp_path, files), scanners="eslint", unsafe_fixes=True)) == {
         "no-var@1": VERIFIED,
-        "eqeqeq@3": ("rejected", "tests_failed"),
-        "eqeqeq@6": VERIFIED,
-        "eqeqeq@9": ("uncertain", "not_executed"),
-        "eqeqeq@11": ("uncertain", "not_measured"),
+        **dict.fromkeys(("eqeqeq@3", "eqeqeq@6", "eqeqeq@9"), ("rejected", "behaviour_changed")),
+        "eqeqeq@11": VERIFIED,
     }
 
 
@@ -460,26 +490,26 @@ def test_executed_lines_are_measured_in_go(tmp_path):
         "m.go": 'package m\n\nfunc A() string {\n\treturn "old1"\n}\n\nfunc B() string {\n\treturn "old2"\n}\n',
         "m_test.go": 'package m\n\nimport "testing"\n\nfunc TestA(t *testing.T) {\n\tif A() == "" {\n\t\tt.Fail()\n\t}\n}\n',
     }
-    run = prc.fix(project(tmp_path, files), scanners=[Rewriter("unsafe", **RENAMES)], unsafe_fixes=True)
+    run = prc.fix(project(tmp_path, files), **weaknesses(**RENAMES))
     assert fates(run) == {"r1@4": VERIFIED, "r2@8": ("uncertain", "not_executed")}
 
 
 def test_code_on_an_executed_line_or_statement_is_not_thereby_executed(tmp_path):
     source = """
-        def never(): return 'old0'
-        later = lambda: 'old1'
+        def never(): return (old0 := 1)
+        later = lambda: (old1 := 1)
         def choose(x):
             return (
                 1
                 if x
-                else 'old2'
+                else (old2 := 1)
             )
         def plain():
-            return ['old3' for _ in 'x']
+            return [1 for old3 in 'x']
     """
     tests = "import app\ndef test():\n    assert app.choose(1) and app.plain()\n"
     root = project(tmp_path, {"app.py": source, "test_app.py": tests})
-    run = prc.fix(root, scanners=[Rewriter("unsafe", **RENAMES)], unsafe_fixes=True)
+    run = prc.fix(root, **weaknesses(**RENAMES))
     assert {rule: code for rule, (_, _, code) in kept_out(run).items()} == {
         "r0": "not_measured",
         "r1": "not_measured",
@@ -491,20 +521,26 @@ def test_code_on_an_executed_line_or_statement_is_not_thereby_executed(tmp_path)
 @pytest.mark.parametrize("path", ["Dockerfile", "main.tf", ".github/actions/a/action.yml", "bin/tool"])
 def test_no_test_speaks_for_settings_or_for_a_script_of_unknown_kind(tmp_path, path):
     root = project(tmp_path, {path: "old1\n"})
-    assert kept_out(prc.fix(root, scanners=[Rewriter(**RENAMES)]))["r1"] == ("uncertain", "tests", "no_tests")
+    assert kept_out(prc.fix(root, **weaknesses(**RENAMES)))["r1"] == ("uncertain", "tests", "no_tests")
     write(root, {"test_it.py": "def test():\n    assert len('a')\n"})
-    run = prc.fix(root, scanners=[Rewriter("unsafe", **RENAMES)], unsafe_fixes=True)
+    assert kept_out(prc.fix(root, scanners=[Rewriter(**RENAMES)]))["r1"] == (
+        "uncertain",
+        "behaviour",
+        "no_evidence",
+    )
+    run = prc.fix(root, **weaknesses(**RENAMES))
     assert kept_out(run)["r1"] == ("uncertain", "strength", "not_measured")
 
 
+@pytest.mark.usefixtures("one_rerun")
 def test_fixes_that_share_an_import_stand_or_fall_alone(tmp_path):
-    body = "    try:\n        int('x')\n    except ValueError:\n        pass\n"
+    guard = "    try:\n        int('x')\n    except ValueError:\n        pass\n"
     files = {
-        "app.py": f"def used():\n{body}def unused():\n{body}",
-        "test_app.py": "import app\ndef test(): assert not app.used()",
+        "app.py": f"def plain():\n{guard}def pinned():\n{guard}",
+        "test_app.py": "import app\ndef test(): assert 'suppress' not in app.pinned.__code__.co_names",
     }
     run = ruff(project(tmp_path, files), "SIM105", unsafe_fixes=True)
-    assert fates(run) == {"SIM105@2": VERIFIED, "SIM105@7": ("uncertain", "not_executed")}
+    assert fates(run) == {"SIM105@2": VERIFIED, "SIM105@7": ("rejected", "tests_failed")}
 
 
 def test_an_old_finding_whose_message_quotes_fixed_code_is_not_new(tmp_path):

@@ -20,6 +20,7 @@ _FREE_TEXT = {
     *("other_rules", "assumes", "example", "remedy", "unchecked", "origin"),
 }
 
+# A test breaks the annotation that one fix rests on, and `tool.py` takes the name that another removes.
 BACKLOG = {
     "pyproject.toml": '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.9"\n',
     "shop.py": (
@@ -28,19 +29,20 @@ BACKLOG = {
         "def label(name):\n"
         '    return u"item " + name\n'
         "\n\n"
-        "def is_on(flag):\n"
+        "def is_on(flag: bool):\n"
         "    return flag == True\n"
         "\n\n"
-        "def is_off(flag):\n"
+        "def is_off(flag: bool):\n"
         "    return 'yes' if flag == False else 'no'\n"
         "\n\n"
-        "def unused(name):\n"
+        "def unused(name: str):\n"
         '    return "%s!" % (name,)\n'
         "\n\n"
         "def one():\n"
         "    l = 1\n"
         "    return l\n"
     ),
+    "tool.py": "from shop import json\n\nprint(json)\n",
     "tests/test_shop.py": (
         "import shop\n"
         "\n\n"

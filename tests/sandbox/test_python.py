@@ -26,6 +26,8 @@ from prc.tree.workbench import scratch_copy
 from tests.sandbox.support import both, options_for, run_suite, suite_for
 from tests.support import missing, tree_of, write
 
+pytestmark = pytest.mark.plugins
+
 PASSING = {"test_a.py": "def test_a(): pass\n"}
 CALC = """\
 LIMIT = 3

@@ -123,11 +123,13 @@ def test_a_check_after_the_runner_counts_and_other_commands_are_named(tmp_path):
 
 def test_a_fix_that_only_the_scripts_own_flags_reach_is_rejected(tmp_path):
     with_modules(tmp_path)
-    check = "require('assert').equal(require('../lib.js').size(), 1)"
+    check = "require('assert').match(`${require('../lib.js').size}`, /old/)"
     files = {
         "package.json": manifest("mocha --grep slow -i"),
-        "lib.js": "exports.size = () => {\n  return 1;\n};\n",
+        "lib.js": "exports.size = (old) => old;\n",
     }
     files["test/a.js"] = f"it('quick', () => {check}); it('slow', () => require('../lib.js').size());"
-    run = prc.fix(write(tmp_path / "project", files), scanners=[Rewriter(one=("return 1", "return 2"))])
-    assert [outcome.status for outcome in run.outcomes] == ["rejected"]
+    run = prc.fix(
+        write(tmp_path / "project", files), scanners=[Rewriter(one=(r"\(old\) => old", "(n) => n"))]
+    )
+    assert [outcome.reason_code for outcome in run.outcomes] == ["tests_failed"]

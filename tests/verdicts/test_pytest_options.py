@@ -4,6 +4,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from prc.records.ids import content_id
 from tests.verdicts.support import SEES_IT, fix, rejection
 
@@ -23,6 +25,7 @@ PLUGIN = {
 }
 
 
+@pytest.mark.plugins
 def test_the_projects_own_options_and_required_plugins_hold(tmp_path):
     files = PLUGIN | {
         "conftest.py": CONFTEST,

@@ -2,9 +2,16 @@
 
 import pytest
 
+from prc.model.finding import Finding
 from tests.verdicts.support import CULPRIT, fix, outcome_in
 
-FORTY = "".join(f"def test_{n}(): assert app.flag({n + 2}) == 'off'\n" for n in range(40))
+FORTY = "".join(f"def test_{n}(): assert app.flag({n + 2}) == 'on'\n" for n in range(40))
+
+
+@pytest.fixture(autouse=True)
+def as_weaknesses(monkeypatch):
+    """Ruff's fixes stand in for those that change behaviour on purpose, which rest on executed lines."""
+    monkeypatch.setattr(Finding, "keeps_behaviour", False)
 
 
 def doubt(run):
@@ -38,7 +45,7 @@ def test_a_module_whose_tests_mostly_did_not_run_has_no_evidence(head, outcome, 
 
 def test_a_lone_carriage_return_does_not_shift_the_executed_lines(tmp_path):
     app = "A = 1\r\r\n" + CULPRIT + "B = 2\n"
-    run = fix(tmp_path, {"app.py": app, "test_app.py": "import app\ndef test_a(): assert app.A\n"}, "E712")
+    run = fix(tmp_path, {"app.py": app, "test_app.py": "import app\ndef test_a(): assert app.A\n"}, "RET504")
     assert doubt(run).endswith("no test executes it")
 
 
@@ -58,8 +65,8 @@ CHILD = "subprocess.run([sys.executable, '-c', 'import app; app.flag(1)'], check
     ("app", "rule", "test", "reason"),
     [
         (ARMS, "SIM108", "assert app.flag(1)", "only part of it: none reaches line 5"),
-        (CULPRIT, "E712", CHILD, "unless in a child process"),
-        (CULPRIT, "E712", "pass\ndef test_b(): assert not app.flag(1)", "only tests that fail"),
+        (CULPRIT, "RET504", CHILD, "unless in a child process"),
+        (CULPRIT, "RET504", "pass\ndef test_b(): assert not app.flag(1)", "only tests that fail"),
         (TYPED, "TC003", "assert app.flag(1)", "changes an import"),
     ],
     ids=["one arm", "child process", "failing test", "import"],

@@ -8,13 +8,7 @@ from tests.support import need
 from tests.verdicts.support import SEES_IT, fix, outcome_in, rejection
 
 HEAD = "import atexit, os, uuid, pytest, app\n"
-
-
-@pytest.fixture(autouse=True)
-def one_rerun(monkeypatch):
-    """Nothing here fails by chance."""
-    monkeypatch.setattr("prc.testing.breakage.RERUNS", 1)
-    monkeypatch.setattr("prc.testing.breakage._RERUNS_OF_A_CRASH", 1)
+pytestmark = pytest.mark.usefixtures("one_rerun")
 
 
 def test_a_later_step_of_the_command_counts(tmp_path):
@@ -33,7 +27,7 @@ def test_a_crash_at_exit_counts_beside_a_test_that_already_fails(tmp_path):
     [
         (f"@pytest.mark.xfail(strict=True)\ndef test_it(): assert not {SEES_IT}", "breaks test_it"),
         (
-            '@pytest.mark.parametrize("n", [1] + [0] * (app.flag(2) == "on"))\ndef test_it(n): assert n',
+            f'@pytest.mark.parametrize("n", [1] + [0] * (not {SEES_IT}))\ndef test_it(n): assert n',
             "breaks test_it[0]",
         ),
         (
@@ -41,8 +35,8 @@ def test_a_crash_at_exit_counts_beside_a_test_that_already_fails(tmp_path):
             "breaks test_it[",
         ),
         (
-            '@pytest.mark.parametrize("n", [app.flag(2)])\ndef test_it(n): pass',
-            "makes test_it[off] disappear",
+            f'@pytest.mark.parametrize("n", [{SEES_IT}])\ndef test_it(n): pass',
+            "makes test_it[True] disappear",
         ),
     ],
     ids=["strict xfail", "new ID", "random ID", "ID that the fix changes"],
@@ -73,16 +67,16 @@ def test_a_test_that_always_crashes_is_left_out_and_reported(tmp_path):
 @pytest.mark.parametrize(
     ("test", "reason"),
     [
-        ("test(`at ${Math.random()}`, () => assert.equal(app.a(), 'old'));", "breaks at 0."),
-        ("test('a', () => { app.a() === 'old' || process.exit(3) });", "breaks test/app.js"),
+        ("test(`at ${Math.random()}`, () => assert.match(`${app.a}`, /old/));", "breaks at 0."),
+        ("test('a', () => { /old/.test(app.a) || process.exit(3) });", "breaks test/app.js"),
     ],
     ids=["random title", "crash"],
 )
 def test_the_same_holds_for_another_runner(test, reason, tmp_path):
     need("node")
     head = "const test = require('node:test'), assert = require('assert'), app = require('../app.js');\n"
-    files = {"app.js": "exports.a = () => 'old';\n", "test/app.js": head + test}
-    run = prc.fix(project(tmp_path, files), scanners=[Rewriter(r=("old", "new"))])
+    files = {"app.js": "exports.a = (old) => old;\n", "test/app.js": head + test}
+    run = prc.fix(project(tmp_path, files), scanners=[Rewriter(r=(r"\(old\) => old", "(fresh) => fresh"))])
     outcome = outcome_in(run, "app.js")
     assert (outcome.status, run.testing.flaky) == ("rejected", ())
     assert reason in outcome.reason
