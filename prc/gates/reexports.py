@@ -8,7 +8,10 @@ import sys
 from prc import pyast
 from prc.languages.python import PYTHON
 from prc.languages.python.importers import ImportedName, Importers, imported_names
-from prc.model.change import Refusal
+from prc.model.change import Refusal, spliced
+from prc.model.contract import Case
+from prc.model.finding import Location
+from prc.model.verdict import Verdict, about, inconclusive
 from prc.paths import is_test, name_of
 
 _FACADE = re.compile(r"_*(?:\w*compat\w*|six|shims?|api|exports?|prelude|imports|public|settings)_*")
@@ -17,6 +20,25 @@ _ACTIVE_PART = re.compile(
     r"signals?|handlers|receivers|plugins?|hooks|regist\w+|admin|tasks|models|views|routes|\w*patch\w*|setup"
 )
 _INERT = sys.stdlib_module_names - _ACTIVE_STANDARD | {"typing_extensions"}
+
+
+class RemovedImports:
+    """For the parts that change behaviour on purpose, which comparing cannot hold to the same imports."""
+
+    def __init__(self) -> None:
+        self._of_base: dict[str, Reexports] = {}
+
+    def doubts(self, case: Case) -> list[Verdict]:
+        """Each risky removal, laid to the part that makes it."""
+        digest, doubts = case.base.inventory.digest, []
+        for part in (part for part in case.parts if not case.keeps_behaviour(part)):
+            for path in filter(PYTHON.owns, part.splices):
+                reexports = self._of_base.setdefault(digest, Reexports(case.base))
+                new = spliced(case.versions(path)[0], part.splices[path])
+                for risk in reexports.risky_removals(path, new):
+                    why = f"is not safe on the tests' word alone: {risk.reason}"
+                    doubts.append(about(inconclusive(risk.code, why, Location(path)), part.findings))
+        return doubts
 
 
 class _Uses:

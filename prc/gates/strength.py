@@ -7,6 +7,7 @@ from attrs import evolve
 
 from prc.gates.execution import Execution
 from prc.gates.new_tests import NewTests
+from prc.gates.reexports import RemovedImports
 from prc.gates.tests import Tests
 from prc.model.contract import Case, Trust
 from prc.model.evidence import Evidence, EvidenceKind
@@ -40,10 +41,11 @@ class Strength:
 
     def __init__(self, tests: Tests) -> None:
         self._tests, self._execution = tests, Execution(tests)
+        self._removed = RemovedImports()
 
     def precheck(self, case: Case) -> Verdict:
         """A forecast from the baseline's executed lines, for the parts that have only those to go by."""
-        changed, problems = self._tests.changed(case), []
+        changed, problems = self._tests.changed(case), self._removed.doubts(case)
         for part in case.parts:
             if not (part.trust == "safe" or case.keeps_behaviour(part) or changed.tests_of(part)):
                 problems += self._execution.forecast(case, part).doubts
@@ -52,7 +54,7 @@ class Strength:
     def judge(self, case: Case) -> Verdict:
         """A new test must be fit, whether or not its part needs it."""
         changed, new_tests = self._tests.changed(case), NewTests(self._tests)
-        problems, proofs, added = list[Verdict](), list[Proof](), dict[int, tuple[Evidence, ...]]()
+        problems, proofs, added = self._removed.doubts(case), list[Proof](), dict[int, tuple[Evidence, ...]]()
         for index, part in enumerate(case.parts):
             keeps, kinds = (
                 case.keeps_behaviour(part),

@@ -329,10 +329,11 @@ def test_a_re_export_is_uncertain_even_if_no_test_notices(tmp_path):
         "tool.py": "from pkg.old import A\nprint(A)\n",
         "test_it.py": "import pkg.old\ndef test(): assert pkg.old",
     }
-    assert fates(ruff(project(tmp_path, files), "F401")) == {
-        "F401@1": VERIFIED,
-        "F401@2": ("uncertain", "reexport"),
-    }
+    run = ruff(root := project(tmp_path, files), "F401")
+    assert fates(run) == {"F401@1": VERIFIED, "F401@2": ("uncertain", "no_evidence")}
+    assert "tool.py" in run.open_findings[0].reason
+    run = prc.fix(root, **weaknesses(gone=(r"from pkg\.core import A\n", "")))
+    assert kept_out(run) == {"gone": ("uncertain", "strength", "reexport")}
 
 
 @pytest.mark.parametrize(
