@@ -72,11 +72,15 @@ def _by_running(request: ComparisonRequest, project: Project, fixes: Sequence[Fi
     try:
         plan = Plan(project, fixes)
         data = plan.data(request.recorded_only)
-    except (UnsupportedError, RecursionError):
+    except (UnsupportedError, RecursionError, ValueError, OverflowError):
         yield from [Comparison(unknown="prc cannot follow its syntax")] * len(fixes)
         return
     inputs = {probe.name: probe.read_bytes() for probe in _PROBES.glob("*.cjs")}
-    inputs |= _recordings(request, plan, inputs["recorder.cjs"])
+    recordings = _recordings(request, plan, inputs["recorder.cjs"])
+    if request.recorded_only and not recordings:
+        yield from [Comparison(unknown="no test reaches it")] * len(fixes)
+        return
+    inputs |= recordings
     inputs["plan.json"] = json.dumps(data).encode()
     seconds = str(request.deadline.remaining - _SPARE_SECONDS)
     argv = ("node", f"{INPUT_FOLDER}/main.cjs", f"{OUTPUT_FOLDER}/results", seconds)

@@ -45,7 +45,7 @@ def constants(roots: Iterable[Node], limit: int = 60) -> list[str | float]:
     """The strings, numbers and names of functions and keys in some code, the first ones first."""
     found: dict[str | float, None] = {}
     for node in (node for root in roots for node in walk(root)):
-        if node.type in ("string", "number"):
+        if node.type in ("string", "number") and node.is_named:
             text = text_of(node)
             term = terms.number_literal(text) if node.type == "number" else terms.string_literal(text[1:-1])
             if term and term[2] != "inf":

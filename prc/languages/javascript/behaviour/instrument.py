@@ -1,6 +1,7 @@
 """The text that is put into a file so that a probe can watch it. Nothing is taken out, and lines keep their numbers."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -103,7 +104,7 @@ def recording(path: str, root: Node, recorder: str, every_call: bool) -> Iterato
         given = f"[{','.join(map(_argument, nodes.parameters(unit)))}]" if arrow else "arguments"
         is_new = "new.target" if unit.type in ("function_declaration", "function_expression") else int(builds)
         pauses = nodes.has(unit, "async") or nodes.has(unit, "*")
-        receiver = "void 0" if arrow or builds else "this"
+        receiver = "void 0" if arrow or builds or not re.search(rb"this|super", unit.text or b"") else "this"
         enter = f"__prc.enter({key_of(path, unit)},{receiver},{given},{is_new},{int(every_call or pauses)});"
         if pauses:
             yield _around_body(unit, f"{enter}__prc.leave();", "")

@@ -11,9 +11,10 @@ from tree_sitter import Node
 
 from prc.languages.base.comparison import Splices
 from prc.languages.javascript.behaviour import hints, instrument, nodes, sites
+from prc.languages.javascript.behaviour.operations.scopes import File, Scope
 from prc.languages.javascript.behaviour.project import Project
 from prc.model.change import Change, Edit, Splice, rewrite, spliced
-from prc.syntax import ancestors, line_of
+from prc.syntax import ancestors, line_of, text_of
 
 RECORDER = "prc-recorder.cjs"
 _MAX_IMPORTERS = 8
@@ -36,6 +37,7 @@ class Plan:
         self._project, self._fixes = project, fixes
         self._numbers: dict[str, dict[Node, int]] = {}  # by file, the places that the recorder watches
         self._count = 0
+        self._analyses: dict[str, File] = {}
         self._named: dict[str, list[instrument.Wrap]] = {}
         self._at_load: set[str] = set()
         self._described = [self._describe(fix) for fix in fixes]
@@ -95,6 +97,7 @@ class Plan:
             path: [] if fix.only_import else list(sites.hunks(project.root(path), new))
             for path, new in fix.roots.items()
         }
+        watched: list[int] = []
         for path, hunks in roots.items():
             for side, at in (("old", 0), ("new", 1)):
                 numbers: dict[Node, int] = {}
@@ -104,8 +107,14 @@ class Plan:
                     found[numbers[node]]["mutants"] = mutants or found[numbers[node]]["mutants"]
                 if len(hunks) == len(roots) == 1 and len(hunks[0][at]) == 1:
                     top = sites.anchor(hunks[0][at][0])
-                    if sites.is_value(top) and top in numbers:
+                    if sites.is_value(top) and top in numbers and b"await" not in (top.text or b""):
                         found[numbers[top]]["paired"] = True
+                for node in (
+                    mark for old, _ in hunks[:8] if old and not at for mark in sites.landmarks(old[0])
+                ):
+                    if numbers.setdefault(node, len(found)) == len(found):
+                        found.append({"side": side, "mutants": (), "optional": True})
+                watched += [self._watch(path, node) for node in numbers if side == "old"]
                 names = self._naming(path) if side == "old" else instrument.naming(path, fix.roots[path])
                 edits[side][path] = _listed(instrument.insertions([*names, *instrument.watching(numbers)]))
         changed = [
@@ -131,14 +140,37 @@ class Plan:
             "entries": sorted({entry for path in fix.roots for entry in project.entries(path)}),
             "units": sorted(instrument.key_of(path, unit)[1:-1] for path, unit in units if unit),
             "atLoad": bool(at_load) or fix.only_import,
+            "inserts": not all(old for hunks in roots.values() for old, _ in hunks),
+            "unbound": next(
+                (name for path, new in fix.roots.items() for name in self._unbound(path, new)), None
+            ),
             "onlyImport": fix.only_import,
             "loadedForEffect": [
                 name for path in fix.roots for name in _BARE_IMPORT.findall(project.text(path))
             ],
-            "watched": [self._watch(path, node) for path, node in changed],
+            "watched": watched + [self._watch(path, node) for path, node in changed],
+            "resigned": [
+                instrument.key_of(path, unit)[1:-1]
+                for path, node in changed
+                if (unit := instrument.unit_of(node)) and _is_head(unit, node)
+            ],
             "near": hints.constants([*near, *(node.parent or node for node in near)], 20),
             "constants": hints.constants([*around, *(project.root(path) for path in fix.roots)]),
         }
+
+    def _unbound(self, path: str, new: Node) -> list[str]:
+        """The names that the old file declares, and the new one only uses."""
+        old, file = self._project.root(path), self._analyses.setdefault(path, File(False, False))
+        before, after = (Scope(root, None, file).outer_uses.keys() for root in (old, new))
+        declared = {
+            name
+            for name in after - before
+            if re.search(
+                rf"\b(?:var|let|const|import|function|class)\b[^=;]*(?<![\w$.]){re.escape(name)}\b",
+                text_of(old),
+            )
+        }
+        return sorted(declared)
 
     def _old_nodes(self, path: str, fix: Fix, hunks: Sequence[sites.Hunk]) -> Iterable[Node]:
         """Where the old file changes. For an insertion, that is the block around it."""

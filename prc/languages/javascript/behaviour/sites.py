@@ -52,6 +52,7 @@ _VALUE_HOLDERS = frozenset(
     }
     | {"jsx_expression"}
 )
+_MAX_LANDMARKS = 24
 _ORDERINGS = ("<", "<=", ">", ">=")
 
 
@@ -98,9 +99,17 @@ def sites(own: Sequence[Node], other: Sequence[Node]) -> Iterator[Site]:
             is_new = node == root or nodes.contains(node, root) or (node.type, node.text) not in kept
             if is_value(node) or is_statement(node):
                 is_top = not scope and node == anchor(root)
-                yield Site(node, _mutants(node, is_top, is_new, ordered))
+                unused = not other and root.type in nodes.DECLARATIONS
+                yield Site(node, () if unused else _mutants(node, is_top, is_new, ordered))
             if is_new and node.type not in ("string", "regex"):
                 pending += [part for part in nodes.parts(node) if nodes.contains(root, part)]
+
+
+def landmarks(node: Node) -> list[Node]:
+    """The nearest branches of the function around a change. An input that takes a new one is worth varying."""
+    function = next((outer for outer in (node, *ancestors(node)) if outer.type in nodes.FUNCTIONS), None)
+    branches = filter(_starts_branch, walk(function)) if function else ()
+    return sorted(branches, key=lambda branch: abs(branch.start_byte - node.start_byte))[:_MAX_LANDMARKS]
 
 
 def anchor(node: Node) -> Node:

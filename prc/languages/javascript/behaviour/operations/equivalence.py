@@ -17,7 +17,8 @@ from prc.syntax import text_of
 # What is wanted of a term: its value, its truth, or nothing; or a statement is the last of a function or a loop.
 Use = Literal["value", "truth", "effect", "function end", "loop end"]
 
-_MAX_PATHS = 128
+_MAX_STEPS = 3000  # on all paths through one part
+_MAX_WASTED = 1200  # steps on parts that differ, each time with more of the code around them
 _ENDS: dict[Use, Term] = {"function end": ("return", UNDEFINED), "loop end": ("jump", "continue", 0)}
 _ONLY_CALLS = re.compile(  # the standard functions that do nothing with a callback but call it
     r"(?s).*\.(?:map|flatMap|filter|forEach|find|findIndex|findLast|some|every|reduce|reduceRight|sort|replace"
@@ -33,7 +34,7 @@ class Proof:
 
     def __init__(self, trusting: bool, mentions: Callable[[str], bool]) -> None:
         """`mentions` says whether the file, or one next to it by an import, matches a regular expression."""
-        self.paths = 0
+        self.paths = self._wasted = 0
         self.inference = Inference(trusting)
         self._mentions = mentions
         self._scopes: list[tuple[Scope, Scope]] = []
@@ -97,20 +98,22 @@ class Proof:
         if not (Run.knows(old) or Run.knows(new)) or "spread" in (old[0], new[0]):
             return False
         pending: list[list[bool]] = [[]]
-        for _ in range(_MAX_PATHS):
+        steps = 0
+        while pending and steps < _MAX_STEPS and self._wasted < _MAX_WASTED:
             start = pending.pop()
             path = Path(start)
             runs = [
-                self._run(term, scope, path, use)
-                for term, scope in zip((old, new), self._scopes[-1], strict=True)
+                self._run(t, scope, path, use) for t, scope in zip((old, new), self._scopes[-1], strict=True)
             ]
-            before, after = ([run.settled(entry) for entry in run.log] for run in runs)
-            if len(before) != len(after) or not all(map(self._same_entries, before, after)):
-                return False
+            steps += path.steps
+            before, after = (map(run.settled, run.log) for run in runs)
+            if len(runs[0].log) != len(runs[1].log) or not all(map(self._same_entries, before, after)):
+                break
             self.paths += 1
             pending += [[*path.choices[:at], False] for at in range(len(start), len(path.choices))]
             if not pending:
                 return True
+        self._wasted += steps
         return False
 
     def _same_entries(self, old: object, new: object) -> bool:
@@ -129,8 +132,7 @@ class Proof:
             )
         except Leave as leave:
             ending = leave.args
-        if ending[0] not in ("return", "throw"):
-            run.flush()
+        run.flush(everything=ending[0] not in ("return", "throw"))
         run.log.append(ending)
         return run
 
@@ -177,7 +179,7 @@ class Proof:
         return passed and not self._mentions(r"""\.name\b|["']name["']|\{[^{}]*\bname\b[^{}]*\}\s*[=)]""")
 
     def _is_never_constructed(self, function: Function) -> bool:
-        if function.name[:1].isupper() or self._mentions(_CONSTRUCTS_ANYTHING):
+        if re.match("[A-Z][a-z]", function.name) or self._mentions(_CONSTRUCTS_ANYTHING):
             return False
         name = re.escape(function.name)
         if function.name:

@@ -18,6 +18,7 @@ _CONSTANTS = {
     "NaN": terms.number(float("nan")),
     "Infinity": terms.number(float("inf")),
 }
+_TEXTS = ("binary", "template")
 _LOGICAL = ("&&", "||", "??")
 _MEANINGFUL = ("static", "async", "get", "set", "*", "accessor", "static get")
 
@@ -135,6 +136,9 @@ class Expressions:
         if node.type in _ACCESSES:
             return ("get", *self._place(node))
         callee, given = bare(part(node, "function")), part(node, "arguments")
+        plain = given.type == "template_string" and not has(given, "template_substitution")
+        if plain and self.value(callee) == ("get", ("global", "String"), string("raw")):
+            return string(text_of(given)[1:-1].replace("\r\n", "\n"))
         if given.type == "template_string" or (callee != _previous(node) and _is_optional(callee)):
             return self.verbatim(node)
         arguments = tuple(map(self.value, parts(given)))
@@ -228,8 +232,11 @@ class Expressions:
         return ("member", node.type, special, " ".join(marks), key, self.function(node))
 
     def _new_expression(self, node: Node) -> Term:
-        given = node.child_by_field_name("arguments")
-        return ("new", self.value(part(node, "constructor")), *map(self.value, parts(given) if given else ()))
+        given, maker = node.child_by_field_name("arguments"), part(node, "constructor")
+        arguments = [self.value(argument) for argument in parts(given)] if given else []
+        if nodes.holder(node).type == "throw_statement":
+            arguments[:1] = [("message", first) if first[0] in _TEXTS else first for first in arguments[:1]]
+        return ("new", self.value(maker), *arguments)
 
     def _await_expression(self, node: Node) -> Term:
         return ("await", self.value(parts(node)[0]))

@@ -43,6 +43,7 @@ class Path:
 
     def __init__(self, choices: Sequence[bool]) -> None:
         self.choices = list(choices)
+        self.steps = 0
         self.kinds: dict[Term, Kinds] = {}
         self._answers: dict[object, bool] = {}
 
@@ -67,6 +68,7 @@ class Run:
         self._unlogged: dict[Name, Term] = {}  # assignments that nothing could see yet, with the value before
         self._origins: dict[Term, Term] = {}
         self._opaque_count = 0
+        self._in_message = False
         self._given: Term = ("given",)
 
     @classmethod
@@ -76,17 +78,18 @@ class Run:
 
     def value(self, term: Term) -> Term:
         """Run an expression or a statement."""
+        self._path.steps += 1
         return _STEPS.get(term[0], Run._opaque)(self, term)
 
     def truth(self, value: Term) -> bool:
         """Whether a value is truthy on this path."""
         return not self._is(value, k.FALSY)
 
-    def flush(self) -> None:
-        """Log the variables that later code of the function can read."""
-        changed = [name for name, before in self._unlogged.items() if self._values[name] != before]
+    def flush(self, everything: bool = True) -> None:
+        """Log the assignments that later code of the function can see, or only those that other code can."""
+        due = [name for name in self._unlogged if everything or self._is_visible(name)]
+        changed = [name for name in due if self._unlogged.pop(name) != self._values[name]]
         self.log += [("set", name.key, self._values[name]) for name in sorted(changed, key=repr)]
-        self._unlogged.clear()
 
     def settled(self, value: object) -> object:
         """The value, with constants for what this path has shown to be one."""
@@ -115,8 +118,12 @@ class Run:
         self._path.kinds.setdefault(value, kinds)
         return value
 
-    def _effect(self, origin: Term | None, *operation: object) -> Term:
+    def _note(self, *operation: object) -> None:
+        self.flush(everything=False)
         self.log.append(operation)
+
+    def _effect(self, origin: Term | None, *operation: object) -> Term:
+        self._note(*operation)
         for name in [name for name in self._values if self._is_volatile(name)]:
             del self._values[name]
         result = ("result", len(self.log))
@@ -129,6 +136,9 @@ class Run:
         self._values = {name: v for name, v in self._values.items() if not name.variable.reassigned}
         self._opaque_count += 1
         return self._effect(term, "opaque", term)
+
+    def _is_visible(self, name: Name) -> bool:
+        return name.variable.captured or name.variable.scope != self._scope or self._scope.has_try
 
     def _is_volatile(self, name: Name) -> bool:
         variable = name.variable
@@ -144,7 +154,7 @@ class Run:
         name = term[1]
         siblings = name.variable.scope.variables
         if name.checked or (name.variable.name == "this" and siblings["super"][0].uses):
-            self.log.append(("check", name.key))
+            self._note("check", name.key)
         if name not in self._values:
             when = ("after", len(self.log)) if self._is_volatile(name) else self._opaque_count
             self._values[name] = ("variable", name.key, when)
@@ -155,14 +165,10 @@ class Run:
         return self._store(term[1], self.value(term[2]), term[0])
 
     def _store(self, name: Name, value: Term, how: str = "set") -> Term:
-        variable = name.variable
         if name.checked:
-            self.log.append((how, name.key, value))
-        elif self._shared(name) and (variable.uses or variable.captured) and self._values.get(name) != value:
-            if variable.captured or variable.scope != self._scope or self._scope.has_try:
-                self.log.append((how, name.key, value))
-            else:
-                self._unlogged.setdefault(name, self._read(("read", name)))
+            self._note(how, name.key, value)
+        elif self._shared(name) and (name.variable.uses or name.variable.captured):
+            self._unlogged.setdefault(name, self._read(("read", name)))
         self._values[name] = value
         return value
 
@@ -177,7 +183,8 @@ class Run:
     def _unpack(self, term: Term) -> Term:
         source = self.value(term[1])
         for _, key, target in term[2:]:
-            self._given = self._effect(None, "get", source, key)
+            standard = source[0] == "global" and self._get(("get", source, key))
+            self._given = standard or self._effect(("get", term[1], key), "get", source, key)
             self.value(target)
         return source
 
@@ -195,6 +202,12 @@ class Run:
         values = [self.value(inner) if isinstance(inner, tuple) else inner for inner in term[1:]]
         result = self._effect(term, term[0], *values)
         return values[-1] if term[0] == "put" else result
+
+    def _message(self, term: Term) -> Term:
+        outer, self._in_message = self._in_message, self._inference.trusting
+        value = self.value(term[1])
+        self._in_message = outer
+        return value
 
     def _update(self, term: Term) -> Term:
         target, key = self.value(term[3]), self.value(term[4])
@@ -295,6 +308,8 @@ class Run:
             return self._join([self._text(left, "default"), self._text(right, "default")])
         if operator in _MIRRORED and (first <= k.PLAIN or second <= k.PLAIN):
             operator, left, right = _MIRRORED[operator], right, left
+        if (operator, left) == ("<", number(0)) and self._is_count(right):
+            return boolean(self.truth(right))
         if operator == "*" and (first <= k.NUMBER or second <= k.NUMBER):
             left, right = sorted((left, right), key=repr)
         result = k.of_operation(operator, first, second)
@@ -306,6 +321,8 @@ class Run:
         for value, other in ((left, right), (right, left)):
             if other in (NULL, UNDEFINED) or (strictly and other[:2] == ("const", "boolean")):
                 return self._is(value, k.of_constant(other) if strictly else k.NULLISH)
+            if other == number(0) and self._is_count(value):
+                return self._is(value, k.NUMBER & k.FALSY)
             if value[0] == "typeof" and other[:2] == ("const", "string"):
                 return self._is(value[1], k.BY_TYPEOF.get(other[2], frozenset()))
         first, second = self._kinds(left), self._kinds(right)
@@ -319,6 +336,10 @@ class Run:
             return self._path.answer(("===", *operands))
         return self._path.answer(self._effect(None, "==", *operands))
 
+    def _is_count(self, value: Term) -> bool:
+        origin = self._origins.get(value, ())
+        return origin[::2] == ("get", string("length")) and self._kinds(value) <= k.NUMBER | k.UNDEFINED
+
     def _template(self, term: Term) -> Term:
         return self._join([self._text(self.value(piece), "string") for piece in term[1:]])
 
@@ -327,7 +348,10 @@ class Run:
         known = self._kinds(value)
         if known <= k.PLAIN:
             return value if known <= k.STRING else self._pure(k.STRING, "text", value)
-        return self._pure(k.STRING, *self._effect(None, "text", hint if "object" in known else "", value))
+        if self._in_message and "object" in known:
+            self._inference.assumed.append("no object in the error's message has a `valueOf` of its own")
+        hint = hint if "object" in known and not self._in_message else ""
+        return self._pure(k.STRING, *self._effect(None, "text", hint, value))
 
     def _join(self, texts: list[Term]) -> Term:
         pieces: list[Term] = []
@@ -362,5 +386,6 @@ _STEPS: dict[str, Callable[[Run, Term], Term]] = {
     "not": Run._not,
     "unary": Run._unary,
     "binary": Run._binary,
+    "message": Run._message,
     "template": Run._template,
 }

@@ -16,6 +16,7 @@ NOTHING: Term = ("block",)
 
 _ESCAPE = re.compile(r"\\(?:u\{(\w+)\}|u(\w{4})|x(\w{2})|(\r\n|.))", re.S)
 _ESCAPED = dict(zip("bfnrtv0\n\r\u2028\u2029", [*"\b\f\n\r\t\v\0", "", "", "", ""], strict=True))
+_CODE_UNIT = re.compile(r"\\x([\da-fA-F]{2})|\\u([\da-fA-F]{4})|\\.")
 _PATTERN_PART = re.compile(r"\[(?:\\.|[^\]\\])*\]|\\.|\{\d+\}(?!\?)|.", re.S)
 
 
@@ -81,6 +82,7 @@ def string_literal(text: str) -> Term | None:
 
 def pattern_literal(pattern: str, flags: str) -> Term:
     """A regular expression, without escapes and counts that do not change what it matches."""
+    pattern = _CODE_UNIT.sub(lambda m: f"\\u{(m[1] or m[2]).lower():0>4}" if m[1] or m[2] else m[0], pattern)
     found: list[str] = []
     for piece in _PATTERN_PART.findall(pattern) if not {"u", "v"} & set(flags) else [pattern]:
         if re.fullmatch(r"\\[-!\"#%&'/;@_`~ ]|\[[=/ ]\]", piece):

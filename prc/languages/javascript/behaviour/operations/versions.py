@@ -1,5 +1,6 @@
 """Comparing the operations of a file with those of each fix to it. The file itself is analysed once."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from prc.model.change import Splice
 from prc.model.evidence import Evidence
 from prc.syntax import ancestors
 
+_WORDS = re.compile(rb"[\w$\s:]+")
+
 
 class Same(NamedTuple):
     """The two versions do the same operations."""
@@ -23,47 +26,47 @@ class Same(NamedTuple):
     once_loaded: bool  # only if the module loads as it did
 
 
+class _Way(NamedTuple):
+    by_position: bool = False
+    once_loaded: bool = False
+
+
 class Original:
     """A file before any fix."""
 
     def __init__(self, root: Node, file: File, mentions: Callable[[str], bool]) -> None:
         self._root, self._file, self._mentions = root, file, mentions
-        self._scopes: dict[tuple[bool, bool], Scope] = {}
+        self._scopes: dict[_Way, Scope] = {}
         self._bodies: dict[Scope, Term] = {}
 
     def compare(self, new: Node, splices: Sequence[Splice]) -> Same | None:
         """The evidence that the new tree does the same, if there is any."""
         pairs = self._functions_around(new, splices)
-        attempts = [(False, False, False), (True, False, False)]  # trusting, by position, once loaded
-        attempts += [(True, True, False)] * all(splice.start < splice.end for splice in splices)
-        attempts += [(True, False, True)] * (not pairs)
-        try:
-            for trusting, by_position, once_loaded in attempts:
-                proof = Proof(trusting, self._mentions)
-                old = self._scope(by_position, once_loaded)
-                for function, _ in pairs:
-                    old = old.inner(function)
-                changed = Scope(pairs[-1][1] if pairs else new, old.parent, old.file)
-                if (
-                    old.node.has_error
-                    or changed.node.has_error
-                    or (new.has_error and not self._root.has_error)
-                ):
-                    return None
-                if old not in self._bodies:
-                    self._bodies[old] = Statements(old).body()
-                if proof.same_scopes(old, changed, self._bodies[old]):
-                    assumed = tuple(dict.fromkeys(proof.inference.assumed))
-                    return Same(Evidence("same_operations", proof.paths or None, assumed), once_loaded)
-        except (nodes.UnsupportedError, RecursionError, ValueError, OverflowError):
+        if new.has_error and not self._root.has_error:
             return None
+        ways = [_Way()] + [_Way(by_position=True)] * _renames(self._root, splices)
+        for way in ways + [_Way(once_loaded=True)] * (not pairs):
+            if evidence := self._prove(new, pairs, way, trusting=True):
+                unassuming = evidence.assumes and self._prove(new, pairs, way, trusting=False)
+                return Same(unassuming or evidence, way.once_loaded)
         return None
 
-    def _scope(self, by_position: bool, once_loaded: bool) -> Scope:
-        if (by_position, once_loaded) not in self._scopes:
-            file = evolve(self._file, by_position=by_position, once_loaded=once_loaded)
-            self._scopes[by_position, once_loaded] = Scope(self._root, None, file)
-        return self._scopes[by_position, once_loaded]
+    def _prove(self, new: Node, pairs: list[tuple[Node, Node]], way: _Way, trusting: bool) -> Evidence | None:
+        proof = Proof(trusting, self._mentions)
+        try:
+            if way not in self._scopes:
+                self._scopes[way] = Scope(self._root, None, evolve(self._file, **way._asdict()))
+            old = self._scopes[way]
+            for function, _ in pairs:
+                old = old.inner(function)
+            changed = Scope(pairs[-1][1] if pairs else new, old.parent, old.file)
+            if old not in self._bodies:
+                self._bodies[old] = Statements(old).body()
+            if old.node.has_error or not proof.same_scopes(old, changed, self._bodies[old]):
+                return None
+        except (nodes.UnsupportedError, RecursionError, ValueError, OverflowError):
+            return None
+        return Evidence("same_operations", proof.paths or None, tuple(dict.fromkeys(proof.inference.assumed)))
 
     def _functions_around(self, new: Node, splices: Sequence[Splice]) -> list[tuple[Node, Node]]:
         """From the outside in, the old and new functions whose braces hold the whole change."""
@@ -78,6 +81,13 @@ class Original:
         while pairs and not _is_inside(pairs[-1][0].child_by_field_name("body"), start, end):
             pairs.pop()
         return pairs
+
+
+def _renames(root: Node, splices: Sequence[Splice]) -> bool:
+    """Whether the splices change words and nothing else."""
+    source, start = root.text or b"", root.start_byte
+    old = b"".join(source[splice.start - start : splice.end - start] for splice in splices)
+    return _WORDS.sub(b"", old) == _WORDS.sub(b"", b"".join(splice.text for splice in splices))
 
 
 def _around(root: Node, start: int, end: int) -> list[Node]:

@@ -92,7 +92,7 @@ function callSummary(inputs, before, after) {
 function logSummary(before, after) {
   const at = [...Array(Math.max(before.length, after.length)).keys()].find((n) => describe(before[n]) !== describe(after[n]));
   const plain = (value) => (value && typeof value === "object" && ("value" in value || value.threw) ? (value.threw ? value.error?.name : value.value) : value);
-  const said = (entry) => (entry ? cut([entry[0], ...entry.slice(1).map((value) => brief(plain(value)))].join(" ")) : "nothing");
+  const said = (entry) => (entry ? cut([entry[0], ...entry.slice(1, entry[0].startsWith("call of") ? 1 : 9).map((value) => brief(plain(value)))].join(" ")) : "nothing");
   return `where there was "${said(before[at])}" there is now "${said(after[at])}"`;
 }
 
@@ -151,7 +151,8 @@ function replayingTest(summary, setting, before) {
     };
     const exit = process.exit;
     need("./effects.cjs").install();
-    need("./observe.cjs").replay(setting).then(({ text }) => {
+    const { replay } = need("./observe.cjs");
+    replay(setting).then(() => replay(setting)).then(({ text }) => {
       require("fs").writeSync(1, require("crypto").createHash("sha256").update(text).digest("hex"));
       exit(0);
     });`;

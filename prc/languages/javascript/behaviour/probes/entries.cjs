@@ -47,6 +47,7 @@ class Entries {
     const file = key && key.replace(/^prc:(new:)?|:\d+$/g, "");
     const hints = this.hints[file];
     const named = typeof fn.name === "string" && /^[A-Z]/.test(fn.name) && fn.prototype;
+    if (reach === "public" && /^_/.test(at.keys[at.keys.length - 1])) reach = "exported";
     const entry = { at, key, file, reach, owner, hints, parameters: hints?.units[key] || [], methods: [] };
     entry.builds = /^class\b/.test(text) || Boolean(named);
     if (key && !this.byKey.has(key)) this.byKey.set(key, entry);

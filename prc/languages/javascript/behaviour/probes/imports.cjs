@@ -17,7 +17,7 @@ async function compareImports(plan, fix, others) {
     failure = fix.files.map((file) => before.failures[file]).find(Boolean);
     if (failure) continue;
     working ||= files;
-    if (!fix.atLoad) return { files };
+    if (!fix.atLoad || plan.recordedOnly) return { files };
     const after = await replay(setting, [fix.splices]);
     const verdict = before.text === after.text ? "same" : await confirm(setting, fix);
     if (verdict === "unsteady") return { unknown: "its module loads differently each time" };

@@ -13,7 +13,7 @@ const FAILING = ['() => { throw new Error("failed"); }', 'async () => { throw ne
 const OTHER_TYPES = [
   ...[null, UNDEFINED, true, false, 0, 1, "", "1", code("NaN"), code("2n"), code("[]"), code("[1, , 2]"), code("{}")],
   ...["{ valueOf: () => 7 }", "new Date(0)", "new Set([1])", 'new String("a")', "Object.create({ a: 1 })"].map(code),
-  ...['JSON.parse(\'{"__proto__":{"a":1}}\')', "Object.create(null)", "{ length: 1, 0: 1 }", "[[1], [2]]"].map(code),
+  ...['JSON.parse(\'{"__proto__":{"a":1}}\')', "Object.create(null)", "{ length: 1, 0: 1 }", "[[1], [2]]", "-0", "-1", "2 ** 31", "0.5", '"😀"', '"constructor"', "Object.freeze({})"].map(code),
 ];
 const PROTOTYPES = { string: String, array: Array, number: Number, Map, Set, Date, RegExp, Promise, function: Function };
 
@@ -34,9 +34,21 @@ class Inputs {
     this.seed = 7;
     this.hints = { members: {}, types: {} };
     this.classes = new Map();
+    this.props = [];
+    this.texts = [];
     const both = [...near, ...near, ...near, ...constants];
     this.words = both.filter((value) => typeof value === "string");
     this.numbers = both.filter((value) => typeof value === "number");
+  }
+
+  /** Takes in values that real calls had: their properties, short strings and numbers. */
+  learn(specs) {
+    for (const spec of specs) {
+      const known = typeof spec === "number" ? this.numbers : typeof spec === "string" && spec.length < 20 ? this.words : null;
+      if (known && known.length < 150 && !known.includes(spec) && (known === this.words || Number.isFinite(spec))) known.push(spec);
+      if (typeof spec === "string" && spec.length < 300 && this.texts.length < 200) this.texts.push(spec);
+      if (spec?.props && !spec.class && this.props.length < 500) this.props.push(...spec.props.filter((prop) => !prop[1]?.same));
+    }
   }
 
   random() {
@@ -86,7 +98,7 @@ class Inputs {
     if (used.includes("()")) return this.callback();
     if (!used.length || depth > 3) return this.anything(depth);
     const fitting = Object.keys(PROTOTYPES).filter((kind) => plain.every((member) => member in PROTOTYPES[kind].prototype));
-    const kind = plain.length ? this.pick(fitting) : this.pick(["array", "array", "string", "table"]);
+    const kind = plain.length ? this.pick([...fitting.slice(0, 2), ...fitting.slice(0, 2), this.pick(fitting), undefined]) : this.pick(["array", "array", "string", "table"]);
     if (kind === "array") return this.list(item);
     if (kind === "table") return { props: this.several(() => [this.string(), item()]) };
     if (kind) return this.ofType(kind, name, depth);
@@ -95,8 +107,9 @@ class Inputs {
   }
 
   list(item) {
-    const kind = this.pick([item, item, () => this.number(), () => this.string()]);
-    return { items: this.several(kind) };
+    const first = item();
+    const alike = () => (isPrimitive(first) && this.chance(0.9) ? this.vary(first) : item());
+    return { items: this.several(this.pick([alike, alike, () => this.number(), () => this.string()])) };
   }
 
   callback() {
@@ -196,6 +209,7 @@ class Inputs {
       ...[word + text, text + word, before, after, text.slice(1), text.slice(0, -1), this.string(), ""],
       ...[text.toUpperCase(), text.toLowerCase(), ` ${text} `, text.length < 200 ? text + text : before],
       text.replace(/\d+/, () => this.pick([...NUMBERS, ...this.numbers])),
+      before + this.pick(this.texts.length ? this.texts : [text]).slice(this.below(3) && at),
       before + after.replace(/\w+/, () => this.string()),
       lines.filter(() => this.chance(0.7)).join("\n"),
     ]);
@@ -210,12 +224,41 @@ class Inputs {
   }
 
   varyKeys(props, name) {
+    if (this.props.length && this.chance(0.4)) return [...props, this.pick(this.props)];
+    if (this.typed) return props;
     const known = Object.hasOwnProperty.call(this.hints.members, name) ? this.hints.members[name] : [];
     const key = known.length && this.chance(0.7) ? this.pick(known) : this.string();
     const value = props.length && this.chance(0.4) ? this.pick(props)[1] : this.chance(0.4) || this.make(key, null, 2);
     const dropped = this.below(props.length);
     return this.chance(0.6) ? [...props, [key, value]] : props.filter((_, at) => at !== dropped);
   }
+}
+
+/** The places in some arguments, down to depth 2, each with a way to put another value there. */
+function placesIn(args) {
+  const within = (value, depth) => {
+    const field = isPrimitive(value) || value.class || value.collection || depth > 1 ? null : value.items ? "items" : value.props && "props";
+    const parts = field ? value[field].slice(0, 6) : [];
+    const inner = parts.flatMap((part, index) =>
+      within(field === "props" ? part[1] : part, depth + 1).map((place) => ({
+        ...place,
+        put: (whole, other) => {
+          const old = whole[field][index];
+          const made = field === "props" ? [old[0], place.put(old[1], other)] : place.put(old, other);
+          return { ...whole, [field]: whole[field].map((each, at) => (at === index ? made : each)) };
+        },
+      })),
+    );
+    return [{ value, leaf: !field && value?.fn === undefined, put: (_, other) => other }, ...inner];
+  };
+  const putting = (at, place) => (all, other) => all.map((arg, index) => (index === at ? place.put(arg, other) : arg));
+  return args.flatMap((arg, at) => within(arg, 0).map((place) => ({ ...place, at, put: putting(at, place) })));
+}
+
+function edgesLike(spec) {
+  if (typeof spec === "number") return [0, -1, 0.5, -2.5, 2 ** 31, ...ODD_NUMBERS];
+  if (typeof spec === "string") return ["", " a ", "0", "010", "0x1f", "Aa", "😀", "$&", "a\na", "constructor"];
+  return spec?.items ? [{ ...spec, items: [] }] : [];
 }
 
 /** Smaller values, the smallest first. */
@@ -230,6 +273,7 @@ function* smaller(spec) {
     for (const field of ["calls", "items", "props", "args"].filter((name) => spec[name] && !spec.class)) {
       const list = spec[field];
       const put = (at, part) => ({ ...spec, [field]: list.map((old, place) => (place === at ? part : old)) });
+      if (field !== "args" && list.length > 1) yield { ...spec, [field]: [] };
       for (const at of field === "args" ? [] : list.keys()) yield { ...spec, [field]: list.filter((_, place) => place !== at) };
       for (const [at, part] of field === "calls" ? [] : list.entries()) {
         for (const less of smaller(field === "props" ? part[1] : part)) yield put(at, field === "props" ? [part[0], less] : less);
@@ -238,4 +282,4 @@ function* smaller(spec) {
   }
 }
 
-module.exports = { Inputs, smaller, OTHER_TYPES, UNDEFINED };
+module.exports = { Inputs, smaller, placesIn, edgesLike, OTHER_TYPES, UNDEFINED };

@@ -2,34 +2,50 @@
 "use strict";
 const { spawn } = require("child_process");
 const fs = require("fs");
+const { createInterface } = require("readline");
 
-const SILENT_SECONDS = 60;
+const SILENT_SECONDS = { calling: 4, loading: 60 };
 const FLAGS = ["--experimental-vm-modules", "--no-warnings", "--max-old-space-size=768"];
 const FIXES_PER_PROCESS = 60; // Node never frees an ES module
 const TRIALS = [120, 1500]; // inputs for each fix, in a large batch and in a small one
-const MAX_RECORDED = 150;
+const MAX_RECORDED = 400;
 const plan = JSON.parse(fs.readFileSync(`${__dirname}/plan.json`, "utf8"));
 
-function work(start, results) {
-  const flags = [...FLAGS, __filename, "--work", start];
+/** A fix that hangs its process is tried once more, `carefully`: with a time limit on each call. */
+function work(start, results, carefully = false) {
+  const flags = [...FLAGS, __filename, "--work", start, carefully];
   const child = spawn(process.execPath, flags, { stdio: ["ignore", "ignore", "inherit", "pipe"] });
-  const watchdog = setTimeout(() => child.kill("SIGKILL"), SILENT_SECONDS * 1000);
-  let next = start;
-  require("readline").createInterface({ input: child.stdio[3] }).on("line", (line) => {
-    watchdog.refresh();
-    fs.appendFileSync(results, `${line}\n`);
-    next++;
+  let [next, watchdog] = [start];
+  const expect = (state) => {
+    clearTimeout(watchdog);
+    watchdog = setTimeout(() => child.kill("SIGKILL"), SILENT_SECONDS[carefully && next === start ? "loading" : state] * 1000);
+  };
+  const answer = (line) => (fs.appendFileSync(results, `${line}\n`), next++);
+  expect("loading");
+  createInterface({ input: child.stdio[3] }).on("line", (line) => {
+    if (line.startsWith("{")) answer(line);
+    expect(line === "calling" ? line : "loading");
   });
   child.on("close", () => {
     clearTimeout(watchdog);
-    if (next < Math.min(start + FIXES_PER_PROCESS, plan.fixes.length)) {
-      const answer = { fix: next++, unknown: "running it used too much time or memory" };
-      fs.appendFileSync(results, `${JSON.stringify(answer)}\n`);
-    }
-    if (next < plan.fixes.length) work(next, results);
+    const stopped = next < Math.min(start + FIXES_PER_PROCESS, plan.fixes.length);
+    const again = stopped && !(carefully && next === start);
+    if (stopped && !again) answer(JSON.stringify({ fix: next, unknown: "running it used too much time or memory" }));
+    if (next < plan.fixes.length) work(next, results, again);
     else process.exit(0);
   });
-  return child;
+}
+
+function send(text) {
+  const line = Buffer.from(`${text}\n`);
+  for (let sent = 0; sent < line.length; ) sent += fs.writeSync(3, line, sent);
+}
+
+function heartbeat() {
+  let [said, at] = [];
+  return (state) => {
+    if (state !== said || process.uptime() > at + 0.5) [said, at] = [state, process.uptime(), send(state)];
+  };
 }
 
 function recordedCalls() {
@@ -37,42 +53,48 @@ function recordedCalls() {
   return [...new Set(lines)].filter((line) => line.endsWith("]}")).sort((a, b) => a.length - b.length || (a < b ? -1 : 1)).map((line) => {
     const [, key, outermost] = /^\{"key":"([^"]*)".*?"outermost":(\w+)/.exec(line);
     const sites = JSON.parse(line.slice(line.lastIndexOf('"sites":') + 8, -1));
-    return { line, key, outermost: outermost === "true", sites, file: key.replace(/^prc:(new:)?|:\d+$/g, "") };
+    const classes = [...new Set(line.match(/(?<="(?:of|name)":")[A-Z][\w$]*/g))];
+    return { line, classes, key, outermost: outermost === "true", sites, file: key.replace(/^prc:(new:)?|:\d+$/g, "") };
   });
 }
 
-/** An even sample of the calls that reach a fix: half from the tests themselves, half from within its files. */
+/** The calls that reach a fix. Each function, place and kind of value gets its turn, with its smallest calls first. */
 function callsFor(fix, calls) {
   const places = new Set([...fix.watched.map(String), ...(fix.atLoad ? fix.files : [])]);
-  const reaching = calls.filter((call) => fix.units.includes(call.key) || call.sites.some((site) => places.has(site)));
-  const sample = (list) => list.filter((_, at) => at % Math.ceil((2 * list.length) / MAX_RECORDED) === 0);
-  const inner = reaching.filter((call) => !call.outermost && (fix.units.includes(call.key) || (fix.atLoad && fix.files.includes(call.file))));
-  return [...sample(reaching.filter((call) => call.outermost)), ...sample(inner)].map(({ line, file }) => {
-    const classes = new Set(line.match(/(?<="(?:of|name)":")[A-Z][\w$]*/g));
-    return { ...JSON.parse(line), file, classes: [...classes] };
-  });
+  const counts = new Map();
+  const turns = [];
+  for (const call of calls) {
+    const own = fix.units.includes(call.key);
+    if (!own && !call.outermost && !(fix.atLoad && fix.files.includes(call.file))) continue;
+    const reached = call.sites.filter((site) => places.has(site.slice(0, site.lastIndexOf(" "))));
+    const groups = (own && !reached.length ? [""] : reached).map((site) => `${call.key} ${site}`);
+    groups.forEach((group) => counts.set(group, (counts.get(group) || 0) + 1));
+    if (groups.length) turns.push([Math.min(...groups.map((group) => counts.get(group))) * (call.outermost ? 1 : 3), call]);
+  }
+  return turns.sort((a, b) => a[0] - b[0]).slice(0, MAX_RECORDED).map(([, call]) => call);
 }
 
-async function compareFrom(start) {
+async function compareFrom(start, carefully) {
   const exit = process.exit.bind(process);
   const keepAlive = setInterval(() => {}, 1000);
   const { Search } = require("./search.cjs");
+  const { limits } = require("./observe.cjs");
   const calls = recordedCalls();
   plan.trials = Math.max(TRIALS[0], Math.round(TRIALS[1] / Math.sqrt(plan.fixes.length)));
   process.argv.length = 2;
   require("./effects.cjs").install();
   for (const [at, fix] of plan.fixes.slice(start, start + FIXES_PER_PROCESS).entries()) {
+    Object.assign(limits, { eachCall: carefully && at === 0, alive: heartbeat() });
     const failed = (error) => ({ unknown: `prc's probe failed on it (${error && error.name})`, stack: error.stack });
     const answer = await new Search(plan, fix, callsFor(fix, calls)).run().catch(failed);
-    const line = Buffer.from(`${JSON.stringify({ fix: start + at, ...answer })}\n`);
-    for (let sent = 0; sent < line.length; ) sent += fs.writeSync(3, line, sent);
+    send(JSON.stringify({ fix: start + at, ...answer }));
   }
   keepAlive.unref();
   exit(0);
 }
 
 if (process.argv[2] === "--work") {
-  compareFrom(Number(process.argv[3]));
+  compareFrom(Number(process.argv[3]), process.argv[4] === "true");
 } else {
   setTimeout(() => process.exit(0), Math.min(Number(process.argv[3]), 86400) * 1000);
   work(0, process.argv[2]);

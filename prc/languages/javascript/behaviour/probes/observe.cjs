@@ -6,7 +6,7 @@ const effects = require("./effects.cjs");
 const { build, standIns } = require("./values.cjs");
 const { World, attempt } = require("./world.cjs");
 
-const SECONDS = 2;
+const SECONDS = 1;
 // The engine's own messages quote the code, so only the type of such an error is behaviour.
 const LACKS_METHOD = /is not (a function|(async )?iterable)|non-callable/;
 const LACKS_VALUE = /^Cannot (read|set) propert|^Cannot destructure|undefined or null|null or undefined|^Cannot use 'in'/;
@@ -51,12 +51,17 @@ function describe(value, limit = 4000, shapes = false) {
     }
     return `${head}${Object.isFrozen(part) && keys.length ? " frozen" : ""}{${text}}`;
   };
-  return visit(value, 0);
+  return attempt(() => visit(value, 0)) ?? "unreadable";
 }
 
 const guard = new vm.Script("__prc.action()");
 
+// A time limit costs a thread for each call. So the search does without, and says that it is alive instead.
+const limits = { eachCall: true, alive() {} };
+
 function limited(action) {
+  limits.alive("calling");
+  if (!limits.eachCall) return action();
   globalThis.__prc.action = action;
   return guard.runInThisContext({ timeout: SECONDS * 1000 });
 }
@@ -127,7 +132,7 @@ async function call(world, input) {
   const result = [promised, Boolean(settled), last.threw, last.threw ? last.error : last.value];
   const message = last.threw && isEngineError(last.error) ? last.error.message : "";
   return {
-    text: describe([given, result, log]),
+    text: describe(input.resultOnly ? result : [given, result, log]),
     parts: () => ({ result: describe(result), given: describe(given), log: log.map((entry) => describe(entry)) }),
     last,
     promised,
@@ -141,6 +146,7 @@ async function call(world, input) {
 
 /** Loads files in order, and describes what that did. */
 async function load(world, files) {
+  limits.alive("loading");
   world.enter();
   const end = effects.begin(true);
   const failures = {};
@@ -163,4 +169,4 @@ async function replay({ files, variables, inputs, shown }, edits = []) {
   return last || { text: "no input" };
 }
 
-module.exports = { call, load, replay, describe, exportsOf, brief, isObject, isError, isEngineError };
+module.exports = { limits, call, load, replay, describe, exportsOf, brief, isObject, isError, isEngineError };

@@ -1,15 +1,22 @@
 // Loaded by instrumented sources during a test run. Writes down the calls that reach a changed place.
 "use strict";
-const { appendFileSync } = require("fs");
+const { appendFileSync, readFileSync } = require("fs");
 
 const MAX_PARTS = 3000; // of one call's arguments
-const BUDGET = 1500000; // parts that one process encodes in all
-const KEPT = 16; // calls for each function, place and kind of value, before it keeps ever fewer
+const BUDGET = 600000; // parts that one process encodes in all
+const KEPT = 12; // calls for each function, place and kind of value, before it keeps ever fewer
+const KINDS = "/prc/out/kinds"; // what earlier processes have kept
 const FILE = `/prc/out/calls-${process.pid}`;
 
 class TooLarge extends Error {}
 const tagOf = (value) => Object.prototype.toString.call(value).slice(8, -1);
-const sourceOf = (fn) => Function.prototype.toString.call(fn);
+
+/** Enough of a function's text to find it again, or to run it if it is short. */
+function shortSource(fn) {
+  const text = Function.prototype.toString.call(fn);
+  const key = /"prc:[^"]+"/.exec(text.slice(0, 300));
+  return key ? key[0] : text.slice(0, 300);
+}
 
 /** A value as JSON, in the form that `build` in values.cjs takes. Runs no getter of the project's. */
 function encode(value, state) {
@@ -17,7 +24,7 @@ function encode(value, state) {
   if (typeof value === "string" && value.length > 20000) throw new TooLarge();
   if (value === null || typeof value === "string" || typeof value === "boolean") return value;
   if (typeof value === "number" && Number.isFinite(value) && !Object.is(value, -0)) return value;
-  if (typeof value === "function") return { fn: sourceOf(value).slice(0, 300), name: String(value.name) };
+  if (typeof value === "function") return { fn: shortSource(value), name: String(value.name) };
   const code = codeOf(value);
   if (code) return { code };
   if (state.ids.has(value)) return { same: state.ids.get(value) };
@@ -68,8 +75,13 @@ function start() {
   const wanted = (table, key, first) => {
     const count = (table.get(key) || 0) + 1;
     table.set(key, count);
-    return count <= first || count % (1 << Math.floor(Math.log2(count / first) + 2)) === 0;
+    return count <= first || count % (1 << Math.floor(Math.log2(count) - 1)) === 0;
   };
+  try {
+    for (const kind of readFileSync(KINDS, "utf8").split("\n")) counts.set(kind, (counts.get(kind) || 0) + 1);
+  } catch {
+    counts.clear();
+  }
   const reach = (site, kind) => {
     for (const call of stack) if (call) call.sites.add(`${site} ${kind}`);
   };
@@ -84,7 +96,6 @@ function start() {
           const receiver = isNew || tagOf(self) === "Module" ? undefined : self;
           call = { key, isNew: Boolean(isNew), outermost, self: encode(receiver, state), sites: new Set() };
           call.args = Array.from(args, (value) => encode(value, state));
-          call.always = always;
         } catch {
           call = null;
         }
@@ -96,16 +107,18 @@ function start() {
     },
     leave() {
       const call = stack.pop();
-      if (!call || ![...call.sites].filter((site) => wanted(counts, call.key + site, KEPT)).length) return;
-      const sites = [...new Set([...call.sites].map((site) => site.replace(/ \S*$/, "")))];
+      const kinds = call ? [...call.sites].map((site) => call.key + site) : [];
+      const rare = kinds.filter((kind) => wanted(counts, kind, KEPT));
+      if (!rare.length) return;
       try {
-        appendFileSync(FILE, `${JSON.stringify({ ...call, sites: undefined }).slice(0, -1)},"sites":${JSON.stringify(sites)}}\n`);
+        appendFileSync(KINDS, `${rare.join("\n")}\n`);
+        appendFileSync(FILE, `${JSON.stringify({ ...call, sites: undefined }).slice(0, -1)},"sites":${JSON.stringify([...call.sites])}}\n`);
       } catch {
         spent = BUDGET;
       }
     },
     value(site, value) {
-      reach(site, typeof value + Boolean(value));
+      reach(site, typeof value === "number" && Math.abs(value) < 3 ? Math.trunc(value) : typeof value + Boolean(value));
       return value;
     },
     runs(site) {

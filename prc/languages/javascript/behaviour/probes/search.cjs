@@ -3,12 +3,13 @@
 const { confirm, counterexample } = require("./counterexample.cjs");
 const { Entries } = require("./entries.cjs");
 const { compareImports } = require("./imports.cjs");
-const { Inputs, OTHER_TYPES, UNDEFINED } = require("./inputs.cjs");
+const { Inputs, placesIn, edgesLike, OTHER_TYPES, UNDEFINED } = require("./inputs.cjs");
 const { call, load, describe, exportsOf } = require("./observe.cjs");
 const { World } = require("./world.cjs");
 
 const FUEL = 200000; // times that one call may pass a changed place
 const MAX_SECONDS = 6; // of processor time, for one fix
+const SUSPECT_TRIALS = 12000; // more inputs, when there is a sign of a difference
 const WITNESSES = 60; // inputs that each mutant is tried on
 const MUTATIONS = {
   true: () => true,
@@ -17,6 +18,7 @@ const MUTATIONS = {
   down: (value) => (typeof value === "number" ? value - 1 : value),
   other: (value) => ({ string: () => `${value}~`, number: () => value + 1 || 1, boolean: () => !value })[typeof value]?.() ?? (value ? undefined : 1),
 };
+const cheaper = (one, other) => (one.cost > other.cost + 1 ? other : one);
 const seconds = () => process.cpuUsage().user / 1e6;
 
 /** Notes which changed places a call reaches and with what, and can make one of them go wrong. */
@@ -26,12 +28,13 @@ class Probe {
     this.reset();
   }
   reset() {
-    Object.assign(this, { reached: new Map(), trace: [], fuel: FUEL });
+    Object.assign(this, { reached: new Map(), trace: [], values: new Set(), fuel: FUEL });
   }
   value(site, value) {
     if (this.fuel-- < 0) throw new RangeError("Maximum call stack size exceeded");
     const kinds = this.reached.get(site) || this.reached.set(site, new Set()).get(site);
     kinds.add(typeof value === "number" && Math.abs(value) < 3 ? value : typeof value + Boolean(value));
+    if (this.values.size < 4 && typeof value !== "boolean" && typeof value !== "object" && typeof value !== "function") this.values.add(value);
     const { paired, mutants } = this.sites[site];
     if (paired && this.trace.length < 200) this.trace.push(mutants.includes("true") ? Boolean(value) : describe(value, 20));
     return this.mutant?.site === site && this.mutant.how !== "skip" ? MUTATIONS[this.mutant.how](value) : value;
@@ -46,11 +49,14 @@ class Search {
   constructor(plan, fix, recorded) {
     Object.assign(this, { plan, fix, recorded });
     this.inputs = new Inputs(fix.near, fix.constants);
+    this.unplayed = [...recorded];
+    this.promising = []; // inputs that reached something new, or on which the change gave another value
     this.pool = []; // inputs that are worth varying
     this.witnesses = fix.sites.map(() => []); // by site, the inputs that reach it
     this.mutants = fix.sites.flatMap(({ mutants }, site) => mutants.map((how) => ({ site, how, tried: 0 })));
     this.seen = new Set();
-    this.count = 0;
+    this.count = this.spent = 0;
+    this.skipsMisses = !fix.atLoad && !fix.inserts; // the new version need not run where the old one misses the change
     this.doubt = null;
     this.ends = seconds() + MAX_SECONDS;
   }
@@ -79,12 +85,13 @@ class Search {
     }
     this.entries = new Entries(this.worlds.old, fix.entries.length ? fix.entries : this.files, plan.hints);
     this.inputs.classes = this.entries.classes;
-    this.doubt = imports.doubt;
+    this.doubt = imports.doubt || (fix.unbound && `it still uses \`${fix.unbound}\`, which it no longer declares`);
     const found = await this.explore();
     if (found) return { difference: await counterexample(this.setting(), fix, found) };
     if (this.doubt) return { unknown: this.doubt, suspect: true };
     const gap = await this.gap();
-    return gap ? { unknown: gap } : { modules, inputs: this.count, private: this.usedPrivate };
+    const suspect = this.survivor && fix.sites[this.survivor.site].side === "old" && this.survivor.how !== "other";
+    return gap ? { unknown: gap, suspect: Boolean(suspect) } : { modules, inputs: this.count, private: this.usedPrivate };
   }
 
   setting() {
@@ -94,14 +101,8 @@ class Search {
   /** The tests' own calls; then made-up calls of what is exported; and only if those fall short, of the rest. */
   async explore() {
     const { fix, entries, plan } = this;
-    for (const { key, self, args, isNew, outermost } of this.recorded) {
-      const entry = entries.byKey.get(key);
-      if (!entry || (!outermost && !fix.units.includes(key) && !fix.files.includes(entry.file))) continue;
-      const input = { at: entry.at, isNew, self: entries.link(self), args: args.map((arg) => entries.link(arg)) };
-      const found = seconds() < this.ends && (await this.attempt({ input, entry, origin: "recorded" }));
-      if (found) return found;
-    }
-    if (plan.recordedOnly) return null;
+    const replayed = await this.replay(plan.recordedOnly ? Infinity : plan.trials);
+    if (replayed || plan.recordedOnly) return replayed;
     const all = [...entries.byKey.values()];
     const changed = all.filter((entry) => fix.units.includes(entry.key));
     const inFile = all.filter((entry) => fix.files.includes(entry.file) && entry.reach !== "private");
@@ -109,21 +110,44 @@ class Search {
     const callers = [...inFile.filter(open), ...all.filter((entry) => entry.reach === "public").slice(0, 20)];
     const direct = changed.filter((entry) => entry.reach !== "private" && open(entry));
     const lists = [direct, direct, direct, callers].filter((list) => list.length);
-    const first = (await this.rounds(lists, plan.trials)) || (await this.otherTypes());
+    const first = (await this.rounds(lists, plan.trials)) || (await this.sweep(plan.trials * 3));
     if (first || (!this.doubt && !(await this.gap()))) return first;
     const more = this.doubt ? [callers] : [changed, changed, inFile, callers];
-    return this.rounds(more.filter((list) => list.length), plan.trials * 2);
+    const second = (await this.replay(plan.trials * 2)) || (await this.rounds(more.filter((list) => list.length), plan.trials * 2));
+    return second || (this.doubt && this.rounds(lists, SUSPECT_TRIALS));
   }
 
-  /** Each other type for each untyped argument of a changed public function, and for all of them at once. */
-  async otherTypes() {
-    const own = this.pool.filter(({ entry }) => this.fix.units.includes(entry.key));
-    for (const { input, entry } of own.slice(0, 2)) {
-      const untyped = [...input.args.keys()].filter((at) => isUntyped(entry, at));
-      for (const places of [...untyped.map((at) => [at]), untyped]) {
-        for (const other of OTHER_TYPES) {
-          const args = input.args.map((arg, at) => (places.includes(at) ? other : arg));
-          const found = await this.attempt({ input: { ...input, args }, entry, origin: "made up" });
+  /** Goes on through the recorded calls. */
+  async replay(trials) {
+    const { entries } = this;
+    for (const last = this.spent + trials; this.unplayed.length && this.spent < last && seconds() < this.ends; ) {
+      const { key, self, args, isNew } = JSON.parse(this.unplayed.shift().line);
+      const entry = entries.byKey.get(key);
+      if (!entry) continue;
+      const input = { at: entry.at, isNew, self: entries.link(self), args: args.map((arg) => entries.link(arg)) };
+      if (this.plan.recordedOnly) input.resultOnly = true;
+      this.inputs.learn(input.args);
+      const found = await this.attempt({ input, entry, origin: "recorded" });
+      if (found) return found;
+    }
+    return null;
+  }
+
+  /** Every edge value in every place of a few inputs to the changed function, and in all places at once. */
+  async sweep(trials) {
+    const own = [...new Set([...this.promising, ...this.pool])].filter(({ entry }) => this.fix.units.includes(entry.key) || this.fix.atLoad);
+    const size = ({ input }) => Math.min(placesIn(input.args).length, 5);
+    const last = this.spent + trials;
+    for (const { input, entry, origin } of own.sort((a, b) => size(b) - size(a)).slice(0, 4)) {
+      const untyped = (at) => isUntyped(entry, at) && this.fix.units.includes(entry.key);
+      const places = placesIn(input.args).filter(({ at }) => untyped(at) || !/["'|A-Z]/.test(entry.parameters[at]?.[1] || ""));
+      const leaves = places.filter(({ leaf }) => leaf);
+      for (const chosen of [leaves, ...places.slice(0, 10).map((place) => [place])]) {
+        const foreign = chosen.every(({ at }) => untyped(at));
+        for (const other of foreign ? OTHER_TYPES : chosen.length === 1 ? edgesLike(chosen[0].value) : []) {
+          const args = chosen.reduce((whole, { put }) => put(whole, other), input.args);
+          const candidate = { input: { ...input, args }, entry, origin: foreign ? "made up" : origin.replace("recorded", "varied") };
+          const found = this.spent < last && (await this.attempt(candidate));
           if (found) return found;
         }
       }
@@ -133,10 +157,11 @@ class Search {
 
   async rounds(lists, trials) {
     const { inputs } = this;
-    for (let trial = 0; trial < trials && seconds() < this.ends; trial++) {
+    for (const last = this.spent + trials; this.spent < last && seconds() < this.ends; ) {
       const varies = this.pool.length && (!lists.length || inputs.chance(this.recorded.length ? 0.8 : 0.55));
       if (!varies && !lists.length) break;
-      const candidate = varies ? this.varied(inputs.pick(this.pool)) : this.madeUp(inputs.pick(inputs.pick(lists)));
+      const from = this.promising.length && inputs.chance(0.5) ? this.promising : this.pool;
+      const candidate = varies ? this.varied(cheaper(inputs.pick(from), inputs.pick(from))) : this.madeUp(inputs.pick(inputs.pick(lists)));
       const found = await this.attempt(candidate);
       if (found) return found;
     }
@@ -163,6 +188,7 @@ class Search {
       const at = inputs.below(Math.max(args.length, entry.parameters.length) + Boolean(entry.owner));
       const [name = "", written] = entry.parameters[at] || [];
       const other = inputs.pick(this.pool);
+      inputs.typed = Boolean(written);
       if (at >= Math.max(args.length, entry.parameters.length)) next.self = inputs.vary(next.self);
       else if (isUntyped(entry, at) && at < args.length && inputs.chance(0.3)) {
         const depth = fix.units.includes(entry.key) ? inputs.pick([1, 1, 2, 3]) : 1;
@@ -170,43 +196,48 @@ class Search {
       } else if (other.entry === entry && at < other.input.args.length && at <= args.length && inputs.chance(0.2)) {
         args[at] = other.input.args[at];
         origin = other.origin === "made up" ? other.origin : origin;
-      } else if (written && at <= args.length && (/["'|]/.test(written) || inputs.chance(0.2))) args[at] = inputs.make(name, written);
-      else if (at < args.length) args[at] = inputs.vary(args[at], 0, name);
+      } else if (written && at <= args.length && (/["'|]/.test(written) || inputs.chance(origin === "typed" && /[A-Z{]/.test(written) ? 1 : 0.2))) args[at] = inputs.make(name, written);
+      else if (at < args.length && args[at]?.code !== "undefined") args[at] = inputs.vary(args[at], 0, name);
+      else if (at <= args.length && entry.reach === "public") args[at] = inputs.chance(0.7) ? inputs.vary({ props: [] }, 0, name) : inputs.make(name);
     } while (inputs.chance(0.35));
     return { input: next, entry, origin };
   }
 
-  async both(input) {
-    const outcomes = [];
-    for (const world of Object.values(this.worlds)) {
-      world.probe.reset();
-      outcomes.push(await call(world, input));
-      if (!outcomes[0] || outcomes[0].endless) break;
-    }
-    return outcomes;
+  async outcome(side, input) {
+    this.worlds[side].probe.reset();
+    return call(this.worlds[side], input);
   }
 
-  /** Returns the candidate, with the calls that show it, if the two versions differ on it. */
+  /** Returns the calls that show a difference, if the two versions differ on the candidate. */
   async attempt(candidate) {
     const { input, entry, origin } = candidate;
+    if (entry.reach === "private" && this.fix.resigned.includes(entry.key)) return void this.spent++;
     const text = JSON.stringify(input);
+    candidate.cost = 1 + text.length / 2000;
+    this.spent += this.seen.has(text) ? 0.2 : candidate.cost;
     if (this.seen.has(text)) return null;
     this.seen.add(text);
-    const [before, after] = await this.both(input);
-    if (!before || !after || !accepts(before, after, candidate)) return null;
+    const before = await this.outcome("old", input);
+    if (!before || before.endless) return null;
+    const reachedIn = (side) => [...this.worlds[side].probe.reached].filter(([site]) => !this.fix.sites[site].optional);
+    const novel = !before.crashed && this.isNovel(entry, before);
+    if (novel || (origin === "recorded" && this.pool.length < 100)) this.pool.push(candidate);
+    if (this.skipsMisses && !reachedIn("old").length) return null;
+    const after = await this.outcome("new", input);
+    if (!after || !accepts(before, after, candidate)) return null;
     if (before.text !== after.text) return this.differs(candidate);
     const probes = Object.values(this.worlds).map((world) => world.probe);
-    const reached = probes.flatMap((probe) => [...probe.reached]);
+    const reached = [...reachedIn("old"), ...reachedIn("new")];
     if (before.crashed && origin !== "recorded") return null;
     if (!reached.length && !(this.fix.atLoad && this.fix.files.includes(entry.file)) && origin !== "recorded") return null;
-    const paired = this.fix.sites.filter((site) => site.paired).length === 2;
+    const paired = !this.plan.recordedOnly && this.fix.sites.filter((site) => site.paired).length === 2;
     const infected = paired && String(probes[0].trace) !== String(probes[1].trace);
     if (infected && (origin !== "made up" || entry.reach === "public")) {
       this.doubt = "the changed expression has another value on some inputs, and none of them showed the effect";
     }
-    const features = reached.flatMap(([site, kinds]) => [...kinds].map((kind) => `${entry.key} ${site} ${kind} ${before.last.threw}`));
-    const novel = features.filter((feature) => !this.seen.has(feature) && this.seen.add(feature)).length;
-    if (origin === "recorded" || novel || infected || this.pool.length < 20) this.pool.push(candidate);
+    if ((novel || infected) && entry.reach !== "private") this.promising.push(candidate);
+    this.inputs.learn([...probes[0].values]);
+    if (infected || this.pool.length < 20) this.pool.push(candidate);
     for (const [site] of reached) this.witnesses[site][novel ? "unshift" : "push"](candidate);
     if (this.fix.atLoad) this.witnesses.forEach((list, site) => this.isAtLoad(site) && list.push(candidate));
     this.usedPrivate ||= (entry.reach === "private" && origin !== "recorded") || undefined;
@@ -215,9 +246,21 @@ class Search {
     return null;
   }
 
+  isNovel(entry, outcome) {
+    const kinds = [...this.worlds.old.probe.reached].flatMap(([site, seen]) => [...seen].map((kind) => `${site} ${kind}`));
+    const features = kinds.map((kind) => `${entry.key} ${kind} ${outcome.last.threw}`);
+    return features.filter((feature) => !this.seen.has(feature) && this.seen.add(feature)).length > 0;
+  }
+
   async differs(candidate) {
     const { input, entry, origin } = candidate;
-    const meetable = entry.reach === "public" || (entry.reach === "exported" && origin !== "made up");
+    const alone = origin === "recorded" && this.fix.units.length === 1; // no caller changed along with it
+    const meetable = entry.reach === "public" || (entry.reach === "exported" && origin !== "made up") || alone;
+    if (!meetable && this.skipsMisses && !this.doubt) {
+      this.skipsMisses = false;
+      this.worlds = { old: await this.open("old"), new: await this.open("new") };
+      if ((await this.outcome("old", input))?.text === (await this.outcome("new", input))?.text) return null;
+    }
     if (!meetable) {
       this.doubt = "a function that is not public differs on some inputs, and no public call showed it";
       if (this.pool.length < 200 && origin !== "made up") this.pool.push(candidate);
@@ -228,8 +271,11 @@ class Search {
       const verdict = await confirm({ ...this.setting(), inputs }, this.fix);
       if (verdict === "differs") return { inputs, accepts: (before, after) => accepts(before, after, candidate) };
       if (verdict === "unsteady") break;
-      if (inputs[0] !== input || !this.previous) this.doubt = "the versions differed after earlier calls, and a fresh run did not show it";
+      if (inputs[0] !== input && !this.skipsMisses) this.doubt = "the versions differed after earlier calls, and a fresh run did not show it";
     }
+    if (entry.reach === "private") this.doubt = "a function that is not public differs on an input of the tests";
+    this.skipsMisses = false; // the module keeps state, so both versions must see every call
+    this.worlds = { old: await this.open("old"), new: await this.open("new") };
     this.unconfirmed = (this.unconfirmed || 0) + 1;
     return null;
   }
@@ -241,12 +287,13 @@ class Search {
   /** Why the inputs are not good enough, if they are not. */
   async gap() {
     const { sites } = this.fix;
-    const missed = sites.find((_, site) => !this.witnesses[site].length && !this.isAtLoad(site));
+    const missed = sites.find(({ optional }, site) => !optional && !this.witnesses[site].length && !this.isAtLoad(site));
     if (missed) return `no input reached ${missed.place}`;
     if (!this.count && !this.fix.atLoad) return "no input reached it";
     if (this.plan.recordedOnly) return null;
     for (const mutant of this.mutants) {
       mutant.killed ||= await this.kills(mutant);
+      this.survivor = mutant.killed ? null : mutant;
       if (!mutant.killed) return `no input told the code at ${sites[mutant.site].place} from a wrong version of it`;
     }
     return null;

@@ -1,9 +1,11 @@
 // Inputs are JSON, so that each version gets its own copy. This builds them, and writes them as code.
 "use strict";
 const { note } = require("./effects.cjs");
-const { attempt } = require("./world.cjs");
+const { attempt, remembered } = require("./world.cjs");
 
-const evaluate = (code) => (0, eval)(`(${code})`);
+const makerOf = remembered((code) => new Function(`return (${code});`));
+const evaluate = (code) => makerOf(code)();
+const functionOf = remembered((text) => attempt(() => evaluate(text)) || attempt(() => Object.values(evaluate(`{${text}}`))[0]));
 const isPrimitive = (spec) => spec === null || typeof spec !== "object";
 const standIns = new WeakSet();
 
@@ -28,19 +30,19 @@ function build(spec, world, made, describe) {
     else value.push(inner(item));
   }
   const maker = spec.class ? world.find(spec.class).value : /Error$/.test(spec.of) && globalThis[spec.of];
-  if (maker || spec.of === null) Object.setPrototypeOf(value, maker ? maker.prototype : null);
   for (const [key, part, hidden] of spec.props || []) {
-    const property = { value: inner(part), enumerable: !hidden, writable: true, configurable: true };
-    Object.defineProperty(value, inner(key), property);
+    if (!hidden && key !== "__proto__") value[inner(key)] = inner(part);
+    else Object.defineProperty(value, inner(key), { value: inner(part), enumerable: !hidden, writable: true, configurable: true });
   }
+  if (maker || spec.of === null) Object.setPrototypeOf(value, maker ? maker.prototype : null);
   return spec.frozen ? Object.freeze(value) : value;
 }
 
 /** A function that logs its calls. It does what its text says, as far as that works without its closure. */
 function standIn(spec, describe) {
-  const real = attempt(() => evaluate(spec.fn)) || attempt(() => Object.values(evaluate(`{${spec.fn}}`))[0]);
+  const real = functionOf(spec.fn);
   function logged(...args) {
-    note(`call of ${spec.name || "a callback"}`, describe(args, 200), this === globalThis ? "undefined" : typeof this);
+    note(`call of ${spec.name || "a callback"}(${args.map((arg) => (isPrimitive(arg) && typeof arg !== "function" ? String(arg).slice(0, 20) : "…")).join(", ")})`, describe(args, 200), this === globalThis ? "undefined" : typeof this);
     try {
       return typeof real === "function" ? real.apply(this, args) : undefined;
     } catch (error) {

@@ -228,4 +228,4 @@ function metaOf(file) {
   return { url: pathToFileURL(filename).href, filename, dirname: path.dirname(filename) };
 }
 
-module.exports = { World, attempt };
+module.exports = { World, attempt, remembered };
