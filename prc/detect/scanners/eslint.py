@@ -43,8 +43,6 @@ _EVALUATES_TEXT = ("no-eval", "no-implied-eval", "no-new-func", "no-script-url")
 # Of comments that were written for another config or version. The rules run all the same.
 _ABOUT_A_COMMENT = re.compile(r"Definition for rule '.*' was not found|/\* eslint-env \*/ comments are no")
 _BESIDE_NULL = re.compile(rb"\b(?:null|undefined|void 0)[\s)]*\0|\0[\s(]*(?:null|undefined|void)\b")
-# `"" + x` asks an object for valueOf and a template asks for toString, and tests seldom pass one.
-_CONVERSION = re.compile(rb"""\A(?:""|'')\s*\+|\+\s*(?:""|'')\Z""")
 _NEARBY = 200  # bytes
 _CODE_INJECTION = 95
 
@@ -283,7 +281,5 @@ def _suggestion(message: Any, file: Positions) -> Suggestion | None:
     fix = offers[0]["fix"]
     edit = file.at_index(fix["range"][0]), file.at_index(fix["range"][1]), fix["text"]
     if message.get("ruleId") == "eqeqeq" and not is_fix and _compares_with_nothing(file.data, *edit[:2]):
-        return None
-    if message.get("ruleId") == "prefer-template" and _CONVERSION.search(file.data[edit[0] : edit[1]]):
         return None
     return file.suggestion([edit], "safe" if is_fix else "unsafe", "eslint")

@@ -145,9 +145,3 @@ def test_a_config_from_outside_finds_the_projects_plug_ins(tmp_path):
     files = {"a.js": LET, "node_modules/shared/index.js": f"module.exports = [{RULES}];"}
     tree = tree_of(tmp_path / "project", files)
     assert labels(scan(eslint(tree, rules=(str(rules),)), tree)) == ["prefer-const at a.js:1"]
-
-
-def test_a_conversion_to_text_is_not_made_a_template(tmp_path):
-    config = "export default [{rules: {'prefer-template': 2}}];"
-    tree = tree_of(tmp_path, {"eslint.config.mjs": config, "a.js": "f('' + a);\nf(a + \"\");\nf('a' + a);\n"})
-    assert [bool(found.suggestion) for found in scan(eslint(tree), tree).findings] == [False, False, True]

@@ -82,7 +82,12 @@ def key_of(path: str, unit: Node) -> str:
 
 
 def naming(path: str, root: Node) -> Iterator[Wrap]:
-    """Put each unit's key in its text, and show the probe the variables of a function that runs at once."""
+    """Count the turns of loops, put each unit's key in its text, and show the variables around units."""
+    for word in re.finditer(rb"\b(?:for|while|do)\b", root.text or b""):
+        token = root.descendant_for_byte_range(root.start_byte + word.start(), root.start_byte + word.end())
+        if token and (loop := token.parent) and loop.type in nodes.LOOPS and loop.children[0] == token:
+            body = nodes.part(loop, "body")
+            yield Wrap(body.start_byte, body.end_byte, "{__prc.turn();", "}")
     shown = set()
     for unit in units(root):
         yield _around_body(unit, f"__prc.name({key_of(path, unit)});", "")

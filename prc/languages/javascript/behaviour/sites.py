@@ -69,8 +69,8 @@ def hunks(old: Node, new: Node) -> Iterator[Hunk]:
         return
     before, after = _children(old), _children(new)
     if old.type == new.type and old.type in _LISTS:
-        texts = ([child.text for child in side] for side in (before, after))
-        for tag, a, b, c, d in SequenceMatcher(None, *texts, autojunk=False).get_opcodes():
+        first, second = ([child.text for child in side] for side in (before, after))
+        for tag, a, b, c, d in SequenceMatcher(None, first, second, autojunk=False).get_opcodes():
             if tag != "equal" and b - a == d - c:
                 for pair in zip(before[a:b], after[c:d], strict=True):
                     yield from hunks(*pair)

@@ -89,8 +89,8 @@ class Proof:
         start, end = _common(old, new), _common(old[::-1], new[::-1])
         end = min(end, len(old) - start, len(new) - start)
         for kept in dict.fromkeys((end, max(end - 1, 0), 0)):
-            middles = [("block", *side[start : len(side) - kept]) for side in (old, new)]
-            if middles[0] != old and self._same(*middles, use="effect" if kept else use):
+            before, after = (("block", *side[start : len(side) - kept]) for side in (old, new))
+            if before != old and self._same(before, after, "effect" if kept else use):
                 return True
         return False
 

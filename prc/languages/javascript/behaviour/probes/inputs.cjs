@@ -198,7 +198,7 @@ class Inputs {
     if (spec && spec.items && this.chance(0.4)) {
       return this.pick([{ ...spec, collection: "Set" }, { ...spec, items: [{ hole: true }, ...spec.items] }]);
     }
-    return spec && spec.props && this.chance(0.3) ? { ...spec, frozen: true } : this.pick(OTHER_TYPES);
+    return spec?.props && !spec.class && this.chance(0.3) ? { ...spec, frozen: true } : this.pick(OTHER_TYPES);
   }
 
   varyString(text) {

@@ -4,21 +4,21 @@ const { spawn } = require("child_process");
 const fs = require("fs");
 const { createInterface } = require("readline");
 
-const SILENT_SECONDS = { calling: 4, loading: 60 };
+const SILENT_SECONDS = { calling: 5, loading: 30 };
 const FLAGS = ["--experimental-vm-modules", "--no-warnings", "--max-old-space-size=768"];
 const FIXES_PER_PROCESS = 60; // Node never frees an ES module
 const TRIALS = [120, 1500]; // inputs for each fix, in a large batch and in a small one
 const MAX_RECORDED = 400;
 const plan = JSON.parse(fs.readFileSync(`${__dirname}/plan.json`, "utf8"));
 
-/** A fix that hangs its process is tried once more, `carefully`: with a time limit on each call. */
+/** A fix that hangs its process is tried once more, `carefully`: with a time limit on each call, and no huge numbers. */
 function work(start, results, carefully = false) {
   const flags = [...FLAGS, __filename, "--work", start, carefully];
   const child = spawn(process.execPath, flags, { stdio: ["ignore", "ignore", "inherit", "pipe"] });
   let [next, watchdog] = [start];
   const expect = (state) => {
     clearTimeout(watchdog);
-    watchdog = setTimeout(() => child.kill("SIGKILL"), SILENT_SECONDS[carefully && next === start ? "loading" : state] * 1000);
+    watchdog = setTimeout(() => child.kill("SIGKILL"), SILENT_SECONDS[state] * (carefully ? 2 : 1) * 1000);
   };
   const answer = (line) => (fs.appendFileSync(results, `${line}\n`), next++);
   expect("loading");

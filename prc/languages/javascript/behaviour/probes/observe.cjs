@@ -24,7 +24,7 @@ const brief = (value) => attempt(() => inspect(value, { depth: 6, breakLength: I
 function describe(value, limit = 4000, shapes = false) {
   const seen = new Map();
   const visit = (part, depth) => {
-    if (typeof part === "string") return JSON.stringify(part);
+    if (typeof part === "string") return JSON.stringify(part.length > 1e5 ? part.length : part);
     if (!isObject(part)) return typeof part === "bigint" ? `${part}n` : Object.is(part, -0) ? "-0" : String(part);
     if (seen.has(part)) return `#${seen.get(part)}`;
     if (part === globalThis || part === process || types.isProxy(part)) return "opaque";
@@ -56,12 +56,12 @@ function describe(value, limit = 4000, shapes = false) {
 
 const guard = new vm.Script("__prc.action()");
 
-// A time limit costs a thread for each call. So the search does without, and says that it is alive instead.
+// A time limit costs a thread for each call. Code that counts the turns of its loops does without one at first.
 const limits = { eachCall: true, alive() {} };
 
 function limited(action) {
   limits.alive("calling");
-  if (!limits.eachCall) return action();
+  if (!limits.eachCall && globalThis.__prc.turn) return action();
   globalThis.__prc.action = action;
   return guard.runInThisContext({ timeout: SECONDS * 1000 });
 }
@@ -125,7 +125,7 @@ async function call(world, input) {
   const stopped = outcomeOf(() => limited(run));
   if (waiting.any || effects.hasTimers() || input.waits) await effects.drain(() => (waiting.count ? 30 : 1));
   const log = end();
-  if (stopped.threw && given) return { text: "endless", said: "does not finish", endless: true };
+  if ((stopped.threw && given) || world.probe.fuel < 0) return { text: "endless", said: "does not finish", endless: true };
   if (!given) return null;
   const last = settled || outcome;
   const promised = types.isPromise(outcome.value);

@@ -4,10 +4,10 @@ const { confirm, counterexample } = require("./counterexample.cjs");
 const { Entries } = require("./entries.cjs");
 const { compareImports } = require("./imports.cjs");
 const { Inputs, placesIn, edgesLike, OTHER_TYPES, UNDEFINED } = require("./inputs.cjs");
-const { call, load, describe, exportsOf } = require("./observe.cjs");
+const { limits, call, load, describe, exportsOf } = require("./observe.cjs");
 const { World } = require("./world.cjs");
 
-const FUEL = 200000; // times that one call may pass a changed place
+const FUEL = 100000; // turns of loops in one call
 const MAX_SECONDS = 6; // of processor time, for one fix
 const SUSPECT_TRIALS = 12000; // more inputs, when there is a sign of a difference
 const WITNESSES = 60; // inputs that each mutant is tried on
@@ -30,8 +30,10 @@ class Probe {
   reset() {
     Object.assign(this, { reached: new Map(), trace: [], values: new Set(), fuel: FUEL });
   }
+  turn() {
+    if (--this.fuel < 0) throw new RangeError("prc: endless");
+  }
   value(site, value) {
-    if (this.fuel-- < 0) throw new RangeError("Maximum call stack size exceeded");
     const kinds = this.reached.get(site) || this.reached.set(site, new Set()).get(site);
     kinds.add(typeof value === "number" && Math.abs(value) < 3 ? value : typeof value + Boolean(value));
     if (this.values.size < 4 && typeof value !== "boolean" && typeof value !== "object" && typeof value !== "function") this.values.add(value);
@@ -66,6 +68,7 @@ class Search {
     const named = Object.fromEntries(Object.entries(plan.named).filter(([file]) => !fix.splices[file]));
     const edits = side === "old" ? [named, fix.probes.old] : [named, fix.splices, fix.probes.new];
     const world = new World(edits, plan.variables, new Probe(fix.sites, mutant));
+    world.probe.fuel *= 100; // a module may fill large tables
     world.loaded = await load(world, this.files);
     world.atLoad = new Set(world.probe.reached.keys());
     return world;
@@ -81,7 +84,7 @@ class Search {
     if (fix.onlyImport) return imports.doubt ? { unknown: imports.doubt, suspect: true } : { modules, inputs: 0 };
     this.worlds = { old: await this.open("old"), new: await this.open("new") };
     if (fix.files.some((file) => this.worlds.old.loaded.failures[file] || this.worlds.new.loaded.failures[file])) {
-      return { unknown: `${fix.files[0]} cannot be loaded with prc's probes in it` };
+      return { unknown: `${fix.files[0]} cannot be loaded with prc's probes in it`, stack: String(Object.values({...this.worlds.old.loaded.failures,...this.worlds.new.loaded.failures})[0].stack) };
     }
     this.entries = new Entries(this.worlds.old, fix.entries.length ? fix.entries : this.files, plan.hints);
     this.inputs.classes = this.entries.classes;
@@ -214,6 +217,7 @@ class Search {
     if (entry.reach === "private" && this.fix.resigned.includes(entry.key)) return void this.spent++;
     const text = JSON.stringify(input);
     candidate.cost = 1 + text.length / 2000;
+    if (limits.eachCall && origin !== "recorded" && /\d{9}|e\+2|\*\*|Infinity/.test(text)) this.seen.add(text);
     this.spent += this.seen.has(text) ? 0.2 : candidate.cost;
     if (this.seen.has(text)) return null;
     this.seen.add(text);
