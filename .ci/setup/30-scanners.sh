@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The scanners that the tests run, each in a prefix of its own. Ruff comes with the project's venv.
+# The scanners and codemods that the tests run, each in a prefix of its own. Ruff comes with the project's venv.
 set -euo pipefail
 
 # install PREFIX PROGRAM COMMAND...: run the command unless it has succeeded before, then link any program.
@@ -22,6 +22,10 @@ jobs=()
 install semgrep-1.190.0 bin/semgrep from_pypi semgrep==1.190.0 & jobs+=($!)
 install bandit-1.9.4 bin/bandit from_pypi 'bandit[sarif]==1.9.4' & jobs+=($!)
 install eslint-10.17.0 node_modules/.bin/eslint from_npm eslint@10.17.0 & jobs+=($!)
+# Codemods.
+install pyupgrade-3.22.0 bin/pyupgrade from_pypi pyupgrade==3.22.0 & jobs+=($!)
+install django-upgrade-1.33.0 bin/django-upgrade from_pypi django-upgrade==1.33.0 & jobs+=($!)
+install ast-grep-0.51.3 bin/ast-grep from_pypi ast-grep-cli==0.51.3 & jobs+=($!)
 # Older versions, for the projects that pin one.
 install ruff-0.6.9 "" from_pypi ruff==0.6.9 & jobs+=($!)
 install eslint-9.39.1 "" from_npm eslint@9.39.1 & jobs+=($!)

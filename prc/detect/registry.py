@@ -37,6 +37,10 @@ def open_scanners(options: ScannerOptions, baseline: Tree, sandbox: Callable[[],
         else item
         for item in options.scanners
     ]
+    if options.codemod:
+        from prc.detect.codemod import Codemod
+
+        scanners.append(Codemod(options.codemod, options.codemod_files, baseline, sandbox))
     if options.findings is not None:
         from prc.detect.imported.scanner import Imported
 

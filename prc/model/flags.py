@@ -17,8 +17,8 @@ _FLAG_NAMES = {
     "choose": "interactive",
 }
 # The attribute that must be set for an option to have an effect, and how to set it.
-Need = Literal["has_scanners", "provider"]
-_WAYS_TO_MEET = {"has_scanners": "--scanner or --findings", "provider": "--provider"}
+Need = Literal["has_scanners", "codemod", "provider"]
+_WAYS_TO_MEET = {"has_scanners": "--scanner or --findings", "codemod": "--codemod", "provider": "--provider"}
 
 
 class Flag(NamedTuple):

@@ -47,6 +47,17 @@ class ScannerOptions:
         converter=_rules,
         metadata=flag("[NAME=]RULES...", "rule codes or a rule file, instead of the project's own config"),
     )
+    codemod: Sequence[str] | None = field(
+        default=None,
+        converter=as_argv,
+        validator=names_a_program,
+        metadata=flag("COMMAND", "a program that rewrites files in place; each of its edits is a finding"),
+    )
+    codemod_files: Sequence[str] = field(
+        default=(),
+        converter=as_words,
+        metadata=flag("GLOB...", "the files to name to that program, such as '*.py'", needs="codemod"),
+    )
     findings: str | Path | None = field(
         default=None, metadata=flag("FILE", "a report: SARIF, or the JSON of Sonar, Snyk or gitleaks")
     )
@@ -72,7 +83,7 @@ class ScannerOptions:
     @property
     def has_scanners(self) -> bool:
         """Whether findings come from scanners or a report, and not only from the profile."""
-        return bool(self.scanners or self.findings)
+        return bool(self.scanners or self.codemod or self.findings)
 
     @rules.validator
     def _rules_have_a_scanner(self, _: object, rules: Sequence[str]) -> None:
