@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
@@ -11,6 +11,7 @@ from defusedxml import ElementTree
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from prc.analysis import locks
 from prc.model.change import Refusal
 from prc.model.finding import Dependency
 from prc.model.releases import release
@@ -27,8 +28,15 @@ class _Stated(NamedTuple):
     requirement: Requirement | None = None
 
 
-def upgraded(path: str, old: bytes, new: bytes) -> tuple[Dependency, ...] | Refusal:
-    """The dependencies that moved, at their new versions, if each went up and nothing else changed."""
+def upgraded(
+    path: str, old: bytes, new: bytes, about: Collection[str] | None = None
+) -> tuple[Dependency, ...] | Refusal:
+    """The dependencies that moved, at their new versions, if each went up and nothing else changed.
+
+    In a lock file, `about` are the packages that were to move.
+    """
+    if locks.is_readable(path):
+        return locks.moved(path, old, new, about)
     read = _READERS.get(name_of(path)) or _READERS.get(suffix_of(path))
     if read is None:
         return Refusal("unsupported-manifest", "This is not a manifest that prc reads.", path)

@@ -4,7 +4,7 @@ import functools
 
 from prc.detect.cache import ScanCache, findings_in
 from prc.detect.categories import files_with_secrets, hard_stop
-from prc.detect.sources import Sources
+from prc.detect.sources import GENERATED, Sources
 from prc.gates.anti_gaming.judges import holds_tests, is_config
 from prc.model.assessment import Result
 from prc.model.change import Refusal
@@ -32,7 +32,8 @@ class Eligibility:
 
     def __init__(self, policy: Policy, original: Tree, scans: ScanCache) -> None:
         self._policy, self._original, self._scans = policy, original, scans
-        self._left_out = functools.cache(Sources(original).left_out)
+        self._sources = Sources(original)
+        self._left_out = functools.cache(self._sources.left_out)
 
     def suppressed(self, finding: Finding) -> Left | None:
         """The owner's reason for leaving a scanner finding alone."""
@@ -71,6 +72,10 @@ class Eligibility:
                 finding, "skipped", "not_own_source", f"the file is not the project's own source ({kind})"
             )
         return None
+
+    def is_own_place(self, path: str) -> bool:
+        """Whether a file lies among the project's own, even if a program wrote it."""
+        return self._sources.by_place(path) in (None, GENERATED)
 
     def allows_follow_on(self, finding: Finding) -> bool:
         """Whether a finding may be fixed along with others, in a file that is being changed anyway."""

@@ -75,6 +75,7 @@ class Builtin:
         return Suggestion(tuple(found), self.safety, self.id) if found else None
 
 
+UPGRADES = Builtin("dependency-upgrade", "upgrade.fixer", "safe", language=None)
 FIXERS = (
     Builtin(
         "yaml-safe-load",
@@ -120,7 +121,7 @@ FIXERS = (
     Builtin(
         "java-unused-import", "java", "safe", "java", rules=("UnnecessaryImport", "UnusedImports", "S1128")
     ),
-    Builtin("dependency-upgrade", "upgrade.fixer", "safe", language=None),
+    UPGRADES,
 )
 
 

@@ -113,7 +113,7 @@ class ProofOptions(SandboxOptions):
     package_folder: PathLike | None = field(
         default=None,
         metadata=flag(
-            "DIR", "wheels or a Maven repository, for testing upgrades offline", needs="has_scanners"
+            "DIR", "wheels, npm tarballs or a Maven repository, for offline upgrades", needs="has_scanners"
         ),
     )
 

@@ -1,4 +1,4 @@
-"""How the versions of a PyPI or Maven package compare."""
+"""How the versions of a PyPI, Maven or npm package compare."""
 
 import re
 from typing import Any, NamedTuple
@@ -7,6 +7,7 @@ _MAVEN = re.compile(r"(\d{1,18}(?:\.\d{1,18})*)(?:[.-]?([a-z][\w.-]{0,80})|-(\d{
 _QUALIFIERS = ("alpha a", "beta b", "milestone m", "rc cr", "snapshot", " ga final release", "sp")
 _STAGES = {word: stage for stage, words in enumerate(_QUALIFIERS) for word in words.split(" ")}
 _FINAL, _OTHER = 5, 7
+_SEMVER = re.compile(r"(\d{1,18})\.(\d{1,18})\.(\d{1,18})(?:-([\w.-]{1,80}))?(?:\+[\w.-]+)?", re.A)
 
 
 class Release(NamedTuple):
@@ -20,7 +21,7 @@ class Release(NamedTuple):
 
 def release(ecosystem: str, text: str) -> Release | None:
     """The version, or None if it is a range, a commit or otherwise not one version."""
-    return _maven(text) if ecosystem == "Maven" else _pypi(text)
+    return {"Maven": _maven, "npm": _semver}.get(ecosystem, _pypi)(text)
 
 
 def _series(numbers: tuple[int, ...]) -> tuple[int, ...]:
@@ -35,6 +36,14 @@ def _pypi(text: str) -> Release | None:
     except ValueError:
         return None
     return Release(version, (version.epoch, *_series(version.release)), not version.is_prerelease, text)
+
+
+def _semver(text: str) -> Release | None:
+    if not (match := _SEMVER.fullmatch(text)):
+        return None
+    numbers, words = tuple(map(int, match.group(1, 2, 3))), match[4].split(".") if match[4] else []
+    stage = [(0, int(word), "") if word.isdigit() else (1, 0, word) for word in words]
+    return Release((numbers, not stage, stage), _series(numbers), not stage, text)
 
 
 def _maven(text: str) -> Release | None:

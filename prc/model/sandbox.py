@@ -49,6 +49,8 @@ class Job:
     inputs: Mapping[str, bytes] = field(factory=dict)  # readable under INPUT_FOLDER
     mounts: tuple[Path, ...] = ()  # host folders, such as a tool's, readable at the same path
     programs: tuple[str, ...] = ()  # names or paths of the host's programs, which bubblewrap then shows
+    # By the path of a folder in the tree, such as an installed package: the files to show in its place.
+    replaced: Mapping[str, Mapping[str, bytes]] = field(factory=dict, repr=False)
     writable: bool = False  # work in a throwaway copy of the tree
     max_output_bytes: int | None = None  # instead of the operator's limit for test output
     runs_tests: bool = False  # add what tests expect: the operator's variables, Git, and ignored folders

@@ -86,6 +86,11 @@ def lay_out(
     tree = folder / "tree"
     write_copy(Snapshot(job.tree.root, evolve(job.tree.inventory, entries=entries)), Change(()), tree)
     _write_files(folder / "in", job.inputs)
+    replaced = [
+        Bind(folder / f"replaced-{n}", workspace / path, job.writable) for n, path in enumerate(job.replaced)
+    ]
+    for bind, files in zip(replaced, job.replaced.values(), strict=True):
+        _write_files(bind.source, files)
     empty = _add(tree, additions)
     (folder / "out").mkdir()
     (folder / "passwd").write_text(f"{USER_NAME}:x:{user[0]}:{user[1]}::/tmp:/bin/sh\n")
@@ -100,6 +105,7 @@ def lay_out(
             os.lchown(path, *user)
     binds = [
         *lent,
+        *replaced,
         *(Bind(tree / path, workspace / path, True) for path in empty[:_MAX_STAND_INS] if not job.writable),
         *masks,
         *(_over_image(tree, entries, additions.image_copy) if additions.image_copy else ()),

@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 
 from prc.diffs import Diffs
 from prc.fixers.registry import FIXERS
+from prc.fixers.upgrade.locks import is_lock
 from prc.gates.anti_gaming.judges import holds_tests
 from prc.model.change import Refusal, Suggestion
 from prc.model.contract import Part
@@ -17,11 +18,12 @@ from prc.model.tree import Tree
 from prc.sources.base import Batch, Cost, FollowOns, GateSet, Left, Proposal, Source, Terms, touched_lines
 
 # Each kind has batches of its own, since each has its own postcondition or proof.
-FixKind = Literal["scanner", "fixer", "upgrade", "test"]
+FixKind = Literal["scanner", "fixer", "upgrade", "lock", "test"]
 FIXER_IDS: dict[FixKind, str] = {
     "scanner": "prc.scanner-fixes@0.1",
     "fixer": "prc.built-in-fixes@0.1",
     "upgrade": "prc.dependency-upgrades@0.1",
+    "lock": "prc.lock-upgrades@0.1",
     "test": "prc.scanner-fixes@0.1",
 }
 
@@ -36,7 +38,9 @@ class Suggestions:
 
     def of(self, finding: Finding, tree: Tree) -> tuple[FixKind, Suggestion | Refusal | None]:
         """The scanner's own fix, or else the first answer of a fixer."""
-        kind: FixKind = "upgrade" if finding.dependency else "fixer"
+        kind: FixKind = "fixer"
+        if finding.dependency:
+            kind = "lock" if is_lock(finding.path or "") else "upgrade"
         answer: Suggestion | Refusal | None
         if finding.suggestion and not finding.dependency:
             kind, answer = "test" if holds_tests(finding.path or "") else "scanner", finding.suggestion

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from pathlib import Path
 
 from prc.engine.eligibility import Eligibility
 from prc.engine.project import Project
 from prc.engine.selection.base import Selection, Work, selector
 from prc.model.change import Suggestion
-from prc.model.finding import SEVERITIES, Finding
+from prc.model.finding import SEVERITIES, Finding, Fixer
 from prc.model.options import RunOptions
 from prc.model.tree import Tree
 from prc.providers.access import ProviderAccess
@@ -26,10 +27,15 @@ def backlog(
     formatted: Formatted,
 ) -> Selection:
     """The work of each source, most severe first. With no `before_paying`, no model is asked for a fix."""
-    suggestions = Suggestions(options.fixers, options.unsafe_fixes, eligibility.allows_follow_on)
+    suggestions = Suggestions(_fixers(project, options), options.unsafe_fixes, eligibility.allows_follow_on)
     wrap = partial(wraps, project.original, options.allow_new, project.deadline)
+    sizes = {"lock": 1}  # two rewrites of a lock, merged as text, need not be one that its tool would accept
     fixes = {
-        kind: Fixes(kind, FollowOns(partial(suggestions.wanted, kind), formatted, wrap), options.batch_size)
+        kind: Fixes(
+            kind,
+            FollowOns(partial(suggestions.wanted, kind), formatted, wrap),
+            sizes.get(kind, options.batch_size),
+        )
         for kind in FIXER_IDS
     }
     model: Source | None = None
@@ -51,6 +57,8 @@ def backlog(
         if left and not (finding.dependency and left.code == "not_own_source"):
             return left
         kind, fix = suggestions.of(finding, project.original)
+        if kind == "lock" and eligibility.is_own_place(finding.path or ""):
+            left = None
         if isinstance(fix, Suggestion):
             if fix.safety != "safe" and not options.unsafe_fixes:
                 return Left(
@@ -76,3 +84,12 @@ def backlog(
     work = [job for job in routed if isinstance(job, Work)]
     work.sort(key=lambda job: (order.index(job.source), -SEVERITIES.index(job.finding.severity)))
     return Selection(work, [left for left in routed if isinstance(left, Left)])
+
+
+def _fixers(project: Project, options: RunOptions) -> Sequence[Fixer]:
+    if options.package_folder is None:
+        return options.fixers
+    from prc.fixers.upgrade.relock import Relock
+
+    folder = Path(options.package_folder).resolve()
+    return [*options.fixers, Relock(folder, project.original, project.sandbox, project.deadline)]

@@ -28,7 +28,7 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
     except locks.Locked as locked:
         raise Declined("lock-file", f"{locked.cause}. {locks.next_step(locked.lock, dependency)}") from None
     current, raised = _affected(dependency, pins)
-    target = _lowest_fix(dependency, current).text
+    target = lowest_fix(dependency, current).text
     if not all(pin.admits(target) for pin in raised):
         raise Declined("excluded-version", f"The stated range cannot take {target}. Rewrite it yourself.")
     return [Splice(pin.start, pin.start + len(pin.version), target.encode()) for pin in raised]
@@ -61,7 +61,8 @@ def _affected(dependency: Dependency, pins: list[StatedVersion]) -> tuple[Releas
     return chosen[0][0], [pin for _, pin in chosen]
 
 
-def _lowest_fix(dependency: Dependency, current: Release) -> Release:
+def lowest_fix(dependency: Dependency, current: Release) -> Release:
+    """The first stable version in the current series that fixes the advisory."""
     name, ecosystem = dependency.name, dependency.ecosystem
     reported = release(ecosystem, dependency.version) or current
     parsed = filter(None, (release(ecosystem, text.strip()) for text in dependency.fixed_versions))

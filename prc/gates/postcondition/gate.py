@@ -78,7 +78,8 @@ def _broken_promises(promise_of: "PromiseOf", case: Case) -> Iterator[Verdict]:
             authors.setdefault(path, set()).update(part.authors)
     for path, names in authors.items():
         promises = [promise for promise in map(promise_of, names) if promise is not None]
-        if promises and (refusal := check(promises, path, *case.versions(path))):
+        packages = [f.dependency.name for f in case.targets if f.dependency and f.path == path]
+        if promises and (refusal := check(promises, path, *case.versions(path), packages)):
             yield refused(refusal)
 
 

@@ -8,15 +8,19 @@ from prc.model.change import Refusal
 from prc.model.promise import Promise
 
 
-def check(promises: Collection[Promise], path: str, old: bytes, new: bytes) -> Refusal | None:
-    """Why `new` is not just `old` with one or more of the promised changes."""
+def check(
+    promises: Collection[Promise], path: str, old: bytes, new: bytes, packages: Collection[str] = ()
+) -> Refusal | None:
+    """Why `new` is not just `old` with one or more of the promised changes. `packages` are to be upgraded."""
     if old == new:
         return Refusal("unchanged", "The file did not change.", path)
-    refusal = _judge(set(promises), path, old, new)
+    refusal = _judge(set(promises), path, old, new, packages)
     return refusal and evolve(refusal, path=path)
 
 
-def _judge(promises: set[Promise], path: str, old: bytes, new: bytes) -> Refusal | None:
+def _judge(
+    promises: set[Promise], path: str, old: bytes, new: bytes, packages: Collection[str]
+) -> Refusal | None:
     if promises == {"unused-java-imports"}:
         from prc.gates.postcondition import java
 
@@ -24,7 +28,7 @@ def _judge(promises: set[Promise], path: str, old: bytes, new: bytes) -> Refusal
     if promises == {"raised-versions"}:
         from prc.analysis import manifests
 
-        moved = manifests.upgraded(path, old, new)
+        moved = manifests.upgraded(path, old, new, packages)
         return moved if isinstance(moved, Refusal) else None
     of_calls = [promise for promise in promises if isinstance(promise, tuple)]
     if promises and len(of_calls) == len(promises):

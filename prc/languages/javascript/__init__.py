@@ -39,7 +39,7 @@ JAVASCRIPT = Language(
     configs=r"\.eslintrc(?:\.\w+)?|\.eslintignore|eslint-suppressions\.json|biome\.jsonc?|karma\.conf\.\w+"
     r"|(?:eslint|jest|vitest|ava|playwright)\.(?:config|setup|workspace)\.\w+|\.(?:mocha|nyc|c8)rc(?:\.\w+)?"
     r"|node\.config\.json|\.npmrc|node_modules/.*",
-    manifests=r"package\.json",
+    manifests=r"(?:package|package-lock|npm-shrinkwrap)\.json",
     throw="throw new Error();",
     mutant_rounds=6,
     suite="javascript",

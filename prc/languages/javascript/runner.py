@@ -13,8 +13,8 @@ from typing import NamedTuple
 from attrs import evolve
 
 from prc.languages.base.folders import in_folders, script_of
-from prc.languages.base.report import SuiteRequest, probe
-from prc.languages.javascript import flags, reports
+from prc.languages.base.report import Report, SuiteRequest, probe
+from prc.languages.javascript import flags, installing, reports
 from prc.languages.javascript.packages import by_prefix, installed, is_script, start_on_disk, starts
 from prc.languages.javascript.script import Start, runner_named
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
@@ -34,7 +34,11 @@ _LIMITS = "node-limits.json"
 _NODES_OWN = re.compile(r"(?:.*/)?(?:test/.*|test|test-[^/]*|[^/]*[._-]test|[^/]*\.spec)\.[cm]?js")
 _NAMES_A_HARNESS = re.compile(rb"""["'](?:node:test|tape)["']""")
 
-read = reports.read
+
+def read(report: Report) -> None:
+    """Add each test, the lines that ran, and the upgrades that they ran with."""
+    reports.read(report)
+    installing.read(report)
 
 
 def has_tests(tree: Tree) -> bool:
@@ -137,6 +141,10 @@ def hint(test: str, request: SuiteRequest | None) -> list[str]:
 
 def arm(job: Job, request: SuiteRequest) -> Job:
     """Have any `node --test` that the job starts report to us, and a runner that the command names."""
+    return installing.installing(_reporting(job, request), request)
+
+
+def _reporting(job: Job, request: SuiteRequest) -> Job:
     if not any(map(is_script, request.tree.inventory.files())):
         return job
     job = evolve(job, inputs={**job.inputs, **{name: probe("javascript", name) for name in _PROBES}})

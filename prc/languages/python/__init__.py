@@ -37,7 +37,8 @@ PYTHON = Language(
     r"|\.?ruff\.toml|\.flake8|\.?pylintrc(?:\.toml)?|\.?mypy\.ini|pyrightconfig\.json|\.isort\.cfg"
     r"|\.bandit|\.?bandit\.(?:ya?ml|toml)|(?:sitecustomize|usercustomize|[^/]+\.(?:dist|egg)-info)/.*"
     r"|^(?:src/)?(?:_?pytest|unittest|pluggy|iniconfig)/.*",
-    manifests=r"pyproject\.toml|setup\.cfg|(?:[^/]*requirements|requirements/)[^/]*\.(?:txt|in)|constraints[^/]*\.txt",
+    manifests=r"pyproject\.toml|setup\.cfg|(?:uv|poetry)\.lock"
+    r"|(?:[^/]*requirements|requirements/)[^/]*\.(?:txt|in)|constraints[^/]*\.txt",
     throw="raise RuntimeError()",
     mutant_rounds=6,
     suite="python",

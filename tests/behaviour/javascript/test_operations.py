@@ -11,8 +11,12 @@ from tests.support import tree_of
 
 def shown(tmp_path, old, new, path="a.js"):
     project = Project(tree_of(tmp_path / "project", {path: old}))
-    original = Original(project.root(path), File(False, project.elides_imports(path)), project.mentioned_near(path))
-    start = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    original = Original(
+        project.root(path), File(False, project.elides_imports(path)), project.mentioned_near(path)
+    )
+    start = next(
+        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )
     ends = zip(old[start:][::-1], new[start:][::-1], strict=False)
     kept = next((at for at, (a, b) in enumerate(ends) if a != b), min(len(old), len(new)) - start)
     splice = Splice(start, len(old) - kept, new[start : len(new) - kept].encode())
@@ -73,7 +77,10 @@ DIFFERENT = [
     ("if (a) var x = 1;", "if (a) let x = 1;"),
     ("let x = 1; b(() => { x = 2; }); return x;", "const x = 1; b(() => { x = 2; }); return x;"),
     ("let x = 1; b(() => { x = 2; }); return x;", "let x = 1; b(() => { x = 2; }); return 1;"),
-    ("let x = 1; try { x = 2; a(); x = 3; } catch {} return x;", "let x = 1; try { a(); x = 3; } catch {} return x;"),
+    (
+        "let x = 1; try { x = 2; a(); x = 3; } catch {} return x;",
+        "let x = 1; try { a(); x = 3; } catch {} return x;",
+    ),
     ("let x = 1; for (const y of a) { b(x); x = y; }", "let x = 1; for (const y of a) { b(x); }"),
     ("if (a) { return 1; } else { let b = 2; c(b); } c(b);", "if (a) { return 1; } let b = 2; c(b); c(b);"),
     ("for (const x of a) { b(x); return; }", "for (const x of a) { b(x); }"),
@@ -134,7 +141,9 @@ def test_a_rewrite_that_differs_on_some_input_is_not(tmp_path, old, new):
 
 
 def test_strict_mode_counts_only_where_it_changes_an_operation(tmp_path):
-    for number, (body, same) in enumerate([("a.x = 1", False), ("return this", False), ("return a + 1", True)]):
+    for number, (body, same) in enumerate(
+        [("a.x = 1", False), ("return this", False), ("return a + 1", True)]
+    ):
         old = f"exports.f = function (a) {{ 'use strict'; {body} }};"
         assert bool(shown(tmp_path / str(number), old, old.replace("'use strict';", ""))) == same
 
@@ -151,14 +160,17 @@ def test_a_parameter_property_is_no_mere_type(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("path", "head"), [("a.ts", "export function f(a: string)"), ("a.js", "/** @param {string} a */\nexport function f(a)")]
+    ("path", "head"),
+    [("a.ts", "export function f(a: string)"), ("a.js", "/** @param {string} a */\nexport function f(a)")],
 )
 def test_an_annotation_closes_the_gap_and_is_named(tmp_path, path, head):
     evidence = shown(tmp_path, head + " { return 'x' + a; }", head + " { return `x${a}`; }", path)
     assert evidence.assumes == ("`a` is string, as its annotation says",)
 
 
-@pytest.mark.parametrize(("use", "same"), [("g(1) + g(a - 1)", True), ("g(1) + g(a)", False), ("[g(1), g]", False)])
+@pytest.mark.parametrize(
+    ("use", "same"), [("g(1) + g(a - 1)", True), ("g(1) + g(a)", False), ("[g(1), g]", False)]
+)
 def test_the_calls_of_a_private_function_pin_its_parameters(tmp_path, use, same):
     old = f"function g(n) {{ return 'x' + n; }}\nexport const f = (a) => {use};"
     assert bool(shown(tmp_path, old, old.replace("'x' + n", "`x${n}`"))) == same
