@@ -53,7 +53,7 @@ def _line_by_line(splice: Splice, data: bytes) -> Iterator[Splice]:
 
 
 def _opening(line: bytes) -> bytes:
-    return re.findall(rb"\s*\w*", line)[0]
+    return bytes(re.findall(rb"\s*\w*", line)[0])
 
 
 def _in_one_statement(old: bytes, splices: Sequence[Splice]) -> Iterator[tuple[int, int]]:

@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from prc.errors import InputError
 from prc.model.finding import Scanner
-from prc.model.flags import as_argv, flag, names_a_program, reject_unused
+from prc.model.flags import as_argv, as_words, flag, names_a_program, reject_unused
 from prc.model.variables import as_settings, names_variables
 
 
