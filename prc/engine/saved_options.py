@@ -69,7 +69,7 @@ def _storable(field: "Attribute[Any]", value: Any) -> Any:
     if isinstance(value, bool | int | float):
         return value
     words = [
-        os.fspath(w) if isinstance(w, os.PathLike) else w
+        os.fspath(w) if isinstance(w, os.PathLike) else shlex.join(w) if isinstance(w, tuple) else w
         for w in (value if isinstance(value, tuple) else [value])
     ]
     if not all(isinstance(word, str) for word in words) or redact(" ".join(words)) != " ".join(words):

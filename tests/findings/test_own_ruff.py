@@ -132,6 +132,13 @@ def test_the_locked_ruff_of_the_projects_environment_runs_in_the_sandbox(tmp_pat
     assert "uv.lock" in ruff.origin and not (tmp_path / "ran").exists()
 
 
+def test_an_environment_with_a_name_that_could_be_a_package_hides_no_file(tmp_path):
+    root = commit(write(tmp_path / "project", {"a.py": UNUSED, "uv.lock": LOCK, ".gitignore": "venv/\n"}))
+    install_older(root / "venv")
+    result = prc.scan(root, scanners=["ruff"])
+    assert (result.scanners[0].version, found(result), result.gaps) == ("0.6.9", [("a.py", "F401")], ())
+
+
 @pytest.mark.parametrize("revision", ["v0.6.9", "0a1b2c  # frozen: v0.6.9"])
 def test_the_ruff_that_pre_commit_installed_is_used(tmp_path, monkeypatch, revision):
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "cache"))

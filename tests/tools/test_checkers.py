@@ -161,3 +161,12 @@ ERRORS = st.lists(
 @given(ERRORS, ERRORS)
 def test_as_many_errors_are_new_as_were_added(old, added):
     assert len(unpaired(old, [*added, *old], unmoved)) == len(added)
+
+
+def test_a_subset_is_held_to_the_same_check_command(tmp_path):
+    root = project(tmp_path, {"app.py": "x = 1  # noqa: F401\ny = 1  # noqa: F401\n"})
+    check = "--check-command=sh -c '[ $(grep -c noqa app.py) != 1 ]'"
+    assert run_prc("fix", root, "--scanner=ruff", "--rules=F401,RUF100", check).returncode == 0
+    done = run_prc("apply", "--yes", "--only=app.py:1", cwd=root)
+    assert "fail with exit status 1" in done.stdout + done.stderr
+    assert (root / "app.py").read_text().count("noqa") == 2

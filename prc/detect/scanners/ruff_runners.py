@@ -112,17 +112,24 @@ class InSandbox:
     def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> RuffOutput:
         """Run it at the top of the tree."""
         baseline, changed = self.around.baseline, self.around.differences(tree)
-        inputs = {path if path.endswith(".py") else f"{path}/.keep": b"" for path in self.around.ignored}
-        inputs |= {path: baseline.read(path) for path in changed if baseline.inventory.has_file(path)}
+        inputs = {path: baseline.read(path) for path in changed if baseline.inventory.has_file(path)}
+        # An ignored path may be there already and read-only, as an environment named `venv` is.
+        stand_ins = (
+            ("[ -e {0} ] || touch {0}" if path.endswith(".py") else "mkdir -p {0}").format(
+                shlex.quote(f"./{path}")
+            )
+            for path in self.around.ignored
+        )
         # Ruff follows a .gitignore only in a repository.
-        steps = [f"rm -f -- {shlex.join(changed)}", f"cp -R {INPUT_FOLDER}/. .", "mkdir -p .git", 'exec "$@"']
+        steps = [f"rm -f -- {shlex.join(changed)}", f"cp -R {INPUT_FOLDER}/. .", *stand_ins, "mkdir -p .git"]
+        script = "".join(f"{step} || exit 2\n" for step in steps) + 'exec "$@"'  # 1 would pass for findings
         with without_ignored_files(tree, baseline) as copy:
             result = self.program.run(
                 copy,
                 arguments,
                 deadline,
                 exits=_EXITS,
-                prefix=("sh", "-c", " && ".join(steps), "sh"),
+                prefix=("sh", "-c", script, "sh"),
                 inputs=inputs,
                 mounts=self.around.outside,
                 writable=True,
