@@ -59,6 +59,8 @@ def clean(state: Path, project: Path | None, only: Path | None, keep: int, *, ba
     with history.locked(state):
         results = [_remove_run(state, entry) for entry in entries if entry.resolve() not in spared]
         logs = [folder for folder in history.folders(state, project) if run_id in (None, folder.name)]
+        if not (only or keep):
+            scratch.remove(store.baselines_folder(state, project))
         spared_ids = set(map(store.id_at, spared))
         results += [
             _remove_backups(state, folder, backups) for folder in logs if folder.name not in spared_ids

@@ -16,6 +16,7 @@ from prc.model.options import RunOptions
 from prc.model.sandbox import SuiteKind
 from prc.model.tree import Tree
 from prc.paths import is_test
+from prc.records import store
 from prc.testing.runs import TestRuns
 from prc.tools.checkers import Checkers
 from prc.tools.formatters import Formatters
@@ -28,8 +29,9 @@ class DynamicGates(contextlib.ExitStack):
     def __init__(self, project: Project, options: RunOptions) -> None:
         super().__init__()
         self._sandbox = project.sandbox
+        kept_in = store.baselines_folder(project.state_folder, project.target)
         self.runs = self.enter_context(
-            TestRuns(project.original, project.sandbox, options.test_command, project.deadline)
+            TestRuns(project.original, project.sandbox, options.test_command, project.deadline, kept_in)
         )
         packages = None if options.package_folder is None else Path(options.package_folder).resolve()
         self.toolbox = Toolbox(project.original, options, project.sandbox, project.deadline, project.notes)
@@ -41,7 +43,11 @@ class DynamicGates(contextlib.ExitStack):
 
     def watch(self, paths: Collection[str]) -> None:
         """Have the test runs measure which lines of these files they execute."""
-        self.runs.watch.update(path for path in paths if is_code(path) and not is_test(path))
+        self.runs.watch |= _measurable(paths)
+
+    def watch_only(self, now: Collection[str], later: Collection[str]) -> None:
+        """Measure no more than this attempt and the later ones can use."""
+        self.runs.watch, self.runs.watch_later = _measurable([*now, *later]), _measurable(later)
 
     def start_baselines(self, base: Tree, paths: Collection[str]) -> None:
         """Let the tests and checkers run on the base while fixes to these files are composed."""
@@ -61,6 +67,11 @@ class DynamicGates(contextlib.ExitStack):
     def go_on_from(self, accepted: Case) -> None:
         """Later runs keep the upgrades of an accepted change."""
         self.runs.base_install = self.tests.install(accepted)
+        self.runs.spare(None)
 
     def _kinds(self, base: Tree, paths: Collection[str]) -> list[SuiteKind]:
         return sorted(filter(None, {self.runs.kind(base, tested_as(path)) for path in paths}))
+
+
+def _measurable(paths: Collection[str]) -> set[str]:
+    return {path for path in paths if is_code(path) and not is_test(path)}

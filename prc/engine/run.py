@@ -169,6 +169,10 @@ class Runner(contextlib.ExitStack):
     def _ask(self, source: Source, findings: Sequence[Finding]) -> Mapping[str, Verdict]:
         """One attempt. Returns the verdicts against the fixes that a search kept out, by finding ID."""
         self._progress(source.activity)
+        if source.in_batches:
+            asked = {finding.id: finding.path or "" for finding in findings}
+            later = [finding.path or "" for finding in self._waiting if finding.id not in asked]
+            self._gate_sets.dynamic().watch_only(asked.values(), later)
         change, left = source.propose(self._state.base, findings)
         if isinstance(change, NoChange):
             self._state = entries.after_no_change(self._state, change).leaving(left)

@@ -77,6 +77,7 @@ class Tests:
     def begin(self, case: Case) -> list[SuiteKind]:
         """Start the suites that the case needs, on both sides at once, unless they have been started."""
         kinds = self.kinds(case)
+        self.runs.spare(case.candidate if all(map(case.keeps_behaviour, case.parts)) else None)
         for kind in kinds:
             if self.has_baseline(case, kind):
                 self.runs.start(case.base, kind)

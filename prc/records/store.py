@@ -50,6 +50,11 @@ def options_file(state: Path, run_id: str) -> Path:
     return state / "options" / f"{run_id}.json"
 
 
+def baselines_folder(state: Path, project: Path | None) -> Path:
+    """Where the last test runs on the files of a project, or of all, are kept."""
+    return state / "baselines" / (name_of_project(project) if project else "")
+
+
 def new_entry(state: Path, project: Path) -> Path:
     """The path for a new run in that list. Names sort by time."""
     seconds, fraction = divmod(time.time_ns() // 1000, 10**6)

@@ -56,6 +56,11 @@ def find(named: str | Path | None, project: Path) -> Toolchains:
     )
 
 
+def is_system(path: Path) -> bool:
+    """Whether it is one of the operating system's folders that every job is shown."""
+    return str(path) in _SYSTEM
+
+
 def with_programs(tools: Toolchains, programs: Sequence[str]) -> tuple[Toolchains, list[Path]]:
     """The toolchains with these programs first on PATH, and what else must be shown for them to run."""
 

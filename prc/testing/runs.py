@@ -2,9 +2,10 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
+from pathlib import Path
 from signal import SIGABRT, SIGBUS, SIGILL, SIGSEGV
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from prc.model.suite import FAILING, Install, SuiteRun, TimeLimits
 from prc.model.tree import Tree
 from prc.sandbox.local import LocalSandbox
 from prc.secrets import redact
+from prc.testing.baselines import StoredBaseline
 from prc.testing.not_passed import BlindSpots, Reasons
 from prc.testing.suite import Suite, infer_kind
 from prc.tree.workbench import scratch_copy
@@ -28,11 +30,9 @@ _CRASHES = 8  # a baseline is begun again this often
 _CRASH_STATUSES = {128 + number for number in (SIGABRT, SIGBUS, SIGILL, SIGSEGV)}
 
 
-class _Key(NamedTuple):
-    digest: str
-    kind: SuiteKind
-    install: Install | None
+class _FullRun(NamedTuple):
     watch: frozenset[str]
+    future: Future[SuiteRun]
 
 
 class _UntilTimed(Deadline):
@@ -62,9 +62,13 @@ class TestRuns(contextlib.ExitStack):
         sandbox: Callable[[], Sandbox],
         command: Sequence[str] | None,
         deadline: Deadline,
+        kept_in: Path | None = None,  # the folder for the original's baselines
     ) -> None:
         super().__init__()
         self.watch: set[str] = set()  # the files whose executed lines are wanted
+        self.watch_later: set[str] | None = None  # those that attempts after this one want, if that is known
+        self._spared: str | None = None  # the digest of a candidate that need measure only those
+        self._kept_in = kept_in
         self.base_install: Install | None = None  # the upgrades that earlier attempts made
         self.flaky: set[str] = set()
         self.unstable_ids: set[str] = set()  # the families of tests whose IDs differ from run to run
@@ -72,7 +76,7 @@ class TestRuns(contextlib.ExitStack):
         self._original, self.sandbox, self._command, self._deadline = original, sandbox, command, deadline
         self._suites: dict[SuiteKind, Suite] = {}
         self._kinds: dict[tuple[str, Language], SuiteKind | None] = {}
-        self._runs: dict[_Key, Future[SuiteRun]] = {}
+        self._runs: dict[tuple[str, SuiteKind, Install | None], _FullRun] = {}
         self._first: dict[SuiteKind, SuiteRun] = {}
         self._not_passed = Reasons()
         self._crashing: set[str] = set()  # on a base
@@ -109,10 +113,19 @@ class TestRuns(contextlib.ExitStack):
     ) -> Future[SuiteRun]:
         """Begin the full run of a tree's tests, unless it was begun before. `again` replaces that one."""
         assert tree.inventory.digest, "tests run only on a tree that is on disk"
-        key = _Key(tree.inventory.digest, kind, install or self.base_install, frozenset(self.watch))
-        if again or key not in self._runs:
-            self._runs[key] = self.submit(tree, kind, (), install)
-        return self._runs[key]
+        key, watch = (tree.inventory.digest, kind, install or self.base_install), frozenset(self.watch)
+        if key[0] == self._spared and self.watch_later is not None:
+            watch = frozenset(self.watch_later)
+        if again or key not in self._runs or not watch <= self._runs[key].watch:
+            run = self._job(tree, kind, (), install, watch)
+            if tree is self._original and not (again or install):
+                run = partial(self._stored_or, run, kind, watch)
+            self._runs[key] = _FullRun(watch, self._pool.submit(run))
+        return self._runs[key].future
+
+    def spare(self, candidate: Tree | None) -> None:
+        """Say that this attempt does not need a candidate's executed lines, which are slow to measure."""
+        self._spared = candidate.inventory.digest if candidate else None
 
     def baseline(self, base: Tree, kind: SuiteKind) -> SuiteRun:
         """The full run on a base. Raises `BaselineError` if the suite cannot run there."""
@@ -151,7 +164,7 @@ class TestRuns(contextlib.ExitStack):
 
     def release(self, tree: Tree) -> None:
         """Wait until no run reads a candidate, so that it can be removed."""
-        wait([run for key, run in self._runs.items() if key.digest == tree.inventory.digest])
+        wait([run.future for (digest, _, _), run in self._runs.items() if digest == tree.inventory.digest])
 
     def summary(self) -> Testing | None:
         """What the record says of the test runs."""
@@ -170,18 +183,43 @@ class TestRuns(contextlib.ExitStack):
     def submit(
         self, tree: Tree, kind: SuiteKind, only: Sequence[str], install: Install | None
     ) -> Future[SuiteRun]:
-        """Begin a run that is not cached."""
-        self._counts.append(not only)
+        """Begin a run that is not cached, and measures no lines."""
+        return self._pool.submit(self._job(tree, kind, only, install, ()))
+
+    def _job(
+        self,
+        tree: Tree,
+        kind: SuiteKind,
+        only: Sequence[str],
+        install: Install | None,
+        watch: Collection[str],
+    ) -> Callable[[], SuiteRun]:
         install = install or self.base_install
         run = partial(
             self.suite(kind).run,
             self.runnable(tree),
             only=only,
-            watch=set(self.watch),
+            watch=watch,
             install=install,
             without=self.left_out,
         )
-        return self._pool.submit(self._in_time, run, None if install else kind, bool(only))
+        return partial(self._in_time, run, None if install else kind, bool(only))
+
+    def _stored_or(self, fresh: Callable[[], SuiteRun], kind: SuiteKind, watch: Collection[str]) -> SuiteRun:
+        """A stale baseline could excuse only a test that did not pass in it, so those are run again."""
+        sandbox, suite = self.sandbox(), self.suite(kind)
+        if self._kept_in is None or not isinstance(sandbox, LocalSandbox):
+            return fresh()
+        stored = StoredBaseline(self._kept_in, self._original, kind, suite.command, sandbox)
+        if known := stored.load(watch):
+            suite.settle_like(known)
+            excused = [test for test, outcome in known.tests.items() if outcome != "passed"]
+            now = self._job(self._original, kind, excused, None, ())() if excused else known
+            agrees = all(known.tests.get(test) == outcome for test, outcome in now.tests.items())
+            if agrees and now.tests.keys() >= set(excused):
+                return known
+        stored.save(run := fresh(), watch)
+        return run
 
     def instrumented(
         self,
@@ -211,6 +249,7 @@ class TestRuns(contextlib.ExitStack):
 
     def _in_time(self, run: Callable[..., SuiteRun], like: SuiteKind | None, is_partial: bool) -> SuiteRun:
         """Hold a run to the times of a suite's first baseline."""
+        self._counts.append(not is_partial)
         if like is None:
             done = run(self._deadline)
         elif like in self._first:

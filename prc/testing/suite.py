@@ -83,6 +83,11 @@ class Suite:
                 self._writable = writable
         return run
 
+    def settle_like(self, earlier: SuiteRun) -> None:
+        """Give the tests the kind of tree that they got in an earlier full run."""
+        policy = earlier.execution.policy
+        self._writable = policy is not None and policy.workspace == "throwaway_copy"
+
     def rerun_hint(self, test_id: str) -> str:
         """A shell command with which a person runs that test."""
         return shlex.join(self.command or self._runners[0].hint(test_id, self._latest))

@@ -1,4 +1,4 @@
-"""The `postcondition` gate: the changed files are exactly what was contracted. None of this code is shared with a fixer."""
+"""The `postcondition` gate: the changed files are exactly what was contracted. It shares no code with a fixer."""
 
 import re
 import stat

@@ -113,11 +113,15 @@ def read(report: Report) -> None:
     """Add what each pytest reported."""
     for data in report.outputs("wheels.json"):
         report.installed.update(InUse(*pair) for pair in json.loads(data).items())
-    for data in report.outputs("pytest-"):
-        _read_session(report, data)
+    silent: dict[str, list[tuple[list[int], int]]] = {}
+    unfinished = sum(_read_session(report, data, silent) for data in report.outputs("pytest-"))
+    report.whole &= unfinished == 0
+    report.caveats[:] = dict.fromkeys(report.caveats)
+    _cover_silent_lines(report, silent)
 
 
-def _read_session(report: Report, data: bytes) -> None:
+def _read_session(report: Report, data: bytes, silent: dict[str, list[tuple[list[int], int]]]) -> int:
+    """The tests that it collected, less those that it finished. With xdist, other processes finish them."""
     running, expected, finished, ended = None, None, 0, False
     for event in events(data):
         kind = event["event"]
@@ -137,7 +141,7 @@ def _read_session(report: Report, data: bytes) -> None:
         elif kind == "dropped":
             report.caveats.append(f"pytest ran without its option {event['option']}, which no plug-in knows")
         elif kind == "silent":
-            _cover_silent_lines(report, event["files"])
+            silent.update(event["files"])
         elif kind == "end":
             ended = event["status"] in _RAN_TO_THE_END and not event["elsewhere"]
             report.log += (
@@ -149,7 +153,8 @@ def _read_session(report: Report, data: bytes) -> None:
     if running is not None:
         report.add(running, "error", report.relative(running.partition("::")[0]))
         report.unfinished = running
-    report.whole &= ended and finished == expected
+    report.whole &= ended and expected is not None
+    return (expected or 0) - finished
 
 
 def _cover_silent_lines(report: Report, files: dict[str, list[tuple[list[int], int]]]) -> None:

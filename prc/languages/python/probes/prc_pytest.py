@@ -22,15 +22,18 @@ import pytest
 
 # Where their plug-in is not installed, these take a value even if it names a file.
 TAKES_A_VALUE = {"--cov", "--cov-report", "--cov-config", "--cov-fail-under", "--cov-context", "-n"}
-# Coverage would take the trace function, workers would run tests where nothing is measured, and the rest
-# would stop at a failure or change the order. Each is overridden only if a plug-in has it.
-OVERRIDES = {"cov_source": [], "numprocesses": 0, "dist": "no", "distload": False, "tx": [], "maxfail": 0}
+# Coverage would take the trace function, and the rest would stop at a failure or change the order. Each is
+# overridden only if a plug-in has it.
+OVERRIDES = {"cov_source": [], "maxfail": 0, "maxworkerrestart": "0"}
 OVERRIDES.update(stepwise=False, randomly_reorganize=False, continue_on_collection_errors=True)
 OVERRIDES.update(benchmark_disable=True, benchmark_enable=False)  # each benchmark then runs once, as a test
+ONE_PROCESS = {"numprocesses": 0, "dist": "no", "distload": False, "tx": []}
 
 
 class Probe(Reporter):
     """The hooks."""
+
+    controls = False  # xdist's workers
 
     def __init__(self, plan):
         super().__init__(plan)
@@ -58,10 +61,26 @@ class Probe(Reporter):
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config):
         options = vars(config.option)
-        options.update({name: value for name, value in OVERRIDES.items() if name in options})
+        # A few tests are quicker without workers, and these two modes of xdist's change the IDs.
+        shares = options.get("numprocesses") and options.get("dist") not in ("each", "loadgroup")
+        self.controls = bool(shares and not self.plan["only"])
+        overrides = OVERRIDES if self.controls else {**OVERRIDES, **ONE_PROCESS}
+        options.update({name: value for name, value in overrides.items() if name in options})
+        if self.controls:
+            self.leave_to_workers()
         if options.get("randomly_seed") in ("default", "last"):
             config.option.randomly_seed = 0  # both sides get the same
         yield
+
+    def leave_to_workers(self):
+        """Each of xdist's workers loads this plug-in, and reports the tests that it runs."""
+        os.environ.update(self.plan["environment"])
+        os.environ.setdefault("PYTEST_XDIST_AUTO_NUM_WORKERS", str(len(os.sched_getaffinity(0))))
+        self.stop_the_clock()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids):
+        self.emit("collected", count=len(ids))
 
     def drop(self, args, options):
         for option in options:
@@ -99,10 +118,11 @@ class Probe(Reporter):
             self.note(report, "error" if report.failed else "skipped")
 
     def pytest_collection_finish(self, session):
-        self.emit("collected", count=len(session.items), lines=self.tracer.take())
+        self.emit("collected", count=0 if self.is_worker else len(session.items), lines=self.tracer.take())
 
     def pytest_runtest_logstart(self, nodeid):
-        self.start(nodeid)
+        if not self.controls:
+            self.start(nodeid)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item, call):
@@ -124,12 +144,15 @@ class Probe(Reporter):
             self.note(report, "passed")
 
     def note(self, report, outcome):
+        if self.controls:
+            return
         test, assertion = report.nodeid or ".", getattr(report, "prc_assertion", False)
         file = os.path.join(self.root, test.partition("::")[0])
         self.result(test, outcome, file, assertion and report.failed, reason_of(report))
 
     def pytest_runtest_logfinish(self, nodeid):
-        self.finish(nodeid)
+        if not self.controls:
+            self.finish(nodeid)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def traced(self):

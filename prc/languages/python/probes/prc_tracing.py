@@ -177,6 +177,7 @@ class Reporter:
     def __init__(self, plan):
         self.plan, self.tracer = plan, measurer(plan["watch"])
         self.out = open(os.path.join(plan["out"], f"pytest-{os.getpid()}.jsonl"), "a")  # noqa: SIM115
+        self.is_worker = "PYTEST_XDIST_WORKER" in os.environ
         self.dumps = json.JSONEncoder().encode
         self.without, self.limits = set(plan["without"]), plan["limits"]
         self.watchdog = self.limits and Watchdog(lambda: self.emit("timeout"))
@@ -184,11 +185,17 @@ class Reporter:
 
     def allow(self, test):
         """Start the clock for a test, or for what comes between tests."""
-        if self.limits:
+        if self.is_worker and not test:  # it may wait for the others
+            self.stop_the_clock()
+        elif self.limits:
             limits = self.limits
             self.watchdog.allow(
                 limits["tests"].get(test, limits["other_test"]) if test else limits["between"]
             )
+
+    def stop_the_clock(self):
+        if self.limits:
+            self.watchdog.allow(86400)
 
     def emit(self, event, **fields):
         self.out.write(self.dumps({"event": event, **fields}) + "\n")
@@ -216,7 +223,7 @@ class Reporter:
         elsewhere = [name for name, file in files.items() if "-packages/" in (file or "")]
         if status:
             print(f"prc: the Python environment is {sys.prefix}", file=sys.stderr)
-        if self.plan["python"] != list(sys.version_info[:2]) and not self.plan["only"]:
+        if self.plan["python"] != list(sys.version_info[:2]) and not (self.plan["only"] or self.is_worker):
             self.emit("silent", files={path: list(silent_lines(path)) for path in self.plan["watch"]})
         self.emit("end", status=status, elsewhere=elsewhere, lines=self.tracer.take())
 
@@ -225,9 +232,10 @@ def take_plan():
     """The plan, for the outermost runner alone, not one that a test starts."""
     if not os.environ.pop("PRC_PYTEST", None):
         return None
-    os.environ.pop("PYTEST_ADDOPTS", None)
+    options = os.environ.pop("PYTEST_ADDOPTS", "")
     with open(os.path.join(HERE, "pytest.json")) as file:
         plan = json.load(file)
+    plan["environment"] = {"PRC_PYTEST": "1", "PYTEST_ADDOPTS": options}
     put_the_project_first(plan["roots"])
     return plan
 

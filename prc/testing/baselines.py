@@ -1,0 +1,97 @@
+"""Keeping a project's last baseline, for the next run on the same base in the same environment."""
+
+import contextlib
+import os
+import time
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from attrs import fields_dict, frozen
+
+from prc.model.change import sha256
+from prc.model.sandbox import SandboxOptions, SuiteKind
+from prc.model.suite import SuiteRun
+from prc.model.tree import Tree
+from prc.model.variables import variables_of
+from prc.records.state import write_whole
+from prc.sandbox.local import LocalSandbox
+from prc.sandbox.toolchains import is_system
+from prc.tree.walk import IGNORED
+
+if TYPE_CHECKING:
+    from cattrs.preconf.json import JsonConverter
+
+_WORTH_KEEPING_MS = 3000
+_MAX_AGE_SECONDS = 24 * 3600
+
+
+@frozen
+class _Kept:
+    key: str
+    watch: frozenset[str]
+    run: SuiteRun
+
+
+class StoredBaseline:
+    """One file for each project and suite. Its user must run again the tests that did not pass in it."""
+
+    def __init__(
+        self, folder: Path, base: Tree, kind: SuiteKind, command: Sequence[str], sandbox: LocalSandbox
+    ) -> None:
+        self._file = folder / f"{kind}.json"
+        options = {name: getattr(sandbox.options, name) for name in fields_dict(SandboxOptions)}
+        settings = options, variables_of(sandbox.options.test_env), sandbox.runtime.sha256, _row(__file__)
+        ignored = [sandbox.original / path for path in base.inventory.omitted.get(IGNORED, ())]
+        files = [
+            *(row for bind in sandbox.shared for row in _status(bind.source)),
+            *map(_row, filter(Path.is_file, ignored)),
+        ]
+        self._key = sha256(
+            ascii([base.inventory.digest, base.inventory.git_commit, command, settings, files]).encode()
+        )
+
+    def load(self, watch: Collection[str]) -> SuiteRun | None:
+        """The baseline, if it is recent, was made under the same conditions, and measured these files."""
+        try:
+            if time.time() - self._file.stat().st_mtime > _MAX_AGE_SECONDS:
+                return None
+            kept = _converter().loads(self._file.read_bytes(), _Kept)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return None
+        return kept.run if kept.key == self._key and kept.watch.issuperset(watch) else None
+
+    def save(self, run: SuiteRun, watch: Collection[str]) -> None:
+        """Keep a whole run that took a while. A full disk costs only the saving."""
+        if (
+            run.complete
+            and run.execution.workspace_unchanged
+            and run.execution.duration_ms >= _WORTH_KEEPING_MS
+        ):
+            with contextlib.suppress(OSError):
+                write_whole(self._file, _converter().dumps(_Kept(self._key, frozenset(watch), run)).encode())
+
+
+def _converter() -> "JsonConverter":
+    from cattrs.preconf.json import make_converter
+
+    return make_converter(detailed_validation=False)
+
+
+def _status(root: Path) -> Iterator[tuple[object, ...]]:
+    """Of each file that a sandbox is shown. No edit keeps a change time. The system is known by its top folders."""
+    yield _row(root)
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if name not in ("__pycache__", ".cache"))
+        yield from (
+            _row(os.path.join(folder, name)) for name in (folders if is_system(root) else sorted(files))
+        )
+        if is_system(root):
+            return
+
+
+def _row(path: str | Path) -> tuple[object, ...]:
+    with contextlib.suppress(OSError):
+        status = os.lstat(path)
+        return str(path), status.st_ino, status.st_size, status.st_ctime_ns
+    return (str(path),)
