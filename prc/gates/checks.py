@@ -25,6 +25,7 @@ class Checks:
     """Asks one tool after another, up to the first that objects."""
 
     name = "checks"
+    precheck_last = True
 
     def __init__(self, toolbox: Toolbox, checkers: Checkers, formatters: Formatters) -> None:
         self._toolbox, self._checkers, self._formatters = toolbox, checkers, formatters

@@ -9,8 +9,16 @@ from hypothesis import strategies as st
 import prc
 from prc.gates.checks import unpaired
 from prc.languages.base.tools import Diagnostic
+from prc.model.change import Change, rewrite
+from prc.model.deadline import Deadline
+from prc.model.options import RunOptions
 from prc.report.render import render
-from tests.engine.support import Rewriter, project, result
+from prc.sandbox.choose import open_sandbox
+from prc.tools.checkers import Checkers
+from prc.tools.formatters import Formatters
+from prc.tools.toolbox import Toolbox
+from prc.tree import snapshot
+from tests.engine.support import Rewriter, project
 from tests.support import need, run_prc
 from tests.tools.support import kept_out, node_project, python_project, said_by_checks, verified
 
@@ -63,17 +71,18 @@ def test_an_error_in_another_file_is_blamed_on_its_cause_and_not_on_the_fixes_th
     assert reason.startswith("fails tsc: The left-hand side of an arithmetic operation")
 
 
-def test_go_vet_judges_a_project_that_runs_it(tmp_path):
+def test_go_vet_and_gofmt_run_in_a_module(tmp_path):
     need("go")
-    files = {
-        "go.mod": "module m\n\ngo 1.19\n",
-        "Makefile": "lint:\n\tgo vet ./...\n",
-        "m.go": "package m\n\n// tidy me\nfunc F(n int) int {\n\tn = n + 0\n\treturn n\n}\n",
-    }
-    rules = {"tidy": ("// tidy me", "// tidied   "), "wrong": (r"n \+ 0", "n")}
-    run = prc.fix(project(tmp_path, files), scanners=[Rewriter(**rules)])
-    assert kept_out(run)["wrong"][:2] == ("checks", "m.go:5")
-    assert "// tidied\n" in result(run, "m.go")
+    source = "package m\n\nfunc F(n int) int {\n\tn = n + 0\n\treturn n\n}\n"
+    files = {"Makefile": "lint:\n\tgo vet ./...\n", "m/go.mod": "module m\n\ngo 1.19\n", "m/m.go": source}
+    base, options = snapshot.take(project(tmp_path, files)), RunOptions()
+    toolbox = Toolbox(base, options, lambda: open_sandbox(options, base), Deadline(300), [])
+    change = Change([rewrite(base, "m/m.go", source.replace("n + 0", " n").encode())])
+    assert Formatters(toolbox).formatted(base, change) == {"m/m.go": source.replace("n + 0", "n").encode()}
+    (vet,) = toolbox.covering("checker", change.paths)
+    with Checkers(toolbox) as checkers:
+        assert checkers.baseline(vet, base).diagnostics == []
+        assert [error[:2] for error in checkers.after(vet, base, change).diagnostics] == [("m/m.go", 4)]
 
 
 def test_a_checker_that_does_not_work_passes_nothing_until_it_is_turned_off(tmp_path):

@@ -97,7 +97,7 @@ class Search:
 
     def _by_prechecks(self, case: Case) -> Blame:
         """The culprits that can be found with no candidate."""
-        for gate in self._gates.on_candidate:
+        for gate in sorted(self._gates.on_candidate, key=lambda gate: getattr(gate, "precheck_last", False)):
             if cheap := getattr(gate, "precheck", None):
                 self._progress(gate.name.replace("_", " "))
                 if (verdict := ask(gate.name, cheap, case)).outcome != "pass":
