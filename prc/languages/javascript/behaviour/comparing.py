@@ -22,6 +22,7 @@ from prc.tree.workbench import scratch_copy
 
 _PROBES = Path(__file__).parent / "probes"
 _OUT_OF_TIME = Comparison(unknown="the time ran out")
+_TEST_FILES = 6  # that are recorded for each changed place
 _SPARE_SECONDS = 3  # for the sandbox to hand back what is known
 
 
@@ -95,13 +96,17 @@ def _by_running(request: ComparisonRequest, project: Project, fixes: Sequence[Fi
 
 def _recordings(request: ComparisonRequest, plan: Plan, recorder: bytes) -> Mapping[str, bytes]:
     """The calls that the tests make on the way to a change. The host only hands these bytes on."""
-    lines = plan.lines()
-    baseline = request.baseline() if request.run_tests and lines and not request.deadline.expired else None
+    places = plan.places()
+    baseline = request.baseline() if request.run_tests and places and not request.deadline.expired else None
     if baseline is None or request.run_tests is None:
         return {}
     only: set[str] = set()
-    if baseline.executed is not None and lines.keys() <= baseline.executed.keys():
-        only = {test for path in lines for test in baseline.reaching(path, lines[path])}
+    if baseline.executed is not None and all(path in baseline.executed for path, _ in places):
+        for path, lines in places:
+            tests = baseline.reaching(path, lines)
+            files = list(dict.fromkeys(map(baseline.files.get, tests)))
+            kept = files[:_TEST_FILES] if baseline.executed_by else files
+            only |= {test for test in tests if baseline.files.get(test) in kept}
         if not only:
             return {}
     everything = only >= {test for test, outcome in baseline.tests.items() if outcome == "passed"}

@@ -39,11 +39,11 @@ def watching(numbers: Mapping[Node, int]) -> Iterator[Wrap]:
     """Pass each expression's value through the probe, and ask it before each statement."""
     for node, number in numbers.items():
         if is_value(node):
-            yield Wrap(node.start_byte, node.end_byte, f" __prc.value({number},(", "))")
+            yield Wrap(node.start_byte, nodes.end_of(node), f" __prc.value({number},(", "))")
         elif node.type in nodes.DECLARATIONS:
             yield Wrap(node.start_byte, node.start_byte, f";__prc.runs({number});")
         else:
-            yield Wrap(node.start_byte, node.end_byte, f"{{if(__prc.runs({number}))", "}")
+            yield Wrap(node.start_byte, nodes.end_of(node), f"{{if(__prc.runs({number}))", "}")
 
 
 def units(root: Node) -> Iterator[Node]:
@@ -87,7 +87,7 @@ def naming(path: str, root: Node) -> Iterator[Wrap]:
         token = root.descendant_for_byte_range(root.start_byte + word.start(), root.start_byte + word.end())
         if token and (loop := token.parent) and loop.type in nodes.LOOPS and loop.children[0] == token:
             body = nodes.part(loop, "body")
-            yield Wrap(body.start_byte, body.end_byte, "{__prc.turn();", "}")
+            yield Wrap(body.start_byte, nodes.end_of(body), "{__prc.turn();", "}")
     shown = set()
     for unit in units(root):
         yield _around_body(unit, f"__prc.name({key_of(path, unit)});", "")
@@ -102,7 +102,7 @@ def recording(path: str, root: Node, recorder: str, every_call: bool) -> Iterato
     load = f"import {json.dumps(recorder)};" if nodes.is_module(root) else f"require({json.dumps(recorder)});"
     first = next((child for child in root.children if child.type != "hash_bang_line"), root)
     yield Wrap(first.start_byte, first.start_byte, "// @ts-nocheck\n")
-    start = max((directive.end_byte for directive in nodes.directives(root)), default=first.start_byte)
+    start = max((nodes.end_of(directive) for directive in nodes.directives(root)), default=first.start_byte)
     yield Wrap(start, start, f";{load}")
     for unit in units(root):
         arrow, builds = unit.type == "arrow_function", _is_constructor(unit)
@@ -134,11 +134,13 @@ def declared(block: Node) -> list[str]:
 def _around_body(function: Node, before: str, after: str) -> Wrap:
     body = nodes.part(function, "body")
     if body.type != "statement_block":
-        return Wrap(body.start_byte, body.end_byte, f"{{{before}return(", f"){after}}}")
-    start = max((directive.end_byte for directive in nodes.directives(body)), default=body.start_byte + 1)
-    if start == body.end_byte - 1 or not after:
+        return Wrap(body.start_byte, nodes.end_of(body), f"{{{before}return(", f"){after}}}")
+    start = max(
+        (nodes.end_of(directive) for directive in nodes.directives(body)), default=body.start_byte + 1
+    )
+    if start == nodes.end_of(body) - 1 or not after:
         return Wrap(start, start, f";{before}{after}")
-    return Wrap(start, body.end_byte - 1, f";{before}", after)
+    return Wrap(start, nodes.end_of(body) - 1, f";{before}", after)
 
 
 def _is_constructor(unit: Node) -> bool:

@@ -63,6 +63,13 @@ def contains(outer: Node, inner: Node) -> bool:
     return outer.start_byte <= inner.start_byte < outer.end_byte
 
 
+def end_of(node: Node) -> int:
+    """Where its code ends. Without a semicolon, a node takes in the comments after it."""
+    while code := [child for child in node.children if child.type != "comment" and child.text]:
+        node = code[-1]
+    return node.end_byte
+
+
 def parameters(function: Node) -> list[Node]:
     """A function's parameters, without TypeScript's `this`."""
     if single := function.child_by_field_name("parameter"):

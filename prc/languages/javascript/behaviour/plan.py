@@ -1,5 +1,6 @@
 """What the probes are told about the fixes that must be run."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,7 +13,7 @@ from tree_sitter import Node
 from prc.languages.base.comparison import Splices
 from prc.languages.javascript.behaviour import hints, instrument, nodes, sites
 from prc.languages.javascript.behaviour.operations.scopes import File, Scope
-from prc.languages.javascript.behaviour.project import Project
+from prc.languages.javascript.behaviour.project import Project, parse
 from prc.model.change import Change, Edit, Splice, rewrite, spliced
 from prc.syntax import ancestors, line_of, text_of
 
@@ -37,7 +38,8 @@ class Plan:
         self._project, self._fixes = project, fixes
         self._numbers: dict[str, dict[Node, int]] = {}  # by file, the places that the recorder watches
         self._count = 0
-        self._analyses: dict[str, File] = {}
+        self._analysis = File(in_cycle=False, elides_imports=False)
+        self._changed: list[tuple[str, Node]] = []
         self._named: dict[str, list[instrument.Wrap]] = {}
         self._at_load: set[str] = set()
         self._described = [self._describe(fix) for fix in fixes]
@@ -49,12 +51,9 @@ class Plan:
         everything = changed | self._project.dependents(changed)
         return sorted(path for path in everything if not self._project.root(path).has_error)
 
-    def lines(self) -> dict[str, set[int]]:
-        """The lines whose tests are worth recording."""
-        return {
-            path: {line for node in numbers for line in range(line_of(node), node.end_point[0] + 2)}
-            for path, numbers in self._numbers.items()
-        } | {path: set(range(1, self._project.root(path).end_point[0] + 2)) for path in self._at_load}
+    def places(self) -> list[tuple[str, range]]:
+        """The runs of lines whose tests are worth recording."""
+        return [(path, range(line_of(node), node.end_point[0] + 2)) for path, node in self._changed]
 
     def recording(self, recorder: bytes) -> Change:
         """The change with which a test run records the calls that reach the fixes."""
@@ -65,7 +64,8 @@ class Plan:
             wraps = [*instrument.recording(path, self._project.root(path), way, path in self._at_load)]
             wraps += instrument.watching(self._numbers.get(path, {}))
             content = spliced(self._project.tree.read(path), instrument.insertions(wraps))
-            edits.append(rewrite(self._project.tree, path, content))
+            if not parse(path, content).has_error:
+                edits.append(rewrite(self._project.tree, path, content))
         return Change(edits)
 
     def data(self, recorded_only: bool) -> dict[str, Any]:
@@ -91,86 +91,88 @@ class Plan:
 
     def _describe(self, fix: Fix) -> dict[str, Any]:
         project = self._project
-        found: list[dict[str, Any]] = []
-        edits: dict[str, dict[str, object]] = {"old": {}, "new": {}}
-        roots: dict[str, list[sites.Hunk]] = {
+        hunks = {
             path: [] if fix.only_import else list(sites.hunks(project.root(path), new))
             for path, new in fix.roots.items()
         }
-        watched: list[int] = []
-        for path, hunks in roots.items():
-            for side, at in (("old", 0), ("new", 1)):
-                numbers: dict[Node, int] = {}
-                for node, mutants in (site for hunk in hunks for site in sites.sites(hunk[at], hunk[1 - at])):
-                    if numbers.setdefault(node, len(found)) == len(found):
-                        found.append({"side": side, "place": f"{path}:{line_of(node)}", "mutants": ()})
-                    found[numbers[node]]["mutants"] = mutants or found[numbers[node]]["mutants"]
-                if len(hunks) == len(roots) == 1 and len(hunks[0][at]) == 1:
-                    top = sites.anchor(hunks[0][at][0])
-                    if sites.is_value(top) and top in numbers and b"await" not in (top.text or b""):
-                        found[numbers[top]]["paired"] = True
-                for node in (
-                    mark for old, _ in hunks[:8] if old and not at for mark in sites.landmarks(old[0])
-                ):
-                    if numbers.setdefault(node, len(found)) == len(found):
-                        found.append({"side": side, "mutants": (), "optional": True})
-                watched += [self._watch(path, node) for node in numbers if side == "old"]
-                names = self._naming(path) if side == "old" else instrument.naming(path, fix.roots[path])
-                edits[side][path] = _listed(instrument.insertions([*names, *instrument.watching(numbers)]))
-        changed = [
-            (path, node) for path, hunks in roots.items() for node in self._old_nodes(path, fix, hunks)
+        changed = [(path, node) for path in hunks for node in self._old_nodes(path, fix, hunks[path])]
+        units = [(path, node, instrument.unit_of(node)) for path, node in changed]
+        inside = [(path, node) for path, node, unit in units if unit and not _is_head(unit, node)]
+        at_load = {path for path, node in changed if (path, node) not in inside}
+        self._at_load |= at_load
+        self._changed += [*inside, *((path, project.root(path)) for path in at_load)]
+        keys = [
+            (instrument.key_of(path, unit)[1:-1], _is_head(unit, node)) for path, node, unit in units if unit
         ]
-        units = {(path, instrument.unit_of(node)) for path, node in changed}
-        at_load = [
-            path for path, node in changed if not (unit := instrument.unit_of(node)) or _is_head(unit, node)
-        ]
-        self._at_load.update(at_load)
-        near = [node for hunks in roots.values() for old, new in hunks for node in (*old, *new)]
+        importers = {importer for path in fix.roots for importer in project.importers.get(path, ())}
+        near = [node for own in hunks.values() for old, new in own for node in (*old, *new)]
         around = [
             next((a for a in ancestors(node) if a.type in nodes.FUNCTIONS), node) for _, node in changed
         ]
         return {
+            **self._probes(fix, hunks, changed),
             "splices": {path: _listed(splices) for path, splices in fix.splices.items()},
-            "probes": edits,
-            "sites": found,
             "files": sorted(fix.roots),
-            "importers": sorted({each for path in fix.roots for each in project.importers.get(path, ())})[
-                :_MAX_IMPORTERS
-            ],
+            "importers": sorted(importers)[:_MAX_IMPORTERS],
             "entries": sorted({entry for path in fix.roots for entry in project.entries(path)}),
-            "units": sorted(instrument.key_of(path, unit)[1:-1] for path, unit in units if unit),
+            "units": sorted({key for key, _ in keys}),
+            "newHeads": [key for key, is_head in keys if is_head],
             "atLoad": bool(at_load) or fix.only_import,
-            "inserts": not all(old for hunks in roots.values() for old, _ in hunks),
-            "unbound": next(
-                (name for path, new in fix.roots.items() for name in self._unbound(path, new)), None
-            ),
             "onlyImport": fix.only_import,
+            "inserts": not all(old for own in hunks.values() for old, _ in own),
+            "unbound": [name for path, new in fix.roots.items() for name in self._unbound(path, new)],
             "loadedForEffect": [
                 name for path in fix.roots for name in _BARE_IMPORT.findall(project.text(path))
             ],
-            "watched": watched + [self._watch(path, node) for path, node in changed],
-            "resigned": [
-                instrument.key_of(path, unit)[1:-1]
-                for path, node in changed
-                if (unit := instrument.unit_of(node)) and _is_head(unit, node)
-            ],
             "near": hints.constants([*near, *(node.parent or node for node in near)], 20),
-            "constants": hints.constants([*around, *(project.root(path) for path in fix.roots)]),
+            "constants": hints.constants([*around, *map(project.root, fix.roots)]),
         }
+
+    def _probes(
+        self, fix: Fix, hunks: Mapping[str, list[sites.Hunk]], changed: list[tuple[str, Node]]
+    ) -> dict[str, Any]:
+        """The numbered sites of both sides, the text that watches them, and the recorder's numbers for them."""
+        found: list[dict[str, Any]] = []
+        probes: dict[str, dict[str, object]] = {"old": {}, "new": {}}
+        watched = list(changed)
+        for (path, own), side in itertools.product(hunks.items(), probes):
+            pairs = own if side == "old" else [(new, old) for old, new in own]
+            numbers: dict[Node, int] = {}
+            listed = [site for mine, other in pairs for site in sites.sites(mine, other)]
+            listed += [
+                mark for mine, _ in pairs[:8] if mine and side == "old" for mark in sites.landmarks(mine[0])
+            ]
+            only = (
+                sites.anchor(pairs[0][0][0])
+                if len(hunks) == len(own) == len(pairs[0][0] if own else ()) == 1
+                else None
+            )
+            for node, mutants, optional in sorted(listed, key=lambda site: not site.mutants):
+                if numbers.setdefault(node, len(found)) == len(found):
+                    paired = node == only and sites.is_value(node) and "await" not in text_of(node)
+                    place = f"{path}:{line_of(node)}"
+                    found.append(
+                        {
+                            "side": side,
+                            "place": place,
+                            "mutants": mutants,
+                            "optional": optional,
+                            "paired": paired,
+                        }
+                    )
+            watched += [(path, node) for node in numbers if side == "old"]
+            names = self._naming(path) if side == "old" else instrument.naming(path, fix.roots[path])
+            probes[side][path] = _listed(instrument.insertions([*names, *instrument.watching(numbers)]))
+        return {"sites": found, "probes": probes, "watched": [self._watch(*each) for each in watched]}
 
     def _unbound(self, path: str, new: Node) -> list[str]:
         """The names that the old file declares, and the new one only uses."""
-        old, file = self._project.root(path), self._analyses.setdefault(path, File(False, False))
-        before, after = (Scope(root, None, file).outer_uses.keys() for root in (old, new))
-        declared = {
-            name
-            for name in after - before
-            if re.search(
-                rf"\b(?:var|let|const|import|function|class)\b[^=;]*(?<![\w$.]){re.escape(name)}\b",
-                text_of(old),
-            )
-        }
-        return sorted(declared)
+        before, after = (Scope(root, None, self._analysis) for root in (self._project.root(path), new))
+        declares = r"\b(?:var|let|const|import|function|class)\b[^=;]*(?<![\w$.]){}\b"
+        freed = sorted(after.outer_uses.keys() - before.outer_uses.keys())
+        return [
+            name for name in freed if re.search(declares.format(re.escape(name)), self._project.text(path))
+        ]
 
     def _old_nodes(self, path: str, fix: Fix, hunks: Sequence[sites.Hunk]) -> Iterable[Node]:
         """Where the old file changes. For an insertion, that is the block around it."""

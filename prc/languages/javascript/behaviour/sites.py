@@ -61,6 +61,7 @@ class Site(NamedTuple):
 
     node: Node
     mutants: tuple[str, ...] = ()  # of true, false, up, down, other and skip
+    optional: bool = False  # it only guides the search
 
 
 def hunks(old: Node, new: Node) -> Iterator[Hunk]:
@@ -105,11 +106,12 @@ def sites(own: Sequence[Node], other: Sequence[Node]) -> Iterator[Site]:
                 pending += [part for part in nodes.parts(node) if nodes.contains(root, part)]
 
 
-def landmarks(node: Node) -> list[Node]:
+def landmarks(node: Node) -> list[Site]:
     """The nearest branches of the function around a change. An input that takes a new one is worth varying."""
     function = next((outer for outer in (node, *ancestors(node)) if outer.type in nodes.FUNCTIONS), None)
     branches = filter(_starts_branch, walk(function)) if function else ()
-    return sorted(branches, key=lambda branch: abs(branch.start_byte - node.start_byte))[:_MAX_LANDMARKS]
+    nearest = sorted(branches, key=lambda branch: abs(branch.start_byte - node.start_byte))
+    return [Site(branch, optional=True) for branch in nearest[:_MAX_LANDMARKS]]
 
 
 def anchor(node: Node) -> Node:
@@ -126,6 +128,8 @@ def is_value(node: Node) -> bool:
         return False
     parent = nodes.holder(node)
     fields = [name for name in (*_VALUE_FIELDS, "object", "argument") if _fills(parent, name, node)]
+    if parent.type == "pair_pattern":
+        return False
     if fields == ["object"]:
         return "?." not in text_of(node)
     if fields == ["argument"]:

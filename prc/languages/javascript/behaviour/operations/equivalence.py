@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from difflib import SequenceMatcher
 from typing import Literal
 
 from tree_sitter import Node
@@ -86,13 +87,19 @@ class Proof:
             return True
         if old[0] != "block":
             return False
-        start, end = _common(old, new), _common(old[::-1], new[::-1])
-        end = min(end, len(old) - start, len(new) - start)
-        for kept in dict.fromkeys((end, max(end - 1, 0), 0)):
-            before, after = (("block", *side[start : len(side) - kept]) for side in (old, new))
-            if before != old and self._same(before, after, "effect" if kept else use):
-                return True
-        return False
+        runs = [run[1:] for run in SequenceMatcher(None, old, new, False).get_opcodes() if run[0] != "equal"]
+        (start, *_), (_, last, _, _) = runs[0], runs[-1]
+        spans = [(start, len(old) - kept, start, len(new) - kept) for kept in range(len(old) - last, -1, -1)]
+        return any(
+            all(self._same_runs(old, new, run, use) for run in attempt)
+            for attempt in (runs, *([span] for span in (*spans[:2], spans[-1])))
+        )
+
+    def _same_runs(self, old: Term, new: Term, run: tuple[int, int, int, int], use: Use) -> bool:
+        """Whether two runs of statements in two blocks do the same."""
+        before, after = ("block", *old[run[0] : run[1]]), ("block", *new[run[2] : run[3]])
+        at_end = (run[1], run[3]) == (len(old), len(new))
+        return self._same(before, after, use if at_end else "effect")
 
     def _same_paths(self, old: Term, new: Term, use: Use) -> bool:
         if not (Run.knows(old) or Run.knows(new)) or "spread" in (old[0], new[0]):
@@ -194,12 +201,6 @@ class Proof:
 def _constructs(function: Node) -> bool:
     return function.type in ("function_expression", "function_declaration") and not nodes.has(
         function, "async"
-    )
-
-
-def _common(old: Term, new: Term) -> int:
-    return next(
-        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
     )
 
 

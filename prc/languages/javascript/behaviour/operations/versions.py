@@ -96,4 +96,6 @@ def _around(root: Node, start: int, end: int) -> list[Node]:
 
 
 def _is_inside(body: Node | None, start: int, end: int) -> bool:
-    return bool(body and body.type == "statement_block" and body.start_byte < start and end < body.end_byte)
+    return bool(
+        body and body.type == "statement_block" and body.start_byte < start and end < nodes.end_of(body)
+    )

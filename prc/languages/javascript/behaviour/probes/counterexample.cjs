@@ -46,20 +46,28 @@ async function counterexample(base, fix, { inputs, accepts }) {
   const [before, after] = [await replay(setting), await replay(setting, [fix.splices])];
   const input = setting.inputs[inputs.length - 1];
   const summary = input ? callSummary(setting.inputs, before, after) : loadSummary(setting, before, after);
-  const test = (inputs.length === 1 && plainTest(summary, input, before, after)) || replayingTest(summary, setting, before);
+  const test =
+    (inputs.length === 1 && plainTest(summary, input, before, after)) || replayingTest(summary, setting, before);
   return { summary, test, name: input ? nameOf(input.at) : "import" };
 }
 
 function callText({ at, isNew, self, args }) {
-  const method = at.keys.includes("prototype") && self?.make ? `${show(self)}.${at.keys[at.keys.length - 1]}` : nameOf(at);
+  const method =
+    at.keys.includes("prototype") && self?.make ? `${show(self)}.${at.keys[at.keys.length - 1]}` : nameOf(at);
   return `${isNew ? "new " : ""}${cut(method)}${at.accessor === "get" ? "" : `(${cut(args.map(show).join(", "))})`}`;
 }
 
 function ending({ last, promised, endless }, past, withMessage) {
   if (endless) return "does not finish";
   const { error, value, threw } = last;
-  const thrown = !isError(error) ? brief(error) : withMessage && !isEngineError(error) ? `${error.name}(${brief(error.message)})` : error.name;
-  const verbs = promised ? ["rejected with", "rejects with", "resolved to", "resolves to"] : ["threw", "throws", "returned", "returns"];
+  const thrown = !isError(error)
+    ? brief(error)
+    : withMessage && !isEngineError(error)
+      ? `${error.name}(${brief(error.message)})`
+      : error.name;
+  const verbs = promised
+    ? ["rejected with", "rejects with", "resolved to", "resolves to"]
+    : ["threw", "throws", "returned", "returns"];
   return `${verbs[(threw ? 0 : 2) + (past ? 0 : 1)]} ${threw ? thrown : brief(value)}`;
 }
 
@@ -77,7 +85,7 @@ function callSummary(inputs, before, after) {
     if (said(true, message)(before) === said(true, message)(after)) continue;
     const [old, now] = contrast(said(true, message)(before).slice(0, 2000), said(true, message)(after));
     const present = said(false, message)(after).split(" ")[0];
-    return `${subject} ${old}, and now ${now.replace(/^\S+/, present).replace("does", "does")}`;
+    return `${subject} ${old}, and now ${now.replace(/^\S+/, present)}`;
   }
   const [old, now] = [before.parts(), after.parts()];
   if (old.given !== now.given) {
@@ -90,9 +98,24 @@ function callSummary(inputs, before, after) {
 }
 
 function logSummary(before, after) {
-  const at = [...Array(Math.max(before.length, after.length)).keys()].find((n) => describe(before[n]) !== describe(after[n]));
-  const plain = (value) => (value && typeof value === "object" && ("value" in value || value.threw) ? (value.threw ? value.error?.name : value.value) : value);
-  const said = (entry) => (entry ? cut([entry[0], ...entry.slice(1, entry[0].startsWith("call of") ? 1 : 9).map((value) => brief(plain(value)))].join(" ")) : "nothing");
+  const at = [...Array(Math.max(before.length, after.length)).keys()].find(
+    (n) => describe(before[n]) !== describe(after[n]),
+  );
+  const plain = (value) =>
+    value && typeof value === "object" && ("value" in value || value.threw)
+      ? value.threw
+        ? value.error?.name
+        : value.value
+      : value;
+  const said = (entry) =>
+    entry
+      ? cut(
+          [
+            entry[0],
+            ...entry.slice(1, entry[0].startsWith("call of") ? 1 : 9).map((value) => brief(plain(value))),
+          ].join(" "),
+        )
+      : "nothing";
   return `where there was "${said(before[at])}" there is now "${said(after[at])}"`;
 }
 
@@ -103,7 +126,9 @@ function loadSummary({ files, shown }, before, after) {
   if (!file) return `loading ${files[0]}: ${logSummary(before.log, after.log)}`;
   const [old, now] = [before, after].map(({ world }) => Object(attempt(() => world.modules.get(file).exports)));
   const shape = (value) => describe(value, 5000, true);
-  const name = [...Object.keys(old), ...Object.keys(now)].find((key) => key in old !== key in now || shape(old[key]) !== shape(now[key]));
+  const name = [...Object.keys(old), ...Object.keys(now)].find(
+    (key) => key in old !== key in now || shape(old[key]) !== shape(now[key]),
+  );
   const pair = name === undefined ? [old, now] : [old[name], now[name]];
   const told = brief(pair[0]) === brief(pair[1]) ? shape : brief;
   const [was, is] = contrast(...pair.map((value) => ` ${told(value).slice(0, 5000)}`));
@@ -126,9 +151,12 @@ function plainTest(summary, { at, isNew, args, twice, detached }, before, after)
   const file = `require("node:path").resolve(${JSON.stringify(at.file)})`;
   const keys = at.keys.map((key) => (/^[a-z_$][\w$]*$/i.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`));
   const made = `${isNew ? "new " : ""}subject${keys.join("")}(${args.map(show).join(", ")})`;
-  const expected = threw && JSON.stringify({ name: error.name, ...(isEngineError(error) ? {} : { message: error.message }) });
+  const expected =
+    threw && JSON.stringify({ name: error.name, ...(isEngineError(error) ? {} : { message: error.message }) });
   const shown = (text) => `assert.strictEqual(show(${text}), ${JSON.stringify(brief(value))});`;
-  const promised = threw ? `await assert.rejects(${made}, ${expected});` : shown(`await ${made}.then((value) => value)`);
+  const promised = threw
+    ? `await assert.rejects(${made}, ${expected});`
+    : shown(`await ${made}.then((value) => value)`);
   const showing = `const show = (value) => require("node:util").inspect(value, { depth: 6, breakLength: Infinity, compact: true });\n`;
   return `${HEAD}${threw ? "" : showing}
 test(${JSON.stringify(summary)}, async () => {
@@ -140,7 +168,9 @@ test(${JSON.stringify(summary)}, async () => {
 
 /** Any other test carries the code that observed the difference, and runs it in a process of its own. */
 function replayingTest(summary, setting, before) {
-  const sources = Object.fromEntries(RUNTIME.map((name) => [`./${name}.cjs`, fs.readFileSync(`${__dirname}/${name}.cjs`, "utf8")]));
+  const sources = Object.fromEntries(
+    RUNTIME.map((name) => [`./${name}.cjs`, fs.readFileSync(`${__dirname}/${name}.cjs`, "utf8")]),
+  );
   const program = `
     const { sources, setting } = JSON.parse(require("fs").readFileSync(0, "utf8"));
     const loaded = {};

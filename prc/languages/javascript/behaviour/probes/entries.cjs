@@ -19,7 +19,8 @@ class Entries {
     const exported = (file) => [attempt(() => world.modules.get(file).exports), { file, keys: [] }];
     this.walk(offered.map(exported), "public");
     this.walk([...world.modules.keys()].map(exported), "exported");
-    const variables = ([file, getters]) => Object.keys(getters).map((variable) => [attempt(getters[variable]), { file, variable, keys: [] }]);
+    const variables = ([file, getters]) =>
+      Object.keys(getters).map((variable) => [attempt(getters[variable]), { file, variable, keys: [] }]);
     this.walk([...world.scopes].flatMap(variables), "private");
   }
 
@@ -36,7 +37,8 @@ class Entries {
         const home = key === "prototype" || at.keys[at.keys.length - 1] === "prototype" ? entry : undefined;
         if (typeof key !== "string" && !name.startsWith("@@")) continue;
         pending.push([reexport ? attempt(() => value[key]) : own.value, inner, home]);
-        for (const accessor of reexport ? [] : ["get", "set"]) pending.push([own[accessor], { ...inner, accessor }, home]);
+        for (const accessor of reexport ? [] : ["get", "set"])
+          pending.push([own[accessor], { ...inner, accessor }, home]);
       }
     }
   }

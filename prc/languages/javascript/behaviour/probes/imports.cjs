@@ -12,7 +12,12 @@ async function compareImports(plan, fix, others) {
   const orders = fix.entries.length ? [alone, unique(fix.entries, alone)] : [alone, unique(fix.importers, alone)];
   let [working, doubt, failure] = [];
   for (const files of orders) {
-    const setting = { files, variables: plan.variables, inputs: [], shown: fix.atLoad ? unique(fix.files, fix.importers) : [] };
+    const setting = {
+      files,
+      variables: plan.variables,
+      inputs: [],
+      shown: fix.atLoad ? unique(fix.files, fix.importers) : [],
+    };
     const before = await replay(setting);
     failure = fix.files.map((file) => before.failures[file]).find(Boolean);
     if (failure) continue;
@@ -26,7 +31,9 @@ async function compareImports(plan, fix, others) {
     if (String(orders[0]) === String(orders[1])) break;
   }
   if (working) return { files: working, doubt };
-  const why = /^prc: no compiler/.test(failure?.message) ? "neither the project nor Node can compile it" : failure?.name;
+  const why = /^prc: no compiler/.test(failure?.message)
+    ? "neither the project nor Node can compile it"
+    : failure?.name;
   return { unknown: `${fix.files[0]} cannot be loaded alone (${why})` };
 }
 
@@ -34,7 +41,12 @@ async function compareImports(plan, fix, others) {
 async function differentState(before, after, fix) {
   const dropped = [...before.packages].find((name) => !after.packages.has(name) && fix.loadedForEffect.includes(name));
   if (dropped) return `it no longer loads ${dropped}, which it loaded only for its effects`;
-  const order = (world) => String([...world.packages].filter((name) => fix.loadedForEffect.length && before.packages.has(name) && after.packages.has(name)));
+  const order = (world) =>
+    String(
+      [...world.packages].filter(
+        (name) => fix.loadedForEffect.length && before.packages.has(name) && after.packages.has(name),
+      ),
+    );
   if (order(before) !== order(after)) return "it loads packages in another order, and some only for their effects";
   const held = (world, file, name) =>
     attempt(() => describe(name ? world.scopes.get(file)[name]() : { ...world.modules.get(file).exports }, 3000));
@@ -42,7 +54,8 @@ async function differentState(before, after, fix) {
     if (!after.scopes.has(file)) await load(after, [file]); // it may have changed a module that it loaded
     for (const name of [...Object.keys(before.scopes.get(file)), ...(fix.files.includes(file) ? [] : [""])]) {
       const [old, now] = [held(before, file, name), held(after, file, name)];
-      if (old && now && old !== now) return `loading leaves ${name ? `\`${name}\` in ` : ""}${file} different, and no call showed the effect`;
+      if (old && now && old !== now)
+        return `loading leaves ${name ? `\`${name}\` in ` : ""}${file} different, and no call showed the effect`;
     }
   }
   return undefined;

@@ -6,16 +6,56 @@ const code = (text) => ({ code: text });
 const UNDEFINED = code("undefined");
 const NUMBERS = [0, 1, 2, 3, -1, 7, 10, 0.5, -2.5, 100, 255, 2 ** 31, 1e21];
 const ODD_NUMBERS = ["NaN", "-0", "Infinity", "-Infinity"].map(code);
-const STRINGS = ["", "a", "b", "abc", "Ab c", " a ", "0", "1", "7", "10", "010", "0x1f", "1.5", "-1", "a,b", "a.b", "aa"];
+const STRINGS = [
+  "",
+  "a",
+  "b",
+  "abc",
+  "Ab c",
+  " a ",
+  "0",
+  "1",
+  "7",
+  "10",
+  "010",
+  "0x1f",
+  "1.5",
+  "-1",
+  "a,b",
+  "a.b",
+  "aa",
+];
 const CHARACTERS = [..." \t\n\r.,-_/\\:=&%$'\"[]{}#+*0aZé😀", "$&", "\r\n", "__proto__", "constructor"];
 const CALLBACKS = ["(x) => x", "() => true", "() => false", "(a, b) => a + b", "() => {}", "async (x) => x"];
 const FAILING = ['() => { throw new Error("failed"); }', 'async () => { throw new Error("failed"); }'];
 const OTHER_TYPES = [
   ...[null, UNDEFINED, true, false, 0, 1, "", "1", code("NaN"), code("2n"), code("[]"), code("[1, , 2]"), code("{}")],
   ...["{ valueOf: () => 7 }", "new Date(0)", "new Set([1])", 'new String("a")', "Object.create({ a: 1 })"].map(code),
-  ...['JSON.parse(\'{"__proto__":{"a":1}}\')', "Object.create(null)", "{ length: 1, 0: 1 }", "[[1], [2]]", "-0", "-1", "2 ** 31", "0.5", '"😀"', '"constructor"', "Object.freeze({})"].map(code),
+  ...[
+    'JSON.parse(\'{"__proto__":{"a":1}}\')',
+    "Object.create(null)",
+    "{ length: 1, 0: 1 }",
+    "[[1], [2]]",
+    "-0",
+    "-1",
+    "2 ** 31",
+    "0.5",
+    '"😀"',
+    '"constructor"',
+    "Object.freeze({})",
+  ].map(code),
 ];
-const PROTOTYPES = { string: String, array: Array, number: Number, Map, Set, Date, RegExp, Promise, function: Function };
+const PROTOTYPES = {
+  string: String,
+  array: Array,
+  number: Number,
+  Map,
+  Set,
+  Date,
+  RegExp,
+  Promise,
+  function: Function,
+};
 
 /** Splits at a separator that is outside all brackets. */
 function split(text, separators) {
@@ -44,10 +84,13 @@ class Inputs {
   /** Takes in values that real calls had: their properties, short strings and numbers. */
   learn(specs) {
     for (const spec of specs) {
-      const known = typeof spec === "number" ? this.numbers : typeof spec === "string" && spec.length < 20 ? this.words : null;
-      if (known && known.length < 150 && !known.includes(spec) && (known === this.words || Number.isFinite(spec))) known.push(spec);
+      const known =
+        typeof spec === "number" ? this.numbers : typeof spec === "string" && spec.length < 20 ? this.words : null;
+      if (known && known.length < 150 && !known.includes(spec) && (known === this.words || Number.isFinite(spec)))
+        known.push(spec);
       if (typeof spec === "string" && spec.length < 300 && this.texts.length < 200) this.texts.push(spec);
-      if (spec?.props && !spec.class && this.props.length < 500) this.props.push(...spec.props.filter((prop) => !prop[1]?.same));
+      if (spec?.props && !spec.class && this.props.length < 500)
+        this.props.push(...spec.props.filter((prop) => !prop[1]?.same));
     }
   }
 
@@ -75,7 +118,9 @@ class Inputs {
   word() {
     if (this.words.length && this.chance(0.5)) return this.pick(this.words);
     const point = this.numbers.length && this.chance(0.3) ? this.pick(this.numbers) + this.pick([0, 0, 1, -1]) : -1;
-    return Number.isInteger(point) && point >= 0 && point < 0x110000 ? String.fromCodePoint(point) : this.pick(CHARACTERS);
+    return Number.isInteger(point) && point >= 0 && point < 0x110000
+      ? String.fromCodePoint(point)
+      : this.pick(CHARACTERS);
   }
 
   string() {
@@ -97,8 +142,12 @@ class Inputs {
     const item = () => this.make(this.pick(items) || "", null, depth + 1);
     if (used.includes("()")) return this.callback();
     if (!used.length || depth > 3) return this.anything(depth);
-    const fitting = Object.keys(PROTOTYPES).filter((kind) => plain.every((member) => member in PROTOTYPES[kind].prototype));
-    const kind = plain.length ? this.pick([...fitting.slice(0, 2), ...fitting.slice(0, 2), this.pick(fitting), undefined]) : this.pick(["array", "array", "string", "table"]);
+    const fitting = Object.keys(PROTOTYPES).filter((kind) =>
+      plain.every((member) => member in PROTOTYPES[kind].prototype),
+    );
+    const kind = plain.length
+      ? this.pick([...fitting.slice(0, 2), ...fitting.slice(0, 2), this.pick(fitting), undefined])
+      : this.pick(["array", "array", "string", "table"]);
     if (kind === "array") return this.list(item);
     if (kind === "table") return { props: this.several(() => [this.string(), item()]) };
     if (kind) return this.ofType(kind, name, depth);
@@ -132,16 +181,20 @@ class Inputs {
     if (depth > 4) return undefined;
     if (/^(["'`]).*\1$/.test(type)) return type.slice(1, -1);
     if (/^(-?[\d.]+|true|false|null)$/.test(type)) return JSON.parse(type);
-    if (type.endsWith("[]") && !/^\(.*\)\s*→/.test(type)) return { items: this.several(() => inner(type.slice(0, -2))) };
+    if (type.endsWith("[]") && !/^\(.*\)\s*→/.test(type))
+      return { items: this.several(() => inner(type.slice(0, -2))) };
     if (/^\([^]*\)\s*→|^function/i.test(type)) return this.callback();
     if (type.startsWith("(")) return inner(type.slice(1, -1));
     if (type.startsWith("[")) return { items: split(type.slice(1, -1), ",").map(inner) };
     if (type.startsWith("{")) {
-      const fields = split(type.slice(1, -1), ";,\n").map((field) => /^(?:readonly )?([\w$]+)(\??)\s*:([^]*)/.exec(field));
+      const fields = split(type.slice(1, -1), ";,\n").map((field) =>
+        /^(?:readonly )?([\w$]+)(\??)\s*:([^]*)/.exec(field),
+      );
       const present = fields.filter((field) => field && (!field[2] || this.chance(0.6)));
       return { props: present.map(([, key, , written]) => [key, this.make(key, written, depth + 1)]) };
     }
-    if (Object.hasOwnProperty.call(this.hints.types, generic)) return this.make(name, this.hints.types[generic], depth + 1);
+    if (Object.hasOwnProperty.call(this.hints.types, generic))
+      return this.make(name, this.hints.types[generic], depth + 1);
     if (this.classes.has(generic)) return this.instance(this.classes.get(generic), depth);
     const makers = {
       string: () => this.string(),
@@ -154,10 +207,16 @@ class Inputs {
       promise: () => code(`Promise.resolve(${this.below(3)})`),
       array: () => ({ items: this.several(() => inner(first)) }),
       set: () => ({ collection: "Set", items: this.several(() => inner(first)) }),
-      map: () => ({ collection: "Map", items: this.several(() => ({ items: [inner(first || "string"), inner(second)] })) }),
+      map: () => ({
+        collection: "Map",
+        items: this.several(() => ({ items: [inner(first || "string"), inner(second)] })),
+      }),
       record: () => ({ props: this.several(() => [this.string(), inner(second)]) }),
     };
-    const maker = generic.toLowerCase().replace(/^readonly/, "").replace("iterable", "array");
+    const maker = generic
+      .toLowerCase()
+      .replace(/^readonly/, "")
+      .replace("iterable", "array");
     return Object.keys(makers).includes(maker) ? makers[maker]() : undefined;
   }
 
@@ -185,18 +244,24 @@ class Inputs {
     if (spec && spec.fn !== undefined) return this.callback();
     if (!items && !props) return spec && /^(NaN|-0|-?Infinity)$/.test(spec.code) ? this.number() : spec;
     const deeper = Math.max(foreign - 1, 0);
-    if (items && (foreign || this.chance(0.95))) return { ...spec, items: this.varyItems(items, deeper, spec.collection) };
-    if (!spec.class && !foreign && (!parts || this.chance(0.3))) return { ...spec, props: this.varyKeys(props || [], name) };
+    if (items && (foreign || this.chance(0.95)))
+      return { ...spec, items: this.varyItems(items, deeper, spec.collection) };
+    if (!spec.class && !foreign && (!parts || this.chance(0.3)))
+      return { ...spec, props: this.varyKeys(props || [], name) };
     const at = this.below((props || []).length);
     const varied = ([key, value, ...rest]) => [key, this.vary(value, deeper, key), ...rest];
     return { ...spec, props: (props || []).map((prop, place) => (place === at ? varied(prop) : prop)) };
   }
 
   foreign(spec) {
-    if (typeof spec === "number" && this.chance(0.4)) return this.pick([String(spec), code(`${BigInt(Math.trunc(spec))}n`)]);
+    if (typeof spec === "number" && this.chance(0.4))
+      return this.pick([String(spec), code(`${BigInt(Math.trunc(spec))}n`)]);
     if (typeof spec === "string" && this.chance(0.2)) return Number(spec) || { items: [spec] };
     if (spec && spec.items && this.chance(0.4)) {
-      return this.pick([{ ...spec, collection: "Set" }, { ...spec, items: [{ hole: true }, ...spec.items] }]);
+      return this.pick([
+        { ...spec, collection: "Set" },
+        { ...spec, items: [{ hole: true }, ...spec.items] },
+      ]);
     }
     return spec?.props && !spec.class && this.chance(0.3) ? { ...spec, frozen: true } : this.pick(OTHER_TYPES);
   }
@@ -220,7 +285,14 @@ class Inputs {
     if (!items.length) return collection ? items : [this.anything(1)];
     const varied = this.vary(items[at], foreign);
     if (foreign || this.chance(0.5)) return items.map((item, place) => (place === at ? varied : item));
-    return this.pick([[], items.slice(1), items.slice(0, -1), [...items].reverse(), [...items, items[at]], [...items, varied]]);
+    return this.pick([
+      [],
+      items.slice(1),
+      items.slice(0, -1),
+      [...items].reverse(),
+      [...items, items[at]],
+      [...items, varied],
+    ]);
   }
 
   varyKeys(props, name) {
@@ -237,7 +309,12 @@ class Inputs {
 /** The places in some arguments, down to depth 2, each with a way to put another value there. */
 function placesIn(args) {
   const within = (value, depth) => {
-    const field = isPrimitive(value) || value.class || value.collection || depth > 1 ? null : value.items ? "items" : value.props && "props";
+    const field =
+      isPrimitive(value) || value.class || value.collection || depth > 1
+        ? null
+        : value.items
+          ? "items"
+          : value.props && "props";
     const parts = field ? value[field].slice(0, 6) : [];
     const inner = parts.flatMap((part, index) =>
       within(field === "props" ? part[1] : part, depth + 1).map((place) => ({
@@ -274,9 +351,11 @@ function* smaller(spec) {
       const list = spec[field];
       const put = (at, part) => ({ ...spec, [field]: list.map((old, place) => (place === at ? part : old)) });
       if (field !== "args" && list.length > 1) yield { ...spec, [field]: [] };
-      for (const at of field === "args" ? [] : list.keys()) yield { ...spec, [field]: list.filter((_, place) => place !== at) };
+      for (const at of field === "args" ? [] : list.keys())
+        yield { ...spec, [field]: list.filter((_, place) => place !== at) };
       for (const [at, part] of field === "calls" ? [] : list.entries()) {
-        for (const less of smaller(field === "props" ? part[1] : part)) yield put(at, field === "props" ? [part[0], less] : less);
+        for (const less of smaller(field === "props" ? part[1] : part))
+          yield put(at, field === "props" ? [part[0], less] : less);
       }
     }
   }

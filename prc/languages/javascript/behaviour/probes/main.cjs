@@ -38,7 +38,7 @@ function work(start, results, carefully = false) {
 
 function send(text) {
   const line = Buffer.from(`${text}\n`);
-  for (let sent = 0; sent < line.length; ) sent += fs.writeSync(3, line, sent);
+  for (let sent = 0; sent < line.length;) sent += fs.writeSync(3, line, sent);
 }
 
 function heartbeat() {
@@ -49,13 +49,26 @@ function heartbeat() {
 }
 
 function recordedCalls() {
-  const lines = fs.readdirSync(__dirname).filter((name) => name.startsWith("calls-")).flatMap((name) => fs.readFileSync(`${__dirname}/${name}`, "utf8").split("\n"));
-  return [...new Set(lines)].filter((line) => line.endsWith("]}")).sort((a, b) => a.length - b.length || (a < b ? -1 : 1)).map((line) => {
-    const [, key, outermost] = /^\{"key":"([^"]*)".*?"outermost":(\w+)/.exec(line);
-    const sites = JSON.parse(line.slice(line.lastIndexOf('"sites":') + 8, -1));
-    const classes = [...new Set(line.match(/(?<="(?:of|name)":")[A-Z][\w$]*/g))];
-    return { line, classes, key, outermost: outermost === "true", sites, file: key.replace(/^prc:(new:)?|:\d+$/g, "") };
-  });
+  const lines = fs
+    .readdirSync(__dirname)
+    .filter((name) => name.startsWith("calls-"))
+    .flatMap((name) => fs.readFileSync(`${__dirname}/${name}`, "utf8").split("\n"));
+  return [...new Set(lines)]
+    .filter((line) => line.endsWith("]}"))
+    .sort((a, b) => a.length - b.length || (a < b ? -1 : 1))
+    .map((line) => {
+      const [, key, outermost] = /^\{"key":"([^"]*)".*?"outermost":(\w+)/.exec(line);
+      const sites = JSON.parse(line.slice(line.lastIndexOf('"sites":') + 8, -1));
+      const classes = [...new Set(line.match(/(?<="(?:of|name)":")[A-Z][\w$]*/g))];
+      return {
+        line,
+        classes,
+        key,
+        outermost: outermost === "true",
+        sites,
+        file: key.replace(/^prc:(new:)?|:\d+$/g, ""),
+      };
+    });
 }
 
 /** The calls that reach a fix. Each function, place and kind of value gets its turn, with its smallest calls first. */
@@ -69,9 +82,13 @@ function callsFor(fix, calls) {
     const reached = call.sites.filter((site) => places.has(site.slice(0, site.lastIndexOf(" "))));
     const groups = (own && !reached.length ? [""] : reached).map((site) => `${call.key} ${site}`);
     groups.forEach((group) => counts.set(group, (counts.get(group) || 0) + 1));
-    if (groups.length) turns.push([Math.min(...groups.map((group) => counts.get(group))) * (call.outermost ? 1 : 3), call]);
+    if (groups.length)
+      turns.push([Math.min(...groups.map((group) => counts.get(group))) * (call.outermost ? 1 : 3), call]);
   }
-  return turns.sort((a, b) => a[0] - b[0]).slice(0, MAX_RECORDED).map(([, call]) => call);
+  return turns
+    .sort((a, b) => a[0] - b[0])
+    .slice(0, MAX_RECORDED)
+    .map(([, call]) => call);
 }
 
 async function compareFrom(start, carefully) {

@@ -9,7 +9,8 @@ const { World, attempt } = require("./world.cjs");
 const SECONDS = 1;
 // The engine's own messages quote the code, so only the type of such an error is behaviour.
 const LACKS_METHOD = /is not (a function|(async )?iterable)|non-callable/;
-const LACKS_VALUE = /^Cannot (read|set) propert|^Cannot destructure|undefined or null|null or undefined|^Cannot use 'in'/;
+const LACKS_VALUE =
+  /^Cannot (read|set) propert|^Cannot destructure|undefined or null|null or undefined|^Cannot use 'in'/;
 const ENGINE = new RegExp(
   `${LACKS_METHOD.source}|${LACKS_VALUE.source}|^Cannot (convert|mix|access|assign|create|add|define|delete)|` +
     "is not (defined|a constructor)|^Invalid (array|string) length|^Maximum call stack|^Assignment to const|^Reduce of",
@@ -17,7 +18,8 @@ const ENGINE = new RegExp(
 
 const isObject = (value) => (typeof value === "object" && value !== null) || typeof value === "function";
 const isError = (value) => isObject(value) && !types.isProxy(value) && value instanceof Error;
-const isEngineError = (error) => isError(error) && /^(Type|Range|Reference)Error$/.test(error.name) && ENGINE.test(error.message);
+const isEngineError = (error) =>
+  isError(error) && /^(Type|Range|Reference)Error$/.test(error.name) && ENGINE.test(error.message);
 const brief = (value) => attempt(() => inspect(value, { depth: 6, breakLength: Infinity, compact: true })) || "?";
 
 /** The whole of a value as text. An object that is met twice is named by number, so aliasing shows. */
@@ -40,8 +42,11 @@ function describe(value, limit = 4000, shapes = false) {
     else if (types.isRegExp(part)) head += `/${part.source}/${part.flags}`;
     else if (types.isBoxedPrimitive(part) || ArrayBuffer.isView(part) || part instanceof URL) return brief(part);
     else if (Array.isArray(part) && part.length > limit) return `${head}(${part.length})`;
-    const keys = Reflect.ownKeys(part).filter((key) => key !== "stack" && !(isFunction && /^(arguments|caller)$/.test(String(key))));
-    if (isFunction || (shapes && (depth < 1 || keys.includes("constructor")))) keys.sort((a, b) => (String(a) < String(b) ? -1 : 1));
+    const keys = Reflect.ownKeys(part).filter(
+      (key) => key !== "stack" && !(isFunction && /^(arguments|caller)$/.test(String(key))),
+    );
+    if (isFunction || (shapes && (depth < 1 || keys.includes("constructor"))))
+      keys.sort((a, b) => (String(a) < String(b) ? -1 : 1));
     let text = "";
     for (const key of keys) {
       const own = attempt(() => Object.getOwnPropertyDescriptor(part, key)) || {};
@@ -85,7 +90,9 @@ function use(value, args, waiting, depth = 0) {
   };
   if (typeof value === "function") {
     for (const given of [args, args, args.slice(1)]) logged("a returned function gave", () => value(...given));
-  } else if (attempt(() => typeof value.next === "function" && (value[Symbol.iterator] || value[Symbol.asyncIterator]))) {
+  } else if (
+    attempt(() => typeof value.next === "function" && (value[Symbol.iterator] || value[Symbol.asyncIterator]))
+  ) {
     for (let step = 0; step < (value[Symbol.iterator] ? 200 : 8); step++) {
       const outcome = logged("the iterator gave", () => value.next(step));
       if (outcome.threw || !outcome.value || outcome.value.done) break;
@@ -99,7 +106,10 @@ function follow(promise, then, waiting) {
   waiting.count++;
   waiting.any = true;
   const settle = (outcome) => (waiting.count--, then(outcome));
-  promise.then((value) => settle({ value }), (error) => settle({ error, threw: true }));
+  promise.then(
+    (value) => settle({ value }),
+    (error) => settle({ error, threw: true }),
+  );
 }
 
 /** One call. `text` is equal on two versions if nothing tells them apart. Null if the input cannot be built. */
@@ -115,7 +125,8 @@ async function call(world, input) {
     const later = (input.later || []).map((spec) => build(spec, world, made, describe));
     const onOwner = !input.at.keys.includes("prototype") && !input.detached;
     given = [onOwner ? undefined : self, ...args];
-    const once = () => outcomeOf(() => (input.isNew ? new fn(...args) : Reflect.apply(fn, onOwner ? owner : self, args)));
+    const once = () =>
+      outcomeOf(() => (input.isNew ? new fn(...args) : Reflect.apply(fn, onOwner ? owner : self, args)));
     outcome = once();
     if (input.twice) effects.note("a second call gave", once());
     effects.note("returned");
@@ -125,7 +136,8 @@ async function call(world, input) {
   const stopped = outcomeOf(() => limited(run));
   if (waiting.any || effects.hasTimers() || input.waits) await effects.drain(() => (waiting.count ? 30 : 1));
   const log = end();
-  if ((stopped.threw && given) || world.probe.fuel < 0) return { text: "endless", said: "does not finish", endless: true };
+  if ((stopped.threw && given) || world.probe.fuel < 0)
+    return { text: "endless", said: "does not finish", endless: true };
   if (!given) return null;
   const last = settled || outcome;
   const promised = types.isPromise(outcome.value);
@@ -157,7 +169,12 @@ async function load(world, files) {
   return { failures, failed, log, text: describe([failed, log]) };
 }
 
-const exportsOf = (world, file) => describe(attempt(() => world.modules.get(file).exports), 20000, true);
+const exportsOf = (world, file) =>
+  describe(
+    attempt(() => world.modules.get(file).exports),
+    20000,
+    true,
+  );
 
 /** From nothing: loads, then makes the calls. What is returned describes the last thing done. */
 async function replay({ files, variables, inputs, shown }, edits = []) {

@@ -112,7 +112,10 @@ function start() {
       if (!rare.length) return;
       try {
         appendFileSync(KINDS, `${rare.join("\n")}\n`);
-        appendFileSync(FILE, `${JSON.stringify({ ...call, sites: undefined }).slice(0, -1)},"sites":${JSON.stringify([...call.sites])}}\n`);
+        appendFileSync(
+          FILE,
+          `${JSON.stringify({ ...call, sites: undefined }).slice(0, -1)},"sites":${JSON.stringify([...call.sites])}}\n`,
+        );
       } catch {
         spent = BUDGET;
       }

@@ -4,48 +4,14 @@ const { confirm, counterexample } = require("./counterexample.cjs");
 const { Entries } = require("./entries.cjs");
 const { compareImports } = require("./imports.cjs");
 const { Inputs, placesIn, edgesLike, OTHER_TYPES, UNDEFINED } = require("./inputs.cjs");
-const { limits, call, load, describe, exportsOf } = require("./observe.cjs");
+const { limits, call, load } = require("./observe.cjs");
+const { Probe, isNoticed } = require("./mutants.cjs");
 const { World } = require("./world.cjs");
 
-const FUEL = 100000; // turns of loops in one call
 const MAX_SECONDS = 6; // of processor time, for one fix
 const SUSPECT_TRIALS = 12000; // more inputs, when there is a sign of a difference
-const WITNESSES = 60; // inputs that each mutant is tried on
-const MUTATIONS = {
-  true: () => true,
-  false: () => false,
-  up: (value) => (typeof value === "number" ? value + 1 : value),
-  down: (value) => (typeof value === "number" ? value - 1 : value),
-  other: (value) => ({ string: () => `${value}~`, number: () => value + 1 || 1, boolean: () => !value })[typeof value]?.() ?? (value ? undefined : 1),
-};
 const cheaper = (one, other) => (one.cost > other.cost + 1 ? other : one);
 const seconds = () => process.cpuUsage().user / 1e6;
-
-/** Notes which changed places a call reaches and with what, and can make one of them go wrong. */
-class Probe {
-  constructor(sites, mutant) {
-    Object.assign(this, { sites, mutant });
-    this.reset();
-  }
-  reset() {
-    Object.assign(this, { reached: new Map(), trace: [], values: new Set(), fuel: FUEL });
-  }
-  turn() {
-    if (--this.fuel < 0) throw new RangeError("prc: endless");
-  }
-  value(site, value) {
-    const kinds = this.reached.get(site) || this.reached.set(site, new Set()).get(site);
-    kinds.add(typeof value === "number" && Math.abs(value) < 3 ? value : typeof value + Boolean(value));
-    if (this.values.size < 4 && typeof value !== "boolean" && typeof value !== "object" && typeof value !== "function") this.values.add(value);
-    const { paired, mutants } = this.sites[site];
-    if (paired && this.trace.length < 200) this.trace.push(mutants.includes("true") ? Boolean(value) : describe(value, 20));
-    return this.mutant?.site === site && this.mutant.how !== "skip" ? MUTATIONS[this.mutant.how](value) : value;
-  }
-  runs(site) {
-    this.value(site, true);
-    return this.mutant?.site !== site;
-  }
-}
 
 class Search {
   constructor(plan, fix, recorded) {
@@ -55,7 +21,7 @@ class Search {
     this.promising = []; // inputs that reached something new, or on which the change gave another value
     this.pool = []; // inputs that are worth varying
     this.witnesses = fix.sites.map(() => []); // by site, the inputs that reach it
-    this.mutants = fix.sites.flatMap(({ mutants }, site) => mutants.map((how) => ({ site, how, tried: 0 })));
+    this.mutants = fix.sites.flatMap(({ mutants }, site) => mutants.map((how) => ({ site, how })));
     this.seen = new Set();
     this.count = this.spent = 0;
     this.skipsMisses = !fix.atLoad && !fix.inserts; // the new version need not run where the old one misses the change
@@ -76,7 +42,9 @@ class Search {
 
   async run() {
     const { plan, fix } = this;
-    const classFiles = [...new Set(this.recorded.flatMap((each) => [each.file, ...each.classes.map((name) => plan.classes[name])]))];
+    const classFiles = [
+      ...new Set(this.recorded.flatMap((each) => [each.file, ...each.classes.map((name) => plan.classes[name])])),
+    ];
     const imports = await compareImports(plan, fix, classFiles.filter(Boolean));
     if (!imports.files) return imports;
     this.files = imports.files;
@@ -84,17 +52,20 @@ class Search {
     if (fix.onlyImport) return imports.doubt ? { unknown: imports.doubt, suspect: true } : { modules, inputs: 0 };
     this.worlds = { old: await this.open("old"), new: await this.open("new") };
     if (fix.files.some((file) => this.worlds.old.loaded.failures[file] || this.worlds.new.loaded.failures[file])) {
-      return { unknown: `${fix.files[0]} cannot be loaded with prc's probes in it`, stack: String(Object.values({...this.worlds.old.loaded.failures,...this.worlds.new.loaded.failures})[0].stack) };
+      return { unknown: `${fix.files[0]} cannot be loaded with prc's probes in it` };
     }
     this.entries = new Entries(this.worlds.old, fix.entries.length ? fix.entries : this.files, plan.hints);
     this.inputs.classes = this.entries.classes;
-    this.doubt = imports.doubt || (fix.unbound && `it still uses \`${fix.unbound}\`, which it no longer declares`);
+    this.doubt =
+      imports.doubt || (fix.unbound[0] && `it still uses \`${fix.unbound[0]}\`, which it no longer declares`);
     const found = await this.explore();
     if (found) return { difference: await counterexample(this.setting(), fix, found) };
     if (this.doubt) return { unknown: this.doubt, suspect: true };
     const gap = await this.gap();
     const suspect = this.survivor && fix.sites[this.survivor.site].side === "old" && this.survivor.how !== "other";
-    return gap ? { unknown: gap, suspect: Boolean(suspect) } : { modules, inputs: this.count, private: this.usedPrivate };
+    return gap
+      ? { unknown: gap, suspect: Boolean(suspect) }
+      : { modules, inputs: this.count, private: this.usedPrivate };
   }
 
   setting() {
@@ -116,14 +87,19 @@ class Search {
     const first = (await this.rounds(lists, plan.trials)) || (await this.sweep(plan.trials * 3));
     if (first || (!this.doubt && !(await this.gap()))) return first;
     const more = this.doubt ? [callers] : [changed, changed, inFile, callers];
-    const second = (await this.replay(plan.trials * 2)) || (await this.rounds(more.filter((list) => list.length), plan.trials * 2));
+    const second =
+      (await this.replay(plan.trials * 2)) ||
+      (await this.rounds(
+        more.filter((list) => list.length),
+        plan.trials * 2,
+      ));
     return second || (this.doubt && this.rounds(lists, SUSPECT_TRIALS));
   }
 
   /** Goes on through the recorded calls. */
   async replay(trials) {
     const { entries } = this;
-    for (const last = this.spent + trials; this.unplayed.length && this.spent < last && seconds() < this.ends; ) {
+    for (const last = this.spent + trials; this.unplayed.length && this.spent < last && seconds() < this.ends;) {
       const { key, self, args, isNew } = JSON.parse(this.unplayed.shift().line);
       const entry = entries.byKey.get(key);
       if (!entry) continue;
@@ -138,18 +114,26 @@ class Search {
 
   /** Every edge value in every place of a few inputs to the changed function, and in all places at once. */
   async sweep(trials) {
-    const own = [...new Set([...this.promising, ...this.pool])].filter(({ entry }) => this.fix.units.includes(entry.key) || this.fix.atLoad);
+    const own = [...new Set([...this.promising, ...this.pool])].filter(
+      ({ entry }) => this.fix.units.includes(entry.key) || this.fix.atLoad,
+    );
     const size = ({ input }) => Math.min(placesIn(input.args).length, 5);
     const last = this.spent + trials;
     for (const { input, entry, origin } of own.sort((a, b) => size(b) - size(a)).slice(0, 4)) {
       const untyped = (at) => isUntyped(entry, at) && this.fix.units.includes(entry.key);
-      const places = placesIn(input.args).filter(({ at }) => untyped(at) || !/["'|A-Z]/.test(entry.parameters[at]?.[1] || ""));
+      const places = placesIn(input.args).filter(
+        ({ at }) => untyped(at) || !/["'|A-Z]/.test(entry.parameters[at]?.[1] || ""),
+      );
       const leaves = places.filter(({ leaf }) => leaf);
       for (const chosen of [leaves, ...places.slice(0, 10).map((place) => [place])]) {
         const foreign = chosen.every(({ at }) => untyped(at));
         for (const other of foreign ? OTHER_TYPES : chosen.length === 1 ? edgesLike(chosen[0].value) : []) {
           const args = chosen.reduce((whole, { put }) => put(whole, other), input.args);
-          const candidate = { input: { ...input, args }, entry, origin: foreign ? "made up" : origin.replace("recorded", "varied") };
+          const candidate = {
+            input: { ...input, args },
+            entry,
+            origin: foreign ? "made up" : origin.replace("recorded", "varied"),
+          };
           const found = this.spent < last && (await this.attempt(candidate));
           if (found) return found;
         }
@@ -160,11 +144,13 @@ class Search {
 
   async rounds(lists, trials) {
     const { inputs } = this;
-    for (const last = this.spent + trials; this.spent < last && seconds() < this.ends; ) {
+    for (const last = this.spent + trials; this.spent < last && seconds() < this.ends;) {
       const varies = this.pool.length && (!lists.length || inputs.chance(this.recorded.length ? 0.8 : 0.55));
       if (!varies && !lists.length) break;
       const from = this.promising.length && inputs.chance(0.5) ? this.promising : this.pool;
-      const candidate = varies ? this.varied(cheaper(inputs.pick(from), inputs.pick(from))) : this.madeUp(inputs.pick(inputs.pick(lists)));
+      const candidate = varies
+        ? this.varied(cheaper(inputs.pick(from), inputs.pick(from)))
+        : this.madeUp(inputs.pick(inputs.pick(lists)));
       const found = await this.attempt(candidate);
       if (found) return found;
     }
@@ -174,7 +160,12 @@ class Search {
   madeUp(entry) {
     const { inputs } = this;
     inputs.hints = entry.hints;
-    const input = { at: entry.at, isNew: entry.builds, args: inputs.args(entry.parameters), later: [inputs.anything(1), inputs.anything(1)] };
+    const input = {
+      at: entry.at,
+      isNew: entry.builds,
+      args: inputs.args(entry.parameters),
+      later: [inputs.anything(1), inputs.anything(1)],
+    };
     input.self = entry.owner ? inputs.instance(entry.owner) : UNDEFINED;
     input.twice = inputs.chance(0.2);
     input.detached = this.fix.atLoad && inputs.chance(0.1);
@@ -199,9 +190,15 @@ class Search {
       } else if (other.entry === entry && at < other.input.args.length && at <= args.length && inputs.chance(0.2)) {
         args[at] = other.input.args[at];
         origin = other.origin === "made up" ? other.origin : origin;
-      } else if (written && at <= args.length && (/["'|]/.test(written) || inputs.chance(origin === "typed" && /[A-Z{]/.test(written) ? 1 : 0.2))) args[at] = inputs.make(name, written);
+      } else if (
+        written &&
+        at <= args.length &&
+        (/["'|]/.test(written) || inputs.chance(origin === "typed" && /[A-Z{]/.test(written) ? 1 : 0.2))
+      )
+        args[at] = inputs.make(name, written);
       else if (at < args.length && args[at]?.code !== "undefined") args[at] = inputs.vary(args[at], 0, name);
-      else if (at <= args.length && entry.reach === "public") args[at] = inputs.chance(0.7) ? inputs.vary({ props: [] }, 0, name) : inputs.make(name);
+      else if (at <= args.length && entry.reach === "public")
+        args[at] = inputs.chance(0.7) ? inputs.vary({ props: [] }, 0, name) : inputs.make(name);
     } while (inputs.chance(0.35));
     return { input: next, entry, origin };
   }
@@ -214,7 +211,7 @@ class Search {
   /** Returns the calls that show a difference, if the two versions differ on the candidate. */
   async attempt(candidate) {
     const { input, entry, origin } = candidate;
-    if (entry.reach === "private" && this.fix.resigned.includes(entry.key)) return void this.spent++;
+    if (entry.reach === "private" && this.fix.newHeads.includes(entry.key)) return void this.spent++;
     const text = JSON.stringify(input);
     candidate.cost = 1 + text.length / 2000;
     if (limits.eachCall && origin !== "recorded" && /\d{9}|e\+2|\*\*|Infinity/.test(text)) this.seen.add(text);
@@ -233,7 +230,8 @@ class Search {
     const probes = Object.values(this.worlds).map((world) => world.probe);
     const reached = [...reachedIn("old"), ...reachedIn("new")];
     if (before.crashed && origin !== "recorded") return null;
-    if (!reached.length && !(this.fix.atLoad && this.fix.files.includes(entry.file)) && origin !== "recorded") return null;
+    if (!reached.length && !(this.fix.atLoad && this.fix.files.includes(entry.file)) && origin !== "recorded")
+      return null;
     const paired = !this.plan.recordedOnly && this.fix.sites.filter((site) => site.paired).length === 2;
     const infected = paired && String(probes[0].trace) !== String(probes[1].trace);
     if (infected && (origin !== "made up" || entry.reach === "public")) {
@@ -251,7 +249,9 @@ class Search {
   }
 
   isNovel(entry, outcome) {
-    const kinds = [...this.worlds.old.probe.reached].flatMap(([site, seen]) => [...seen].map((kind) => `${site} ${kind}`));
+    const kinds = [...this.worlds.old.probe.reached].flatMap(([site, seen]) =>
+      [...seen].map((kind) => `${site} ${kind}`),
+    );
     const features = kinds.map((kind) => `${entry.key} ${kind} ${outcome.last.threw}`);
     return features.filter((feature) => !this.seen.has(feature) && this.seen.add(feature)).length > 0;
   }
@@ -275,7 +275,8 @@ class Search {
       const verdict = await confirm({ ...this.setting(), inputs }, this.fix);
       if (verdict === "differs") return { inputs, accepts: (before, after) => accepts(before, after, candidate) };
       if (verdict === "unsteady") break;
-      if (inputs[0] !== input && !this.skipsMisses) this.doubt = "the versions differed after earlier calls, and a fresh run did not show it";
+      if (inputs[0] !== input && !this.skipsMisses)
+        this.doubt = "the versions differed after earlier calls, and a fresh run did not show it";
     }
     if (entry.reach === "private") this.doubt = "a function that is not public differs on an input of the tests";
     this.skipsMisses = false; // the module keeps state, so both versions must see every call
@@ -291,46 +292,23 @@ class Search {
   /** Why the inputs are not good enough, if they are not. */
   async gap() {
     const { sites } = this.fix;
-    const missed = sites.find(({ optional }, site) => !optional && !this.witnesses[site].length && !this.isAtLoad(site));
+    const missed = sites.find(
+      ({ optional }, site) => !optional && !this.witnesses[site].length && !this.isAtLoad(site),
+    );
     if (missed) return `no input reached ${missed.place}`;
     if (!this.count && !this.fix.atLoad) return "no input reached it";
     if (this.plan.recordedOnly) return null;
     for (const mutant of this.mutants) {
-      mutant.killed ||= await this.kills(mutant);
+      mutant.killed ||= await isNoticed(this, mutant);
       this.survivor = mutant.killed ? null : mutant;
       if (!mutant.killed) return `no input told the code at ${sites[mutant.site].place} from a wrong version of it`;
     }
     return null;
   }
-
-  async kills(mutant) {
-    const { side } = this.fix.sites[mutant.site];
-    this.spare ||= {};
-    const right = (this.spare[side] ||= await this.open(side));
-    const atLoad = this.isAtLoad(mutant.site);
-    const wrong = atLoad ? await this.open(side, mutant) : right;
-    const loaded = (world) => world.loaded.text + this.fix.files.map((file) => exportsOf(world, file));
-    if (atLoad && loaded(wrong) !== loaded(await this.open(side))) return true;
-    const textOf = async (world, input, active) => {
-      world.probe.reset();
-      world.probe.mutant = active;
-      return (await call(world, input))?.text;
-    };
-    mutant.seen ||= new Set();
-    for (const candidate of this.witnesses[mutant.site].filter((each) => !mutant.seen.has(each)).slice(0, WITNESSES)) {
-      mutant.seen.add(candidate);
-      const expected = await textOf(right, candidate.input);
-      if ((await textOf(wrong, candidate.input, mutant)) === expected) continue;
-      if ((await textOf(right, candidate.input)) === expected) return true;
-      const fresh = [await this.open(side), await this.open(side), await this.open(side, mutant)]; // it keeps state
-      const [one, two] = [await textOf(fresh[0], candidate.input), await textOf(fresh[1], candidate.input)];
-      return one === two && one !== (await textOf(fresh[2], candidate.input, mutant));
-    }
-    return false;
-  }
 }
 
-const isUntyped = (entry, at) => entry.reach === "public" && /^(any|unknown|\*)(?![\w[])/.test(entry.parameters[at]?.[1] || "any");
+const isUntyped = (entry, at) =>
+  entry.reach === "public" && /^(any|unknown|\*)(?![\w[])/.test(entry.parameters[at]?.[1] || "any");
 
 /** Whether a caller could have relied on what the old code did with this input. */
 function accepts(before, after, { origin, entry }) {

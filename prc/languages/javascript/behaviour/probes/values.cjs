@@ -5,7 +5,9 @@ const { attempt, remembered } = require("./world.cjs");
 
 const makerOf = remembered((code) => new Function(`return (${code});`));
 const evaluate = (code) => makerOf(code)();
-const functionOf = remembered((text) => attempt(() => evaluate(text)) || attempt(() => Object.values(evaluate(`{${text}}`))[0]));
+const functionOf = remembered(
+  (text) => attempt(() => evaluate(text)) || attempt(() => Object.values(evaluate(`{${text}}`))[0]),
+);
 const isPrimitive = (spec) => spec === null || typeof spec !== "object";
 const standIns = new WeakSet();
 
@@ -32,7 +34,13 @@ function build(spec, world, made, describe) {
   const maker = spec.class ? world.find(spec.class).value : /Error$/.test(spec.of) && globalThis[spec.of];
   for (const [key, part, hidden] of spec.props || []) {
     if (!hidden && key !== "__proto__") value[inner(key)] = inner(part);
-    else Object.defineProperty(value, inner(key), { value: inner(part), enumerable: !hidden, writable: true, configurable: true });
+    else
+      Object.defineProperty(value, inner(key), {
+        value: inner(part),
+        enumerable: !hidden,
+        writable: true,
+        configurable: true,
+      });
   }
   if (maker || spec.of === null) Object.setPrototypeOf(value, maker ? maker.prototype : null);
   return spec.frozen ? Object.freeze(value) : value;
@@ -42,7 +50,11 @@ function build(spec, world, made, describe) {
 function standIn(spec, describe) {
   const real = functionOf(spec.fn);
   function logged(...args) {
-    note(`call of ${spec.name || "a callback"}(${args.map((arg) => (isPrimitive(arg) && typeof arg !== "function" ? String(arg).slice(0, 20) : "…")).join(", ")})`, describe(args, 200), this === globalThis ? "undefined" : typeof this);
+    note(
+      `call of ${spec.name || "a callback"}(${args.map((arg) => (isPrimitive(arg) && typeof arg !== "function" ? String(arg).slice(0, 20) : "…")).join(", ")})`,
+      describe(args, 200),
+      this === globalThis ? "undefined" : typeof this,
+    );
     try {
       return typeof real === "function" ? real.apply(this, args) : undefined;
     } catch (error) {
@@ -71,7 +83,11 @@ function show(spec) {
   const keyOf = (key) => (/^(?!__proto__)[a-z_$][\w$]*$/i.test(key) && isPrimitive(key) ? key : `[${show(key)}]`);
   const props = (spec.props || []).map(([key, value]) => `${keyOf(key)}: ${show(value)}`).join(", ");
   const last = spec.items && spec.items[spec.items.length - 1];
-  let text = spec.items ? `[${spec.items.map(show).join(", ")}${last && last.hole ? "," : ""}]` : props ? `{ ${props} }` : "{}";
+  let text = spec.items
+    ? `[${spec.items.map(show).join(", ")}${last && last.hole ? "," : ""}]`
+    : props
+      ? `{ ${props} }`
+      : "{}";
   if (spec.collection) text = `new ${spec.collection}(${text})`;
   if (spec.of === null) text = `Object.assign(Object.create(null), ${text})`;
   return spec.frozen ? `Object.freeze(${text})` : spec.class ? `${spec.of} ${text}` : text;

@@ -11,11 +11,13 @@ const ROOT = process.cwd();
 const SUFFIXES = ["", ".js", ".ts", ".tsx", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".json"];
 const WRAPPED = ["exports", "require", "module", "__filename", "__dirname", "__prc_meta"];
 
-const remembered = (compute, table = new Map()) => (key, ...rest) => {
-  if (table.size > 600) table.clear();
-  if (!table.has(key)) table.set(key, compute(key, ...rest));
-  return table.get(key);
-};
+const remembered =
+  (compute, table = new Map()) =>
+  (key, ...rest) => {
+    if (table.size > 600) table.clear();
+    if (!table.has(key)) table.set(key, compute(key, ...rest));
+    return table.get(key);
+  };
 const attempt = (action) => {
   try {
     return action();
@@ -55,7 +57,8 @@ const compilerFor = remembered((_, file) => {
     const own = ts.parseConfigFileTextToJson("", config).config || {};
     const ours = { module: "commonjs", esModuleInterop: true, sourceMap: false, verbatimModuleSyntax: false };
     const compilerOptions = { target: "es2020", jsx: "react", ...own.compilerOptions, ...ours };
-    return (text, name) => ts.transpileModule(text, { compilerOptions, fileName: name.replace(/\.[cm]ts$/, ".ts") }).outputText;
+    return (text, name) =>
+      ts.transpileModule(text, { compilerOptions, fileName: name.replace(/\.[cm]ts$/, ".ts") }).outputText;
   }
   return undefined;
 });
@@ -152,7 +155,12 @@ class World {
     if (!module.code) return (module.exports = JSON.parse(Buffer.from(read(file), "latin1").toString().trim()));
     const require = (name) => {
       const own = resolve(`${file} ${name}`, name, file);
-      return own ? this.require(own) : this.used(name, fetched(name, file, () => requireFrom(file)(name)));
+      return own
+        ? this.require(own)
+        : this.used(
+            name,
+            fetched(name, file, () => requireFrom(file)(name)),
+          );
     };
     Object.assign(require, requireFrom(file), { main: undefined });
     const place = [module.filename, path.dirname(module.filename), metaOf(file)];
