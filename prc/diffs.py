@@ -181,11 +181,12 @@ class Diffs:
             self._sources[path] = Source(content_of(self.base, path))
         return self._sources[path]
 
-    def of(self, splices: Mapping[str, Sequence[Splice]]) -> bytes:
+    def of(self, splices: Mapping[str, Sequence[Splice]], deleted: Sequence[str] = ()) -> bytes:
         """The Git diff for splices by path."""
         sources = ((path, self.source(path), self.base.inventory.has_file(path)) for path in sorted(splices))
         return b"".join(
-            unified(p, old.lines if exists else None, old.hunks(splices[p])) for p, old, exists in sources
+            unified(p, old.lines if exists else None, old.hunks(splices[p]), deleted=p in deleted)
+            for p, old, exists in sources
         )
 
 

@@ -47,7 +47,7 @@ def of_run(run: "Run", policy: str) -> int:
     if run.original_unchanged is False:
         return BAD_INPUT
     if run.command != "fix":
-        if run.accepted:
+        if run.accepted or (run.command == "check" and not run.stop_reasons):
             return OK
         if run.terminal_state in ("candidate_rejected", "stopped_by_policy_or_budget"):
             return REJECTED if run.candidate else POLICY

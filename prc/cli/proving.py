@@ -1,4 +1,4 @@
-"""`prc scan`, `fix`, `remediate` and `remediate-proposal`."""
+"""`prc scan`, `fix`, `check`, `remediate` and `remediate-proposal`."""
 
 import argparse
 
@@ -18,12 +18,14 @@ _NOT_KEYWORDS = ("handler", "path", "target", "format", "color", "exit_policy", 
 
 
 def add_commands(commands: "flags.Commands") -> None:
-    """Add the four commands."""
+    """Add the five commands."""
     summary = "assess a project, and list its findings with their IDs"
     scan = _command(commands, "scan", summary, _scan, "ScanOptions", "sarif")
     fix = _command(commands, "fix", "fix all that can be proved, in isolated copies", _fix, "RunOptions")
     fix.add_argument("--dry-run", action="store_true", help="print the plan, and create nothing")
     fix.add_argument("--interactive", action="store_true", help="choose the findings to fix, one by one")
+    summary = "judge any change: uncommitted work, a branch or a patch"
+    _command(commands, "check", summary, _check, "CheckOptions")
     _command(commands, "remediate", "make and prove one deterministic fix", _remediate, "RemediateOptions")
     summary = "prove a patch that someone else wrote"
     _command(commands, "remediate-proposal", summary, _proposal, "ProposalOptions")
@@ -109,6 +111,12 @@ def _plan(given: argparse.Namespace) -> int:
     return exits.OK
 
 
+def _check(given: argparse.Namespace) -> int:
+    from prc.engine.api import check
+
+    return _run(check, given)
+
+
 def _remediate(given: argparse.Namespace) -> int:
     from prc.engine.api import remediate
 
@@ -122,7 +130,7 @@ def _proposal(given: argparse.Namespace) -> int:
 
 
 def _run(verb: "Callable[..., Run]", given: argparse.Namespace, **more: object) -> int:
-    """Print the record: the run's for `fix`, and otherwise the candidate's, or with none an error."""
+    """Print the record: the run's for `fix` and `check`, and otherwise the candidate's, or with none an error."""
     from prc.records import store
 
     try:
@@ -134,8 +142,10 @@ def _run(verb: "Callable[..., Run]", given: argparse.Namespace, **more: object) 
         from prc.report.human import run_text
 
         emit(run_text(run, colour=wants_colour(given.color)))
-    elif run.command == "fix" or run.candidate:
-        emit((run.folder / (store.RECORD if run.command == "fix" else store.CANDIDATE_RECORD)).read_bytes())
+    elif run.command in ("fix", "check"):
+        emit((run.folder / store.RECORD).read_bytes())
+    elif run.candidate:
+        emit((run.folder / store.CANDIDATE_RECORD).read_bytes())
     else:
         exits.complain(code, f"{'; '.join(run.stop_reasons)}\nThe record of the run is in {run.folder}")
     return code

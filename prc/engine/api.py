@@ -20,6 +20,7 @@ from prc.model.assessment import Scan
 from prc.model.finding import CATALOG, Finding
 from prc.model.flags import reject_unknown, reject_unmet_needs, reject_unused
 from prc.model.options import (
+    CheckOptions,
     FixOptions,
     PathLike,
     ProofOptions,
@@ -111,6 +112,21 @@ def fix(target: PathLike, options: RunOptions) -> Run:
         if options.provider:
             _ = runner.access.provider  # refused now, not after the deterministic work
         return runner.run("fix", lambda: _everything(runner, options))
+
+
+@_taking(CheckOptions)
+def check(target: PathLike, options: CheckOptions) -> Run:
+    """Judge a change that exists already: uncommitted work, a branch or a patch. Keywords: see `CheckOptions`."""
+    from prc.engine.selection.existing import selection_of, sides_of
+
+    widened = RunOptions.of(options)
+    with (
+        sides_of(target, options) as sides,
+        Project(target, widened, rules.ANY_CHANGE, sides) as project,
+        Runner(project, widened) as runner,
+    ):
+        runner.read()
+        return runner.run("check", lambda: selection_of(sides, options))
 
 
 @_taking(RunOptions)

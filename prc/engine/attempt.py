@@ -25,6 +25,7 @@ class Gates(NamedTuple):
     on_candidate: Sequence[Gate]
     last: Sequence[Gate]  # always run, and no fix is to blame for their objections either
     head_start: Callable[[Case], object] | None = None  # begins slow work, so that it overlaps earlier gates
+    tells_all: bool = False  # whether the gates on the candidate go on after a failure
 
     @property
     def all(self) -> list[Gate]:
@@ -78,7 +79,7 @@ def attempt(
         if all(verdict.outcome == "pass" for verdict in verdicts):
             if gates.head_start:
                 gates.head_start(case)
-            verdicts += _judge(gates.on_candidate, case, progress)
+            verdicts += _judge(gates.on_candidate, case, progress, gates.tells_all)
         verdicts += [verdict for gate in gates.last for verdict in _judge([gate], case, progress)]
     except BaseException as error:
         case.deadline.cancel()
@@ -89,14 +90,17 @@ def attempt(
     return Trial(case, tuple(verdicts), True, started)
 
 
-def _judge(gates: Sequence[Gate], case: Case, progress: Callable[[str], None]) -> list[Verdict]:
+def _judge(
+    gates: Sequence[Gate], case: Case, progress: Callable[[str], None], tells_all: bool = False
+) -> list[Verdict]:
     """The verdicts up to the first failure. After a doubt it goes on, since a failure says more."""
     verdicts = []
     for gate in gates:
         progress(gate.name.replace("_", " "))
         verdict = verdict_of(gate.name, gate.judge, case)
         verdicts.append(verdict)
-        if verdict.outcome == "fail" or verdict.code in (UNAVAILABLE, "no_tests"):
+        is_final = verdict.outcome == "fail" or verdict.code == "no_tests"
+        if verdict.code in (UNAVAILABLE, "deadline") or (is_final and not tells_all):
             break
         if verdict.evidence:
             added = {part: (*case.evidence.get(part, ()), *more) for part, more in verdict.evidence.items()}

@@ -34,32 +34,33 @@ class Contracts:
     deadline: Deadline
 
     def contract(self, targets: Sequence[Finding]) -> Contract:
-        """The contract for fixing these findings."""
-        terms, policy, left, first = self.terms, self.budget.policy, self.budget.left, targets[0]
-        goals: list[Goal] = ["clear_findings"]
+        """The contract for fixing these findings, or with none for a change that no finding asked for."""
+        terms, policy, left = self.terms, self.budget.policy, self.budget.left
+        first = targets[0] if targets else None
+        assertion, names = first.assertion_id if first else None, [target.id for target in targets]
+        goal = "Clear the findings, and break nothing" if first else "Break nothing"
+        goals: list[Goal] = ["clear_findings"] if first else []
         if any(target.keeps_behaviour for target in targets):
             goals.append("keep_behaviour")
         implied = _SUBPROCESS_NOTES if any(_SHELL_INJECTION in target.cwes for target in targets) else ()
         contract = Contract(
             baseline_run_id=self.baseline.run_id,
             baseline_inventory_digest=self.base.inventory.digest,
-            finding_id=first.id,
-            finding_fingerprint=first.fingerprint,
-            finding_ids=tuple(target.id for target in targets),
+            finding_id=first.id if first else None,
+            finding_fingerprint=first.fingerprint if first else None,
+            finding_ids=tuple(names),
             configuration_digest=policy.config.digest,
             project_id=policy.config.project_id,
-            assertion_id=first.assertion_id,
-            control_ids=first.control_ids or (),
-            goal=f"Make {first.rule} pass" if first.assertion_id else "Clear the findings, and break nothing",
-            goals=tuple(goals),
+            assertion_id=assertion,
+            control_ids=(first.control_ids if first else None) or (),
+            goal=f"Make {assertion} pass" if assertion else goal,
+            goals=tuple(dict.fromkeys([*goals, *terms.goals])),
             fixer_id=terms.fixer_id,
             remediation_class="R1" if terms.gate_set == "repair" else "R2",
             provider=terms.provider,
-            allowed_paths=tuple(sorted({path for target in targets for path in terms.allowed[target.id]})),
+            allowed_paths=tuple(sorted({path for name in names or [""] for path in terms.allowed[name]})),
             protected_paths=policy.guards.listed,
-            allowed_new_rules=None
-            if first.assertion_id
-            else tuple(sorted({*self.allow_new, *implied})) or None,
+            allowed_new_rules=None if assertion else tuple(sorted({*self.allow_new, *implied})) or None,
             max_changed_lines=left["max_changed_lines"],
             max_files=left["max_files"],
             attempt=self.budget.spent["max_attempts"] + 1,

@@ -24,6 +24,7 @@ from prc.records import store
 from prc.records.clock import now
 from prc.records.ids import change_id, sealed
 from prc.sources.base import Left, NoChange, Terms
+from prc.text import listing
 from prc.tree.measure import file_changes
 from prc.tree.snapshot import differences
 
@@ -35,7 +36,7 @@ def after_trial(state: State, trial: Trial, terms: Terms, scans: ScanCache) -> S
     code, reason = ("accepted", _why_accepted(trial)) if trial.accepted else _rejection(trial)
     attempt = _attempt(
         state,
-        case.targets[0],
+        case.targets[0] if case.targets else None,
         terms.call,
         mode="agent" if terms.provider else "deterministic",
         task_id=case.contract.proposal_task_id or case.contract.task_id,
@@ -49,8 +50,10 @@ def after_trial(state: State, trial: Trial, terms: Terms, scans: ScanCache) -> S
         and candidate.verification
         and candidate.verification.execution_id,
     )
+    files = {name: data for verdict in trial.verdicts for name, data in verdict.files.items()}
+    state = (after or state).with_fixes((), files)
     if after:
-        return after.with_attempt(attempt, candidate)
+        return state.with_attempt(attempt, candidate)
     verdict = trial.objections[0]
     if verdict.code == UNAVAILABLE:
         state = state.stopped("environment_failed", verdict.reason)
@@ -108,7 +111,7 @@ class _FixWriter:
         return len(self._state.fixes) + len(self.fixes) + 1
 
     def add(self, part: Part, status: FixStatus, **more: Any) -> None:
-        diff = self.diffs.of(part.splices)
+        diff = self.diffs.of(part.splices, part.deleted)
         fix = Fix(
             number=self.next_number,
             attempt=self._state.number,
@@ -129,7 +132,7 @@ class _FixWriter:
 
     def _title(self, part: Part) -> str:
         if not part.findings:
-            return f"{part.rule} in {next(iter(part.splices))}"
+            return f"{part.rule} in {listing(part.splices, 3)}"
         known = self._state.outcomes.get(part.findings[0].id)
         return (known.finding if known else part.findings[0]).label
 
@@ -181,12 +184,12 @@ def _credited(diffs: Diffs, parts: Sequence[Part], gone: Sequence[Finding]) -> t
     return tuple(evolve(part, findings=(*part.findings, *extra.get(id(part), ()))) for part in parts)
 
 
-def _attempt(state: State, finding: Finding, call: Call | None, **more: Any) -> Attempt:
+def _attempt(state: State, finding: Finding | None, call: Call | None, **more: Any) -> Attempt:
     return Attempt(
         attempt=state.number,
-        assertion_id=finding.assertion_id,
-        finding_id=finding.id,
-        finding_fingerprint=finding.fingerprint,
+        assertion_id=finding.assertion_id if finding else None,
+        finding_id=finding.id if finding else None,
+        finding_fingerprint=finding.fingerprint if finding else None,
         completed_at=now(),
         before_inventory_digest=state.base.inventory.digest,
         provider_execution_id=call.id if isinstance(call, AgentExecution) else None,

@@ -69,13 +69,17 @@ class GateSets(contextlib.ExitStack):
                 return gates._replace(head_start=self.dynamic().tests.begin)
             case "untrusted_fixes":
                 return self._around([*self._findings, *self._untrusted])
+            case "any_change":
+                from prc.engine.checking import gates_for_any_change
 
-    def dynamic(self) -> "DynamicGates":
+                return gates_for_any_change(self._project, self.dynamic(cached=True), self._around([]))
+
+    def dynamic(self, *, cached: bool = False) -> "DynamicGates":
         """The gates that run the project's code, with the runs that they share."""
         from prc.engine.dynamic import DynamicGates
 
         self.used_dynamic = self.used_dynamic or self.enter_context(
-            DynamicGates(self._project, self._options)
+            DynamicGates(self._project, self._options, cached=cached)
         )
         return self.used_dynamic
 

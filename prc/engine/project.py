@@ -17,15 +17,19 @@ from prc.records.clock import now
 from prc.records.state import state_folder
 from prc.tree import snapshot
 from prc.tree.readers import Readers
+from prc.tree.sides import Sides
 
 
 class Project(contextlib.ExitStack):
     """All that a scan needs. Options and policy are checked at once, and the files are read by `read`."""
 
     original: Tree
+    base: Tree  # what changes are made to: the original, unless that holds the change already
     scans: ScanCache
 
-    def __init__(self, target: PathLike, options: ScanOptions, defaults: Limits) -> None:
+    def __init__(
+        self, target: PathLike, options: ScanOptions, defaults: Limits, sides: Sides | None = None
+    ) -> None:
         super().__init__()
         self.started_at = now()
         self.target = Path(target).resolve()
@@ -33,7 +37,8 @@ class Project(contextlib.ExitStack):
             raise InputError(f"{target} is not a folder; give the folder of a project")
         self.options = options
         self.state_folder = state_folder(options.state_dir)
-        self.policy = load_policy(self.target, options, defaults)
+        self.policy = load_policy(self.target, options, defaults, sides.base.root if sides else None)
+        self._sides = sides
         self.notes = list(self.policy.notes)  # for the user, about how the project was treated
         self.deadline = Deadline(self.policy.limits.max_duration_seconds, options.cancel)
         self.readers = self.enter_context(Readers())
@@ -61,7 +66,8 @@ class Project(contextlib.ExitStack):
     def read(self) -> None:
         """Inventory the project, and set the scanners up from it."""
         self.progress("Reading the project")
-        self.original = snapshot.take(self.target, self.readers)
+        self.original = self._sides.original if self._sides else snapshot.take(self.target, self.readers)
+        self.base = self._sides.base if self._sides else self.original
         wanted, found = self.policy.config.source_ref, self.original.inventory.git_commit
         if wanted and wanted != found:
             raise PolicyError(

@@ -112,7 +112,7 @@ def _record_of(
 ) -> Run:
     """The sealed record."""
     policy, options, final = project.policy, project.options, project.scans.record(state.base)
-    with_profile = not options.has_scanners or (options.profile and command == "fix")
+    with_profile = (not options.has_scanners and command != "check") or (options.profile and command == "fix")
     outcomes = dict(state.outcomes)
     for finding, call in access.calls:
         if outcome := outcomes.get(finding.id):
@@ -121,7 +121,7 @@ def _record_of(
             )
     run = Run(
         command=command,
-        work="profile" if not options.has_scanners else "both" if with_profile else "findings",
+        work="findings" if not with_profile else "both" if options.has_scanners else "profile",
         started_at=project.started_at,
         completed_at=now(),
         target=str(project.target),
@@ -129,9 +129,9 @@ def _record_of(
         configuration_digest=policy.config.digest,
         project_id=policy.config.project_id,
         protected_paths=policy.guards.listed,
-        source_inventory_digest=project.original.inventory.digest,
+        source_inventory_digest=project.base.inventory.digest,
         candidate_root=candidate_root,
-        result_workspace=str(state.base.root),
+        result_workspace=str(project.target if state.base is project.base else state.base.root),
         final_inventory_digest=state.base.inventory.digest,
         original_unchanged=original_unchanged,
         **asdict(policy.limits),

@@ -61,7 +61,7 @@ class Runner(contextlib.ExitStack):
         """Inventory the project."""
         self.project.read()
         self._output.refuse_key_in(self.project.original)
-        self._state = State(base=self.project.original)
+        self._state = State(base=self.project.base)
 
     @functools.cached_property
     def eligibility(self) -> Eligibility:
@@ -92,7 +92,7 @@ class Runner(contextlib.ExitStack):
 
     def run(self, command: Command, select: Callable[[], Selection], subset_of: str | None = None) -> Run:
         """Do the work, and write the record, even after Ctrl-C while it is being written."""
-        self.project.scans.record(self.project.original)
+        self.project.scans.record(self.project.base)
         self._state = evolve(self._state, subset_of=subset_of)
         try:
             self._work_or_stop(command, select)
@@ -135,6 +135,8 @@ class Runner(contextlib.ExitStack):
             by_source.setdefault(id(job.source), (job.source, []))[1].append(job.finding)
         for source, findings in by_source.values():
             self._work_through(source, findings)
+        for source in selection.unasked:
+            self._ask(source, [])
         self._state = entries.without_rescan(self._state, [job.finding for job in work])
         if not self._halted():  # the final assessment has the scanners' findings too
             self.project.scans.reports(self._state.base)
@@ -187,14 +189,18 @@ class Runner(contextlib.ExitStack):
     def _prove_single(self, single: Single) -> None:
         """A rejected candidate ends the run."""
         finding, base, contracts = single.finding, self._state.base, self._contracts(single.terms)
-        contract = contracts.contract([finding])
+        targets = [finding] if finding else []
+        contract = contracts.contract(targets)
         if self._gate_sets.used_dynamic:
             self._gate_sets.used_dynamic.watch(contract.allowed_paths)
         change = single.write(contract)
         part = whole_part(base, change, finding, single.author, single.trust)
-        trial = self._attempt(contracts, contracts.case(contract, change, [part], [finding]))
+        trial = self._attempt(contracts, contracts.case(contract, change, [part], targets))
         self._conclude(trial, single.terms)
-        if not trial.accepted:
+        if not trial.accepted and finding is None:
+            end = "candidate_rejected", self._state.attempts[-1].reason
+            self._state = self._state.stopped(*self._lack_of_time if self.project.deadline.expired else end)
+        elif not trial.accepted and finding:
             left = not_accepted(finding, "candidate_rejected", self._state.attempts[-1].reason)
             if self.project.deadline.expired:
                 left = left._replace(code="time_budget_exhausted", ends_as=self._lack_of_time)

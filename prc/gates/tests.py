@@ -181,7 +181,7 @@ class Tests:
         elif breakage := Differential(runs, case.base, case.candidate, kind, install).breakage():
             run = self.run_of(case, kind)
             runs.logs[f"failure-{len(runs.logs):03}-{kind}.log"] = run.log
-            before, verdict = runs.baseline(case.base, kind), _verdict_on(breakage, run)
+            before, verdict = runs.baseline(case.base, kind), verdict_on(breakage, run)
             by_test = {
                 test: evolve(
                     verdict,
@@ -228,7 +228,8 @@ class Tests:
         return tuple(places)
 
 
-def _verdict_on(breakage: Breakage, run: SuiteRun) -> Verdict:
+def verdict_on(breakage: Breakage, run: SuiteRun) -> Verdict:
+    """What a breakage means for the change."""
     if breakage.symptom == "unsettled":
         return _unsteady("was not judged, as flaky tests disturbed every run of the suite")
     if breakage.symptom == "ending":

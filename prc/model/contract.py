@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from attrs import field, frozen
 
-from prc.model.change import Change, Splice, content_of, rewrite, spliced
+from prc.model.change import Change, Splice, content_of, delete, rewrite, spliced
 from prc.model.deadline import Deadline
 from prc.model.evidence import Evidence
 from prc.model.finding import Finding
@@ -42,6 +42,7 @@ class Contract:
     proposal_sha256: str | None = None
     allowed_paths: tuple[str, ...]
     protected_paths: tuple[str, ...]
+    unjudged_paths: tuple[str, ...] | None = None  # the links and submodules that a checked change also has
     suffixes: Mapping[str, str] | None = None  # for the final-newline fix: path -> what is appended
     allowed_new_rules: tuple[str, ...] | None = None
     network: Literal["deny"] = "deny"
@@ -62,6 +63,7 @@ class Part:
     authors: tuple[str, ...]
     trust: Trust
     splices: Mapping[str, tuple[Splice, ...]] = field(repr=False)  # on the base's files; a new file is empty
+    deleted: tuple[str, ...] = ()  # the files that go; their splices remove all their bytes
     follows: bool = False  # it was written on top of other parts, and may not work without them
 
 
@@ -145,7 +147,11 @@ def splices_of(parts: Iterable[Part]) -> dict[str, list[Splice]]:
 
 def change_of(base: Tree, parts: Iterable[Part]) -> Change:
     """The change that disjoint parts add up to."""
+    parts = list(parts)
+    deleted = {path for part in parts for path in part.deleted}
     return Change(
-        rewrite(base, path, spliced(content_of(base, path), splices))
+        delete(base, path)
+        if path in deleted
+        else rewrite(base, path, spliced(content_of(base, path), splices))
         for path, splices in splices_of(parts).items()
     )

@@ -212,3 +212,21 @@ class ProposalOptions(CallOptions, ProofOptions, FindingOptions, RemediateOption
     )
     task: PathLike | None = field(default=None, metadata=flag("FILE", "a task from `prc provider seal-task`"))
     output: PathLike | None = field(default=None, metadata=flag("FILE", "the provider's answer to that task"))
+
+
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
+class CheckOptions(ProofOptions, ScannerOptions, ResultOptions):
+    """The options of `prc.check`."""
+
+    TITLE: ClassVar = "change"
+    base: str | None = field(
+        default=None,
+        metadata=flag("REF", "judge all since the merge base with this (default: what is uncommitted)"),
+    )
+    # A file, or its bytes.
+    patch: PathLike | bytes | None = field(
+        default=None, metadata=flag("FILE", "judge this diff against the project, as `git apply` reads it")
+    )
+    expect: str | None = field(
+        default=None, metadata=flag("same", "for a refactoring: any difference in behaviour rejects it")
+    )

@@ -26,7 +26,7 @@ TerminalState = Literal[
     "cancelled",
     "error",
 ]
-Command = Literal["fix", "remediate", "remediate-proposal"]
+Command = Literal["fix", "remediate", "remediate-proposal", "check"]
 FixStatus = Literal["verified", "accepted", "uncertain", "rejected"]  # `accepted`: on a person's word
 IN_RESULT = ("verified", "accepted")
 FindingStatus = Literal[FixStatus, "manual", "unfixed", "deferred", "skipped", "suppressed", "not_selected"]
@@ -195,7 +195,7 @@ class Testing:
 
 @frozen(kw_only=True)
 class Run:
-    """The result of `prc.fix`, `prc.remediate` and `prc.remediate_proposal`."""
+    """The result of `prc.fix`, `prc.check`, `prc.remediate` and `prc.remediate_proposal`."""
 
     schema_version: Literal["prc.remediation-run/v0.9", "prc.remediation-run/v0.10"] = (
         "prc.remediation-run/v0.10"

@@ -13,7 +13,20 @@ from prc.text import listing
 
 Outcome = Literal["pass", "fail", "inconclusive"]
 Proof = Literal[EvidenceKind, "not_executed", "not_measured"]
+Weight = Literal["rejects", "needs_person", "explained", "not_checked", "advice", "note"]
 UNAVAILABLE = "unavailable"  # the code of a verdict that says nothing about the change
+
+
+@frozen
+class Remark:
+    """One thing that a gate tells of a change. Only `rejects` and `needs_person` stand against it."""
+
+    weight: Weight
+    code: str
+    text: str
+    location: Location | None = None
+    rerun: str | None = None  # the command that runs the test that shows it
+    example: str | None = None  # a test that shows it, relative to the run's folder
 
 
 @frozen
@@ -27,6 +40,10 @@ class Verdict:
     tests: tuple[str, ...] = ()  # the IDs of the tests that the change breaks
     gate: str = ""
     rule: str | None = None  # that of the new finding that the change causes
+    remarks: tuple[Remark, ...] | None = None  # all that it has to tell, for `prc check`
+    files: Mapping[str, bytes] = field(
+        factory=dict, metadata=IN_MEMORY, eq=False, repr=False
+    )  # their examples
     # By the index of a part: what this gate learned of it, and the word for the proof that all gates gave it.
     evidence: Mapping[int, tuple[Evidence, ...]] = field(
         factory=dict, metadata=IN_MEMORY, eq=False, repr=False
@@ -98,6 +115,27 @@ def refused(refusal: Refusal) -> Verdict:
     """A refusal as a failure."""
     places = [Location(refusal.path, refusal.line)] if refusal.path else []
     return failed(refusal.code, refusal.reason, *places)
+
+
+def remarked(remarks: Iterable[Remark], proved: str) -> Verdict:
+    """The verdict that remarks add up to: a pass that says `proved`, unless one stands against the change."""
+    every = tuple(dict.fromkeys(remarks))
+    problems = [
+        (failed if r.weight == "rejects" else inconclusive)(r.code, r.text, *filter(None, [r.location]))
+        for r in every
+        if r.weight in ("rejects", "needs_person")
+    ]
+    return evolve(combined(problems, proved), remarks=every or None)
+
+
+def remarks_of(verdict: Verdict) -> tuple[Remark, ...]:
+    """Its own, or else one for each of its problems."""
+    if verdict.remarks or verdict.outcome == "pass":
+        return verdict.remarks or ()
+    return tuple(
+        Remark("rejects" if p.outcome == "fail" else "needs_person", p.code, p.reason, *p.locations[:1])
+        for p in verdict.parts or [verdict]
+    )
 
 
 def combined(problems: Sequence[Verdict], proved: str) -> Verdict:

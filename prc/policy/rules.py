@@ -28,6 +28,7 @@ class Limits:
 
 ONE_FIX = Limits(1, 20, 20)
 ONE_PROPOSAL = Limits(1, 20, 200)
+ANY_CHANGE = Limits(1, 1_000_000, 10_000_000)
 LOOP = Limits(3, 20, 200)
 BACKLOG = Limits(1000, 1000, 10_000)
 

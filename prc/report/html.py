@@ -11,7 +11,7 @@ from typing import Any
 
 from prc.model.run import IN_RESULT, FindingOutcome, Fix, Remaining, Run
 from prc.model.verdict import Verdict
-from prc.report import evidence, fixes, summary
+from prc.report import evidence, fixes, remarks, summary
 from prc.report.redaction import Redactor, clipped, shown, shown_lines
 from prc.text import listing
 
@@ -33,7 +33,7 @@ def html(run: Run) -> str:
         f"default-src 'none'; base-uri 'none'; form-action 'none'; style-src '{_digest(style)}'; "
         f"script-src '{_digest(script)}'; require-trusted-types-for 'script'"
     )
-    title = _tag("title", f"{run.final_run.inventory.target_name}: {summary.headline(run)}")
+    title = _tag("title", f"{run.final_run.inventory.target_name}: {_headline(run)}")
     data = json.dumps(_data(run), separators=(",", ":")).replace("<", "\\u003c")
     return f"""<!doctype html>
 <html lang="en">
@@ -72,6 +72,10 @@ def _card(heading: str, lines: Sequence[summary.Line], selector: str = "dl") -> 
     return _tag("section.card", _tag("h2", heading), _tag(selector, *rows)) if lines else ""
 
 
+def _headline(run: Run) -> str:
+    return remarks.headline(run) if run.command == "check" else summary.headline(run)
+
+
 def _header(run: Run) -> str:
     name, inventory = summary.short(run.run_id), run.final_run.inventory
     about = [f"prc {run.command}", inventory.target_name, f"run {name}", run.completed_at[:10]]
@@ -79,13 +83,20 @@ def _header(run: Run) -> str:
     return _tag(
         "header",
         _tag("p.faint", " · ".join(about)),
-        _tag("h1", summary.headline(run), " ", _tag("small", summary.size(run))),
-        _tag("p", summary.the_rest(run), " ", summary.ending(run) or ""),
-        apply if run.accepted else "",
+        _tag("h1", _headline(run), " ", _tag("small", summary.size(run))),
+        _tag("p", summary.the_rest(run), " ", "" if run.command == "check" else summary.ending(run) or ""),
+        apply if run.accepted and run.fixes[0].authors != ("work tree",) else "",
     )
 
 
 def _cards(run: Run) -> list[str]:
+    if run.command == "check":
+        told = (
+            _card(remarks.HEADINGS[w], list(map(remarks.line_of, some)))
+            for w, some in remarks.by_weight(run).items()
+        )
+        stopped = _card("Stopped", [("because", why) for why in remarks.stops(run)])
+        return [_tag("div", *told, stopped), _tag("div", _card("Passed", remarks.passed(run, every=True)))]
     rules = list(fixes.Effects(run).by_rule(summary.included(run)).items())
     fixed = [(rule, f"{fixes.total(some)}: {some[0].words}") for rule, some in rules[:_LISTED]]
     stops = [

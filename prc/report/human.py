@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from prc.model.run import FindingOutcome, Run
-from prc.report import evidence, fixes, summary
+from prc.report import evidence, fixes, remarks, summary
 from prc.report.lines import Hint, finding_row, show_check, show_hints
 from prc.report.redaction import Redactor, Row, clipped, shown, shown_lines
 from prc.report.terminal import Screen
@@ -22,6 +22,8 @@ _EXAMPLE_WIDTH = 64
 
 def run_text(run: Run, *, colour: bool = False, full: bool = False) -> str:
     """What was fixed, what needs a person, what to type, and then the evidence. `full` cuts no list short."""
+    if run.command == "check":
+        return remarks.check_text(run, colour=colour, full=full)
     screen = Screen(colour, full)
     screen.line((summary.headline(run), "strong"), summary.size(run), depth=0)
     if rest := summary.the_rest(run):

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from prc.model.run import FindingOutcome, Fix, Run
-from prc.report import evidence, fixes, summary
+from prc.report import evidence, fixes, remarks, summary
 from prc.report.diff import changes_mode, chmod
 from prc.report.redaction import Redactor, clipped, shown
 from prc.text import listing, plural
@@ -31,6 +31,8 @@ _PLAIN = re.compile(
 
 def markdown(run: Run) -> str:
     """What changed, what needs a person, what was kept out, and the evidence."""
+    if run.command == "check":
+        return _of_a_check(run)
     sections = {
         "Kept out": _kept_out(run),
         "Needs a person": _for_a_person(run),
@@ -40,6 +42,24 @@ def markdown(run: Run) -> str:
         "Permissions": [f"- {_code(chmod(change))}" for change in run.changes if changes_mode(change)],
     }
     return _page(run, sections, evidence.of_run(run, _EXAMPLES))
+
+
+def _of_a_check(run: Run) -> str:
+    sections = {
+        remarks.HEADINGS[weight]: [
+            f"- {_code(place) if place else 'The change'} {_prose(text)}"
+            for place, text in map(remarks.line_of, some)
+        ]
+        for weight, some in remarks.by_weight(run).items()
+    }
+    sections["Stopped"] = _bullets(("because", reason) for reason in remarks.stops(run))
+    sections["Passed"] = _bullets((_code(gate), words) for gate, words in remarks.passed(run, every=False))
+    blocks = [
+        f"## {remarks.headline(run)}",
+        remarks.size(run),
+        *itertools.starmap(_section, sections.items()),
+    ]
+    return "\n\n".join(filter(None, [*blocks, f"---\nRun {_code(run.run_id)}."])) + "\n"
 
 
 def pull_request_body(run: Run) -> str:

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from prc.model.assessment import Result, Scan
-from prc.model.finding import CATALOG, SEVERITIES, Finding, Location
+from prc.model.finding import CATALOG, SEVERITIES, Finding, Location, Severity
 from prc.model.run import Fix, Run
 from prc.records.ids import plain_id
-from prc.report import evidence, fixes, summary
+from prc.report import evidence, fixes, remarks, summary
 from prc.report.redaction import clipped, shown
 
 MAX_RESULTS = 25_000  # of one tool; GitHub rejects a file with more, and shows the 5,000 most severe
@@ -23,6 +23,7 @@ _MAX_CWES = 9  # GitHub shows 10 tags
 _LISTED = 25
 _PROJECT = Location(".")  # GitHub shows no result that lacks a location
 _LEVELS = {"info": "note", "low": "note", "medium": "warning", "high": "error", "critical": "error"}
+_SEVERITY_OF: dict[str, Severity] = {"rejects": "high", "needs_person": "medium"}
 _SCORES = {"info": "0.1", "low": "2.0", "medium": "5.5", "high": "8.0", "critical": "9.5"}
 _ESCAPES = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
 
@@ -47,6 +48,8 @@ def _as_scanned(scan: Scan) -> list[_Alert]:
 
 def run_sarif(run: Run) -> bytes:
     """The same of a run's original, with what became of each finding. The first tool has the run's totals."""
+    if run.command == "check":
+        return _log([_tool("check", _remarks(run), list(remarks.stops(run)))])
     effects, verified = fixes.Effects(run), summary.included(run)
     by_finding = {name: note for fix in run.fixes if (note := _note(run, fix)) for name in fix.finding_ids}
     alerts = [
@@ -65,6 +68,25 @@ def run_sarif(run: Run) -> bytes:
             for label, text in [*lines, *evidence.of_run(run, _LISTED), *summary.notes(run)]
         ]
     return _log(tools)
+
+
+def _remarks(run: Run) -> list[_Alert]:
+    """Those of a check, at their places in the changed project."""
+    return [
+        _Alert(
+            Finding(
+                id=plain_id([one.code, _uri(one.location.path if one.location else "."), one.text]),
+                scanner="check",
+                rule=one.code,
+                summary=one.text,
+                severity=_SEVERITY_OF.get(weight, "info"),
+                locations=(one.location or _PROJECT,),
+            ),
+            weight,
+        )
+        for weight, some in remarks.by_weight(run).items()
+        for one in some
+    ]
 
 
 def _note(run: Run, fix: Fix) -> str:

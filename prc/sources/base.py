@@ -10,7 +10,7 @@ from attrs import field, frozen
 from prc.diffs import Diffs
 from prc.model.agent import Call, Task
 from prc.model.change import Change, Refusal, Suggestion
-from prc.model.contract import Contract, Part, Trust
+from prc.model.contract import Contract, Goal, Part, Trust
 from prc.model.finding import Finding
 from prc.model.run import FindingStatus, TerminalState
 from prc.model.tree import Tree
@@ -20,7 +20,7 @@ from prc.paths import is_normal
 Cost = Counter[str]  # by the name of a limit, such as `max_files`
 # The files of a change that the project keeps formatted, as its formatter has them.
 Formatted = Callable[[Tree, Change], Mapping[str, bytes]]
-GateSet = Literal["repair", "assertion_proposal", "fixes", "test_fixes", "untrusted_fixes"]
+GateSet = Literal["repair", "assertion_proposal", "fixes", "test_fixes", "untrusted_fixes", "any_change"]
 
 
 class Left(NamedTuple):
@@ -39,7 +39,8 @@ class Terms:
 
     gate_set: GateSet
     fixer_id: str
-    allowed: Mapping[str, Collection[str]]  # by finding ID: the paths that its fix may touch
+    allowed: Mapping[str, Collection[str]]  # the paths that a fix may touch, by finding ID or by "" for none
+    goals: Sequence[Goal] = ()  # besides those that follow from the findings
     provider: str | None = None
     contract_fields: Mapping[str, Any] = field(factory=dict)
     call: Call | None = None  # which the attempt refers to
@@ -51,7 +52,7 @@ class Single:
     """One change, which passes or fails as a whole."""
 
     terms: Terms
-    finding: Finding
+    finding: Finding | None
     write: Callable[[Contract], Change]
     author: str
     trust: Trust
@@ -138,15 +139,24 @@ def not_accepted(finding: Finding, code: str, reason: str) -> Left:
     return Left(finding, "rejected", code, reason, ("candidate_rejected", end))
 
 
-def whole_part(base: Tree, change: Change, finding: Finding, author: str, trust: Trust) -> Part:
+def whole_part(base: Tree, change: Change, finding: Finding | None, author: str, trust: Trust) -> Part:
     """A change as a single part."""
     diffs = Diffs(base)
     splices = dict.fromkeys(filter(is_normal, change.paths), ()) | {
-        edit.path: tuple(diffs.source(edit.path).splices(edit.content))
-        for edit in change.edits
-        if is_normal(edit.path)
+        path: tuple(diffs.source(path).splices(content))
+        for path, content in (
+            dict.fromkeys(change.deleted, b"") | {e.path: e.content for e in change.edits}
+        ).items()
+        if is_normal(path)
     }
-    return Part(findings=(finding,), rule=finding.rule, authors=(author,), trust=trust, splices=splices)
+    return Part(
+        findings=(finding,) if finding else (),
+        rule=finding.rule if finding else "change",
+        authors=(author,),
+        trust=trust,
+        splices=splices,
+        deleted=change.deleted,
+    )
 
 
 def touched_lines(diffs: Diffs, part: Part) -> set[tuple[str, int, int]]:

@@ -41,14 +41,20 @@ class _Reruns(NamedTuple):
 
 
 class Differential:
-    """One suite, on a changed tree and on its base."""
+    """One suite, on a changed tree and on its base. The `excused` tests may be gone or skipped, but not fail."""
 
     def __init__(
-        self, runs: TestRuns, base: Tree, tree: Tree, kind: SuiteKind, install: Install | None
+        self,
+        runs: TestRuns,
+        base: Tree,
+        tree: Tree,
+        kind: SuiteKind,
+        install: Install | None,
+        excused: Callable[[str], bool] = lambda _: False,
     ) -> None:
         self._runs, self._base, self._tree, self._kind, self._install = runs, base, tree, kind, install
         self._before = runs.baseline(base, kind)
-        self._timed_out = False
+        self._excused, self._timed_out = excused, False
 
     def breakage(self) -> Breakage | None:
         """None if a whole run is as good as the base's. A test that proves flaky is noted, and left out."""
@@ -101,6 +107,8 @@ class Differential:
 
     def _is_worse(self, test: str, outcome: CaseOutcome) -> bool:
         before = self._before.tests.get(test)
+        if outcome == "skipped" and self._excused(test):
+            return False
         return outcome != "passed" if before == "passed" else outcome in FAILING and before not in FAILING
 
     def _newly_failing(self, outcomes: Mapping[str, CaseOutcome]) -> list[str]:
@@ -110,7 +118,7 @@ class Differential:
     def _missing(self, outcomes: Collection[str]) -> list[str]:
         ignored = self._runs.left_out
         passing = (test for test, outcome in self._before.tests.items() if outcome == "passed")
-        return [test for test in passing if test not in outcomes and test not in ignored]
+        return [test for test in passing if not (test in outcomes or test in ignored or self._excused(test))]
 
     def _ends_worse(self, run: SuiteRun) -> bool:
         """Whatever the IDs say."""

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from prc import process
-from prc.errors import UnavailableError
+from prc.errors import InputError, UnavailableError
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed
 
@@ -71,6 +71,52 @@ def blobs(top: Path, ids: list[str]) -> list[bytes | None]:
         data = answer.read(int(header[2]) + 1) if len(header) == 3 else b""
         found.append(data[:-1] if data and len(data) > int(header[2]) else None)
     return found
+
+
+def merge_base(folder: Path, reference: str) -> str:
+    """The last commit that HEAD shares with a branch, tag or commit."""
+    named = _git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{reference}^{{commit}}")
+    if not named.ok:
+        raise InputError(f"--base {reference} is no branch, tag or commit here. In CI, fetch it first")
+    answer = _git(folder, "merge-base", named.stdout.decode().strip(), "HEAD")
+    if not answer.ok:
+        raise InputError(
+            f"HEAD shares no commit with {reference}. A shallow clone needs `git fetch --unshallow`"
+        )
+    return answer.stdout.decode().strip()
+
+
+def commit_entries(folder: Path, commit: str) -> dict[str, tuple[str, str]]:
+    """The mode and object of all that a commit has in the folder, by relative path."""
+    rows = (row.partition("\t") for row in _paths(folder, "ls-tree", "-r", "-z", commit))
+    return {path: (facts.split()[0], facts.split()[2]) for facts, _, path in rows}
+
+
+def keeps_modes(folder: Path) -> bool:
+    """Whether the executable bit of the work tree counts."""
+    return _git(folder, "config", "--type=bool", "core.fileMode").stdout.strip() != b"false"
+
+
+def with_crlf(folder: Path, paths: list[str]) -> set[str]:
+    """Those of the paths whose CRLF Git stores as LF."""
+    everywhere = _git(folder, "config", "core.autocrlf").stdout.strip().lower() not in (b"", b"false")
+    question = b"".join(os.fsencode(f"./{path}\0") for path in paths)
+    rows = _paths(folder, "check-attr", "-z", "--stdin", "text", "eol", stdin=question)
+    return {
+        path
+        for path, text, eol in zip(paths, rows[2::6], rows[5::6], strict=True)
+        if text != "unset" and (everywhere or {text, eol} != {"unspecified"})
+    }
+
+
+def apply(copy: Path, patch: bytes) -> None:
+    """Apply a patch to a scratch folder. Git writes nothing outside it, or through a link."""
+    done = _git(copy, f"--git-dir={os.devnull}", "apply", "--whitespace=nowarn", "-", stdin=patch)
+    if not done.ok:
+        raise InputError(
+            f"the patch does not apply to the project as it is: git {process.complaint(done)}. "
+            "Make it with `git diff --binary --relative`, in the project's folder"
+        )
 
 
 def ignored(folder: Path, paths: list[str]) -> set[str]:

@@ -28,6 +28,7 @@ class Selection(NamedTuple):
 
     work: Sequence[Work] = ()
     left: Sequence[Left] = ()
+    unasked: Sequence[Source] = ()  # each has one change that no finding asked for
 
 
 def pick(findings: Sequence[Finding], start: str) -> Finding:

@@ -21,8 +21,8 @@ def key_of(base: Tree, fix: Splices) -> Hashable:
 class Comparisons:
     """Results are kept by the content of the base and the fix."""
 
-    def __init__(self, runs: TestRuns) -> None:
-        self._runs = runs
+    def __init__(self, runs: TestRuns, *, calls_only: bool = False) -> None:
+        self._runs, self._calls_only = runs, calls_only
         self._known: dict[Hashable, Comparison] = {}
 
     def of(
@@ -62,6 +62,7 @@ class Comparisons:
             run_tests=partial(runs.instrumented, kind, deadline) if kind else None,
             baseline=lambda: runs.baseline(base, kind) if kind else None,
             recorded_only=recorded_only,
+            calls_only=self._calls_only,
         )
         assert language.compare
         return language.compare(request)

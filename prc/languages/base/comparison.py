@@ -32,6 +32,7 @@ class ComparisonRequest:
     run_tests: RunTests | None  # None if the project has no tests in this language
     baseline: Callable[[], SuiteRun | None]  # waits for the base's full run, which has coverage by test
     recorded_only: bool = False  # for fixes that change behaviour on purpose: only the tests' own inputs
+    calls_only: bool = False  # a fix that changes a function may add what that needs, which is no difference
 
 
 Compare = Callable[[ComparisonRequest], Sequence[Comparison]]  # one for each fix, in order

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from prc.languages.base.dialect import Dialect
     from prc.languages.base.mutator import Mutator
     from prc.languages.base.nodes import NodeRole
+    from prc.languages.base.outline import Outline
     from prc.languages.base.parts import NativeParser, Planner, SuiteRunner, ToolFinder
 
 NOTHING = "(?!)"  # a pattern that never matches
@@ -52,6 +53,7 @@ class Language:
     _planner: str | None = None
     _compare: str | None = None
     _tools: str | None = None
+    _outline: str | None = None
 
     @functools.cached_property
     def roles(self) -> Mapping[str, "NodeRole"]:
@@ -106,6 +108,11 @@ class Language:
     def tools(self) -> "ToolFinder | None":
         """Finds the project's type checkers and formatters."""
         return _load(self._tools) if self._tools else None
+
+    @property
+    def outline(self) -> "Outline | None":
+        """Lists what a file defines, so that a change can be taken apart."""
+        return _load(self._outline) if self._outline else None
 
 
 @functools.cache

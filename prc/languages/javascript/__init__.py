@@ -45,6 +45,7 @@ JAVASCRIPT = Language(
     suite="javascript",
     runner="prc.languages.javascript.runner",
     compare="prc.languages.javascript.behaviour:compare",
+    outline="prc.languages.javascript.outline",
     dialect="prc.languages.javascript.dialect:DIALECT",
     mutator="prc.languages.javascript.mutator:MUTATOR",
     planner="prc.languages.javascript.planner",

@@ -45,6 +45,7 @@ PYTHON = Language(
     runner="prc.languages.python.runner",
     compare="prc.languages.python.behaviour:compare",
     parser="prc.languages.python.parser",
+    outline="prc.languages.python.outline",
     dialect="prc.languages.python.dialect:DIALECT",
     mutator="prc.languages.python.mutator:MUTATOR",
     planner="prc.languages.python.planner",

@@ -85,7 +85,8 @@ class _Batch:
         try:
             self._changes[number] = [FileChange(self._project.file(path), fix[path]) for path in paths]
             self._plan_functions(number)
-            self._plan_modules(number)
+            if not (self._request.calls_only and any(change.functions for change in self._changes[number])):
+                self._plan_modules(number)
         except pyast.UNPARSABLE as error:
             raise NotComparedError("prc cannot read one of its files") from error
 

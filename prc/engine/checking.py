@@ -1,0 +1,73 @@
+"""The gates for a change that no finding asked for, most important first."""
+
+from collections.abc import Callable
+from functools import partial
+
+from attrs import evolve
+
+from prc.engine.attempt import Gates
+from prc.engine.dynamic import DynamicGates
+from prc.engine.project import Project
+from prc.gates import budget
+from prc.gates.anti_gaming.judges import holds_tests
+from prc.gates.change import advice, findings, judges
+from prc.gates.change.behaviour import Behaviours
+from prc.gates.change.reading import Reading
+from prc.gates.change.suites import Suites
+from prc.gates.syntax import syntax
+from prc.languages.registry import language_of
+from prc.model.change import Change
+from prc.model.contract import Case, Check, Gate
+from prc.model.verdict import Verdict, Weight, remarked, remarks_of
+from prc.versions import oldest_python
+
+
+class _Shared:
+    """What the gates learn of the one candidate."""
+
+    def __init__(self, dynamic: DynamicGates) -> None:
+        self._dynamic = dynamic
+
+    def begin(self, case: Case) -> None:
+        self.reading = Reading(case)
+        self.suites = Suites(self.reading, self._dynamic.runs)
+        self.behaviours = Behaviours(self.reading, self.suites)
+        self.suites.begin()
+
+
+def gates_for_any_change(project: Project, dynamic: DynamicGates, around: Gates) -> Gates:
+    """None stops the others, so that one check tells all. `around` has the user's gates and those of every run."""
+    shared = _Shared(dynamic)
+    own: list[Gate] = [
+        _weighed("syntax", partial(_syntax, project), {"unparsed": "not_checked"}),
+        Check("tests", lambda _: shared.suites.judge()),
+        Check("judges", lambda _: judges.judge(shared.reading, shared.suites)),
+        Check("behaviour", lambda _: shared.behaviours.judge()),
+        _weighed("checks", dynamic.checks.judge, {"not_formatted": "advice"}),
+        Check("no_regression", lambda _: findings.new_findings(project.scans, shared.reading)),
+        Check("scope", partial(findings.scope, project.policy)),
+        _weighed("budget", budget.judge, {"over_budget": "needs_person"}),
+        Check("advice", lambda _: advice.judge(shared.reading, shared.suites, shared.behaviours)),
+    ]
+    return around._replace(
+        on_change=[], on_candidate=[*own, *around.on_candidate], head_start=shared.begin, tells_all=True
+    )
+
+
+def _weighed(name: str, judge: Callable[[Case], Verdict], weights: dict[str, Weight]) -> Gate:
+    """One of the gates for fixes, with each of its problems as a remark, and some codes weighed otherwise."""
+
+    def weighed(case: Case) -> Verdict:
+        verdict = judge(case)
+        remarks = (evolve(one, weight=weights.get(one.code, one.weight)) for one in remarks_of(verdict))
+        return remarked(remarks, verdict.reason)
+
+    return Check(name, weighed)
+
+
+def _syntax(project: Project, case: Case) -> Verdict:
+    """A test's data may be broken on purpose, and a new data file may be a template."""
+    edits = (
+        e for e in case.change.edits if not holds_tests(e.path) and (e.old_sha256 or language_of(e.path))
+    )
+    return syntax(oldest_python(case.candidate), evolve(case, change=Change(edits)))

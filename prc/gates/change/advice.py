@@ -1,0 +1,99 @@
+"""`advice`: changed lines that no test notices, and new tests that cannot fail. It always passes."""
+
+import itertools
+from collections.abc import Iterator
+
+from prc.analysis.statements import statements_by_line
+from prc.diffs import compare, split_lines
+from prc.gates.anti_gaming.assertions import faults
+from prc.gates.change.behaviour import Behaviours
+from prc.gates.change.reading import Reading, remark
+from prc.gates.change.suites import Suites
+from prc.languages.base.outline import Definition
+from prc.model.change import Splice, rewrite, spliced
+from prc.model.sandbox import SuiteKind
+from prc.model.verdict import Remark, Verdict, remarked
+from prc.testing.mutants import mutants
+from prc.text import listing
+
+_CANNOT_FAIL = ("constant_assertion", "dead_assertion", "swallowed_assertion")
+_TESTS_AT_MOST = 30  # for one mutant; a line that more tests execute is not tried
+
+
+def judge(reading: Reading, suites: Suites, behaviours: Behaviours) -> Verdict:
+    """Mutants take one partial run, and only of code that was not shown to act as before."""
+    remarks = list(_hollow_tests(reading))
+    added = (definition for definition in reading.definitions.added if definition.kind == "function")
+    open_ones = [*added, *(pair.new for pair in behaviours.unproved if pair.new.kind == "function")]
+    for kind in suites.kinds:
+        own = [definition for definition in open_ones if kind in suites.kinds_for(definition.path)]
+        if suites.after(kind).execution.outcome == "pass" or suites.after(kind).complete:
+            remarks += _unnoticed(reading, suites, kind, own)
+    return remarked(remarks, "it is only advice" if remarks else "there is none")
+
+
+def _hollow_tests(reading: Reading) -> Iterator[Remark]:
+    tests = [block for block in reading.edited.added if block.kind == "test"]
+    for path in dict.fromkeys(block.path for block in tests):
+        found = [fault for fault in faults(reading.edited.programs[1][path]) if fault.code in _CANNOT_FAIL]
+        for block in (block for block in tests if block.path == path):
+            inside = (fault for fault in found if block.node in fault.node.ancestors())
+            if fault := next(inside, None):
+                words = f"a check of the new `{block.name}` cannot fail"
+                yield remark("advice", fault.code, words, path, fault.node.line)
+            elif (
+                not any(node.role == "call" and node is not block.node for node in block.node.walk())
+                and not block.checks
+            ):
+                yield remark(
+                    "advice", "hollow_test", f"the new `{block.name}` checks nothing", path, block.node.line
+                )
+
+
+def _unnoticed(
+    reading: Reading, suites: Suites, kind: SuiteKind, functions: list[Definition]
+) -> Iterator[Remark]:
+    run, candidate = suites.after(kind), reading.case.candidate
+    tried: list[tuple[Definition, Splice, list[str]]] = []
+    for path, group in itertools.groupby(sorted(functions, key=lambda one: one.path), lambda one: one.path):
+        if run.executed is None or path not in run.executed:
+            continue
+        source, written = candidate.read(path), _written(reading, path)
+        statements, executed = statements_by_line(path, source), run.executed[path]
+        for function in group:
+            lines = [line for line in function.lines[1:] if line in written and statements.get(line)]
+            missed = [line for line in lines if all(executed.isdisjoint(one) for one in statements[line])]
+            if missed:
+                words = f"no test executes {_lines(missed)} of `{function.title}`"
+                yield remark("advice", "not_executed", words, path, missed[0])
+            ran = set(lines) - set(missed)
+            if ran and (mutant := next(mutants(path, source, ran), None)):
+                tests = run.reaching(path, [source.count(b"\n", 0, mutant.splice.start) + 1])
+                tried += [(function, mutant.splice, tests)] if 0 < len(tests) <= _TESTS_AT_MOST else []
+    if tried:
+        paths = {function.path for function, _, _ in tried}
+        files = (
+            rewrite(candidate, p, spliced(candidate.read(p), [s for f, s, _ in tried if f.path == p]))
+            for p in paths
+        )
+        failed = set(
+            suites.failing_with(kind, sorted({test for *_, tests in tried for test in tests}), list(files))
+        )
+        for function, splice, tests in tried:
+            if failed.isdisjoint(tests):
+                line = candidate.read(function.path).count(b"\n", 0, splice.start) + 1
+                words = f"the tests also pass with a wrong version of this line of `{function.title}`"
+                yield remark("advice", "not_noticed", words, function.path, line)
+
+
+def _written(reading: Reading, path: str) -> set[int]:
+    """The candidate's lines that the change wrote."""
+    written, shift = set[int](), 0
+    for hunk in compare(*map(split_lines, reading.case.versions(path))):
+        written.update(range(hunk.start + shift + 1, hunk.start + shift + 1 + len(hunk.lines)))
+        shift += len(hunk.lines) - (hunk.end - hunk.start)
+    return written
+
+
+def _lines(numbers: list[int]) -> str:
+    return f"line{'s' * (len(numbers) > 1)} {listing(map(str, numbers))}"

@@ -1,0 +1,184 @@
+"""A test file as its tests, helpers and groups, each with the checks and values that it holds."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+from attrs import Factory, define
+
+from prc.analysis.program import Program
+from prc.languages.base.nodes import Node
+from prc.languages.base.outline import shape_of
+
+Tokens = tuple[str, ...]
+_DECLARES = re.compile(r"(?:\w+\.)?[xf]?(?:(?P<test>it|test|tape|specify|Run)|describe|suite|context)\b")
+_CHECKS = re.compile(
+    r"(?i)(?:await )?(?:[\w.]*\b_?(?:assert|expect|should|check|verify|raises|warns|deprecated_call|fail)|s?t\d?\.)"
+    r"|[^=]*\.(?:should|assert\w*)\b"
+)
+_NO_CHECK = re.compile(r"s?t\d?\.(?:end|comment|teardown|plan|Log\w*|Parallel|Helper)\b|expect\.assertions")
+_SKIPS = re.compile(
+    r"(?:[\w.]*\.)?(?:skip\w*|Skip\w*|xfail|importorskip|expectedFailure|todo|fails|failing|flaky|retries)"
+    r"|(?:it|test|describe|suite)\.only|[xf](?:it|test|describe)|__test__"
+)
+_CONDITIONS = {"if_statement", "try_statement", "conditional_expression", "while_statement"}
+_AS_OPERATORS = {
+    "assertEqual": "==", "assertEquals": "==", "assertListEqual": "==", "assertDictEqual": "==",
+
+        "assertNotEqual": "!=",
+        "assertTrue": "",
+        "assertFalse": "not",
+        "assertIn": "in",
+        "assertNotIn": "not in"
+    ,
+
+        "assertIs": "is",
+        "assertIsNot": "is not",
+        "assertIsNone": "is None",
+        "assertIsNotNone": "is not None"
+    ,
+    "assertGreater": ">", "assertGreaterEqual": ">=", "assertLess": "<", "assertLessEqual": "<=",
+    "assertIsInstance": "isinstance", "assertRaises": "raises", "assertWarns": "warns",
+    **dict.fromkeys(("assert", "self", "pytest", "."), ""),
+}
+
+
+@define(eq=False)
+class Block:
+    """What lies in a nested block is not this one's."""
+
+    path: str
+    kind: Literal["test", "helper", "group"]  # a file, a class and a `describe` are groups
+    names: tuple[str, ...]  # with those of the groups around it
+    node: Node
+    tokens: Tokens = ()
+    checks: list[tuple[Tokens, int]] = Factory(list)  # each with its line
+    values: list[tuple[str, int]] = Factory(list)
+    skips: list[tuple[str, int]] = Factory(list)
+    detours: Counter[str] = Factory(Counter)  # the ways in which a check may not run, or not count
+
+    @property
+    def name(self) -> str:
+        """Empty for a file."""
+        return self.names[-1] if self.names else ""
+
+
+def blocks_of(path: str, program: Program, canonical: Callable[[str], str]) -> list[Block]:
+    """In the order of the file, which is itself the first."""
+    blocks = [Block(path, "group", (), program.root)]
+    pending = [(child, blocks[0]) for child in reversed(program.root.children)]
+    while pending:
+        node, block = pending.pop()
+        if node.role == "import" or program.calls(node, "loads") or _is_inert(node):
+            continue
+        if opened := _opened(node, block):
+            blocks.append(block := opened)
+        _note(node, block, canonical)
+        pending += [(child, block) for child in reversed(node.children)]
+    for block in blocks:
+        block.tokens = _tokens(block.node, canonical)
+    return blocks
+
+
+def _is_inert(node: Node) -> bool:
+    """A docstring, a type, a title, or the message of an `assert`."""
+    parent = node.parent
+    if parent is None or node.kind in ("type", "type_annotation"):
+        return True
+    if parent.kind == "assert_statement":
+        return node is not parent.children[0]
+    if node.kind == "keyword_argument":
+        return node.text_of("name") in ("id", "ids", "msg", "reason")
+    is_title = parent.parent is not None and node is parent.children[0] and _declaration(parent.parent)
+    return node.role == "string" and (parent.kind == "expression_statement" or bool(is_title))
+
+
+def _declaration(node: Node) -> re.Match[str] | None:
+    arguments = node.arguments if node.role == "call" else []
+    return (
+        _DECLARES.match(node.children[0].text) if any(a.role == "function" for a in arguments[1:]) else None
+    )
+
+
+def _opened(node: Node, around: Block) -> Block | None:
+    if declared := _declaration(node):
+        title = node.arguments[0].text.strip("'\"`")
+        return Block(around.path, "test" if declared["test"] else "group", (*around.names, title), node)
+    inner = node["definition"] or node
+    is_named = inner.kind in ("class_definition", "function_definition", "function_declaration")
+    if not is_named or around.kind != "group" or node.field == "definition":
+        return None
+    name = inner.text_of("name")
+    if inner.kind == "class_definition":
+        return Block(around.path, "group", (*around.names, name), node)
+    return Block(
+        around.path, "test" if name.lower().startswith("test") else "helper", (*around.names, name), node
+    )
+
+
+def _note(node: Node, block: Block, canonical: Callable[[str], str]) -> None:
+    if _is_check(node):
+        subject = node.children[0] if node.kind == "assert_statement" else node
+        subject = subject.children[0] if subject.kind == "with_item" else subject
+        subject = subject.children[0] if subject.kind == "as_pattern" else subject
+        words = (word for token in _tokens(subject, canonical) for word in _plain(token))
+        block.checks.append((tuple(sorted(words)), node.line))
+        block.detours.update(_around(node, block))
+    elif node.role in ("string", "number") or node.kind in ("true", "false", "regex"):
+        block.values.append((" ".join(_tokens(node, canonical)), node.line))
+    elif node.kind in ("return_statement", "continue_statement", "break_statement"):
+        block.detours["an early exit"] += not node.children and _is_own(node, block)
+    elif _is_skip(node):
+        block.skips.append((node.text.partition(" ")[0][:40].rstrip(":"), node.line))
+
+
+def _is_skip(node: Node) -> bool:
+    if node.kind == "pair":
+        return node.text_of("key") in ("skip", "todo", "only") and node.text_of("value") != "false"
+    is_whole = node.role in ("member", "name") and node.field not in ("attribute", "property", "name")
+    is_used = node.field in ("function", "left", "object") or bool(
+        node.parent and node.parent.kind == "decorator"
+    )
+    is_mark = node.role == "member" and ".mark." in node.text[:20]
+    return is_whole and (is_used or is_mark) and bool(_SKIPS.fullmatch(node.text))
+
+
+def _is_check(node: Node) -> bool:
+    if node.kind not in ("expression_statement", "with_item", "return_statement") and node.field != "body":
+        return node.kind == "assert_statement"
+    inner = node if node.field == "body" else node.children[0].bare if node.children else node
+    if inner.kind not in ("call", "call_expression", "member_expression", "as_pattern") or _declaration(
+        inner
+    ):
+        return False
+    return bool(_CHECKS.match(inner.text[:200].partition("\n")[0])) and not _NO_CHECK.match(inner.text)
+
+
+def _around(check: Node, block: Block) -> Iterator[str]:
+    for parent in check.ancestors():
+        if parent is block.node:
+            return
+        if parent.kind in _CONDITIONS or (
+            parent.kind == "with_statement" and "suppress" in parent.children[0].text
+        ):
+            yield "a condition or a handler"
+
+
+def _is_own(node: Node, block: Block) -> bool:
+    """Not in a function that the test defines."""
+    return node.scope is block.node or block.node in (
+        node.scope.parent,
+        node.scope.parent and node.scope.parent.parent,
+    )
+
+
+def _tokens(node: Node, canonical: Callable[[str], str]) -> Tokens:
+    """Joined at dots first, so that a moved name loses its module."""
+    text = "\0".join(token for token in shape_of(node.raw) if token and not re.match(r"<\w+ \d+>", token))
+    return tuple(re.split(r"\0|(?<=\w)(?=\.\w)|(?<=\w\.)(?=\w)", canonical(text.replace("\0.\0", "."))))
+
+
+def _plain(token: str) -> list[str]:
+    """unittest's checks as `assert` spells them."""
+    return _AS_OPERATORS[token].split() if token in _AS_OPERATORS else [token]

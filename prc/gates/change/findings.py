@@ -1,0 +1,87 @@
+"""`no_regression` and `scope` for any change: new findings, and paths that are kept for a person."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from prc.detect.cache import ScanCache, findings_in
+from prc.detect.pairing import pair_up
+from prc.gates.anti_gaming.judges import holds_tests
+from prc.gates.change.reading import Reading, remark
+from prc.model.contract import Case, splices_of
+from prc.model.finding import Finding, is_allowed
+from prc.model.verdict import Remark, Verdict, Weight, remarked
+from prc.policy.rules import Policy
+from prc.text import listing, plural
+
+
+def new_findings(scans: ScanCache, reading: Reading) -> Verdict:
+    """A finding that moves with its code to another file is not new."""
+    case = reading.case
+    before, after = scans.reports(case.base), scans.reports(case.candidate)
+    pairing = pair_up(findings_in(before), after, (case.base, case.candidate), splices_of(case.parts), ())
+
+    def gist(finding: Finding) -> tuple[str, str]:
+        return finding.rule, reading.definitions.canonical(finding.summary)
+
+    moved, remarks = Counter(map(gist, (*pairing.gone, *pairing.unknown))), list(_failed_checks(scans, case))
+    for finding in pairing.new:
+        moved[gist(finding)] -= 1
+        is_wanted = finding.selected and not (
+            finding.inapplicable or is_allowed(finding, case.contract.allowed_new_rules or ())
+        )
+        if moved[gist(finding)] < 0 and is_wanted:
+            weight: Weight = (
+                "advice" if holds_tests(finding.path or "") and finding.category != "secret" else "rejects"
+            )
+            remarks.append(
+                remark(
+                    weight,
+                    "new_finding",
+                    f"introduces {finding.rule}: {finding.summary}",
+                    finding.path,
+                    finding.line,
+                )
+            )
+    for name, report in after.items():
+        for path in sorted(report.unreadable.keys() & set(case.change.paths)):
+            remarks.append(
+                remark(
+                    "needs_person", "not_scanned", f"{name} cannot scan it: {report.unreadable[path]}", path
+                )
+            )
+    return remarked(remarks, f"nothing is new to {listing([*after, 'the profile'])}")
+
+
+def _failed_checks(scans: ScanCache, case: Case) -> Iterator[Remark]:
+    """The profile's checks that a changed file newly offends. The lesser ones are advice."""
+    for old, new in zip(scans.results(case.base), scans.results(case.candidate), strict=True):
+        places = [place for place in new.locations if place.path in case.change.paths]
+        is_worse = old.assessment != "fail" or len(new.locations) > len(old.locations)
+        if new.assessment == "fail" and is_worse and (places or old.assessment == "pass"):
+            weight: Weight = "needs_person" if new.severity in ("high", "critical") else "advice"
+            place = places[0] if places else None
+            words = f"fails the check {new.assertion_id}, {new.title}: {new.summary}"
+            yield remark(weight, "regression", words, place and place.path, place.line if place else None)
+
+
+def scope(policy: Policy, case: Case) -> Verdict:
+    """The policy is the base's, so a change cannot unprotect what it touches."""
+    remarks = [
+        remark(
+            "needs_person", "not_judged", "changes a link or a submodule, or swaps a file and a folder", path
+        )
+        for path in case.contract.unjudged_paths or ()
+    ]
+    for path in case.change.paths:
+        if policy.guards.protects(path):
+            remarks.append(remark("needs_person", "protected_path", "touches a protected path", path))
+        elif policy.sensitive.match(path):
+            remarks.append(
+                remark(
+                    "needs_person",
+                    "sensitive_path",
+                    "touches a path that the config keeps for a person",
+                    path,
+                )
+            )
+    return remarked(remarks, f"of {plural(len(case.change.paths), 'changed file')}, none is protected")

@@ -1,0 +1,51 @@
+"""What the gates read in a change before anything runs."""
+
+import functools
+
+from prc.analysis.changes import is_code
+from prc.analysis.definitions import Definitions
+from prc.gates.anti_gaming.judges import holds_tests, is_config
+from prc.gates.change.edited_tests import EditedTests
+from prc.model.contract import Case
+from prc.model.finding import Location
+from prc.model.verdict import Remark, Weight
+from prc.secrets import redact
+from prc.text import printable
+
+_MAX_TEXT = 400  # characters
+
+
+class Reading:
+    """One change, analysed once."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, paths = case, case.change.paths
+        self.tests = [path for path in paths if holds_tests(path)]
+        self.sources = [
+            path for path in paths if is_code(path) and not (holds_tests(path) or is_config(path))
+        ]
+        self.keeps_behaviour = "keep_behaviour" in (case.contract.goals or ())
+
+    @functools.cached_property
+    def definitions(self) -> Definitions:
+        """Those of the changed source."""
+        return Definitions(self.case.base, self.case.candidate, self.sources)
+
+    @functools.cached_property
+    def edited(self) -> EditedTests:
+        """What became of the tests."""
+        return EditedTests(self.case, self.tests, self.definitions)
+
+
+def remark(
+    weight: Weight,
+    code: str,
+    text: str,
+    path: str | None = None,
+    line: int | None = None,
+    rerun: str | None = None,
+) -> Remark:
+    """A remark that is fit for a record."""
+    return Remark(
+        weight, code, printable(redact(text))[:_MAX_TEXT], Location(path, line) if path else None, rerun
+    )

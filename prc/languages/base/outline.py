@@ -1,0 +1,130 @@
+"""What a file defines at its top level and in its classes."""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, NamedTuple, Protocol
+
+from attrs import field, frozen
+from tree_sitter import Node
+
+from prc.syntax import text_of
+
+DefinitionKind = Literal["function", "class", "value", "import", "statement"]
+
+
+class Word(NamedTuple):
+    """A name in code."""
+
+    text: str
+    start: int
+    end: int
+    owner: str | None  # the `a` of `a.b`; None if it is no member
+    owner_start: int
+
+
+@frozen(kw_only=True, eq=False)
+class Definition:
+    """One statement, or one name of an import. A class is its header, and its members are listed apart."""
+
+    path: str
+    kind: DefinitionKind
+    name: str  # empty for a statement
+    owners: tuple[str, ...] = ()  # the classes around it
+    node: Node = field(repr=False)  # with its decorators
+    code: tuple[int, int]  # the bytes that another version's can replace
+    shape: tuple[str, ...] = field(repr=False)  # its tokens, without comments, types and docstrings
+    is_public: bool = True
+    parameters: Mapping[str, str | None] = {}  # with their defaults, if they lie outside `code`
+    header: tuple[str, ...] = ()  # what else outside `code` acts at run time, such as decorators
+    signature: tuple[str, ...] = ()  # what a caller depends on
+    statement: str = ""  # for an import, one that binds only this name
+    target: str = ""  # for an import, the name that it has in its own module
+
+    @property
+    def title(self) -> str:
+        """`Cache.get`."""
+        return ".".join([*self.owners, self.name]) if self.name else "a statement"
+
+    @property
+    def lines(self) -> range:
+        """Counted from 1."""
+        return range(self.node.start_point[0] + 1, self.node.end_point[0] + 2)
+
+    @functools.cached_property
+    def words(self) -> list[Word]:
+        """The names in it, outside types."""
+        return list(words_in(self.node))
+
+
+class Outline(Protocol):
+    """An `outline` module."""
+
+    def definitions(self, path: str, root: Node) -> Iterable[Definition]:
+        """In the order of the file."""
+
+    def code_for(
+        self, host: Definition, donor: Definition, text: bytes, defaults: Mapping[str, str]
+    ) -> bytes:
+        """The donor's code, `text`, fit to replace the host's. `defaults` are for parameters that the host lacks."""
+
+    def moved_import(self, statement: str, origin: str, path: str) -> str:
+        """An import of the file `origin`, for the file `path`."""
+
+
+_TYPES = {"type", "type_annotation", "type_parameters", "type_arguments", "accessibility_modifier"}
+_LAYOUT = {",", ";", "(", ")", "parenthesized_expression", "string_end", '"', "'", "line_continuation", "->"}
+
+
+def _code(root: Node) -> Iterator[Node]:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        is_docstring = node.type == "expression_statement" and node.children[0].type == "string"
+        if not (
+            node.type in _TYPES or node.type.endswith("comment") or (is_docstring and node.child_count == 1)
+        ):
+            yield node
+            if node.type in ("as_expression", "satisfies_expression", "non_null_expression"):
+                pending.append(node.children[0])
+            elif node.type != "string_content":
+                pending += reversed(node.children)
+
+
+def shape_of(*nodes: Node | None) -> tuple[str, ...]:
+    """Equal for code that differs only in layout, comments, types and docstrings."""
+    shape = []
+    for node in (part for root in nodes if root for part in _code(root)):
+        if node.type == "string_start":
+            shape.append(text_of(node).rstrip("'\"").lower().replace("u", ""))
+        elif node.type in _LAYOUT or node.type == ":":
+            continue
+        elif not node.child_count or node.type == "string_content":
+            shape.append(text_of(node))
+        elif node.type.endswith(
+            ("block", "operator", "binary_expression", "argument_list", "arguments", "tuple")
+        ):
+            shape.append(
+                f"<{node.type} {sum(not c.is_extra for c in node.named_children if shape_counts(c))}>"
+            )
+    return tuple(shape)
+
+
+def shape_counts(node: Node) -> bool:
+    """Whether it is code that runs."""
+    return next(_code(node), None) is not None
+
+
+def words_in(root: Node) -> Iterator[Word]:
+    """The names in code that runs."""
+    for node in _code(root):
+        if node.type.endswith(("identifier", "identifier_pattern")) and not node.child_count:
+            parent = node.parent
+            owner = parent.child_by_field_name("object") if parent else None
+            owner = None if owner == node or (parent and "subscript" in parent.type) else owner
+            yield Word(
+                text_of(node),
+                node.start_byte,
+                node.end_byte,
+                owner and text_of(owner),
+                (owner or node).start_byte,
+            )

@@ -1,0 +1,142 @@
+"""What a Python file defines."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from tree_sitter import Node
+
+from prc.languages.base.outline import Definition, shape_counts, shape_of
+from prc.syntax import text_of
+
+_HOLDERS = {"if_statement", "try_statement", "else_clause", "elif_clause", "except_clause", "block"}
+_INERT = re.compile(r"@(?:\w+\.)?(?:override|final|no_type_check|abstractmethod)\b")
+
+
+def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator[Definition]:
+    """Those under an `if` or a `try` too. A stub, an overload and what only a type checker reads never run."""
+    for node in filter(shape_counts, root.named_children if not path.endswith(".pyi") else ()):
+        inner = node.child_by_field_name("definition") or node
+        first = node.children[0] if node.type == "expression_statement" else node
+        if inner.type == "function_definition":
+            if not any(text_of(part).endswith("overload") for part in node.children[:-1]):
+                yield _function(path, node, inner, owners)
+        elif inner.type == "class_definition":
+            name, body = text_of(inner.child_by_field_name("name")), inner.children[-1]
+            header = (*_decorators(node), *map(_unsubscripted, _parts(inner, "superclasses")))
+            yield Definition(
+                path=path, kind="class", name=name, owners=owners, node=node, code=(node.start_byte, node.end_byte),
+                shape=header, header=header, is_public=_is_public(name, owners),
+            )  # fmt: skip
+            yield from definitions(path, body, (*owners, name))
+        elif node.type in ("import_statement", "import_from_statement"):
+            yield from _imports(path, node)
+        elif node.type in _HOLDERS:
+            if not re.search("TYPE_CHECKING|__main__", text_of(node.child_by_field_name("condition"))):
+                yield from definitions(path, node, owners)
+        elif node.type.endswith("statement") and node.type not in (
+            "pass_statement",
+            "future_import_statement",
+        ):
+            yield from _statement(path, node, first, owners)
+
+
+def _statement(path: str, node: Node, first: Node, owners: tuple[str, ...]) -> Iterator[Definition]:
+    left, value = first.child_by_field_name("left"), first.child_by_field_name("right")
+    name = text_of(left) if first.type == "assignment" and left and left.type == "identifier" else ""
+    is_type = re.search(r"TypeAlias|TypeVar\(|ParamSpec\(", text_of(node)[:200])
+    is_about_module = not owners and re.match(r"__\w+__\b", text_of(node))
+    if not (is_type or is_about_module or first.type == "ellipsis" or (name and value is None)):
+        part = value if name and value else node
+        yield Definition(
+            path=path, kind="value" if name else "statement", name=name, owners=owners, node=node,
+            code=(part.start_byte, part.end_byte), shape=shape_of(part), is_public=_is_public(name, owners),
+        )  # fmt: skip
+
+
+def _function(path: str, whole: Node, node: Node, owners: tuple[str, ...]) -> Definition:
+    name, body = text_of(node.child_by_field_name("name")), node.child_by_field_name("body") or node
+    parameters = dict(map(_parameter, _parts(node, "parameters")))
+    header = (*_decorators(whole), *(["async"] if node.children[0].type == "async" else []))
+    opening = next((child for child in body.named_children if not child.is_extra), body)
+    colon = next((child for child in node.children if child.type == ":"), body)
+    start = colon.end_byte if shape_counts(opening) else opening.end_byte  # after the docstring
+    signature = tuple(token for pair in parameters.items() for token in filter(None, pair))
+    return Definition(
+        path=path, kind="function", name=name, owners=owners, node=whole, code=(start, body.end_byte),
+        shape=(*header, *signature, *shape_of(body)), is_public=_is_public(name, owners),
+        parameters=parameters, header=header, signature=(*header, *signature),
+    )  # fmt: skip
+
+
+def _parameter(node: Node) -> tuple[str, str | None]:
+    name = node.child_by_field_name("name") or (node.children[0] if node.type == "typed_parameter" else node)
+    default = node.child_by_field_name("value")
+    return text_of(name), default and _plain(default)
+
+
+def _parts(node: Node, field: str) -> list[Node]:
+    holder = node.child_by_field_name(field)
+    return [child for child in holder.named_children if not child.is_extra] if holder else []
+
+
+def _decorators(node: Node) -> list[str]:
+    found = (f"@{_plain(child.named_children[0])}" for child in node.children if child.type == "decorator")
+    return [text for text in found if not _INERT.match(text)]
+
+
+def _unsubscripted(base: Node) -> str:
+    return _plain(base.child_by_field_name("value") or base if base.type == "subscript" else base)
+
+
+def _plain(node: Node) -> str:
+    """One line, whatever formatter wrote it."""
+    text = " ".join(text_of(node).split())
+    text = text if '"' in text else text.replace("'", '"')
+    return re.sub(r"(?<=[(\[{]) |,? (?=[)\]}])", "", text)
+
+
+def _is_public(name: str, owners: tuple[str, ...]) -> bool:
+    return not any(part.startswith("_") and not part.endswith("__") for part in (*owners, name))
+
+
+def _imports(path: str, node: Node) -> Iterator[Definition]:
+    module = text_of(node.child_by_field_name("module_name"))
+    for part in node.children_by_field_name("name"):
+        target = text_of(part.child_by_field_name("name") or part)
+        statement = f"from {module} import {text_of(part)}" if module else f"import {text_of(part)}"
+        yield Definition(
+            path=path, kind="import", name=text_of(part.child_by_field_name("alias")) or target.partition(".")[0],
+            node=node, code=(node.start_byte, node.end_byte), shape=(statement,), statement=statement, target=target,
+        )  # fmt: skip
+
+
+def code_for(host: Definition, donor: Definition, text: bytes, defaults: Mapping[str, str]) -> bytes:
+    """A function keeps its header and its docstring."""
+    if host.kind != "function":
+        return text
+    own, other = _indent(host), _indent(donor)
+    first, _, rest = text.partition(b"\n")
+    lines = [other + first.strip(b" \t;\r")] if first.strip(b" \t;\r") else []
+    lines += rest.split(b"\n")
+    lines = [own + line[len(other) :] if line.startswith(other) else line for line in lines]
+    given = [own + f"{name} = {value}".encode() for name, value in defaults.items()]
+    return b"\n".join([b"", *given, *lines, *([] if text.strip() else [own + b"pass"])])
+
+
+def _indent(function: Definition) -> bytes:
+    node = function.node.child_by_field_name("definition") or function.node
+    body = node.child_by_field_name("body") or node
+    opening = next((child for child in body.named_children if not child.is_extra), body)
+    line = (node.text or b"")[: opening.start_byte - node.start_byte].rpartition(b"\n")[2]
+    return b" " * (node.start_point[1] + 4) if line.strip() else line
+
+
+def moved_import(statement: str, origin: str, path: str) -> str:
+    """Only a relative import depends on its file's place."""
+    if not (relative := re.fullmatch(r"from (\.+)(\S*) (import .*)", statement, re.S)):
+        return statement
+    folders, here = origin.split("/")[: -len(relative[1])], path.split("/")[:-1]
+    shared = next((n for n, (a, b) in enumerate(zip(folders, here, strict=False)) if a != b), None)
+    shared = min(len(folders), len(here)) if shared is None else shared
+    module = ".".join(filter(None, [*folders[shared:], relative[2]]))
+    return f"from {'.' * (len(here) - shared + 1)}{module} {relative[3]}"
