@@ -196,7 +196,7 @@ def renamed(text: str, renames: Mapping[str, str]) -> str:
 
 def bound_in(root: Node) -> set[str]:
     """The variables, parameters and attributes that code gives a value."""
-    names = set()
+    names: set[str] = set()
     for node in walk(root):
         targets = [
             node.child_by_field_name(field) for field in ("left", "name", "pattern", "parameter", "alias")

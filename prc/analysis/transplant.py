@@ -1,6 +1,6 @@
 """One definition of a change, put into the other side's file with all that it needs there."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from prc.analysis.definitions import Definitions, Pair, Side, renamed
 from prc.languages.base.outline import Definition, Word
@@ -186,6 +186,6 @@ def _first(definitions: Iterable[Definition]) -> Definition | None:
     return min(definitions, key=lambda definition: (definition.path, definition.code), default=None)
 
 
-def with_splices(side: Side, splices: Mapping[str, list[Splice]]) -> dict[str, bytes]:
+def with_splices(side: Side, splices: Mapping[str, Sequence[Splice]]) -> dict[str, bytes]:
     """The files of a side after a transplant."""
     return {path: spliced(side.read(path), own) for path, own in splices.items()}

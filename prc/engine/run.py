@@ -198,7 +198,7 @@ class Runner(contextlib.ExitStack):
         trial = self._attempt(contracts, contracts.case(contract, change, [part], targets))
         self._conclude(trial, single.terms)
         if not trial.accepted and finding is None:
-            end = "candidate_rejected", self._state.attempts[-1].reason
+            end: tuple[TerminalState, str] = "candidate_rejected", self._state.attempts[-1].reason
             self._state = self._state.stopped(*self._lack_of_time if self.project.deadline.expired else end)
         elif not trial.accepted and finding:
             left = not_accepted(finding, "candidate_rejected", self._state.attempts[-1].reason)

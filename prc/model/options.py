@@ -230,3 +230,14 @@ class CheckOptions(ProofOptions, ScannerOptions, ResultOptions):
     expect: str | None = field(
         default=None, metadata=flag("same", "for a refactoring: any difference in behaviour rejects it")
     )
+
+
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
+class AgentOptions(ProofOptions, ScannerOptions):
+    """The options of `prc hook` and `prc mcp`. None raises a limit of the policy."""
+
+    TITLE: ClassVar = "change"
+    base: str | None = field(
+        default=None,
+        metadata=flag("REF", "judge all since the merge base with this, so that commits count too"),
+    )

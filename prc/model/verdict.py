@@ -133,7 +133,12 @@ def remarks_of(verdict: Verdict) -> tuple[Remark, ...]:
     if verdict.remarks or verdict.outcome == "pass":
         return verdict.remarks or ()
     return tuple(
-        Remark("rejects" if p.outcome == "fail" else "needs_person", p.code, p.reason, *p.locations[:1])
+        Remark(
+            "rejects" if p.outcome == "fail" else "needs_person",
+            p.code,
+            p.reason,
+            next(iter(p.locations), None),
+        )
         for p in verdict.parts or [verdict]
     )
 

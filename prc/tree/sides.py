@@ -67,6 +67,15 @@ def with_patch(project: Path, patch: bytes) -> Iterator[Sides]:
     yield Sides(base, base, change, unjudged)
 
 
+def fingerprint(project: Path, reference: str | None) -> str | None:
+    """What tells one change of the work tree from another, or None if it has none. Nothing is copied."""
+    with Readers() as readers:
+        work = snapshot.take(project, readers)
+    commit = _base_commit(project, work.inventory.git_commit, reference)
+    backwards, unjudged = _backwards(work, commit)
+    return f"{commit} {work.inventory.digest}" if backwards.operations or unjudged else None
+
+
 def _base_commit(project: Path, head: str | None, reference: str | None) -> str:
     if head is None:
         raise InputError(

@@ -169,7 +169,8 @@ class _Handler(BaseHTTPRequestHandler):
         name = "codex" if self.path.endswith("/responses") else "claude"
         asked = Asked(name, {key.lower(): value for key, value in self.headers.items()}, body)
         self.server.requests.append(asked)
-        answer = self.server.script(asked) if name == "claude" or _is_strict(asked.schema) else Status(400)
+        is_valid = name == "claude" or "format" not in (body.get("text") or {}) or _is_strict(asked.schema)
+        answer = self.server.script(asked) if is_valid else Status(400)
         if answer is HANG:
             self.server.closing.wait()
         elif isinstance(answer, Status):

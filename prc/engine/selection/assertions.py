@@ -20,7 +20,7 @@ _TEST_SUITE = "prc.native.test-suite@0.2"
 
 def whole_profile(project: Project, eligibility: Eligibility, access: ProviderAccess) -> Selection:
     """Every failing assertion for which prc has a source."""
-    work, left = repairs(project, eligibility.protected)
+    work, left, _ = repairs(project, eligibility.protected)
     failing = project.scans.catalog_findings(project.original)
     for assertion in project.policy.profile.assertions if access.options.provider else ():
         wants_a_test = assertion.remediation_class == "R2" and assertion.implementation_id == _TEST_SUITE

@@ -18,8 +18,8 @@ def sides_of(target: PathLike, options: CheckOptions) -> AbstractContextManager[
     project, patch = Path(target).resolve(), options.patch
     if options.expect not in (None, "same"):
         raise InputError(f"--expect takes only the word same, not {options.expect!r}")
-    if options.findings is not None or options.finding_ids:
-        raise InputError("check scans both sides itself; give --scanner, and no --findings or --finding")
+    if options.findings is not None:
+        raise InputError("check scans both sides itself; give --scanner, and no --findings")
     if patch is None:
         return since_commit(project, options.base)
     if options.base is not None:

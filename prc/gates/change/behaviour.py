@@ -138,7 +138,7 @@ class Behaviours:
                 f", as {names_of(tests)} expects" if tests else ""
             )
             told = remark(weight, "behaviour_changed", f"{words}: {difference.words}", new.path, new.lines[0])
-            yield evolve(told, example=difference.example and self._file(number, difference.example))
+            yield evolve(told, example=self._file(number, difference.example) if difference.example else None)
 
     def _explaining(self, difference: _Difference, backwards: Transplants) -> list[str]:
         """The new tests that execute a definition, and fail once it is as in the base."""

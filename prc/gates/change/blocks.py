@@ -24,22 +24,26 @@ _SKIPS = re.compile(
 )
 _CONDITIONS = {"if_statement", "try_statement", "conditional_expression", "while_statement"}
 _AS_OPERATORS = {
-    "assertEqual": "==", "assertEquals": "==", "assertListEqual": "==", "assertDictEqual": "==",
-
-        "assertNotEqual": "!=",
-        "assertTrue": "",
-        "assertFalse": "not",
-        "assertIn": "in",
-        "assertNotIn": "not in"
-    ,
-
-        "assertIs": "is",
-        "assertIsNot": "is not",
-        "assertIsNone": "is None",
-        "assertIsNotNone": "is not None"
-    ,
-    "assertGreater": ">", "assertGreaterEqual": ">=", "assertLess": "<", "assertLessEqual": "<=",
-    "assertIsInstance": "isinstance", "assertRaises": "raises", "assertWarns": "warns",
+    "assertEqual": "==",
+    "assertEquals": "==",
+    "assertListEqual": "==",
+    "assertDictEqual": "==",
+    "assertNotEqual": "!=",
+    "assertTrue": "",
+    "assertFalse": "not",
+    "assertIn": "in",
+    "assertNotIn": "not in",
+    "assertIs": "is",
+    "assertIsNot": "is not",
+    "assertIsNone": "is None",
+    "assertIsNotNone": "is not None",
+    "assertGreater": ">",
+    "assertGreaterEqual": ">=",
+    "assertLess": "<",
+    "assertLessEqual": "<=",
+    "assertIsInstance": "isinstance",
+    "assertRaises": "raises",
+    "assertWarns": "warns",
     **dict.fromkeys(("assert", "self", "pytest", "."), ""),
 }
 

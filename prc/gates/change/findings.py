@@ -61,7 +61,9 @@ def _failed_checks(scans: ScanCache, case: Case) -> Iterator[Remark]:
             weight: Weight = "needs_person" if new.severity in ("high", "critical") else "advice"
             place = places[0] if places else None
             words = f"fails the check {new.assertion_id}, {new.title}: {new.summary}"
-            yield remark(weight, "regression", words, place and place.path, place.line if place else None)
+            yield remark(
+                weight, "regression", words, place.path if place else None, place.line if place else None
+            )
 
 
 def scope(policy: Policy, case: Case) -> Verdict:

@@ -18,7 +18,7 @@ from prc.languages.registry import LANGUAGES, tested_as
 from prc.model.change import Change, Operation, Refusal, rewrite
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import FAILING, SuiteRun
-from prc.model.verdict import Remark, Verdict, names_of, remarked
+from prc.model.verdict import Remark, Verdict, Weight, names_of, remarked
 from prc.paths import is_prose
 from prc.testing.breakage import Differential
 from prc.testing.runs import TestRuns, failing
@@ -130,7 +130,7 @@ class Suites:
         if found:
             test = found.tests[0] if found.tests else None
             rerun = test and self.runs.suite(kind).rerun_hint(test)
-            weight = "rejects" if found.outcome == "fail" else "needs_person"
+            weight: Weight = "rejects" if found.outcome == "fail" else "needs_person"
             yield remark(
                 weight, found.code, found.reason, self.after(kind).files.get(test or ""), None, rerun
             )
@@ -175,7 +175,7 @@ class Suites:
                 yield remark("rejects", "tests_failed", why, before.files.get(hidden[0]))
             if adapted:
                 why = f"breaks the base's version of {names_of(adapted)}, and edits the tests to match"
-                weight = "rejects" if reading.keeps_behaviour else "needs_person"
+                weight: Weight = "rejects" if reading.keeps_behaviour else "needs_person"
                 yield remark(weight, "tests_adapted", why, before.files.get(adapted[0]))
 
     def _with_old(self, paths: Collection[str]) -> Change:

@@ -1,0 +1,1 @@
+from tests.check.support import shop  # noqa: F401

@@ -1,0 +1,195 @@
+"""`prc check` on real work trees, with real test runs."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import prc
+from prc.report.remarks import by_weight, objections
+from tests.check.support import SOURCE, edit, told
+from tests.support import commit, git, need, picture, run_prc, write
+
+TEXT, TESTS = "shop/text.py", "tests/test_text.py"
+EVERYWHERE = ("key[len(prefix):]", 'key.replace(prefix, "")')
+EMPTY_MEAN = ("sum(values) / len(values)", "sum(values) / len(values) if values else 0")
+
+
+def test_a_difference_that_the_tests_miss_needs_a_person_and_has_a_test_that_shows_it(shop):
+    edit(shop, TEXT, *EVERYWHERE)
+    before = picture(shop)
+    done = run_prc("check", shop)
+    assert done.returncode == 8 and picture(shop) == before
+    assert done.stdout.startswith("This change needs a person")
+    assert "`strip_prefix` behaves differently" in done.stdout
+    run = prc.load(target=shop)
+    (objection,) = objections(run)
+    example = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", run.folder / objection.example]
+    assert subprocess.run(example, cwd=shop, capture_output=True).returncode == 1
+    assert prc.verify(run).run_id == run.run_id
+    for format in ("markdown", "html", "sarif"):
+        assert b"behaves differently" in prc.show(run, format)
+
+
+def test_a_new_test_explains_only_the_function_that_it_needs_changed(shop):
+    edit(shop, TEXT, *EMPTY_MEAN)
+    new = "def test_empty():\n    assert mean([]) == 0\n    assert strip_prefix('ab', 'a') == 'b'\n\n\n"
+    edit(shop, TESTS, "def test_pages", new + "def test_pages")
+    first = prc.check(shop)
+    assert first.accepted and told(first, "explained") == ["behaviour_changed"]
+    assert prc.verify(first).candidates == 1
+
+    edit(shop, TEXT, *EVERYWHERE)
+    second = prc.check(shop)
+    assert [one.text.split()[0] for one in objections(second)] == ["`strip_prefix`"]
+    assert second.testing.baselines == first.testing.baselines
+    assert (first.testing.full_runs, second.testing.full_runs) == (2, 1)
+
+
+def test_expecting_the_same_rejects_even_a_tested_difference(shop):
+    edit(shop, TEXT, *EMPTY_MEAN)
+    edit(shop, TESTS, "def test_pages", "def test_empty():\n    assert mean([]) == 0\n\n\ndef test_pages")
+    run = prc.check(shop, expect="same")
+    assert told(run, "rejects") == ["behaviour_changed"]
+    assert run.candidate.contract.goals == ("keep_behaviour",)
+
+
+def test_a_regression_is_seen_through_the_removal_of_its_test_case(shop):
+    edit(shop, TEXT, "    return key\n", '    return ""\n')
+    edit(shop, TESTS, ', ("OTHER", "OTHER")', "")
+    run = prc.check(shop)
+    assert "test_strip_prefix[OTHER-OTHER]" in by_weight(run)["rejects"][0].text
+    assert told(run) == ["tests_failed", "value_changed", "behaviour_changed"]
+
+
+def test_the_bases_settings_judge_the_new_code(shop):
+    edit(shop, TEXT, "math.ceil", "math.floor")
+    edit(shop, "pyproject.toml", "pythonpath", "addopts = \"-k 'not pages'\"\npythonpath")
+    assert told(prc.check(shop))[:3] == ["tests_failed", "test_not_run", "settings_loosened"]
+
+
+def test_a_failing_new_test_rejects(shop):
+    edit(shop, TESTS, "def test_pages", "def test_more():\n    assert pages(1) == 0\n\n\ndef test_pages")
+    assert [one.text for one in objections(prc.check(shop))] == ["has new tests that fail: test_more"]
+
+
+def test_a_rename_a_move_and_a_new_helper_are_followed(shop):
+    edit(shop, TEXT, SOURCE[SOURCE.index("def strip") : SOURCE.index("def mean")], "")
+    edit(
+        shop,
+        TEXT,
+        "import math\n",
+        "import math\n\nfrom .keys import total\n",
+        "sum(values)",
+        "total(values)",
+    )
+    moved = "def without_prefix(key, prefix):\n    if not key.startswith(prefix):\n        return key\n    return key[len(prefix):]\n"
+    write(shop, {"shop/keys.py": moved + "\n\ndef total(values):\n    return sum(values)\n"})
+    edit(
+        shop,
+        TESTS,
+        ", strip_prefix\n",
+        "\nfrom shop.keys import without_prefix\n",
+        "strip_prefix",
+        "without_prefix",
+    )
+    run = prc.check(shop, expect="same")
+    assert run.accepted, objections(run)
+    assert told(run, "note") == ["renamed"]
+
+    edit(shop, "shop/keys.py", *EVERYWHERE)
+    assert "`without_prefix` behaves differently" in objections(prc.check(shop))[0].text
+
+
+def test_a_caller_that_a_rename_missed_rejects(shop):
+    edit(shop, TEXT, "def pages", "def page_count")
+    edit(shop, TESTS, " pages", " page_count")
+    (objection,) = objections(prc.check(shop))
+    assert (objection.code, objection.location.line) == ("still_used", 24)
+
+
+def test_a_patch_that_deletes_and_renames_is_judged_signed_and_applied(shop, tmp_path):
+    git(shop, "mv", TESTS, "tests/test_shop.py")
+    git(shop, "rm", "--quiet", "shop/unused.py")
+    patch, after = git(shop, "diff", "HEAD", "-M").encode(), picture(shop)
+    git(shop, "reset", "--quiet", "--hard")
+    keys = prc.keygen(tmp_path / "key")
+    run = prc.check(shop, patch=patch, sign_key=keys.private_key)
+    assert run.accepted, objections(run)
+    assert [change.kind for change in run.changes] == ["deleted", "added", "deleted"]
+    assert prc.verify(run, keys.public_key).receipt == "valid"
+    prc.apply(run, shop)
+    assert picture(shop) == after
+
+
+def test_a_branch_is_judged_since_its_merge_base_under_the_bases_policy(shop):
+    config = "schema_version: prc.config/v0.1\nremediation:\n  protected_paths: [NOTES.md]\n"
+    commit(write(shop, {"production-readiness.yaml": config}))
+    git(shop, "switch", "--quiet", "--create", "work")
+    (shop / "production-readiness.yaml").unlink()
+    commit(write(shop, {"NOTES.md": "Notes\n"}))
+    git(shop, "switch", "--quiet", "main")
+    commit(write(shop, {"shop/later.py": "LATER = 1\n"}))
+    git(shop, "switch", "--quiet", "work")
+    unchanged = run_prc("check", shop)
+    assert (unchanged.returncode, unchanged.stdout.splitlines()[0]) == (0, "Nothing has changed")
+    done = run_prc("check", shop, "--base", "main", "--format", "json")
+    (candidate,) = json.loads(done.stdout)["candidates"]
+    assert done.returncode == 8
+    assert [change["path"] for change in candidate["changes"]] == ["NOTES.md", "production-readiness.yaml"]
+    assert told(prc.load(target=shop)) == ["protected_path", "protected_path"]
+
+
+def test_a_new_finding_rejects_and_weak_tests_get_advice(shop):
+    need("ruff")
+    new = "\n\ndef half(n):\n    if n < 0:\n        return 0\n    return n / 2\n"
+    write(shop, {TEXT: "import os\n" + SOURCE + new})
+    write(
+        shop,
+        {
+            "tests/test_half.py": "from shop.text import half\n\n\ndef test_half():\n    half(4)\n    assert True\n"
+        },
+    )
+    run = prc.check(shop, scanners=["ruff"], rules=["F401"])
+    assert told(run) == ["new_finding"]
+    assert told(run, "advice") == ["constant_assertion", "not_executed", "not_noticed"]
+
+
+def test_code_without_tests_needs_a_person(tmp_path):
+    project = commit(write(tmp_path / "project", {"app.py": "A = 1\n"}))
+    write(project, {"more.py": "B = 2\n"})
+    assert told(prc.check(project)) == ["no_tests"]
+
+
+def test_typescript_is_compared_across_a_move(tmp_path):
+    need("node")
+    cut = "export function cut(key: string, prefix: string) {\n  if (!key.startsWith(prefix)) return key;\n  return %s;\n}\n"
+    test = 'import assert from "node:assert";\nimport test from "node:test";\nimport { cut } from "../src/%s.ts";\n\ntest("cuts", () => {\n  assert.equal(cut("ab", "a"), "b");\n});\n'
+    package = '{"type": "module", "scripts": {"test": "node --test"}}\n'
+    files = {
+        "package.json": package,
+        "src/a.ts": cut % "key.slice(prefix.length)",
+        "test/a.test.ts": test % "a",
+    }
+    project = commit(write(tmp_path / "project", files))
+    (project / "src/a.ts").unlink()
+    write(project, {"src/keys.ts": cut % 'key.replaceAll(prefix, "")', "test/a.test.ts": test % "keys"})
+    (objection,) = objections(prc.check(project))
+    assert (objection.code, objection.location.path) == ("behaviour_changed", "src/keys.ts")
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        (["--base", "nowhere"], "no branch, tag or commit"),
+        (["--base=--all"], "no branch, tag or commit"),
+        (["--expect", "other"], "only the word same"),
+        (["--patch", "pyproject.toml"], "does not apply"),
+        (["--patch", "pyproject.toml", "--base", "main"], "does nothing with --patch"),
+        ([".."], "no Git commit"),
+    ],
+)
+def test_bad_input_names_the_way_out(shop, options, words):
+    done = run_prc("check", *options, cwd=shop)
+    assert done.returncode == 3 and words in done.stderr
