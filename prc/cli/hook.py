@@ -42,7 +42,7 @@ def answer(event: bytes, path: str | None, options: Mapping[str, Any]) -> Reply:
 def _answer(project: Path, session: str, is_continued: bool, options: Mapping[str, Any]) -> Reply:
     change, file = (
         fingerprint(project, options.get("base")),
-        store.cache_folder(state_folder(), project) / "sessions",
+        store.baselines_folder(state_folder(), project) / "hook-sessions",
     )
     sessions: dict[str, tuple[str, int]] = {}
     with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):

@@ -31,7 +31,7 @@ class DynamicGates(contextlib.ExitStack):
         self._sandbox = project.sandbox
         kept_in = store.baselines_folder(project.state_folder, project.target)
         self.runs = self.enter_context(
-            TestRuns(project.original, project.sandbox, options.test_command, project.deadline, kept_in)
+            TestRuns(project.base, project.sandbox, options.test_command, project.deadline, kept_in)
         )
         packages = None if options.package_folder is None else Path(options.package_folder).resolve()
         self.toolbox = Toolbox(project.original, options, project.sandbox, project.deadline, project.notes)

@@ -72,14 +72,14 @@ class GateSets(contextlib.ExitStack):
             case "any_change":
                 from prc.engine.checking import gates_for_any_change
 
-                return gates_for_any_change(self._project, self.dynamic(cached=True), self._around([]))
+                return gates_for_any_change(self._project, self.dynamic(), self._around([]))
 
-    def dynamic(self, *, cached: bool = False) -> "DynamicGates":
+    def dynamic(self) -> "DynamicGates":
         """The gates that run the project's code, with the runs that they share."""
         from prc.engine.dynamic import DynamicGates
 
         self.used_dynamic = self.used_dynamic or self.enter_context(
-            DynamicGates(self._project, self._options, cached=cached)
+            DynamicGates(self._project, self._options)
         )
         return self.used_dynamic
 

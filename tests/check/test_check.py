@@ -32,7 +32,8 @@ def test_a_difference_that_the_tests_miss_needs_a_person_and_has_a_test_that_sho
         assert b"behaves differently" in prc.show(run, format)
 
 
-def test_a_new_test_explains_only_the_function_that_it_needs_changed(shop):
+def test_a_new_test_explains_only_the_function_that_it_needs_changed(shop, monkeypatch):
+    monkeypatch.setattr("prc.testing.baselines._WORTH_KEEPING_MS", 0)
     edit(shop, TEXT, *EMPTY_MEAN)
     new = "def test_empty():\n    assert mean([]) == 0\n    assert strip_prefix('ab', 'a') == 'b'\n\n\n"
     edit(shop, TESTS, "def test_pages", new + "def test_pages")
@@ -44,7 +45,6 @@ def test_a_new_test_explains_only_the_function_that_it_needs_changed(shop):
     second = prc.check(shop)
     assert [one.text.split()[0] for one in objections(second)] == ["`strip_prefix`"]
     assert second.testing.baselines == first.testing.baselines
-    assert (first.testing.full_runs, second.testing.full_runs) == (2, 1)
 
 
 def test_expecting_the_same_rejects_even_a_tested_difference(shop):

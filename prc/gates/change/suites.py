@@ -9,12 +9,12 @@ from attrs import evolve
 from prc.analysis.changes import is_code
 from prc.analysis.equivalence import same_program
 from prc.errors import BaselineError
-from prc.gates.anti_gaming.judges import holds_tests, is_config
+from prc.gates.anti_gaming.judges import holds_tests, is_config, is_judge
 from prc.gates.change.blocks import Block
 from prc.gates.change.reading import Reading, remark
 from prc.gates.change.settings import changes_test_settings, has_settings
 from prc.gates.tests import verdict_on
-from prc.languages.registry import LANGUAGES, tested_as
+from prc.languages.registry import LANGUAGES, language_of, tested_as
 from prc.model.change import Change, Operation, Refusal, rewrite
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import FAILING, SuiteRun
@@ -25,7 +25,7 @@ from prc.testing.runs import TestRuns, failing
 from prc.text import plural
 from prc.tree.workbench import scratch_copy
 
-_CONFIRMED_AT_MOST = 30
+_CONFIRMED_AT_MOST, _WATCHED_AT_MOST = 30, 200
 _UNTESTED = re.compile(
     r"\.github/.*|(?:.*/)?(?:\.git\w+|\.pre-commit-config\.ya?ml|\.editorconfig|\.readthedocs\.\w+)"
 )
@@ -63,11 +63,14 @@ class Suites:
         return sorted({kind for path in self._altered for kind in self.kinds_for(path)})
 
     def begin(self) -> None:
-        """Start both sides at once."""
-        self.runs.watch.update(self._reading.sources)
+        """Start both sides at once. The base's run measures more, so that it can serve a change to other files."""
+        base, changed = self._case.base, set(self._reading.sources)
+        sources = {path for path in base.inventory.files() if language_of(path) and not is_judge(path)}
+        self.runs.watch = sources | changed if len(sources) <= _WATCHED_AT_MOST else changed
+        for kind in filter(self._has_base, self.kinds):
+            self.runs.start(base, kind)
+        self.runs.watch = changed
         for kind in self.kinds:
-            if self._has_base(kind):
-                self.runs.start(self._case.base, kind)
             self.runs.start(self._case.candidate, kind)
 
     def before(self, kind: SuiteKind) -> SuiteRun | None:
