@@ -9,7 +9,7 @@ from attrs import evolve
 from prc.analysis.changes import is_code
 from prc.analysis.equivalence import same_program
 from prc.errors import BaselineError
-from prc.gates.anti_gaming.judges import holds_tests, is_config, is_judge
+from prc.gates.anti_gaming.judges import holds_tests, is_config
 from prc.gates.change.blocks import Block
 from prc.gates.change.reading import Reading, remark
 from prc.gates.change.settings import changes_test_settings, has_settings
@@ -65,7 +65,7 @@ class Suites:
     def begin(self) -> None:
         """Start both sides at once. The base's run measures more, so that it can serve a change to other files."""
         base, changed = self._case.base, set(self._reading.sources)
-        sources = {path for path in base.inventory.files() if language_of(path) and not is_judge(path)}
+        sources = {path for path in base.inventory.files() if language_of(path) and not holds_tests(path)}
         self.runs.watch = sources | changed if len(sources) <= _WATCHED_AT_MOST else changed
         for kind in filter(self._has_base, self.kinds):
             self.runs.start(base, kind)
