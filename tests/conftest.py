@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 from prc import inputs
+from prc.detect.scanners.program import ScannerProgram
 from prc.records import store
 from prc.records.folder import RunFolder
 from prc.sandbox import local
@@ -39,6 +40,21 @@ def no_plugins_in_the_sandbox(request, monkeypatch):
     """Sample projects borrow this environment, whose plug-ins would take a quarter of each pytest's time."""
     if not request.node.get_closest_marker("plugins"):
         monkeypatch.setitem(local._ENVIRONMENT, "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def each_scanner_states_its_version_once():
+    """Bandit and Semgrep take as long to say it as to scan a sample."""
+    ask, known = ScannerProgram.version, {}
+
+    def version(self, deadline):
+        if (key := (self, self.path.stat().st_mtime_ns)) not in known:
+            known[key] = ask(self, deadline)
+        return known[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ScannerProgram, "version", version)
+        yield
 
 
 @pytest.fixture

@@ -3,10 +3,27 @@
 import pytest
 
 from benchmarks.security import judged, patches
+from prc.detect.scanners.adapter import Adapter
 from tests.corpus.verdicts import PINNED, verdict
 from tests.support import need
 
 PATCHES = list(patches())
+_REPORTS = {}
+
+
+@pytest.fixture(autouse=True)
+def each_tree_is_scanned_once(monkeypatch):
+    """A project's patches all start from the same tree."""
+    scan = Adapter.scan
+
+    def cached(self, tree, paths, deadline):
+        if paths is not None:
+            return scan(self, tree, paths, deadline)
+        if (key := (self.name, tree.inventory.digest)) not in _REPORTS:
+            _REPORTS[key] = scan(self, tree, None, deadline)
+        return _REPORTS[key]
+
+    monkeypatch.setattr(Adapter, "scan", cached)
 
 
 @pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: patch.name)

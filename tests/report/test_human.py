@@ -41,7 +41,7 @@ def test_the_culprit_is_named_with_its_diff_and_how_to_rerun_the_test(backlog):
 
 def test_a_large_run_stays_short_unless_it_is_asked_for_in_full(backlog):
     run = enlarged(backlog, 1000)
-    assert len(run_text(run).splitlines()) <= 50
+    assert len(run_text(run).splitlines()) == len(run_text(enlarged(backlog, 200)).splitlines()) <= 55
     full = run_text(run, full=True)
     assert all(outcome.finding.id[:12] in full for outcome in run.open_findings)
     assert all(fix.title in full for fix in run.fixes)

@@ -68,7 +68,10 @@ def test_a_reviewer_reads_what_changed_the_evidence_and_what_was_kept_out(backlo
 def test_what_needs_a_person_comes_with_its_next_step(backlog):
     manual = evolve(backlog.open_findings[0], status="manual", reason="Rotate the key")
     body = markdown(evolve(backlog, outcomes=(manual,)))
-    assert "1 finding: Rotate the key\n  - **low** " in body.partition("### Needs a person")[2]
+    assert (
+        f"1 finding: Rotate the key\n  - **{manual.finding.severity}** "
+        in body.partition("### Needs a person")[2]
+    )
 
 
 def test_permissions_that_git_cannot_carry_are_listed(hygiene):
