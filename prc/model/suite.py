@@ -37,9 +37,12 @@ class TimeLimits:
 
 @frozen
 class Install:
-    """Exact versions to install inside the sandbox, from the operator's offline folder."""
+    """Exact versions to install inside the sandbox, from the operator's offline folder.
 
-    folder: Path
+    One that the folder lacks is left as it is installed.
+    """
+
+    folder: Path | None
     packages: tuple[Dependency, ...]
 
 
@@ -49,6 +52,7 @@ class InUse(NamedTuple):
     name: str
     version: str
     place: str | None = None  # a path in the module whose tests did; None for all of the project's
+    was_there: bool = False  # the environment has this version, so the base ran with it too
 
 
 @frozen(kw_only=True)

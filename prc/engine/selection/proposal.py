@@ -60,7 +60,7 @@ def for_proposal(
             raise PolicyError(f"{finding.label} is not for an automatic fix: {left.reason}")
         if finding.dependency:
             raise PolicyError(
-                "prc upgrades dependencies by its own code only; run `prc fix` with that scanner"
+                "an upgrade is no proposal; judge it with `prc check --patch FILE --package-folder DIR`"
             )
     actual = finding.id, finding.fingerprint, finding.control_ids or ()
     if task and (task.finding_id, task.finding_fingerprint, task.control_ids) != actual:

@@ -90,7 +90,11 @@ def arm(job: Job, request: SuiteRequest) -> Job:
     if not (has_pom and re.search(r"\bmvnw?\b", " ".join(job.argv))):
         return job
     job, install = coverage.arm(job, request, _REPOSITORY), request.install
-    offline = [install.folder] if install and any(p.ecosystem == "Maven" for p in install.packages) else []
+    offline = (
+        [install.folder]
+        if install and install.folder and any(p.ecosystem == "Maven" for p in install.packages)
+        else []
+    )
     mounts = [*offline, *(toolchains.package_cache(".m2/repository") if request.on_host else ())]
     sources = shlex.join([*(str(path.absolute()) for path in mounts), *_IN_THE_SANDBOX])
     settings = f"-Dmaven.repo.local={_REPOSITORY} -Daether.enhancedLocalRepository.trackingFilename=_prc"

@@ -112,7 +112,7 @@ def arm(job: Job, request: SuiteRequest) -> Job:
 def read(report: Report) -> None:
     """Add what each pytest reported."""
     for data in report.outputs("wheels.json"):
-        report.installed.update(InUse(*pair) for pair in json.loads(data).items())
+        report.installed.update(InUse(name, version, None, was) for name, version, was in json.loads(data))
     silent: dict[str, list[tuple[list[int], int]]] = {}
     unfinished = sum(_read_session(report, data, silent) for data in report.outputs("pytest-"))
     report.whole &= unfinished == 0
@@ -191,11 +191,11 @@ def _installing(job: Job, request: SuiteRequest) -> Job:
     pins = [f"{p.name}=={p.version}" for p in install.packages if p.ecosystem == "PyPI"] if install else []
     if not (install and pins):
         return job
-    places = [str(install.folder.absolute()), _SITE, f"{OUTPUT_FOLDER}/wheels.json"]
+    places = [str(install.folder.absolute() if install.folder else ""), _SITE, f"{OUTPUT_FOLDER}/wheels.json"]
     unpack = shlex.join(["python3", f"{INPUT_FOLDER}/prc_wheels.py", *places, *pins])
     return evolve(
         job,
         argv=("sh", "-c", f'{unpack} && exec "$@"', "sh", *job.argv),
         inputs={**job.inputs, "prc_wheels.py": probe("python", "prc_wheels.py")},
-        mounts=(*job.mounts, install.folder),
+        mounts=(*job.mounts, *filter(None, [install.folder])),
     )

@@ -20,14 +20,18 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 def best_wheel(folder, requirement):
     rank = {tag: -number for number, tag in enumerate(sys_tags())}
     fitting = []
-    for file in os.listdir(folder):
+    for file in os.listdir(folder) if folder else ():
         if file.endswith(".whl"):
             name, version, _, tags = parse_wheel_filename(file)
             ranks = [rank[tag] for tag in tags if tag in rank]
             if ranks and name == canonicalize_name(requirement.name) and admits(requirement, version):
                 fitting.append((version, max(ranks), file))
     if not fitting:
-        sys.exit(f"prc: {folder} has no wheel of {requirement} for this Python; add it with `pip download`")
+        print(
+            f"prc: no wheel of {requirement} for this Python; `pip download` it to --package-folder",
+            file=sys.stderr,
+        )
+        return None
     return os.path.join(folder, max(fitting)[2])
 
 
@@ -35,11 +39,16 @@ def admits(requirement, version):
     return requirement.specifier.contains(version, prereleases=True)
 
 
-def satisfied(requirement):
+def installed(name):
     try:
-        return admits(requirement, metadata.version(requirement.name))
+        return metadata.version(name)
     except metadata.PackageNotFoundError:
-        return False
+        return None
+
+
+def satisfied(requirement):
+    version = installed(requirement.name)
+    return version is not None and admits(requirement, version)
 
 
 def unpack(wheel, target):
@@ -64,9 +73,15 @@ def needs_of(name):
 def main(folder, target, report, *pins):
     os.makedirs(target, exist_ok=True)
     sys.path_importer_cache.pop(target, None)
-    wanted = [Requirement(pin) for pin in pins]
-    for requirement in wanted:
-        unpack(best_wheel(folder, requirement), target)
+    asked = [Requirement(pin) for pin in pins]
+    before = {requirement.name: installed(requirement.name) for requirement in asked}
+    wheels = [
+        (requirement, best_wheel(folder, requirement)) for requirement in asked if not satisfied(requirement)
+    ]
+    wanted = [requirement for requirement, wheel in wheels if wheel]
+    for _, wheel in wheels:
+        if wheel:
+            unpack(wheel, target)
     done = {canonicalize_name(requirement.name) for requirement in wanted}
     pending = [need for requirement in wanted for need in needs_of(requirement.name)]
     for need in pending:
@@ -74,10 +89,13 @@ def main(folder, target, report, *pins):
             if canonicalize_name(need.name) in done:
                 sys.exit(f"prc: the new versions also need {need}, which conflicts with one of them")
             done.add(canonicalize_name(need.name))
-            unpack(best_wheel(folder, need), target)
+            unpack(best_wheel(folder, need) or sys.exit(1), target)
             pending += needs_of(need.name)
     with open(report, "w") as file:
-        json.dump({requirement.name: metadata.version(requirement.name) for requirement in wanted}, file)
+        now = {name: installed(name) for name in before}
+        json.dump(
+            [[name, version, version == before[name]] for name, version in now.items() if version], file
+        )
 
 
 if __name__ == "__main__":
