@@ -46,7 +46,7 @@ def moved(
     """The packages at a version that the old lock lacks, if they come from where the others do.
 
     With `about`, those packages must go up within their series, and only they and their requirements may differ.
-    Without it, the manifest may have changed too, so any package may move.
+    Without it, the manifest may have changed too, so any package may be added or go up.
     """
     ecosystem, read = _READERS[name_of(path)]
     try:
@@ -55,15 +55,36 @@ def moved(
         return Refusal("unparsable", "The lock file does not parse.", path)
     known = {(entry.name, entry.version) for entry in before.entries}
     fresh = [e for e in after.entries if (e.name, e.version) not in known and not e.own]
-    faults = [*_of_origins(before, after, fresh)]
+    faults = sorted(_of_origins(before, after, fresh), key=lambda fault: fault[0] != "other-files")
+    names = {canonicalize_name(name) if ecosystem == "PyPI" else name for name in about or ()}
     if about is not None:
-        names = {canonicalize_name(name) if ecosystem == "PyPI" else name for name in about}
-        faults += [*_of_others(before, after, names), *_of_versions(ecosystem, before, after, fresh, names)]
+        faults += _of_others(before, after, names)
+    faults += _of_versions(ecosystem, before, after, fresh, names)
     if faults:
         return Refusal(*faults[0], path)
     return tuple(
         dict.fromkeys(Dependency(ecosystem=ecosystem, name=e.name, version=e.version) for e in fresh)
     )
+
+
+def unrelated(path: str, old: bytes, new: bytes) -> list[str]:
+    """Of two locks that parse: the fewest moved packages whose requirements account for all that moved."""
+    before, after = (_READERS[name_of(path)][1](data.decode("utf-8-sig")).entries for data in (old, new))
+    known = {(entry.name, entry.version) for entry in before}
+    roots: list[str] = []
+    covered: set[str] = set()
+    for name in sorted({e.name for e in after if (e.name, e.version) not in known and not e.own}):
+        if name not in covered:
+            below = _with_requirements({name}, [*before, *after])
+            roots, covered = [*(root for root in roots if root not in below), name], covered | below
+    return roots
+
+
+def _with_requirements(names: Collection[str], entries: Collection[_Entry]) -> set[str]:
+    found = set(names)
+    while more := {name for entry in entries if entry.name in found for name in entry.requires} - found:
+        found |= more
+    return found
 
 
 def _of_origins(before: _Lock, after: _Lock, fresh: Collection[_Entry]) -> Iterator[tuple[str, str]]:
@@ -97,9 +118,7 @@ def _of_others(before: _Lock, after: _Lock, names: set[str]) -> Iterator[tuple[s
             "other-change",
             "The lock's format or settings changed. Use the version of the tool that wrote it.",
         )
-    allowed, entries = set(names), [*before.entries, *after.entries]
-    while more := {name for e in entries if e.name in allowed for name in e.requires} - allowed:
-        allowed |= more
+    allowed = _with_requirements(names, [*before.entries, *after.entries])
     old, new = (
         {(e.name, json.dumps(e.data, sort_keys=True, default=str)) for e in lock.entries}
         for lock in (before, after)
@@ -118,13 +137,14 @@ def _of_versions(
     for entry in fresh:
         left = (e for e in before.entries if e.name == entry.name and (e.name, e.version) not in staying)
         olds = list(filter(None, (release(ecosystem, e.version) for e in left)))
-        if not (new := release(ecosystem, entry.version)) or not new.stable:
+        new = release(ecosystem, entry.version)
+        if names and not (new and new.stable):
             yield "pre-release", f"{entry.name} goes to {entry.version}, which is no stable release."
-        elif olds and all(new.order < old.order for old in olds):
+        elif new and olds and all(new.order < old.order for old in olds):
             yield "downgrade", f"{entry.name} goes down from {olds[0].text} to {new.text}."
-        elif entry.name in names and olds and all(new.series != old.series for old in olds):
+        elif new and entry.name in names and olds and all(new.series != old.series for old in olds):
             yield "major-upgrade", f"{entry.name} goes from {olds[0].text} to {new.text}, in another series."
-    if {(e.name, e.version) for e in before.entries if e.name in names} <= staying:
+    if names and {(e.name, e.version) for e in before.entries if e.name in names} <= staying:
         yield "other-change", f"{listing(sorted(names))} did not move."
     if lost := names - {entry.name for entry in after.entries}:
         yield "other-change", f"{listing(sorted(lost))} is no longer locked."

@@ -203,7 +203,7 @@ def _check_fix(options: RunOptions) -> None:
     if not (options.provider or options.has_scanners):
         reject_unused(options, fields_dict(ProofOptions), "without --scanner, --findings or --provider")
     if not options.has_scanners:  # in a scan, these also choose among the profile's findings
-        reject_unused(options, ["severity", "finding_ids"], _WITHOUT_SCANNERS)
+        reject_unused(options, ["severity", "finding_ids", "package_folder"], _WITHOUT_SCANNERS)
 
 
 def _check_proposal(options: ProposalOptions) -> None:
@@ -222,4 +222,4 @@ def _check_proposal(options: ProposalOptions) -> None:
         # `--provider` also says who wrote an `--output`, which needs no call.
         for_calls = [name for name in fields_dict(CallOptions) if name != "provider" or not options.task]
         when = "in a proposal for an assertion; it is for a scanner's finding"
-        reject_unused(options, ["finding_ids", *for_calls], when)
+        reject_unused(options, ["finding_ids", "package_folder", *for_calls], when)

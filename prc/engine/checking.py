@@ -12,12 +12,14 @@ from prc.gates import budget
 from prc.gates.anti_gaming.judges import holds_tests
 from prc.gates.change import advice, findings, judges
 from prc.gates.change.behaviour import Behaviours
+from prc.gates.change.locks import Locks
 from prc.gates.change.reading import Reading
 from prc.gates.change.suites import Suites
 from prc.gates.syntax import syntax
 from prc.languages.registry import language_of
 from prc.model.change import Change
 from prc.model.contract import Case, Check, Gate
+from prc.model.suite import Install
 from prc.model.verdict import Verdict, Weight, remarked, remarks_of
 from prc.versions import oldest_python
 
@@ -32,6 +34,9 @@ class _Shared:
         self.reading = Reading(case)
         self.suites = Suites(self.reading, self._dynamic.runs)
         self.behaviours = Behaviours(self.reading, self.suites)
+        self.locks = Locks(case)
+        if self.locks.packages:
+            self._dynamic.runs.change_install = Install(self._dynamic.package_folder, self.locks.packages)
         self.suites.begin()
 
 
@@ -41,6 +46,7 @@ def gates_for_any_change(project: Project, dynamic: DynamicGates, around: Gates)
     own: list[Gate] = [
         _weighed("syntax", partial(_syntax, project), {"unparsed": "not_checked"}),
         Check("tests", lambda _: shared.suites.judge()),
+        Check("locks", lambda _: shared.locks.judge(shared.suites)),
         Check("judges", lambda _: judges.judge(shared.reading, shared.suites)),
         Check("behaviour", lambda _: shared.behaviours.judge()),
         _weighed("checks", dynamic.checks.judge, {"not_formatted": "advice"}),

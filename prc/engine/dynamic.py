@@ -33,11 +33,13 @@ class DynamicGates(contextlib.ExitStack):
         self.runs = self.enter_context(
             TestRuns(project.base, project.sandbox, options.test_command, project.deadline, kept_in)
         )
-        packages = None if options.package_folder is None else Path(options.package_folder).resolve()
+        self.package_folder = (
+            None if options.package_folder is None else Path(options.package_folder).resolve()
+        )
         self.toolbox = Toolbox(project.original, options, project.sandbox, project.deadline, project.notes)
         self._checkers, self.formatters = self.enter_context(Checkers(self.toolbox)), Formatters(self.toolbox)
         self.checks = Checks(self.toolbox, self._checkers, self.formatters)
-        self.tests = Tests(self.runs, packages)
+        self.tests = Tests(self.runs, self.package_folder)
         self.behaviour = Behaviour(self.tests)
         self.strength = Strength(self.tests)
 

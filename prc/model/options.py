@@ -112,9 +112,7 @@ class ProofOptions(SandboxOptions):
     )
     package_folder: PathLike | None = field(
         default=None,
-        metadata=flag(
-            "DIR", "wheels, npm tarballs or a Maven repository, for offline upgrades", needs="has_scanners"
-        ),
+        metadata=flag("DIR", "wheels, npm tarballs or a Maven repository, for offline upgrades"),
     )
 
 

@@ -70,6 +70,7 @@ class TestRuns(contextlib.ExitStack):
         self._spared: str | None = None  # the digest of a candidate that need measure only those
         self._kept_in = kept_in
         self.base_install: Install | None = None  # the upgrades that earlier attempts made
+        self.change_install: Install | None = None  # for every tree but the original
         self.flaky: set[str] = set()
         self.unstable_ids: set[str] = set()  # the families of tests whose IDs differ from run to run
         self.logs: dict[str, bytes] = {}
@@ -194,7 +195,7 @@ class TestRuns(contextlib.ExitStack):
         install: Install | None,
         watch: Collection[str],
     ) -> Callable[[], SuiteRun]:
-        install = install or self.base_install
+        install = install or (tree is not self._original and self.change_install) or self.base_install
         run = partial(
             self.suite(kind).run,
             self.runnable(tree),

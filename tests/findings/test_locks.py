@@ -9,9 +9,12 @@ import zipfile
 import pytest
 
 import prc
+from prc.analysis.locks import moved
+from prc.fixers.registry import UPGRADES
+from prc.model.change import Splice, Suggestion
 from tests.engine.support import result
 from tests.findings.indexes import serving, tarball, wheel
-from tests.support import missing, need, write
+from tests.support import commit, missing, need, write
 
 PYPROJECT = (
     '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.9"\ndependencies = ["{}", "other"]\n'
@@ -35,18 +38,18 @@ def tool(root, *argv):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def fix(root, ecosystem, files, *names, fixed="1.1.0"):
+def fix(root, ecosystem, files, *names, **options):
     """With an advisory against each package, and these files in the offline folder."""
-    folder = write(root.parent / "packages", dict(files))
+    folder = write(root.parent / "packages", {".keep": "", **dict(files)})
     database = root.parent / "db/osv-scanner" / ecosystem
     database.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(database / "all.zip", "w") as archive:
         for number, name in enumerate(names):
-            span = {"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": fixed}]}
+            span = {"type": "ECOSYSTEM", "events": [{"introduced": "0"}, {"fixed": "1.1.0"}]}
             affected = [{"package": {"ecosystem": ecosystem, "name": name}, "ranges": [span]}]
             advisory = {"id": f"TEST-{number}", "modified": "2024-01-01T00:00:00Z", "affected": affected}
             archive.writestr(f"TEST-{number}.json", json.dumps(advisory))
-    return prc.fix(root, scanners=["osv"], osv_database=database.parents[1], package_folder=folder)
+    return prc.fix(root, scanners=["osv"], osv_database=database.parents[1], package_folder=folder, **options)
 
 
 def python_project(tmp_path, index, manager, requirement="lib", tags=("py3-none-any",), other=()):
@@ -141,3 +144,94 @@ def test_npm_keeps_the_upgrade_that_passes_with_its_new_requirement(tmp_path, in
     index.publish(*new)
     tool(root, "npm", "update", "--no-audit", "--no-update-notifier", "--prefer-online", "@own/lib")
     assert result(run, "package-lock.json") == (root / "package-lock.json").read_text()
+
+
+def bots_branch(tmp_path, index, code):
+    """A project whose work tree has uv's own upgrade, and a folder with that version."""
+    root = python_project(tmp_path, index, "uv")
+    commit(root)
+    index.publish(new := wheel("lib", "1.1.0", code))
+    tool(root, "uv", "lock", "--refresh", "--upgrade-package", "lib")
+    return root, write(tmp_path / "packages", dict([new]))
+
+
+def objections(run):
+    return [(v.gate, v.outcome, v.code) for v in run.candidates[-1].verdicts if v.outcome != "pass"]
+
+
+def test_check_tests_a_bots_lock_with_its_new_version_or_asks_for_it(tmp_path, index):
+    root, folder = bots_branch(tmp_path, index, "ANSWER = 42\n")
+    assert objections(prc.check(root, package_folder=folder)) == []
+    assert objections(prc.check(root)) == [("locks", "inconclusive", "not_installed")]
+
+
+def test_check_rejects_a_bots_lock_whose_new_version_breaks_a_test(tmp_path, index):
+    root, folder = bots_branch(tmp_path, index, BROKEN)
+    assert objections(prc.check(root, package_folder=folder)) == [("tests", "fail", "tests_failed")]
+
+
+def test_check_sees_an_upgrade_that_is_installed_on_both_sides_and_breaks_a_test(tmp_path):
+    need("bwrap")
+    root = write(
+        tmp_path / "project",
+        {
+            ".gitignore": "node_modules\n",
+            "package.json": "{}",
+            "package-lock.json": npm_lock(lib="1.0.0"),
+            "node_modules/lib/package.json": '{"name": "lib", "version": "1.1.0"}',
+            "a.test.js": 'const test = require("node:test"); test("a", () => {}); test("b", () => require("lib"));',
+        },
+    )
+    commit(root)
+    write(root, {"package-lock.json": npm_lock(lib="1.1.0")})
+    assert objections(prc.check(root)) == [("locks", "inconclusive", "base_upgraded")]
+
+
+def npm_lock(**versions):
+    """`lib` requires `dep`. A version may be followed by fields that replace the usual ones."""
+    packages = {}
+    for name, given in versions.items():
+        version, fields = (given, {}) if isinstance(given, str) else given
+        packages[f"node_modules/{name}"] = {
+            "version": version,
+            "resolved": f"https://registry.example/{name}-{version}.tgz",
+            "integrity": f"sha512-{name}{version}",
+            "dependencies": {"dep": "*"} if name == "lib" else {},
+            **fields,
+        }
+    return json.dumps({"lockfileVersion": 3, "packages": packages}, indent=2).encode()
+
+
+BEFORE = {"lib": "1.0.0", "dep": "1.5.0", "other": "1.0.0"}
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ({"other": "1.0.1"}, "other-change"),
+        ({"stray": "1.0.0"}, "other-change"),
+        ({"other": ("1.0.0", {"hasInstallScript": True})}, "other-change"),
+        ({"dep": ("1.5.0", {"integrity": "sha512-swapped"})}, "other-files"),
+        ({"dep": "1.4.0"}, "downgrade"),
+        ({"lib": "2.0.0"}, "major-upgrade"),
+        ({"lib": "1.1.0-rc.1"}, "pre-release"),
+        ({"lib": "1.0.0", "dep": "1.6.0"}, "other-change"),
+        ({"lib": ("1.1.0", {"resolved": "file:/prc/in/lib.tgz"})}, "other-source"),
+        ({"lib": ("1.1.0", {"resolved": "http://127.0.0.1:1/lib.tgz"})}, "other-source"),
+    ],
+)
+def test_only_the_package_and_its_requirements_may_move(change, code):
+    old, good = npm_lock(**BEFORE), BEFORE | {"lib": "1.1.0"}
+    assert [one.name for one in moved("package-lock.json", old, npm_lock(**good), ["lib"])] == ["lib"]
+    assert moved("package-lock.json", old, npm_lock(**good | change), ["lib"]).code == code
+
+
+def test_the_postcondition_alone_stops_a_fixer_that_moves_another_package(tmp_path, index):
+    class Greedy:
+        def suggest(self, finding, tree):
+            old, new = tree.read(finding.path), npm_lock(**BEFORE | {"lib": "1.1.0", "other": "1.0.1"})
+            return Suggestion((Splice(0, len(old), new),), "safe", UPGRADES.id)
+
+    files = {"package.json": "{}", "package-lock.json": npm_lock(**BEFORE)}
+    [outcome] = fix(write(tmp_path / "project", files), "npm", [], "lib", fixers=[Greedy()]).outcomes
+    assert (outcome.status, outcome.reason_code) == ("rejected", "other-change")
