@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -90,6 +92,19 @@ def test_a_python_lock_is_the_one_that_its_tool_writes_online(tmp_path, index, m
     ours, theirs = result(run, f"{manager}.lock"), (root / f"{manager}.lock").read_text()
     sizes = [f", size = {len(data)}" for _, data in new]  # which this index does not tell
     assert ours.replace(sizes[0], "").replace(sizes[1], "") == theirs
+
+
+def test_entries_that_another_version_of_uv_worded_stay_as_they_are(tmp_path, index):
+    root = python_project(tmp_path, index, "uv")
+    reworded = """{ name = "other", marker = "python_full_version >= '3'" },\n]"""
+    text = re.sub(r"revision = \d+", "revision = 1", (root / "uv.lock").read_text())
+    write(
+        root, {"uv.lock": text.replace('{ name = "other" },\n]', reworded, 1).replace("\n", "\r\n").encode()}
+    )
+    run = fix(root, "PyPI", [wheel("lib", "1.1.0", "ANSWER = 42\n")], "lib")
+    assert [outcome.status for outcome in run.outcomes] == ["verified"]
+    assert reworded in result(run, "uv.lock")
+    assert b"revision = 1\r\n" in Path(run.result_workspace, "uv.lock").read_bytes()
 
 
 def test_a_locked_version_that_breaks_a_test_is_rejected(tmp_path, index):

@@ -30,7 +30,10 @@ _TOOLS: dict[str, Callable[[Request], str]] = {
     "npm-shrinkwrap.json": npm.relock,
 }
 _NOT_FOUND = 127
+# Lending a tool puts the Python beside it first, and the project's own knows what is installed.
 _SCRIPT = f"""
+own=${{VIRTUAL_ENV:-$CONDA_PREFIX}}
+PATH=${{own:+$own/bin:}}$PATH
 command -v "$1" >/dev/null || exit {_NOT_FOUND}
 cd "$2" && lock=$3 && shift 3 && cp -R {INPUT_FOLDER}/project/. . && "$@" && cp "$lock" {OUTPUT_FOLDER}/lock
 """

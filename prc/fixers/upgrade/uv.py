@@ -7,7 +7,7 @@ import hashlib
 import json
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -25,6 +25,7 @@ _Key = tuple[str, str]  # name and version
 _INDEXES = "/tmp/prc-indexes"
 _STAND_IN = re.compile(rf'"[^"\n]*{_INDEXES}/(\d+)/?"')
 _ENTRY = re.compile(r"(?m)^(?=\[\[package\]\]$)")
+_REVISION = re.compile(r"(?m)^revision = \d+\n")
 _FILES = re.compile(r"(?m)^sdist = .*\n(?:wheels = \[\n(?: .*\n)*\]\n)?|^wheels = \[\n(?: .*\n)*\]\n")
 _BY_BLAKE2 = re.compile(r"(.*/)[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}")  # as PyPI and its mirrors store files
 
@@ -71,7 +72,7 @@ def relock(request: Request) -> str:
     ]
     outputs = request.run("uv", argv, inputs)
     answer = _STAND_IN.sub(lambda match: json.dumps(registries[int(match[1])]), outputs["lock"].decode())
-    new = _with_files(answer, request.text, offered, own)
+    new = _as_before(_with_files(answer, request.text, offered, own), request.text, name)
     after = _locked(new)
     _require_known_ranges(locked, after, {(a, b) for a, b in json.loads(outputs["guessed"])})
     platforms.require_all(*({key: _file_names(p) for key, p in side.items()} for side in (locked, after)))
@@ -151,6 +152,30 @@ def _with_files(
             files = kept[key] if key in kept else _listed(offered[key], examples.get(key[0], upgraded))
             entries[at] = _FILES.sub(files.replace("\\", r"\\"), entry, count=1)
     return "".join([head, *entries])
+
+
+def _as_before(new: str, old: str, upgraded: str) -> str:
+    """Versions of uv word markers differently, so an entry that the upgrade cannot affect keeps its old text."""
+    (old_head, *olds), (head, *entries) = _ENTRY.split(old), _ENTRY.split(new)
+    if _REVISION.sub("", head) != _REVISION.sub("", old_head):
+        return new
+    packages = [tomllib.loads(entry)["package"][0] for entry in entries]
+    below = {upgraded}
+    while more := {need["name"] for p in packages if p["name"] in below for _, need in _needs(p)} - below:
+        below |= more
+    texts = {_outline(tomllib.loads(entry)["package"][0]): entry for entry in olds}
+    kept = (
+        entry if package["name"] in below else texts.get(_outline(package), entry)
+        for entry, package in zip(entries, packages, strict=True)
+    )
+    return old_head + "\n".join(entry.rstrip("\n") + "\n" for entry in kept)
+
+
+def _outline(package: Mapping[str, Any]) -> Hashable:
+    """A package, and the locked versions that it leads to."""
+    groups = package.get("dev-dependencies", {}).values()
+    needs = [*(need for _, need in _needs(package)), *(need for group in groups for need in group)]
+    return package["name"], package.get("version"), frozenset((n["name"], n.get("version")) for n in needs)
 
 
 def _listed(release: PythonRelease, example: Mapping[str, Any]) -> str:
