@@ -65,6 +65,8 @@ class DynamicGates(contextlib.ExitStack):
             self.runs.baseline(base, kind)
         for tool in self.toolbox.covering("checker", paths):
             self._checkers.baseline(tool, base)
+        for tool in self.toolbox.covering("formatter", paths):
+            self.formatters.kept(tool, base, paths)
 
     def go_on_from(self, accepted: Case) -> None:
         """Later runs keep the upgrades of an accepted change."""

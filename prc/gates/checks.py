@@ -65,7 +65,8 @@ class Checks:
                     "new_diagnostic", f"fails {tool.name}: {words}", Location(error.path, error.line)
                 )
                 yield evolve(verdict, rule=rule)
-        if not after.is_whole:  # what it printed is not for a record
+        is_unexplained = before.process.ok and not (after.process.ok or new)
+        if is_unexplained or not after.is_whole:  # what it printed is not for a record
             yield failed("check_failed", f"makes {tool.name} fail with exit status {after.process.exit_code}")
 
     def _unformatted(self, tool: Tool, case: Case, paths: Sequence[str]) -> Iterator[Verdict]:

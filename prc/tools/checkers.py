@@ -21,6 +21,7 @@ _REUSING = f"""mkdir {CACHE_FOLDER}
 [ ! -f {INPUT_FOLDER}/{_CACHE} ] || tar -xf {INPUT_FOLDER}/{_CACHE} -C {CACHE_FOLDER}; exec "$@" """
 # mypy takes a file of the same size and second for unchanged, so a later copy must be made in a later second.
 _WORTH_A_CACHE_SECONDS = 1
+_KILLED = 124  # from here on, an exit status is that of a time limit, the shell or a signal
 _MAX_CACHE_BYTES = 2**29
 
 
@@ -84,4 +85,6 @@ class Checkers(contextlib.ExitStack):
             for d in said.diagnostics
         )
         found = [d for d in placed if tree.inventory.has_file(d.path) or d.rule]
-        return CheckerRun(done, found, done.ok or (said.complete and bool(found)))
+        return CheckerRun(
+            done, found, done.ok or (said.complete and bool(found) and done.exit_code < _KILLED)
+        )

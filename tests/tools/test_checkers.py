@@ -115,7 +115,10 @@ def test_every_format_names_a_tool_that_is_not_installed(tmp_path):
             "! grep -Hn 'old error\\|: bytes' app.py | sed 's/:[0-9]*:/& /' | grep .",
             "fails `sh check.sh`: total",
         ),
-        ("! grep -q ': bytes' app.py", "makes `sh check.sh` fail with exit status 1"),
+        (
+            "echo 'app.py:1: a mere warning'; ! grep -q ': bytes' app.py",
+            "makes `sh check.sh` fail with exit status 1",
+        ),
     ],
     ids=["located", "status"],
 )

@@ -88,6 +88,24 @@ def test_tsc_runs_once_for_each_config_and_builds_one_with_references(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("settings", "source", "expected"),
+    [
+        ('[tool.mypy]\nfiles = ["app"]', "# import nothing from tests", False),
+        ('[tool.pyright]\ninclude = ["./app"]', "", False),
+        ('[tool.pyright]\ninclude = ["app"]', "if a: from tests import (\n    b,\n)", True),
+        ('[tool.pyright]\ninclude = ["app"]', "import specs.helper", True),
+        ('[tool.mypy]\nfiles = ["app", "t*"]', "", True),
+        ('[tool.mypy]\nfiles = ["app", "tests/"]', "", True),
+        ("[tool.pyright]", "", True),
+    ],
+)
+def test_a_checker_judges_a_test_only_if_it_may_read_it(tmp_path, settings, source, expected):
+    files = {"pyproject.toml": settings, "app/a.py": source, "specs/helper.py": "import test_app"}
+    (tool,) = tools_of(tmp_path, files)
+    assert (tool.covers("tests/test_app.py"), tool.covers("setup.py")) == (expected, True)
+
+
 def test_a_hook_has_its_own_files_and_environment(tmp_path, monkeypatch):
     hook = "  - id: mypy\n    exclude: ^tests/\n    additional_dependencies: [attrs]\n"
     config = HOOKS.replace("hooks\n", "mirrors-mypy\n", 1) + hook

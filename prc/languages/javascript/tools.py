@@ -37,6 +37,7 @@ _NO_OUTPUT = (
     *("--incremental", "--tsBuildInfoFile", f"{CACHE_FOLDER}/tsbuildinfo"),
 )
 _TSC_ERROR = re.compile(r"error (TS\d+): (.*)")
+_SYNTAX = re.compile(r"TS1(?:00[235]|010|109|110|12[678]|13[456]|16[01]|434)")  # the usual ones
 _PRETTIER_VALUES = (
     r"--(?:config(?:-precedence)?|ignore-path|plugin|parser|log-?level|cache-\w+|\w+-width|trailing-comma"
     r"|arrow-parens|end-of-line|quote-props|prose-wrap|object-wrap)"
@@ -99,11 +100,11 @@ def _compilers(tree: Tree, commands: Commands, folder: str, manifest: str) -> It
 
 
 def _read_tsc(done: Completed) -> CheckerOutput:
-    """After an error in its options, which has no place or one in a config, it checks no types."""
+    """It checks no types after an error of syntax, or in its options: that has no place, or one in a config."""
     lines = ((line, _TSC_ERROR.fullmatch(line.message)) for line in read_located(done).diagnostics)
     errors = [line._replace(rule=error[1], message=error[2]) for line, error in lines if error]
     of_options = re.search(rb"^error TS", done.stdout, re.M) or any(e.path.endswith(".json") for e in errors)
-    return CheckerOutput(errors, not of_options)
+    return CheckerOutput(errors, not (of_options or any(_SYNTAX.fullmatch(e.rule) for e in errors)))
 
 
 def _prettier(tree: Tree, commands: Commands, folder: str, manifest: str) -> Tool | None:

@@ -3,7 +3,8 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from prc.languages.base.tools import (
@@ -18,8 +19,10 @@ from prc.languages.base.tools import (
     parsed,
     read_located,
     settings,
+    text_in,
 )
 from prc.languages.python import PYTHON
+from prc.languages.python.checked import checked
 from prc.model.sandbox import Completed
 from prc.model.tree import Tree
 from prc.paths import is_test, parents_of
@@ -139,11 +142,34 @@ def _mypy(tree: Tree, uses: Sequence[Command]) -> Iterator[Tool]:
                 arguments=(*arguments.without(_MYPY_DROPPED), *_MYPY_OUTPUT, *arguments.operands),
                 installed_by="pip",
                 command=use,
-                covers=PYTHON.owns,
+                covers=PYTHON.owns if use.files else _read_by_mypy(tree, arguments),
                 files=use.files,
                 read=_read_mypy,
                 python_option="--python-executable",
             )
+
+
+def _read_by_mypy(tree: Tree, arguments: Arguments) -> Callable[[str], bool]:
+    modules = arguments.values("-[pm]|--package|--module")
+    if modules or arguments.operands:
+        return checked(tree, arguments.operands, modules)
+    own = _table(tree, "mypy")
+    elsewhere = arguments.values("--config(?:-file)?") or any(
+        map(tree.inventory.has_file, ("mypy.ini", ".mypy.ini"))
+    )
+    return checked(tree, None if elsewhere else own.get("files"))
+
+
+def _read_by_pyright(tree: Tree, program: str, arguments: Arguments) -> Callable[[str], bool]:
+    elsewhere = arguments.values("-p|--project") or tree.inventory.has_file("pyrightconfig.json")
+    return checked(tree, arguments.operands or (None if elsewhere else _table(tree, program).get("include")))
+
+
+def _table(tree: Tree, name: str) -> dict[str, object]:
+    try:
+        return dict(tomllib.loads(text_in(tree, "pyproject.toml"))["tool"][name])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return {}
 
 
 def _packages(tree: Tree) -> list[str]:
@@ -185,7 +211,7 @@ def _pyright(tree: Tree, commands: Commands) -> Iterator[Tool]:
                     arguments=(*options, "--outputjson", *arguments.operands),
                     installed_by="pip",
                     command=use,
-                    covers=PYTHON.owns,
+                    covers=PYTHON.owns if use.files else _read_by_pyright(tree, program, arguments),
                     files=use.files,
                     read=_read_pyright,
                     env={"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"},  # else it looks for a newer version
