@@ -165,3 +165,19 @@ def test_a_fix_that_is_meant_to_change_behaviour_is_held_only_to_the_inputs_of_t
 def test_what_the_deadline_cuts_off_is_unknown(tmp_path):
     (result,) = compare(tree_of(tmp_path / "project", TESTED), [fix_of("name.trim()", "name")], seconds=0)
     assert result.unknown == "the time ran out"
+
+
+@pytest.mark.parametrize("runner", ["jest", "mocha"])
+def test_calls_are_recorded_under_other_runners_and_without_semicolons(tmp_path, runner):
+    source = SOURCE.replace('"Hello"; }', '"Hello" // to anyone\n} // end')
+    test = TESTED["test/app.test.js"].replace('require("node:test")', "it")
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/node_modules").symlink_to(os.environ.get("PRC_TEST_NODE_RUNNERS") or missing(runner))
+    files = {
+        "package.json": json.dumps({"scripts": {"test": runner}}),
+        "app.js": source,
+        "test/app.test.js": test,
+    }
+    fix = {"app.js": splices_between(source, source.replace('"Hi "', '"Ho "'))}
+    (result,) = compare(tree_of(tmp_path / "project", files), [fix], recorded_only=True)
+    assert "Hi " in result.difference.summary

@@ -29,6 +29,7 @@ def in_function(body):
 
 
 SAME = [
+    ("return /^[a-z]+\\d$/.test(a);", "return /^[a-z]+\\d$/u.test(a);"),
     ("var x = a(); return x;", "const x = a(); return x;"),
     ("var x, y = 1; x = a(y); return x;", "let x; const y = 1; x = a(y); return x;"),
     ("for (var i = 0; i < a; i++) b(i);", "for (let i = 0; i < a; i++) { b(i); }"),
@@ -63,6 +64,8 @@ SAME = [
     ("return a.map(function (x) { return this.y + x; }.bind(this));", "return a.map((x) => this.y + x);"),
 ]
 DIFFERENT = [
+    ("return /^.$/.test(a);", "return /^.$/u.test(a);"),
+    ("return /^[^a]$/.test(a);", "return /^[^a]$/u.test(a);"),
     ("if (a) { var x = 1; } return x;", "if (a) { let x = 1; } return x;"),
     ("b(x); var x = 1;", "b(x); let x = 1;"),
     ("g(); var x = 1; function g() { b(x); }", "g(); let x = 1; function g() { b(x); }"),

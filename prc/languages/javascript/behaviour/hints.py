@@ -1,7 +1,8 @@
 """What the source says of the values that its functions take, for making some up."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tree_sitter import Node
@@ -11,6 +12,19 @@ from prc.languages.javascript.behaviour.operations import terms
 from prc.syntax import text_of, walk
 
 _NAMES = ("identifier", "property_identifier", "shorthand_property_identifier_pattern")
+_CALL_BACK = (
+    "map",
+    "flatMap",
+    "filter",
+    "forEach",
+    "find",
+    "findIndex",
+    "some",
+    "every",
+    "reduce",
+    "sort",
+    "then",
+)
 
 
 def of_file(path: str, root: Node) -> dict[str, Any]:
@@ -18,20 +32,9 @@ def of_file(path: str, root: Node) -> dict[str, Any]:
     members: dict[str, dict[str, None]] = defaultdict(dict)
     types: dict[str, str] = {}
     for node in walk(root):
-        if node.type == "member_expression":
-            members[_name(nodes.part(node, "object"))][text_of(nodes.part(node, "property"))] = None
-        elif node.type in ("call_expression", "subscript_expression"):
-            members[_name(node.named_children[0])]["()" if node.type[0] == "c" else "[]"] = None
-        elif node.type == "for_in_statement":
-            members[_name(nodes.part(node, "right"))][f"[{_name(nodes.part(node, 'left'))}]"] = None
-        elif node.type == "variable_declarator" and (value := node.child_by_field_name("value")):
-            if (pattern := nodes.part(node, "name")).type == "object_pattern":
-                members[_name(value)].update(dict.fromkeys(map(text_of, nodes.bound_names(pattern))))
-        elif node.type in nodes.FUNCTION_VALUES and (call := nodes.holder(node).parent):
-            callee = call.child_by_field_name("function")
-            for item in nodes.parameters(node)[:2] if callee and callee.type == "member_expression" else ():
-                members[_name(callee.named_children[0])][f"[{_parameter(item, members)[0]}]"] = None  # type: ignore[union-attr]
-        elif node.type in ("interface_declaration", "type_alias_declaration"):
+        for name, member in _uses(node, members):
+            members[name][member] = None
+        if node.type in ("interface_declaration", "type_alias_declaration"):
             written = node.child_by_field_name("body") or node.child_by_field_name("value")
             types[text_of(nodes.part(node, "name"))] = text_of(written)
     units = {
@@ -39,6 +42,27 @@ def of_file(path: str, root: Node) -> dict[str, Any]:
         for unit in instrument.units(root)
     }
     return {"units": units, "members": {name: list(used) for name, used in members.items()}, "types": types}
+
+
+def _uses(node: Node, members: dict[str, dict[str, None]]) -> Iterator[tuple[str, str]]:
+    """A name and a member of it: "()" if it is called, and "[x]" if its items go by the name x."""
+    if node.type == "member_expression":
+        yield _name(nodes.part(node, "object")), text_of(nodes.part(node, "property"))
+    elif node.type == "subscript_expression":
+        yield _name(nodes.part(node, "object")), "[]"
+    elif node.type == "for_in_statement":
+        yield _name(nodes.part(node, "right")), f"[{_name(nodes.part(node, 'left'))}]"
+    elif node.type == "variable_declarator" and nodes.part(node, "name").type == "object_pattern":
+        source = _name(node.child_by_field_name("value") or node)
+        yield from ((source, text_of(name)) for name in nodes.bound_names(nodes.part(node, "name")))
+    elif node.type == "call_expression":
+        callee = nodes.part(node, "function")
+        yield _name(callee), "()"
+        owner = callee.child_by_field_name("object")
+        for given in nodes.parts(nodes.part(node, "arguments"))[:1] if _name(callee) in _CALL_BACK else ():
+            yield _name(given), "()"
+            for item in nodes.parameters(given)[:2] if owner else ():
+                yield _name(owner or node), f"[{_parameter(item, members)[0]}]"
 
 
 def constants(roots: Iterable[Node], limit: int = 60) -> list[str | float]:
@@ -51,7 +75,11 @@ def constants(roots: Iterable[Node], limit: int = 60) -> list[str | float]:
             if term and term[2] != "inf":
                 found[term[2] if node.type == "string" else float(term[2])] = None
         elif node.type == "regex_pattern":
-            found.update(dict.fromkeys(text_of(node).replace("\\", "")[:40]))
+            found.update(
+                dict.fromkeys(
+                    [*re.findall(r"\w\w+", text_of(node))[:5], *text_of(node).replace("\\", "")[:40]]
+                )
+            )
         elif node.type in ("pair", "method_definition", "function_expression"):
             found[text_of(node.child_by_field_name("key") or node.child_by_field_name("name"))] = None
         if len(found) >= limit:

@@ -142,14 +142,10 @@ class Plan:
             listed += [
                 mark for mine, _ in pairs[:8] if mine and side == "old" for mark in sites.landmarks(mine[0])
             ]
-            only = (
-                sites.anchor(pairs[0][0][0])
-                if len(hunks) == len(own) == len(pairs[0][0] if own else ()) == 1
-                else None
-            )
+            tops = [sites.anchor(node) for mine, _ in pairs for node in mine] if len(hunks) == 1 else []
             for node, mutants, optional in sorted(listed, key=lambda site: not site.mutants):
                 if numbers.setdefault(node, len(found)) == len(found):
-                    paired = node == only and sites.is_value(node) and "await" not in text_of(node)
+                    paired = tops == [node] and sites.is_value(node) and "await" not in text_of(node)
                     place = f"{path}:{line_of(node)}"
                     found.append(
                         {

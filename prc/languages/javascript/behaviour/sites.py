@@ -80,7 +80,8 @@ def hunks(old: Node, new: Node) -> Iterator[Hunk]:
         return
     differing = [(a, b) for a, b in zip(before, after, strict=False) if a.text != b.text]
     alike = old.type == new.type and before and len(before) == len(after)
-    if alike and old.type not in ("string", "regex") and all(a.is_named and b.is_named for a, b in differing):
+    whole = old.type in ("string", "regex") or (old.type == "call_expression" and len(differing) > 1)
+    if alike and not whole and all(a.is_named and b.is_named for a, b in differing):
         for pair in differing:
             yield from hunks(*pair)
     else:

@@ -45,7 +45,11 @@ class Statements(Expressions):
 
     def statement(self, node: Node | None) -> Term:
         """A statement, as a block."""
-        if node is None or node.type in nodes.ERASED or node.type == "empty_statement":
+        if (
+            node is None
+            or node.type in nodes.ERASED
+            or node.type in ("empty_statement", "debugger_statement")
+        ):
             return NOTHING
         lower: Callable[[Node], Term] = getattr(self, f"_{node.type}", self.verbatim)
         return _flat([lower(node)])

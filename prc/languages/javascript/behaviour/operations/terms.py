@@ -17,6 +17,11 @@ NOTHING: Term = ("block",)
 _ESCAPE = re.compile(r"\\(?:u\{(\w+)\}|u(\w{4})|x(\w{2})|(\r\n|.))", re.S)
 _ESCAPED = dict(zip("bfnrtv0\n\r\u2028\u2029", [*"\b\f\n\r\t\v\0", "", "", "", ""], strict=True))
 _CODE_UNIT = re.compile(r"\\x([\da-fA-F]{2})|\\u([\da-fA-F]{4})|\\.")
+_SAME_IN_UNICODE = re.compile(  # valid with the flag `u`, and can match no part of a surrogate pair
+    r"(?:(?:[\w ,:;=<>@#%&'\"!~-]|\\[dswnrt^$.*+?()[\]{}|/\\]|\[(?:\w-\w|[\w .,:;+*/=_]|\\[dswnrt])+-?\]|\))"
+    r"(?:[*+?]\??|\{\d+,?\d*\})?|\((?:\?:)?|[$^|]|\\b)*+",
+    re.ASCII,
+)
 _PATTERN_PART = re.compile(r"\[(?:\\.|[^\]\\])*\]|\\.|\{\d+\}(?!\?)|.", re.S)
 
 
@@ -83,6 +88,12 @@ def string_literal(text: str) -> Term | None:
 def pattern_literal(pattern: str, flags: str) -> Term:
     """A regular expression, without escapes and counts that do not change what it matches."""
     pattern = _CODE_UNIT.sub(lambda m: f"\\u{(m[1] or m[2]).lower():0>4}" if m[1] or m[2] else m[0], pattern)
+    if (
+        "i" not in flags
+        and _SAME_IN_UNICODE.fullmatch(pattern)
+        and not ({"g", "y"} & set(flags) and {*"*?{"} & {*pattern})
+    ):
+        flags = flags.replace("u", "")
     found: list[str] = []
     for piece in _PATTERN_PART.findall(pattern) if not {"u", "v"} & set(flags) else [pattern]:
         if re.fullmatch(r"\\[-!\"#%&'/;@_`~ ]|\[[=/ ]\]", piece):

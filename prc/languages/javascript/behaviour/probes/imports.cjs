@@ -54,7 +54,8 @@ async function differentState(before, after, fix) {
     if (!after.scopes.has(file)) await load(after, [file]); // it may have changed a module that it loaded
     for (const name of [...Object.keys(before.scopes.get(file)), ...(fix.files.includes(file) ? [] : [""])]) {
       const [old, now] = [held(before, file, name), held(after, file, name)];
-      if (old && now && old !== now)
+      const refitted = fix.units.length && old?.match(/^\w*/)[0] !== now?.match(/^\w*/)[0]; // its users change with it
+      if (old && now && old !== now && !refitted)
         return `loading leaves ${name ? `\`${name}\` in ` : ""}${file} different, and no call showed the effect`;
     }
   }

@@ -34,6 +34,7 @@ const OTHER_TYPES = [
   ...[
     'JSON.parse(\'{"__proto__":{"a":1}}\')',
     "Object.create(null)",
+    "Object.create(Array.prototype)",
     "{ length: 1, 0: 1 }",
     "[[1], [2]]",
     "-0",
@@ -136,23 +137,30 @@ class Inputs {
       const typed = this.ofType(this.pick(solid.length && this.chance(0.6) ? solid : members) || "", name, depth);
       if (typed !== undefined) return typed;
     }
-    const used = Object.hasOwnProperty.call(this.hints.members, name) && name ? this.hints.members[name] : [];
+    const used = this.usesOf(name);
     const plain = used.filter((member) => /^[\w$]/.test(member));
     const items = used.filter((member) => member.startsWith("[")).map((member) => member.slice(1, -1));
     const item = () => this.make(this.pick(items) || "", null, depth + 1);
     if (used.includes("()")) return this.callback();
     if (!used.length || depth > 3) return this.anything(depth);
+    const isData = plain.every(
+      (member) => member in {} || (member !== "length" && !this.usesOf(member).includes("()")),
+    );
     const fitting = Object.keys(PROTOTYPES).filter((kind) =>
       plain.every((member) => member in PROTOTYPES[kind].prototype),
     );
     const kind = plain.length
-      ? this.pick([...fitting.slice(0, 2), ...fitting.slice(0, 2), this.pick(fitting), undefined])
+      ? this.pick([...fitting.slice(0, 2), ...fitting.slice(0, 2), this.pick(fitting), ...(isData ? [null, null] : [])])
       : this.pick(["array", "array", "string", "table"]);
     if (kind === "array") return this.list(item);
     if (kind === "table") return { props: this.several(() => [this.string(), item()]) };
     if (kind) return this.ofType(kind, name, depth);
     const near = plain.filter(() => this.chance(plain.length > 12 ? 0.5 : 0.85));
     return { props: near.map((member) => [member, this.make(member, null, depth + 1)]) };
+  }
+
+  usesOf(name) {
+    return name && Object.hasOwnProperty.call(this.hints.members, name) ? this.hints.members[name] : [];
   }
 
   list(item) {
@@ -298,7 +306,7 @@ class Inputs {
   varyKeys(props, name) {
     if (this.props.length && this.chance(0.4)) return [...props, this.pick(this.props)];
     if (this.typed) return props;
-    const known = Object.hasOwnProperty.call(this.hints.members, name) ? this.hints.members[name] : [];
+    const known = this.usesOf(name);
     const key = known.length && this.chance(0.7) ? this.pick(known) : this.string();
     const value = props.length && this.chance(0.4) ? this.pick(props)[1] : this.chance(0.4) || this.make(key, null, 2);
     const dropped = this.below(props.length);

@@ -4,7 +4,7 @@ const { spawn } = require("child_process");
 const fs = require("fs");
 const { createInterface } = require("readline");
 
-const SILENT_SECONDS = { calling: 5, loading: 30 };
+const SILENT_SECONDS = { calling: 10, loading: 45 };
 const FLAGS = ["--experimental-vm-modules", "--no-warnings", "--max-old-space-size=768"];
 const FIXES_PER_PROCESS = 60; // Node never frees an ES module
 const TRIALS = [120, 1500]; // inputs for each fix, in a large batch and in a small one
@@ -102,7 +102,7 @@ async function compareFrom(start, carefully) {
   require("./effects.cjs").install();
   for (const [at, fix] of plan.fixes.slice(start, start + FIXES_PER_PROCESS).entries()) {
     Object.assign(limits, { eachCall: carefully && at === 0, alive: heartbeat() });
-    const failed = (error) => ({ unknown: `prc's probe failed on it (${error && error.name})`, stack: error.stack });
+    const failed = (error) => ({ unknown: `prc's probe failed on it (${error && error.name})` });
     const answer = await new Search(plan, fix, callsFor(fix, calls)).run().catch(failed);
     send(JSON.stringify({ fix: start + at, ...answer }));
   }

@@ -10,14 +10,14 @@ const MUTATIONS = {
   up: (value) => (typeof value === "number" ? value + 1 : value),
   down: (value) => (typeof value === "number" ? value - 1 : value),
   other: (value) =>
-    ({ string: () => `${value}~`, number: () => value + 1 || 1, boolean: () => !value })[typeof value]?.() ??
+    ({ string: () => `~${value}~`, number: () => value + 1 || 1, boolean: () => !value })[typeof value]?.() ??
     (value ? undefined : 1),
 };
 
 /** Notes which changed places a call reaches and with what, and can make one of them go wrong. */
 class Probe {
-  constructor(sites, mutant) {
-    Object.assign(this, { sites, mutant });
+  constructor(sites, samples, mutant) {
+    Object.assign(this, { sites, samples, mutant, patterns: new Map() });
     this.reset();
   }
   reset() {
@@ -33,8 +33,14 @@ class Probe {
       this.values.add(value);
     const { paired, mutants } = this.sites[site];
     if (paired && this.trace.length < 200)
-      this.trace.push(mutants.includes("true") ? Boolean(value) : describe(value, 20));
+      this.trace.push(mutants.includes("true") ? Boolean(value) : this.essence(value));
     return this.mutant?.site === site && this.mutant.how !== "skip" ? MUTATIONS[this.mutant.how](value) : value;
+  }
+  /** Two patterns are alike if they match alike. */
+  essence(value) {
+    if (!(value instanceof RegExp)) return describe(value, 20);
+    const matches = () => describe(this.samples.map((text) => text.match(new RegExp(value))));
+    return this.patterns.get(String(value)) ?? this.patterns.set(String(value), matches()).get(String(value));
   }
   runs(site) {
     this.value(site, true);

@@ -10,7 +10,7 @@ const SECONDS = 1;
 // The engine's own messages quote the code, so only the type of such an error is behaviour.
 const LACKS_METHOD = /is not (a function|(async )?iterable)|non-callable/;
 const LACKS_VALUE =
-  /^Cannot (read|set) propert|^Cannot destructure|undefined or null|null or undefined|^Cannot use 'in'/;
+  /^Cannot (read|set) propert|^Cannot destructure|undefined or null|null or undefined|^Cannot use 'in'|^Cannot convert object/;
 const ENGINE = new RegExp(
   `${LACKS_METHOD.source}|${LACKS_VALUE.source}|^Cannot (convert|mix|access|assign|create|add|define|delete)|` +
     "is not (defined|a constructor)|^Invalid (array|string) length|^Maximum call stack|^Assignment to const|^Reduce of",
@@ -68,7 +68,13 @@ function limited(action) {
   limits.alive("calling");
   if (!limits.eachCall && globalThis.__prc.turn) return action();
   globalThis.__prc.action = action;
-  return guard.runInThisContext({ timeout: SECONDS * 1000 });
+  const started = process.cpuUsage();
+  try {
+    return guard.runInThisContext({ timeout: SECONDS * 1000 });
+  } catch (error) {
+    limits.starved ||= error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT" && process.cpuUsage(started).user < 30000;
+    throw error;
+  }
 }
 
 function outcomeOf(action) {
@@ -177,12 +183,14 @@ const exportsOf = (world, file) =>
   );
 
 /** From nothing: loads, then makes the calls. What is returned describes the last thing done. */
-async function replay({ files, variables, inputs, shown }, edits = []) {
+async function replay({ files, variables, inputs, shown }, edits = [], tries = 3) {
   const world = new World(edits, variables);
   const loaded = await load(world, files);
   if (!inputs.length) return { ...loaded, world, text: loaded.text + shown.map((file) => exportsOf(world, file)) };
   let last;
+  limits.starved = false; // the time ran out only because the machine was busy
   for (const input of inputs) last = await call(world, input);
+  if (limits.starved && tries) return replay({ files, variables, inputs }, edits, tries - 1);
   return last || { text: "no input" };
 }
 

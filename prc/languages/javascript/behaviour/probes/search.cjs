@@ -17,6 +17,7 @@ class Search {
   constructor(plan, fix, recorded) {
     Object.assign(this, { plan, fix, recorded });
     this.inputs = new Inputs(fix.near, fix.constants);
+    this.samples = Array.from({ length: 200 }, () => this.inputs.several(() => this.inputs.word()).join(""));
     this.unplayed = [...recorded];
     this.promising = []; // inputs that reached something new, or on which the change gave another value
     this.pool = []; // inputs that are worth varying
@@ -33,7 +34,7 @@ class Search {
     const { plan, fix } = this;
     const named = Object.fromEntries(Object.entries(plan.named).filter(([file]) => !fix.splices[file]));
     const edits = side === "old" ? [named, fix.probes.old] : [named, fix.splices, fix.probes.new];
-    const world = new World(edits, plan.variables, new Probe(fix.sites, mutant));
+    const world = new World(edits, plan.variables, new Probe(fix.sites, this.samples, mutant));
     world.probe.fuel *= 100; // a module may fill large tables
     world.loaded = await load(world, this.files);
     world.atLoad = new Set(world.probe.reached.keys());
@@ -127,7 +128,10 @@ class Search {
       const leaves = places.filter(({ leaf }) => leaf);
       for (const chosen of [leaves, ...places.slice(0, 10).map((place) => [place])]) {
         const foreign = chosen.every(({ at }) => untyped(at));
-        for (const other of foreign ? OTHER_TYPES : chosen.length === 1 ? edgesLike(chosen[0].value) : []) {
+        for (const other of [
+          ...(chosen.length === 1 ? edgesLike(chosen[0].value) : []),
+          ...(foreign ? OTHER_TYPES : []),
+        ]) {
           const args = chosen.reduce((whole, { put }) => put(whole, other), input.args);
           const candidate = {
             input: { ...input, args },
@@ -167,9 +171,11 @@ class Search {
       later: [inputs.anything(1), inputs.anything(1)],
     };
     input.self = entry.owner ? inputs.instance(entry.owner) : UNDEFINED;
+    const typed = entry.parameters.every(([, written]) => written);
+    if (entry.reach === "public" && this.fix.atLoad && inputs.chance(0.2)) input.args.push(inputs.anything(1));
     input.twice = inputs.chance(0.2);
     input.detached = this.fix.atLoad && inputs.chance(0.1);
-    return { input, entry, origin: entry.parameters.every(([, written]) => written) ? "typed" : "made up" };
+    return { input, entry, origin: typed ? "typed" : "made up" };
   }
 
   varied({ input, entry, origin }) {
