@@ -5,6 +5,7 @@ __version__ = "0.2.0"
 TYPE_CHECKING = False  # names load on first use, so that the command and its reader processes start quickly
 if TYPE_CHECKING:
     from prc.deliver.api import clean, keygen, load, restore, runs, show, verify
+    from prc.distributed.api import fleet
     from prc.engine.api import check, fix, plan, remediate, remediate_proposal, scan
     from prc.engine.doctor import doctor
     from prc.engine.handoff import run_task, seal_task, validate_output
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "deliver.api": ("clean", "keygen", "load", "restore", "runs", "show", "verify"),
+    "distributed.api": ("fleet",),
     "engine.api": ("check", "fix", "plan", "remediate", "remediate_proposal", "scan"),
     "engine.doctor": ("doctor",),
     "engine.handoff": ("run_task", "seal_task", "validate_output"),
@@ -33,6 +35,7 @@ __all__ = [
     "clean",
     "doctor",
     "fix",
+    "fleet",
     "keygen",
     "load",
     "plan",

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from prc.errors import InputError
-from prc.text import listing
+from prc.text import listing, nearest
 
 MIB = 2**20
 
@@ -109,15 +109,6 @@ def violation(value: object, name: str) -> Violation | None:
     if error.validator == "pattern" and "description" in error.schema:
         return Violation(where, f"{error.instance[:80]!r} should be {error.schema['description']}")
     return Violation(where, error.message if len(error.message) < 200 else "..." + error.message[-200:])
-
-
-def nearest(word: str, known: Iterable[str]) -> str | None:
-    """What a mistyped word may have been meant to be."""
-    import difflib
-
-    by_lower = {choice.lower(): choice for choice in known}
-    close = difflib.get_close_matches(word[:200].lower(), by_lower, n=1)
-    return by_lower[close[0]] if close else None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

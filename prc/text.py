@@ -20,3 +20,12 @@ def listing(items: Iterable[str], limit: int = 5) -> str:
     names = list(items)
     shown = ", ".join(names[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """What a mistyped word may have been meant to be."""
+    import difflib
+
+    by_lower = {choice.lower(): choice for choice in known}
+    close = difflib.get_close_matches(word[:200].lower(), by_lower, n=1)
+    return by_lower[close[0]] if close else None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import attrs
 
-from prc.model import agent, assessment, contract, delivery, diagnosis, finding, plan, run, suite
+from prc.model import agent, assessment, contract, delivery, diagnosis, finding, fleet, plan, run, suite
 from prc.records.codec import recorded_fields
 
 FOLDER = Path(__file__).parents[1] / "schemas"
@@ -19,6 +19,7 @@ RECORDS = {
     "delivery": delivery.Delivery,
     "finding": finding.Finding,
     "fix-contract": contract.Contract,
+    "fleet": fleet.Fleet,
     "listed-run": delivery.Listed,
     "plan": plan.Plan,
     "remediation-candidate": run.Candidate,

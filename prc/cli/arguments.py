@@ -63,7 +63,7 @@ class Parser(argparse.ArgumentParser):
         return [word]
 
     def _guess(self, word: str) -> str:
-        from prc.inputs import nearest
+        from prc.text import nearest
 
         flag = word.startswith("-") and nearest(word.partition("=")[0], self._option_string_actions)
         return f"; did you mean {flag}" if flag else ""

@@ -9,6 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from prc.model.agent import AgentExecution, AgentFailure
     from prc.model.assessment import Scan
+    from prc.model.fleet import Fleet
     from prc.model.run import Run
 
 OK, FINDINGS, INCOMPLETE, BAD_INPUT, PROVIDER, POLICY, BUG, CANCELLED, REJECTED = range(9)
@@ -62,6 +63,20 @@ def of_subset(run: "Run") -> int:
     from prc.engine.subset import unproved
 
     return of_run(run, "never") or (REJECTED if unproved(run) else OK)
+
+
+def of_fleet(fleet: "Fleet") -> int:
+    """The code for many repositories: that one failed comes before that findings remain."""
+    from prc.model.fleet import FINISHED
+
+    results = fleet.repositories
+    if any(result.terminal_state == "cancelled" for result in results):
+        return CANCELLED
+    if any(result.terminal_state not in FINISHED for result in results):
+        return INCOMPLETE
+    if not fleet.dry_run and any(counts.left for counts in fleet.rules.values()):
+        return FINDINGS
+    return INCOMPLETE if any(result.unchecked for result in results) else OK
 
 
 def of_scan(scan: "Scan", policy: str) -> int:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import prc
-from prc.cli import agents, delivery, exits, proving, tools
+from prc.cli import agents, delivery, exits, fleet, proving, tools
 from prc.cli.arguments import Parser
 from prc.errors import InputError
 
@@ -18,7 +18,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="prc", description=prc.__doc__, epilog=_EXAMPLE)
     parser.add_argument("--version", action="version", version=f"prc {prc.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (proving, delivery, agents, tools):
+    for module in (proving, fleet, delivery, agents, tools):
         module.add_commands(commands)
     return parser
 

@@ -43,7 +43,7 @@ DEFAULT_ASSERTION = "PRC-A-CORE-014"
 _WITHOUT_SCANNERS = "without --scanner or --findings"
 
 
-def _taking(
+def taking(
     options: Callable[P, Options],
 ) -> Callable[[Callable[[PathLike, Options], Returned]], Callable[Concatenate[PathLike, P], Returned]]:
     """Give a verb the keywords, and their types, of an options class."""
@@ -64,7 +64,7 @@ def _taking(
     return decorate
 
 
-@_taking(ScanOptions)
+@taking(ScanOptions)
 def scan(target: PathLike, options: ScanOptions) -> Scan:
     """Assess a project, and list its findings. Keywords: the fields of `prc.model.options.ScanOptions`."""
     if not options.has_scanners:
@@ -80,7 +80,7 @@ def scan(target: PathLike, options: ScanOptions) -> Scan:
     return sealed(whole, "run_id")
 
 
-@_taking(RemediateOptions)
+@taking(RemediateOptions)
 def remediate(target: PathLike, options: RemediateOptions) -> Run:
     """Make one deterministic fix in an isolated candidate. Keywords: the fields of `RemediateOptions`."""
     name = options.assertion or DEFAULT_ASSERTION
@@ -90,7 +90,7 @@ def remediate(target: PathLike, options: RemediateOptions) -> Run:
         )
 
 
-@_taking(ProposalOptions)
+@taking(ProposalOptions)
 def remediate_proposal(target: PathLike, options: ProposalOptions) -> Run:
     """Prove a patch, or a provider's answer to a task. Keywords: the fields of `ProposalOptions`."""
     from prc.engine.selection.proposal import for_proposal, read_proposal
@@ -104,17 +104,17 @@ def remediate_proposal(target: PathLike, options: ProposalOptions) -> Run:
         return runner.run("remediate-proposal", select)
 
 
-@_taking(RunOptions)
+@taking(RunOptions)
 def fix(target: PathLike, options: RunOptions) -> Run:
     """Fix all that can be proved, within the budgets. Keywords: the fields of `RunOptions`."""
-    _check_fix(options)
+    check_fix(options)
     with _runner(target, options, rules.BACKLOG if options.has_scanners else rules.LOOP) as runner:
         if options.provider:
             _ = runner.access.provider  # refused now, not after the deterministic work
         return runner.run("fix", lambda: _everything(runner, options))
 
 
-@_taking(CheckOptions)
+@taking(CheckOptions)
 def check(target: PathLike, options: CheckOptions) -> Run:
     """Judge a change that exists already: uncommitted work, a branch or a patch. Keywords: see `CheckOptions`."""
     from prc.engine.selection.existing import selection_of, sides_of
@@ -129,12 +129,12 @@ def check(target: PathLike, options: CheckOptions) -> Run:
         return runner.run("check", lambda: selection_of(sides, options))
 
 
-@_taking(RunOptions)
+@taking(RunOptions)
 def plan(target: PathLike, options: RunOptions) -> Plan:
     """Tell what `fix` would try with the same keywords. It creates nothing, and asks no model."""
     from prc.engine.plan import make_plan
 
-    _check_fix(options)
+    check_fix(options)
     with _runner(target, options, rules.BACKLOG if options.has_scanners else rules.LOOP) as runner:
         selection = _everything(runner, options)
         if paths := {job.finding.path or "" for job in selection.work if job.source.in_batches}:
@@ -199,7 +199,8 @@ def _everything(runner: Runner, options: RunOptions) -> Selection:
     return Selection([*findings.work, *profile.work], [*findings.left, *profile.left])
 
 
-def _check_fix(options: RunOptions) -> None:
+def check_fix(options: RunOptions) -> None:
+    """Refuse options that would do nothing in a run of `fix`."""
     if not (options.provider or options.has_scanners):
         reject_unused(options, fields_dict(ProofOptions), "without --scanner, --findings or --provider")
     if not options.has_scanners:  # in a scan, these also choose among the profile's findings

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from attrs import Attribute, fields, fields_dict, has
 
 from prc.errors import InputError
+from prc.text import nearest
 
 _FLAG_NAMES = {
     "scanners": "scanner",
@@ -106,8 +107,6 @@ def reject_unmet_needs(options: Any) -> None:
 
 def reject_unknown(options: type, keywords: Iterable[str], verb: str) -> None:
     """Refuse a keyword that a verb does not take."""
-    from prc.inputs import nearest
-
     known = fields_dict(options)
     for keyword in keywords:
         if keyword not in known:

@@ -31,8 +31,14 @@ def drop_old_candidates(state: Path, project: Path, readers: Readers | None = No
     own = [run for run in store.listed(state, project) if _copies(run)]
     for run in {*own[:-KEPT_RUNS], *(run for run in store.entries(state) if run.name < oldest)}:
         with contextlib.suppress(OSError, PrcError), scratch.locked(run, wait=False):
-            for folder in _copies(run) if store.is_finished(run) else ():
-                _drop(folder, readers)
+            if store.is_finished(run):
+                drop_candidates(run, readers)
+
+
+def drop_candidates(run: Path, readers: Readers | None = None) -> None:
+    """Replace each candidate in a run's folder with its inventory."""
+    for folder in _copies(run):
+        _drop(folder, readers)
 
 
 def _copies(run: Path) -> list[Path]:

@@ -1,0 +1,1 @@
+"""`prc fleet`: `fix` on many repositories, as tasks of a Dask cluster."""
