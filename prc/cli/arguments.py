@@ -48,6 +48,9 @@ class Parser(argparse.ArgumentParser):
         self.add_options()
         words = [plain for word in args or () for plain in self._plainly(word)]
         found, unknown = super().parse_known_args(words, namespace)
+        if "paths" in found and not self._subparsers:  # argparse takes only the first run of them
+            found.paths += [word for word in unknown if not word.startswith("-")]
+            unknown = [word for word in unknown if word.startswith("-")]
         if unknown and not self._subparsers:
             self.error(f"{unknown[0]} is not expected{self._guess(unknown[0])}")
         return found, unknown

@@ -33,7 +33,12 @@ _BY_STATE = {
     "environment_failed": INCOMPLETE,
 }
 _BY_GATE_STATE = {"profile_satisfied": OK, "no_go": FINDINGS}
-_FORGIVEN = {"profile": (), "no-go": (INCOMPLETE,), "never": (FINDINGS, INCOMPLETE)}
+_FORGIVEN = {
+    "profile": (),
+    "no-go": (INCOMPLETE,),
+    "never": (FINDINGS, INCOMPLETE),
+    "fixable": (FINDINGS, INCOMPLETE),
+}
 
 
 def of_error(error: BaseException) -> int:
@@ -47,6 +52,10 @@ def of_run(run: "Run", policy: str) -> int:
         return CANCELLED
     if run.original_unchanged is False:
         return BAD_INPUT
+    if policy == "fixable" and run.accepted:
+        return FINDINGS
+    if policy == "fixable" and run.terminal_state in ("stopped_by_policy_or_budget", "provider_stopped"):
+        return OK
     if run.command != "fix":
         if run.accepted or (run.command == "check" and not run.stop_reasons):
             return OK

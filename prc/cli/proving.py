@@ -1,6 +1,7 @@
 """`prc scan`, `fix`, `check`, `remediate` and `remediate-proposal`."""
 
 import argparse
+import os
 
 from prc.cli import arguments as flags
 from prc.cli import exits
@@ -14,7 +15,17 @@ if TYPE_CHECKING:
 
     from prc.model.run import Run
 
-_NOT_KEYWORDS = ("handler", "path", "target", "format", "color", "exit_policy", "dry_run", "interactive")
+_NOT_KEYWORDS = (
+    "handler",
+    "path",
+    "paths",
+    "target",
+    "format",
+    "color",
+    "exit_policy",
+    "dry_run",
+    "interactive",
+)
 
 
 def add_commands(commands: "flags.Commands") -> None:
@@ -32,24 +43,30 @@ def add_commands(commands: "flags.Commands") -> None:
     for parser in (scan, fix):
         parser.add_argument(
             "--exit-policy",
-            choices=("profile", "no-go", "never"),
+            choices=("profile", "no-go", "never", *(["fixable"] if parser is fix else [])),
             default="profile",
-            help="no-go turns exit code 2 into 0, and never turns 1 into 0 as well",
+            help="no-go turns exit code 2 into 0, and never turns 1 into 0 as well"
+            + "; fixable gives 1 only if there is a fix to apply" * (parser is fix),
         )
 
 
 def _command(
     commands: "flags.Commands", name: str, summary: str, handler: "flags.Handler", options: str, *formats: str
 ) -> argparse.ArgumentParser:
+    many = name in ("scan", "fix")
     parser = flags.add_command(
         commands,
         name,
         summary,
         handler,
-        usage=f"prc {name} [PATH] [options]",
+        usage=f"prc {name} [PATH{' ...' * many}] [options]",
         options=f"prc.model.options:{options}",
     )
-    parser.add_argument("path", nargs="?", metavar="PATH", help="the same as --target")
+    if many:
+        text = "files or folders whose findings are meant; the project is found above them"
+        parser.add_argument("paths", nargs="*", metavar="PATH", help=text)
+    else:
+        parser.add_argument("path", nargs="?", metavar="PATH", help="the same as --target")
     parser.add_argument("--target", metavar="PATH", help="the project's folder (default: .)")
     flags.add_format(parser, *formats)
     parser.add_argument(
@@ -61,11 +78,29 @@ def _command(
 def _call(verb: "Callable[..., Any]", given: argparse.Namespace, **more: object) -> "Any":
     from prc.cli.progress import status_line
 
-    if given.path is not None and given.target is not None:
-        raise InputError("give the project once: as PATH or as --target")
     keywords = {name: value for name, value in vars(given).items() if name not in _NOT_KEYWORDS}
     with status_line(enabled="choose" not in more) as progress:
-        return verb(given.path or given.target or ".", progress=progress, **keywords, **more)
+        return verb(**_project(given), progress=progress, **keywords, **more)
+
+
+def _project(given: argparse.Namespace) -> "dict[str, object]":
+    """Only a scanner's findings can be narrowed to paths. The profile judges the folder that is named."""
+    from pathlib import Path
+
+    from prc.tree.focus import root_above
+
+    named = given.paths if "paths" in given else [given.path] * (given.path is not None)
+    if "paths" not in given or not ("scanners" in given or "findings" in given):
+        if len(named) + (given.target is not None) > 1:
+            raise InputError("give the project once: as PATH or as --target. Several paths need --scanner")
+        return {"target": [*named, given.target or "."][0]}
+    if missing := [name for name in named if not os.path.lexists(name)]:
+        raise InputError(f"{missing[0]} is not a folder or a file")
+    if given.target is not None:
+        return {"target": given.target, "paths": [Path(name).absolute() for name in named]}
+    paths = [Path(name).absolute() for name in named or ["."]]
+    root = root_above(paths)
+    return {"target": root, "paths": () if root in map(Path.resolve, paths) else paths}
 
 
 def _scan(given: argparse.Namespace) -> int:

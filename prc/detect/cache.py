@@ -23,8 +23,15 @@ Reports = Mapping[str, ScanReport]  # by scanner
 class ScanCache:
     """Results are kept by inventory digest, so a tree must have been hashed to be scanned."""
 
-    def __init__(self, policy: Policy, name: str, scanners: Sequence[Scanner], deadline: Deadline) -> None:
-        self.scanners = scanners
+    def __init__(
+        self,
+        policy: Policy,
+        name: str,
+        scanners: Sequence[Scanner],
+        deadline: Deadline,
+        focus: Collection[str] | None = None,
+    ) -> None:
+        self.scanners, self._focus = scanners, focus
         self._policy, self._name, self._deadline = policy, name, deadline
         self._excluded = policy.excluded.match if policy.excluded.patterns else None
         self._memo: dict[Any, Any] = {}
@@ -121,6 +128,11 @@ class ScanCache:
                 found = tuple(finding for finding in found if not self._excluded(finding.path or ""))
                 unread = {path: why for path, why in report.unreadable.items() if not self._excluded(path)}
                 report = evolve(report, unreadable=unread)
+            if (focus := self._focus) is not None:  # the others stay, so that no fix can add to them
+                found = tuple(f if f.path in focus else evolve(f, selected=False) for f in found)
+                report = evolve(
+                    report, unreadable={p: why for p, why in report.unreadable.items() if p in focus}
+                )
             reports[scanner.name] = evolve(report, findings=found)
         return reports
 

@@ -15,7 +15,9 @@ from prc.model.tree import Tree
 from prc.policy.rules import Limits, load_policy
 from prc.records.clock import now
 from prc.records.state import state_folder
+from prc.text import plural
 from prc.tree import snapshot
+from prc.tree.focus import focus_of
 from prc.tree.readers import Readers
 from prc.tree.sides import Sides
 
@@ -74,7 +76,12 @@ class Project(contextlib.ExitStack):
                 f"{self.policy.config.path} is for the commit {wanted}, and HEAD is {found or 'no commit'}. "
                 "Check that commit out, or change assessment.source_ref"
             )
-        self.scans = ScanCache(self.policy, self.target.name, self._scanners(), self.deadline)
+        focus = focus_of(self.original, self.options.paths, self.options.since, self.options.staged)
+        if focus is not None:
+            self.notes.append(
+                f"Only the findings in {plural(len(focus), 'file')} of {self.target} were selected."
+            )
+        self.scans = ScanCache(self.policy, self.target.name, self._scanners(), self.deadline, focus)
 
     def sandbox(self) -> Sandbox:
         """The sandbox, opened when it is first needed."""

@@ -19,6 +19,10 @@ from prc.model.scanning import ScannerOptions
 PathLike = str | os.PathLike[str]
 
 
+def _paths(value: PathLike | Sequence[PathLike]) -> tuple[str, ...]:
+    return tuple(os.fspath(path) for path in ([value] if isinstance(value, str | os.PathLike) else value))
+
+
 def _severities(value: str | Sequence[str]) -> tuple[str, ...]:
     """`high+` is `high` and all above it."""
     chosen: list[str] = []
@@ -136,6 +140,24 @@ class ScanOptions(SandboxOptions, FindingOptions, ProjectOptions):
         converter=_severities,
         metadata=flag("LEVELS...", "info, low, medium, high, critical; high+ is high and above"),
     )
+    since: str | None = field(
+        default=None,
+        metadata=flag(
+            "REF",
+            "only the files that have changed since this branch left REF, committed or not",
+            needs="has_scanners",
+        ),
+    )
+    staged: bool = field(
+        default=False, metadata=flag("", "only the files that are staged for a commit", needs="has_scanners")
+    )
+    # Only these files and folders, each absolute or from the project's root.
+    paths: Sequence[str] = field(default=(), converter=_paths, metadata={"needs": "has_scanners"})
+
+    @since.validator
+    def _since_names_a_commit(self, _: object, since: str | None) -> None:
+        if since == "" or (since and self.staged):
+            raise InputError("give either --since with a branch, tag or commit, or --staged")
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)

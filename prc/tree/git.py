@@ -10,7 +10,7 @@ from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed
 
 _TIMEOUT_SECONDS = 300
-# The commands used here run no hook, filter or pager. That leaves the file monitor and lazy fetches.
+# The commands used here run no hook or pager, and no filter but where it is turned off. That leaves the file monitor and lazy fetches.
 # With those off it is safe to read a repository of another owner, as CI containers do.
 _INERT = ("core.fsmonitor=false", "core.untrackedCache=false", "protocol.allow=never", "safe.directory=*")
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
@@ -51,6 +51,34 @@ def tracked(folder: Path) -> tuple[list[str], list[str]]:
     return [row.partition("\t")[2] for row in rows], links
 
 
+def changed_since(folder: Path, commit: str) -> set[str]:
+    """The paths that later commits or uncommitted work have changed or added."""
+    # Comparing a file's content would run its filter.
+    keys = _paths(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+    settings = {"GIT_CONFIG_COUNT": str(len(keys))}
+    for number, key in enumerate(keys):
+        settings |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": ""}
+    flags = ("-z", "--porcelain", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
+    prefix = os.fsdecode(_git(folder, "rev-parse", "--show-prefix").stdout).removesuffix("\n")
+    uncommitted = (
+        row[3:].removeprefix(prefix) for row in _paths(folder, "status", *flags, ".", env=settings)
+    )
+    return {
+        *uncommitted,
+        *_paths(folder, "diff-tree", "-r", "-z", "--name-only", "--relative", commit, "HEAD"),
+    }
+
+
+def staged(folder: Path) -> set[str]:
+    """The paths that the next commit would change. In a hook, that is by the index that Git made for it."""
+    index = os.environ.get("GIT_INDEX_FILE", "")
+    env = {"GIT_INDEX_FILE": index} if os.path.isabs(index) else {}
+    question = (
+        ("diff-index", "--cached", "--name-only", "--relative", "HEAD") if head(folder) else ("ls-files",)
+    )
+    return set(_paths(folder, question[0], "-z", *question[1:], "--", env=env))
+
+
 def work_tree_entries(top: Path) -> list[tuple[str, str, str]]:
     """The path and mode of all that is not ignored, and the blob of what a sparse checkout leaves out."""
     entries = [(path, "", "") for path in _paths(top, "ls-files", "-z", "--others", "--exclude-standard")]
@@ -77,7 +105,7 @@ def merge_base(folder: Path, reference: str) -> str:
     """The last commit that HEAD shares with a branch, tag or commit."""
     named = _git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{reference}^{{commit}}")
     if not named.ok:
-        raise InputError(f"--base {reference} is no branch, tag or commit here. In CI, fetch it first")
+        raise InputError(f"{reference} is no branch, tag or commit here. In CI, fetch it first")
     answer = _git(folder, "merge-base", named.stdout.decode().strip(), "HEAD")
     if not answer.ok:
         raise InputError(
@@ -127,8 +155,8 @@ def ignored(folder: Path, paths: list[str]) -> set[str]:
     }
 
 
-def _paths(folder: Path, *arguments: str, stdin: bytes = b"") -> list[str]:
-    answer = _git(folder, *arguments, stdin=stdin)
+def _paths(folder: Path, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> list[str]:
+    answer = _git(folder, *arguments, stdin=stdin, env=env)
     if answer.ending != "exited" or answer.exit_code not in (0, 1):  # 1 is check-ignore's "none of them"
         raise UnavailableError(
             f"Git cannot list the files of {folder}, so prc cannot tell which are ignored. "
@@ -137,9 +165,13 @@ def _paths(folder: Path, *arguments: str, stdin: bytes = b"") -> list[str]:
     return os.fsdecode(answer.stdout).split("\0")[:-1]
 
 
-def _git(folder: Path, *arguments: str, stdin: bytes = b"") -> Completed:
+def _git(folder: Path, *arguments: str, stdin: bytes = b"", env: dict[str, str] | None = None) -> Completed:
     argv = ["git", "--no-pager", *(word for setting in _INERT for word in ("-c", setting)), *arguments]
-    env = environment() | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+    env = (
+        environment()
+        | (env or {})
+        | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+    )
     try:
         return process.run(argv, cwd=folder, env=env, stdin=stdin, deadline=Deadline(_TIMEOUT_SECONDS))
     except UnavailableError as error:

@@ -18,7 +18,7 @@ from tests.engine.support import Rewriter, fates, project, ruff
 from tests.review.shop import FILES, RULES, shop
 from tests.support import commit, git, picture, run_prc, tree_of, valid, write
 
-SPACES = {"a.py": "A = 1 \nB = 2 \n", "lib/b.py": "C = 1 \n", "lib/c.py": "D = 1\n  \nE = 1\n"}
+SPACES = {"a.py": "A = 1 \nB = 2 \n", "lib/b.py": "C = 1 \n", "lib/c.py": "D = 1\nE = 1"}
 
 
 def changed(root, files):
@@ -26,18 +26,18 @@ def changed(root, files):
 
 
 def test_a_rule_a_path_a_line_and_an_id_each_name_fixes(tmp_path, monkeypatch):
-    run = ruff(root := project(tmp_path, SPACES), "W291,W293")
+    run = ruff(root := project(tmp_path, SPACES), "W291,W292")
     ids = {o.finding.label: o.finding.id[:8] for o in run.outcomes}
 
     def proved(**names):
         return [fix.title.split()[-1] for fix in prc.prove(run, **names).fixes]
 
-    assert proved(only="w293") == ["lib/c.py:2"]
+    assert proved(only="w292") == ["lib/c.py:2"]
     assert proved(only="lib,a.py:2", skip=[ids["W291 at lib/b.py:1"]]) == ["a.py:2", "lib/c.py:2"]
     monkeypatch.chdir(root / "lib")
-    assert proved(skip=["W293", "../a.py"]) == ["lib/b.py:1"]
+    assert proved(skip=["W292", "../a.py"]) == ["lib/b.py:1"]
     assert changed(root, SPACES) == {}
-    with pytest.raises(InputError, match=r"--skip W29: no fix .* W291, W293"):
+    with pytest.raises(InputError, match=r"--skip W29: no fix .* W291, W292"):
         prc.apply(run, skip="W29")
     with pytest.raises(PolicyError, match="no fix of this run is left"):
         prc.apply(run, skip="W*")
