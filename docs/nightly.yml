@@ -52,7 +52,7 @@ jobs:
           unset SIGNING_KEY
           read -ra options <<< "$FIX_OPTIONS"
           # Exit code 5: a budget or a protected path stopped the run. What it proved still holds.
-          prc fix . "${options[@]}" --exit-policy never \
+          prc fix --target . "${options[@]}" --exit-policy never \
             --candidate-root "$RUNNER_TEMP/run" --sign-key "$RUNNER_TEMP/key" || [ $? = 5 ]
           rm "$RUNNER_TEMP/key"
           prc show --format diff > "$RUNNER_TEMP/run.diff"
@@ -86,7 +86,7 @@ jobs:
         with:
           name: run
           path: ${{ runner.temp }}
-      - name: Verify, push and open a draft pull request
+      - name: Verify, push, and open or update the pull request
         id: deliver
         env:
           GH_TOKEN: ${{ github.token }}
@@ -95,4 +95,5 @@ jobs:
           unpacked="$(mktemp -d -p "$RUNNER_TEMP")"
           tar -xpf "$RUNNER_TEMP/run.tar" -C "$unpacked"
           printenv PUBLIC_KEY > "$RUNNER_TEMP/key.pub"
-          prc apply "$unpacked/run" --target . --public-key "$RUNNER_TEMP/key.pub" --draft-pr --yes
+          prc apply "$unpacked/run" --target . --public-key "$RUNNER_TEMP/key.pub" --yes \
+            --branch prc/nightly --update --draft-pr

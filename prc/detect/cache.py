@@ -16,6 +16,8 @@ from prc.policy.rules import Policy
 from prc.records.clock import now
 from prc.records.ids import plain_id, sealed
 from prc.text import printable
+from prc.tree.focus import Focus
+from prc.tree.snapshot import differences
 
 Reports = Mapping[str, ScanReport]  # by scanner
 
@@ -29,7 +31,7 @@ class ScanCache:
         name: str,
         scanners: Sequence[Scanner],
         deadline: Deadline,
-        focus: Collection[str] | None = None,
+        focus: Focus | None = None,
     ) -> None:
         self.scanners, self._focus = scanners, focus
         self._policy, self._name, self._deadline = policy, name, deadline
@@ -113,10 +115,19 @@ class ScanCache:
             completed_at=now(),
         )
 
+    def _enough(self, scanner: Scanner, tree: Tree) -> Sequence[str] | None:
+        """Where no file's findings depend on another's content, only the focus and what has changed need a scan."""
+        if self._focus is None or not getattr(scanner, "reads_files_singly", False):
+            return None
+        changed = differences(self._focus.original.inventory.entries, tree.inventory.entries)
+        return sorted(self._focus.files.union(changed))
+
     def _scan(self, tree: Tree, paths: Sequence[str] | None) -> Reports:
         reports = {}
         for scanner in self.scanners:
-            report = scanner.scan(tree, paths, self._deadline)
+            report = scanner.scan(
+                tree, self._enough(scanner, tree) if paths is None else paths, self._deadline
+            )
             if self._deadline.expired:
                 raise UnavailableError(f"{printable(scanner.name)} did not finish before the deadline")
             found = report.findings
@@ -128,10 +139,11 @@ class ScanCache:
                 found = tuple(finding for finding in found if not self._excluded(finding.path or ""))
                 unread = {path: why for path, why in report.unreadable.items() if not self._excluded(path)}
                 report = evolve(report, unreadable=unread)
-            if (focus := self._focus) is not None:  # the others stay, so that no fix can add to them
-                found = tuple(f if f.path in focus else evolve(f, selected=False) for f in found)
+            if self._focus:  # the others stay, so that no fix can add to them
+                found = tuple(f if f.path in self._focus.files else evolve(f, selected=False) for f in found)
                 report = evolve(
-                    report, unreadable={p: why for p, why in report.unreadable.items() if p in focus}
+                    report,
+                    unreadable={p: why for p, why in report.unreadable.items() if p in self._focus.files},
                 )
             reports[scanner.name] = evolve(report, findings=found)
         return reports

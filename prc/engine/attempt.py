@@ -8,11 +8,12 @@ from attrs import evolve, frozen
 
 from prc import scratch
 from prc.errors import BaselineError, UnavailableError
+from prc.model.change import Change
 from prc.model.contract import Case, Gate
+from prc.model.tree import Tree
 from prc.model.verdict import UNAVAILABLE, Verdict, failed, inconclusive
 from prc.records.clock import now
 from prc.records.folder import taken
-from prc.tree.copy import write_copy
 from prc.tree.readers import Readers
 from prc.tree.snapshot import take_copy
 
@@ -61,6 +62,7 @@ def attempt(
     case: Case,
     gates: Gates,
     destination: Callable[[], Path],
+    copy: Callable[[Tree, Change, Path], None],
     readers: Readers,
     progress: Callable[[str], None],
 ) -> Trial:
@@ -72,7 +74,7 @@ def attempt(
     folder = destination()
     try:
         progress("copying")
-        write_copy(case.base, case.change, folder, readers)
+        copy(case.base, case.change, folder)
         progress("hashing the copy")
         case = evolve(case, candidate=take_copy(folder, case.base.inventory, readers))
         verdicts += _judge(gates.on_copy, case, progress)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prc.engine.attempt import Gates
@@ -18,6 +19,7 @@ from prc.model.tree import Tree
 from prc.model.verdict import Verdict
 from prc.providers.access import ProviderAccess
 from prc.sources.base import Terms
+from prc.tree.copy import write_copy
 from prc.tree.workbench import Workbench
 
 if TYPE_CHECKING:
@@ -90,6 +92,13 @@ class GateSets(contextlib.ExitStack):
                 self._workbench.close()
             self._workbench = self.enter_context(Workbench(base))
         return self._workbench.show(change)
+
+    def copy(self, base: Tree, change: Change, destination: Path) -> None:
+        """Make a candidate's folder. The gates read all of it afresh, so the search's copy is as good as a new one."""
+        if not (
+            self._workbench and self._workbench.base is base and self._workbench.move(change, destination)
+        ):
+            write_copy(base, change, destination, self._project.readers)
 
     def _around(self, middle: Sequence[Gate], *, runs_code: bool = True, edits_tests: bool = False) -> Gates:
         project, added = self._project, self._options.gates

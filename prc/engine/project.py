@@ -77,9 +77,9 @@ class Project(contextlib.ExitStack):
                 "Check that commit out, or change assessment.source_ref"
             )
         focus = focus_of(self.original, self.options.paths, self.options.since, self.options.staged)
-        if focus is not None:
+        if focus:
             self.notes.append(
-                f"Only the findings in {plural(len(focus), 'file')} of {self.target} were selected."
+                f"Only the findings in {plural(len(focus.files), 'file')} of {self.target} were selected."
             )
         self.scans = ScanCache(self.policy, self.target.name, self._scanners(), self.deadline, focus)
 

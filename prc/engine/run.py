@@ -256,7 +256,9 @@ class Runner(contextlib.ExitStack):
 
     def _attempt(self, contracts: Contracts, case: Case) -> Trial:
         destination = partial(self._output.candidate, self._state.number)
-        trial = attempt(case, contracts.gates, destination, self.project.readers, self._progress)
+        trial = attempt(
+            case, contracts.gates, destination, self._gate_sets.copy, self.project.readers, self._progress
+        )
         self._output.built = trial.case.candidate.root if trial.built else self._output.built
         return trial
 

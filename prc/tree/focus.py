@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from prc.errors import InputError
 from prc.model.tree import Tree
@@ -19,6 +20,13 @@ _ROOT_FILES = (
     "go.mod",
     "pom.xml",
 )
+
+
+class Focus(NamedTuple):
+    """The files of a project whose findings are selected."""
+
+    original: Tree
+    files: frozenset[str]
 
 
 def root_above(paths: Sequence[Path]) -> Path:
@@ -38,7 +46,7 @@ def root_above(paths: Sequence[Path]) -> Path:
     return common
 
 
-def focus_of(tree: Tree, paths: Sequence[str], since: str | None, staged: bool) -> frozenset[str] | None:
+def focus_of(tree: Tree, paths: Sequence[str], since: str | None, staged: bool) -> Focus | None:
     """The files that meet every condition that is given, or None if none is."""
     if not (paths or since or staged):
         return None
@@ -51,7 +59,7 @@ def focus_of(tree: Tree, paths: Sequence[str], since: str | None, staged: bool) 
         files &= (
             git.changed_since(tree.root, git.merge_base(tree.root, since)) if since else git.staged(tree.root)
         )
-    return frozenset(filter(_inside(_in_project(tree.root, paths)), files) if paths else files)
+    return Focus(tree, frozenset(filter(_inside(_in_project(tree.root, paths)), files) if paths else files))
 
 
 def _in_project(root: Path, paths: Iterable[str]) -> set[str]:

@@ -10,7 +10,7 @@ from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed
 
 _TIMEOUT_SECONDS = 300
-# The commands used here run no hook or pager, and no filter but where it is turned off. That leaves the file monitor and lazy fetches.
+# The commands used here run no hook, filter or pager. That leaves the file monitor and lazy fetches.
 # With those off it is safe to read a repository of another owner, as CI containers do.
 _INERT = ("core.fsmonitor=false", "core.untrackedCache=false", "protocol.allow=never", "safe.directory=*")
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
@@ -53,7 +53,7 @@ def tracked(folder: Path) -> tuple[list[str], list[str]]:
 
 def changed_since(folder: Path, commit: str) -> set[str]:
     """The paths that later commits or uncommitted work have changed or added."""
-    # Comparing a file's content would run its filter.
+    # Filters are turned off, since comparing a file's content would run its own.
     keys = _paths(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\.")
     settings = {"GIT_CONFIG_COUNT": str(len(keys))}
     for number, key in enumerate(keys):

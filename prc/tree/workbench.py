@@ -50,6 +50,24 @@ class Workbench(contextlib.ExitStack):
         self._shown = change
         return _expected(self.base, change, self._root)
 
+    def move(self, change: Change, destination: Path) -> bool:
+        """Make the copy a new folder that holds this change, which spares writing one. False if that cannot be."""
+        if self._root is None or _not_rewrites(change) != _not_rewrites(self._shown):
+            return False
+        root = self.show(change).root
+        try:
+            destination.mkdir(0o700)  # so that no one else's folder is replaced
+        except OSError:
+            return False
+        try:
+            root.rename(destination)
+        except OSError:  # it is on another file system
+            destination.rmdir()
+            return False
+        self._root = None
+        self.close()
+        return True
+
 
 def _not_rewrites(change: Change) -> list[Operation | str]:
     """What overwriting a file's bytes cannot do or undo: additions, deletions and changes of mode."""

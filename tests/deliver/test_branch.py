@@ -315,3 +315,13 @@ def test_the_draft_uses_flags_that_the_real_gh_has(run, project, remote, tmp_pat
     for flag, equals, _ in (word.partition("=") for word in argv[2:]):
         assert re.search(rf"^ +(-\w, )?{flag} " + (r"\w" if equals else " "), flags, re.M), flag
     assert "GH_REPO" in variables and "GH_PROMPT_DISABLED" in variables
+
+
+def test_update_replaces_only_a_local_branch_that_prc_left(run, project):
+    api.apply(run, branch="fixes")
+    later = hygiene(commit(write(project, {"later.py": "x = 1"})))
+    api.apply(later, branch="fixes", update=True)
+    assert git(project, "show", "fixes:later.py") == "x = 1\n"
+    git(project, "branch", "mine", "HEAD~")
+    with pytest.raises(PolicyError, match="a commit that prc did not make"):
+        api.apply(later, branch="mine", update=True)

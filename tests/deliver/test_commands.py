@@ -4,6 +4,7 @@ import pty
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import yaml
 
@@ -74,40 +75,66 @@ def test_the_nightly_workflow_passes_actionlint():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_the_nightly_workflow_delivers(project, tmp_path):
-    """Its own scripts, with two folders for two runners, a bare repository and a stand-in for gh."""
+GH = """
+import json, pathlib, sys
+log = pathlib.Path(sys.argv[0]).with_name("calls")
+is_open = log.exists() and '"create"' in log.read_text()
+print(json.dumps(sys.argv[1:]), file=log.open("a"))
+requests = [{"url": "https://forge.example/pull/7", "isCrossRepository": True}]
+requests += [{"url": "https://forge.example/pull/1", "isCrossRepository": False}] * is_open
+print(json.dumps(requests) if sys.argv[2] == "list" else "https://forge.example/pull/1")
+"""
+
+
+def test_the_nightly_workflow_keeps_one_pull_request_and_drops_no_commit_of_a_person(project, tmp_path):
+    """Its own scripts, with folders for runners, a bare repository and a stand-in for gh."""
     jobs = yaml.safe_load((REPOSITORY / "docs/nightly.yml").read_text())["jobs"]
     scripts = {step["id"]: step["run"] for job in jobs.values() for step in job["steps"] if "id" in step}
-    git(tmp_path, "clone", "--quiet", "--bare", str(commit(write(project, UNTIDY))), "remote.git")
-    keys = api.keygen()
-    programs = {"gh": ("#!/bin/sh\necho opened\n", 0o755), "prc": (f"#!{sys.executable}\n{MAIN}\n", 0o755)}
+    git(
+        tmp_path,
+        "clone",
+        "--quiet",
+        "--bare",
+        str(commit(write(project, UNTIDY))),
+        remote := tmp_path / "remote.git",
+    )
+    keys, programs = api.keygen(), write(tmp_path / "bin", {"gh": (f"#!{sys.executable}{GH}", 0o755)})
     env = os.environ | {
-        "PATH": f"{write(tmp_path / 'bin', programs)}:{os.environ['PATH']}",
-        "PYTHONPATH": str(REPOSITORY),
+        "PATH": f"{programs}:{sys.prefix}/bin:{os.environ['PATH']}",
+        "SIGNING_KEY": Path(keys.private_key).read_text(),
+        "PUBLIC_KEY": Path(keys.public_key).read_text(),
+        "FIX_OPTIONS": "--profile prc/hygiene",
     }
-    with open(keys.private_key) as private, open(keys.public_key) as public:
-        env |= {
-            "SIGNING_KEY": private.read(),
-            "PUBLIC_KEY": public.read(),
-            "FIX_OPTIONS": "--profile prc/hygiene",
-        }
-    for job in ("prove", "deliver"):
-        runner = write(
-            tmp_path / job, {"run.tar": (tmp_path / "prove/run.tar").read_bytes()} if job == "deliver" else {}
-        )
-        git(runner, "clone", "--quiet", "--depth=1", f"file://{tmp_path}/remote.git", "checkout")
-        env |= {
-            "RUNNER_TEMP": str(runner),
-            "GITHUB_OUTPUT": str(runner / "out"),
-            "PRC_STATE_DIR": str(runner / "state"),
-        }
-        done = subprocess.run(
-            ["bash", "-ec", scripts[job]], cwd=runner / "checkout", env=env, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
-        if job == "prove":
-            assert (runner / "out").read_text() == "fixed=true\n"
-            (runner / "run").rename(runner / "unreachable")
-    assert "opened" in done.stdout
-    branch = git(tmp_path / "remote.git", "branch", "--list", "prc/*").strip()
-    assert git(tmp_path / "remote.git", "show", f"{branch}:a.py") == "a = 1\n"
+
+    def run_job(name, night, files):
+        runner = write(tmp_path / night / name, files)
+        git(runner, "clone", "--quiet", "--depth=1", f"file://{remote}", "checkout")
+        own = {"RUNNER_TEMP": runner, "GITHUB_OUTPUT": runner / "out", "PRC_STATE_DIR": runner / "state"}
+        argv = ["bash", "-ec", scripts[name]]
+        return subprocess.run(argv, cwd=runner / "checkout", env=env | own, capture_output=True, text=True)
+
+    def run_night(night):
+        git(commit(write(project, {f"{night}.py": "x = 1"})), "push", "--quiet", remote, "main")
+        assert (done := run_job("prove", night, {})).returncode == 0, done.stderr
+        runner = tmp_path / night / "prove"
+        assert (runner / "out").read_text() == "fixed=true\n"
+        (runner / "run").rename(runner / "unreachable")
+        return run_job("deliver", night, {"run.tar": (runner / "run.tar").read_bytes()})
+
+    for night in ("first", "second"):
+        assert "pull/1" in (done := run_night(night)).stdout, done.stderr
+        assert git(remote, "show", f"prc/nightly:{night}.py") == "x = 1\n"
+    assert git(remote, "branch", "--format=%(refname:short)").split() == ["main", "prc/nightly"]
+    git(tmp_path, "clone", "--quiet", "--branch=prc/nightly", remote, "theirs")
+    git(write(tmp_path / "theirs", {"a.py": "a = 2\n"}), "commit", "--quiet", "--all", "--amend", "--no-edit")
+    git(tmp_path / "theirs", "push", "--quiet", "--force")
+    assert "someone has committed" in run_night("third").stderr
+    assert git(remote, "show", "prc/nightly:a.py") == "a = 2\n"
+
+    calls = [json.loads(line) for line in (programs / "calls").read_text().splitlines()]
+    assert [call[1] for call in calls] == ["list", "create", "list", "edit"] and calls[3][2].endswith("/1")
+    quiet = {"HOME": str(tmp_path), "GH_NO_UPDATE_NOTIFIER": "1", "GH_TELEMETRY": "0", "DO_NOT_TRACK": "1"}
+    for call in calls[2:]:
+        manual = subprocess.check_output([need("gh"), "help", *call[:2]], env=quiet, text=True)
+        assert all(f" {word.partition('=')[0]} " in manual for word in call if word.startswith("--"))
+        assert call[1] == "edit" or "isCrossRepository" in manual

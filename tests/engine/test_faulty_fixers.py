@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
-from prc.engine import attempt
+from prc.engine import gatesets
 from prc.engine.api import fix, remediate
 from prc.fixers import repairs
 from prc.model.change import Change, Edit, rewrite
@@ -42,13 +42,13 @@ def with_fixer(monkeypatch, change, name=NEWLINE):
 
 def with_tampering(monkeypatch, tamper):
     """A fixer is given no folder to write in, so these faults are planted as the copy is finished."""
-    write_copy = attempt.write_copy
+    write_copy = gatesets.write_copy
 
     def faulty(tree, change, destination, readers):
         write_copy(tree, change, destination, readers)
         tamper(destination)
 
-    monkeypatch.setattr(attempt, "write_copy", faulty)
+    monkeypatch.setattr(gatesets, "write_copy", faulty)
 
 
 @pytest.mark.parametrize(

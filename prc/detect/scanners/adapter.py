@@ -83,6 +83,7 @@ class Adapter(abc.ABC):
     name: ClassVar[str]
     executable: ClassVar[str]
     install: ClassVar[str]
+    reads_files_singly: ClassVar[bool] = False  # whether an edit can change only the findings of its own file
 
     def __init__(self, setup: Setup) -> None:
         self.baseline = setup.baseline

@@ -41,6 +41,7 @@ class Bandit(PythonAdapter):
     """Gets its settings in a file of prc's making, because a `.bandit` can also name a file to write."""
 
     name = executable = "bandit"
+    reads_files_singly = True
     install = "pipx install bandit"
 
     def __init__(self, setup: Setup) -> None:

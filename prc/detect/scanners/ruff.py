@@ -46,6 +46,7 @@ class Ruff(PythonAdapter):
 
     name = executable = "ruff"
     install = "pipx install ruff"
+    reads_files_singly = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
