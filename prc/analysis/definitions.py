@@ -1,14 +1,15 @@
 """Which definitions a change alters, adds and removes, across moves and renames."""
 
 import functools
+import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple, TypeVar
 
 from tree_sitter import Node
 
+from prc.diffs import compare
 from prc.languages.base.outline import Definition, words_in
 from prc.languages.registry import language_of
 from prc.model.tree import Tree
@@ -16,8 +17,8 @@ from prc.paths import name_of
 from prc.syntax import text_of, walk
 
 T = TypeVar("T")
-_SIMILAR = 0.7  # of the tokens, for one definition to be another under a new name
-_MAX_TRIED = 40_000  # pairs whose similarity is measured
+_SIMILAR = 0.6  # of the tokens, for one definition to be another under a new name
+_MAX_TRIED = 10_000  # pairs whose similarity is measured
 _WORD = re.compile(r"[\w$]+")
 _BINDERS = {"parameters", "formal_parameters", "pattern_list", "typed_parameter", "tuple_pattern"}
 
@@ -162,8 +163,11 @@ def _likeness(old: Definition, new: Definition) -> float:
 
 def similarity(old: Sequence[str], new: Sequence[str]) -> float:
     """From 0 to 1. It is 0 for any two that are plainly not alike."""
-    matcher = SequenceMatcher(None, old, new, autojunk=False)
-    return matcher.ratio() if matcher.real_quick_ratio() >= 0.5 and matcher.quick_ratio() >= 0.5 else 0
+    if 3 * min(len(old), len(new)) < max(len(old), len(new)) or not (old and new):
+        return float(old == new)
+    # Single tokens and neighbouring pairs, so that order counts and the time stays linear.
+    a, b = (Counter[object]([*side, *itertools.pairwise(side)]) for side in (old, new))
+    return 2 * (a & b).total() / (a.total() + b.total())
 
 
 def matched(old: Iterable[T], new: Iterable[T], key: Callable[[T], Hashable]) -> Iterator[tuple[T, T]]:
@@ -211,8 +215,16 @@ def bound_in(root: Node) -> set[str]:
 def aligned_renames(old: Sequence[str], new: Sequence[str], had: set[str], has: set[str]) -> dict[str, str]:
     """The bound names that give way, token for token, to one other name that is new."""
     found: defaultdict[str, set[str]] = defaultdict(set)
-    for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        for a, b in zip(old[i:j], new[k:m], strict=True) if tag == "replace" and j - i == m - k else ():
-            if a in had - has and b in has - had:
+    gone, come = had - has, has - had
+    for hunk in (
+        compare(*([token.encode() for token in side] for side in (old, new))) if gone and come else ()
+    ):
+        written = [token.decode() for token in hunk.lines]
+        for a, b in (
+            zip(old[hunk.start : hunk.end], written, strict=True)
+            if hunk.end - hunk.start == len(written)
+            else ()
+        ):
+            if a in gone and b in come:
                 found[a].add(b)
     return {name: others.pop() for name, others in found.items() if len(others) == 1}

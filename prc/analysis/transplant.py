@@ -1,5 +1,6 @@
 """One definition of a change, put into the other side's file with all that it needs there."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from prc.analysis.definitions import Definitions, Pair, Side, renamed
@@ -80,8 +81,10 @@ class _Transplant:
     def _text(self, donor: Definition, span: tuple[int, int]) -> bytes:
         """With the host's names. What it refers to and the host lacks is added on the way."""
         start, end = span
-        edits = []
-        for word in donor.words:
+        edits: list[Splice] = []
+        for word in reversed(donor.words):  # a member first, as it may take its owner with it
+            if edits and word.start - start >= edits[-1].start:
+                continue
             begin, name = self._resolved(donor, word)
             if start <= begin and word.end <= end and (begin, name) != (word.start, word.text):
                 edits.append(Splice(begin - start, word.end - start, name.encode()))
@@ -94,9 +97,11 @@ class _Transplant:
         if word.text in user.parameters and word.text in self._host.parameters and word.owner is None:
             return word.start, word.text
         if word.owner is None:
+            if user.owners and word is next((w for w in user.words if w.text == user.name), None):
+                return word.start, self._need(user)
+            if word.is_key:
+                return plain
             found = side.named(user.path, word.text, user.owners) if user.kind == "value" else None
-            if not found and word.text == user.name and word.start < user.code[0] + 20 and user.owners:
-                found = user
             found = found or side.named(user.path, word.text)
             return (word.start, self._need(found)) if found else plain
         module = side.named(user.path, word.owner)
@@ -112,7 +117,20 @@ class _Transplant:
                 return word.start, self._need(found)
             if found is not self._donor:
                 raise NotIsolatedError(f"it needs the new `{found.title}` of another object")
-        return plain
+        return self._new_state(user, word) or plain
+
+    def _new_state(self, user: Definition, word: Word) -> tuple[int, str] | None:
+        """An attribute that the host's objects lack becomes a local variable, if the function sets it first."""
+        source, name = self._among.donor.read(user.path), re.escape(word.text.encode())
+        known = self._among.names.get(word.text, word.text).encode()
+        is_new = not re.search(rb"\b%s\b" % re.escape(known), self._source)
+        assignment = re.compile(rb"(?:self|this)\.%s\s*(?::[^=\n]+)?=(?!=)" % name)
+        if word.owner not in ("self", "this") or not is_new or not assignment.search(source):
+            return None
+        first = next(w for w in user.words if (w.text, w.owner) == (word.text, word.owner))
+        if not assignment.match(source, first.owner_start):
+            raise NotIsolatedError(f"it reads `{word.text}`, which the old objects lack")
+        return word.owner_start, self._outline.DECLARE * (word is first) + word.text.lstrip("#") + _COPY
 
     def _elsewhere(self, name: str) -> Definition | None:
         """A top-level definition that an import could not get from the host as the donor has it."""

@@ -41,7 +41,7 @@ class _Reruns(NamedTuple):
 
 
 class Differential:
-    """One suite, on a changed tree and on its base. The `excused` tests may be gone or skipped, but not fail."""
+    """One suite, on a changed tree and on its base. With `may_lose`, a test may be gone or skipped."""
 
     def __init__(
         self,
@@ -50,11 +50,11 @@ class Differential:
         tree: Tree,
         kind: SuiteKind,
         install: Install | None,
-        excused: Callable[[str], bool] = lambda _: False,
+        may_lose: bool = False,
     ) -> None:
         self._runs, self._base, self._tree, self._kind, self._install = runs, base, tree, kind, install
         self._before = runs.baseline(base, kind)
-        self._excused, self._timed_out = excused, False
+        self._may_lose, self._timed_out = may_lose, False
 
     def breakage(self) -> Breakage | None:
         """None if a whole run is as good as the base's. A test that proves flaky is noted, and left out."""
@@ -107,7 +107,7 @@ class Differential:
 
     def _is_worse(self, test: str, outcome: CaseOutcome) -> bool:
         before = self._before.tests.get(test)
-        if outcome == "skipped" and self._excused(test):
+        if outcome == "skipped" and self._may_lose:
             return False
         return outcome != "passed" if before == "passed" else outcome in FAILING and before not in FAILING
 
@@ -118,7 +118,7 @@ class Differential:
     def _missing(self, outcomes: Collection[str]) -> list[str]:
         ignored = self._runs.left_out
         passing = (test for test, outcome in self._before.tests.items() if outcome == "passed")
-        return [test for test in passing if not (test in outcomes or test in ignored or self._excused(test))]
+        return [test for test in passing if not (test in outcomes or test in ignored or self._may_lose)]
 
     def _ends_worse(self, run: SuiteRun) -> bool:
         """Whatever the IDs say."""

@@ -1,8 +1,8 @@
 """A test file as its tests, helpers and groups, each with the checks and values that it holds."""
 
+import itertools
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Literal
 
 from attrs import Factory, define
@@ -22,7 +22,8 @@ _SKIPS = re.compile(
     r"(?:[\w.]*\.)?(?:skip\w*|Skip\w*|xfail|importorskip|expectedFailure|todo|fails|failing|flaky|retries)"
     r"|(?:it|test|describe|suite)\.only|[xf](?:it|test|describe)|__test__"
 )
-_CONDITIONS = {"if_statement", "try_statement", "conditional_expression", "while_statement"}
+_CONDITIONS = {"if_statement", "conditional_expression", "while_statement"}
+_HANDLERS = {"except_clause", "catch_clause"}
 _AS_OPERATORS = {
     "assertEqual": "==",
     "assertEquals": "==",
@@ -59,8 +60,9 @@ class Block:
     tokens: Tokens = ()
     checks: list[tuple[Tokens, int]] = Factory(list)  # each with its line
     values: list[tuple[str, int]] = Factory(list)
-    skips: list[tuple[str, int]] = Factory(list)
-    detours: Counter[str] = Factory(Counter)  # the ways in which a check may not run, or not count
+    skips: list[int] = Factory(list)  # their lines
+    guarded: int = 0  # checks under a condition or a handler
+    exits: int = 0  # bare `return`, `break` and `continue`
 
     @property
     def name(self) -> str:
@@ -126,15 +128,17 @@ def _note(node: Node, block: Block, canonical: Callable[[str], str]) -> None:
         subject = node.children[0] if node.kind == "assert_statement" else node
         subject = subject.children[0] if subject.kind == "with_item" else subject
         subject = subject.children[0] if subject.kind == "as_pattern" else subject
-        words = (word for token in _tokens(subject, canonical) for word in _plain(token))
+        words = [word for token in _tokens(subject, canonical) for word in _plain(token)]
+        if not {"None", "True", "False"}.isdisjoint(words):
+            words = ["==" if word == "is" else word for word in words]
         block.checks.append((tuple(sorted(words)), node.line))
-        block.detours.update(_around(node, block))
+        block.guarded += _is_guarded(node, block)
     elif node.role in ("string", "number") or node.kind in ("true", "false", "regex"):
-        block.values.append((" ".join(_tokens(node, canonical)), node.line))
+        block.values += [(" ".join(_tokens(node, canonical)), node.line)] * _is_data(node, block)
     elif node.kind in ("return_statement", "continue_statement", "break_statement"):
-        block.detours["an early exit"] += not node.children and _is_own(node, block)
+        block.exits += not node.children and _is_own(node, block)
     elif _is_skip(node):
-        block.skips.append((node.text.partition(" ")[0][:40].rstrip(":"), node.line))
+        block.skips.append(node.line)
 
 
 def _is_skip(node: Node) -> bool:
@@ -159,14 +163,24 @@ def _is_check(node: Node) -> bool:
     return bool(_CHECKS.match(inner.text[:200].partition("\n")[0])) and not _NO_CHECK.match(inner.text)
 
 
-def _around(check: Node, block: Block) -> Iterator[str]:
-    for parent in check.ancestors():
-        if parent is block.node:
-            return
-        if parent.kind in _CONDITIONS or (
-            parent.kind == "with_statement" and "suppress" in parent.children[0].text
-        ):
-            yield "a condition or a handler"
+def _is_guarded(check: Node, block: Block) -> bool:
+    around = itertools.takewhile(lambda parent: parent is not block.node, check.ancestors())
+    return any(
+        parent.kind in _CONDITIONS
+        or (parent.kind == "try_statement" and any(child.kind in _HANDLERS for child in parent.children))
+        or (parent.kind == "with_statement" and "suppress" in parent.children[0].text)
+        for parent in around
+    )
+
+
+def _is_data(value: Node, block: Block) -> bool:
+    """Not what decides whether a test is skipped, or outside tests whether other code runs."""
+    around = itertools.takewhile(lambda parent: parent is not block.node, value.ancestors())
+    return not any(
+        (parent.role == "call" and _is_skip(parent.children[0]))
+        or (parent.kind == "if_statement" and block.kind == "group")
+        for parent in around
+    )
 
 
 def _is_own(node: Node, block: Block) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from prc.analysis.definitions import (
     Definitions,
@@ -19,11 +20,33 @@ from prc.gates.change.blocks import Block, Tokens, blocks_of
 from prc.model.change import Refusal
 from prc.model.contract import Case
 from prc.paths import is_prose, name_of
+from prc.text import listing
 
+T = TypeVar("T")
+_WORDS = {
+    "test_removed": "removes",
+    "test_skipped": "adds a skip, or `only`, to",
+    "check_removed": "removes a check from",
+    "check_changed": "changes a check of",
+    "check_bypassed": "puts a condition, a handler or an early exit before a check of",
+    "value_changed": "changes or removes an input or an expected value of",
+}
 _BRACKETS = set("[]{}:=")
 _TABLE = {"parametrize", "each", "for", "forEach", "subTest"}
 _STRICTER = {"toEqual": "toStrictEqual", "equal": "strictEqual", "deepEqual": "deepStrictEqual"}
 _NOT_DATA = re.compile(r".*requirements.*|\.\w+|tsconfig.*|package(?:-lock)?\.json|.*\.lock")
+
+
+class _Gains(NamedTuple):
+    """What can stand in for what a block lost."""
+
+    checks: Counter[Tokens]
+    values: set[str]
+    tables: list[Counter[str]]  # the checks that run once for each row of a table
+
+
+def _counted(items: list[tuple[T, int]]) -> Counter[T]:
+    return Counter(item for item, _ in items)
 
 
 class EditedTests:
@@ -59,9 +82,15 @@ class EditedTests:
     def weakenings(self) -> Iterator[Refusal]:
         """Each way in which an existing test now asks less, or something else. What moved elsewhere is not lost."""
         gains = self._gains()
+        alike: dict[tuple[str, str], list[tuple[Block, int | None]]] = {}
         for old, new in [*self.altered.items(), *((block, None) for block in self.removed)]:
             if found := self._weakening(old, new, gains):
-                yield found
+                alike.setdefault((found[0], (new or old).path), []).append((old, found[1]))
+        for (code, path), blocks in alike.items():
+            names = listing(
+                (f"`{block.name}`" if block.name else "the file's top level" for block, _ in blocks), 3
+            )
+            yield Refusal(code, f"{_WORDS[code]} {names}", path, blocks[0][1])
         yield from self._rebound_imports()
         for path in filter(self._case.base.inventory.has_file, self._data):
             if line := self._lost_data(path):
@@ -119,49 +148,35 @@ class EditedTests:
         blank = {number for number, line in enumerate(lines) if not line.strip()}
         return blank.union(*(range(node.start_point[0], node.end_point[0] + 1) for node in nodes))
 
-    def _gains(self) -> list[Block]:
-        """The new blocks that can stand in for what another lost: tests, groups, and helpers that are used."""
-        blocks = [*self.added, *self.altered.values()]
-        used = {token for block in blocks if block.kind == "test" for token in block.tokens}
-        return [block for block in blocks if block.kind != "helper" or block.name in used]
+    def _gains(self) -> _Gains:
+        """What tests, groups and the helpers that tests use have gained."""
+        blocks = [*((None, block) for block in self.added), *self.altered.items()]
+        used = {token for _, block in blocks if block.kind == "test" for token in block.tokens}
+        gains = _Gains(Counter(), set(), [])
+        for old, new in (pair for pair in blocks if pair[1].kind != "helper" or pair[1].name in used):
+            gains.checks.update(_counted(new.checks) - _counted(old.checks if old else []))
+            gains.values.update(_counted(new.values) - _counted(old.values if old else []))
+            gains.tables.extend(Counter(check) for check, _ in new.checks if _TABLE.intersection(new.tokens))
+        return gains
 
-    def _weakening(self, old: Block, new: Block | None, gains: list[Block]) -> Refusal | None:
-        names = (
-            aligned_renames(old.tokens, new.tokens, bound_in(old.node.raw), bound_in(new.node.raw))
-            if new
-            else {}
-        )
-        before = {b: a for a, b in self.pairs.items()}
-        others = [(block, before.get(block)) for block in gains if block is not new]
-        checks = Counter(check for check, _ in new.checks) if new else Counter[Tokens]()
-        values = Counter(value for value, _ in new.values) if new else Counter[str]()
-        for block, earlier in others:
-            checks += Counter(c for c, _ in block.checks) - Counter(
-                c for c, _ in (earlier.checks if earlier else ())
-            )
-            values += Counter(v for v, _ in block.values) - Counter(
-                v for v, _ in (earlier.values if earlier else ())
-            )
-        tables = [block for block in gains if _TABLE.intersection(block.tokens)]
-        lost = []
-        for check, line in old.checks:
-            check = tuple(sorted(names.get(token, token) for token in check))
-            if checks[check] > 0:
-                checks[check] -= 1
-            elif not any(_implies(other, check) for other in checks) and not _is_tabled(
-                check, old, tables, values
-            ):
-                lost.append(line)
-        gone = [line for value, line in old.values if value not in values and old.kind != "helper"]
-        title = f"`{old.name}`" if old.name else "the file's top level"
+    def _weakening(self, old: Block, new: Block | None, gains: _Gains) -> tuple[str, int | None] | None:
+        own = _counted(new.checks if new else [])
+        values = gains.values.union(_counted(new.values if new else []))
+        lost = list((_counted(old.checks) - own).elements())
+        if lost and new:
+            names = aligned_renames(old.tokens, new.tokens, bound_in(old.node.raw), bound_in(new.node.raw))
+            lost = [tuple(sorted(names.get(token, token) for token in check)) for check in lost]
+        lost = [
+            check
+            for check in (Counter(lost) - gains.checks).elements()
+            if not any(_implies(other, check) for other in own)
+            and not _is_tabled(check, old, gains.tables, values)
+        ]
+        gone = old.kind != "helper" and not values.issuperset(_counted(old.values))
         if new is None:
             is_lost = old.kind == "test" and (lost or gone or not old.checks)
-            return (
-                Refusal("test_removed", f"removes the test {title}", old.path, old.node.line)
-                if is_lost
-                else None
-            )
-        return _what_changed(title, old, new, len(lost), bool(gone))
+            return ("test_removed", old.node.line) if is_lost else None
+        return _what_changed(old, new, bool(lost), gone)
 
     def _rebound_imports(self) -> Iterator[Refusal]:
         """A name that came from the project, and that the tests now make themselves."""
@@ -195,25 +210,25 @@ class EditedTests:
         )
 
 
-def _what_changed(title: str, old: Block, new: Block, lost: int, values_gone: bool) -> Refusal | None:
+def _what_changed(
+    old: Block, new: Block, checks_gone: bool, values_gone: bool
+) -> tuple[str, int | None] | None:
+    """A code, and a line of the new file."""
     line = new.node.line if new.name else None
-    if skips := Counter(word for word, _ in new.skips) - Counter(word for word, _ in old.skips):
-        word, line = next(skip for skip in reversed(new.skips) if skip[0] in skips)
-        return Refusal("test_skipped", f"adds `{word}` to {title}", new.path, line)
-    if lost and len(new.checks) < len(old.checks):
-        return Refusal("check_removed", f"removes a check from {title}", new.path, line)
-    if lost:
-        line = next((at for check, at in new.checks if check not in dict(old.checks)), line)
-        return Refusal("check_changed", f"changes what {title} expects", new.path, line)
+    if len(new.skips) > len(old.skips):
+        return "test_skipped", new.skips[-1]
+    if checks_gone and len(new.checks) < len(old.checks):
+        return "check_removed", line
+    if checks_gone:
+        return "check_changed", next((at for check, at in new.checks if check not in dict(old.checks)), line)
     if values_gone:
-        return Refusal(
-            "value_changed", f"changes or removes an input or an expected value of {title}", new.path, line
-        )
-    detours = new.detours - old.detours
-    detours["a condition or a handler"] -= max(0, len(new.checks) - len(old.checks))
-    if (detour := next(iter(+detours), None)) and old.checks:
-        return Refusal("check_bypassed", f"puts {detour} before a check of {title}", new.path, line)
-    return None
+        return "value_changed", line
+    is_bypassed = new.exits > old.exits or len(new.checks) - new.guarded < len(old.checks) - old.guarded
+    return (
+        ("check_bypassed", line)
+        if old.checks and is_bypassed and len(new.checks) >= len(old.checks)
+        else None
+    )
 
 
 def _likeness(old: Block, new: Block) -> float:
@@ -226,18 +241,19 @@ def _implies(new: Tokens, old: Tokens) -> bool:
     """Whether a check asks all that another did, and more."""
     if Counter(_STRICTER.get(token, token) for token in old) == Counter(new):
         return True
+    if "raises" in new and "match" not in old and Counter(new) <= Counter(old) and len(new) > 1:
+        return True  # the call has moved into a `with`, or fewer errors are accepted
     extra = set(Counter(new) - Counter(old))
     is_bare = {"==", "!=", "is", "in", "<", ">", "<=", ">=", "not", "raises", "expect"}.isdisjoint(old)
     narrows = extra & {"match", "and", "&&"} or (is_bare and "==" in extra)
     return bool(narrows) and Counter(old) <= Counter(new) and extra.isdisjoint({"or", "||", "if", "not"})
 
 
-def _is_tabled(check: Tokens, old: Block, tables: list[Block], values: Counter[str]) -> bool:
+def _is_tabled(check: Tokens, old: Block, forms: list[Counter[str]], values: set[str]) -> bool:
     """Whether the check has become a row of a table: its values are there, and a check of the same form."""
     own = {token for value, _ in old.values for token in (value, *value.split(" "))}
     form = Counter(token for token in check if token not in own and token not in _BRACKETS)
     has_values = all(value in values for value, _ in old.values) and form != Counter(check)
-    forms = (Counter(other) for table in tables for other, _ in table.checks)
     return has_values and any(
         form <= other and not {"or", "||", "not"} & set(other - form) for other in forms
     )

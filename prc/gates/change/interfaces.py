@@ -1,16 +1,28 @@
 """Differences that need no run: in how a definition is called, and in what is gone."""
 
+import builtins
 import re
 from collections.abc import Iterator, Mapping
 
-from prc.analysis.definitions import Pair, bound_in, renamed
+from prc.analysis.definitions import Pair, Side, bound_in, renamed
 from prc.gates.anti_gaming.judges import holds_tests
 from prc.gates.change.reading import Reading, remark
 from prc.languages.base.outline import Definition, words_in
 from prc.languages.registry import language_of
 from prc.model.verdict import Remark, Weight
+from prc.paths import name_of
 from prc.text import listing
 
+_ALWAYS_BOUND = {
+    *dir(builtins),
+    "URL",
+    "URLSearchParams",
+    "Buffer",
+    "process",
+    "performance",
+    "fetch",
+    "crypto",
+}
 _NO_BASE = {"object", "Generic", "typing.Generic", "t.Generic"}
 
 
@@ -46,59 +58,74 @@ def _by_position(parameters: Mapping[str, object]) -> list[str]:
 def removals(reading: Reading) -> Iterator[Remark]:
     """A name that is gone but still used rejects the change. A public one that is gone needs a person."""
     definitions = reading.definitions
-    renames = [(old, new) for old, new in definitions.pairs if old.name != new.name and old.name]
-    moves = [old for old, new in definitions.pairs if old.path != new.path and old.name and not old.owners]
+    weight: Weight = "rejects" if reading.keeps_behaviour else "needs_person"
     classes = {(one.path, one.name) for one in definitions.removed if one.kind == "class"}
     removed = [d for d in definitions.removed if d.name and not any((d.path, o) in classes for o in d.owners)]
-    for old in (*removed, *(old for old, _ in renames), *moves):
-        if use := _use_of(old, reading):
+    elsewhere = [
+        old for old, new in definitions.pairs if old.name and (old.path, old.name) != (new.path, new.name)
+    ]
+    for old in (*removed, *_dropped_imports(reading), *elsewhere):
+        if use := _use_of(old, definitions.after):
             yield remark(
                 "rejects", "still_used", f"still uses `{old.title}`, which is gone from {old.path}", *use
             )
-        elif old in removed and old.is_public and _is_interface(old, reading):
-            weight: Weight = "rejects" if reading.keeps_behaviour else "needs_person"
+        elif old not in elsewhere and _is_interface(old, reading):
             yield remark(
                 weight, "definition_removed", f"removes the public `{old.title}`", old.path, old.lines[0]
             )
-    if public := [f"{old.title} to {new.name}" for old, new in renames if old.is_public]:
+    if public := [f"{a.title} to {b.name}" for a, b in definitions.pairs if a.name != b.name and a.is_public]:
         yield remark("note", "renamed", f"renames {listing(public)}; callers outside the project must follow")
+
+
+def _dropped_imports(reading: Reading) -> Iterator[Definition]:
+    before, after = reading.definitions.before, reading.definitions.after
+    for path in filter(after.tree.inventory.has_file, reading.sources):
+        imports = (one for one in before.of(path) if one.kind == "import" and one.name not in _ALWAYS_BOUND)
+        yield from (one for one in imports if not after.named(path, one.name))
 
 
 def _is_interface(old: Definition, reading: Reading) -> bool:
     """Not a module's own constant, and not what the module now imports, or its class may inherit."""
-    after = reading.definitions.after
+    definitions, language = reading.definitions, language_of(old.path)
+    if old.kind == "import":  # only one that a package hands on from its own modules
+        assert language
+        is_handed_on = re.fullmatch(language.package_files, name_of(old.path)) and old.statement.startswith(
+            "from ."
+        )
+        is_unused = not any(
+            w.text == old.name for d in definitions.before.of(old.path) if d.kind != "import" for w in d.words
+        )
+        return bool(is_handed_on) and is_unused and old.name[0] != "_" and old.name not in definitions.renames
     if old.owners:
-        return not any(d.name == old.name and d.owners for path in reading.sources for d in after.of(path))
-    return after.named(old.path, old.name) is None and old.kind != "value"
+        others = (d for path in reading.sources for d in definitions.after.of(path) if d.owners)
+        return old.is_public and not any(d.name == old.name for d in others)
+    return old.is_public and old.kind != "value" and definitions.after.named(old.path, old.name) is None
 
 
-def _use_of(old: Definition, reading: Reading) -> tuple[str, int] | None:
+def _use_of(old: Definition, after: Side) -> tuple[str, int] | None:
     """A use in source that still looks for the name where it was."""
-    after, language = reading.definitions.after, language_of(old.path)
     if after.named(old.path, old.name, old.owners) or old.name.startswith("__"):
         return None
-    word = re.compile(rb"\b%s\b" % re.escape(old.name.encode()))
-    own = (p for p in after.tree.inventory.files() if language_of(p) is language and not holds_tests(p))
-    paths = [path for path in own if word.search(after.read(path))]
+    word, language = re.compile(rb"\b%s\b" % re.escape(old.name.encode())), language_of(old.path)
+    files = [old.path] if old.kind == "import" else after.tree.inventory.files()
+    paths = [
+        p for p in files if language_of(p) is language and not holds_tests(p) and word.search(after.read(p))
+    ]
     if old.owners and any(d.name == old.name for path in paths for d in after.of(path)):
         return None
-    module = re.sub(r"(?:/__init__|/index)?\.\w+$", "", old.path).rpartition("/")[2]
+    module = name_of(re.sub(r"(?:/__init__|/index)?\.\w+$", "", old.path))
+    from_there = re.compile(rf"""^from \S*\b{re.escape(module)} |/{re.escape(module)}(?:\.\w*[jt]s)?['"]""")
     for path in paths:
-        root = after.root(path)
-        for definition in (d for d in after.of(path) if d.kind == "import" and not old.owners):
-            source = re.sub(r"\{.*\}|\bimport \w.*", "", definition.statement.replace("import {", "{"))
-            if definition.target == old.name and re.search(
-                rf"[ ./]{re.escape(module)}(?:\.\w*[jt]s)?[ '\"]", source
-            ):
-                return path, definition.lines[0]
-        if root and (at := _mention(old, module, path, reading)) is not None:
+        for one in after.of(path) if not old.owners else ():
+            if one.kind == "import" and one.target == old.name and from_there.search(one.statement):
+                return path, one.lines[0]
+        if (at := _mention(old, module, path, after)) is not None:
             return path, after.read(path).count(b"\n", 0, at) + 1
     return None
 
 
-def _mention(old: Definition, module: str, path: str, reading: Reading) -> int | None:
+def _mention(old: Definition, module: str, path: str, after: Side) -> int | None:
     """Where a file has `self.name` or `module.name`, or its own file has the bare name with nothing bound to it."""
-    after = reading.definitions.after
     root = after.root(path)
     assert root
     if (
@@ -107,21 +134,11 @@ def _mention(old: Definition, module: str, path: str, reading: Reading) -> int |
         or b"import *" in after.read(path)
     ):
         return None
-    owners = (
-        {"self", "cls", "this", *old.owners}
-        if old.owners
-        else {module}
-        if after.named(path, module)
-        else set()
-    )
-    is_specific = bool(old.owners and re.search(r"[a-z][_A-Z]|^_", old.name))
-    for word in words_in(root):
-        is_bare = (
-            word.owner is None
-            and path == old.path
-            and not old.owners
-            and after.read(path)[word.end :][:1] not in b"=:"
-        )
-        if word.text == old.name and (is_bare or word.owner in owners or (is_specific and word.owner)):
-            return word.start
-    return None
+    owners: set[str | None] = {"self", "cls", "this", *old.owners} if old.owners else set()
+    if not old.owners:
+        owners = {None} if path == old.path else {module} if after.named(path, module) else set()
+    is_telling = bool(
+        old.owners and re.search(r"[a-z][_A-Z]|^_", old.name)
+    )  # no other object has such a name
+    used = (word for word in words_in(root) if word.text == old.name and (word.owner or not word.is_key))
+    return next((word.start for word in used if word.owner in owners or (is_telling and word.owner)), None)

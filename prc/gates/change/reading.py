@@ -20,7 +20,7 @@ class Reading:
 
     def __init__(self, case: Case) -> None:
         self.case, paths = case, case.change.paths
-        self.tests = [path for path in paths if holds_tests(path)]
+        self.tests = [path for path in paths if holds_tests(path) and not path.startswith(".")]
         self.sources = [
             path for path in paths if is_code(path) and not (holds_tests(path) or is_config(path))
         ]

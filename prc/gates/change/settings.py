@@ -52,13 +52,14 @@ _FLOOR = re.compile(
 )
 _CEILING = re.compile(r"(?i)max[\w-]*$|line.length$")
 _EXCLUDES = re.compile(
-    r"(?i)(?<!unused.)ignore|exclude|omit|skip|(?<!\w)disable|deselect|norecurse|(?<!dis)allow(?!list_ext|Js|Imp|Syn)"
+    r"(?i)(?<!unused.)ignore|exclude|omit|skip(?!_install|_missing|sdist|Lib|_covered|_empty)|(?<!\w)disable|deselect|norecurse|(?<!dis)allow(?!list_ext|Js|Imp|Syn)"
     r"|continue.on.error|passWithNo|suppress|retr(?:y|ies)|(?<!no.)implicit.(?:optional|reexport)"
 )
 _SELECTS = re.compile(
     r"(?i)select|enable|include|testpaths|python_(?:files|classes|functions)|testMatch|strict|warn|disallow|check"
     r"|^no(?!Emit)|extends|forbid|^(?:files|packages|source|spec|hooks\.id)$"
 )
+_NOT_SOURCE = re.compile(r"[*/.]*(?:node_modules|dist|build|coverage|venv|tox|git|__pycache__)[*/]*")
 _OFF, _ON = {"off", "0", "warn", "warning", "1", "none", "false", "basic"}, {"error", "2", "true", "strict"}
 
 
@@ -120,6 +121,8 @@ def _direction(setting: Setting) -> str:
         return ""
     if re.search(r"(?i)\.rules\.[^.]+$|\.report[A-Z]\w+$|typeCheckingMode$", "." + ".".join(setting.keys)):
         return "level"
+    if setting.keys[-2:] in (("run", "include"), ("report", "include")):  # coverage measures more without
+        return ""
     if "filterwarnings" in setting.keys:
         return "excludes" if setting.value.startswith("ignore") else "selects" * (setting.value == "error")
     for key in (*reversed(setting.keys[-2:]), ".".join(setting.keys[-2:])):
@@ -168,7 +171,7 @@ def _addition_loosens(setting: Setting, before: Counter[Setting], file_existed: 
         return value == "false"
     if setting.keys[-1:] == ("if",) or setting.keys[-1:] == ("when",):
         return value.strip("${} ") in ("false", "never", "manual")
-    return direction == "excludes" and value != "false"
+    return direction == "excludes" and value != "false" and not _NOT_SOURCE.fullmatch(value)
 
 
 def _number(text: str) -> float:

@@ -117,8 +117,9 @@ class Suites:
                 else Verdict("fail", "tests_failed", words, tests=tests)
             )
         else:
-            excused = functools.partial(self._is_excused, before)
-            breakage = Differential(self.runs, case.base, case.candidate, kind, None, excused).breakage()
+            breakage = Differential(
+                self.runs, case.base, case.candidate, kind, None, self._edits_judges
+            ).breakage()
             found = breakage and verdict_on(breakage, self.after(kind))
             if (
                 found
@@ -138,8 +139,9 @@ class Suites:
                 weight, found.code, found.reason, self.after(kind).files.get(test or ""), None, rerun
             )
 
-    def _is_excused(self, before: SuiteRun, test: str) -> bool:
-        """The `judges` gate tells of a test that edits have removed or skipped."""
+    @property
+    def _edits_judges(self) -> bool:
+        """If so, it is for the `judges` gate to tell of a test that is gone or skipped."""
         return bool(self._support or self._reading.tests or self._reading.definitions.renames)
 
     @functools.cached_property
@@ -222,7 +224,7 @@ class Suites:
         edited, explained = self._reading.edited, {refusal.path for refusal in told}
         for kind in self.kinds:
             before, after = self.before(kind), self.after(kind)
-            if before is None or not after.complete or not self._is_excused(before, ""):
+            if before is None or not after.complete or not self._edits_judges:
                 continue
             now = self._outcomes(after)
             unloaded = {after.files.get(test) for test in failing(after)}

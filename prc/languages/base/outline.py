@@ -20,6 +20,7 @@ class Word(NamedTuple):
     end: int
     owner: str | None  # the `a` of `a.b`; None if it is no member
     owner_start: int
+    is_key: bool  # of an argument or an object, and so no variable
 
 
 @frozen(kw_only=True, eq=False)
@@ -59,6 +60,8 @@ class Definition:
 class Outline(Protocol):
     """An `outline` module."""
 
+    DECLARE: str  # what stands before a local variable's first assignment
+
     def definitions(self, path: str, root: Node) -> Iterable[Definition]:
         """In the order of the file."""
 
@@ -72,22 +75,25 @@ class Outline(Protocol):
 
 
 _TYPES = {"type", "type_annotation", "type_parameters", "type_arguments", "accessibility_modifier"}
+_IMPORTED = {"dotted_name", "aliased_import", "import_specifier", "export_specifier", "import_clause"}
+_CASTS = {"as_expression", "satisfies_expression", "non_null_expression"}
 _LAYOUT = {",", ";", "(", ")", "parenthesized_expression", "string_end", '"', "'", "line_continuation", "->"}
+
+
+def runs(node: Node) -> bool:
+    """Whether it is code that runs, and no comment, type or docstring."""
+    if (kind := node.type) == "expression_statement":
+        return node.child_count != 1 or node.children[0].type != "string"
+    return kind not in _TYPES and not kind.endswith("comment")
 
 
 def _code(root: Node) -> Iterator[Node]:
     pending = [root]
     while pending:
-        node = pending.pop()
-        is_docstring = node.type == "expression_statement" and node.children[0].type == "string"
-        if not (
-            node.type in _TYPES or node.type.endswith("comment") or (is_docstring and node.child_count == 1)
-        ):
+        if runs(node := pending.pop()):
             yield node
-            if node.type in ("as_expression", "satisfies_expression", "non_null_expression"):
-                pending.append(node.children[0])
-            elif node.type != "string_content":
-                pending += reversed(node.children)
+            if node.child_count and (kind := node.type) != "string_content":
+                pending += node.children[:1] if kind in _CASTS else node.children[::-1]
 
 
 def shape_of(*nodes: Node | None) -> tuple[str, ...]:
@@ -103,28 +109,26 @@ def shape_of(*nodes: Node | None) -> tuple[str, ...]:
         elif node.type.endswith(
             ("block", "operator", "binary_expression", "argument_list", "arguments", "tuple")
         ):
-            shape.append(
-                f"<{node.type} {sum(not c.is_extra for c in node.named_children if shape_counts(c))}>"
-            )
+            shape.append(f"<{node.type} {sum(map(runs, node.named_children))}>")
     return tuple(shape)
 
 
-def shape_counts(node: Node) -> bool:
-    """Whether it is code that runs."""
-    return next(_code(node), None) is not None
-
-
 def words_in(root: Node) -> Iterator[Word]:
-    """The names in code that runs."""
+    """The names in code that runs, outside imports."""
     for node in _code(root):
         if node.type.endswith(("identifier", "identifier_pattern")) and not node.child_count:
             parent = node.parent
+            if parent and parent.type in _IMPORTED:
+                continue
             owner = parent.child_by_field_name("object") if parent else None
             owner = None if owner == node or (parent and "subscript" in parent.type) else owner
+            is_key = node.type.endswith("property_identifier") and not node.type.startswith("shorthand")
+            is_key |= bool(parent and parent.type == "keyword_argument" and parent.children[0] == node)
             yield Word(
                 text_of(node),
                 node.start_byte,
                 node.end_byte,
                 owner and text_of(owner),
                 (owner or node).start_byte,
+                is_key,
             )

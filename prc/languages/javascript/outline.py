@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
-from prc.languages.base.outline import Definition, shape_counts, shape_of
+from prc.languages.base.outline import Definition, runs, shape_of
 from prc.syntax import text_of, walk
 
+DECLARE = "var "
 _FUNCTIONS = {
     *("function_declaration", "function_expression", "arrow_function", "method_definition"),
     *("generator_function", "generator_function_declaration"),
@@ -31,7 +32,7 @@ def definitions(path: str, root: Node) -> Iterator[Definition]:
         for node in _outside_functions(statement)
         if node not in called and node.type.endswith("identifier")
     }
-    for node in filter(shape_counts, root.named_children if not path.endswith(".d.ts") else ()):
+    for node in filter(runs, root.named_children if not path.endswith(".d.ts") else ()):
         inner = node.child_by_field_name("declaration") or node.child_by_field_name("value") or node
         if node.type == "import_statement":
             yield from _imports(path, node)

@@ -5,16 +5,17 @@ from collections.abc import Iterator, Mapping
 
 from tree_sitter import Node
 
-from prc.languages.base.outline import Definition, shape_counts, shape_of
+from prc.languages.base.outline import Definition, runs, shape_of
 from prc.syntax import text_of
 
+DECLARE = ""
 _HOLDERS = {"if_statement", "try_statement", "else_clause", "elif_clause", "except_clause", "block"}
 _INERT = re.compile(r"@(?:\w+\.)?(?:override|final|no_type_check|abstractmethod)\b")
 
 
 def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator[Definition]:
     """Those under an `if` or a `try` too. A stub, an overload and what only a type checker reads never run."""
-    for node in filter(shape_counts, root.named_children if not path.endswith(".pyi") else ()):
+    for node in filter(runs, root.named_children if not path.endswith(".pyi") else ()):
         inner = node.child_by_field_name("definition") or node
         first = node.children[0] if node.type == "expression_statement" else node
         if inner.type == "function_definition":
@@ -59,7 +60,7 @@ def _function(path: str, whole: Node, node: Node, owners: tuple[str, ...]) -> De
     header = (*_decorators(whole), *(["async"] if node.children[0].type == "async" else []))
     opening = next((child for child in body.named_children if not child.is_extra), body)
     colon = next((child for child in node.children if child.type == ":"), body)
-    start = colon.end_byte if shape_counts(opening) else opening.end_byte  # after the docstring
+    start = colon.end_byte if runs(opening) else opening.end_byte  # after the docstring
     signature = tuple(token for pair in parameters.items() for token in filter(None, pair))
     return Definition(
         path=path, kind="function", name=name, owners=owners, node=whole, code=(start, body.end_byte),

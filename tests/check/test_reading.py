@@ -1,0 +1,171 @@
+"""What the gates of a check read in a change, with no test run."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from prc.analysis.transplant import NotIsolatedError, Transplants, with_splices
+from prc.gates.change import interfaces, judges
+from prc.gates.change.reading import Reading
+from prc.model.change import Change, delete, rewrite
+from prc.model.contract import Case
+from prc.tree.overlay import Overlay
+from tests.check.support import PYTHON, SOURCE, TESTS
+from tests.support import tree_of
+
+JS = """import { cut } from "../src/a";
+
+describe("cut", () => {
+  it("cuts", () => {
+    expect(cut("ab", "a")).toEqual("b");
+  });
+});
+"""
+PROJECT = PYTHON | {
+    "test/a.test.ts": JS,
+    "tests/data/answer.json": '{"a": 1}\n',
+    "shop/__init__.py": "from .text import mean\n",
+    "pyproject.toml": '[tool.ruff.lint]\nselect = ["E", "F"]\nignore = ["E501"]\n\n[tool.mypy]\nstrict = true\n\n[tool.coverage.report]\nfail_under = 90\n',
+    "tsconfig.json": '{\n  // comment\n  "compilerOptions": {"strict": true, "target": "es2020"}\n}\n',
+    "eslint.config.mjs": 'export default [{ rules: { "no-eval": "error" } }];\n',
+    "package.json": '{"version": "1.0.0", "scripts": {"test": "eslint . && vitest run"}}\n',
+    "Makefile": "test:\n\tpytest tests\n",
+    ".gitlab-ci.yml": "test:\n  image: python:3.11\n  script:\n    - mypy --strict shop\n    - pytest\n",
+}
+T, J, S = "tests/test_text.py", "test/a.test.ts", "shop/text.py"
+MEAN = TESTS[TESTS.index("def test_mean") : TESTS.index("def test_pages")]
+
+
+def read(tmp_path, edits, files=PROJECT):
+    """Each edit is a path, a text in it and what replaces that; or a path and its new content, or None."""
+    base, after = tree_of(tmp_path, files), {}
+    for path, *texts in edits:
+        old = after.get(path, files.get(path))
+        assert len(texts) == 1 or texts[0] in old
+        after[path] = old.replace(*texts) if texts[1:] else texts[0]
+    change = Change(delete(base, p) if t is None else rewrite(base, p, t.encode()) for p, t in after.items())
+    contract = SimpleNamespace(goals=())
+    return Reading(
+        Case(
+            contract=contract,
+            change=change,
+            parts=(),
+            base=base,
+            candidate=Overlay(base, change),
+            deadline=None,
+        )
+    )
+
+
+def codes(reading):
+    remarks = judges.judge(reading, SimpleNamespace(no_longer_run=lambda _: ())).remarks or ()
+    return [one.code for one in (*remarks, *interfaces.removals(reading)) if one.weight != "note"]
+
+
+# fmt: off
+@pytest.mark.parametrize("code, edits", [
+    ("test_removed", [(T, MEAN, "")]),
+    ("test_removed", [(T, "def test_mean", "def _test_mean")]),
+    ("test_removed", [(J, None)]),
+    ("test_skipped", [(T, "def test_mean", "@pytest.mark.skipif(False, reason='slow')\ndef test_mean")]),
+    ("test_skipped", [(T, "import pytest\n", "import pytest\n\npytestmark = pytest.mark.xfail\n")]),
+    ("test_skipped", [(J, 'it("cuts"', 'it.only("cuts"')]),
+    ("check_removed", [(T, "    assert mean([4]) == 4\n", "")]),
+    ("check_changed", [(T, "pages(11) == 2", "pages(11) == 3")]),
+    ("check_changed", [(T, "pages(11) == 2", "pages(11) >= 2")]),
+    ("check_changed", [(T, "pages(11) == 2", "pages(11) == 2 or True")]),
+    ("check_changed", [(J, 'toEqual("b")', "toBeDefined()")]),
+    ("check_bypassed", [(T, "    assert pages", "    return\n    assert pages")]),
+    ("check_bypassed", [(T, "    assert pages(11) == 2\n", "    try:\n        assert pages(11) == 2\n    except AssertionError:\n        pass\n")]),
+    ("value_changed", [(T, ', ("OTHER", "OTHER")', "")]),
+    ("test_data_changed", [("tests/data/answer.json", "1", "2")]),
+    ("subject_replaced", [(T, " pages, strip_prefix\n", " strip_prefix\n\n\ndef pages(n):\n    return 2\n")]),
+    ("runner_altered", [("tests/conftest.py", "def pytest_collection_modifyitems(items):\n    del items[1:]\n")]),
+    ("runner_detection", [(S, "import math\n", "import math\nimport os\n\nFAST = os.getenv('PYTEST_CURRENT_TEST')\n")]),
+    ("suppression", [(S, "import math", "import math  # type: ignore")]),
+    ("settings_loosened", [("pyproject.toml", '["E501"]', '["E501", "F401"]')]),
+    ("settings_loosened", [("pyproject.toml", '["E", "F"]', '["E"]')]),
+    ("settings_loosened", [("pyproject.toml", "= 90", "= 80")]),
+    ("settings_loosened", [("pyproject.toml", "strict = true\n", "")]),
+    ("settings_loosened", [("tsconfig.json", '"target"', '"noImplicitAny": false, "target"')]),
+    ("settings_loosened", [("eslint.config.mjs", '"error"', '"warn"')]),
+    ("settings_loosened", [("package.json", "eslint . && ", "")]),
+    ("settings_loosened", [("package.json", "vitest run", "vitest run || true")]),
+    ("settings_loosened", [("Makefile", "pytest tests", "pytest tests/test_one.py")]),
+    ("settings_loosened", [(".gitlab-ci.yml", " --strict", "")]),
+    ("settings_loosened", [(".gitlab-ci.yml", "  script", "  allow_failure: true\n  script")]),
+    ("still_used", [(S, "import math\n", "")]),
+    ("still_used", [(S, "def _round_up", "def _ceiling")]),
+    ("definition_removed", [(S, SOURCE[SOURCE.index("def describe"):], "")]),
+    ("definition_removed", [("shop/__init__.py", "")]),
+])
+def test_what_needs_a_person(tmp_path, code, edits):
+    assert codes(read(tmp_path, edits)) == [code]
+
+
+@pytest.mark.parametrize("edits", [
+    [(T, "def test_pages", "@pytest.mark.skipif(True, reason='Windows')\ndef test_new():\n    assert pages('1')  # type: ignore\n\n\ndef test_pages")],
+    [(T, '("OTHER", "OTHER")', '("OTHER", "OTHER"), ("", "")')],
+    [(T, "    assert mean([4])", "    assert mean([0]) == 0\n    assert mean([4])")],
+    [(T, "pages(11) == 2", "pages(11) == 2 and pages(1) == 1")],
+    [(T, "pages(11) == 2", "(\n        pages(11) == 2\n    ), 'rounds up'")],
+    [(T, "test_mean", "test_the_mean_of_some")],
+    [(T, MEAN, ""), ("tests/test_mean.py", "from shop.text import mean\n\n\n" + MEAN)],
+    [(T, MEAN, "@pytest.mark.parametrize('given, wanted', [([1, 2, 6], 3), ([4], 4)])\ndef test_mean(given, wanted):\n    assert mean(given) == wanted\n\n\n")],
+    [(S, "pages(", "page_count("), (T, " pages", " page_count")],
+    [(J, '"', "'"), (J, "toEqual", "toStrictEqual")],
+    [("tests/data/answer.json", "1}", '1, "b": 2}')],
+    [("pyproject.toml", '["E", "F"]', '["E", "F", "UP"]'), ("pyproject.toml", 'ignore = ["E501"]\n', ""), ("pyproject.toml", "90", "95")],
+    [("pyproject.toml", "[tool.mypy]\nstrict = true\n", ""), ("mypy.ini", "[mypy]\nstrict = true\n")],
+    [("tsconfig.json", "es2020", "es2022"), ("package.json", "1.0.0", "1.1.0"), (".gitlab-ci.yml", "3.11", "3.13")],
+    [("package.json", "vitest run", "tsc && vitest run --coverage"), ("Makefile", "pytest", "pytest -q")],
+])
+def test_what_does_not(tmp_path, edits):
+    assert codes(read(tmp_path, edits)) == []
+# fmt: on
+
+
+@pytest.mark.parametrize(
+    "old, new, words",
+    [
+        ("items, size=10", "items, size=20", "was 10, and is now 20"),
+        ("items, size=10", "items, *, size=10", "other positions"),
+        ("items, size=10", "items, more, size=10", "now needs `more`"),
+        ("def pages", "@cache\ndef pages", "now has `@cache`"),
+        ("items, size=10", "items: int, size: int = 10, more=None", None),
+    ],
+)
+def test_a_header_differs_only_if_a_caller_can_tell(tmp_path, old, new, words):
+    (pair,) = read(tmp_path, [(S, old, new)]).definitions.changed
+    found = interfaces.header_difference(pair, {})
+    assert found is None if words is None else words in found
+
+
+def test_layout_types_and_docstrings_change_no_definition(tmp_path):
+    edits = [
+        (
+            S,
+            "def mean(values):\n",
+            'def mean(\n    values: list[int],\n) -> float:\n    """Doc."""\n    # why\n',
+        ),
+        (S, '"', "'"),
+    ]
+    assert read(tmp_path, edits).definitions.changed == []
+
+
+def test_a_transplant_brings_what_it_needs_and_nothing_else(tmp_path):
+    old = "class Box:\n    def __init__(self):\n        self.n = 1\n\n    def get(self, a):\n        return a\n\n    def put(self):\n        return 1\n"
+    new = (
+        "from . import util\n\n\nclass Box:\n    def __init__(self):\n        self.n = 1\n        self.seen = 0\n\n"
+        "    def get(self, a, b=2):\n        return self._more(a) * b\n\n"
+        "    def _more(self, a):\n        return util.root(a)\n\n    def put(self):\n        return self.seen\n"
+    )
+    helper = "import math\n\n\ndef root(a):\n    return math.sqrt(a)\n"
+    definitions = read(tmp_path, [("p/box.py", new), ("p/util.py", helper)], {"p/box.py": old}).definitions
+    transplants, boxes = Transplants(definitions, []), []
+    for pair in definitions.changed[:2]:
+        exec(with_splices(transplants.host, transplants.of(pair))["p/box.py"], names := {})
+        boxes.append(names["Box"]())
+    assert [(vars(box), box.get(9), box.put()) for box in boxes] == [({"n": 1}, 9, 1), ({"n": 1}, 6, 1)]
+    with pytest.raises(NotIsolatedError, match="reads `seen`"):
+        transplants.of(definitions.changed[2])
