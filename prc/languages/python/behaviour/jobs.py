@@ -15,6 +15,7 @@ from prc.languages.python.behaviour.at_import import read_by
 from prc.languages.python.behaviour.project import Project
 from prc.languages.python.behaviour.trials import Plan
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
+from prc.model.suite import SuiteRun
 
 _FOLDER = "behaviour"
 _MAIN = "from prc_behaviour.tasks import main; main()"
@@ -24,7 +25,7 @@ if os.environ.get("PRC_BEHAVIOUR"):
     watch_tests()
 """
 _SHARE_OF_TIME = 0.8  # of what is left, after which the probe starts nothing more
-_TESTS_PER_PLACE, _TESTS_PER_FUNCTION = 8, 3
+_WAYS, _OTHER_TESTS = 6, 3  # tests for each changed place
 
 
 class Jobs:
@@ -42,7 +43,10 @@ class Jobs:
     def functions(self, trials: list[Plan]) -> list[Plan]:
         """Call both sides: at the end of the tests that reach them, or else with no tests."""
         request, answers = self._request, list[Plan]()
-        tests = self._tests_for(trials) if trials and request.run_tests else []
+        baseline = request.baseline() if trials and request.run_tests else None
+        for entry in (entry for trial in trials for entry in trial["entries"]):
+            entry["tests"] = _tests_for(baseline, entry) if baseline else []
+        tests = sorted({test for trial in trials for entry in trial["entries"] for test in entry["tests"]})
         if tests and request.run_tests and not request.deadline.expired:
             watching = functools.partial(self._with_probe, *self._plan_for(trials), True)
             answers = _answers(request.run_tests(request.base, tests, watching).outputs)
@@ -58,24 +62,11 @@ class Jobs:
     def _plan_for(self, trials: list[Plan]) -> tuple[Plan, set[str]]:
         hooks: Plan = {}
         for entry in (entry for trial in trials for entry in (*trial["entries"], *trial["callers"])):
-            own = hooks.setdefault(entry["path"], {"functions": [], "changed": []})
+            own = hooks.setdefault(entry["path"], {"functions": [], "changed": [], "tests": {}})
             own["functions"] += [entry["line"], entry["outer"]]
+            own["tests"].setdefault(entry["line"], []).extend(entry.get("tests", ()))
             own["changed"] += entry["lines"]
         return {"trials": trials, "hooks": hooks, "recorded_only": self._request.recorded_only}, set(hooks)
-
-    def _tests_for(self, trials: list[Plan]) -> list[str]:
-        """A few for each changed place, quick ones and of different test functions, or else for its function."""
-        baseline, chosen = self._request.baseline(), dict[str, None]()
-        for entry in (entry for trial in trials for entry in trial["entries"]) if baseline else ():
-            assert baseline
-            found = [baseline.reaching(entry["path"], [line]) for line in entry["lines"]]
-            whole = baseline.reaching(entry["path"], range(entry["first"], entry["last"] + 1))
-            for tests, count in (
-                *((tests, _TESTS_PER_PLACE) for tests in found),
-                (whole, _TESTS_PER_FUNCTION),
-            ):
-                chosen |= dict.fromkeys(_spread(tests, count))
-        return list(chosen)
 
     def _run(self, task: str, plan: Plan, paths: Collection[str]) -> list[Plan]:
         if self._request.deadline.expired:
@@ -95,8 +86,8 @@ class Jobs:
             "seconds": self._request.deadline.remaining * _SHARE_OF_TIME,
             "roots": project.roots,
             "modules": modules,
-            "type_imports": {
-                n: list(map(ast.unparse, project.file(p).names.type_imports)) for p, (_, n) in modules.items()
+            "imports": {
+                n: list(map(ast.unparse, project.file(p).names.imports)) for p, (_, n) in modules.items()
             },
         }
         inputs = {f"{_FOLDER}/prc_behaviour/{name}": data for name, data in _probe().items()}
@@ -118,7 +109,22 @@ def _answers(outputs: Mapping[str, bytes]) -> list[Plan]:
     return [answer for answer in found if isinstance(answer, dict)]
 
 
-def _spread(tests: list[str], count: int) -> list[str]:
-    """Of tests that are sorted by time, some from all but the slowest tenth."""
-    quick = tests[: max(len(tests) * 9 // 10, count)]
-    return quick[:: max(len(quick) // count, 1)][:count]
+def _tests_for(baseline: SuiteRun, entry: Plan) -> list[str]:
+    """Quick tests that reach the change, or else its function, each by a way of its own through the function."""
+    path, lines = entry["path"], frozenset(range(entry["first"], entry["last"] + 1))
+    chosen: list[str] = []
+    run: set[int] = set()
+    for reached in [[line] for line in entry["lines"] if baseline.reaching(path, [line])] or [list(lines)]:
+        tests = baseline.reaching(path, reached)
+        if not baseline.executed_by.keys() & tests:  # nothing tells which of them do
+            return tests
+        ways = {
+            baseline.executed_by.get(test, {}).get(path, frozenset()) & lines: test
+            for test in reversed(tests)
+        }
+        for _ in range(min(len(ways), _WAYS)):  # those with most lines that no chosen test has run
+            best = max(ways, key=lambda way: len(way - run))
+            chosen.append(ways.pop(best))
+            run.update(best)
+        chosen += tests[: len(tests) * 9 // 10 + 1 : len(tests) // _OTHER_TESTS + 1]
+    return chosen

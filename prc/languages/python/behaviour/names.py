@@ -30,12 +30,12 @@ class ModuleNames:
 
     def __init__(self, module: ast.Module) -> None:
         self.module = module
-        self.type_imports: list[ast.stmt] = []  # which never run
+        self.imports = [node for node in module.body if isinstance(node, ast.Import | ast.ImportFrom)]
         self.bound: dict[str, list[ast.stmt]] = defaultdict(list)  # by the statements that bind each name
         for statement in module.body:
             running = [statement]
             if isinstance(statement, ast.If) and is_for_type_checkers(statement):
-                self.type_imports += [s for s in statement.body if isinstance(s, ast.Import | ast.ImportFrom)]
+                self.imports += [s for s in statement.body if isinstance(s, ast.Import | ast.ImportFrom)]
                 running = statement.orelse
             for name in bound_names(running):
                 self.bound[name].append(statement)

@@ -7,12 +7,21 @@ from typing import Any
 from prc.languages.python.behaviour.changes import ChangedFunction, Definition, FileChange, definitions_in
 from prc.languages.python.behaviour.instrumenting import Goals, instrumented, instrumented_addition
 from prc.languages.python.behaviour.project import Project
-from prc.languages.python.behaviour.regions import Side, regions_of
-from prc.languages.python.behaviour.trees import Function, bound_names, is_private, key, parameters_of, walk
+from prc.languages.python.behaviour.regions import Region, Side, regions_of
+from prc.languages.python.behaviour.trees import (
+    Function,
+    bound_names,
+    is_private,
+    key,
+    parameters_of,
+    read_names,
+    walk,
+)
 
 Plan = dict[str, Any]
 _MAX_CALLERS = 4
 _MAX_CONSTANTS = 40
+_MAX_PARTS = 16
 
 
 def trial_of(project: Project, changed: Sequence[tuple[FileChange, ChangedFunction]]) -> Plan:
@@ -24,7 +33,7 @@ def trial_of(project: Project, changed: Sequence[tuple[FileChange, ChangedFuncti
         sides = instrumented(function, goals)
         trial["functions"].append({"path": path, "line": old.node.lineno, "names": old.names, **sides})
         regions = regions_of(old.node, function.new.node, split=True)
-        near = [node for region in regions for side in region for node in side.statements]
+        near = _nearest(regions)
         (span,) = regions_of(old.node, function.new.node, split=False)
         for chain in dict.fromkeys((tuple(span.old.functions), (old.node,))):
             lines = [_line_of(region.old) for region in regions if region.old.functions[-1] is chain[-1]]
@@ -40,6 +49,14 @@ def trial_of(project: Project, changed: Sequence[tuple[FileChange, ChangedFuncti
     trial["additions"] = [addition for change in changes for addition in _additions(change, goals)]
     trial["paths"] = [change.file.path for change in changes]
     return trial | {"places": goals.places, "goals": goals.goals, "mutants": goals.mutants}
+
+
+def _nearest(regions: Sequence[Region]) -> list[ast.AST]:
+    """The changed statements of both sides, without the blocks in them that have not changed."""
+    old, new = ([node for region in regions for node in walk(region[at].statements)] for at in (0, 1))
+    common = set(map(key, old)) & set(map(key, new))
+    changed = (node for node in (*old, *new) if isinstance(node, ast.stmt) and key(node) not in common)
+    return [part for node in changed for part in ast.iter_child_nodes(node) if not isinstance(part, ast.stmt)]
 
 
 def _line_of(side: Side) -> int:
@@ -58,7 +75,7 @@ def _entry(
     change: FileChange,
     definition: Definition,
     chain: Sequence[Function],
-    near: Sequence[ast.stmt],
+    near: Sequence[ast.AST],
     lines: list[int],
 ) -> Plan:
     """A function to call: the last of `chain`, which starts with the outermost."""
@@ -67,6 +84,7 @@ def _entry(
     decorators = {getattr(decorator, "id", "") for decorator in function.decorator_list}
     is_method = bool(definition.classes and len(chain) == 1 and "staticmethod" not in decorators)
     close, own = list(walk(near)), list(walk(function.body))
+    feeding = _feeding(close, own)
     old = {node.attr for node in own if isinstance(node, ast.Attribute)}
     named = [node.attr for node in (*close, *own) if isinstance(node, ast.Attribute) and node.attr in old]
     statements = {id(node.value) for node in own if isinstance(node, ast.Expr)}
@@ -85,11 +103,30 @@ def _entry(
         "receiver": names[0] if is_method and (function.args.posonlyargs or function.args.args) else None,
         "takes_class": "classmethod" in decorators or function.name in ("__new__", "__init_subclass__"),
         "hints": {a.arg: ast.unparse(a.annotation) for f in chain for a in parameters_of(f) if a.annotation},
-        "near": sorted({node.id for node in close if isinstance(node, ast.Name)}),
+        "near": sorted({node.id for node in (*close, *feeding) if isinstance(node, ast.Name)}),
         "attributes": list(dict.fromkeys(named)),
-        "constants": _constants(change, [*close, *own]),
+        "parts": list(dict.fromkeys(_parts([*close, *feeding, *own])))[:_MAX_PARTS],
+        "constants": _constants(change, [*close, *feeding, *own]),
         "sends": any(isinstance(node, ast.Yield) and id(node) not in statements for node in own),
     }
+
+
+def _feeding(close: list[ast.AST], own: list[ast.AST]) -> list[ast.AST]:
+    """The code that gives their values to the variables in the change."""
+    names = read_names(close)
+    givers = (node for node in own if isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr))
+    return list(walk(node for node in givers if bound_names([node]) & names))
+
+
+def _parts(nodes: list[ast.AST]) -> Iterator[str]:
+    """The attributes and keys that the code reads, other than methods."""
+    called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
+    for node in nodes:
+        match node:
+            case ast.Attribute(attr=name, ctx=ast.Load()) if id(node) not in called:
+                yield name
+            case ast.Constant(value=str(name)) if name.isidentifier():
+                yield name
 
 
 def _constants(change: FileChange, nodes: list[ast.AST]) -> list[str]:

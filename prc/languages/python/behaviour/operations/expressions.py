@@ -13,6 +13,7 @@ from prc.languages.python.behaviour.trees import bound_names
 _SWAPPED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "Gt": "Lt", "LtE": "GtE", "GtE": "LtE"}
 _NEGATED = {"IsNot": "Is", "NotIn": "In"}
 _STEADY_MODULES = sys.stdlib_module_names - {"sys"} | {"os.path"}  # whose attributes stay as they are
+_VERSION = "global", "sys.version_info"
 _WHOLE = ("int", "bool")
 
 
@@ -166,7 +167,9 @@ class Expressions(Machine):
             return constant(self._is(left, right))
         if operator == "In":
             return constant(self._contains(right, left))
-        if left == ("global", "sys.version_info") and (settled := self._by_version(operator, right)):
+        if (left == _VERSION or left[0] == "version") and (
+            settled := self._by_version(operator, left, right)
+        ):
             return settled
         if right == NONE and operator in ("Eq", "NotEq") and self.is_a(left, BUILT_IN):
             return constant(self._is(left, right) == (operator == "Eq"))
@@ -201,17 +204,24 @@ class Expressions(Machine):
             )
         return constant(bool(self.ask(("true", self.do(operator, left, right)))))
 
-    def _by_version(self, operator: str, version: Value) -> Value | None:
-        numbers = (
-            tuple(part[2] for part in version[1:] if part[:2] == ("constant", "int"))
-            if version[0] == "tuple"
-            else ()
+    def _by_version(self, operator: str, version: Value, other: Value) -> Value | None:
+        """The answer, if it is the same on every Python that the project supports."""
+        parts = other[1:] if other[0] == "tuple" else (other,)
+        oldest, is_major = self.setting.oldest, version == ("version", True)
+        if not (oldest and all(part[:2] == ("constant", "int") for part in parts)) or is_major == (
+            other[0] == "tuple"
+        ):
+            return None
+        numbers, least = (
+            tuple(part[2] for part in parts),
+            (*oldest, 0)[: 1 if is_major else 2 if version != _VERSION else 3],
         )
-        oldest = self.setting.oldest
-        if not (oldest and numbers and len(numbers) == len(version) - 1 and numbers <= oldest):
+        if numbers > least or (numbers == least and operator not in ("Lt", "GtE") and not is_major):
             return None
         self.setting.assumes.add("Python is {}.{} or later, as the project declares".format(*oldest))
-        return constant(operator in ("Gt", "GtE", "NotEq"))
+        return constant(
+            operator in (("Eq", "GtE", "LtE") if numbers == least and is_major else ("Gt", "GtE", "NotEq"))
+        )
 
     def _spread(self, value: Value) -> Value:
         is_builtin = self.is_a(value, ("list", "tuple"))
@@ -236,7 +246,10 @@ class Expressions(Machine):
         return self.do("attribute", owner, self.mangled(node.attr))
 
     def _on_Subscript(self, node: ast.Subscript) -> Value:
-        return self.do("item", self.value(node.value), self.value(node.slice))
+        owner, index = self.value(node.value), self.value(node.slice)
+        if owner == _VERSION and index in (constant(0), ("slice", NONE, constant(2), NONE)):
+            return "version", index == constant(0)
+        return self.do("item", owner, index)
 
     def _on_Slice(self, node: ast.Slice) -> Value:
         return "slice", *map(self.value, (node.lower, node.upper, node.step))

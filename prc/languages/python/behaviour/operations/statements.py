@@ -146,7 +146,10 @@ class Statements(Calls):
     def _run_Import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:
             source = [getattr(node, name, None) for name in ("module", "level")]
-            self.write(alias.asname or alias.name.partition(".")[0], self.do("import", *source, key(alias)))
+            self.write(
+                alias.asname or alias.name.partition(".")[0],
+                self.do("import", *source, alias.name, bool(alias.asname) and "." in alias.name),
+            )
 
     _run_ImportFrom = _run_Import
 

@@ -31,11 +31,12 @@ _MAX_PARTS = 4000
 _T = typing.TypeVar("_T")
 
 
-def _by_class(function: Callable[[type], _T]) -> Callable[[type], _T]:
+def by_class(function: Callable[[type], _T]) -> Callable[[type], _T]:
+    """Remember what the function says of each class."""
     return functools.lru_cache(maxsize=None)(function)
 
 
-@_by_class
+@by_class
 def is_closed(kind: type) -> bool:
     """Whether the inside of such an object is left alone."""
     if kind in SCALARS or issubclass(kind, (*_NAMED, enum.Enum, types.FrameType, types.TracebackType)):
@@ -43,7 +44,7 @@ def is_closed(kind: type) -> bool:
     return bool(_CLOSED.match(str(kind.__module__))) and not issubclass(kind, (dict, *_SEQUENCES))
 
 
-@_by_class
+@by_class
 def slots_of(kind: type) -> list[Any]:
     """The descriptors of the slots that Python classes declare."""
     members = (m for base in kind.__mro__ if "__slots__" in vars(base) for m in vars(base).values())
@@ -68,7 +69,7 @@ def attributes_of(value: Any) -> dict[str, Any]:
     return found
 
 
-@_by_class
+@by_class
 def container_of(kind: type) -> Any:
     """The built-in container that a class is or extends, if any."""
     bases = (collections.OrderedDict, dict, *_SEQUENCES, io.StringIO, io.BytesIO)
@@ -106,6 +107,8 @@ def hint_form(hint: Any) -> str:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if isinstance(hint, (list, tuple)):
         return f"[{', '.join(map(hint_form, hint))}]"
+    if isinstance(hint, typing.ForwardRef):
+        return repr(hint.__forward_arg__)
     if origin is None:
         hint = type(None) if hint is None else hint
         return f"{hint.__module__}.{hint.__qualname__}" if isinstance(hint, type) else plain(hint)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import os
 import re
 import sys
@@ -9,7 +10,7 @@ from typing import Any, Callable, Iterable
 
 from . import doubles
 from .describing import Describer, attributes_of
-from .inputs import Input
+from .inputs import Input, Inputs
 from .observing import spread
 from .sources import Writer
 
@@ -32,15 +33,20 @@ class BehaviourTest(unittest.TestCase):
 Outcomes = Callable[[Input], "tuple[dict[str, str], dict[str, str], str | None]"]
 
 
-def example_of(entry: Any, function: Any, given: Input, outcomes: Outcomes) -> dict[str, Any]:
-    """Raises an exception if the input cannot be written down so that the sides still differ on it."""
-    writer = Writer()
+def example_of(
+    entry: Any, function: Any, given: Input, depth: int, inputs: Inputs, outcomes: Outcomes
+) -> dict[str, Any]:
+    """Raises an exception if, with its objects written down to that depth, the sides no longer differ."""
+    given.world.restore()
+    for edit in given.edits:
+        edit.make()
+    writer, context = Writer(depth), contextvars.Context()
+    shown = _call_text(entry, function, given) + _ENDINGS.get(given.ending, "")
     written = {name: writer(value) for name, value in given.arguments.items()}
+    context.run(writer.set_outside, given.edits, given.context or {})
     reference = _reference(entry, function, writer)
-    variables = {**vars(doubles), "sys": sys}
-    exec("\n".join([*(f"import {module}" for module in writer.imports), *writer.statements]), variables)
-    rebuilt = {name: eval(text, variables) for name, text in written.items()}
-    old, new, respect = outcomes(given._replace(arguments=rebuilt, call=None))
+    rebuilt = {name: eval(text, writer.variables) for name, text in written.items()}
+    old, new, respect = outcomes(Input(rebuilt, inputs.world_of(rebuilt), context, ending=given.ending))
     if not respect:
         raise ValueError("the difference needs more than can be written")
     tests = []
@@ -59,7 +65,6 @@ def example_of(entry: Any, function: Any, given: Input, outcomes: Outcomes) -> d
         f"self.assertEqual(seen.get({respect!r}), {old.get(respect)!r})",
     ]
     tests.append(test_file(entry["names"][-1], writer.imports, body, _HELPERS))
-    shown = _call_text(entry, function, given) + _ENDINGS.get(given.ending, "")
     return {"summary": f"{shown} {_contrast(old, new, respect)}", "tests": tests}
 
 
@@ -124,19 +129,22 @@ def _listed(function: Any, arguments: dict[str, Any], text_of: Callable[[Any], s
 
 def _call_text(entry: Any, function: Any, given: Input) -> str:
     def text_of(value: Any) -> str:
-        return _cut(repr(value) if type(value).__module__ == doubles.__name__ else Describer()(value, 4))
+        if type(value).__module__ == doubles.__name__:
+            return _cut(repr(value))
+        text = Describer()(value, 4)
+        return f"{type(value).__name__}(...)" if len(text) > _WIDTH and attributes_of(value) else _cut(text)
 
+    edits = ", ".join(f"{given.world.names[id(e.owner)]}.{e.name} = {text_of(e.value)}" for e in given.edits)
+    name = ".".join(entry["names"])
     if entry["inner"]:
+        name = f"{name}.{entry['inner'][-1]}"
         listed = ", ".join(f"{name}={text_of(value)}" for name, value in given.arguments.items())
-        return f"{entry['inner'][-1]}({listed}) in {'.'.join(entry['names'])}"
-    receiver = given.arguments.get(entry["receiver"])
-    listed = _listed(function, given.arguments, text_of, skip=bool(entry["receiver"]))
-    if not entry["receiver"] or entry["takes_class"]:
-        return f"{'.'.join(entry['names'])}({listed})"
-    attributes = attributes_of(receiver)
-    near = [n for word in entry["attributes"] for n in (word, f"_{word}") if n in attributes][:3]
-    state = ", ".join(f"{name}={text_of(attributes[name])}" for name in dict.fromkeys(near))
-    return f"{type(receiver).__name__}({state}).{entry['names'][-1]}({listed})"
+    else:
+        listed = _listed(function, given.arguments, text_of, skip=bool(entry["receiver"]))
+    if entry["receiver"] and not (entry["takes_class"] or name.endswith(".__init__")):
+        receiver = given.arguments[entry["receiver"]]
+        name = f"{type(receiver).__name__ + '(...)' if edits else text_of(receiver)}.{entry['names'][-1]}"
+    return f"{name.replace('.__init__', '')}({listed})" + (f", with {edits}," if edits else "")
 
 
 def _reference(entry: Any, function: Any, writer: Writer) -> str:

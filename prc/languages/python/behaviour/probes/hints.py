@@ -9,9 +9,11 @@ import types
 import typing
 from typing import Any
 
+from .describing import by_class
+
 UNTYPED: Any = type("Untyped", (), {})  # no annotation, or one that allows anything
 UNREADABLE: Any = type("Unreadable", (), {})  # an annotation that cannot be evaluated here
-TYPE_IMPORTS: dict[str, list[str]] = {}  # by module, its imports that are only for type checkers
+TYPE_IMPORTS: dict[str, list[str]] = {}  # by module, its imports, with those that are only for type checkers
 
 
 class Names(dict):  # type: ignore[type-arg]
@@ -69,6 +71,7 @@ def hint_from(annotation: Any, variables: dict[str, Any]) -> Any:
         return UNREADABLE
 
 
+@by_class
 def attribute_hints(kind: type) -> dict[str, Any]:
     """From a class's annotations, and from its constructors' parameters of like names."""
     found: dict[str, Any] = {}

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import inspect
 import io
+import signal
 import sys
+import time
 import types
 import warnings
 from typing import Any, Iterator, Mapping
@@ -18,6 +21,7 @@ _SETTINGS = (
     *("os.environ._data", "sys.path", "sys.meta_path", "sys.excepthook", "warnings.filters", "os.getcwd()"),
     *("logging.root.level", "logging.root.handlers", "sys.getrecursionlimit()"),
 )
+_SCRIPT_SECONDS = 1
 _MEMBERS_BY_THE_WAY = ("__dict__", "__weakref__", "__firstlineno__", "__static_attributes__", "_abc_impl")
 _ANNOTATIONS = (
     "__annotations__",
@@ -25,6 +29,7 @@ _ANNOTATIONS = (
     "__annotate_func__",
     "__annotations_cache__",
     "__orig_bases__",
+    "__parameters__",
 )
 
 
@@ -91,6 +96,9 @@ def _traced(lines: dict[str, set[int]]) -> Iterator[None]:
 def _run_as_main(module: types.ModuleType) -> None:
     variables = {"__name__": "__main__", "__package__": module.__package__, "__file__": module.__file__}
     sys.argv[:] = [module.__file__ or ""]
+    vars(time)["sleep"] = lambda _: None
+    importlib.import_module("random").seed(0)
+    signal.setitimer(signal.ITIMER_PROF, _SCRIPT_SECONDS)  # which ends the process
     with contextlib.suppress(SystemExit):
         exec(module.__loader__.get_code(module.__name__), variables)  # type: ignore[union-attr]
 
@@ -127,7 +135,8 @@ def _facts(expression: str, value: Any, home: str, depth: int) -> Iterator[tuple
     else:
         yield expression, describe(value)
         if depth and issubclass(kind, type) and value.__module__ == home:
-            yield f"{expression}.__mro__", describe(value.__mro__)
+            bases = [base for base in value.__mro__ if base.__module__ != "typing"]
+            yield f"[base for base in {expression}.__mro__ if base.__module__ != 'typing']", describe(bases)
             yield f"type({expression})", describe(kind)
             for name, member in list(vars(value).items()):
                 if name not in (*_MEMBERS_BY_THE_WAY, *_ANNOTATIONS):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import collections
 import contextlib
+import contextvars
 import inspect
 import itertools
 import random
@@ -12,10 +13,11 @@ import types
 from typing import Any, Iterator, NamedTuple, Optional
 
 from .describing import SCALARS
-from .doubles import Stream, build
-from .hints import UNREADABLE, UNTYPED, hints_of, options_of
-from .observing import code_in
+from .doubles import Stream, build, fill
+from .hints import UNREADABLE, UNTYPED, attribute_hints, hints_of, options_of
+from .observing import code_in, nested, snapshot_for
 from .recording import Call
+from .state import Namespace, Saved, Snapshot
 from .variations import Variation, Varier
 
 _MADE_UP = 16
@@ -23,11 +25,28 @@ _GUESSED = 120
 _MAX_CONSTANTS = 60
 
 
+class Edit(NamedTuple):
+    """Another value for an attribute, or for an item of a dict."""
+
+    owner: Any
+    name: str
+    value: Any
+
+    def make(self) -> None:
+        """Until the world is restored."""
+        if isinstance(self.owner, dict) and dict.__contains__(self.owner, self.name):
+            dict.__setitem__(self.owner, self.name, self.value)
+        else:
+            fill(self.owner, **{self.name: self.value})
+
+
 class Input(NamedTuple):
     """The arguments of one call, and where they come from."""
 
     arguments: dict[str, Any]
-    call: Call | None = None  # the recorded call that it is, or is a variation of
+    world: Snapshot  # the state in which it was recorded or made up
+    context: contextvars.Context | None = None  # of the recorded call that it is, or is a variation of
+    edits: tuple[Edit, ...] = ()  # to objects of that world
     recorded: bool = False
     foreign: bool = False  # it has a type that the old code has not been seen to accept
     strange: bool = False  # it has a type that neither an annotation nor a test vouches for
@@ -45,17 +64,23 @@ class Inputs:
         self._random = random.Random(0)
         self._kept: collections.deque[Iterator[Input]] = collections.deque()
         self._spare: list[Input] = []
+        self._editable: dict[int, tuple[Snapshot, list[tuple[float, Edit, bool]]]] = {}
         self._hints = self._read_hints()
 
     def first(self) -> Iterator[Input]:
         """The recorded calls, and then calls made up from the annotations or, without any, by guessing."""
         for call in self._calls:
-            arguments = {
-                n: self._unspent(n, value) for n, value in call.arguments.items() if n in self._hints
-            }
-            yield Input(arguments, call, recorded=True)
+            if call.snapshot:
+                call.snapshot.restore()
+            arguments = {n: self._unspent(n, v) for n, v in call.arguments.items() if n in self._hints}
+            yield Input(arguments, self.world_of(arguments), call.context, recorded=True)
         if not self._entry["inner"]:
             yield from self._made_up()
+
+    def world_of(self, arguments: dict[str, Any]) -> Snapshot:
+        """All that a call with these arguments can reach, as it is now."""
+        inner = self._entry["inner"]
+        return snapshot_for(nested(self._function, inner, arguments) if inner else self._function, arguments)
 
     def keep(self, given: Input, promising: bool) -> None:
         """Vary an input that the old code accepts: next, or once the promising ones are used up."""
@@ -85,8 +110,7 @@ class Inputs:
 
     def neighbours(self, given: Input) -> Iterator[tuple[float, Input]]:
         """Each variation of one argument, with a rank: lowest for the first of an argument near the change."""
-        if given.call and given.call.snapshot:
-            given.call.snapshot.restore()
+        given.world.restore()
         base = given._replace(recorded=False, foreign=False)
         if self._code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR):
             endings = ("", "close", "throw", *(["send"] if self._entry["sends"] else []))
@@ -103,14 +127,31 @@ class Inputs:
             if name in defaults and name in given.arguments:
                 yield 1, base._replace(arguments={n: v for n, v in given.arguments.items() if n != name})
 
+        for rank, edit, foreign in self._edits(given):
+            kept = (one for one in given.edits if one.owner is not edit.owner or one.name != edit.name)
+            yield rank, base._replace(edits=(*kept, edit), foreign=foreign, strange=given.strange or foreign)
+
+    def _edits(self, given: Input) -> Iterator[tuple[float, Edit, bool]]:
+        """Of whatever the code names, in any object that the call can reach."""
+        if id(given.world) not in self._editable:
+            found = []
+            for nearness, name in enumerate(self._entry["parts"]):
+                places = [place for saved in given.world.saved for place in _places(saved, name)]
+                for at, (owner, part, value, hint) in enumerate(places[: 4 if nearness < 4 else 1]):
+                    varied = self._varier.vary(value, hint, 3 if nearness < 4 else 2)
+                    for rank, (other, foreign) in enumerate(varied, 1):
+                        found.append((rank * (1 + at + nearness) / 2, Edit(owner, part, other), foreign))
+            self._editable[id(given.world)] = given.world, found
+        yield from self._editable[id(given.world)][1]
+
     def _varied(self, given: Input) -> Iterator[Input]:
         ranked = sorted(self.neighbours(given), key=lambda pair: pair[0] * self._random.random())
         yield from (varied for _, varied in ranked)
 
     def _alternatives(self, name: str, value: Any, defaults: dict[str, Any]) -> list[Variation]:
-        hint = self._hints[name]
+        hint = self._hints.get(name, UNREADABLE)
         if name == self._entry["receiver"]:
-            return self._varier.vary(value, UNREADABLE, 4)
+            return self._varier.vary(value, UNREADABLE) if isinstance(value, tuple) else []
         found = self._varier.vary(value, hint)
         if name in self._entry["starred"]:
             return [variation for variation in found if type(variation.value) is type(value)]
@@ -179,7 +220,8 @@ class Inputs:
                 tuple(map(self._random.choice, choices.values())) for _ in range(_GUESSED if guessed else 0)
             ]
         for row in rows:
-            yield Input({**dict(zip(required, row)), **starred}, foreign=bool(guessed), strange=bool(guessed))
+            arguments = {**dict(zip(required, row)), **starred}
+            yield Input(arguments, self.world_of(arguments), foreign=bool(guessed), strange=bool(guessed))
 
     def _examples(self, name: str) -> list[Any]:
         if name != self._entry["receiver"]:
@@ -193,3 +235,21 @@ class Inputs:
             concrete = (kind for kind in (owner, *owner.__subclasses__()) if not inspect.isabstract(kind))
             return [build(kind) for kind in itertools.islice(concrete, 1)]
         return self._varier.examples(owner)
+
+
+def _places(saved: Saved, name: str) -> Iterator[tuple[Any, str, Any, Any]]:
+    """The attribute or item of that name in one object, with its value and its annotation."""
+    owner, items, attributes = saved
+    if type(owner).__module__ in (Namespace.__module__, Stream.__module__):
+        return
+    for part in (part for part in (name, f"_{name}") if part in attributes):
+        value = attributes[part]
+        yield (
+            owner,
+            part,
+            value,
+            attribute_hints(type(owner)).get(part, UNTYPED if value is None else UNREADABLE),
+        )
+    if isinstance(owner, dict) and items and dict.__contains__(owner, name):
+        value = dict.__getitem__(owner, name)
+        yield owner, name, value, UNTYPED if value is None else UNREADABLE

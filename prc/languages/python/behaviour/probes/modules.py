@@ -6,13 +6,15 @@ import ast
 import contextlib
 import functools
 import re
+import sys
+import types
 from typing import Any
 
 from .describing import hint_form
 from .examples import around, test_file
 from .hints import Names, resolve
 from .importing import imported
-from .processes import compile_from, forked, load
+from .processes import WORKSPACE, compile_from, forked, load
 
 _SECONDS = 20
 _ORDERED = re.compile(r"\.__all__$|\['__slots__'\]$")
@@ -123,6 +125,7 @@ def _still_used(lost: set[str], files: dict[str, str]) -> str | None:
 
 def _example(module: str, fact: str, before: str | None, after: str | None) -> dict[str, Any]:
     shown = re.sub(r"sys\.modules\['(.*?)'\]|\.__dict__\['(\w+)'\]", lambda m: m[1] or f".{m[2]}", fact)
+    shown = re.sub(r"\[base for base in (\S+) .*", r"\1", shown)
     was, now = around(before or "missing", after or "missing")
     body = [f"self.assertEqual(describe({fact}), {before!r})"]
     if before is None:
@@ -144,14 +147,24 @@ def compare_annotations(plan: Any) -> list[Any]:
     return [_evaluated(plan, pair) for pair in plan["annotations"]]
 
 
-def _evaluated(plan: Any, pair: Any) -> Any:
+def _module_for(plan: Any, path: str) -> types.ModuleType:
+    """For one that cannot be imported here, an empty one, whose imports are tried as they are needed."""
     try:
-        if pair["path"] is None:  # imports alone, which need only work
+        return load(plan, path)
+    except BaseException:
+        name = plan["modules"][path][1]
+        module = sys.modules[name] = types.ModuleType(name)
+        module.__file__, module.__package__ = f"{WORKSPACE}/{path}", name.rpartition(".")[0]
+        return module
+
+
+def _evaluated(plan: Any, pair: Any) -> Any:
+    if pair["path"] is None:  # imports alone, which need only work
+        with contextlib.suppress(Exception):
             exec(pair["imports"], {})
             return True
-        module = load(plan, pair["path"])
-    except BaseException:
         return None
+    module = _module_for(plan, pair["path"])
     variables, owner = {"old": vars(module), "new": dict(vars(module))}, module
     members: dict[str, Any] = {}
     with contextlib.suppress(AttributeError):
@@ -164,7 +177,10 @@ def _evaluated(plan: Any, pair: Any) -> Any:
             exec(pair["imports"] if side == "new" else "", variables[side])
             names = Names(variables[side], members)
             written = eval(pair[side], variables[side], names)
-            answer[side] = {"written": hint_form(written), "repr": repr(written)}
+            answer[side] = {
+                "written": hint_form(written) + " ForwardRef" * ("ForwardRef" in repr(written)),
+                "repr": repr(written),
+            }
             answer[side]["form"] = hint_form(resolve(written, variables[side], names))
         except Exception as error:
             answer[side] = {**answer.get(side, {}), "raised": type(error).__name__}

@@ -247,7 +247,7 @@ def _log(_: Any, record: logging.LogRecord) -> None:
 def _warn(message: Any, category: type, filename: str, *_: Any) -> None:
     if category is not ResourceWarning:
         place = "its caller" if filename == __file__ else os.path.basename(filename)
-        EVENTS.append(f"warned {category.__name__} {str(message)!r} in {place}")
+        EVENTS.append(f"warned in {place} of {category.__name__} {str(message)!r}")
 
 
 @contextlib.contextmanager
@@ -278,15 +278,18 @@ def _fixed_world(seen: dict[str, str], seconds: float) -> Iterator[None]:
         before = [(owner, name, getattr(owner, name)) for owner, name, _ in replaced]
         for owner, name, value in replaced:
             setattr(owner, name, value)
-        handler = signal.signal(signal.SIGALRM, interrupt)
+        handlers = [signal.signal(number, interrupt) for number in (signal.SIGPROF, signal.SIGALRM)]
         _STATE.observing = True
-        signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
+        signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
+        signal.setitimer(signal.ITIMER_REAL, 1 + 5 * seconds)  # for a call that waits
         try:
             yield
         finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
             signal.setitimer(signal.ITIMER_REAL, 0)
             _STATE.observing = False
-            signal.signal(signal.SIGALRM, handler)
+            signal.signal(signal.SIGPROF, handlers[0])
+            signal.signal(signal.SIGALRM, handlers[1])
             for owner, name, value in before:
                 setattr(owner, name, value)
     written = b"" if output.closed else output.buffer.getvalue()

@@ -98,7 +98,7 @@ def forked(work: Callable[[], Any], seconds: float) -> Any:
             with open(writing, "wb") as pipe:
                 pipe.write(answer + b"\n")
         except BaseException:
-            sys.excepthook(*sys.exc_info()) if os.environ.get("PRC_DEBUG") else None
+            explain_failure()
         finally:
             os._exit(0)
     os.close(writing)
@@ -112,6 +112,12 @@ def forked(work: Callable[[], Any], seconds: float) -> Any:
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
     return json.loads(data) if data.endswith(b"\n") else None
+
+
+def explain_failure() -> None:
+    """For those who work on the probe: with `PRC_DEBUG` set, print the exception that is being handled."""
+    if os.environ.get("PRC_DEBUG"):
+        sys.excepthook(*sys.exc_info())
 
 
 def _silence() -> None:

@@ -16,9 +16,10 @@ from .describing import SCALARS
 from .processes import Compiler, compile_cached, compile_with
 from .state import Snapshot
 
-_PER_KIND = 2  # calls kept for each kind of arguments and each changed place
-_PER_PLACE = 24
-_EARLY_SNAPSHOTS = 40
+# Calls kept for each changed place: of one kind, from a test that was chosen for it, and from all others.
+_PER_KIND, _PER_TEST, _OTHERS = 2, 4, 12
+_EARLY_SNAPSHOTS = 3  # after which one is taken only on reaching the change
+_OBJECTS = 150
 
 
 class Call(NamedTuple):
@@ -27,6 +28,7 @@ class Call(NamedTuple):
     arguments: dict[str, Any]
     snapshot: Snapshot | None
     context: contextvars.Context
+    test: str  # if it is one that was chosen for this function
 
 
 class Recorder:
@@ -58,9 +60,16 @@ class Recorder:
             return
         frame, place = sys._getframe(1), (path, line)
         arguments = dict(frame.f_locals)
-        self._counts[place] += 1
-        snapshot = Snapshot(arguments) if self._counts[place] <= _EARLY_SNAPSHOTS else None
-        call = Call(arguments, snapshot, contextvars.copy_context())
+        test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
+        test = test if test in self._plan["hooks"][path]["tests"].get(str(line), ()) else ""
+        self._counts[place, test] += 1
+        early = self._counts[place, test] <= _EARLY_SNAPSHOTS
+        call = Call(
+            arguments,
+            Snapshot(arguments, limit=_OBJECTS) if early else None,
+            contextvars.copy_context(),
+            test,
+        )
         self._running[id(frame)] = place, call
         self._keep(place, 0, call)
 
@@ -72,12 +81,16 @@ class Recorder:
 
     def _keep(self, place: tuple[str, int], line: int, call: Call) -> None:
         kept = self.calls.setdefault(place, {}).setdefault(line, [])
-        if len(kept) == _PER_PLACE or (kept and kept[-1].arguments is call.arguments):
+        own = place, line, call.test
+        if self._counts[own] == (_PER_TEST if call.test else _OTHERS) or (
+            kept and kept[-1].arguments is call.arguments
+        ):
             return
-        kind = (place, line, *map(_kind_of, call.arguments.values()))
+        kind = (own, *map(_kind_of, call.arguments.values()))
         self._counts[kind] += 1
-        if self._counts[kind] <= _PER_KIND or len(kept) < _PER_PLACE // 3:
-            kept.append(call if call.snapshot else call._replace(snapshot=Snapshot(call.arguments)))
+        if self._counts[kind] <= _PER_KIND:
+            self._counts[own] += 1
+            kept.append(call._replace(snapshot=call.snapshot or Snapshot(call.arguments, limit=_OBJECTS)))
 
     def _compiler_for(self, path: str) -> Compiler | None:
         if path in self._plan["hooks"]:

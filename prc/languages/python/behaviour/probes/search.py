@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
+import functools
 import itertools
 import time
 from typing import Any, NamedTuple
 
-from .describing import Describer
+from .describing import BRACKETS, Describer
 from .examples import example_of
 from .inputs import Input, Inputs
-from .observing import nested, snapshot_for
+from .processes import explain_failure
 from .recording import Recorder
 from .sides import Prepared, Run, Sides
+from .state import Snapshot
 
 # Inputs, and CPU seconds, for one function: once the changed code has been tried well, and until then.
 _ENOUGH, _ENOUGH_SECONDS = 500, 0.25
@@ -20,6 +21,7 @@ _MOST, _MOST_SECONDS = 3000, 1.0
 _FEWEST = 60
 _CALL_SECONDS, _RECORDED_SECONDS = 0.1, 1.0
 _SHRINKS = 150
+_DEPTHS = (2, 4, 7, 14)  # to which an example's objects are written down, as far as is needed
 _MISUSE = ("TypeError", "AttributeError")
 
 
@@ -33,6 +35,8 @@ class Difference(NamedTuple):
 
 def judge(plan: Any, trial: Any, recorder: Recorder) -> dict[str, Any]:
     """The answer for one fix. Run it in a fork."""
+    if any((changed["path"], changed["line"]) not in recorder.functions for changed in trial["functions"]):
+        return {"unknown": "no_input"}
     sides = Sides(plan, trial, recorder.functions)
     search = Search(trial, sides, recorder, plan["recorded_only"])
     found = search.through(trial["entries"])
@@ -47,7 +51,7 @@ def judge(plan: Any, trial: Any, recorder: Recorder) -> dict[str, Any]:
             found = reached or found
     if found is None:
         return search.answer()
-    if found.given.strange and not (found.entry["public"] or found.given.call):
+    if found.given.strange and not (found.entry["public"] or found.given.context is not None):
         return {"doubt": "guessed"}
     return search.explain(found)
 
@@ -97,11 +101,21 @@ class Search:
 
     def explain(self, found: Difference) -> dict[str, Any]:
         """Shrink the input, and write it down."""
-        for given in (self._shrunk(found), found.given):
-            with contextlib.suppress(Exception):
-                self._prepare(found.entry, given)
-                function = self._function(found.entry)
-                return example_of(found.entry, function, given, lambda i: self._outcomes(found.entry, i))
+        function = self._function(found.entry)
+        inputs = Inputs(found.entry, function, [])
+        for given, depth in itertools.product((self._shrunk(found, inputs), found.given), _DEPTHS):
+            try:
+                self._sides.choose("old")
+                return example_of(
+                    found.entry,
+                    function,
+                    given,
+                    depth,
+                    inputs,
+                    functools.partial(self._outcomes, found.entry),
+                )
+            except Exception:
+                explain_failure()
         return {"doubt": "unwritable"}
 
     def _explore(self, entry: Any) -> Difference | None:
@@ -125,10 +139,7 @@ class Search:
                 break
             if self.adequate() and (tried > _ENOUGH or (tried > _FEWEST and spent > _ENOUGH_SECONDS)):
                 break
-            context = given.call.context.copy() if given.call else None
-            respect = (
-                context.run(self._try, entry, given, inputs) if context else self._try(entry, given, inputs)
-            )
+            respect = self._try(entry, given, inputs)
             if respect:
                 return Difference(entry, given, respect)
         return None
@@ -150,7 +161,7 @@ class Search:
         if respect is not None:
             inputs.learn(old.trace.compared + new.trace.compared)
             progress = self._credit(call, given, {"old": old, "new": new})
-            inputs.keep(given, novel or progress or given.recorded or self.count < 4)
+            inputs.keep(given, novel or progress or (given.recorded and self.count < 12) or self.count < 4)
         return None
 
     def _repeated(self, call: Prepared, given: Input, seconds: float) -> str | None:
@@ -193,34 +204,41 @@ class Search:
         return self._recorder.functions[entry["path"], entry["outer"]]
 
     def _prepare(self, entry: Any, given: Input) -> Prepared:
-        if given.call and given.call.snapshot:
-            given.call.snapshot.restore()
-        function = self._function(entry)
-        called = nested(function, entry["inner"], given.arguments) if entry["inner"] else function
-        snapshot = snapshot_for(called, given.arguments)
-        return Prepared(function, entry["inner"], given.arguments, snapshot, given.ending)
+        given.world.restore()
+        roots = {**given.arguments, **{f"its new {edit.name}": edit.value for edit in given.edits}}
+        return Prepared(self._function(entry), entry["inner"], given, Snapshot(roots, given.world))
 
     def _outcomes(self, entry: Any, given: Input) -> tuple[dict[str, str], dict[str, str], str | None]:
         call = self._prepare(entry, given)
         old, new = (self._sides.run(side, call, _CALL_SECONDS * 3).seen for side in ("old", "new"))
         return old, new, respect_of(old, new, given)
 
-    def _shrunk(self, found: Difference) -> Input:
+    def _shrunk(self, found: Difference, inputs: Inputs) -> Input:
         """The smallest neighbour that differs in the same way, again and again."""
 
         def size(given: Input) -> int:
-            return len(Describer()(given.arguments, 5)) + len(given.ending)
+            edited = [edit.value for edit in given.edits]
+            known = {id(v): "" for v in given.arguments.values() if type(v) not in BRACKETS}
+            return len(Describer(known)((given.arguments, edited), 6)) + len(given.ending)
 
         def ways(given: Input) -> tuple[Any, ...]:
             old, new, respect = self._outcomes(found.entry, given)
             return respect, old.get("raised"), new.get("raised")
 
         best, tries, end = found.given, itertools.count(), time.process_time() + _ENOUGH_SECONDS
-        inputs, wanted = Inputs(found.entry, self._function(found.entry), []), ways(found.given)
+        wanted = ways(found.given)
         while not self._recorded_only:
-            near = (varied for _, varied in inputs.neighbours(best) if not varied.foreign)
+            fewer = (
+                best._replace(edits=(*best.edits[:at], *best.edits[at + 1 :]))
+                for at in range(len(best.edits))
+            )
+            near = itertools.chain(
+                fewer, (varied for _, varied in inputs.neighbours(best) if not varied.strange)
+            )
             limit = size(best)
-            smaller = sorted((one for one in itertools.islice(near, _SHRINKS) if size(one) < limit), key=size)
+            smaller = sorted(
+                (one for one in itertools.islice(near, _SHRINKS * 4) if size(one) < limit), key=size
+            )
             allowed = itertools.takewhile(
                 lambda _: next(tries) < _SHRINKS and time.process_time() < end, smaller
             )

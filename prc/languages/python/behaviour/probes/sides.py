@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import builtins
+import contextvars
 import types
 from typing import Any, Callable, Mapping, NamedTuple
 
 from .describing import SCALARS, Describer
+from .inputs import Input
 from .observing import code_in, nested, observed
 from .processes import load
 from .state import Snapshot
@@ -71,9 +73,11 @@ class Trace:
         return value
 
     def agrees(self, other: Trace) -> bool:
-        """Values of different types, such as a list and a tuple, are judged by what becomes of them."""
+        """Objects of different types, such as a list and a tuple, are judged by what becomes of them."""
         pairs = zip(self.shared, other.shared)
-        return len(self.shared) == len(other.shared) and all(a == b or a[0] != b[0] for a, b in pairs)
+        return len(self.shared) == len(other.shared) and all(
+            a == b or (a[0] != b[0] and "scalar" not in (a[0], b[0])) for a, b in pairs
+        )
 
 
 class Run(NamedTuple):
@@ -118,8 +122,14 @@ class Sides:
     def run(self, side: str, call: Prepared, seconds: float, mutant: int | None = None) -> Run:
         """Call one side, or one of its mutants."""
         trace = self.choose(side, call.snapshot.names, mutant)
-        function = nested(call.function, call.inner, call.arguments) if call.inner else call.function
-        return Run(observed(function, call.arguments, call.snapshot, call.ending, seconds), trace)
+        given = call.given
+        for edit in given.edits:
+            edit.make()
+        function = nested(call.function, call.inner, given.arguments) if call.inner else call.function
+        context = contextvars.Context() if given.context is None else given.context.copy()
+        return Run(
+            context.run(observed, function, given.arguments, call.snapshot, given.ending, seconds), trace
+        )
 
 
 class Prepared(NamedTuple):
@@ -127,9 +137,8 @@ class Prepared(NamedTuple):
 
     function: Any
     inner: list[str]  # the way to a function that is defined in that one
-    arguments: Mapping[str, Any]
+    given: Input
     snapshot: Snapshot
-    ending: str
 
 
 def _add(module: types.ModuleType, owners: list[str], source: str) -> None:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import io
+import itertools
 import operator
-from typing import Any, Mapping
+from typing import Any, Dict, List, Mapping, Tuple
 
 from .describing import Describer, attributes_of, container_of, dict_of, is_closed, items_of, slots_of
 
 _MAX_OBJECTS = 500
+_GROUP = 12
+Saved = Tuple[Any, List[Any], Dict[str, Any]]  # an object, its items and its attributes
 
 
 class Namespace:
@@ -22,9 +26,12 @@ class Namespace:
 class Snapshot:
     """The objects nearest to some named roots. They are put back in place, so they keep their identity."""
 
-    def __init__(self, roots: Mapping[str, Any]) -> None:
-        self.names: dict[int, str] = {}  # by id
-        self._saved: list[tuple[Any, list[Any], dict[str, Any]]] = []
+    def __init__(
+        self, roots: Mapping[str, Any], base: Snapshot | None = None, limit: int = _MAX_OBJECTS
+    ) -> None:
+        """With `base`, which must be in force, only the objects that it lacks are read."""
+        self.names: dict[int, str] = dict(base.names) if base else {}  # by id
+        self.saved: list[Saved] = []
         pending = list(roots.items())
         for name, value in pending:
             kind = type(value)
@@ -33,16 +40,15 @@ class Snapshot:
             items, attributes = _read(value)
             if kind not in (tuple, frozenset) and _can_change(kind):
                 self.names[id(value)] = name
-                self._saved.append((value, items, attributes))
-                if len(self._saved) == _MAX_OBJECTS:
+                self.saved.append((value, items, attributes))
+                if len(self.saved) == limit:
                     break
             prefix = "" if kind is Namespace else f"{name}."
             pending += [(f"{prefix}{key}", part) for key, part in attributes.items()]
-            pending += [
-                (f"{name}[{index}]", part)
-                for index, part in enumerate(items[:_MAX_OBJECTS])
-                if not is_closed(type(part))
-            ]
+            parts = enumerate(items[:_MAX_OBJECTS])
+            pending += [(f"{name}[{at}]", part) for at, part in parts if not is_closed(type(part))]
+        groups = [_Group(self.saved[at : at + _GROUP]) for at in range(0, len(self.saved), _GROUP)]
+        self._groups: list[_Group] = [*(base._groups if base else ()), *groups]
 
     def restore(self) -> None:
         """Undo every change."""
@@ -55,26 +61,43 @@ class Snapshot:
         for value, items, attributes in self._changed():
             name = self.names[id(value)]
             new_items, new_attributes = _read(value)
-            if not _identical(items, new_items) and self._text(items) != self._text(new_items):
+            if not _identical(items, new_items) and self._differ(items, new_items):
                 found[name] = describer.inside(value)
             prefix = "" if type(value) is Namespace else f"{name}."
             for key in sorted({*attributes, *new_attributes}, key=str):
                 before, after = attributes.get(key, NotImplemented), new_attributes.get(key, NotImplemented)
-                if before is not after and self._text(before) != self._text(after):
+                if before is not after and self._differ([before], [after]):
                     found[f"{prefix}{key}"] = "deleted" if after is NotImplemented else describer(after)
         self.restore()
         return found
 
-    def _text(self, value: Any) -> str:
-        return Describer(self.names)(value)
+    def _differ(self, some: list[Any], others: list[Any]) -> bool:
+        return len(some) != len(others) or Describer(self.names)(some) != Describer(self.names)(others)
 
-    def _changed(self) -> list[tuple[Any, list[Any], dict[str, Any]]]:
-        changed = []
-        for saved in self._saved:
+    def _changed(self) -> list[Saved]:
+        return [saved for group in self._groups for saved in group.changed()]
+
+
+class _Group:
+    """Some saved objects. The collector's list of what they refer to shows at once that none has changed."""
+
+    def __init__(self, saved: list[Saved]) -> None:
+        self._saved = saved
+        self._opaque = [one for one in saved if isinstance(one[0], (Namespace, bytearray, io.IOBase))]
+        self._objects = [part for value, _, _ in saved for part in (value, dict_of(value))]
+        self._dicts = [value for value, _, _ in saved if type(value) is dict]
+        self._parts = self._read()
+
+    def changed(self) -> list[Saved]:
+        found = []
+        for saved in self._opaque if _identical(self._read(), self._parts) else self._saved:
             items, attributes = _read(saved[0])
             if not (_identical(items, saved[1]) and _identical(attributes.values(), saved[2].values())):
-                changed.append(saved)
-        return changed
+                found.append(saved)
+        return found
+
+    def _read(self) -> list[Any]:
+        return [*gc.get_referents(*self._objects), *itertools.chain.from_iterable(self._dicts)]
 
 
 def _identical(some: Any, others: Any) -> bool:
@@ -109,9 +132,11 @@ def _write(value: Any, items: list[Any], attributes: dict[str, Any]) -> None:
             else:
                 with contextlib.suppress(AttributeError):
                     slot.__delete__(value)
-        if dict_of(value) is not value:
-            dict_of(value).clear()
-            dict_of(value).update(rest)
+        own = dict_of(value)
+        if own is not value:
+            for name in own.keys() - rest.keys():
+                del own[name]
+            own.update(rest)
 
 
 def _write_items(value: Any, items: list[Any]) -> None:

@@ -15,7 +15,7 @@ from .hints import TYPE_IMPORTS
 from .processes import compile_from, forked, load, read_plan, report
 
 _IMPORT_SECONDS = 60
-_TRIAL_SECONDS = 15
+_TRIAL_SECONDS = 40
 
 
 def compare_modules(plan: Any) -> None:
@@ -84,7 +84,7 @@ def main() -> None:
 
 def _plan() -> Any:
     plan = read_plan()
-    TYPE_IMPORTS.update(plan["type_imports"])
+    TYPE_IMPORTS.update(plan["imports"])
     plan["end"] = time.monotonic() + plan["seconds"]
     return plan
 

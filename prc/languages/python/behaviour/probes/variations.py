@@ -7,7 +7,6 @@ import contextlib
 import datetime
 import decimal
 import enum
-import functools
 import itertools
 import re
 import types
@@ -21,7 +20,6 @@ from .values import examples
 
 _NAN = float("nan")
 _UNLIKE: list[Any] = [None, 0, "", [], 1, "a", (1,), True, False, 1.5, _NAN, Anything()]
-_hints_by_class: Any = functools.lru_cache(maxsize=None)(attribute_hints)
 
 
 class Variation(NamedTuple):
@@ -156,18 +154,15 @@ class Varier:
 
     def _objects(self, value: Any, depth: int) -> Iterator[Variation]:
         kind, attributes = type(value), attributes_of(value)
-        hints = _hints_by_class(kind)
+        hints = attribute_hints(kind)
         if isinstance(value, tuple) and hasattr(kind, "_fields"):
             for name in (name for name in self._names if name in kind._fields):
                 varied = self.vary(getattr(value, name), hints.get(name, UNREADABLE), depth - 1)
                 yield from (Variation(value._replace(**{name: part}), foreign) for part, foreign in varied)  # type: ignore[attr-defined]
             return
-        for name in (n for word in self._names for n in (word, f"_{word}") if n in attributes):
-            hint = hints.get(name, UNTYPED if attributes[name] is None else UNREADABLE)
-            for part, foreign in self.vary(attributes[name], hint, depth - (depth < 3)):
-                yield Variation(rebuilt(value, {**attributes, name: part}), foreign)
-            if kind is types.SimpleNamespace:  # which promises no attribute
-                yield Variation(kind(**{other: part for other, part in attributes.items() if other != name}))
+        if kind is types.SimpleNamespace:  # which promises no attribute
+            for gone in (name for name in self._names if name in attributes):
+                yield Variation(kind(**{name: part for name, part in attributes.items() if name != gone}))
 
     def _other_types(self, value: Any) -> list[Any]:
         """What a caller might pass in its place, where no annotation forbids it."""
