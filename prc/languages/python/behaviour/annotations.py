@@ -119,7 +119,8 @@ def _is_noticed(project: Project, pair: Pair, old: Any, new: Any) -> bool:
     change, place = pair.change, pair.place
     is_field = bool(place.owners) and isinstance(place.owners[-1], ast.ClassDef)
     if old["form"] != new["form"]:
-        marked = is_field and _FIELD_MARKERS.findall(old["form"]) != _FIELD_MARKERS.findall(new["form"])
+        declares = is_field and any(getattr(place.owners[-1], part) for part in ("decorator_list", "bases"))
+        marked = declares and _FIELD_MARKERS.findall(old["form"]) != _FIELD_MARKERS.findall(new["form"])
         return marked or _is_read(project, change, place)
     readers = project.matching(_READS_STRINGS) if old["written"] != new["written"] else []
     if ("|" in old["repr"]) != ("|" in new["repr"]):

@@ -24,10 +24,11 @@ from prc.languages.python.behaviour.verdicts import NotComparedError
 _Import = ast.Import | ast.ImportFrom
 _MACHINE = frozenset({"sys", "os", "platform", "locale", "environ", "getenv"})
 _ACTIVE = frozenset({"__future__", "antigravity", "readline", "rlcompleter", "this"})  # on being imported
-# What code must contain for the order of some names, or for subclasses that nothing else uses, to matter.
+# What code must contain to notice the order of names, the name of a function, or an unused subclass.
 _READERS = {
     "__all__": r"\.__all__\b|__all__\[|\(__all__",
     "__slots__": r"""\.__slots__\b|["']__slots__["']""",
+    "__name__": r"(?<!__class__)(?<!cls)(?<!\))\.__(?:qual)?name__",
     "__subclasses__": r"__subclasses__",
 }
 
@@ -63,7 +64,8 @@ def import_plan(project: Project, change: FileChange, statements: Sequence[State
     old, new = [n for one in statements for n in one.old], [n for one in statements for n in one.new]
     sides = [n for one in every for n in one.old], [n for one in every for n in one.new]
     running = [list(walk(_at_import(side))) for side in sides]
-    if _lambdas(running[0], old) != _lambdas(running[1], new):
+    lambdas = [{key(node.body) for node in side if isinstance(node, ast.Lambda)} for side in running]
+    if lambdas[0] - lambdas[1] - _returned(new) or lambdas[1] - lambdas[0] - _returned(old):
         raise NotComparedError("it changes a lambda outside any function")
     common = set(map(key, running[0])) & set(map(key, running[1]))
     changed = [
@@ -121,15 +123,10 @@ def _at_import(block: Block) -> Iterator[ast.AST]:
                 yield from _at_import(inner)
 
 
-def _lambdas(running: list[ast.AST], block: Block) -> list[str]:
-    """What each lambda returns, and each function that could have been one."""
-    bodies = [node.body for node in running if isinstance(node, ast.Lambda)]
-    short = [node.body[0] for node in block if isinstance(node, ast.FunctionDef) and len(node.body) == 1]
-    return (
-        sorted(map(key, [*bodies, *(n.value for n in short if isinstance(n, ast.Return))]))
-        if bodies or short
-        else []
-    )
+def _returned(block: Block) -> set[str]:
+    """What each function that could have been a lambda returns."""
+    short = (node.body[0] for node in block if isinstance(node, ast.FunctionDef) and len(node.body) == 1)
+    return {key(node.value) for node in short if isinstance(node, ast.Return)}
 
 
 def _spans(block: Block) -> Iterator[tuple[int, int]]:

@@ -48,7 +48,10 @@ def instrumented(function: ChangedFunction, goals: Goals) -> dict[str, str]:
             goals.places.append(goals.place())
             marker.put(region.old, _statement("at", goals.count), at_end=False)
         marker.same = expressions[at] if expressions else None
-        marker.put(span[at], _statement("leave", ast.parse("locals()", mode="eval").body, *live), at_end=True)
+        if not (span.old.is_last or span.new.is_last):
+            marker.put(
+                span[at], _statement("leave", ast.parse("locals()", mode="eval").body, *live), at_end=True
+            )
         sources[side] = _in_classes(marker.function(), function[at].classes)
     return sources
 
@@ -148,6 +151,8 @@ class _Marker:
             copy = ast.IfExp(switch, mutant, copy)
         both = (True, False) if id(node) in self._changed and not isinstance(node, ast.Constant) else ()
         if id(node) in self._conditions:
+            if mutants and isinstance(node, ast.Call):  # it may only convert, as `len` does
+                copy = _call("see_type", mutants[0][0], copy)
             copy = _call("test", self._goals.place(*both), copy)
         elif both and isinstance(node, ast.Compare):
             copy = _call("at", self._goals.place(*both), copy)

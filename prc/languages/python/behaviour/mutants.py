@@ -4,15 +4,17 @@ Inputs that cannot tell such a mutant from its side have not tried the part in w
 """
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from prc.languages.python.behaviour.trees import rebuilt, walk
+from prc.languages.python.behaviour.trees import key, rebuilt, walk
 
 _FAMILIES: tuple[tuple[type[ast.cmpop], ...], ...] = (
     (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq),
     (ast.In, ast.NotIn),
 )
+_NAMES_UTF8 = re.compile(r"'(?:en|de)code'\),\[Constant\('(?i:utf-?8)'\)\],\[\]\)$")
 Tokens = Counter[tuple[object, ...]]
 
 
@@ -64,7 +66,8 @@ def _edits(node: ast.AST) -> Iterator[ast.expr]:
         case ast.Call(func=called, args=args, keywords=keywords):
             yield from [called.value] if isinstance(called, ast.Attribute) else []
             yield from args[:2]
-            yield from [ast.Call(called, args[:-1], keywords)] if args else []
+            says_default = key(args[-1:]) == "[Constant(None)]" or _NAMES_UTF8.search(key(node))
+            yield from [ast.Call(called, args[:-1], keywords)] if args and not says_default else []
             yield from (ast.Call(called, args, [k for k in keywords if k is not gone]) for gone in keywords)
         case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
             yield rebuilt(node, _without_conditions)

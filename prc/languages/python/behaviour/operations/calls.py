@@ -5,7 +5,7 @@ import ast
 from prc.languages.python.behaviour.operations.expressions import Expressions
 from prc.languages.python.behaviour.operations.formats import Field, format_fields
 from prc.languages.python.behaviour.operations.machine import NONE, Value, constant
-from prc.languages.python.behaviour.trees import Comprehension, parameters_of, read_names
+from prc.languages.python.behaviour.trees import Comprehension, key, parameters_of, read_names
 
 _CONVERSIONS = {"builtins.str": "s", "builtins.repr": "r", "builtins.ascii": "a"}
 _COLLECTIONS = ("builtins.list", "builtins.tuple", "builtins.set", "builtins.dict")
@@ -83,6 +83,8 @@ class Calls(Expressions):
         match name, [] if node.keywords else node.args:
             case _, [argument] if name in _CONVERSIONS:
                 return self.text(self.value(argument), _CONVERSIONS[name], constant(""))
+            case "typing.cast", [kind, argument] if self._is_only_a_type(kind):
+                return self.value(argument)
             case "builtins.bool", [argument]:
                 return constant(self.test(argument))
             case "builtins.int", [argument]:
@@ -104,6 +106,27 @@ class Calls(Expressions):
             ):
                 return self.do("call", ("global", name))
         return None
+
+    def _is_only_a_type(self, node: ast.expr) -> bool:
+        """Whether it is text, or made of standard types that every supported Python can combine so."""
+        oldest = self.setting.oldest or (0, 0)
+        match node:
+            case ast.Subscript(value=generic, slice=inner):
+                module = (self.scope.origin(generic) or "").partition(".")[0]
+                allowed = module == "typing" or (module in ("builtins", "collections") and oldest >= (3, 9))
+                return allowed and self._is_only_a_type(inner)
+            case ast.BinOp(left=left, right=right):
+                known = (
+                    self.scope.origin(p.value if isinstance(p, ast.Subscript) else p)
+                    or key(p) == "Constant(None)"
+                    for p in (left, right)
+                )
+                return oldest >= (3, 10) and all(known) and all(map(self._is_only_a_type, (left, right)))
+            case ast.Tuple(elts=parts) | ast.List(elts=parts):
+                return all(map(self._is_only_a_type, parts))
+            case ast.Name(id=name):
+                return name in self.scope.module.bound or bool(self.scope.origin(node))
+        return isinstance(node, ast.Constant) or bool(self.scope.origin(node))
 
     def _is_own(self, owner: str, receiver: str) -> bool:
         """Whether `super()` would take these two for its arguments."""

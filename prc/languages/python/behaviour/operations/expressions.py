@@ -14,6 +14,7 @@ _SWAPPED = {"Eq": "Eq", "NotEq": "NotEq", "Lt": "Gt", "Gt": "Lt", "LtE": "GtE", 
 _NEGATED = {"IsNot": "Is", "NotIn": "In"}
 _STEADY_MODULES = sys.stdlib_module_names - {"sys"} | {"os.path"}  # whose attributes stay as they are
 _VERSION = "global", "sys.version_info"
+_SIZED = ("str", "bytes", "list", "tuple", "dict", "set", "frozenset")
 _WHOLE = ("int", "bool")
 
 
@@ -37,9 +38,18 @@ class Expressions(Machine):
             return (all if isinstance(node.op, ast.And) else any)(map(self.test, node.values))
         if isinstance(node, ast.IfExp):
             return self.test(node.body if self.test(node.test) else node.orelse)
-        if isinstance(node, ast.Compare):
-            return self.truth(self._on_Compare(node))
+        if isinstance(node, ast.Call) and (sized := self._sized(node)):
+            return self.truth(sized)
         return not is_for_type_checkers(ast.If(node, [], [])) and self.truth(self.value(node))
+
+    def _sized(self, node: ast.expr) -> Value | None:
+        """The `x` of `len(x)`, if it is a variable that is true when it is not empty."""
+        match node:
+            case ast.Call(func=called, args=[ast.Name() as name]) if (
+                self.scope.origin(called) == "builtins.len"
+            ):
+                return value if self.is_a(value := self.value(name), _SIZED) else None
+        return None
 
     def truth(self, value: Value) -> bool:
         """Python itself tests a value once or twice in a row, by version, so that counts as once."""
@@ -241,7 +251,8 @@ class Expressions(Machine):
     def _on_Attribute(self, node: ast.Attribute) -> Value:
         owner = self.value(node.value)
         is_module = owner[0] == "global" and owner[1] in _STEADY_MODULES
-        if is_module or (owner, node.attr) == (("global", "sys"), "version_info"):
+        is_class = owner[0] == "global" and node.attr[0].isupper() and not node.attr.isupper()
+        if is_module or is_class or (owner, node.attr) == (("global", "sys"), "version_info"):
             return "global", f"{owner[1]}.{node.attr}"
         return self.do("attribute", owner, self.mangled(node.attr))
 
@@ -295,6 +306,11 @@ class Expressions(Machine):
         return self.do(type(node.op).__name__, value)
 
     def _on_Compare(self, node: ast.Compare) -> Value:
+        match node.ops, node.comparators:
+            case [ast.Eq() | ast.NotEq() | ast.Gt() as sign], [ast.Constant(value=0)] if sized := self._sized(
+                node.left
+            ):
+                return constant(self.truth(sized) != isinstance(sign, ast.Eq))
         left = self.value(node.left)
         for at, (operator, operand) in enumerate(zip(node.ops, node.comparators, strict=True), 1):
             if not isinstance(operator, ast.In | ast.NotIn):

@@ -153,7 +153,8 @@ class Types:
             return []
         match scope.module.bound.get(name):
             case [ast.Assign(targets=[ast.Name()], value=value) | ast.AnnAssign(value=ast.expr() as value)]:
-                return [value] if isinstance(value, (ast.Constant, *_DISPLAYS)) else []
+                is_set = isinstance(value, ast.Constant) and value.value is not None
+                return [value] if is_set or type(value) in _DISPLAYS else []
         return found if not scope.module.bound.get(name) else []
 
     def _bound_by(self, source: ast.AST) -> Pinned | None:
@@ -209,6 +210,7 @@ class Types:
                 return self._known[name]
         stores = list(self._stores(owner, node.attr))
         found = None if node.attr in dict(bindings(owner.body)) else _any_of(stores)
+        found = None if found and found.kinds == {"NoneType"} else found  # so it is set from outside
         said = f"`{name}` keeps the type that its class gives it"
         self._known[name] = found and Pinned(found.kinds, frozenset({said}))
         return self._known[name]

@@ -5,6 +5,10 @@ from __future__ import annotations
 import collections
 import enum
 import inspect
+import os
+import pathlib
+import tempfile
+import zlib
 from typing import Any, Iterator
 
 from .describing import describe, dict_of, slots_of
@@ -150,6 +154,24 @@ class Word(str, enum.Enum):
 
     def __repr__(self) -> str:
         return "Word.A"
+
+
+def a_file(name: str, content: bytes) -> str:
+    """The path of a temporary file."""
+    folder = os.path.join(tempfile.gettempdir(), f"prc-{zlib.crc32(content):x}")
+    os.makedirs(folder, exist_ok=True)
+    with open(os.path.join(folder, name), "wb") as file:
+        file.write(content)
+    return file.name
+
+
+def temporary_content(value: Any) -> bytes | None:
+    """If the value is the path of a small temporary file."""
+    path = str(value) if type(value) is str or isinstance(value, pathlib.PurePath) else ""
+    if not (path.startswith("/tmp/") and os.path.isfile(path) and os.path.getsize(path) < 10_000):
+        return None
+    with open(path, "rb") as file:
+        return file.read()
 
 
 def build(kind: Any, /, *contents: Any, **attributes: Any) -> Any:

@@ -122,7 +122,7 @@ def _facts(expression: str, value: Any, home: str, depth: int) -> Iterator[tuple
         code = value.__code__
         count = code.co_argcount + code.co_kwonlyargcount + bin(code.co_flags & 12).count("1")
         yield f"{expression}.__code__.co_varnames[:{count}]", describe(code.co_varnames[:count])
-        for part in ("__defaults__", "__kwdefaults__", "__doc__", "__dict__"):
+        for part in ("__name__", "__defaults__", "__kwdefaults__", "__doc__", "__dict__"):
             yield f"{expression}.{part}", describe(getattr(value, part))
         for part in ("co_argcount", "co_posonlyargcount", "co_flags & 0x2AC"):  # its kind, and `*` and `**`
             yield f"{expression}.__code__.{part}", describe(eval(f"code.{part}"))

@@ -93,9 +93,11 @@ class Modules:
         return differing
 
     def _is_respelled(self, fact: str, before: str, after: str, plain_docstrings: bool) -> bool:
-        """A new order of names, or new spacing in a docstring, that no code of the project reads."""
+        """A new order of names, a name for a lambda, or new spacing in a docstring, that no code of the project reads."""
         if _ORDERED.search(fact) and not any(word in fact for word in self._plan["reads"]):
             return before[0] == after[0] and set(re.findall(r"\w+", before)) == set(re.findall(r"\w+", after))
+        if fact.endswith(".__name__"):
+            return "'<lambda>'" in (before, after) and "__name__" not in self._plan["reads"]
         if _DOCSTRING.search(fact) and plain_docstrings:
             words = (re.findall(r"\w+", ast.literal_eval(text) or "") for text in (before, after))
             return next(words) == next(words)

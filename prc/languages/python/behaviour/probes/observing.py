@@ -19,7 +19,7 @@ import types
 import warnings
 from typing import Any, Callable, Iterator, Mapping
 
-from .describing import Describer, describe, plain
+from .describing import Describer, describe
 from .doubles import EVENTS
 from .state import Namespace, Snapshot
 
@@ -39,7 +39,7 @@ _ITERATORS: Any = (
     type(iter([])),
     itertools.chain,
 )
-_STATE = types.SimpleNamespace(observing=False, hooked=False)
+_STATE = types.SimpleNamespace(observing=False, hooked=False, files={})
 
 
 class Interrupted(BaseException):
@@ -155,11 +155,14 @@ def _is_deliberate(error: BaseException) -> bool:
     while place.tb_next:
         place = place.tb_next
     code = place.tb_frame.f_code
-    standard = (
+    return not _is_standard(code) and code.co_code[place.tb_lasti] == opcode.opmap["RAISE_VARARGS"]
+
+
+def _is_standard(code: types.CodeType) -> bool:
+    return (
         code.co_filename.startswith((os.path.dirname(os.__file__), "<"))
         and "-packages" not in code.co_filename
     )
-    return not standard and code.co_code[place.tb_lasti] == opcode.opmap["RAISE_VARARGS"]
 
 
 def _use(home: dict[str, Any], ending: str, value: Any) -> Any:
@@ -233,7 +236,31 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
     if _REFUSED.match(event):
         raise Interrupted
     if _WATCHED.match(event) and (event != "open" or args[2] & (os.O_WRONLY | os.O_RDWR)):
-        EVENTS.append(_TEMPORARY.sub("tmp", f"{event}({plain(args[0])})"))
+        path = os.fsdecode(args[0]) if isinstance(args[0], (str, bytes, os.PathLike)) else ""
+        EVENTS.append(_TEMPORARY.sub("tmp", f"called {event}({path!r})"))
+        if path and event in ("open", "os.remove"):
+            _STATE.files.setdefault(path, _content(path))
+
+
+def _content(path: str) -> bytes | None:
+    if not os.path.isfile(path):
+        return None
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.read()
+    return None
+
+
+def _restore_files(seen: dict[str, str]) -> None:
+    files, _STATE.files = _STATE.files, {}
+    for path, before in files.items():
+        after = _content(path)
+        if after != before:
+            seen[_TEMPORARY.sub("tmp", f"left the file {path} as")] = repr(after)
+            with contextlib.suppress(OSError):
+                with open(path, "wb") as file:
+                    file.write(before or b"")
+                if before is None:
+                    os.remove(path)
 
 
 def _log(_: Any, record: logging.LogRecord) -> None:
@@ -245,7 +272,13 @@ def _log(_: Any, record: logging.LogRecord) -> None:
 
 
 def _warn(message: Any, category: type, filename: str, *_: Any) -> None:
-    if category is not ResourceWarning:
+    issuer: Any = sys._getframe(1)
+    while issuer.f_globals.get("__name__") in ("warnings", "_py_warnings"):
+        issuer = issuer.f_back
+    is_pythons = issubclass(category, DeprecationWarning) and _is_standard(
+        issuer.f_code
+    )  # which a fix may end
+    if category is not ResourceWarning and not is_pythons:
         place = "its caller" if filename == __file__ else os.path.basename(filename)
         EVENTS.append(f"warned in {place} of {category.__name__} {str(message)!r}")
 
@@ -292,6 +325,7 @@ def _fixed_world(seen: dict[str, str], seconds: float) -> Iterator[None]:
             signal.signal(signal.SIGALRM, handlers[1])
             for owner, name, value in before:
                 setattr(owner, name, value)
+            _restore_files(seen)
     written = b"" if output.closed else output.buffer.getvalue()
     if written:
         seen["wrote"] = repr(written.decode(errors="replace"))

@@ -64,7 +64,7 @@ def respect_of(old: dict[str, str], new: dict[str, str], given: Input) -> str | 
         if given.foreign or (old["raised"] in _MISUSE and ("raised" in new or given.strange)):
             return None
         return "" if old["raised"] == new.get("raised") else "raised"
-    respects = ("raised", "returned", *old, *new)
+    respects = ("raised", "returned", "said", "wrote", "did", *old, *new)
     return next((r for r in respects if old.get(r) != new.get(r) and not (r == "said" and given.strange)), "")
 
 

@@ -50,6 +50,11 @@ class Trace:
             noted.append(Describer(self._names)(value, 4))
         return value
 
+    def see_type(self, place: int, value: Any) -> Any:
+        """A condition that has mutants, before its truth is taken."""
+        self.see(place, type(value))
+        return value
+
     def same(self, value: Any) -> Any:
         """The one expression in which the sides differ. A copy is as good as its original here."""
         describer = Describer(self._names)

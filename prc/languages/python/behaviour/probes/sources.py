@@ -7,6 +7,7 @@ import contextlib
 import enum
 import keyword
 import logging
+import os
 import re
 import sys
 import types
@@ -32,6 +33,9 @@ class Writer:
     def __call__(self, value: Any, depth: int | None = None) -> str:
         """Raises an exception if the value cannot be written. An attribute that cannot is left out."""
         kind, depth = type(value), self._depth if depth is None else depth
+        content = doubles.temporary_content(value)
+        if content is not None:
+            return f"{self(kind)}(a_file({os.path.basename(value)!r}, {content!r}))"
         if kind is float and repr(value) in ("nan", "inf", "-inf"):
             return f"float('{value}')"
         if kind in SCALARS or kind is range or value is ... or kind is doubles.Word:

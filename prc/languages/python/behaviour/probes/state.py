@@ -83,7 +83,8 @@ class _Group:
 
     def __init__(self, saved: list[Saved]) -> None:
         self._saved = saved
-        self._opaque = [one for one in saved if isinstance(one[0], (Namespace, bytearray, io.IOBase))]
+        self._opaque = [one for one in saved if issubclass(type(one[0]), (bytearray, io.IOBase))]
+        self._spaces = [(vars(one.owner), one.names) for one, _, _ in saved if type(one) is Namespace]
         self._objects = [part for value, _, _ in saved for part in (value, dict_of(value))]
         self._dicts = [value for value, _, _ in saved if type(value) is dict]
         self._parts = self._read()
@@ -97,7 +98,8 @@ class _Group:
         return found
 
     def _read(self) -> list[Any]:
-        return [*gc.get_referents(*self._objects), *itertools.chain.from_iterable(self._dicts)]
+        variables = (map(held.get, names, itertools.repeat(self)) for held, names in self._spaces)
+        return [*gc.get_referents(*self._objects), *itertools.chain(*self._dicts, *variables)]
 
 
 def _identical(some: Any, others: Any) -> bool:

@@ -16,7 +16,7 @@ import typing
 from collections import abc
 from typing import Any, Callable, Iterator
 
-from .doubles import AsyncStream, Callback, Stream
+from .doubles import AsyncStream, Callback, Stream, a_file
 from .hints import UNREADABLE, UNTYPED, hints_of, options_of
 
 _SIMPLE: dict[Any, Callable[[], list[Any]]] = {
@@ -37,7 +37,7 @@ _SIMPLE: dict[Any, Callable[[], list[Any]]] = {
     datetime.time: lambda: [datetime.time(12, 30)],
     datetime.timedelta: lambda: [datetime.timedelta(seconds=90), datetime.timedelta(0)],
     re.Pattern: lambda: [re.compile("a+")],
-    **dict.fromkeys((pathlib.Path, pathlib.PurePath), lambda: [pathlib.Path("/tmp/prc/a.txt")]),
+    **dict.fromkeys((pathlib.Path, pathlib.PurePath), lambda: [pathlib.Path(a_file("a.txt", b"a\nb\n"))]),
     **dict.fromkeys((typing.IO, typing.TextIO, io.StringIO), lambda: [io.StringIO("a\nb\n")]),
     **dict.fromkeys((typing.BinaryIO, io.BytesIO), lambda: [io.BytesIO(b"a\nb\n")]),
 }
@@ -48,7 +48,20 @@ _MAPPINGS: list[Any] = [dict, collections.OrderedDict, collections.Counter, type
 def guesses() -> list[Any]:
     """For a parameter of which nothing is known."""
     texts = ["ab", ["b", "a", "ab"], {"a": 1, "b": 0}, [("a", 1), ("b", 1)], [{"a": 1}], [[2, 1], [3]]]
-    return [2, *texts, [3, 1, 2], None, 1.5, True, (1, 2), b"ab", Callback(), {1, 2}, int]
+    return [
+        2,
+        *texts,
+        [3, 1, 2],
+        None,
+        1.5,
+        True,
+        (1, 2),
+        b"ab",
+        Callback(),
+        {1, 2},
+        int,
+        a_file("a.txt", b"a\nb\n"),
+    ]
 
 
 def examples(hint: Any, depth: int = 3) -> list[Any]:

@@ -4,21 +4,37 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import copy
 import datetime
 import decimal
 import enum
+import inspect
 import itertools
+import os
+import pathlib
 import re
 import types
 import typing
 from typing import Any, Iterator, NamedTuple
 
-from .describing import SCALARS, attributes_of, contents_of, is_closed
-from .doubles import Anything, AsyncStream, Callback, Duck, Headers, Stream, Word, build
+from .describing import BRACKETS, SCALARS, attributes_of, contents_of, is_closed
+from .doubles import (
+    Anything,
+    AsyncStream,
+    Callback,
+    Duck,
+    Headers,
+    Stream,
+    Word,
+    a_file,
+    build,
+    temporary_content,
+)
 from .hints import UNREADABLE, UNTYPED, attribute_hints, options_of
 from .values import examples
 
 _NAN = float("nan")
+_MAX_CLASSES = 8
 _UNLIKE: list[Any] = [None, 0, "", [], 1, "a", (1,), True, False, 1.5, _NAN, Anything()]
 
 
@@ -32,10 +48,12 @@ class Variation(NamedTuple):
 class Varier:
     """Varies the arguments of one function."""
 
-    def __init__(self, constants: list[Any], names: list[str], public: bool) -> None:
+    def __init__(self, constants: list[Any], names: list[str], public: bool, module: dict[str, Any]) -> None:
         self.constants = constants  # of the code, the nearest to the change first, and what it compared
         self._names = names  # the attributes that the old code mentions
         self._public = public
+        own = (v for v in module.values() if isinstance(v, type) and v.__module__ == module["__name__"])
+        self._classes = [kind for kind in own if not issubclass(kind, BaseException)]
         self._examples: dict[int, tuple[Any, list[Any]]] = {}
 
     def examples(self, hint: Any) -> list[Any]:
@@ -52,20 +70,45 @@ class Varier:
             with contextlib.suppress(Exception):
                 found += self._near(value, options, depth)
         if UNTYPED not in options:
-            return [*found, *map(Variation, self.examples(hint)[: 4 * depth + 2])]
+            kinds = tuple(filter(inspect.isclass, (typing.get_origin(one) or one for one in options)))
+            others = [
+                *self.examples(hint)[: 4 * depth + 2],
+                *(self._own_objects(value, kinds) if depth > 2 else ()),
+            ]
+            return [
+                one for pair in itertools.zip_longest(found, map(Variation, others)) for one in pair if one
+            ]
         if self._public and depth > 1:
-            others = self._other_types(value)
+            others = [*self._other_types(value), *(self._own_objects(value, (object,)) if depth > 2 else ())]
         else:
             others = _UNLIKE[:6] if value is None or (self._public and type(value) in SCALARS) else []
         foreign = (Variation(other, True) for other in others if other is not value)
         return [one for pair in itertools.zip_longest(found, foreign) for one in pair if one]
+
+    def _own_objects(self, value: Any, kinds: tuple[type, ...]) -> list[Any]:
+        """Of the module's classes that extend these: made from the value if they take it, or else made up."""
+        found = []
+        for kind in self._classes if len(self._classes) <= _MAX_CLASSES or object not in kinds else ():
+            with contextlib.suppress(Exception):
+                if issubclass(kind, kinds) and kind is not type(value) and len(found) < _MAX_CLASSES:
+                    found += self.examples(kind)[:2]
+                    found += [kind(copy.copy(value))] if type(value) in (*SCALARS, *BRACKETS) else []
+        return found
 
     def _of_type(self, *kinds: type) -> list[Any]:
         return [constant for constant in self.constants if type(constant) in kinds][:8]
 
     def _near(self, value: Any, options: list[Any], depth: int) -> Iterator[Variation]:
         kind = type(value)
-        if kind in (str, bytes):
+        content = temporary_content(value)
+        if content is not None:
+            texts = list(dict.fromkeys(self._texts(content.decode("latin-1"), depth)))[:50]
+            yield from (Variation(kind(a_file(os.path.basename(value), text.encode()))) for text in texts)
+        if isinstance(value, pathlib.PurePath):
+            yield from map(
+                Variation, (value.parent, value / "a.b.c", kind("a"), kind(".a"), value / ".." / "b")
+            )
+        elif kind in (str, bytes):
             yield from map(Variation, dict.fromkeys(self._texts(value, depth)))
         elif kind in (int, float, decimal.Decimal):
             yield from (Variation(kind(number)) for number in self._numbers(value, depth))
@@ -104,7 +147,10 @@ class Varier:
         yield from (text[:0], text[:-1], text[1:], text.swapcase(), space + text + space, text + like("\n"))
         yield from (text[:1], text[::-1], space, text.lower(), text.upper(), text[:200] * 2, like("x"))
         if depth > 1:
-            yield from map(like, ("0", "-1", "1.5", "\u00c9\u00df", "a\r\nb", "a  b\tc", "'\"\\<&{%"))
+            yield from map(
+                like,
+                ("0", "-1", "1.5", "\u00c9\u00df", "a\r\nb", "a  b\tc", "'\"\\<&{%", "a//b/", ".a", "a.b.c"),
+            )
             cuts = [found.start() for found in re.finditer(like(r"\W|(?<=\d)\D"), text)][:6]
             yield from (text[:cut] + end for cut in cuts for end in (text[:0], text[-1:]))
         for word in self._of_type(type(text))[: 8 if depth > 1 else 3]:

@@ -1,0 +1,139 @@
+"""Old and new functions side by side, in the sandbox."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from tests.behaviour.python.support import compared
+from tests.support import missing, tree_of, write
+
+# The module, the text to replace and its replacement, a call that a test makes, and what is to be said.
+WRONG = {
+    "empty": ("def f(xs):\n    return sorted(xs)[0]", "sorted(xs)[0]", "min(xs)", "f([2, 1])", "f([]) raised IndexError, and now raises ValueError"),
+    "falsy": ("def f(n=None):\n    return 10 if n is None else n", "n is None", "not n", "f(3)", "f(0) returned 0, and now returns 10"),
+    "boundary": ("class A:\n    def __init__(self, limit):\n        self.limit = limit\n    def fits(self, text):\n        return len(text) < self.limit", "<", "<=", "A(40).fits('abc')", "returned False, and now returns True"),
+    "half": ("def f(user):\n    return bool(user['active'] and user['paid'])", "user['active'] and ", "", "f({'active': True, 'paid': True})", "returned False, and now returns True"),
+    "strip": ("def f(text: str):\n    return text.strip().split(',')", ".strip()", "", "", "and now returns"),
+    "nan": ("def f(a: float, b: float):\n    return not a < b", "not a < b", "a >= b", "", "nan"),
+    "percent": ("def f(value):\n    return 'got %s' % value", "'got %s' % value", "f'got {value}'", "f('a')", "and now returns"),
+    "keys": ("def f(value):\n    return {k: value[k] for k in value.keys()}", ".keys()", "", "f({'a': 1})", "Headers("),
+    "closing": ("from typing import Iterable\ndef f(parts: Iterable[bytes]):\n    for part in parts:\n        yield part", "for part in parts:\n        yield part", "yield from parts", "", "generator"),
+    "lazy": ("def f(check, xs):\n    return any([check(x) for x in xs])", "[check(x) for x in xs]", "check(x) for x in xs", "f(bool, [0, 1])", "and now"),
+    "alias": ("def f(xs: list):\n    return list(xs)", "list(xs)", "xs", "", "and now returns xs"),
+    "argument": ("def f(xs: list):\n    xs = xs + [1]\n    return len(xs)", "xs = xs + [1]", "xs += [1]", "", "left xs as it was"),
+    "global": ("COUNT = 0\ndef f(n: int):\n    global COUNT\n    COUNT += n > 0", "n > 0", "n >= 0", "", "left COUNT as"),
+    "output": ("def f(n: int):\n    print(n, end='')", ", end=''", "", "", "wrote"),
+    "closure": ("def limit(most):\n    def check(item):\n        return item.real < most\n    return check", "<", "<=", "limit(70)(3)", "returned False, and now returns True"),
+    "coroutine": ("import asyncio\nasync def f(n: int):\n    await asyncio.sleep(0.01)\n    return n > 3", "n > 3", "n >= 3", "", "f(3) returned False"),
+    "setting": ("SETTINGS = {'prefix': None}\ndef f():\n    return '/' if SETTINGS['prefix'] is None else SETTINGS['prefix']", "SETTINGS['prefix'] is None", "not SETTINGS['prefix']", "f()", "SETTINGS"),
+    "forever": ("def f(n: int):\n    while n > 0:\n        n -= 1", "n > 0", "n != 0", "", "does not finish"),
+    "recursion": ("def f(a: int, b: int):\n    return a if b == 0 else f(b, a % b)", "f(b, a % b)", "f(a % b, b)", "f(4, 0)", "RecursionError"),
+    "untested": ("def f(xs):\n    return list(xs)[0]", "list(xs)[0]", "next(iter(xs))", "", "StopIteration"),
+}  # fmt: skip
+RIGHT = {
+    "maximum": ("def f(a: int, b: int):\n    if a > b:\n        b = a\n    return b", "if a > b:\n        b = a", "b = max(b, a)", ""),
+    "method": ("class A:\n    def __init__(self, name: str):\n        self.name = name\n    def last(self):\n        return self.name.split('.')[-1]", "split('.')", "rsplit('.', 1)", ""),
+    "private": ("def _first(xs):\n    return sorted(xs)[0]\ndef f(xs: list):\n    return _first(xs) if xs else None", "sorted(xs)[0]", "min(xs)", "f([2, 1])"),
+    "precondition": ("def f(n):\n    return sum([i for i in range(n)])", "[i for i in range(n)]", "range(n)", "f(3)"),
+    "clock": ("import random, time\ndef f(n: int):\n    return time.time() + random.random() + n * 2", "n * 2", "2 * n", ""),
+    "helper": ("def f(n: int):\n    return n * 2 if n > 3 else 0", "def f(n: int):\n    return n * 2 if n > 3 else 0", "def _big(n):\n    return n > 3\ndef f(n: int):\n    return n * 2 if _big(n) else 0", ""),
+    "mapped": ("def f(xs):\n    return list(map(lambda x: x + 1, xs))", "list(map(lambda x: x + 1, xs))", "[x + 1 for x in xs]", "f([1])"),
+}  # fmt: skip
+UNKNOWN = {
+    "unreached": ("import zlib\ndef f(text: str):\n    if zlib.crc32(text.encode()) == 7654321:\n        return text.strip()", ".strip()", "", "", "no recorded or made-up input reaches the change"),
+    "mutant": ("import zlib\ndef f(text: str):\n    return zlib.crc32(text.encode()) < 2000000011", "<", "<=", "", "mutant"),
+    "unsteady": ("import itertools\nIDS = itertools.count()\ndef f(n: int):\n    return next(IDS) + n * 2", "n * 2", "2 * n", "", "same result twice"),
+    "unseen": ("def f(n: int):\n    big = n > 3\n    return big or True", "n > 3", "n >= 3", "", "other values"),
+    "broken": ("import not_installed\ndef f(n: int):\n    return n > 3", "n > 3", "n >= 3", "", "cannot be imported"),
+}  # fmt: skip
+CASES = {**WRONG, **RIGHT, **UNKNOWN}
+
+
+def project_of(names):
+    files = {f"m_{name}.py": CASES[name][0] + "\n" for name in names}
+    calls = [(name, CASES[name][3]) for name in names if CASES[name][3]]
+    files["test_all.py"] = "".join(
+        f"def test_{n}():\n    import m_{n}\n    m_{n}.{call}\n" for n, call in calls
+    )
+    return files
+
+
+def edit_of(name):
+    source, old, new = CASES[name][:3]
+    return {f"m_{name}.py": source.replace(old, new) + "\n"}
+
+
+def results_of(root, names, **options):
+    return dict(
+        zip(names, compared(tree_of(root, project_of(names)), map(edit_of, names), **options), strict=True)
+    )
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return results_of(tmp_path_factory.mktemp("project"), list(CASES))
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_a_wrong_fix_is_shown_an_input(results, name):
+    assert results[name].difference, results[name]
+    assert WRONG[name][4] in results[name].difference.summary
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_a_right_fix_is_compared(results, name):
+    assert "compared" in [evidence.kind for evidence in results[name].evidence], results[name]
+
+
+@pytest.mark.parametrize("name", UNKNOWN)
+def test_what_cannot_be_compared_says_why(results, name):
+    assert UNKNOWN[name][4] in (results[name].unknown or ""), results[name]
+    assert results[name].suspect == (name == "unseen")
+
+
+@pytest.mark.parametrize("name", ["empty", "closing", "closure"])
+def test_the_saved_test_passes_on_the_old_code_and_fails_on_the_new(results, tmp_path, name):
+    example = results[name].difference
+    for files, status in ((project_of([name]), 0), (edit_of(name), 1)):
+        write(tmp_path, {**files, example.test_name: example.test})
+        command = [sys.executable, "-B", "-m", "unittest", example.test_name]
+        assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == status
+
+
+def test_a_fix_that_is_meant_to_change_behaviour_meets_only_the_inputs_of_the_tests(tmp_path):
+    tree = tree_of(tmp_path, project_of(["falsy"]))
+    wrong = {"m_falsy.py": WRONG["falsy"][0].replace("else n", "else -n") + "\n"}
+    kept, broken = compared(tree, [edit_of("falsy"), wrong], recorded_only=True)
+    assert [(evidence.kind, evidence.count) for evidence in kept.evidence] == [("compared", 1)]
+    assert broken.difference.summary == "f(3) returned 3, and now returns -3"
+
+
+def test_when_the_time_is_up_nothing_is_known(tmp_path):
+    assert results_of(tmp_path, ["maximum"], seconds=0)["maximum"].unknown == "the time ran out"
+
+
+def test_an_answer_that_project_code_has_spoiled_is_no_evidence(tmp_path):
+    spoil = """
+        with open("/prc/out/behaviour.jsonl", "a") as file:
+            file.write('[1]\\n{"fix": [], "inputs": 5}\\n{"fix": 0, "inputs": "many"}\\n')
+        import os
+        os.kill(os.getppid(), 9)
+    """
+    source = textwrap.dedent(spoil) + "def f(n: int):\n    return n * 2\n"
+    (result,) = compared(
+        tree_of(tmp_path, {"m.py": source}), [{"m.py": source.replace("n * 2", "n + n")}], tests=False
+    )
+    assert result.unknown
+
+
+@pytest.mark.parametrize("where", ["3.8", "3.13", "docker"])
+def test_other_interpreters_and_a_container_give_the_same_answers(tmp_path, where):
+    options = {"runtime": "docker"}
+    if where != "docker":
+        options = {"verifier_env": (os.environ.get("PRC_TEST_PYTHONS") or missing("other Pythons")) + where}
+    found = results_of(tmp_path, ["empty", "closure", "closing", "coroutine", "method"], **options)
+    assert [name for name, result in found.items() if not result.difference] == ["method"], found
+    assert found["method"].evidence, found
