@@ -23,6 +23,7 @@ from prc.languages.python.behaviour.verdicts import NotComparedError
 
 _Import = ast.Import | ast.ImportFrom
 _MACHINE = frozenset({"sys", "os", "platform", "locale", "environ", "getenv"})
+_STAYS_INSIDE = re.compile(r"ImportFrom\('(?:typing|collections\.abc)'|Assign\(\[Name\('__(?:all|slots)__'")
 _ACTIVE = frozenset({"__future__", "antigravity", "readline", "rlcompleter", "this"})  # on being imported
 # What code must contain to notice the order of names, the name of a function, or an unused subclass.
 _READERS = {
@@ -78,6 +79,7 @@ def import_plan(project: Project, change: FileChange, statements: Sequence[State
     return {
         "path": change.file.path,
         "runs_code": runs_code,
+        "local": _is_local(old, new),
         "main": any(one.as_script for one in every),
         "lines": {
             side: list(_spans(block)) if runs_code else [] for side, block in (("old", old), ("new", new))
@@ -85,6 +87,16 @@ def import_plan(project: Project, change: FileChange, statements: Sequence[State
         "free": [name for one in statements for name in _free_names(project, change, one)],
         "plain_docstrings": not (decorated or project.matching(r"__doc__|\bgetdoc\b")),
     }
+
+
+def _is_local(old: Block, new: Block) -> bool:
+    """Whether the statements can do nothing to a library: they set `__all__` or the like, or import types."""
+
+    def outward(block: Block) -> list[str]:
+        parts = (part for node in block for part in (_singles(node) if isinstance(node, _Import) else [node]))
+        return [key(part) for part in parts if not _STAYS_INSIDE.match(key(part))]
+
+    return outward(old) == outward(new)
 
 
 def _singles(node: ast.stmt) -> Iterator[ast.stmt]:

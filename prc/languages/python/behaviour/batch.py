@@ -23,6 +23,7 @@ from prc.paths import is_test
 _UNKNOWN = {
     "no_import": "its module cannot be imported alone in the sandbox",
     "not_run": "importing its module does not run every changed statement",
+    "signature": "it changes the parameters of a private function",
     "unsteady": "the old code does not give the same result twice",
     "no_input": "no recorded or made-up input reaches the change",
     "branch": "no input reaches one of the changed branches",

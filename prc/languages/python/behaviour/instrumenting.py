@@ -139,13 +139,14 @@ class _Marker:
                 yield _statement("at", self._goals.place(None))
             copy = self.visit(node)
             if not isinstance(getattr(node, "value", None), ast.Constant) or not isinstance(node, ast.Expr):
-                for place, switch, _ in self._mutants(node):
-                    yield _statement("see", place, None)
+                for _, switch, _ in self._mutants(node):
                     copy = ast.If(switch, [ast.Pass()], [copy])
             yield copy
             yield from self._after[id(node)]
 
     def _expression(self, node: ast.expr, copy: ast.expr) -> ast.expr:
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("now", "utcnow", "today"):
+            copy = _call("now", copy)
         mutants = self._mutants(node)
         for _, switch, mutant in mutants:
             copy = ast.IfExp(switch, mutant, copy)
@@ -162,15 +163,13 @@ class _Marker:
         copy = _call("operand", copy) if id(node) in self._operands else copy
         return _call("same", copy) if node is self.same else copy
 
-    def _mutants(self, node: ast.AST) -> list[tuple[int, ast.expr, Any]]:
+    def _mutants(self, node: ast.AST) -> list[tuple[int, ast.Call, Any]]:
         """The place of each, the test of whether it is switched on, and the mutant itself."""
         if id(node) not in self._changed or self._tokens is None:
             return []
         found, place = [], self._goals.place()
         for mutant in mutants_of(node, *self._tokens)[: max(_MAX_MUTANTS - len(self._goals.mutants), 0)]:
-            found.append(
-                (place, ast.parse(f"__prc__.mutant == {len(self._goals.mutants)}", mode="eval").body, mutant)
-            )
+            found.append((place, _call("is_on", place, len(self._goals.mutants)), mutant))
             self._goals.mutants.append((self._side, place))
         return found
 
@@ -204,6 +203,8 @@ def _differing_expressions(span: Region) -> tuple[ast.AST, ast.AST] | None:
             or not isinstance(old, list | ast.AST)
             or isinstance(old, ast.JoinedStr)
         ):
+            return found
+        if is_literal(old):
             return found
         parts = [
             dict(enumerate(side) if isinstance(side, list) else ast.iter_fields(side)) for side in (old, new)

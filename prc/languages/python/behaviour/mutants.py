@@ -4,6 +4,7 @@ Inputs that cannot tell such a mutant from its side have not tried the part in w
 """
 
 import ast
+import builtins
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -37,11 +38,22 @@ def mutants_of(node: ast.AST, own: Tokens, other: Tokens) -> list[ast.AST]:
     def distance(tokens: Tokens) -> int:
         return (tokens - other).total() + (other - tokens).total()
 
+    if is_literal(node):  # one input shows all that it does
+        return []
     rest = own - tokens_of([node])
     if isinstance(node, ast.Expr | ast.Assign | ast.AugAssign | ast.Delete):
         return [ast.Pass()] if distance(rest) < distance(own) else []
     edits = (edit for edit in _edits(node) if not isinstance(edit, ast.Starred))
     return [edit for edit in edits if distance(rest + tokens_of([edit])) < distance(own)]
+
+
+def is_literal(node: object) -> bool:
+    """Whether it is a call of a class or a built-in with constants alone, such as `Decimal("0")`."""
+    match node:
+        case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name != "open":
+            is_known = name[0].isupper() or hasattr(builtins, name)
+            return is_known and all(isinstance(arg, ast.Constant) for arg in args)
+    return False
 
 
 def _edits(node: ast.AST) -> Iterator[ast.expr]:

@@ -107,6 +107,7 @@ def _entry(
         "attributes": list(dict.fromkeys(named)),
         "parts": list(dict.fromkeys(_parts([*close, *feeding, *own])))[:_MAX_PARTS],
         "constants": _constants(change, [*close, *feeding, *own]),
+        "caught": [ast.unparse(kind) for kind in _caught(own)],
         "sends": any(isinstance(node, ast.Yield) and id(node) not in statements for node in own),
     }
 
@@ -116,6 +117,12 @@ def _feeding(close: list[ast.AST], own: list[ast.AST]) -> list[ast.AST]:
     names = read_names(close)
     givers = (node for node in own if isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr))
     return list(walk(node for node in givers if bound_names([node]) & names))
+
+
+def _caught(nodes: list[ast.AST]) -> Iterator[ast.expr]:
+    for node in nodes:
+        if isinstance(node, ast.ExceptHandler) and node.type:
+            yield from node.type.elts if isinstance(node.type, ast.Tuple) else [node.type]
 
 
 def _parts(nodes: list[ast.AST]) -> Iterator[str]:

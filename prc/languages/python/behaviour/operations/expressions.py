@@ -15,6 +15,12 @@ _NEGATED = {"IsNot": "Is", "NotIn": "In"}
 _STEADY_MODULES = sys.stdlib_module_names - {"sys"} | {"os.path"}  # whose attributes stay as they are
 _VERSION = "global", "sys.version_info"
 _SIZED = ("str", "bytes", "list", "tuple", "dict", "set", "frozenset")
+_ALIASES = {  # with the first Python in which the two names are one object
+    **{f"{name}.error": ("builtins.OSError", (3, 3)) for name in ("os", "socket", "select", "mmap")},
+    "socket.timeout": ("builtins.TimeoutError", (3, 10)),
+    "asyncio.TimeoutError": ("builtins.TimeoutError", (3, 11)),
+    "datetime.timezone.utc": ("datetime.UTC", (3, 11)),
+}
 _WHOLE = ("int", "bool")
 
 
@@ -249,6 +255,9 @@ class Expressions(Machine):
         return value
 
     def _on_Attribute(self, node: ast.Attribute) -> Value:
+        alias, since = _ALIASES.get(self.scope.origin(node) or "", (None, None))
+        if since and (self.setting.oldest or (3, 3)) >= since:
+            return "global", alias
         owner = self.value(node.value)
         is_module = owner[0] == "global" and owner[1] in _STEADY_MODULES
         is_class = owner[0] == "global" and node.attr[0].isupper() and not node.attr.isupper()

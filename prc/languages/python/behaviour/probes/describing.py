@@ -188,7 +188,9 @@ class Describer:
 
     def _special(self, value: Any, depth: int) -> str | None:
         kind = type(value)
-        if issubclass(kind, type) or kind.__name__.endswith(("Alias", "UnionType")):
+        if issubclass(kind, type) or kind.__name__.endswith(
+            ("Alias", "UnionType", "_CallableType", "_TupleType")
+        ):
             with contextlib.suppress(Exception):
                 return hint_form(value)
         if kind is types.FunctionType:

@@ -17,13 +17,15 @@ EVENTS: list[str] = []  # what the running call has done to the world outside it
 
 
 class Callback:
-    """A function that notes its calls, and returns `result`, or with `...` its first argument."""
+    """A function that notes its calls, and returns or raises `result`, or with `...` returns its first argument."""
 
     def __init__(self, result: Any = ...) -> None:
         self.result, self.__name__ = result, "callback"
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         EVENTS.append(f"called the callback with {describe((args, kwargs) if kwargs else args)}")
+        if isinstance(self.result, Exception):
+            raise self.result
         return (args[0] if args else None) if self.result is ... else self.result
 
     def __repr__(self) -> str:

@@ -16,11 +16,7 @@ from .sources import Writer
 
 _WIDTH = 70
 _NOW = {"returned": "returns", "raised": "raises", "said": "raises", "wrote": "writes"}
-_ENDINGS = {
-    "close": ", closed after one item,",
-    "throw": ", with an exception thrown in,",
-    "send": ", sent 1,",
-}
+_ENDINGS = {"close": "closed after one item", "throw": "with an exception thrown in", "send": "sent 1"}
 _HELPERS = ("describing", "state", "doubles", "observing")
 _TEST = '''"""Behaviour that a proposed fix would have changed."""
 
@@ -41,7 +37,7 @@ def example_of(
     for edit in given.edits:
         edit.make()
     writer, context = Writer(depth), contextvars.Context()
-    shown = _call_text(entry, function, given) + _ENDINGS.get(given.ending, "")
+    shown = _call_text(entry, function, given)
     written = {name: writer(value) for name, value in given.arguments.items()}
     context.run(writer.set_outside, given.edits, given.context or {})
     reference = _reference(entry, function, writer)
@@ -144,7 +140,8 @@ def _call_text(entry: Any, function: Any, given: Input) -> str:
     if entry["receiver"] and not (entry["takes_class"] or name.endswith(".__init__")):
         receiver = given.arguments[entry["receiver"]]
         name = f"{type(receiver).__name__ + '(...)' if edits else text_of(receiver)}.{entry['names'][-1]}"
-    return f"{name.replace('.__init__', '')}({listed})" + (f", with {edits}," if edits else "")
+    remarks = "".join(f", {part}" for part in (edits and f"with {edits}", _ENDINGS.get(given.ending)) if part)
+    return f"{name.replace('.__init__', '')}({listed}){remarks}{',' if remarks else ''}"
 
 
 def _reference(entry: Any, function: Any, writer: Writer) -> str:

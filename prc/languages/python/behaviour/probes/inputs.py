@@ -13,8 +13,8 @@ import types
 from typing import Any, Iterator, NamedTuple, Optional
 
 from .describing import SCALARS
-from .doubles import Stream, build, fill
-from .hints import UNREADABLE, UNTYPED, attribute_hints, hints_of, options_of
+from .doubles import Callback, Stream, build, fill
+from .hints import UNREADABLE, UNTYPED, attribute_hints, hint_from, hints_of, options_of
 from .observing import code_in, nested, snapshot_for
 from .recording import Call
 from .state import Namespace, Saved, Snapshot
@@ -117,19 +117,33 @@ class Inputs:
             yield from ((0, base._replace(ending=ending)) for ending in endings if ending != given.ending)
         defaults = self._defaults()
         for name, value in {**defaults, **given.arguments}.items():
-            weight = 1 if name in self._entry["near"] else 3
+            weight = 1.0 if name in self._entry["near"] else 3
+            alike = [
+                n
+                for n, v in given.arguments.items()
+                if n != name and type(v) is type(value) and v is not value
+            ]
             for rank, (varied, foreign) in enumerate(self._alternatives(name, value, defaults)):
                 arguments = {**given.arguments, name: varied}
                 yield (
                     (rank + 1) * weight,
                     base._replace(arguments=arguments, foreign=foreign, strange=given.strange or foreign),
                 )
+                if foreign and alike and type(varied).__module__ == self._function.__module__:
+                    for second in self._varier.examples(type(varied))[:2]:  # an operator may need two of them
+                        joint = {**arguments, alike[0]: second}
+                        yield rank * weight, base._replace(arguments=joint, foreign=True, strange=True)
+            for other in (other for other in alike if self._hints.get(other) == self._hints.get(name)):
+                yield 2 * weight, base._replace(arguments={**given.arguments, name: given.arguments[other]})
             if name in defaults and name in given.arguments:
                 yield 1, base._replace(arguments={n: v for n, v in given.arguments.items() if n != name})
 
-        for rank, edit, foreign in self._edits(given):
+        for weight, edit, foreign in self._edits(given):
             kept = (one for one in given.edits if one.owner is not edit.owner or one.name != edit.name)
-            yield rank, base._replace(edits=(*kept, edit), foreign=foreign, strange=given.strange or foreign)
+            yield (
+                weight,
+                base._replace(edits=(*kept, edit), foreign=foreign, strange=given.strange or foreign),
+            )
 
     def _edits(self, given: Input) -> Iterator[tuple[float, Edit, bool]]:
         """Of whatever the code names, in any object that the call can reach."""
@@ -155,6 +169,10 @@ class Inputs:
         found = self._varier.vary(value, hint)
         if name in self._entry["starred"]:
             return [variation for variation in found if type(variation.value) is type(value)]
+        if callable(value):
+            errors = [hint_from(text, self._function.__globals__) for text in self._entry["caught"]]
+            raising = (error for error in errors if isinstance(error, type) and issubclass(error, Exception))
+            found[:0] = [Variation(Callback(build(error))) for error in raising]
         others = [call.arguments[name] for call in self._calls if name in call.arguments]
         others += [defaults[name]] if name in defaults else []
         distinct = {repr(other) if type(other) in SCALARS else type(other): other for other in others}

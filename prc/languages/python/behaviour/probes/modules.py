@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import functools
+import importlib
 import re
 import sys
 import types
@@ -18,6 +19,7 @@ from .processes import WORKSPACE, compile_from, forked, load
 
 _SECONDS = 20
 _ORDERED = re.compile(r"\.__all__$|\['__slots__'\]$")
+_PRIVATE_SIGNATURE = re.compile(r"[.']_[^\W_]\w*(?:'\])?\.(?:__func__\.)?(?:__code__|__(?:kw)?defaults__)")
 _DOCSTRING = re.compile(r"\.__doc__$|\['__doc__'\]$")
 
 
@@ -35,6 +37,23 @@ class Modules:
             if answer:
                 return answer
         return {"modules": len(trial["changes"])}
+
+    def load_libraries(self, paths: list[str]) -> None:
+        """From now on, spare each fork the import of the libraries that these modules load."""
+        runs = filter(None, (self._old(path, False, False) for path in paths))
+        names = [name for run in runs for name in run.get("loaded", ()) if name not in run["files"]]
+
+        def load_all() -> bool:
+            for name in names:
+                with contextlib.suppress(Exception):
+                    importlib.import_module(name)
+            return not any(
+                name.partition(".")[0] in sys.modules for _, name in self._plan["modules"].values()
+            )
+
+        if forked(load_all, _SECONDS):
+            load_all()
+            self._old.cache_clear()
 
     def _import_old(self, path: str, deep: bool, main: bool, _again: bool = False) -> Any:
         return forked(lambda: imported(self._plan, path, {}, None, deep, main), _SECONDS)
@@ -62,6 +81,8 @@ class Modules:
                     if old["output"] == again["output"] != new["output"]
                     else {"unknown": "unsteady"}
                 )
+            if all(map(_PRIVATE_SIGNATURE.search, differing)):
+                return {"unknown": "signature"}
             return _example(
                 name, differing[0], old["facts"].get(differing[0]), new["facts"].get(differing[0])
             )
@@ -93,7 +114,7 @@ class Modules:
         return differing
 
     def _is_respelled(self, fact: str, before: str, after: str, plain_docstrings: bool) -> bool:
-        """A new order of names, a name for a lambda, or new spacing in a docstring, that no code of the project reads."""
+        """An order of names, a lambda's name or a docstring's spacing that the project does not read."""
         if _ORDERED.search(fact) and not any(word in fact for word in self._plan["reads"]):
             return before[0] == after[0] and set(re.findall(r"\w+", before)) == set(re.findall(r"\w+", after))
         if fact.endswith(".__name__"):

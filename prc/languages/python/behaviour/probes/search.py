@@ -17,11 +17,13 @@ from .state import Snapshot
 
 # Inputs, and CPU seconds, for one function: once the changed code has been tried well, and until then.
 _ENOUGH, _ENOUGH_SECONDS = 500, 0.25
-_MOST, _MOST_SECONDS = 3000, 1.0
+_MOST, _MOST_SECONDS = 3000, 1.5
 _FEWEST = 60
+_IDLE_SECONDS = 0.4  # while no input has reached the change
 _CALL_SECONDS, _RECORDED_SECONDS = 0.1, 1.0
 _SHRINKS = 150
 _DEPTHS = (2, 4, 7, 14)  # to which an example's objects are written down, as far as is needed
+_NO_FILE = {"FileNotFoundError", "IsADirectoryError", "NotADirectoryError", "OSError"}
 _MISUSE = ("TypeError", "AttributeError")
 
 
@@ -63,7 +65,8 @@ def respect_of(old: dict[str, str], new: dict[str, str], given: Input) -> str | 
     if "raised" in old and "said" not in old:
         if given.foreign or (old["raised"] in _MISUSE and ("raised" in new or given.strange)):
             return None
-        return "" if old["raised"] == new.get("raised") else "raised"
+        is_no_file = {old["raised"], new.get("raised")} <= _NO_FILE and not given.recorded
+        return "" if is_no_file or old["raised"] == new.get("raised") else "raised"
     respects = ("raised", "returned", "said", "wrote", "did", *old, *new)
     return next((r for r in respects if old.get(r) != new.get(r) and not (r == "said" and given.strange)), "")
 
@@ -133,7 +136,7 @@ class Search:
             self._sides.choose("old")  # making an input may run the changed code
             given = next(first, None) or inputs.variations(deeper=tried < _FEWEST or not self.adequate())
             spent = time.process_time() - start
-            if given is None or spent > _MOST_SECONDS * (1 + given.recorded):
+            if given is None or spent > (_MOST_SECONDS if self.count or given.recorded else _IDLE_SECONDS):
                 break
             if self._recorded_only and not given.recorded:
                 break

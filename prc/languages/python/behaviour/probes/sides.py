@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextvars
+import datetime
 import types
 from typing import Any, Callable, Mapping, NamedTuple
 
@@ -20,7 +21,7 @@ class Trace:
     """The built-in name `__prc__`. The host has put calls of its methods into both sides."""
 
     def __init__(self, names: Mapping[int, str], mutant: int | None) -> None:
-        self.mutant = mutant  # the one that is switched on
+        self._mutant = mutant  # the one that is switched on
         self.reached: set[tuple[int, bool | None]] = set()  # places, each with no truth or one that it had
         self.values: dict[int, list[str]] = {}  # of the places that have mutants
         self.shared: list[
@@ -42,9 +43,21 @@ class Trace:
         self.reached.add((place, truth))
         return truth
 
+    def is_on(self, place: int, mutant: int) -> bool:
+        """Code that has a mutant is about to run."""
+        self.reached.add((place, None))
+        return mutant == self._mutant
+
+    def now(self, value: Any) -> Any:
+        """The date and time come from a clock that cannot be replaced, so they are rounded down."""
+        return (
+            value.replace(minute=0, second=0, microsecond=0)
+            if isinstance(value, datetime.datetime)
+            else value
+        )
+
     def see(self, place: int, value: Any) -> Any:
         """An expression that has mutants."""
-        self.reached.add((place, None))
         noted = self.values.setdefault(place, [])
         if len(noted) < _MAX_NOTES:
             noted.append(Describer(self._names)(value, 4))

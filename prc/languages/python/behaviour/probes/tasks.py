@@ -15,6 +15,7 @@ from .hints import TYPE_IMPORTS
 from .processes import compile_from, forked, load, read_plan, report
 
 _IMPORT_SECONDS = 60
+_WORTH_LOADING = 3  # fixes, above which libraries are imported once for all
 _TRIAL_SECONDS = 40
 
 
@@ -25,7 +26,12 @@ def compare_modules(plan: Any) -> None:
     if plan["annotations"]:
         report(plan, annotations=forked(lambda: compare_annotations(plan), _IMPORT_SECONDS))
     modules = Modules(plan)
-    for trial in _in_time(plan):
+    local = [trial for trial in plan["trials"] if all(change["local"] for change in trial["changes"])]
+    for trial in _in_time(plan, [trial for trial in plan["trials"] if trial not in local]):
+        report(plan, fix=trial["fix"], **modules.judge(trial))
+    if len(local) > _WORTH_LOADING:
+        modules.load_libraries([trial["changes"][0]["path"] for trial in (local[0], local[-1])])
+    for trial in _in_time(plan, local):
         report(plan, fix=trial["fix"], **modules.judge(trial))
 
 
@@ -40,7 +46,7 @@ def compare_functions(plan: Any, recorder: Any = None) -> None:
         if plan["modules"][path][1] not in sys.modules and forked(functools.partial(_loads, plan, path), 20):
             load(plan, path)
     gc.freeze()
-    for trial in _in_time(plan):
+    for trial in _in_time(plan, plan["trials"]):
         loaded = all(plan["modules"][path][1] in sys.modules for path in trial["paths"])
         answer = forked(functools.partial(judge, plan, trial, recorder), _TRIAL_SECONDS) if loaded else None
         report(plan, fix=trial["fix"], **(answer or {"unknown": "stopped" if loaded else "no_import"}))
@@ -50,7 +56,7 @@ def confirm(plan: Any) -> None:
     """For each difference, the first of its tests that passes on the old code and fails on the new."""
     import unittest  # noqa: F401  # once, for all forks
 
-    for trial in _in_time(plan):
+    for trial in _in_time(plan, plan["trials"]):
         for number, test in enumerate(trial["tests"]):
             passes = functools.partial(_passes, plan, trial["paths"][0], test)
             if forked(functools.partial(passes, {}), 20) and not forked(
@@ -89,8 +95,8 @@ def _plan() -> Any:
     return plan
 
 
-def _in_time(plan: Any) -> Iterator[Any]:
-    return (trial for trial in plan["trials"] if time.monotonic() < plan["end"])
+def _in_time(plan: Any, trials: list[Any]) -> Iterator[Any]:
+    return (trial for trial in trials if time.monotonic() < plan["end"])
 
 
 def _loads(plan: Any, path: str) -> bool:

@@ -15,7 +15,7 @@ import pathlib
 import re
 import types
 import typing
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple, cast
 
 from .describing import BRACKETS, SCALARS, attributes_of, contents_of, is_closed
 from .doubles import (
@@ -53,7 +53,7 @@ class Varier:
         self._names = names  # the attributes that the old code mentions
         self._public = public
         own = (v for v in module.values() if isinstance(v, type) and v.__module__ == module["__name__"])
-        self._classes = [kind for kind in own if not issubclass(kind, BaseException)]
+        self._classes: list[Any] = [kind for kind in own if not issubclass(kind, BaseException)]
         self._examples: dict[int, tuple[Any, list[Any]]] = {}
 
     def examples(self, hint: Any) -> list[Any]:
@@ -87,12 +87,14 @@ class Varier:
 
     def _own_objects(self, value: Any, kinds: tuple[type, ...]) -> list[Any]:
         """Of the module's classes that extend these: made from the value if they take it, or else made up."""
-        found = []
+        found: list[Any] = []
         for kind in self._classes if len(self._classes) <= _MAX_CLASSES or object not in kinds else ():
             with contextlib.suppress(Exception):
                 if issubclass(kind, kinds) and kind is not type(value) and len(found) < _MAX_CLASSES:
                     found += self.examples(kind)[:2]
-                    found += [kind(copy.copy(value))] if type(value) in (*SCALARS, *BRACKETS) else []
+                    found += (
+                        [cast(Any, kind)(copy.copy(value))] if type(value) in (*SCALARS, *BRACKETS) else []
+                    )
         return found
 
     def _of_type(self, *kinds: type) -> list[Any]:
@@ -221,7 +223,7 @@ class Varier:
             others += [Stream(value), tuple(value), collections.UserList(value), list(value)]
             others += [
                 collections.deque(value),
-                dict.fromkeys(item for item in value if type(item) in SCALARS),
+                dict.fromkeys(item for item in value if _is_hashable(item)),
             ]
         elif kind is dict:
             others += [Headers(value), collections.defaultdict(int, value), types.MappingProxyType(value)]
@@ -237,6 +239,10 @@ class Varier:
 def rebuilt(value: Any, attributes: dict[str, Any]) -> Any:
     """An object like `value` with other attributes."""
     return build(type(value), *contents_of(value), **attributes)
+
+
+def _is_hashable(value: Any) -> bool:
+    return type(value) in SCALARS or (type(value) is tuple and all(map(_is_hashable, value)))
 
 
 def _item_hint(options: list[Any], position: int) -> Any:
