@@ -8,7 +8,7 @@ from typing import Any
 from attrs import Factory, define
 
 from prc.languages.python.behaviour.changes import ChangedFunction, Definition
-from prc.languages.python.behaviour.mutants import mutants_of, tokens_of
+from prc.languages.python.behaviour.mutants import is_literal, mutants_of, tokens_of
 from prc.languages.python.behaviour.regions import Loop, Region, Side, regions_of
 from prc.languages.python.behaviour.trees import Block, blocks_of, bound_names, key, rebuilt, walk
 
