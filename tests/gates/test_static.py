@@ -4,7 +4,7 @@ from prc.analysis.equivalence import same_program
 from prc.analysis.parsing import parse_error
 from prc.analysis.statements import statements_by_line
 from prc.analysis.targets import targets
-from prc.gates.reexports import Reexports
+from prc.languages.python.reexports import Reexports
 from prc.testing.mutants import mutants
 from prc.versions import oldest_python
 from tests.support import tree_of

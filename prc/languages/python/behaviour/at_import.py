@@ -99,6 +99,16 @@ def _is_local(old: Block, new: Block) -> bool:
     return outward(old) == outward(new)
 
 
+def check_removals(project: Project, change: FileChange) -> None:
+    """Raises `NotComparedError` for a removed import that is an export or a fixture, which no run shows."""
+    old = [node for one in change.statements for node in one.old] + [one.old.node for one in change.functions]
+    new = [node for one in change.statements for node in one.new] + [one.new.node for one in change.functions]
+    before, after = ({key(n) for n in walk(side) if isinstance(n, ast.alias)} for side in (old, new))
+    if before - after:
+        for risk in project.importers.risky_removals(change.file.path, change.data, imported=True):
+            raise NotComparedError(risk.reason, suspect=True)
+
+
 def _singles(node: ast.stmt) -> Iterator[ast.stmt]:
     for alias in getattr(node, "names", ()):
         yield (

@@ -10,7 +10,7 @@ from typing import Any
 from prc import pyast
 from prc.languages.base.comparison import ComparisonRequest, Splices
 from prc.languages.python.behaviour import annotations
-from prc.languages.python.behaviour.at_import import added_standard_imports, import_plan
+from prc.languages.python.behaviour.at_import import added_standard_imports, check_removals, import_plan
 from prc.languages.python.behaviour.changes import FileChange
 from prc.languages.python.behaviour.jobs import Jobs
 from prc.languages.python.behaviour.operations.proof import prove_function, prove_statements
@@ -113,6 +113,7 @@ class _Batch:
             left = [
                 statements for statements, proof in zip(change.statements, proofs, strict=True) if not proof
             ]
+            check_removals(project, change)
             added = added_standard_imports(change, left)
             if added is None or change.headers:
                 plans.append(import_plan(project, change, left))

@@ -52,6 +52,8 @@ class Jobs:
             answers = _answers(request.run_tests(request.base, tests, watching).outputs)
         answered = {answer.get("fix") for answer in answers if isinstance(answer.get("fix"), int)}
         left = [trial for trial in trials if trial["fix"] not in answered]
+        if request.recorded_only:
+            return answers + [{"fix": trial["fix"], "unknown": "no_input"} for trial in left]
         return answers + (self._run("functions", *self._plan_for(left)) if left else [])
 
     def confirm(self, trials: list[Plan]) -> list[Plan]:

@@ -4,8 +4,8 @@ import functools
 import re
 
 from prc.languages.python.behaviour.files import File
-from prc.languages.python.importers import Importers
 from prc.languages.python.layout import source_roots
+from prc.languages.python.reexports import Reexports
 from prc.model.tree import Tree
 from prc.paths import is_test, parents_of
 from prc.versions import oldest_python
@@ -15,7 +15,7 @@ class Project:
     """Each file is read and parsed at most once."""
 
     def __init__(self, base: Tree) -> None:
-        self.base, self.oldest, self.importers = base, oldest_python(base), Importers(base)
+        self.base, self.oldest, self.importers = base, oldest_python(base), Reexports(base)
         self._paths = {path for path in base.inventory.files() if path.endswith(".py")}
         self.roots = source_roots(self._paths)
         self.file = functools.cache(lambda path: File(path, base.read(path)))

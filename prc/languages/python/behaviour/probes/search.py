@@ -159,6 +159,12 @@ class Search:
             return None
         new = self._sides.run("new", call, seconds)
         respect = respect_of(old.seen, new.seen, given)
+        if (
+            self._recorded_only
+            and respect
+            and (respect not in ("raised", "returned") or "interrupted" in new.seen)
+        ):
+            respect = None if "interrupted" in new.seen else ""
         if respect:
             return self._repeated(call, given, seconds * 5)
         if respect is not None:
@@ -179,7 +185,7 @@ class Search:
         ):
             self._unsteady = True
             return None
-        return None if respect == "did" and self._recorded_only else respect
+        return respect
 
     def _credit(self, call: Prepared, given: Input, runs: dict[str, Run]) -> bool:
         """Note what an input on which the sides agree has shown, and say whether any of it is new."""
