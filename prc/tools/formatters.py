@@ -1,8 +1,5 @@
 """Keeping formatted files formatted. A file that a formatter would have changed anyway is left alone."""
 
-import io
-import posixpath
-import tarfile
 from collections.abc import Collection, Mapping
 
 from prc.analysis.parsing import parse_error
@@ -12,7 +9,9 @@ from prc.model.sandbox import OUTPUT_FOLDER, JobResult
 from prc.model.tree import Tree
 from prc.tools.toolbox import Toolbox, does_not_run
 
-_THEN_HAND_BACK = f'"$@" && shift $(($# - COUNT)) && tar -cf {OUTPUT_FOLDER}/files.tar -- "$@"'
+_THEN_HAND_BACK = f"""
+"$@" || exit; shift $(($# - COUNT)); n=0
+for file; do cat "$file" >{OUTPUT_FOLDER}/$n || exit; n=$((n + 1)); done"""
 _Files = Mapping[str, bytes]
 
 
@@ -52,8 +51,7 @@ class Formatters:
         result = self._run(tool, base, files)
         if result.process.ok:
             self._working.add(tool)
-            written = _unpacked(result.outputs["files.tar"], tool.command.folder)
-            return {path: written.get(path) for path in files}
+            return {path: result.outputs.get(str(at)) for at, path in enumerate(files)}
         paths = list(files)
         if tool not in self._working:
             if not self._run(tool, base, {paths[0]: tool.empty_file}).process.ok:
@@ -73,9 +71,3 @@ class Formatters:
         change = Change(edit for edit in edits if edit.old_sha256 != sha256(edit.content))
         script = _THEN_HAND_BACK.replace("COUNT", str(len(files)))
         return self._toolbox.run(tool, base, change, script, list(files), {})
-
-
-def _unpacked(data: bytes, folder: str) -> dict[str, bytes]:
-    with tarfile.open(fileobj=io.BytesIO(data), errors="surrogateescape") as archive:
-        files = ((member, archive.extractfile(member)) for member in archive if member.isfile())
-        return {posixpath.join(folder, member.name[2:]): file.read() for member, file in files if file}

@@ -41,13 +41,14 @@ def in_image(
     tool: Tool, original: Tree, sandbox: Callable[[], Sandbox], deadline: Deadline
 ) -> Installation | None:
     """For a sandbox that brings its own programs."""
-    nothing = Snapshot(original.root, evolve(original.inventory, entries={}))
+    ways = {path: entry for path, entry in original.inventory.entries.items() if entry.kind != "file"}
+    outline = Snapshot(original.root, evolve(original.inventory, entries=ways))
     folders = ":".join(f"./{folder}/node_modules/.bin" for folder in (tool.command.folder, ""))
-    done = sandbox().run(Job(tree=nothing, argv=("sh", "-c", _WHICH, "sh", folders, tool.program)), deadline)
+    done = sandbox().run(Job(tree=outline, argv=("sh", "-c", _WHICH, "sh", folders, tool.program)), deadline)
     if not done.process.ok:
         return None
     found = os.path.join(done.workspace, os.fsdecode(done.process.stdout).strip())
-    return Installation((found,), "in the sandbox's image")
+    return Installation((found,), "from node_modules" if "/node_modules/" in found else "from the image")
 
 
 def _from_pypi(tool: Tool, root: Path, environment: Path) -> Installation | None:

@@ -5,6 +5,7 @@ import pytest
 import prc
 from tests.engine.support import Rewriter, project, result
 from tests.engine.test_security import FILES, Model, with_model
+from tests.sandbox.support import options_for
 from tests.tools.support import node_project, python_project, said_by_checks, verified
 
 LONG = "n" * 40
@@ -77,3 +78,18 @@ def test_the_fix_of_a_model_is_formatted(tmp_path):
     assert result(run, "calc.py") == "import ast\n\n\n" + FILES["calc.py"].replace(
         "eval(", "ast.literal_eval("
     )
+
+
+def test_in_a_container_the_tools_are_those_of_the_image_and_of_node_modules(tmp_path):
+    files = {
+        ".prettierrc": "{}",
+        "a.js": "// tidy me\nlet a;\n",
+        "a.py": "# tidy me\n",
+        "mypy.ini": "[mypy]\n",
+    }
+    image = options_for("docker", "javascript").verifier_image
+    scanner = Rewriter(tidy=("tidy me\n", "tidied\n\n\n"))
+    run = prc.fix(node_project(tmp_path, files), scanners=[scanner], verifier_image=image)
+    assert not run.stop_reasons
+    assert result(run, "a.js") == "// tidied\n\nlet a;\n"
+    assert "mypy is in mypy.ini but was not run, as it is not installed in the image" in run.notes
