@@ -6,7 +6,7 @@ import sys
 
 from prc.cli.arguments import add_command, add_format
 from prc.cli.output import emit, emit_json, wants_colour
-from prc.errors import PolicyError
+from prc.errors import PolicyError, PrcError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -177,7 +177,12 @@ def _review(given: argparse.Namespace) -> int:
     if (subset := review(checked.run, root, wants_colour() and sys.stderr.isatty())) is None:
         return 0
     chosen = {"run": checked.run, "target": root, "only": (), "skip": subset.skip, "accept": subset.accept}
-    return _apply(argparse.Namespace(**vars(given) | chosen))
+    try:
+        return _apply(argparse.Namespace(**vars(given) | chosen))
+    except (PrcError, KeyboardInterrupt) as error:
+        command = ["prc", "apply", checked.run.run_id[:12], *subset.arguments]
+        error.add_note(f"Your answers, as a command: {' '.join(command)}")
+        raise
 
 
 def _prove(given: argparse.Namespace) -> int:

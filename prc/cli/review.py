@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from prc.cli.interactive import answer_to
+from prc.deliver.applying import holds_result
 from prc.engine.subset import Item, Subset, items_of
 from prc.errors import InputError, PolicyError
 from prc.model.run import IN_RESULT, Fix, Run
@@ -32,10 +33,12 @@ def review(run: Run, root: Path, colour: bool) -> Subset | None:
     """Ask about each fix, and write the suppressions. Returns what to apply, if anything."""
     if not sys.stdin.isatty():
         raise InputError("review needs a terminal; use `prc apply` with --only, --skip or --accept instead")
-    groups = list(summary.grouped(items_of(run), lambda item: item.fix.number).values())
+    done = [item for item in items_of(run) if item.fix.status in IN_RESULT] if holds_result(root, run) else []
+    waiting = (item for item in items_of(run) if not (done and item.fix.status in IN_RESULT))
+    groups = list(summary.grouped(waiting, lambda item: item.fix.number).values())
     groups.sort(key=lambda items: (_ORDER.index(items[0].fix.status), items[0].fix.rule))
     if not groups:
-        raise PolicyError("this run has no fix to review. `prc show` says why")
+        raise PolicyError("this run has no fix left to review. `prc show` says why")
     _say(f"Run {summary.short(run.run_id)}: {summary.headline(run)}.\n{_INTRODUCTION}")
     try:
         decided, reasons = _Questions(run, colour).ask(groups)
@@ -47,6 +50,7 @@ def review(run: Run, root: Path, colour: bool) -> Subset | None:
     if not any(action in ("keep", "accept") for _, action in decided):
         _say("No fix was kept, so there is nothing to apply.")
         return None
+    decided += [(item, "skip") for item in done]
     return Subset(
         skip=[summary.short(i.id) for i, action in decided if action != "keep" and i.fix.status in IN_RESULT],
         accept=[summary.short(item.id) for item, action in decided if action == "accept"],

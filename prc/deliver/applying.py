@@ -76,6 +76,11 @@ def to_branch(state: Path, checked: Checked, root: Path, route: Route, confirm: 
     return _publish(run, entry, branch, route)
 
 
+def holds_result(root: Path, run: Run) -> bool:
+    """Whether the project's files are as applying the run would leave them."""
+    return all(ProjectFiles(root).state(change.path) == _step(change).new for change in run.changes)
+
+
 def _step(change: FileChange) -> FileStep:
     old = FileState(change.before_sha256, change.before_mode) if change.before_sha256 else None
     new = FileState(change.after_sha256, change.after_mode) if change.after_sha256 else None
@@ -90,7 +95,8 @@ def _refuse_changed(root: Path, steps: list[FileStep]) -> None:
     if changed:
         raise PolicyError(
             f"in {root}, these are not as the run found them: {listing(changed)}. Nothing was written. "
-            "Make a new run, or name the right folder with --target"
+            "Make a new run, or name the right folder with --target. `--only .` proves the fixes again on "
+            "the files as they are"
         )
 
 

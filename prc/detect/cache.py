@@ -117,7 +117,7 @@ class ScanCache:
 
     def _enough(self, scanner: Scanner, tree: Tree) -> Sequence[str] | None:
         """Where no file's findings depend on another's content, only the focus and what has changed need a scan."""
-        if self._focus is None or not getattr(scanner, "reads_files_singly", False):
+        if self._focus is None or self._focus.scans_all or not getattr(scanner, "reads_files_singly", False):
             return None
         changed = differences(self._focus.original.inventory.entries, tree.inventory.entries)
         return sorted(self._focus.files.union(changed))

@@ -30,7 +30,7 @@ class Overruled:
         verdict = judge(case)
         problems = verdict.parts or [verdict]
         others = [problem for problem in problems if not self._is_accepted(problem)]
-        if len(others) == len(problems):
+        if len(others) == len(problems) or not (others or verdict.outcome == "inconclusive"):
             return verdict
         rest = (
             combined(others, "") if others else evolve(passed(verdict.reason, _OVERRULED), parts=(verdict,))

@@ -78,6 +78,8 @@ class Project(contextlib.ExitStack):
             )
         focus = focus_of(self.original, self.options.paths, self.options.since, self.options.staged)
         if focus:
+            # A provider is shown no file in which a scanner finds a secret.
+            focus = focus._replace(scans_all=bool(getattr(self.options, "provider", None)))
             self.notes.append(
                 f"Only the findings in {plural(len(focus.files), 'file')} of {self.target} were selected."
             )

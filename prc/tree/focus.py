@@ -27,6 +27,7 @@ class Focus(NamedTuple):
 
     original: Tree
     files: frozenset[str]
+    scans_all: bool = False  # whether the findings of the other files are needed all the same
 
 
 def root_above(paths: Sequence[Path]) -> Path:

@@ -57,6 +57,12 @@ def test_a_folders_fixes_are_judged_by_the_projects_tests(root):
     assert (run.target, [fix.status for fix in run.fixes]) == (str(root), ["rejected"])
 
 
+@pytest.mark.parametrize(("provider", "count"), [(None, 1), ("command", len(UNTIDY))])
+def test_other_files_are_scanned_only_to_keep_their_secrets_from_a_provider(root, provider, count):
+    plan = prc.plan(root, scanners="ruff", rules="W291", paths="top.py", provider=provider)
+    assert (len(plan.steps), plan.scanners[0].scanned_files) == (1, count)
+
+
 def test_the_search_for_a_root_stays_in_the_project(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(home := commit(write(tmp_path / "home", {"loose/a.py": ""}))))
     files = {

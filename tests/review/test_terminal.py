@@ -1,5 +1,6 @@
 """`prc review`, on a pseudo-terminal."""
 
+import prc
 from tests.cli.test_command import on_a_terminal
 from tests.engine.support import fates, project, ruff
 from tests.review.shop import FILES, RULES, shop
@@ -37,3 +38,14 @@ def test_quitting_or_having_no_terminal_changes_nothing(tmp_path):
     assert code == 0 and "Nothing was changed" in seen and "\x1b]0" not in seen
     assert "needs a terminal" in run_prc("review", cwd=root).stderr
     assert picture(root) == before
+
+
+def test_after_an_apply_only_the_rest_is_asked_about_even_with_no_tests(tmp_path):
+    root = project(tmp_path, {"a.py": "a = 1 \n", "unseen.py": FILES["lib/unseen.py"]})
+    prc.apply(ruff(root, "W291,E711", unsafe_fixes=True))
+    code, seen = on_a_terminal(["review", "--target", root], b"a\nn\n")
+    assert code == 5 and "[1/1]" in seen and "== None" in (root / "unseen.py").read_text()
+    command = seen.partition("as a command: prc")[2].split()
+    assert (
+        run_prc(*command, "--yes", cwd=root).returncode == 0 and "is None" in (root / "unseen.py").read_text()
+    )
