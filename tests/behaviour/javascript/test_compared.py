@@ -29,6 +29,7 @@ WRONG = {
     "boundary": Case("export const free = (total) => total >= 5000;", ">=", ">"),
     "valueOf": Case("export const link = (order) => '/pay/' + order.total;", "'/pay/' + order.total", "`/pay/${order.total}`"),
     "NaN": Case("export const has = (xs, x) => xs.indexOf(x) !== -1;", "xs.indexOf(x) !== -1", "xs.includes(x)"),
+    "BigInt": Case("export const power = (a, b) => Math.pow(a, b);", "Math.pow(a, b)", "a ** b"),
     "falsy": Case("export const size = (options) => options.size || 10;", "||", "??"),
     "holes": Case("export function all(xs) { const out = []; xs.forEach((x) => { out.push(x); }); return out; }", "xs.forEach((x) => { out.push(x); });", "for (const x of xs) { out.push(x); }"),
     "changed argument": Case("export const sorted = (xs) => [...xs].sort().length;", "[...xs]", "xs"),

@@ -24,6 +24,7 @@ async function shrink(setting, fix, input, accepts) {
   for (const world of worlds) await load(world, setting.files);
   function* simpler({ twice, detached, self, args }) {
     if (twice || detached) yield { ...input, twice: false, detached: false };
+    if (args.length) yield { ...input, args: args.slice(0, -1) };
     for (const less of smaller({ args })) yield { ...input, args: less.args };
     for (const less of smaller(self)) yield { ...input, self: less };
   }

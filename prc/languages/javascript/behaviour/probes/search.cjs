@@ -120,13 +120,17 @@ class Search {
     );
     const size = ({ input }) => Math.min(placesIn(input.args).length, 5);
     const last = this.spent + trials;
-    for (const { input, entry, origin } of own.sort((a, b) => size(b) - size(a)).slice(0, 4)) {
+    for (const { input, entry, origin } of new Set([
+      ...own.slice(0, 1),
+      ...own.sort((a, b) => size(b) - size(a)).slice(0, 3),
+    ])) {
       const untyped = (at) => isUntyped(entry, at) && this.fix.units.includes(entry.key);
       const places = placesIn(input.args).filter(
         ({ at }) => untyped(at) || !/["'|A-Z]/.test(entry.parameters[at]?.[1] || ""),
       );
       const leaves = places.filter(({ leaf }) => leaf);
-      for (const chosen of [leaves, ...places.slice(0, 10).map((place) => [place])]) {
+      const whole = places.filter(({ at, value }) => value === input.args[at]);
+      for (const chosen of [whole, leaves, ...places.slice(0, 10).map((place) => [place])]) {
         const foreign = chosen.every(({ at }) => untyped(at));
         for (const other of [
           ...(chosen.length === 1 ? edgesLike(chosen[0].value) : []),
