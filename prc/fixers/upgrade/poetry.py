@@ -3,10 +3,11 @@
 import hashlib
 import json
 import tomllib
+from operator import itemgetter
 
 from packaging.utils import canonicalize_name
 
-from prc.fixers.upgrade import platforms
+from prc.fixers.upgrade import entries, platforms
 from prc.fixers.upgrade.request import Request, probe
 from prc.model.sandbox import INPUT_FOLDER
 from prc.package_folder import python_releases
@@ -47,7 +48,11 @@ def relock(request: Request) -> str:
     new = request.run("poetry", argv, inputs)["lock"].decode()
     before, after = _files(request.text), _files(new)
     platforms.require_all(before, after)
-    return request.text if before.keys() == after.keys() else new
+    if before.keys() == after.keys():
+        return request.text
+    return entries.restored(
+        new, request.text, name, lambda p: p.get("dependencies", ()), itemgetter("name", "version")
+    )
 
 
 def _files(text: str) -> platforms.Files:

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 from packaging.utils import canonicalize_name
 
 from prc.fixers.registry import Declined
-from prc.fixers.upgrade import platforms
+from prc.fixers.upgrade import entries, platforms
 from prc.fixers.upgrade.request import Request, probe
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER
 from prc.package_folder import PythonRelease, python_releases
@@ -24,7 +24,6 @@ from prc.text import listing
 _Key = tuple[str, str]  # name and version
 _INDEXES = "/tmp/prc-indexes"
 _STAND_IN = re.compile(rf'"[^"\n]*{_INDEXES}/(\d+)/?"')
-_ENTRY = re.compile(r"(?m)^(?=\[\[package\]\]$)")
 _REVISION = re.compile(r"(?m)^revision = \d+\n")
 _FILES = re.compile(r"(?m)^sdist = .*\n(?:wheels = \[\n(?: .*\n)*\]\n)?|^wheels = \[\n(?: .*\n)*\]\n")
 _BY_BLAKE2 = re.compile(r"(.*/)[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}")  # as PyPI and its mirrors store files
@@ -144,31 +143,23 @@ def _with_files(
     answer: str, old: str, offered: Mapping[_Key, PythonRelease], upgraded: Mapping[str, Any]
 ) -> str:
     """Each package keeps the files that it had, or gets those of the folder."""
-    kept = {key: "".join(_FILES.findall(entry)) for entry in _ENTRY.split(old)[1:] for key in _locked(entry)}
+    kept = {key: "".join(_FILES.findall(text)) for text, _ in entries.split(old) for key in _locked(text)}
     examples = {key[0]: package for key, package in _locked(old).items()}
-    head, *entries = _ENTRY.split(answer)
-    for at, entry in enumerate(entries):
-        for key in _locked(entry):
+    texts = [text for text, _ in entries.split(answer)]
+    for at, text in enumerate(texts):
+        for key in _locked(text):
             files = kept[key] if key in kept else _listed(offered[key], examples.get(key[0], upgraded))
-            entries[at] = _FILES.sub(files.replace("\\", r"\\"), entry, count=1)
-    return "".join([head, *entries])
+            texts[at] = _FILES.sub(files.replace("\\", r"\\"), text, count=1)
+    return "".join(texts)
 
 
 def _as_before(new: str, old: str, upgraded: str) -> str:
-    """Versions of uv word markers differently, so an entry that the upgrade cannot affect keeps its old text."""
-    (old_head, *olds), (head, *entries) = _ENTRY.split(old), _ENTRY.split(new)
+    """Other forks or settings would give the old markers another meaning."""
+    old_head, head = (entries.split(text)[0][0] for text in (old, new))
     if _REVISION.sub("", head) != _REVISION.sub("", old_head):
         return new
-    packages = [tomllib.loads(entry)["package"][0] for entry in entries]
-    below = {upgraded}
-    while more := {need["name"] for p in packages if p["name"] in below for _, need in _needs(p)} - below:
-        below |= more
-    texts = {_outline(tomllib.loads(entry)["package"][0]): entry for entry in olds}
-    kept = (
-        entry if package["name"] in below else texts.get(_outline(package), entry)
-        for entry, package in zip(entries, packages, strict=True)
-    )
-    return old_head + "\n".join(entry.rstrip("\n") + "\n" for entry in kept)
+    new = old_head + new.removeprefix(head)
+    return entries.restored(new, old, upgraded, lambda p: (need["name"] for _, need in _needs(p)), _outline)
 
 
 def _outline(package: Mapping[str, Any]) -> Hashable:

@@ -30,7 +30,7 @@ def with_all_extras(package):
 def from_folder(release, peers, upgraded):
     """It comes from the source of its locked version, or else from that of the upgraded package."""
     package = PackageInfo.from_wheel(Path(release["wheel"])).to_package()
-    package.files = release["files"]
+    package.files, package._pretty_name = release["files"], package.name
     for name in SOURCE:
         setattr(package, name, getattr(peers.get(package.name, peers[upgraded]), name))
     return package
