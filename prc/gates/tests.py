@@ -214,6 +214,9 @@ class Tests:
                 here = (finding for finding in case.targets if finding.path == path)
                 mine = (f for f in here if f.dependency and _same(f.dependency, package))
                 yield about(inconclusive("not_installed", why, Location(path)), mine if run.installed else ())
+            elif failing(run) and any(used.was_there for used in run.installed if used.name == package.name):
+                why = f"may be why tests fail, as the base ran with {package.name} {package.version} too"
+                yield inconclusive("base_upgraded", f"{why}. Install the old version", Location(path))
 
     def _executed(self, case: Case, before: SuiteRun, after: SuiteRun, test: str) -> tuple[Location, ...]:
         """The changed lines that a test ran, or else those that replace what it ran: a crash reports no line."""

@@ -182,3 +182,9 @@ def test_the_fixes_always_add_up_to_the_rewrite():
     for _ in range(500):
         old, new = (b"".join(chance.choices(lines, k=chance.randrange(9))) for _ in range(2))
         assert spliced(old, [splice for fix in independent_edits(old, new) for splice in fix]) == new
+
+
+def test_a_codemod_that_never_settles_has_its_edit_rejected(tmp_path):
+    root = project(tmp_path, {"a.py": "x = 1\n", "tools/grow.sh": 'sed -i "s/$/ # more/" a.py\n'})
+    run = prc.fix(root, codemod="sh tools/grow.sh")
+    assert statuses(run) == [(1, "rejected", "target_remains")]

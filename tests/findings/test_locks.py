@@ -185,8 +185,7 @@ def test_check_rejects_a_bots_lock_whose_new_version_breaks_a_test(tmp_path, ind
     assert objections(prc.check(root, package_folder=folder)) == [("tests", "fail", "tests_failed")]
 
 
-def test_check_sees_an_upgrade_that_is_installed_on_both_sides_and_breaks_a_test(tmp_path):
-    need("bwrap")
+def test_an_upgrade_that_is_installed_on_both_sides_cannot_hide_a_broken_test(tmp_path, index):
     root = write(
         tmp_path / "project",
         {
@@ -198,8 +197,20 @@ def test_check_sees_an_upgrade_that_is_installed_on_both_sides_and_breaks_a_test
         },
     )
     commit(root)
+    run = fix(root, "npm", [], "lib", fixers=[Writes(npm_lock(lib="1.1.0"))])
+    assert fates(run) == [("uncertain", "base_upgraded")]
     write(root, {"package-lock.json": npm_lock(lib="1.1.0")})
     assert objections(prc.check(root)) == [("locks", "inconclusive", "base_upgraded")]
+
+
+class Writes:
+    """A fixer that claims to be prc's own, with a lock that no tool wrote."""
+
+    def __init__(self, lock):
+        self.lock = lock
+
+    def suggest(self, finding, tree):
+        return Suggestion((Splice(0, len(tree.read(finding.path)), self.lock),), "safe", UPGRADES.id)
 
 
 def npm_lock(**versions):
@@ -242,11 +253,7 @@ def test_only_the_package_and_its_requirements_may_move(change, code):
 
 
 def test_the_postcondition_alone_stops_a_fixer_that_moves_another_package(tmp_path, index):
-    class Greedy:
-        def suggest(self, finding, tree):
-            old, new = tree.read(finding.path), npm_lock(**BEFORE | {"lib": "1.1.0", "other": "1.0.1"})
-            return Suggestion((Splice(0, len(old), new),), "safe", UPGRADES.id)
-
+    greedy = Writes(npm_lock(**BEFORE | {"lib": "1.1.0", "other": "1.0.1"}))
     files = {"package.json": "{}", "package-lock.json": npm_lock(**BEFORE)}
-    [outcome] = fix(write(tmp_path / "project", files), "npm", [], "lib", fixers=[Greedy()]).outcomes
+    [outcome] = fix(write(tmp_path / "project", files), "npm", [], "lib", fixers=[greedy]).outcomes
     assert (outcome.status, outcome.reason_code) == ("rejected", "other-change")

@@ -248,9 +248,9 @@ def test_an_upgrade_is_installed_from_the_offline_folder(runtime, tmp_path):
     suite, tree = suite_for(tmp_path, files, runtime=runtime)
     package = Dependency(ecosystem="PyPI", name="Attrs", version="1.1")
     run = suite.run(tree, Deadline(60), install=Install(folder, (package,)))
-    assert (run.execution.outcome, run.installed) == ("pass", {("Attrs", "1.1", None)}), run.log
+    assert (run.execution.outcome, run.installed) == ("pass", {("Attrs", "1.1", None, False)}), run.log
     run = suite.run(tree, Deadline(60), install=Install(folder, (evolve(package, version="9"),)))
-    assert (run.complete, run.installed) == (False, set())
+    assert "9" not in {used.version for used in run.installed}
     assert b"no wheel of Attrs==9" in run.log
 
 

@@ -9,6 +9,7 @@ from prc.model.change import Splice
 from prc.model.finding import Dependency, Finding
 from prc.model.releases import Release, release
 from prc.model.tree import Tree
+from prc.paths import name_of
 
 PROMISE = "raised-versions"
 
@@ -26,7 +27,10 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
     try:
         pins = _declarations(dependency, path, tree)
     except locks.Locked as locked:
-        raise Declined("lock-file", f"{locked.cause}. {locks.next_step(locked.lock, dependency)}") from None
+        why = f"{locked.cause}. {locks.next_step(locked.lock, dependency)}"
+        if name_of(path) in locks.RELOCKED and dependency.fixed_versions:
+            why += " With that version in a --package-folder, prc does so and tests it."
+        raise Declined("lock-file", why) from None
     current, raised = _affected(dependency, pins)
     target = lowest_fix(dependency, current).text
     if not all(pin.admits(target) for pin in raised):

@@ -11,6 +11,7 @@ _LOCK = re.compile(
     r".*[.-]lock(?:ed|file|\.\w+)?|pylock\..*toml|lockfile\.json|npm-shrinkwrap\.json|verification-metadata\.xml",
     re.I,
 )
+RELOCKED = ("uv.lock", "poetry.lock", "package-lock.json", "npm-shrinkwrap.json")  # prc can run their tools
 _COMMANDS = {
     "uv.lock": "uv lock --upgrade-package",
     "poetry.lock": "poetry update",

@@ -51,7 +51,7 @@ class Relock:
     def suggest(self, finding: Finding, tree: Tree) -> Suggestion | Refusal | None:
         """The lock as its tool rewrites it, or why a person must run that tool."""
         dependency, path = finding.dependency, finding.path or ""
-        if not dependency or name_of(path) not in _TOOLS:
+        if not dependency or name_of(path) not in locks.RELOCKED:
             return None
         key = path, tree.inventory.entries[path].sha256, dependency
         if key not in self._answers:
