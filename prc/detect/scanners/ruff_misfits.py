@@ -15,7 +15,6 @@ _FLAKE8_FILES = (".flake8", "setup.cfg", "tox.ini", "pyproject.toml", ".pre-comm
 _FLAKE8 = re.compile(rb"^[ \t]*+(?:\[(?:tool\.)?flake8\]|- +id: +flake8\b)", re.M)
 _BACKPORT = b"typing_extensions"
 _IMPORTS_BACKPORT = re.compile(rb"^(?:from|import) typing_extensions\b", re.M)
-_ASKED_FOR_KEYS = re.compile(rb"""\b(?:has|get)attr\(\s*+([\w.]++),\s*+["']keys["']""")
 
 
 class Misfits:
@@ -24,7 +23,6 @@ class Misfits:
     def __init__(self, baseline: Tree) -> None:
         self._baseline = baseline
         self._has_backport = functools.cache(self._imports_backport)
-        self._duck_typed = functools.lru_cache(1)(lambda file: set(_ASKED_FOR_KEYS.findall(file.data)))
 
     def reason(self, finding: Finding, file: Positions, own_rules: bool) -> str | None:
         """Why the project should not act on a finding. With `own_rules`, its config chose the rules."""
@@ -33,8 +31,6 @@ class Misfits:
             return "the comment may be for a rule or linter that this run leaves out"
         if rule == "PLC0414" and self._is_typed(file.path):
             return "in a package with py.typed, the alias is what exports the name to type checkers"
-        if rule == "SIM118" and fix and self._may_lack_iteration(file, fix):
-            return "the code accepts any object with `keys`, which need not iterate over them"
         if fix and _adds_backport(file, fix) and not self._has_backport(_top_folder(file.path)):
             return "its fix imports typing_extensions, which the project's users may not have"
         return None
@@ -50,11 +46,6 @@ class Misfits:
 
     def _is_typed(self, path: str) -> bool:
         return any(self._baseline.inventory.has_file(f"{folder}/py.typed") for folder in parents_of(path))
-
-    def _may_lack_iteration(self, file: Positions, fix: Suggestion) -> bool:
-        """The fix deletes `.keys()` after a name."""
-        end = fix.splices[0].start
-        return any(file.data.endswith(b" " + name, 0, end) for name in self._duck_typed(file))
 
     def _imports_backport(self, folder: str) -> bool:
         """Only an import on every version shows that it is always installed."""

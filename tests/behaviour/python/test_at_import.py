@@ -41,12 +41,28 @@ CASES = {
     "marked": ("import quiet as quiet\n", "import quiet as quiet", "", "marked as a re-export"),
     "probing": ("try:\n    import quiet\nexcept ImportError:\n    pass\n", "import quiet", "pass", "whether the module is installed"),
     "generic": ("from typing import Callable\nF = Callable[[], int]\n", "typing", "collections.abc", "same"),
+    "decorator": ("import functools\n@functools.lru_cache(8)\ndef f(): ...\n", "(8)", "(1)", "'maxsize': 8"),
+    "parameters": ("import pytest\n@pytest.mark.parametrize('a,b', ([1, 2],))\ndef test(a, b): ...\n", "'a,b', ([1, 2],)", "('a', 'b'), [(1, 2)]", "same"),
+    "rows": ("import pytest\n@pytest.mark.parametrize('a', [1, 2])\ndef test(a): ...\n", "[1, 2]", "[1]", "[[1], [2]]"),
+    "fixture": ("import pytest\n@pytest.fixture(scope='module')\ndef a(): ...\n", "(scope='module')", "", "scope='module'"),
     "oldest": (LAZY + "from typing import Optional\ndef f(a: Optional[int]): ...\n", "Optional[int]", "int | None", "needs Python 3.10"),
     "machine": ("import os\nDEBUG = os.environ.get('D') is not None\n", "os.environ.get('D') is not None", "bool(os.environ.get('D'))", "depends on the machine"),
     "skipped": ("try:\n    import os\nexcept ImportError:\n    LIMIT = 1\n", "= 1", "= 2", "does not run every changed statement"),
     "lambda": ("KEYS = [lambda a: a < 1]\n", "<", "<=", "lambda"),
 }  # fmt: skip
-REJECTED = {"registers", "order", "ring", "submodule", "default", "constant", "field", "docstring"}
+REJECTED = {
+    "decorator",
+    "rows",
+    "fixture",
+    "registers",
+    "order",
+    "ring",
+    "submodule",
+    "default",
+    "constant",
+    "field",
+    "docstring",
+}
 
 
 def results_of(root, names, **options):

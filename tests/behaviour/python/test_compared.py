@@ -20,6 +20,7 @@ WRONG = {
     "nan": ("def f(a: float, b: float):\n    return not a < b", "not a < b", "a >= b", "", "nan"),
     "percent": ("def f(value):\n    return 'got %s' % value", "'got %s' % value", "f'got {value}'", "f('a')", "and now returns"),
     "keys": ("def f(value):\n    return {k: value[k] for k in value.keys()}", ".keys()", "", "f({'a': 1})", "Headers("),
+    "rows": ("def _names(rows):\n    return [k for row in rows if hasattr(row, 'keys') for k in row.keys()]", "row.keys()", "row", "_names([{'a': 1}])", "Headers("),
     "closing": ("from typing import Iterable\ndef f(parts: Iterable[bytes]):\n    for part in parts:\n        yield part", "for part in parts:\n        yield part", "yield from parts", "", "generator"),
     "lazy": ("def f(check, xs):\n    return any([check(x) for x in xs])", "[check(x) for x in xs]", "check(x) for x in xs", "f(bool, [0, 1])", "and now"),
     "alias": ("def f(xs: list):\n    return list(xs)", "list(xs)", "xs", "", "and now returns xs"),

@@ -217,11 +217,6 @@ def test_an_alias_that_exports_a_name_from_a_typed_package_stays(tmp_path):
     assert fixable_paths(tmp_path, files, "PLC0414") == {"plain/a.py:1": True, "typed/in/a.py:1": False}
 
 
-def test_keys_stays_on_an_object_that_is_only_known_to_have_it(tmp_path):
-    source = "if hasattr(row, 'keys'):\n    [k for k in row.keys()]\n    [k for k in arrow.keys()]\n"
-    assert fixable_paths(tmp_path, {"a.py": source}, "SIM118") == {"a.py:2": False, "a.py:3": True}
-
-
 @pytest.mark.parametrize(
     ("names", "left"),
     [

@@ -98,6 +98,7 @@ def _entry(
         "first": function.body[0].lineno,
         "last": function.end_lineno,
         "public": not any(map(is_private, definition.names)),
+        "asks": "hasattr" in read_names(function.body),  # so it expects objects of any type
         "parameters": names,
         "starred": [arg.arg for arg in (function.args.vararg, function.args.kwarg) if arg],
         "receiver": names[0] if is_method and (function.args.posonlyargs or function.args.args) else None,

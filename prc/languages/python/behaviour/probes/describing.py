@@ -206,6 +206,37 @@ class Describer:
         return plain(value) if is_closed(kind) else None
 
 
+def _held_by(value: Any) -> Any:
+    """What a decorator was given: the variables of its wrapper, or pytest's note on a fixture or a test."""
+    if type(value) is types.FunctionType:
+        cells = zip(value.__code__.co_freevars, value.__closure__ or ())
+        return {
+            name: cell.cell_contents
+            for name, cell in cells
+            if name != "__class__" and not repr(cell).endswith("empty>")
+        } or None
+    if not str(type(value).__module__).startswith("_pytest."):
+        return None
+    held = dict_of(value)
+    if held.get("name") != "parametrize" or len(held.get("args", ())) != 2:
+        return held.get("_fixture_function_marker")
+    names, rows = held["args"]
+    is_single = isinstance(names, str) and "," not in names
+    names = re.findall(r"\w+", names) if isinstance(names, str) else list(names)
+    is_listed = type(rows) in (list, tuple)
+    rows = (
+        [[row] if is_single else list(row) if type(row) in (list, tuple) else row for row in rows]
+        if is_listed
+        else rows
+    )
+    return names, rows, held["kwargs"]
+
+
+def describe_made(value: Any) -> str:
+    """One value that an import has made."""
+    return Describer(use=_held_by)(value)
+
+
 def describe(value: Any) -> str:
     """One value, on its own."""
     return Describer()(value)

@@ -13,7 +13,7 @@ import types
 import warnings
 from typing import Any, Iterator, Mapping
 
-from .describing import SCALARS, Describer, container_of, describe
+from .describing import SCALARS, Describer, container_of, describe, describe_made
 from .processes import compile_from, load, project_path
 
 # The interpreter's own state that imports are known to change.
@@ -123,17 +123,18 @@ def _facts(expression: str, value: Any, home: str, depth: int) -> Iterator[tuple
         count = code.co_argcount + code.co_kwonlyargcount + bin(code.co_flags & 12).count("1")
         yield f"{expression}.__code__.co_varnames[:{count}]", describe(code.co_varnames[:count])
         for part in ("__name__", "__defaults__", "__kwdefaults__", "__doc__", "__dict__"):
-            yield f"{expression}.{part}", describe(getattr(value, part))
+            yield f"{expression}.{part}", describe_made(getattr(value, part))
         for part in ("co_argcount", "co_posonlyargcount", "co_flags & 0x2AC"):  # its kind, and `*` and `**`
             yield f"{expression}.__code__.{part}", describe(eval(f"code.{part}"))
         if depth and hasattr(value, "__wrapped__"):
+            yield expression, describe_made(value)
             yield from _facts(f"{expression}.__wrapped__", value.__wrapped__, home, depth - 1)
     elif kind in (classmethod, staticmethod, property):
         yield f"type({expression})", describe(kind)
         for part in ("fget", "fset", "fdel") if kind is property else ("__func__",):
             yield from _facts(f"{expression}.{part}", getattr(value, part), home, depth)
     else:
-        yield expression, describe(value)
+        yield expression, describe_made(value)
         if depth and issubclass(kind, type) and value.__module__ == home:
             bases = [base for base in value.__mro__ if base.__module__ != "typing"]
             yield f"[base for base in {expression}.__mro__ if base.__module__ != 'typing']", describe(bases)

@@ -60,7 +60,9 @@ class Inputs:
         self._entry, self._function, self._calls = entry, function, calls
         self._code = code_in(function.__code__, entry["inner"])
         constants = list(map(ast.literal_eval, entry["constants"]))
-        self._varier = Varier(constants, entry["attributes"], entry["public"], function.__globals__)
+        self._varier = Varier(
+            constants, entry["attributes"], entry["public"] or entry["asks"], function.__globals__
+        )
         self._random = random.Random(0)
         self._kept: collections.deque[Iterator[Input]] = collections.deque()
         self._spare: list[Input] = []

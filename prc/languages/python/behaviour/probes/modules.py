@@ -17,7 +17,6 @@ from .hints import Names, resolve
 from .importing import imported
 from .processes import WORKSPACE, compile_from, forked, load
 
-_SECONDS = 20
 _ORDERED = re.compile(r"\.__all__$|\['__slots__'\]$")
 _PRIVATE_SIGNATURE = re.compile(r"[.']_[^\W_]\w*(?:'\])?\.(?:__func__\.)?(?:__code__|__(?:kw)?defaults__)")
 _DOCSTRING = re.compile(r"\.__doc__$|\['__doc__'\]$")
@@ -51,19 +50,19 @@ class Modules:
                 name.partition(".")[0] in sys.modules for _, name in self._plan["modules"].values()
             )
 
-        if forked(load_all, _SECONDS):
+        if forked(load_all):
             load_all()
             self._old.cache_clear()
 
     def _import_old(self, path: str, deep: bool, main: bool, _again: bool = False) -> Any:
-        return forked(lambda: imported(self._plan, path, {}, None, deep, main), _SECONDS)
+        return forked(lambda: imported(self._plan, path, {}, None, deep, main))
 
     def _compare(self, path: str, change: Any, sources: dict[str, str]) -> dict[str, Any] | None:
         deep, main = change["runs_code"], change["main"]
         old = self._old(path, deep, main)
         if old is None or "raised" in old:
             return {"unknown": "no_import"}
-        new = forked(lambda: imported(self._plan, path, sources, old["order"], deep, main), _SECONDS)
+        new = forked(lambda: imported(self._plan, path, sources, old["order"], deep, main))
         name = self._plan["modules"][path][1]
         if new is None:
             return {"doubt": "import"}
@@ -150,7 +149,7 @@ def _example(module: str, fact: str, before: str | None, after: str | None) -> d
     shown = re.sub(r"sys\.modules\['(.*?)'\]|\.__dict__\['(\w+)'\]", lambda m: m[1] or f".{m[2]}", fact)
     shown = re.sub(r"\[base for base in (\S+) .*", r"\1", shown)
     was, now = around(before or "missing", after or "missing")
-    body = [f"self.assertEqual(describe({fact}), {before!r})"]
+    body = [f"self.assertEqual(describe_made({fact}), {before!r})"]
     if before is None:
         body = ["with self.assertRaises((AttributeError, KeyError)):", f"    {fact}"]
     imports = {module, *re.findall(r"^(os|warnings|logging)\.", fact)}

@@ -314,7 +314,7 @@ def _fixed_world(seen: dict[str, str], seconds: float) -> Iterator[None]:
         handlers = [signal.signal(number, interrupt) for number in (signal.SIGPROF, signal.SIGALRM)]
         _STATE.observing = True
         signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
-        signal.setitimer(signal.ITIMER_REAL, 1 + 5 * seconds)  # for a call that waits
+        signal.setitimer(signal.ITIMER_REAL, 2 + 10 * seconds)  # for a call that waits
         try:
             yield
         finally:

@@ -19,6 +19,7 @@ from typing import Any, Callable, Mapping
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 WORKSPACE = os.environ.get("PRC_WORKSPACE") or os.getcwd()
+_WAITING = 6  # seconds on the clock for each second of CPU
 Compiler = Callable[[str, bytes], types.CodeType]  # from a file's name and its bytes
 
 
@@ -86,14 +87,15 @@ def load(plan: Any, path: str) -> types.ModuleType:
     return module
 
 
-def forked(work: Callable[[], Any], seconds: float) -> Any:
-    """What `work` returns in a silent child process, or None if it fails or takes too long."""
+def forked(work: Callable[[], Any], seconds: float = 15) -> Any:
+    """What `work` returns in a silent child process, or None if it fails or takes more seconds of CPU."""
     reading, writing = os.pipe()
     child = os.fork()
     if child == 0:
         try:
             os.close(reading)
             _silence()
+            signal.setitimer(signal.ITIMER_VIRTUAL, seconds)  # which ends the process
             answer = json.dumps(work()).encode()
             with open(writing, "wb") as pipe:
                 pipe.write(answer + b"\n")
@@ -102,7 +104,7 @@ def forked(work: Callable[[], Any], seconds: float) -> Any:
         finally:
             os._exit(0)
     os.close(writing)
-    end, data = time.monotonic() + seconds, b""
+    end, data = time.monotonic() + seconds * _WAITING, b""
     while not data.endswith(b"\n") and select.select([reading], [], [], max(end - time.monotonic(), 0))[0]:
         part = os.read(reading, 2**20)
         if not part:

@@ -193,7 +193,9 @@ class Search:
         self.count += 1
         if self._recorded_only:
             return False
-        if not (old.trace.agrees(new.trace) or given.strange or "raised" in old.seen):
+        if not old.trace.agrees(new.trace):
+            if given.strange or "raised" in old.seen:
+                return False
             first, again = (self._sides.run(side, call, _CALL_SECONDS).trace for side in ("new", "old"))
             if again.agrees(old.trace) and first.agrees(new.trace):
                 progress, self._doubt = not self._doubt, "inside"

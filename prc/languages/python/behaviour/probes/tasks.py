@@ -14,9 +14,7 @@ from typing import Any, Iterator
 from .hints import TYPE_IMPORTS
 from .processes import compile_from, forked, load, read_plan, report
 
-_IMPORT_SECONDS = 60
 _WORTH_LOADING = 3  # fixes, above which libraries are imported once for all
-_TRIAL_SECONDS = 40
 
 
 def compare_modules(plan: Any) -> None:
@@ -24,7 +22,7 @@ def compare_modules(plan: Any) -> None:
     from .modules import Modules, compare_annotations
 
     if plan["annotations"]:
-        report(plan, annotations=forked(lambda: compare_annotations(plan), _IMPORT_SECONDS))
+        report(plan, annotations=forked(lambda: compare_annotations(plan), 60))
     modules = Modules(plan)
     local = [trial for trial in plan["trials"] if all(change["local"] for change in trial["changes"])]
     for trial in _in_time(plan, [trial for trial in plan["trials"] if trial not in local]):
@@ -43,12 +41,12 @@ def compare_functions(plan: Any, recorder: Any = None) -> None:
     recorder = recorder or Recorder(plan)
     recorder.recording = False
     for path in plan["hooks"]:  # here, and not in each fork, if it is safe
-        if plan["modules"][path][1] not in sys.modules and forked(functools.partial(_loads, plan, path), 20):
+        if plan["modules"][path][1] not in sys.modules and forked(functools.partial(_loads, plan, path)):
             load(plan, path)
     gc.freeze()
     for trial in _in_time(plan, plan["trials"]):
         loaded = all(plan["modules"][path][1] in sys.modules for path in trial["paths"])
-        answer = forked(functools.partial(judge, plan, trial, recorder), _TRIAL_SECONDS) if loaded else None
+        answer = forked(functools.partial(judge, plan, trial, recorder)) if loaded else None
         report(plan, fix=trial["fix"], **(answer or {"unknown": "stopped" if loaded else "no_import"}))
 
 
@@ -59,8 +57,8 @@ def confirm(plan: Any) -> None:
     for trial in _in_time(plan, plan["trials"]):
         for number, test in enumerate(trial["tests"]):
             passes = functools.partial(_passes, plan, trial["paths"][0], test)
-            if forked(functools.partial(passes, {}), 20) and not forked(
-                functools.partial(passes, trial["sources"]), 5
+            if forked(functools.partial(passes, {})) and not forked(
+                functools.partial(passes, trial["sources"])
             ):
                 report(plan, fix=trial["fix"], test=number)
                 break
