@@ -81,7 +81,7 @@ def with_crosshair(project: Path, bugs: dict[str, offered.Edit], peers: Path) ->
         pair = f"{name}.{name}", f"wrong_{name}.{name}"
         limit = f"--per_condition_timeout={CROSSHAIR_SECONDS}", "--exception_equivalence=SAME_TYPE"
         said = run(
-            "timeout", 12 * CROSSHAIR_SECONDS, peers / "crosshair", "diffbehavior", *limit, *pair, cwd=project
+            "timeout", 60 * CROSSHAIR_SECONDS, peers / "crosshair", "diffbehavior", *limit, *pair, cwd=project
         )
         verdicts[name] = "Given:" in said.stdout, " ".join(said.stdout.split())[:200]
     return verdicts
