@@ -75,6 +75,7 @@ UNKNOWN = {
     "unreached": Case("export const f = (x) => (String(x).length === 977 ? [x].concat(1) : 0);", "[x].concat(1)", "[x, 2]"),
     "unsteady": Case("import { randomUUID } from 'node:crypto';\nexport const id = () => randomUUID().slice(1);", "slice(1)", "substring(1)"),
     "unloadable": Case("import 'not-installed';\nexport const f = (x) => x.slice(1);", "slice", "substring"),
+    "dropped condition": Case("export const f = (x) => typeof x === 'string' && x !== '' && x.length !== 977 * 7;", " && x.length !== 977 * 7", ""),
     "equal mutant": Case("export const f = (x) => typeof x === 'string' && x.length !== 977 * 7;", " && x.length !== 977 * 7", ""),
 }  # fmt: skip
 CASES = [*WRONG.values(), *HARMLESS.values(), *UNKNOWN.values()]

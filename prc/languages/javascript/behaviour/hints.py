@@ -65,7 +65,7 @@ def _uses(node: Node, members: dict[str, dict[str, None]]) -> Iterator[tuple[str
                 yield _name(owner or node), f"[{_parameter(item, members)[0]}]"
 
 
-def constants(roots: Iterable[Node], limit: int = 60) -> list[str | float]:
+def constants(roots: Iterable[Node], limit: int = 60, properties: bool = False) -> list[str | float]:
     """The strings, numbers and names of functions and keys in some code, the first ones first."""
     found: dict[str | float, None] = {}
     for node in (node for root in roots for node in walk(root)):
@@ -80,6 +80,8 @@ def constants(roots: Iterable[Node], limit: int = 60) -> list[str | float]:
                     [*re.findall(r"\w\w+", text_of(node))[:5], *text_of(node).replace("\\", "")[:40]]
                 )
             )
+        elif node.type == "property_identifier" and properties:
+            found[text_of(node)] = None
         elif node.type in ("pair", "method_definition", "function_expression"):
             found[text_of(node.child_by_field_name("key") or node.child_by_field_name("name"))] = None
         if len(found) >= limit:

@@ -124,7 +124,7 @@ class Plan:
             "loadedForEffect": [
                 name for path in fix.roots for name in _BARE_IMPORT.findall(project.text(path))
             ],
-            "near": hints.constants([*near, *(node.parent or node for node in near)], 20),
+            "near": hints.constants([*near, *(node.parent or node for node in near)], 20, properties=True),
             "constants": hints.constants([*around, *map(project.root, fix.roots)]),
         }
 

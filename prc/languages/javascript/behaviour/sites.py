@@ -81,7 +81,8 @@ def hunks(old: Node, new: Node) -> Iterator[Hunk]:
     differing = [(a, b) for a, b in zip(before, after, strict=False) if a.text != b.text]
     alike = old.type == new.type and before and len(before) == len(after)
     whole = old.type in ("string", "regex") or (old.type == "call_expression" and len(differing) > 1)
-    if alike and not whole and all(a.is_named and b.is_named for a, b in differing):
+    unwrapped = old.text in (child.text for child in after) or new.text in (child.text for child in before)
+    if alike and not (whole or unwrapped) and all(a.is_named and b.is_named for a, b in differing):
         for pair in differing:
             yield from hunks(*pair)
     else:

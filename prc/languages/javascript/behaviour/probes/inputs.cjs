@@ -73,6 +73,7 @@ function split(text, separators) {
 class Inputs {
   constructor(near, constants) {
     this.seed = 7;
+    this.near = near;
     this.hints = { members: {}, types: {} };
     this.classes = new Map();
     this.props = [];
@@ -246,7 +247,7 @@ class Inputs {
     const parts = (items || []).length + (props || []).length;
     if (foreign === 1 || (foreign && !parts)) return this.foreign(spec);
     if (typeof spec === "string") return this.varyString(spec);
-    if (typeof spec === "number") return this.pick([spec + 1, spec - 1, -spec || 0, this.number(), this.number()]);
+    if (typeof spec === "number") return this.pick([0, spec + 1, spec - 1, -spec || 0, this.number(), this.number()]);
     if (typeof spec === "boolean") return !spec;
     if (spec && spec.make) return { ...spec, calls: spec.calls.slice(1), args: spec.args.map((arg) => this.vary(arg)) };
     if (spec && spec.fn !== undefined) return this.callback();
@@ -256,7 +257,8 @@ class Inputs {
       return { ...spec, items: this.varyItems(items, deeper, spec.collection) };
     if (!spec.class && !foreign && (!parts || this.chance(0.3)))
       return { ...spec, props: this.varyKeys(props || [], name) };
-    const at = this.below((props || []).length);
+    const named = [...(props || []).keys()].filter((place) => this.near.includes(props[place][0]));
+    const at = named.length && this.chance(0.5) ? this.pick(named) : this.below((props || []).length);
     const varied = ([key, value, ...rest]) => [key, this.vary(value, deeper, key), ...rest];
     return { ...spec, props: (props || []).map((prop, place) => (place === at ? varied(prop) : prop)) };
   }

@@ -85,7 +85,7 @@ class Search {
     const callers = [...inFile.filter(open), ...all.filter((entry) => entry.reach === "public").slice(0, 20)];
     const direct = changed.filter((entry) => entry.reach !== "private" && open(entry));
     const lists = [direct, direct, direct, callers].filter((list) => list.length);
-    const first = (await this.rounds(lists, plan.trials)) || (await this.sweep(plan.trials * 3));
+    const first = (await this.rounds(lists, plan.trials)) || (await this.sweep(plan.trials * 5));
     if (first || (!this.doubt && !(await this.gap()))) return first;
     const more = this.doubt ? [callers] : [changed, changed, inFile, callers];
     const second =
@@ -118,34 +118,39 @@ class Search {
     const own = [...new Set([...this.promising, ...this.pool])].filter(
       ({ entry }) => this.fix.units.includes(entry.key) || this.fix.atLoad,
     );
-    const size = ({ input }) => Math.min(placesIn(input.args).length, 5);
-    const last = this.spent + trials;
-    for (const { input, entry, origin } of new Set([
-      ...own.slice(0, 1),
-      ...own.sort((a, b) => size(b) - size(a)).slice(0, 3),
-    ])) {
+    const shape = ({ input }) =>
+      String(input.args.map((arg) => (arg?.items?.length ? "items" : arg?.props?.length ? "props" : "")));
+    const byShape = new Map(own.reverse().map((candidate) => [shape(candidate), candidate]));
+    const seeds = [...byShape.keys()]
+      .sort((a, b) => b.length - a.length)
+      .slice(0, 5)
+      .map((key) => byShape.get(key));
+    const [together, alone] = [[], []];
+    for (const seed of seeds) {
+      const { input, entry } = seed;
       const untyped = (at) => isUntyped(entry, at) && this.fix.units.includes(entry.key);
-      const places = placesIn(input.args).filter(
-        ({ at }) => untyped(at) || !/["'|A-Z]/.test(entry.parameters[at]?.[1] || ""),
-      );
-      const leaves = places.filter(({ leaf }) => leaf);
-      const whole = places.filter(({ at, value }) => value === input.args[at]);
-      for (const chosen of [whole, leaves, ...places.slice(0, 10).map((place) => [place])]) {
-        const foreign = chosen.every(({ at }) => untyped(at));
-        for (const other of [
-          ...(chosen.length === 1 ? edgesLike(chosen[0].value) : []),
-          ...(foreign ? OTHER_TYPES : []),
-        ]) {
-          const args = chosen.reduce((whole, { put }) => put(whole, other), input.args);
-          const candidate = {
-            input: { ...input, args },
-            entry,
-            origin: foreign ? "made up" : origin.replace("recorded", "varied"),
-          };
-          const found = this.spent < last && (await this.attempt(candidate));
-          if (found) return found;
-        }
+      const places = placesIn(input.args)
+        .filter(({ at }) => untyped(at) || !/["'|A-Z]/.test(entry.parameters[at]?.[1] || ""))
+        .map((place) => ({ ...place, foreign: untyped(place.at) }));
+      const free = places.filter(({ foreign }) => foreign);
+      for (const chosen of [
+        free.filter(({ at, value }) => value === input.args[at]),
+        free.filter(({ leaf }) => leaf),
+      ]) {
+        together.push(...OTHER_TYPES.map((other) => replaced(seed, chosen, other)));
       }
+      for (const place of places.slice(0, 10)) {
+        alone.push(
+          ...[...edgesLike(place.value), ...(place.foreign ? OTHER_TYPES : [])].map((other) =>
+            replaced(seed, [place], other),
+          ),
+        );
+      }
+    }
+    const last = this.spent + trials;
+    for (const candidate of [...together, ...alone]) {
+      const found = this.spent < last && (await this.attempt(candidate));
+      if (found) return found;
     }
     return null;
   }
@@ -315,6 +320,12 @@ class Search {
     }
     return null;
   }
+}
+
+function replaced({ input, entry, origin }, places, other) {
+  const args = places.reduce((whole, { put }) => put(whole, other), input.args);
+  const foreign = places.some((place) => place.foreign);
+  return { input: { ...input, args }, entry, origin: foreign ? "made up" : origin.replace("recorded", "varied") };
 }
 
 const isUntyped = (entry, at) =>
