@@ -162,21 +162,21 @@ def test_code_without_tests_needs_a_person(tmp_path):
     assert told(prc.check(project)) == ["no_tests"]
 
 
-def test_typescript_is_compared_across_a_move(tmp_path):
+def test_javascript_is_compared_across_a_move(tmp_path):
     need("node")
-    cut = "export function cut(key: string, prefix: string) {\n  if (!key.startsWith(prefix)) return key;\n  return %s;\n}\n"
-    test = 'import assert from "node:assert";\nimport test from "node:test";\nimport { cut } from "../src/%s.ts";\n\ntest("cuts", () => {\n  assert.equal(cut("ab", "a"), "b");\n});\n'
+    cut = "export function cut(key, prefix) {\n  if (!key.startsWith(prefix)) return key;\n  return %s;\n}\n"
+    test = 'import assert from "node:assert";\nimport test from "node:test";\nimport { cut } from "../src/%s.js";\n\ntest("cuts", () => {\n  assert.equal(cut("ab", "a"), "b");\n});\n'
     package = '{"type": "module", "scripts": {"test": "node --test"}}\n'
     files = {
         "package.json": package,
-        "src/a.ts": cut % "key.slice(prefix.length)",
-        "test/a.test.ts": test % "a",
+        "src/a.js": cut % "key.slice(prefix.length)",
+        "test/a.test.js": test % "a",
     }
     project = commit(write(tmp_path / "project", files))
-    (project / "src/a.ts").unlink()
-    write(project, {"src/keys.ts": cut % 'key.replaceAll(prefix, "")', "test/a.test.ts": test % "keys"})
+    (project / "src/a.js").unlink()
+    write(project, {"src/keys.js": cut % 'key.replaceAll(prefix, "")', "test/a.test.js": test % "keys"})
     (objection,) = objections(prc.check(project))
-    assert (objection.code, objection.location.path) == ("behaviour_changed", "src/keys.ts")
+    assert (objection.code, objection.location.path) == ("behaviour_changed", "src/keys.js")
 
 
 @pytest.mark.parametrize(
