@@ -88,7 +88,12 @@ class _Transplant:
             begin, name = self._resolved(donor, word)
             if start <= begin and word.end <= end and (begin, name) != (word.start, word.text):
                 edits.append(Splice(begin - start, word.end - start, name.encode()))
-        return spliced(self._among.donor.read(donor.path)[start:end], edits)
+        source = self._among.donor.read(donor.path)
+        for first, last in self._outline.annotations(donor):  # their imports are not brought along
+            is_known = all(name in self._source for name in re.findall(rb"\w+", source[first:last]))
+            if start <= first and last <= end and not (is_known and donor is self._donor):
+                edits.append(Splice(first - start, last - start, b"object"))
+        return spliced(source[start:end], edits)
 
     def _resolved(self, user: Definition, word: Word) -> tuple[int, str]:
         """Where a name starts, with the module before it if that has to go, and what it is called in the host."""

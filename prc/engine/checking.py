@@ -1,6 +1,7 @@
 """The gates for a change that no finding asked for, most important first."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from attrs import evolve
@@ -33,11 +34,13 @@ class _Shared:
     def begin(self, case: Case) -> None:
         self.reading = Reading(case)
         self.suites = Suites(self.reading, self._dynamic.runs)
-        self.behaviours = Behaviours(self.reading, self.suites)
         self.locks = Locks(case)
         if self.locks.packages:
             self._dynamic.runs.change_install = Install(self._dynamic.package_folder, self.locks.packages)
         self.suites.begin()
+        pool = self._dynamic.enter_context(ThreadPoolExecutor(1))
+        self._dynamic.callback(case.deadline.cancel)  # on the way out, first end what still runs
+        self.behaviours = Behaviours(self.reading, self.suites, pool)
 
 
 def gates_for_any_change(project: Project, dynamic: DynamicGates, around: Gates) -> Gates:

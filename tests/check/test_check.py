@@ -156,10 +156,17 @@ def test_a_new_finding_rejects_and_weak_tests_get_advice(shop):
     assert told(run, "advice") == ["constant_assertion", "not_executed", "not_noticed"]
 
 
-def test_code_without_tests_needs_a_person(tmp_path):
+def test_code_that_is_neither_compared_nor_tested_needs_a_person(shop):
+    gated = "def send(text):\n    import no_such_module\n\n    return no_such_module.send(%s)\n"
+    commit(write(shop, {"shop/mail.py": gated % "text"}))
+    write(shop, {"shop/mail.py": gated % "text[:9]" + "\n\nprint('loaded')\n"})
+    assert told(prc.check(shop)) == ["behaviour_changed", "not_compared"]
+
+
+def test_code_without_tests_and_a_token_need_a_person(tmp_path):
     project = commit(write(tmp_path / "project", {"app.py": "A = 1\n"}))
-    write(project, {"more.py": "B = 2\n"})
-    assert told(prc.check(project)) == ["no_tests"]
+    write(project, {"more.py": f"B = 'ghp_{'a1' * 18}'\n"})
+    assert told(prc.check(project)) == ["no_tests", "secret"]
 
 
 def test_javascript_is_compared_across_a_move(tmp_path):

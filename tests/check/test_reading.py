@@ -74,6 +74,7 @@ def codes(reading):
     ("check_changed", [(T, "pages(11) == 2", "pages(11) == 3")]),
     ("check_changed", [(T, "pages(11) == 2", "pages(11) >= 2")]),
     ("check_changed", [(T, "pages(11) == 2", "pages(11) == 2 or True")]),
+    ("check_changed", [(T, "pages(11) == 2", "pages(11) != 2")]),
     ("check_changed", [(J, 'toEqual("b")', "toBeDefined()")]),
     ("check_bypassed", [(T, "    assert pages", "    return\n    assert pages")]),
     ("check_bypassed", [(T, "    assert pages(11) == 2\n", "    try:\n        assert pages(11) == 2\n    except AssertionError:\n        pass\n")]),
@@ -109,6 +110,8 @@ def test_what_needs_a_person(tmp_path, code, edits):
     [(T, "    assert mean([4])", "    assert mean([0]) == 0\n    assert mean([4])")],
     [(T, "pages(11) == 2", "pages(11) == 2 and pages(1) == 1")],
     [(T, "pages(11) == 2", "(\n        pages(11) == 2\n    ), 'rounds up'")],
+    [(T, "assert pages(11) == 2", "if pages(11) != 2:\n        pytest.fail('wrong')")],
+    [(T, "assert pages(11) == 2", "self.assertEqual(pages(11), 2, 'wrong')")],
     [(T, "test_mean", "test_the_mean_of_some")],
     [(T, MEAN, ""), ("tests/test_mean.py", "from shop.text import mean\n\n\n" + MEAN)],
     [(T, MEAN, "@pytest.mark.parametrize('given, wanted', [([1, 2, 6], 3), ([4], 4)])\ndef test_mean(given, wanted):\n    assert mean(given) == wanted\n\n\n")],
@@ -160,7 +163,9 @@ def test_a_transplant_brings_what_it_needs_and_nothing_else(tmp_path):
         "    def get(self, a, b=2):\n        return self._more(a) * b\n\n"
         "    def _more(self, a):\n        return util.root(a)\n\n    def put(self):\n        return self.seen\n"
     )
-    helper = "import math\n\n\ndef root(a):\n    return math.sqrt(a)\n"
+    helper = (
+        "import math\nfrom numbers import Real\n\n\ndef root(a: Real) -> Real:\n    return math.sqrt(a)\n"
+    )
     definitions = read(tmp_path, [("p/box.py", new), ("p/util.py", helper)], {"p/box.py": old}).definitions
     transplants, boxes = Transplants(definitions, []), []
     for pair in definitions.changed[:2]:

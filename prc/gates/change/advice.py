@@ -1,10 +1,7 @@
 """`advice`: changed lines that no test notices, and new tests that cannot fail. It always passes."""
 
-import itertools
 from collections.abc import Iterator
 
-from prc.analysis.statements import statements_by_line
-from prc.diffs import compare, split_lines
 from prc.gates.anti_gaming.assertions import faults
 from prc.gates.change.behaviour import Behaviours
 from prc.gates.change.reading import Reading, remark
@@ -27,9 +24,9 @@ def judge(reading: Reading, suites: Suites, behaviours: Behaviours) -> Verdict:
     open_ones = [*added, *(pair.new for pair in behaviours.unproved if pair.new.kind == "function")]
     for kind in suites.kinds:
         own = [definition for definition in open_ones if kind in suites.kinds_for(definition.path)]
-        if suites.after(kind).execution.outcome == "pass" or suites.after(kind).complete:
+        if suites.after(kind).complete:
             remarks += _unnoticed(reading, suites, kind, own)
-    return remarked(remarks, "it is only advice" if remarks else "there is none")
+    return remarked(remarks, "advice never stands against a change")
 
 
 def _hollow_tests(reading: Reading) -> Iterator[Remark]:
@@ -55,21 +52,24 @@ def _unnoticed(
 ) -> Iterator[Remark]:
     run, candidate = suites.after(kind), reading.case.candidate
     tried: list[tuple[Definition, Splice, list[str]]] = []
-    for path, group in itertools.groupby(sorted(functions, key=lambda one: one.path), lambda one: one.path):
-        if run.executed is None or path not in run.executed:
-            continue
-        source, written = candidate.read(path), _written(reading, path)
-        statements, executed = statements_by_line(path, source), run.executed[path]
-        for function in group:
-            lines = [line for line in function.lines[1:] if line in written and statements.get(line)]
-            missed = [line for line in lines if all(executed.isdisjoint(one) for one in statements[line])]
-            if missed:
-                words = f"no test executes {_lines(missed)} of `{function.title}`"
-                yield remark("advice", "not_executed", words, path, missed[0])
-            ran = set(lines) - set(missed)
-            if ran and (mutant := next(mutants(path, source, ran), None)):
-                tests = run.reaching(path, [source.count(b"\n", 0, mutant.splice.start) + 1])
-                tried += [(function, mutant.splice, tests)] if 0 < len(tests) <= _TESTS_AT_MOST else []
+    for function in functions:
+        path, lines = function.path, suites.executed(kind, function)
+        source = candidate.read(path)
+        if missed := [line for line, ran in lines.items() if not ran]:
+            yield remark(
+                "advice",
+                "not_executed",
+                f"no test executes {_lines(missed)} of `{function.title}`",
+                path,
+                missed[0],
+            )
+        if (
+            mutant := next(mutants(path, source, lines.keys() - missed), None)
+            if any(lines.values())
+            else None
+        ):
+            tests = run.reaching(path, [source.count(b"\n", 0, mutant.splice.start) + 1])
+            tried += [(function, mutant.splice, tests)] if 0 < len(tests) <= _TESTS_AT_MOST else []
     if tried:
         paths = {function.path for function, _, _ in tried}
         files = (
@@ -84,15 +84,6 @@ def _unnoticed(
                 line = candidate.read(function.path).count(b"\n", 0, splice.start) + 1
                 words = f"the tests also pass with a wrong version of this line of `{function.title}`"
                 yield remark("advice", "not_noticed", words, function.path, line)
-
-
-def _written(reading: Reading, path: str) -> set[int]:
-    """The candidate's lines that the change wrote."""
-    written, shift = set[int](), 0
-    for hunk in compare(*map(split_lines, reading.case.versions(path))):
-        written.update(range(hunk.start + shift + 1, hunk.start + shift + 1 + len(hunk.lines)))
-        shift += len(hunk.lines) - (hunk.end - hunk.start)
-    return written
 
 
 def _lines(numbers: list[int]) -> str:

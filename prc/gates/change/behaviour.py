@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
 
@@ -10,11 +11,13 @@ from attrs import evolve
 from prc.analysis.definitions import Pair
 from prc.analysis.parsing import parse_error
 from prc.analysis.transplant import NotIsolatedError, Transplants, with_splices
+from prc.errors import BaselineError
 from prc.gates.behaviour.comparing import Comparisons
 from prc.gates.change.interfaces import header_difference, removals
 from prc.gates.change.reading import Reading, remark
 from prc.gates.change.suites import Suites
 from prc.languages.base.comparison import Splices
+from prc.languages.base.outline import Definition
 from prc.languages.registry import language_of
 from prc.model.change import Operation, delete, rewrite
 from prc.model.evidence import Comparison, Counterexample
@@ -23,122 +26,141 @@ from prc.records.store import EXAMPLES
 from prc.text import listing, plural
 from prc.threads import side_by_side
 
-_VERSION = re.compile(r"(?i)_*version(?:_info|_tuple)?_*")
+_BOOKKEEPING = re.compile(r"(?i)_*version(?:_info|_tuple)?_*|__slots__")
 _TESTS_AT_MOST = 60  # that are tried as the explanation of one difference
 
 
 class _Difference(NamedTuple):
     pair: Pair
+    claim: str
     words: str
     example: Counterexample | None = None
-    in_header: bool = False
+    alone: bool = True  # whether it can be taken back without the rest of the change
 
 
 class Behaviours:
     """Each changed definition is put into the base alone, and compared there with its old version."""
 
-    def __init__(self, reading: Reading, suites: Suites) -> None:
+    def __init__(self, reading: Reading, suites: Suites, pool: Executor) -> None:
+        """The comparisons begin at once, since they need only the base."""
         self._reading, self._suites, self._case = reading, suites, reading.case
-        self.unproved: list[Pair] = []  # the changed definitions that showed no sameness
+        definitions = reading.definitions
+        self._changed = [pair for pair in definitions.changed if not _BOOKKEEPING.fullmatch(pair.old.name)]
+        self._inlined = [pair for pair in self._changed if self._is_internal(pair)]
+        own = [pair for pair in self._changed if pair not in self._inlined]
+        self._headers = {pair: header_difference(pair, definitions.renames) for pair in own}
+        self._found = pool.submit(
+            self._compared, [p for p in own if p.old.kind != "class" and not self._headers[p]]
+        )
+
+    @property
+    def unproved(self) -> list[Pair]:
+        """The changed definitions that were not shown to act as before."""
+        found = self._found.result()
+        return [pair for pair in self._changed if not (pair in found and found[pair].evidence)]
 
     def judge(self) -> Verdict:
         """A difference rejects a change that is to keep behaviour. In any other it needs a test, or a person."""
-        reading, definitions = self._reading, self._reading.definitions
-        changed = [pair for pair in definitions.changed if not _VERSION.fullmatch(pair.old.name)]
-        inlined = [pair for pair in changed if self._is_internal(pair, changed)]
-        own = [pair for pair in changed if pair not in inlined]
-        headers = {pair: header_difference(pair, definitions.renames) for pair in own}
-        differences = [_Difference(pair, words, None, True) for pair, words in headers.items() if words]
-        found = self._compared(
-            [pair for pair in own if pair.old.kind != "class" and not headers[pair]], inlined
-        )
-        remarks = list(removals(reading))
-        for pair, comparison in found.items():
-            if comparison.difference:
-                differences.append(_Difference(pair, comparison.difference.summary, comparison.difference))
-            elif comparison.suspect:
-                differences.append(_Difference(pair, comparison.unknown or ""))
-            elif comparison.unknown:
-                remarks.append(
-                    self._not_compared(
-                        f"`{pair.new.title}`", comparison.unknown, pair.new.path, pair.new.lines[0]
-                    )
-                )
-        for path in reading.sources:
-            if not ((language := language_of(path)) and language.outline) and all(self._case.versions(path)):
-                remarks.append(
-                    self._not_compared("its code", "prc cannot run that language side by side", path)
-                )
-        same = [pair for pair, comparison in found.items() if comparison.evidence]
-        self.unproved = [pair for pair in changed if pair not in same]
+        found, differences = self._found.result(), list(self._differences())
+        remarks = [*self._told(differences), *removals(self._reading), *self._not_compared()]
         files = {self._file(n, d.example): d.example.test for n, d in enumerate(differences, 1) if d.example}
-        remarks[:0] = self._told(differences, inlined)
-        proved = (
-            f"no difference in {listing((pair.new.title for pair in same), 3)}"
-            if same
-            else "no difference was seen"
+        same = [pair.new.title for pair, comparison in found.items() if comparison.evidence]
+        said = [f"no difference in {listing(same, 3)}"] * bool(same)
+        said += [f"{plural(len(differences), 'difference')} that new tests expect"] * bool(differences)
+        proved = "; ".join(said) or ("no difference was seen" if self._changed else "no definition changed")
+        proof: Proof = (
+            "compared" if same and not (remarks or self._reading.definitions.added) else "not_measured"
         )
-        proof: Proof = "compared" if same and not (remarks or definitions.added) else "not_measured"
-        proved = f"{plural(len(differences), 'difference')}, each with a new test" if differences else proved
-        return evolve(
-            remarked(remarks, proved if changed else "no definition changed"), files=files, proofs=(proof,)
-        )
+        return evolve(remarked(remarks, proved), files=files, proofs=(proof,))
 
-    def _not_compared(self, what: str, why: str, path: str, line: int | None = None) -> Remark:
-        weight: Weight = "needs_person" if self._reading.keeps_behaviour else "not_checked"
-        return remark(weight, "not_compared", f"{what} was not compared: {why}", path, line)
+    def _differences(self) -> Iterator[_Difference]:
+        for pair, comparison in self._found.result().items():
+            if example := comparison.difference:
+                yield _Difference(pair, "behaves differently", example.summary, example)
+            elif comparison.suspect:
+                yield _Difference(pair, "may behave differently", comparison.unknown or "")
+        for pair, words in self._headers.items():
+            yield from [_Difference(pair, "behaves differently", words, alone=False)] if words else []
+        definitions = self._reading.definitions
+        for some, words in ((definitions.added, "it is new"), (definitions.removed, "it is gone")):
+            for one in (
+                one for one in some if one.kind == "statement" and all(self._case.versions(one.path))
+            ):
+                yield _Difference(
+                    Pair(one, one), "changes what importing its module does", words, alone=False
+                )
 
-    def _is_internal(self, pair: Pair, changed: list[Pair]) -> bool:
+    def _not_compared(self) -> Iterator[Remark]:
+        """That is only told, unless nothing at all is known of the code, or it is to keep behaviour."""
+        usual: Weight = "needs_person" if self._reading.keeps_behaviour else "not_checked"
+        for (_, new), comparison in self._found.result().items():
+            if comparison.unknown and not comparison.suspect:
+                is_blind = self._is_never_executed(new)
+                what = "no test executes the change to `{}`, and it" if is_blind else "`{}`"
+                words = f"{what.format(new.title)} was not compared: {comparison.unknown}"
+                yield remark(
+                    "needs_person" if is_blind else usual, "not_compared", words, new.path, new.lines[0]
+                )
+        for path in self._reading.sources:
+            if not ((language := language_of(path)) and language.outline) and all(self._case.versions(path)):
+                yield remark(usual, "not_compared", "prc cannot run that language side by side", path)
+
+    def _is_never_executed(self, new: Definition) -> bool:
+        answers = (self._suites.executed(kind, new) for kind in self._suites.kinds_for(new.path))
+        lines = [ran for answer in answers for ran in answer.values()]
+        return new.kind == "function" and bool(lines) and not any(lines)
+
+    def _is_internal(self, pair: Pair) -> bool:
         """Whether it is private, and all that uses it has changed too. It is then compared through those."""
         new, definitions = pair.new, self._reading.definitions
-        if (
-            new.is_public
-            or not new.name
-            or new.kind == "class"
-            or new.name.endswith("__")
-            or new.name == "constructor"
-        ):
+        if new.is_public or new.kind == "class" or re.fullmatch(r"|__\w+__|constructor", new.name):
             return False
-        users = [
-            d
-            for d in definitions.after.of(new.path)
-            if d is not new and d.kind != "class" and any(w.text == new.name for w in d.words)
-        ]
-        rewritten = {other.new for other in changed} | set(definitions.added)
-        return rewritten.issuperset(users) and not set(definitions.added).issuperset(users)
+        others = (one for one in definitions.after.of(new.path) if one is not new and one.kind != "class")
+        users = {one for one in others if any(word.text == new.name for word in one.words)}.difference(
+            definitions.added
+        )
+        return bool(users) and users <= {other.new for other in self._changed}
 
-    def _compared(self, pairs: list[Pair], inlined: list[Pair]) -> dict[Pair, Comparison]:
-        definitions, case = self._reading.definitions, self._case
-        transplants, found, fixes = Transplants(definitions, inlined), {}, dict[Pair, Splices]()
+    def _compared(self, pairs: list[Pair]) -> dict[Pair, Comparison]:
+        transplants, found, fixes = (
+            Transplants(self._reading.definitions, self._inlined),
+            {},
+            dict[Pair, Splices](),
+        )
         for pair in pairs:
             try:
                 fixes[pair] = _checked(transplants, pair)
             except NotIsolatedError as why:
                 found[pair] = Comparison(unknown=str(why))
-        if any(self._suites.before(kind) is None for kind in self._suites.kinds):
-            return found | dict.fromkeys(fixes, Comparison(unknown="the base has no tests that run"))
-        answers = Comparisons(self._suites.runs, calls_only=True).of(
-            case.base, list(fixes.values()), case.deadline
-        )
+        comparisons = Comparisons(self._suites.runs, calls_only=True)
+        try:
+            answers = comparisons.of(self._case.base, list(fixes.values()), self._case.deadline)
+        except BaselineError:  # the tests gate tells of it, unless the change mends it
+            answers = [Comparison(unknown="the base's tests do not run")] * len(fixes)
         return found | dict(zip(fixes, answers, strict=True))
 
     def _file(self, number: int, example: Counterexample) -> str:
         return f"{EXAMPLES}/{number:04}/{example.test_name}"
 
-    def _told(self, differences: list[_Difference], inlined: list[Pair]) -> Iterator[Remark]:
-        backwards = Transplants(self._reading.definitions, inlined, backwards=True)
+    def _told(self, differences: list[_Difference]) -> Iterator[Remark]:
+        backwards = Transplants(self._reading.definitions, self._inlined, backwards=True)
         jobs = [partial(self._explaining, difference, backwards) for difference in differences]
-        explanations = side_by_side(jobs, self._case.deadline, 2) if jobs else []
-        for number, (difference, tests) in enumerate(zip(differences, explanations, strict=True), 1):
-            new = difference.pair.new
-            weight: Weight = (
-                "rejects" if self._reading.keeps_behaviour else "explained" if tests else "needs_person"
+        explanations = side_by_side(jobs, self._case.deadline, 2)
+        unexplained: Weight = "rejects" if self._reading.keeps_behaviour else "needs_person"
+        for number, ((pair, claim, words, example, _), tests) in enumerate(
+            zip(differences, explanations, strict=True), 1
+        ):
+            name = f"`{pair.new.title}`" if pair.new.name else "a statement"
+            expected = f", as {names_of(tests)} expect{'s' * (len(tests) == 1)}" if tests else ""
+            text = f"{name} {claim}{expected}: {words}"
+            told = remark(
+                "explained" if tests else unexplained,
+                "behaviour_changed",
+                text,
+                pair.new.path,
+                pair.new.lines[0],
             )
-            words = f"`{new.title}` behaves differently" + (
-                f", as {names_of(tests)} expects" if tests else ""
-            )
-            told = remark(weight, "behaviour_changed", f"{words}: {difference.words}", new.path, new.lines[0])
-            yield evolve(told, example=self._file(number, difference.example) if difference.example else None)
+            yield evolve(told, example=self._file(number, example) if example else None)
 
     def _explaining(self, difference: _Difference, backwards: Transplants) -> list[str]:
         """The new tests that execute a definition, and fail once it is as in the base."""
@@ -157,7 +179,7 @@ class Behaviours:
         """Only that definition if it can be taken back alone, and else all the source."""
         case = self._case
         try:
-            if not difference.in_header:
+            if difference.alone:
                 files = with_splices(backwards.host, _checked(backwards, difference.pair))
                 return [rewrite(case.candidate, path, data) for path, data in files.items()]
         except NotIsolatedError:

@@ -45,7 +45,7 @@ _AS_OPERATORS = {
     "assertIsInstance": "isinstance",
     "assertRaises": "raises",
     "assertWarns": "warns",
-    **dict.fromkeys(("assert", "self", "pytest", "."), ""),
+    **dict.fromkeys(("assert", "self", "pytest", ".", "dict", "{", "}", "="), ""),
 }
 
 
@@ -94,6 +94,10 @@ def _is_inert(node: Node) -> bool:
         return True
     if parent.kind == "assert_statement":
         return node is not parent.children[0]
+    if parent.kind == "argument_list" and (call := parent.parent) and call.role == "call":
+        kept = _subject(call)
+        if call.children[0].member == "fail" or (kept[1:] and node not in kept):
+            return True
     if node.kind == "keyword_argument":
         return node.text_of("name") in ("id", "ids", "msg", "reason")
     is_title = parent.parent is not None and node is parent.children[0] and _declaration(parent.parent)
@@ -125,16 +129,14 @@ def _opened(node: Node, around: Block) -> Block | None:
 
 def _note(node: Node, block: Block, canonical: Callable[[str], str]) -> None:
     if _is_check(node):
-        subject = node.children[0] if node.kind == "assert_statement" else node
-        subject = subject.children[0] if subject.kind == "with_item" else subject
-        subject = subject.children[0] if subject.kind == "as_pattern" else subject
-        words = [word for token in _tokens(subject, canonical) for word in _plain(token)]
-        if not {"None", "True", "False"}.isdisjoint(words):
-            words = ["==" if word == "is" else word for word in words]
-        block.checks.append((tuple(sorted(words)), node.line))
-        block.guarded += _is_guarded(node, block)
+        guard = _guard_of_failure(node)
+        words = [word for part in ([guard] if guard else _subject(node)) for word in _tokens(part, canonical)]
+        block.checks.append((_essence([*words, "not"] if guard else words), node.line))
+        block.guarded += _is_guarded(guard.parent or node if guard else node, block)
     elif node.role in ("string", "number") or node.kind in ("true", "false", "regex"):
-        block.values += [(" ".join(_tokens(node, canonical)), node.line)] * _is_data(node, block)
+        block.values += [(" ".join(" ".join(_tokens(node, canonical)).split()), node.line)] * _is_data(
+            node, block
+        )
     elif node.kind in ("return_statement", "continue_statement", "break_statement"):
         block.exits += not node.children and _is_own(node, block)
     elif _is_skip(node):
@@ -197,6 +199,38 @@ def _tokens(node: Node, canonical: Callable[[str], str]) -> Tokens:
     return tuple(re.split(r"\0|(?<=\w)(?=\.\w)|(?<=\w\.)(?=\w)", canonical(text.replace("\0.\0", "."))))
 
 
-def _plain(token: str) -> list[str]:
-    """unittest's checks as `assert` spells them."""
-    return _AS_OPERATORS[token].split() if token in _AS_OPERATORS else [token]
+def _guard_of_failure(check: Node) -> Node | None:
+    """The `c` of `if c: fail()`."""
+    holder = check.parent.parent if check.parent and check.field != "consequence" else check.parent
+    is_alone = holder and holder.kind == "if_statement" and len(holder.children) == 2
+    return holder["condition"] if holder and is_alone and re.match(r"(?:\w+\.)?fail\(", check.text) else None
+
+
+def _subject(check: Node) -> list[Node]:
+    """Without its message, and without the name that `with` gives it."""
+    while check.kind in ("assert_statement", "expression_statement", "with_item", "as_pattern"):
+        check = check.children[0]
+    if (
+        check.role != "call"
+        or (method := check.children[0].member) not in _AS_OPERATORS
+        or method.endswith(("Raises", "Warns"))
+    ):
+        return [check]
+    return [check.children[0], *check.arguments[: 1 if method.endswith(("True", "False", "None")) else 2]]
+
+
+def _essence(tokens: list[str]) -> Tokens:
+    """Equal for the usual ways to spell one check. unittest's are spelled as `assert` has them."""
+    words = [
+        word
+        for token in tokens
+        for word in (_AS_OPERATORS[token].split() if token in _AS_OPERATORS else [token])
+    ]
+    if not {"None", "True", "False"}.isdisjoint(words):
+        words = ["==" if word == "is" else word for word in words]
+    negations = words.count("not") + words.count("!=")
+    return tuple(
+        sorted(
+            [*("==" if word == "!=" else word for word in words if word != "not"), *["not"] * (negations % 2)]
+        )
+    )

@@ -10,7 +10,9 @@ from prc.gates.change.reading import Reading, remark
 from prc.model.contract import Case, splices_of
 from prc.model.finding import Finding, is_allowed
 from prc.model.verdict import Remark, Verdict, Weight, remarked
+from prc.paths import is_prose
 from prc.policy.rules import Policy
+from prc.secrets import family_of
 from prc.text import listing, plural
 
 
@@ -42,6 +44,7 @@ def new_findings(scans: ScanCache, reading: Reading) -> Verdict:
                     finding.line,
                 )
             )
+    remarks += _secrets(reading)
     for name, report in after.items():
         for path in sorted(report.unreadable.keys() & set(case.change.paths)):
             remarks.append(
@@ -52,13 +55,27 @@ def new_findings(scans: ScanCache, reading: Reading) -> Verdict:
     return remarked(remarks, f"nothing is new to {listing([*after, 'the profile'])}")
 
 
+def _secrets(reading: Reading) -> Iterator[Remark]:
+    """Tokens of the well-known forms, on new lines outside tests and prose."""
+    case = reading.case
+    known = {line.strip() for path in case.change.paths for line in case.versions(path)[0].split(b"\n")}
+    for edit in (edit for edit in case.change.edits if not (holds_tests(edit.path) or is_prose(edit.path))):
+        for number, line in enumerate(edit.content.split(b"\n") if b"\0" not in edit.content else (), 1):
+            family = line.strip() not in known and family_of(line.decode(errors="replace"))
+            if family and family != "credential-bearing-url":  # mostly examples
+                yield remark(
+                    "needs_person", "secret", f"adds what looks like a secret ({family})", edit.path, number
+                )
+
+
 def _failed_checks(scans: ScanCache, case: Case) -> Iterator[Remark]:
     """The profile's checks that a changed file newly offends. The lesser ones are advice."""
     for old, new in zip(scans.results(case.base), scans.results(case.candidate), strict=True):
         places = [place for place in new.locations if place.path in case.change.paths]
         is_worse = old.assessment != "fail" or len(new.locations) > len(old.locations)
         if new.assessment == "fail" and is_worse and (places or old.assessment == "pass"):
-            weight: Weight = "needs_person" if new.severity in ("high", "critical") else "advice"
+            is_grave = new.severity == "critical" or (new.severity == "high" and old.assessment != "fail")
+            weight: Weight = "needs_person" if is_grave else "advice"
             place = places[0] if places else None
             words = f"fails the check {new.assertion_id}, {new.title}: {new.summary}"
             yield remark(

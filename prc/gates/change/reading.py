@@ -4,6 +4,8 @@ import functools
 
 from prc.analysis.changes import is_code
 from prc.analysis.definitions import Definitions
+from prc.analysis.statements import statements_by_line
+from prc.diffs import compare, split_lines
 from prc.gates.anti_gaming.judges import holds_tests, is_config
 from prc.gates.change.edited_tests import EditedTests
 from prc.model.contract import Case
@@ -24,7 +26,17 @@ class Reading:
         self.sources = [
             path for path in paths if is_code(path) and not (holds_tests(path) or is_config(path))
         ]
+        self.written = functools.cache(self._written)
         self.keeps_behaviour = "keep_behaviour" in (case.contract.goals or ())
+
+    def _written(self, path: str) -> dict[int, list[frozenset[int]]]:
+        """The lines of code that the change wrote in a file, each with the lines at which a tracer reports it."""
+        old, new = self.case.versions(path)
+        statements, lines, shift = statements_by_line(path, new), list[int](), 0
+        for hunk in compare(split_lines(old), split_lines(new)):
+            lines += range(hunk.start + shift + 1, hunk.start + shift + 1 + len(hunk.lines))
+            shift += len(hunk.lines) - (hunk.end - hunk.start)
+        return {line: statements[line] for line in lines if line in statements}
 
     @functools.cached_property
     def definitions(self) -> Definitions:

@@ -14,6 +14,7 @@ from prc.gates.change.blocks import Block
 from prc.gates.change.reading import Reading, remark
 from prc.gates.change.settings import changes_test_settings, has_settings
 from prc.gates.tests import verdict_on
+from prc.languages.base.outline import Definition
 from prc.languages.registry import LANGUAGES, language_of, tested_as
 from prc.model.change import Change, Operation, Refusal, rewrite
 from prc.model.sandbox import SuiteKind
@@ -263,6 +264,17 @@ class Suites:
                 or any(_declares(block, test) for block in blocks)
             )
         ]
+
+    def executed(self, kind: SuiteKind, new: Definition) -> dict[int, bool]:
+        """For each line of code that the change wrote in a function, whether a test ran it, if that was measured."""
+        run = self.after(kind)
+        if run.executed is None or new.path not in run.executed:
+            return {}
+        written, ran = self._reading.written(new.path), run.executed[new.path]
+        body = range(self._case.candidate.read(new.path).count(b"\n", 0, new.code[0]) + 2, new.lines.stop)
+        return {
+            line: any(not ran.isdisjoint(one) for one in written[line]) for line in body if line in written
+        }
 
     def failing_with(
         self, kind: SuiteKind, tests: Sequence[str], operations: Sequence[Operation]

@@ -70,6 +70,9 @@ class Outline(Protocol):
     ) -> bytes:
         """The donor's code, `text`, fit to replace the host's. `defaults` are for parameters that the host lacks."""
 
+    def annotations(self, definition: Definition) -> Iterable[tuple[int, int]]:
+        """The bytes of the types in it that are evaluated when it runs."""
+
     def moved_import(self, statement: str, origin: str, path: str) -> str:
         """An import of the file `origin`, for the file `path`."""
 

@@ -144,6 +144,11 @@ def code_for(host: Definition, donor: Definition, text: bytes, defaults: Mapping
     return text
 
 
+def annotations(definition: Definition) -> tuple[()]:
+    """TypeScript's are erased."""
+    return ()
+
+
 def moved_import(statement: str, origin: str, path: str) -> str:
     """Only a relative import depends on its file's place."""
 

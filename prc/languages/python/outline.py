@@ -132,6 +132,16 @@ def _indent(function: Definition) -> bytes:
     return b" " * (node.start_point[1] + 4) if line.strip() else line
 
 
+def annotations(definition: Definition) -> Iterator[tuple[int, int]]:
+    """The outermost ones."""
+    pending = [definition.node]
+    while pending:
+        if (node := pending.pop()).type == "type":
+            yield node.start_byte, node.end_byte
+        else:
+            pending += node.named_children
+
+
 def moved_import(statement: str, origin: str, path: str) -> str:
     """Only a relative import depends on its file's place."""
     if not (relative := re.fullmatch(r"from (\.+)(\S*) (import .*)", statement, re.S)):
