@@ -34,4 +34,5 @@ def test_the_manual_lists_each_fixer_with_its_rules():
 def test_the_manual_explains_each_way_of_declining():
     files = [file for file in REPOSITORY.glob("prc/fixers/**/*.py") if "Declined" in file.read_text()]
     raised = re.findall(r'(?:Declined|Refusal)\(\s*"([\w-]+)"', "".join(file.read_text() for file in files))
-    assert set(re.findall(r"^\| `([\w-]+)` \|", MANUAL.read_text(), re.M)) == set(raised)
+    cells = re.findall(r"^\| ((?:`[\w-]+`(?:, )?)+) \|", MANUAL.read_text(), re.M)
+    assert set(re.findall(r"[\w-]+", " ".join(cells))) == set(raised)
