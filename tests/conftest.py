@@ -1,6 +1,8 @@
+import functools
 import json
 import os
 
+import jsonschema_rs
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
@@ -64,16 +66,19 @@ def one_rerun(monkeypatch):
     monkeypatch.setattr("prc.testing.breakage._RERUNS_OF_A_CRASH", 1)
 
 
+@functools.cache
+def _validator(name):
+    return jsonschema_rs.validator_for(inputs.schema(name))
+
+
 @pytest.fixture(autouse=True)
 def every_record_meets_its_schema(monkeypatch):
     save = RunFolder.save
 
     def checked(self, files):
-        assert inputs.violation(json.loads(files[store.RECORD]), "remediation-run") is None
+        _validator("remediation-run").validate(json.loads(files[store.RECORD]))
         if store.CANDIDATE_RECORD in files:
-            assert (
-                inputs.violation(json.loads(files[store.CANDIDATE_RECORD]), "remediation-candidate") is None
-            )
+            _validator("remediation-candidate").validate(json.loads(files[store.CANDIDATE_RECORD]))
         return save(self, files)
 
     monkeypatch.setattr(RunFolder, "save", checked)

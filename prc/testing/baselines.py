@@ -1,6 +1,7 @@
 """Keeping a project's last baseline, for the next run on the same base in the same environment."""
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _WORTH_KEEPING_MS = 3000
 _MAX_AGE_SECONDS = 24 * 3600
+_Row = tuple[str, int, int, int]  # a path, with its inode, size and change time
 
 
 @frozen
@@ -39,16 +41,23 @@ class StoredBaseline:
     def __init__(
         self, folder: Path, base: Tree, kind: SuiteKind, command: Sequence[str], sandbox: LocalSandbox
     ) -> None:
-        self._file = folder / f"{kind}.json"
+        self._file, self._began = folder / f"{kind}.json", time.time_ns()
+        self._base, self._command, self._sandbox = base, command, sandbox
+
+    @functools.cached_property
+    def _files(self) -> list[_Row]:
+        """An environment takes longer to walk than a quick suite to run, so this waits until it is needed."""
+        ignored = (self._sandbox.original / path for path in self._base.inventory.omitted.get(IGNORED, ()))
+        shown = (row for bind in self._sandbox.shared for row in _status(bind.source))
+        return [*shown, *map(_row, filter(Path.is_file, ignored))]
+
+    @property
+    def _key(self) -> str:
+        sandbox, inventory = self._sandbox, self._base.inventory
         options = {name: getattr(sandbox.options, name) for name in fields_dict(SandboxOptions)}
         settings = options, variables_of(sandbox.options.test_env), sandbox.runtime.sha256, _row(__file__)
-        ignored = [sandbox.original / path for path in base.inventory.omitted.get(IGNORED, ())]
-        files = [
-            *(row for bind in sandbox.shared for row in _status(bind.source)),
-            *map(_row, filter(Path.is_file, ignored)),
-        ]
-        self._key = sha256(
-            ascii([base.inventory.digest, base.inventory.git_commit, command, settings, files]).encode()
+        return sha256(
+            ascii([inventory.digest, inventory.git_commit, self._command, settings, self._files]).encode()
         )
 
     def load(self, watch: Collection[str]) -> SuiteRun | None:
@@ -62,11 +71,12 @@ class StoredBaseline:
         return kept.run if kept.key == self._key and kept.watch.issuperset(watch) else None
 
     def save(self, run: SuiteRun, watch: Collection[str]) -> None:
-        """Keep a whole run that took a while. A full disk costs only the saving."""
+        """Keep a whole run that took a while, if nothing changed under it. A full disk costs only the saving."""
         if (
             run.complete
             and run.execution.workspace_unchanged
             and run.execution.duration_ms >= _WORTH_KEEPING_MS
+            and all(changed < self._began for *_, changed in self._files)
         ):
             with contextlib.suppress(OSError):
                 write_whole(self._file, _converter().dumps(_Kept(self._key, frozenset(watch), run)).encode())
@@ -78,7 +88,7 @@ def _converter() -> "JsonConverter":
     return make_converter(detailed_validation=False)
 
 
-def _status(root: Path) -> Iterator[tuple[object, ...]]:
+def _status(root: Path) -> Iterator[_Row]:
     """Of each file that a sandbox is shown. No edit keeps a change time. The system is known by its top folders."""
     yield _row(root)
     for folder, folders, files in os.walk(root):
@@ -90,8 +100,8 @@ def _status(root: Path) -> Iterator[tuple[object, ...]]:
             return
 
 
-def _row(path: str | Path) -> tuple[object, ...]:
+def _row(path: str | Path) -> _Row:
     with contextlib.suppress(OSError):
         status = os.lstat(path)
         return str(path), status.st_ino, status.st_size, status.st_ctime_ns
-    return (str(path),)
+    return str(path), 0, 0, 0
