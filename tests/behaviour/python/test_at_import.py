@@ -103,3 +103,18 @@ def test_the_oldest_python_gives_the_same_answers(tmp_path):
     found = results_of(tmp_path, ["sorted", "base", "spelling", "order"], verifier_env=environment)
     assert [name for name, result in found.items() if not result.evidence] == ["order"], found
     assert found["order"].difference
+
+
+def test_a_module_of_a_django_project_is_imported_with_its_settings(tmp_path):
+    source = "import os\nfrom django.db import models\nclass Tag(models.Model):\n    name = models.CharField(max_length=9)\n"
+    files = {
+        "manage.py": "import os\nos.environ.setdefault('DJANGO_SETTINGS_MODULE', 'settings')\n",
+        "settings.py": "INSTALLED_APPS = ['shop']\n",
+        "shop/__init__.py": "",
+        "shop/models.py": source,
+    }
+    edits = [{"shop/models.py": source.replace(*edit)} for edit in (("import os\n", ""), ("9", "8"))]
+    unused, shorter = compared(tree_of(tmp_path, files), edits, tests=False)
+    assert unused.evidence, unused
+    assert not shorter.evidence
+    assert shorter.difference or shorter.suspect

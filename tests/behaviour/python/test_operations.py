@@ -26,6 +26,7 @@ def proof_of(old, new, head=HEAD):
 
 SAME = {
     "a named message": ("raise E(f'no {a}')", "msg = f'no {a}'\nraise E(msg)"),
+    "a named message in a handler": ("try:\n    g()\nexcept E:\n    raise E('no')", "try:\n    g()\nexcept E:\n    msg = 'no'\n    raise E(msg)"),
     "a named result": ("r = g(a)\nreturn r", "return g(a)"),
     "else after return": ("if a:\n    return 1\nelse:\n    for i in b:\n        g(i)", "if a:\n    return 1\nfor i in b:\n    g(i)"),
     "nested conditions": ("if a:\n    if b:\n        g()", "if a and b:\n    g()"),

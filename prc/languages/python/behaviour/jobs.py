@@ -86,6 +86,7 @@ class Jobs:
         plan = plan | {
             "out": OUTPUT_FOLDER,
             "seconds": self._request.deadline.remaining * _SHARE_OF_TIME,
+            "django": project.django,
             "roots": project.roots,
             "modules": modules,
             "imports": {

@@ -4,7 +4,7 @@ import functools
 import re
 
 from prc.languages.python.behaviour.files import File
-from prc.languages.python.layout import source_roots
+from prc.languages.python.layout import Django, django_of, source_roots
 from prc.languages.python.reexports import Reexports
 from prc.model.tree import Tree
 from prc.paths import is_test, parents_of
@@ -20,6 +20,11 @@ class Project:
         self.roots = source_roots(self._paths)
         self.file = functools.cache(lambda path: File(path, base.read(path)))
         self.matching = functools.cache(self._matching)
+
+    @functools.cached_property
+    def django(self) -> Django | None:
+        """The settings without which its modules cannot be imported."""
+        return django_of(self.base, sorted(self._paths))
 
     def module_of(self, path: str) -> tuple[str, str]:
         """The folder that a file is imported from, and its dotted name."""

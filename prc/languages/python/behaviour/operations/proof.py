@@ -46,7 +46,7 @@ def _prove_region(
         Scope(change.names, function.new.classes, new.functions),
     ]
     assigned = bound_names([*old.statements, *new.statements])
-    live = (old.live() | new.live()) & assigned
+    live = (old.live() | new.live()) & assigned & scopes[0].locals & scopes[1].locals
     moved = scopes[0].locals ^ scopes[1].locals  # to or from another scope
     for side, scope in zip(region, scopes, strict=True):
         inside = set(map(id, walk(side.statements)))

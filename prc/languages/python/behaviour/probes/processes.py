@@ -81,10 +81,22 @@ def load(plan: Any, path: str) -> types.ModuleType:
     if name not in sys.modules:
         roots = (os.path.normpath(os.path.join(WORKSPACE, root)) for root in (folder, *plan["roots"], ""))
         sys.path[:0] = dict.fromkeys(roots)
+        set_up_django(plan)
     module = importlib.import_module(name)
     if project_path(module.__file__ or "") != path:
         raise ImportError(f"{name} is the name of another module")
     return module
+
+
+def set_up_django(plan: Any) -> bool:
+    """If the project has settings, since its models cannot be imported without them."""
+    if plan["django"] and not ("django.apps" in sys.modules and sys.modules["django.apps"].apps.ready):
+        folder, os.environ["DJANGO_SETTINGS_MODULE"] = plan["django"]
+        sys.path[:0] = [
+            os.path.normpath(os.path.join(WORKSPACE, root)) for root in (folder, *plan["roots"], "")
+        ]
+        importlib.import_module("django").setup()
+    return True
 
 
 def forked(work: Callable[[], Any], seconds: float = 15) -> Any:

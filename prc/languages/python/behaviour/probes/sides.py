@@ -109,8 +109,6 @@ class Sides:
     """Swaps the code of the changed functions, so that recursion and other callers meet the same side."""
 
     def __init__(self, plan: Any, trial: Any, functions: Mapping[tuple[str, int], Any]) -> None:
-        for path in trial["paths"]:
-            load(plan, path)
         for addition in trial["additions"]:
             _add(load(plan, addition["path"]), addition["owners"], addition["source"])
         self._codes: list[tuple[Any, dict[str, types.CodeType]]] = []

@@ -12,7 +12,7 @@ import types
 from typing import Any, Iterator
 
 from .hints import TYPE_IMPORTS
-from .processes import compile_from, forked, load, read_plan, report
+from .processes import compile_from, forked, load, read_plan, report, set_up_django
 
 _WORTH_LOADING = 3  # fixes, above which libraries are imported once for all
 
@@ -83,7 +83,10 @@ def main() -> None:
     """Run the job that the first argument names."""
     task = {"modules": compare_modules, "functions": compare_functions, "confirm": confirm}[sys.argv.pop()]
     sys.path[:] = [folder for folder in sys.path if folder not in ("", os.getcwd())]
-    task(_plan())
+    plan = _plan()
+    if plan["django"] and not forked(lambda: set_up_django(plan)):  # some modules may still do without
+        plan["django"] = None
+    task(plan)
 
 
 def _plan() -> Any:
