@@ -163,3 +163,10 @@ def test_parsing_only_the_touched_statements_gives_the_tree_of_the_whole_file():
             compared += 1
             assert key(File("m.py", data).changed(splices).body) == key(whole.body), splices
     assert compared > 500
+
+
+def test_a_variable_that_one_side_of_a_handler_lacks_stops_nothing():
+    body = "try:\n    g()\nexcept E:\n    {}\nfinally:\n    g(r)"
+    assert proof_of(body.format("r = g(a)\n    return r"), body.format("return g(a)")) is None
+    body = "try:\n    g()\nexcept:\n    {}"
+    assert proof_of(body.format("r = g(a)\n    return r"), body.format("return g(b)")) is None

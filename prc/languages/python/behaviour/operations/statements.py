@@ -55,6 +55,7 @@ class Statements(Calls):
             return ("repeat",)
         if kind in ("return", "raise") and not self.setting.guarded:
             return kind, value
+        self.guards = 0  # what follows is no code, and cannot raise
         held = self.held() if kind not in ("return", "raise") else None
         return kind, value, held, *((name, self.read(name)) for name in sorted(live))
 
