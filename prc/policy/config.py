@@ -1,6 +1,7 @@
 """`production-readiness.yaml`: the owner's policy."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -103,6 +104,12 @@ def _suppression(entry: dict[str, Any], prefix: str) -> Suppression:
 
 def _patterns(patterns: list[str], prefix: str) -> Patterns:
     """`./src/` means `/src/`. Order matters only once a pattern undoes another."""
+    for text in patterns:
+        for low, high in re.findall(r"(.)-(.)", "\n".join(re.findall(r"\[[!^]?+([^\]/]+)\]", text))):
+            if low > high:  # it would protect or exclude nothing, and say nothing
+                raise InputError(
+                    f"the config's pattern {text!r} has a bad character range; write {high}-{low}"
+                )
     return Patterns(_ordered([text[1:] if text.startswith("./") else text for text in patterns]), prefix)
 
 

@@ -40,5 +40,9 @@ if os.environ.get("SCANNER_OUTPUT_LIMIT"):
     from prc import process
 
     process.run.__kwdefaults__["max_output_bytes"] = int(os.environ["SCANNER_OUTPUT_LIMIT"])
+if "--test-command" in arguments:  # a suite that a test holds has not hung
+    from prc.testing import runs
+
+    runs._GRACE_OF_A_RUN = 600
 sys.addaudithook(pause)
 sys.exit(main(arguments))

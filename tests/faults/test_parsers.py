@@ -201,7 +201,7 @@ REPORTS = {
     "go-cover-1": "mode: set\nm/a.go:1.10,3.2 1 1\n",
     "jest-report": json.dumps({"testResults": [JEST]}),
     "istanbul/coverage-final.json": json.dumps({"/w/a.js": ISTANBUL}),
-    "v8/1.json": json.dumps({"result": [V8]}),
+    "v8/coverage-1-1-0.json": json.dumps({"result": [V8]}),
 }
 
 

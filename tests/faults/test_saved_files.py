@@ -14,7 +14,7 @@ EDIT = "diff --git a/app.py b/app.py\n--- a/app.py\n+++ b/app.py\n@@ -1 +1 @@\n-
 COMMANDS = {
     "config": ["remediate", "--config"],
     "draft": ["provider", "seal-task", "--file"],
-    "findings": ["scan", str(FIXTURES / "findings" / "project"), "--findings"],
+    "findings": ["scan", "--target", str(FIXTURES / "findings" / "project"), "--findings"],
     "patch": ["remediate-proposal", "--assertion", "CORE-001", "--patch"],
 }
 CLEAN = [

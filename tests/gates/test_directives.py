@@ -57,5 +57,5 @@ def test_what_a_tool_reads_is_not_layout(path, old, new):
 )
 def test_nothing_is_claimed_of_a_language_that_prc_cannot_read(tmp_path, path, added):
     root = project(tmp_path, {path: "bad x = 1\n"})
-    run = prc.fix(root, scanners=[Rewriter("safe", "security", bad=("bad", added))], test_command=["true"])
+    run = prc.fix(root, scanners=[Rewriter(bad=("bad", added))], test_command=["true"])
     assert fates(run) == {"bad@1": ("uncertain", "unknown_language")}

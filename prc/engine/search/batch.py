@@ -101,8 +101,16 @@ class Search:
             if cheap := getattr(gate, "precheck", None):
                 self._progress(gate.name.replace("_", " "))
                 if (verdict := ask(gate.name, cheap, case)).outcome != "pass":
-                    return self._blame(case, verdict, cheap)
+                    earlier = None if verdict.outcome == "fail" else self._by_first_gates(case)
+                    return earlier or self._blame(case, verdict, cheap)
         return Blame({})
+
+    def _by_first_gates(self, case: Case) -> Blame | None:
+        """A mere doubt must not hide what the gates before the copy hold against a fix."""
+        for gate in self._gates.on_change:
+            if (verdict := ask(gate.name, gate.judge, case)).outcome != "pass":
+                return self._blame(case, verdict, gate.judge)
+        return None
 
     def _timed_attempt(self, case: Case) -> Trial:
         """A failed trial takes longer than the next will, as its broken tests are run again."""
