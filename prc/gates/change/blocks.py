@@ -45,7 +45,7 @@ _AS_OPERATORS = {
     "assertIsInstance": "isinstance",
     "assertRaises": "raises",
     "assertWarns": "warns",
-    **dict.fromkeys(("assert", "self", "pytest", ".", "dict", "{", "}", "="), ""),
+    **dict.fromkeys(("assert", "self", "pytest", ".", "dict", "tuple", "{", "}", "="), ""),
 }
 
 
