@@ -5,27 +5,22 @@ The clone's HEAD is moved, and put back at the end. Its dependencies must be ins
 
 import argparse
 import json
-import resource
 import subprocess
 import sys
+import time
 
 
 def git(clone, *arguments):
     return subprocess.run(["git", *arguments], cwd=clone, check=True, capture_output=True, text=True).stdout
 
 
-def cpu_seconds():
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
-
-
 def check(prc, clone, commit, options):
     git(clone, "checkout", "--quiet", "--detach", commit)
-    began = cpu_seconds()
+    began = time.monotonic()
     argv = [prc, "check", clone, "--base", "HEAD^", "--format", "json", *options]
     done = subprocess.run(argv, capture_output=True, text=True)
     subject = git(clone, "log", "-1", "--format=%h %s").strip()[:70]
-    print(f"exit {done.returncode}  {cpu_seconds() - began:5.1f} s  {subject}")
+    print(f"exit {done.returncode}  {time.monotonic() - began:5.1f} s  {subject}")
     record = json.loads(done.stdout or "{}")
     for verdict in (verdict for one in record.get("candidates", ()) for verdict in one["verdicts"]):
         for remark in verdict.get("remarks", ()):
