@@ -38,6 +38,7 @@ class _Shared:
         if self.locks.packages:
             self._dynamic.runs.change_install = Install(self._dynamic.package_folder, self.locks.packages)
         self.suites.begin()
+        self._dynamic.checkers.start_baselines(case.base, case.change.paths)
         pool = self._dynamic.enter_context(ThreadPoolExecutor(1))
         self._dynamic.callback(case.deadline.cancel)  # on the way out, first end what still runs
         self.behaviours = Behaviours(self.reading, self.suites, pool)

@@ -37,8 +37,8 @@ class DynamicGates(contextlib.ExitStack):
             None if options.package_folder is None else Path(options.package_folder).resolve()
         )
         self.toolbox = Toolbox(project.original, options, project.sandbox, project.deadline, project.notes)
-        self._checkers, self.formatters = self.enter_context(Checkers(self.toolbox)), Formatters(self.toolbox)
-        self.checks = Checks(self.toolbox, self._checkers, self.formatters)
+        self.checkers, self.formatters = self.enter_context(Checkers(self.toolbox)), Formatters(self.toolbox)
+        self.checks = Checks(self.toolbox, self.checkers, self.formatters)
         self.tests = Tests(self.runs, self.package_folder)
         self.behaviour = Behaviour(self.tests)
         self.strength = Strength(self.tests)
@@ -56,7 +56,7 @@ class DynamicGates(contextlib.ExitStack):
         self.watch(paths)
         for kind in self._kinds(base, paths) if any(map(is_code, paths)) else ():
             self.runs.start(base, kind)
-        self._checkers.start_baselines(base, paths)
+        self.checkers.start_baselines(base, paths)
 
     def require_baselines(self, base: Tree, paths: Collection[str]) -> None:
         """Raise if fixes to these files could not be judged."""
@@ -64,7 +64,7 @@ class DynamicGates(contextlib.ExitStack):
         for kind in self._kinds(base, paths):
             self.runs.baseline(base, kind)
         for tool in self.toolbox.covering("checker", paths):
-            self._checkers.baseline(tool, base)
+            self.checkers.baseline(tool, base)
         for tool in self.toolbox.covering("formatter", paths):
             self.formatters.kept(tool, base, paths)
 

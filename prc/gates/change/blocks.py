@@ -223,7 +223,7 @@ def _essence(tokens: list[str]) -> Tokens:
     """Equal for the usual ways to spell one check. unittest's are spelled as `assert` has them."""
     words = [
         word
-        for token in tokens
+        for token in filter(None, tokens)
         for word in (_AS_OPERATORS[token].split() if token in _AS_OPERATORS else [token])
     ]
     if not {"None", "True", "False"}.isdisjoint(words):
