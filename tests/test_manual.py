@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -16,7 +17,7 @@ from prc.policy.config import load_config
 from prc.sources.base import Terms
 from scripts import cli_page
 from tests.engine.test_security import Model
-from tests.support import FIXTURES, REPOSITORY, need, run_prc, write
+from tests.support import FIXTURES, REPOSITORY, commit, need, run_prc, write
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
 
@@ -31,10 +32,20 @@ def demo(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(FIXTURES / "demo", tmp_path / "demo"))
 
 
-def test_the_readme_shows_real_output(demo):
-    typed, *shown = blocks("README.md", "console")[0].splitlines()
+def not_printed(example):
+    typed, *shown = example.splitlines()
     printed = iter(run_prc(*shlex.split(typed)[2:]).stdout.splitlines())
-    assert [line for line in shown if line.strip() != "..." and line not in printed] == []
+    return [line for line in shown if line.strip() != "..." and line not in printed]
+
+
+def test_the_readme_shows_the_real_output_of_fix(demo):
+    assert not_printed(blocks("README.md", "console")[0]) == []
+
+
+def test_the_readme_shows_the_real_output_of_check(demo):
+    words = commit(Path.cwd()) / "greeter/words.py"
+    words.write_text(words.read_text().replace('"Hello, {}!".format(name)', '"Hello, " + name + "!"'))
+    assert not_printed(blocks("README.md", "console")[1]) == []
 
 
 @pytest.mark.parametrize("example", blocks("docs/library.md", "python"), ids=lambda code: str(len(code)))
@@ -79,11 +90,17 @@ def test_the_specification_lists_the_gates_in_their_order(tmp_path):
     assert re.findall(r"^\| `(\w+)`", table, re.M) == names
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {"", *(re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_commands_have_those_flags(page):
     text = page.read_text()
-    links = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for link, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):
+        target = page.parent / link if link else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{link}#{anchor}"
     parsers = {command.prog: command for command, _ in cli_page.commands(build_parser())}
     for name, rest in re.findall(rf"({'|'.join(sorted(parsers, reverse=True))})\b([^`'\"#|\n]*)", text):
         assert set(re.findall(r"(?<= )--[a-z-]+", rest)) <= set(parsers[name]._option_string_actions), (
