@@ -22,7 +22,7 @@ def commands(parser: argparse.ArgumentParser) -> Iterator[tuple[argparse.Argumen
 
 def spelled(action: argparse.Action) -> list[str]:
     """An argument's long flag, and its value."""
-    value = "\\|".join(action.choices) if action.choices else action.metavar or action.dest.upper()
+    value = "|".join(action.choices) if action.choices else action.metavar or action.dest.upper()
     flags = [flag for flag in action.option_strings if flag.startswith("--")]
     return [*flags[:1], *([str(value)] if action.nargs != 0 else [])]
 
@@ -34,22 +34,25 @@ def bullets(actions: Iterable[argparse.Action]) -> list[str]:
 
 
 def page() -> str:
-    """The page, with its written part as it is. An argument or a group that commands share is explained once."""
+    """The page, with its written part as it is. An argument is explained again only if its meaning differs."""
     lines: list[str] = []
-    shared: dict[str, list[argparse.Action]] = {}
-    explained: set[tuple[str | None, ...]] = set()
+    shared: dict[str, dict[str, argparse.Action]] = {}  # several classes of options may have one title
+    latest: dict[str, list[str]] = {}
     for command, text in commands(build_parser()):
         positional, options, *groups = command._action_groups
-        own = {(*spelled(a), a.help): a for a in (*positional._group_actions, *options._group_actions[1:])}
+        own = {spelled(a)[0]: a for a in (*positional._group_actions, *options._group_actions[1:])}
+        known = [name for name, action in own.items() if latest.get(name) == bullets([action])]
+        latest |= {name: bullets([action]) for name, action in own.items()}
         lines += ["", f"## {command.prog}", "", f"{text[0].upper()}{text[1:]}."]
-        lines += bullets(action for key, action in own.items() if key not in explained)
-        also = [f"`{key[0]}`" for key in own if key in explained]
+        lines += bullets(action for name, action in own.items() if name not in known)
+        also = [f"`{name}`" for name in known]
         also += [f"[{g.title}](#options-{str(g.title).replace(' ', '-')})" for g in groups]
         lines += ["", f"Also: {', '.join(also)}."] if also else []
-        explained |= own.keys()
-        shared |= {str(group.title): group._group_actions for group in groups}
+        for group in groups:
+            for action in group._group_actions:
+                shared.setdefault(str(group.title), {}).setdefault(action.dest, action)
     for title, actions in shared.items():
-        lines += ["", f"## Options: {title}", *bullets(actions)]
+        lines += ["", f"## Options: {title}", *bullets(actions.values())]
     return PAGE.read_text().partition(MARK)[0] + MARK + "\n".join(lines) + "\n"
 
 

@@ -70,6 +70,13 @@ def test_the_command_line_page_follows_the_parser():
     assert cli_page.PAGE.read_text() == cli_page.page(), "run `python -m scripts.cli_page`"
 
 
+def test_the_command_line_page_explains_every_flag():
+    explained = set(re.findall(r"(?m)^- `(--[a-z-]+)", cli_page.page()))
+    actions = [action for command, _ in cli_page.commands(build_parser()) for action in command._actions]
+    flags = {cli_page.spelled(action)[0] for action in actions if action.option_strings}
+    assert flags - explained == {"--help"}
+
+
 def test_the_defaults_in_the_help_are_the_librarys():
     plain = RunOptions()
     for action in {c.prog: c for c, _ in cli_page.commands(build_parser())}["prc fix"]._actions:
