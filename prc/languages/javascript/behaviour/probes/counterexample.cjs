@@ -40,7 +40,7 @@ async function shrink(setting, fix, input, accepts) {
 
 async function counterexample(base, fix, { inputs, accepts }) {
   let setting = { ...base, inputs };
-  if (inputs.length === 1) {
+  if (inputs.length === 1 && !inputs[0].resultOnly) {
     const shrunk = { ...base, inputs: [await shrink(base, fix, inputs[0], accepts)] };
     if ((await confirm(shrunk, fix)) === "differs") setting = shrunk;
   }

@@ -108,4 +108,6 @@ async function drain(patience = () => 1) {
   }
 }
 
-module.exports = { install, guarded, begin, drain, note, hasTimers: () => timers.length > 0 };
+const isOutside = (what) => OUTSIDE.test(what.split(".")[0]);
+
+module.exports = { install, isOutside, guarded, begin, drain, note, hasTimers: () => timers.length > 0 };

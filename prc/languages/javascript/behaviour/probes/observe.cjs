@@ -156,6 +156,7 @@ async function call(world, input) {
     promised,
     given,
     log,
+    wentOutside: log.some(([what]) => effects.isOutside(what)),
     crashed: Boolean(message),
     lacksMethod: LACKS_METHOD.test(message),
     lacksValue: LACKS_VALUE.test(message),

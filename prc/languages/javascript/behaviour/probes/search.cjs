@@ -332,8 +332,10 @@ const isUntyped = (entry, at) =>
   entry.reach === "public" && /^(any|unknown|\*)(?![\w[])/.test(entry.parameters[at]?.[1] || "any");
 
 /** Whether a caller could have relied on what the old code did with this input. */
-function accepts(before, after, { origin, entry }) {
+function accepts(before, after, { input, origin, entry }) {
   if (before.endless) return false;
+  // The test's files and processes are gone, so a result that rests on them is not the one that the test saw.
+  if (input.resultOnly) return !before.last.threw && !before.wentOutside && !after.wentOutside;
   if (origin === "recorded" || !before.crashed) return true;
   const precondition = before.lacksMethod || (before.lacksValue && origin === "made up") || entry.reach !== "public";
   return !precondition && !after.crashed;
