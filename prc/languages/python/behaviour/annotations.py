@@ -15,7 +15,8 @@ from prc.languages.python.behaviour.verdicts import NotComparedError, Verdict
 from prc.versions import Version
 
 _READS = (
-    r"get_type_hints|get_annotations|__annotations__|\.(?:return_)?annotation\b|\bfields\((?s:.*)\.type\b"
+    r"get_type_hints|get_annotations|__annotations__|\.(?:return_)?annotation\b"
+    r"|\A(?=(?s:.*)(?:\bfields\(|_fields__))(?s:.*)\.type\b"
 )
 _READS_STRINGS = r"ForwardRef|__forward_arg__|__annotations__|\.(?:return_)?annotation\b"
 _READS_UNIONS = r"\A(?!(?s:.*)UnionType)(?s:.*)(?:__origin__|get_origin)"
@@ -77,12 +78,10 @@ def pairs_of(project: Project, change: FileChange) -> list[Pair]:
 def judge_names(project: Project, change: FileChange, verdict: Verdict) -> Iterator[str]:
     """Of annotations that are written as before, but have lost a name or become strings. Yields assumptions."""
     lost = set(change.file.names.bound) - set(change.names.bound)
-    if (
-        change.names.lazy_annotations
-        and not change.file.names.lazy_annotations
-        and project.matching(_READS_STRINGS)
-    ):
-        raise NotComparedError("annotations become strings, and the project reads annotations", suspect=True)
+    if change.names.lazy_annotations and not change.file.names.lazy_annotations:
+        every = annotations_in(change.module.body)
+        if project.matching(_READS_STRINGS) or any(_is_read(project, change, one) for one in every):
+            raise NotComparedError("annotations become strings, and other code may read them", suspect=True)
     for annotation in annotations_in(change.module.body) if lost else ():
         for name in lost.intersection(re.findall(r"(?<![\w.])\w+", ast.unparse(annotation.node))):
             if not _is_read(project, change, annotation):

@@ -15,6 +15,7 @@ from prc.languages.python.behaviour.changes import FileChange
 from prc.languages.python.behaviour.jobs import Jobs
 from prc.languages.python.behaviour.operations.proof import prove_function, prove_statements
 from prc.languages.python.behaviour.project import Project
+from prc.languages.python.behaviour.trees import key
 from prc.languages.python.behaviour.trials import Plan, trial_of
 from prc.languages.python.behaviour.verdicts import NotComparedError, Verdict
 from prc.model.evidence import Comparison, Counterexample, Evidence
@@ -33,6 +34,7 @@ _UNKNOWN = {
 _DOUBTS = {
     "import": "importing the new module crashes or does not finish",
     "output": "importing the new module writes something else",
+    "signature": "it changes a function's defaults or decorators",
     "inside": "the changed statements give other values, though no result showed it",
     "guessed": "the two sides differ on a guessed input to a private function",
     "unwritable": "the two sides differ on an input that cannot be written down as a test",
@@ -95,7 +97,10 @@ class _Batch:
         left = []
         for change in self._changes[number]:
             for function in change.functions:
-                proof = prove_function(change, function, self._project.oldest)
+                is_watched = any(
+                    repr(name) in key(function.old.node.body) for name in self._project.frame_readers
+                )
+                proof = None if is_watched else prove_function(change, function, self._project.oldest)
                 self._verdicts[number].evidence += proof or []
                 left += [(change, function)] if proof is None else []
         if any(is_test(change.file.path) for change, _ in left):

@@ -3,7 +3,9 @@
 import functools
 import re
 
+from prc import pyast
 from prc.languages.python.behaviour.files import File
+from prc.languages.python.behaviour.trees import Function, key
 from prc.languages.python.layout import Django, django_of, source_roots
 from prc.languages.python.reexports import Reexports
 from prc.model.tree import Tree
@@ -25,6 +27,16 @@ class Project:
     def django(self) -> Django | None:
         """The settings without which its modules cannot be imported."""
         return django_of(self.base, sorted(self._paths))
+
+    @functools.cached_property
+    def frame_readers(self) -> set[str]:
+        """The names of the functions that read the variables of their callers."""
+        nodes = (
+            node
+            for path in self.matching(r"\bf_locals\b")
+            for node in pyast.statements(self.file(path).module)
+        )
+        return {node.name for node in nodes if isinstance(node, Function) and "'f_locals'" in key(node)}
 
     def module_of(self, path: str) -> tuple[str, str]:
         """The folder that a file is imported from, and its dotted name."""

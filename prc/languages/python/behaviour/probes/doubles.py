@@ -83,7 +83,7 @@ class AsyncStream:
 
 
 class Headers:
-    """A mapping that iterates over its pairs, as the header and row classes of many libraries do."""
+    """A mapping that iterates over its pairs, as the header classes of many libraries do."""
 
     def __init__(self, pairs: Any) -> None:
         self.pairs = dict(pairs)
@@ -106,7 +106,17 @@ class Headers:
         return len(self.pairs)
 
     def __repr__(self) -> str:
-        return f"Headers({self.pairs!r})"
+        return f"{type(self).__name__}({self.pairs!r})"
+
+
+class Row(Headers):
+    """A mapping that iterates over its values, and looks among them for `in`, as a database row does."""
+
+    def __contains__(self, value: Any) -> bool:
+        return value in self.pairs.values()
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.pairs.values())
 
 
 class Duck:

@@ -12,7 +12,7 @@ import random
 import types
 from typing import Any, Iterator, NamedTuple, Optional
 
-from .describing import SCALARS
+from .describing import SCALARS, attributes_of, is_closed
 from .doubles import Callback, Stream, build, fill
 from .hints import UNREADABLE, UNTYPED, attribute_hints, hint_from, hints_of, options_of
 from .observing import code_in, nested, snapshot_for
@@ -20,6 +20,7 @@ from .recording import Call
 from .state import Namespace, Saved, Snapshot
 from .variations import Variation, Varier
 
+_MAX_HELD = 5
 _MADE_UP = 16
 _GUESSED = 120
 _MAX_CONSTANTS = 60
@@ -151,7 +152,15 @@ class Inputs:
         """Of whatever the code names, in any object that the call can reach."""
         if id(given.world) not in self._editable:
             found = []
-            for nearness, name in enumerate(self._entry["parts"]):
+            near = (
+                v
+                for name, v in given.arguments.items()
+                if name in self._entry["near"] and not is_closed(type(v))
+            )
+            held = [
+                name for value in near for name in list(attributes_of(value))[:_MAX_HELD]
+            ]  # for its methods
+            for nearness, name in enumerate(dict.fromkeys([*self._entry["parts"], *held])):
                 places = [place for saved in given.world.saved for place in _places(saved, name)]
                 for at, (owner, part, value, hint) in enumerate(places[: 4 if nearness < 4 else 1]):
                     varied = self._varier.vary(value, hint, 3 if nearness < 4 else 2)

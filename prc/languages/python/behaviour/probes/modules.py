@@ -19,6 +19,7 @@ from .processes import WORKSPACE, compile_from, forked, load
 
 _ORDERED = re.compile(r"\.__all__$|\['__slots__'\]$")
 _PRIVATE_SIGNATURE = re.compile(r"[.']_[^\W_]\w*(?:'\])?\.(?:__func__\.)?(?:__code__|__(?:kw)?defaults__)")
+_SIGNATURE = re.compile(r"\.__(?:code|defaults|kwdefaults)__")
 _DOCSTRING = re.compile(r"\.__doc__$|\['__doc__'\]$")
 
 
@@ -82,6 +83,11 @@ class Modules:
                 )
             if all(map(_PRIVATE_SIGNATURE.search, differing)):
                 return {"unknown": "signature"}
+            was, now = (side["facts"].get(differing[0]) for side in (old, new))
+            if _SIGNATURE.search(differing[0]) and (
+                None in (was, now) or now.count("None") > was.count("None")
+            ):
+                return {"doubt": "signature"}  # a call, if any, must show that this matters
             return _example(
                 name, differing[0], old["facts"].get(differing[0]), new["facts"].get(differing[0])
             )

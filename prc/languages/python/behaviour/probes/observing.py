@@ -177,7 +177,8 @@ def _use(home: dict[str, Any], ending: str, value: Any) -> Any:
         and "<" in value.__code__.co_name + (getattr(value.__code__, "co_qualname", value.__qualname__))
     ):
         count = value.__code__.co_argcount - len(value.__defaults__ or ())
-        return [_tried(value, [sample] * count) for sample in ((2, 0, "a b", [1, 2]) if count else (0, 0))]
+        samples = (2, 0, "a b", [1, 2]) if count else (0, 0)
+        return {value.__name__: [_tried(value, [sample] * count) for sample in samples]}
     return None
 
 

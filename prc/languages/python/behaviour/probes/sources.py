@@ -120,6 +120,8 @@ class Writer:
             return f"{kind.__name__}({self(list(getattr(value, 'stream', value).items), depth)})"
         if kind is re.Pattern:
             return f"{self.name_of('re', 'compile')}({value.pattern!r}, {value.flags})"
+        if kind is re.Match:
+            return f"{self(value.re)}.match({value.string!r}, {value.start()}, {value.endpos})"
         if kind is types.MappingProxyType:
             return f"{self.name_of('types', 'MappingProxyType')}({self(dict(value), depth)})"
         if kind is collections.defaultdict:

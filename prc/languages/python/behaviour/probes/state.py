@@ -45,8 +45,11 @@ class Snapshot:
                     break
             prefix = "" if kind is Namespace else f"{name}."
             pending += [(f"{prefix}{key}", part) for key, part in attributes.items()]
-            parts = enumerate(items[:_MAX_OBJECTS])
-            pending += [(f"{name}[{at}]", part) for at, part in parts if not is_closed(type(part))]
+            parts = [(at, part) for at, part in enumerate(items[:_MAX_OBJECTS]) if not is_closed(type(part))]
+            is_dict = issubclass(kind, dict)
+            pending += [
+                (f"{name}[{_label(items[at - at % 2], at) if is_dict else at}]", part) for at, part in parts
+            ]
         groups = [_Group(self.saved[at : at + _GROUP]) for at in range(0, len(self.saved), _GROUP)]
         self._groups: list[_Group] = [*(base._groups if base else ()), *groups]
 
@@ -100,6 +103,10 @@ class _Group:
     def _read(self) -> list[Any]:
         variables = (map(held.get, names, itertools.repeat(self)) for held, names in self._spaces)
         return [*gc.get_referents(*self._objects), *itertools.chain(*self._dicts, *variables)]
+
+
+def _label(key: Any, position: int) -> str:
+    return repr(key) if type(key) in (str, int) else f"#{position}"
 
 
 def _identical(some: Any, others: Any) -> bool:

@@ -24,6 +24,7 @@ from .doubles import (
     Callback,
     Duck,
     Headers,
+    Row,
     Stream,
     Word,
     a_file,
@@ -120,7 +121,7 @@ class Varier:
             yield from map(Variation, list(type(value))[:6])
         elif kind in (datetime.date, datetime.datetime, datetime.timedelta):
             yield from (Variation(value + datetime.timedelta(days)) for days in (1, -1, 0.00001))
-        elif kind is Callback:
+        elif kind in (Callback, types.FunctionType):
             yield from (Variation(Callback(result)) for result in (None, 0, True))
         elif depth == 0 or is_closed(kind):
             return
@@ -179,6 +180,8 @@ class Varier:
                 (items * 12)[: n + step] for n in self._of_type(int)[:3] if 1 < n < 12 for step in (0, 1)
             ]
             shapes += [[word, *items] for word in self._of_type(*{type(item) for item in items})[:4]]
+            if items and all(map(inspect.isroutine, items)):
+                shapes[:0] = [[Callback(first), Callback(not first), *items] for first in (True, False)]
             yield from (Variation(make(shape)) for shape in shapes)
             yield from (Variation(make(tied)) for tied in _ties(items))
         for at in sorted({0, len(items) - 1, *range(len(items) if record else 0)})[:6] if items else ():
@@ -225,8 +228,16 @@ class Varier:
                 collections.deque(value),
                 dict.fromkeys(item for item in value if _is_hashable(item)),
             ]
-        elif kind is dict:
-            others += [Headers(value), collections.defaultdict(int, value), types.MappingProxyType(value)]
+        elif hasattr(kind, "keys") and hasattr(kind, "__getitem__"):
+            with contextlib.suppress(Exception):
+                pairs = dict(value)
+                for some in (pairs, {**dict.fromkeys(self._of_type(str)[:2], "a"), **pairs}):
+                    others += [
+                        Headers(some),
+                        Row(some),
+                        collections.defaultdict(int, some),
+                        types.MappingProxyType(some),
+                    ]
         elif kind is str:
             others += [value.encode(errors="replace"), Word.A]
         elif kind in (int, float) and abs(value) < 2**53:
