@@ -18,6 +18,7 @@ IN_DOCKER = {
     "javascript-esm/good/rejects": "PRC_TEST_IMAGE_NODE",
     "go/good/helper": "PRC_TEST_IMAGE_GO",
 }
+pytestmark = pytest.mark.usefixtures("one_rerun")
 
 
 def named(*, good):

@@ -9,6 +9,7 @@ from tests.support import need
 
 PATCHES = list(patches())
 _REPORTS = {}
+pytestmark = pytest.mark.usefixtures("one_rerun")
 
 
 @pytest.fixture(autouse=True)
