@@ -29,7 +29,7 @@ from prc.model.finding import Finding
 from prc.model.options import PathLike, RunOptions
 from prc.model.run import Command, Run, TerminalState
 from prc.model.tree import Tree
-from prc.model.verdict import Verdict
+from prc.model.verdict import UNAVAILABLE, Verdict
 from prc.providers.access import ProviderAccess
 from prc.sources.base import Batch, Left, NoChange, Single, Source, Terms, not_accepted, whole_part
 from prc.tools.names import check_tool_names
@@ -227,6 +227,12 @@ class Runner(contextlib.ExitStack):
                     self._state = entries.after_no_change(
                         self._state, event, by_agent=bool(batch.terms.provider)
                     )
+                case Trial(objections=[Verdict(code=code, reason=why), *_]) if (
+                    code == UNAVAILABLE and not batch.terms.provider
+                ):
+                    raise UnavailableError(
+                        f"a fix {why}"
+                    )  # only what a model wrote is worth keeping unjudged
                 case Trial():
                     self._conclude(event, batch.terms)
                     if not event.accepted:
