@@ -1,6 +1,7 @@
 """The library's verb for many repositories."""
 
 import contextlib
+import functools
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -64,6 +65,7 @@ class _Caller:
         self._results, self._name = Results(options, self._deadline), os.urandom(8).hex()
         self._members, self._done = members, dict[int, RepositoryResult]()
         self._failures = 0
+        self._read = functools.cache(inputs.read_bytes)  # a result is kept under the bytes that were sent
         given = {
             name: getattr(options, name)
             for name in fields_dict(RepositoryOptions)
@@ -112,9 +114,7 @@ class _Caller:
     def _job(self, number: int) -> _Job:
         keywords = self._shared | dict(self._members[number].settings)
         paths = {name: Path(keywords.pop(name)) for name in _SENT_WHOLE if name in keywords}
-        files = {
-            name: inputs.read_bytes(path, f"--{name} file", _MAX_SENT_BYTES) for name, path in paths.items()
-        }
+        files = {name: self._read(path, f"--{name} file", _MAX_SENT_BYTES) for name, path in paths.items()}
         return _Job(self._members[number], keywords, files)
 
     def _last(self, job: _Job) -> RepositoryResult | None:

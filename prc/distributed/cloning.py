@@ -24,6 +24,8 @@ def head_of(address: str, ref: str | None, deadline: Deadline) -> str:
 
 def bundle_of(folder: Path, ref: str | None, deadline: Deadline) -> bytes:
     """A folder's branch, with its tags, as one file that can be cloned."""
+    if not ((folder / ".git").exists() or (folder / "HEAD").is_file()):  # Git would look in the folders above
+        raise UnavailableError("it is not the top folder of a Git repository")
     return _git(deadline, "-C", str(folder), "bundle", "create", "--quiet", "-", _full(ref), "--tags")
 
 

@@ -78,6 +78,8 @@ def _settings(words: Sequence[str]) -> dict[str, Any]:
             raise InputError(f"{name} cannot be set for one repository; {inputs.suggestion(name, known)}")
         keyword, flag = known[name]
         if not flag.metavar:
+            if equals and value.lower() not in ("true", "false"):
+                raise InputError(f"{name} is a switch; give it alone, or as {name}=false")
             settings[keyword] = value.lower() != "false"
         elif not (value := value if equals else next(rest, "")):
             raise InputError(f"{name} needs a value")

@@ -16,6 +16,7 @@ from prc.model.agent import AgentExecution, AgentFailure, Call
 from prc.model.assessment import Result
 from prc.model.finding import Finding
 from prc.model.run import Command, Remaining, Run, Testing
+from prc.model.verdict import UNAVAILABLE
 from prc.providers.access import ProviderAccess
 from prc.records import store
 from prc.records.clock import now
@@ -69,8 +70,9 @@ def finish(
 def _with_original_checked(project: Project, state: State) -> tuple[State, bool | None]:
     """And whether it is unchanged. A candidate's last gates have looked already."""
     if state.attempts and state.attempts[-1].candidate_id:
-        verdicts = state.candidates[-1].verdicts
-        return state, all(verdict.code != "source_changed" for verdict in verdicts)
+        codes = {verdict.code for verdict in state.candidates[-1].verdicts}
+        if "source_changed" in codes or codes.isdisjoint((UNAVAILABLE, "deadline")):
+            return state, "source_changed" not in codes
     if state.stopped_by in ("cancelled", "error"):
         return state, None
     try:

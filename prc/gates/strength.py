@@ -18,7 +18,6 @@ from prc.text import plural
 _OF_KEPT_BEHAVIOUR: tuple[EvidenceKind, ...] = (
     "noticed",
     "compared",
-    "same_tests",
     "same_at_import",
     "same_operations",
 )

@@ -8,7 +8,6 @@ EvidenceKind = Literal[
     "exact",
     "same_operations",
     "same_at_import",
-    "same_tests",
     "compared",
     "noticed",
     "regression_test",

@@ -17,7 +17,6 @@ _WORDS = {
     "exact": "no code changed",
     "same_operations": "the old and the new code do the same operations",
     "same_at_import": "no difference on import",
-    "same_tests": "the same tests run with the same arguments and assertions",
     "compared": "no difference",
     "noticed": "the tests execute the change, and catch wrong versions of it",
     "regression_test": "a new test fails without the fix, and passes with it",

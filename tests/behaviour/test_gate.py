@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import prc
+from prc.model.change import Splice, Suggestion
 from tests.engine.support import Rewriter, project, result, ruff
 from tests.engine.test_security import Model
 from tests.support import missing, need, run_prc, write
@@ -73,6 +74,30 @@ def test_go_fixes_are_verified_only_where_the_tests_catch_their_mutants(tmp_path
         "also pass with a wrong version of its line 8" in called.reason
         and "no test executes it" in unused.reason
     )
+
+
+def test_mutants_of_one_edit_do_not_vouch_for_a_statement_that_another_deletes(tmp_path):
+    class Drops:
+        def suggest(self, finding, tree):
+            data = tree.read("m.go")
+            drop, double = data.index(b"\tCalls++\n"), data.index(b"n + n")
+            return Suggestion(
+                (Splice(drop, drop + 9, b""), Splice(double, double + 5, b"2 * n")), "safe", "mine"
+            )
+
+    need("go")
+    files = {
+        "go.mod": "module example.com/m\n\ngo 1.19\n",
+        "m.go": "package m\n\nvar Calls int\n\nfunc F(n int) int {\n\tCalls++\n\t_ = n\n\treturn n + n\n}\n",
+        "m_test.go": 'package m\n\nimport "testing"\n\nfunc TestIt(t *testing.T) {\n\tif F(3) != 6 {\n\t\tt.Fail()\n\t}\n}\n',
+    }
+    run = prc.fix(
+        project(tmp_path, files),
+        scanners=[Rewriter(double=(r"n \+ n", None))],
+        fixers=[Drops()],
+        skip_tools="all",
+    )
+    assert fates(run) == [("uncertain", "no_evidence")]
 
 
 def test_java_fixes_are_noticed_too_and_an_unused_import_needs_no_test(tmp_path, monkeypatch):

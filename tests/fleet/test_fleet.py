@@ -13,10 +13,11 @@ from attrs import evolve
 
 import prc
 from prc.distributed import worker
+from prc.distributed.cloning import bundle_of
 from prc.distributed.cluster import connected
 from prc.distributed.listing import Member
 from prc.distributed.results import Results
-from prc.errors import VerificationError
+from prc.errors import UnavailableError, VerificationError
 from prc.model.deadline import Deadline
 from prc.model.fleet import FleetOptions
 from prc.report.fleet import fleet_html
@@ -95,6 +96,12 @@ def test_the_set_up_command_installs_in_the_sandbox_and_cannot_edit_the_project_
         worker.work(assignment(tmp_path / "p", setup_command="false")).result.terminal_state
         == "environment_failed"
     )
+
+
+def test_a_folder_inside_a_repository_does_not_send_the_whole_of_it(tmp_path):
+    root = repository(tmp_path, "p", {"service/app.py": SOURCE})
+    with pytest.raises(UnavailableError, match="not the top folder"):
+        bundle_of(root / "service", None, Deadline(60))
 
 
 def test_a_dry_run_counts_what_would_be_tried(tmp_path):

@@ -35,6 +35,7 @@ def test_a_list_as_people_type_it(tmp_path):
         (b"# nothing\n", "lists no repository"),
         (b"a\nb --rule E\n", "line 2: --rule cannot be set for one repository; did you mean --rules"),
         (b"a --sign-key k\n", "cannot be set"),
+        (b"a --unsafe-fixes=no\n", "is a switch"),
         (b"a --max-files\n", "needs a value"),
         (b"a\na --unsafe-fixes\n", "line 2: it is listed already"),
         (b"https://token@forge.example/a\n", "holds a login"),

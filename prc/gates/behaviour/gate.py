@@ -72,7 +72,10 @@ class Behaviour:
             for i, part in parts.items()
             if part.follows and not found[i].evidence
         }
-        return found | self._compare(case, again)
+        settled = {
+            i: c for i, c in self._compare(case, again).items() if c.evidence or c.difference or c.suspect
+        }
+        return found | settled
 
     def _noticed(self, case: Case, found: _Found) -> _Found:
         waiting = [

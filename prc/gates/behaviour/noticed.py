@@ -1,43 +1,64 @@
 """For code that cannot be compared: whether the tests execute a change, and fail on each mutant of it."""
 
 import itertools
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from attrs import define
+from attrs import define, evolve
 
-from prc.analysis.changes import ChangedFile
+from prc.analysis.changes import Changed, ChangedFile
 from prc.diffs import Source
 from prc.gates.behaviour.comparing import key_of
 from prc.gates.tests import Tests
 from prc.gates.unreached import why_unreached
 from prc.languages.registry import language_of
 from prc.model.change import Change, Splice, rewrite, spliced
-from prc.model.contract import Case, Part, Placed
+from prc.model.contract import Case, Part, Placed, change_of
 from prc.model.evidence import Evidence
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import SuiteRun
 from prc.testing.mutants import mutants
 from prc.threads import side_by_side
+from prc.tree.overlay import Overlay
 from prc.tree.workbench import scratch_copy
 
-MAX_MUTANTS = 8  # of one fix
+MAX_MUTANTS = 8  # of one splice
 MAX_TESTS = 30  # for one mutant, the quickest of those that reach it, if the runner can tell
 _NO_MUTANT = "prc can make no wrong version of it for the tests to catch"
+_BROKEN = "the tests that execute it do not pass with it"
+
+
+class _Mutation(NamedTuple):
+    path: str
+    splice: Splice  # on the changed file
+    of: Splice  # the fix's own
 
 
 @define(eq=False)
 class _Subject:
     """One fix, and how far its mutants have got."""
 
-    key: Hashable
     kind: SuiteKind
     reach: set[str]  # every test that executes it
     tests: list[str]  # those that are run
-    pending: list[tuple[str, Splice]]  # on the candidate's files
+    pending: list[_Mutation]
+    unproved: set[tuple[str, Splice]]  # its splices of which no mutant has been caught
     rounds: float  # of two test runs each, after which it is given up
     killed: int = 0
+    shares_runs: bool = True
     doubt: str | None = None
+
+    @property
+    def answer(self) -> Evidence | str:
+        if self.doubt:
+            return self.doubt
+        if self.pending:
+            return "the runs for trying the tests on wrong versions were used up"
+        return "no test checks what it computes" if self.unproved else Evidence("noticed", self.killed)
+
+
+_Pack = list[tuple[_Subject, _Mutation]]
 
 
 class Noticing:
@@ -49,103 +70,114 @@ class Noticing:
 
     def of(self, case: Case, parts: Sequence[Part]) -> list[Evidence | str]:
         """For each of some of the case's parts, its evidence, or why the tests give none."""
-        keys, subjects = [key_of(case.base, part.splices) for part in parts], []
-        for key, part in zip(keys, parts, strict=True):
-            if key not in self._known:
-                subject = self._subject(case, part, key)
-                if isinstance(subject, str):
-                    self._known[key] = subject
-                else:
-                    subjects.append(subject)
+        if new := [part for part in parts if key_of(case.base, part.splices) not in self._known]:
+            for part, answer in zip(new, self._answers(case, new), strict=True):
+                if answer == _BROKEN and new[1:]:  # which another of them may be to blame for
+                    (answer,) = self._answers(case, [part])
+                self._known[key_of(case.base, part.splices)] = answer
+        return [self._known[key_of(case.base, part.splices)] for part in parts]
+
+    def _answers(self, case: Case, parts: Sequence[Part]) -> list[Evidence | str]:
+        change = change_of(case.base, parts)
+        case = evolve(case, parts=tuple(parts), change=change, candidate=Overlay(case.base, change))
+        changed = Changed(case)
+        found = [self._subject(changed, part) for part in parts]
+        subjects = [subject for subject in found if isinstance(subject, _Subject)]
         for kind in dict.fromkeys(subject.kind for subject in subjects):
             self._try(case, kind, [subject for subject in subjects if subject.kind == kind])
-        for subject in subjects:
-            if subject.pending and not subject.doubt:
-                subject.doubt = "other fixes used up the runs for trying the tests on wrong versions"
-            doubt = subject.doubt or (None if subject.killed else "no test checks what it computes")
-            self._known[subject.key] = doubt or Evidence("noticed", subject.killed)
-        return [self._known[key] for key in keys]
+        return [each if isinstance(each, str) else each.answer for each in found]
 
-    def _subject(self, case: Case, part: Part, key: Hashable) -> _Subject | str:
-        by_file: dict[ChangedFile, list[Placed]] = {}
-        for file, item in self._tests.changed(case).alterations(part):
+    def _subject(self, changed: Changed, part: Part) -> _Subject | str:
+        case, by_file = changed.case, dict[ChangedFile, list[Placed]]()
+        for file, item in changed.alterations(part):
             by_file.setdefault(file, []).append(item)
         kinds = {kind for file in by_file for kind in self._tests.kinds_for(case, file.path)}
         languages = [language_of(file.path) for file in by_file]
         if len(kinds) != 1 or not all(languages):
             return "no suite of the project tests it"
         baseline, reach = self._tests.runs.baseline(case.base, kind := kinds.pop()), list[str]()
-        pending = []
+        by_splice = []
         for file, items in by_file.items():
             if why := self._tests.blind_spot(case, file.path) or _why_not_executed(file, items, baseline):
                 return why
             reach += baseline.reaching(file.path, [line for item in items for line in _old_lines(file, item)])
-            for item in items:
-                own = list(_mutants(file, item))
-                if not own and file.ran(1, file.lines(item)[1], ()):
-                    return _NO_MUTANT
-                pending.append(own)
-        chosen = [each for turn in itertools.zip_longest(*pending) for each in turn if each]
-        if not (chosen and reach):
+            by_splice += [_mutations(file, item) for item in items if _has_statements(file, item)]
+        if not (by_splice and all(by_splice) and reach):
             return _NO_MUTANT
-        tests = list(dict.fromkeys(reach))[: MAX_TESTS if baseline.executed_by else None]
-        rounds = min(language.mutant_rounds for language in languages if language)
-        return _Subject(key, kind, set(reach), tests, list(dict.fromkeys(chosen))[:MAX_MUTANTS], rounds)
+        return _Subject(
+            kind=kind,
+            reach=set(reach),
+            tests=list(dict.fromkeys(reach))[: MAX_TESTS if baseline.executed_by else None],
+            pending=[each for turn in itertools.zip_longest(*by_splice) for each in turn if each],
+            unproved={(some[0].path, some[0].of) for some in by_splice},
+            rounds=min(language.mutant_rounds for language in languages if language),
+        )
 
     def _try(self, case: Case, kind: SuiteKind, subjects: list[_Subject]) -> None:
-        """Only tests that pass with no mutant count, since another fix of the batch may break some."""
+        """Only tests that pass with no mutant count."""
         deadline = case.deadline.within(case.deadline.remaining / 2)
         control = self._run(case, kind, {test for subject in subjects for test in subject.tests}, [])
         for subject in subjects:
             subject.tests = [test for test in subject.tests if control.tests.get(test) == "passed"]
-            subject.doubt = None if subject.tests else "the tests that execute it do not pass with it"
+            subject.doubt = None if subject.tests else _BROKEN
         for number in itertools.count(1):
             waiting = [s for s in subjects if s.pending and not s.doubt and number <= s.rounds]
             if not waiting or deadline.expired:
                 return
             packs = [pack for pack in (_packed(waiting), _packed(waiting)) if pack]
-            jobs = [partial(self._judge, case, kind, pack) for pack in packs]
-            side_by_side(jobs, case.deadline, len(jobs))
+            runs = side_by_side([partial(self._run_pack, case, kind, p) for p in packs], case.deadline, 2)
+            for pack, run in zip(packs, runs, strict=True):
+                _note(case, pack, run)
 
-    def _judge(self, case: Case, kind: SuiteKind, pack: list[tuple[_Subject, tuple[str, Splice]]]) -> None:
-        """A mutant that only crashes or does not build shows nothing either way."""
-        run = self._run(
-            case, kind, {test for subject, _ in pack for test in subject.tests}, [m for _, m in pack]
-        )
-        for subject, (path, splice) in pack:
-            if not run.assertion_failures.isdisjoint(subject.tests):
-                subject.killed += 1
-            elif all(run.tests.get(test) == "passed" for test in subject.tests):
-                line = Source(case.candidate.read(path)).line_at(splice.start)
-                subject.doubt = f"the tests also pass with a wrong version of its line {line}"
+    def _run_pack(self, case: Case, kind: SuiteKind, pack: _Pack) -> SuiteRun:
+        tests = {test for subject, _ in pack for test in subject.tests}
+        return self._run(case, kind, tests, [mutation for _, mutation in pack])
 
-    def _run(
-        self, case: Case, kind: SuiteKind, tests: Iterable[str], edits: list[tuple[str, Splice]]
-    ) -> SuiteRun:
+    def _run(self, case: Case, kind: SuiteKind, tests: Iterable[str], edits: list[_Mutation]) -> SuiteRun:
         files = {operation.path: operation for operation in case.change.operations}
-        for path in {path for path, _ in edits}:
-            mutated = spliced(case.candidate.read(path), [splice for where, splice in edits if where == path])
+        for path in {edit.path for edit in edits}:
+            mutated = spliced(case.candidate.read(path), [edit.splice for edit in edits if edit.path == path])
             files[path] = rewrite(case.base, path, mutated)
         with scratch_copy(case.base, Change(files.values())) as tree:
             return self._tests.runs.rerun(tree, kind, sorted(tests))
 
 
-def _packed(waiting: Sequence[_Subject]) -> list[tuple[_Subject, tuple[str, Splice]]]:
+def _note(case: Case, pack: _Pack, run: SuiteRun) -> None:
+    """A mutant that only crashes or does not build shows nothing either way, once it has had a run to itself."""
+    for subject, mutation in pack:
+        if not run.assertion_failures.isdisjoint(subject.tests):
+            subject.killed += 1
+            subject.unproved.discard((mutation.path, mutation.of))
+        elif all(run.tests.get(test) == "passed" for test in subject.tests):
+            line = Source(case.candidate.read(mutation.path)).line_at(mutation.splice.start)
+            subject.doubt = f"the tests also pass with a wrong version of its line {line}"
+        elif pack[1:]:
+            subject.shares_runs = False
+            subject.pending.append(mutation)
+
+
+def _packed(waiting: Sequence[_Subject]) -> _Pack:
     """Take the next mutant of as many fixes as can share a run."""
-    pack: list[tuple[_Subject, tuple[str, Splice]]] = []
+    pack: _Pack = []
     for subject in waiting:
-        apart = (
-            other.reach.isdisjoint(subject.tests) and subject.reach.isdisjoint(other.tests)
-            for other, _ in pack
-        )
-        if subject.pending and all(apart):
+        if subject.pending and all(_can_share(subject, other) for other, _ in pack):
             pack.append((subject, subject.pending.pop(0)))
     return pack
+
+
+def _can_share(one: _Subject, other: _Subject) -> bool:
+    apart = one.reach.isdisjoint(other.tests) and other.reach.isdisjoint(one.tests)
+    return apart and one.shares_runs and other.shares_runs
 
 
 def _old_lines(file: ChangedFile, item: Placed) -> list[int]:
     """An insertion runs if the statement after it did."""
     return file.lines(item)[0] or [file.sources[0].line_at(item.splice.end)]
+
+
+def _has_statements(file: ChangedFile, item: Placed) -> bool:
+    """Whether a splice removes or writes any."""
+    return any(file.ran(side, lines, ()) for side, lines in enumerate(file.lines(item)))
 
 
 def _why_not_executed(file: ChangedFile, items: Sequence[Placed], baseline: SuiteRun) -> str | None:
@@ -156,8 +188,8 @@ def _why_not_executed(file: ChangedFile, items: Sequence[Placed], baseline: Suit
     return why_unreached(file, missed, baseline) if missed else None
 
 
-def _mutants(file: ChangedFile, item: Placed) -> Iterator[tuple[str, Splice]]:
+def _mutations(file: ChangedFile, item: Placed) -> list[_Mutation]:
     """Those of the lines that a splice writes."""
     lines = file.lines(item)[1]
-    for mutant in itertools.islice(mutants(file.path, file.new, lines), MAX_MUTANTS if lines else 0):
-        yield file.path, mutant.splice
+    found = itertools.islice(mutants(file.path, file.new, lines), MAX_MUTANTS if lines else 0)
+    return [_Mutation(file.path, mutant.splice, item.splice) for mutant in found]
