@@ -31,8 +31,8 @@ def test_the_manual_lists_each_fixer_with_its_rules():
     assert listed == [(one.id, list(one.rules), list(map(str, one.cwes))) for one in FIXERS]
 
 
-def test_the_manual_explains_each_way_of_declining():
+def test_the_manual_names_each_way_of_declining():
     files = [file for file in REPOSITORY.glob("prc/fixers/**/*.py") if "Declined" in file.read_text()]
     raised = re.findall(r'(?:Declined|Refusal)\(\s*"([\w-]+)"', "".join(file.read_text() for file in files))
-    cells = re.findall(r"^\| ((?:`[\w-]+`(?:, )?)+) \|", MANUAL.read_text(), re.M)
-    assert set(re.findall(r"[\w-]+", " ".join(cells))) == set(raised)
+    table = MANUAL.read_text().partition("| Declines |")[2].partition("\n\n")[0]
+    assert set(re.findall(r"`([a-z-]+)`", table)) == set(raised)
