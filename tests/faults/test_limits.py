@@ -3,6 +3,7 @@
 import json
 import os
 import pkgutil
+import re
 
 import pytest
 
@@ -82,30 +83,30 @@ def test_a_file_within_its_limit_and_over_the_memory(read):
 
 @pytest.mark.parametrize(
     ("row", "constant"),
-    {
-        "Config or catalog file": "policy.documents:MAX_BYTES",
-        "Config or catalog": "policy.documents:MAX_DEPTH",
-        "Findings file": "detect.imported.load:MAX_BYTES",
-        "Patch": "patch.unified:MAX_PATCH_BYTES",
-        "File that a proposal changes": "patch.draft:MAX_FILE_BYTES",
-        "Goal of a task": "model.agent:MAX_GOAL_BYTES",
-        "Source in a task": "model.agent:MAX_TOTAL_INPUT_BYTES",
-        "Record": "records.store:MAX_RECORD_BYTES",
-        "Files and folders": "tree.walk:MAX_ENTRIES",
-        "File that a check parses": "detect.checks.assessed_tree:MAX_PARSED_BYTES",
-        "File that re-attack": "gates.reattack.tracing.sources:LARGEST_FILE",
-        "New test file": "gates.anti_gaming.change:MAX_TEST_BYTES",
-        "Finding that a model": "sources.planner.tasks:MAX_FINDING_LINES",
-        "Output of a scanner": "process:MAX_OUTPUT_BYTES",
-        "Git or `gh`": "deliver.repository:TIMEOUT_SECONDS",
-        "Open files": "sandbox.local:OPEN_FILES",
-        "Kept log": "testing.record:MAX_LOG_BYTES",
-    }.items(),
+    [
+        ("Config", "policy.documents:MAX_BYTES"),
+        ("Config", "policy.documents:MAX_DEPTH"),
+        ("Findings file", "detect.imported.load:MAX_BYTES"),
+        ("Patch", "patch.unified:MAX_PATCH_BYTES"),
+        ("In a proposal", "patch.draft:MAX_FILE_BYTES"),
+        ("In a proposal", "gates.anti_gaming.change:MAX_TEST_BYTES"),
+        ("Task", "model.agent:MAX_GOAL_BYTES"),
+        ("Task", "model.agent:MAX_TOTAL_INPUT_BYTES"),
+        ("Record", "records.store:MAX_RECORD_BYTES"),
+        ("Files and folders", "tree.walk:MAX_ENTRIES"),
+        ("What an assertion parses", "detect.checks.assessed_tree:MAX_PARSED_BYTES"),
+        ("File for Semgrep or re-attack", "gates.reattack.tracing.sources:LARGEST_FILE"),
+        ("Finding that a model", "sources.planner.tasks:MAX_FINDING_LINES"),
+        ("Output of a scanner", "process:MAX_OUTPUT_BYTES"),
+        ("Git or `gh`", "deliver.repository:TIMEOUT_SECONDS"),
+        ("Processes", "sandbox.local:OPEN_FILES"),
+        ("Output and log", "testing.record:MAX_LOG_BYTES"),
+    ],
 )
 def test_the_manual_states_the_limit_of_the_code(row, constant):
     value = pkgutil.resolve_name(f"prc.{constant}")
     stated = (REPOSITORY / "docs" / "limits.md").read_text().partition(f"\n| {row}")[2].split("|")[1]
     assert any(
-        f" {text} " in stated.replace(", ", " ")
+        f" {text} " in re.sub("[,;] ", " ", stated)
         for text in (f"{value:,}", f"{value // 1024} KiB", f"{value // MIB:,} MiB")
     )
