@@ -7,6 +7,8 @@ import subprocess
 import sys
 
 import prc
+from prc.languages.base.language import Language
+from prc.languages.python import PYTHON
 from prc.model.change import Splice, Suggestion
 from tests.engine.support import Rewriter, project, result, ruff
 from tests.engine.test_security import Model
@@ -39,6 +41,22 @@ def test_a_project_with_no_tests_gets_the_fixes_that_need_none(tmp_path):
     run = ruff(project(tmp_path, {"app.py": RAISES, "rank.py": RANK}), "EM101,FURB192", unsafe_fixes=True)
     assert {fix.rule: fix.status for fix in run.fixes} == {"EM101": "verified", "FURB192": "rejected"}
     assert [each.kind for each in run.fixes[-1].evidence] == ["same_operations"]
+
+
+def test_a_bug_in_comparing_one_fix_leaves_it_uncertain_and_the_others_verified(tmp_path, monkeypatch):
+    compare = PYTHON.compare
+
+    def faulty(request):
+        return [{}[path] for fix in request.fixes for path in fix if path == "odd.py"] or compare(request)
+
+    monkeypatch.delenv("PRC_TRACEBACK", raising=False)
+    monkeypatch.setattr(Language, "compare", property(lambda language: faulty))
+    run = ruff(project(tmp_path, {"app.py": RAISES, "odd.py": RAISES}), "EM101", unsafe_fixes=True)
+    assert [(fix.paths, fix.status) for fix in run.fixes] == [
+        (("odd.py",), "uncertain"),
+        (("app.py",), "verified"),
+    ]
+    assert "a bug in prc (KeyError)" in run.fixes[0].verdict.reason
 
 
 def test_a_model_is_given_the_example_with_its_retry(tmp_path):

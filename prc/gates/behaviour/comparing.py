@@ -1,10 +1,13 @@
 """Having each language compare fixes with their base, each fix once."""
 
+import os
 from collections.abc import Hashable, Sequence
 from functools import partial
 
-from prc.errors import PolicyError
-from prc.languages.base.comparison import ComparisonRequest, Splices
+from attrs import evolve
+
+from prc.errors import PolicyError, PrcError
+from prc.languages.base.comparison import Compare, ComparisonRequest, Splices
 from prc.languages.base.language import Language
 from prc.languages.registry import language_of
 from prc.model.deadline import Deadline
@@ -65,4 +68,20 @@ class Comparisons:
             calls_only=self._calls_only,
         )
         assert language.compare
-        return language.compare(request)
+        return _despite_bugs(language.compare, request)
+
+
+def _despite_bugs(compare: Compare, request: ComparisonRequest) -> Sequence[Comparison]:
+    """Code that a comparer cannot cope with costs its own fix, and not the run. The user is told of the bug."""
+    try:
+        return compare(request)
+    except (PrcError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        if os.environ.get("PRC_TRACEBACK"):
+            raise
+        if (half := len(request.fixes) // 2) and not request.deadline.expired:
+            halves = (evolve(request, fixes=fixes) for fixes in (request.fixes[:half], request.fixes[half:]))
+            return [answer for some in halves for answer in _despite_bugs(compare, some)]
+        why = f"comparing it met a bug in prc ({type(error).__name__}); PRC_TRACEBACK=1 shows where"
+        return [Comparison(unknown=why, suspect=True)] * len(request.fixes)
