@@ -28,7 +28,7 @@ def split_lines(data: bytes) -> list[bytes]:
     return [line + b"\n" for line in whole] + ([rest] if rest else [])
 
 
-class Source:
+class SourceText:
     """A file's bytes, with conversions between offsets and lines."""
 
     def __init__(self, data: bytes) -> None:
@@ -173,12 +173,12 @@ class Diffs:
 
     def __init__(self, base: Tree) -> None:
         self.base = base
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, SourceText] = {}
 
-    def source(self, path: str) -> Source:
+    def source(self, path: str) -> SourceText:
         """A file of the tree. A new file is empty."""
         if path not in self._sources:
-            self._sources[path] = Source(content_of(self.base, path))
+            self._sources[path] = SourceText(content_of(self.base, path))
         return self._sources[path]
 
     def of(self, splices: Mapping[str, Sequence[Splice]], deleted: Sequence[str] = ()) -> bytes:

@@ -23,7 +23,7 @@ def test_hunks_agree_with_splices(old, steps):
     for gap, length, text in steps:
         start, position = min(position + gap, len(old)), min(position + gap + length, len(old))
         splices.append(Splice(start, position, text))
-    source = diffs.Source(old)
+    source = diffs.SourceText(old)
     lines = list(source.lines)
     for hunk in reversed(source.hunks(splices)):
         lines[hunk.start : hunk.end] = hunk.lines

@@ -10,7 +10,7 @@ from attrs import evolve
 from prc.analysis.equivalence import same_program
 from prc.analysis.statements import statements_by_line
 from prc.detect.sources import SOURCE_EXTENSIONS
-from prc.diffs import Source, compare
+from prc.diffs import SourceText, compare
 from prc.languages.python import PYTHON
 from prc.languages.registry import language_of
 from prc.model.change import Refusal, spliced
@@ -59,7 +59,7 @@ class ChangedFile:
     def __init__(self, path: str, old: bytes, new: bytes, placed: list[Placed]) -> None:
         self.path, self.placed, self.new = path, placed, new
         self._counts_cr = PYTHON.owns(path)
-        self.sources = Source(self._as_run(old)), Source(self._as_run(new))
+        self.sources = SourceText(self._as_run(old)), SourceText(self._as_run(new))
 
     def _as_run(self, data: bytes) -> bytes:
         """With the same offsets, and the lines that the runtime counts: Python ends one at a lone CR too."""

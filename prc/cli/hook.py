@@ -22,10 +22,10 @@ _ADVICE = (
     "change, add a test that fails without the change. If something is intended as it is, leave it and tell the user."
 )
 
-Reply = dict[str, str]
+HookReply = dict[str, str]
 
 
-def answer(event: bytes, path: str | None, options: Mapping[str, Any]) -> Reply:
+def answer(event: bytes, path: str | None, options: Mapping[str, Any]) -> HookReply:
     """Block once for each state of the work tree. What keeps the check from a verdict is told to the user."""
     try:
         given = json.loads(event)
@@ -39,7 +39,7 @@ def answer(event: bytes, path: str | None, options: Mapping[str, Any]) -> Reply:
         return _not_judged(str(error))
 
 
-def _answer(project: Path, session: str, is_continued: bool, options: Mapping[str, Any]) -> Reply:
+def _answer(project: Path, session: str, is_continued: bool, options: Mapping[str, Any]) -> HookReply:
     change, file = (
         fingerprint(project, options.get("base")),
         store.baselines_folder(state_folder(), project) / "hook-sessions",
@@ -63,7 +63,7 @@ def _answer(project: Path, session: str, is_continued: bool, options: Mapping[st
     return {"systemMessage": reply["reason"].removesuffix(_ADVICE).strip()} if blocks > MAX_BLOCKS else reply
 
 
-def _judged(project: Path, options: Mapping[str, Any]) -> Reply:
+def _judged(project: Path, options: Mapping[str, Any]) -> HookReply:
     from prc.engine.api import check
     from prc.report import remarks
 
@@ -76,7 +76,7 @@ def _judged(project: Path, options: Mapping[str, Any]) -> Reply:
     return {"decision": "block", "reason": "\n".join(lines)}
 
 
-def _not_judged(why: str) -> Reply:
+def _not_judged(why: str) -> HookReply:
     return {
         "systemMessage": "prc check did not judge this change: " + printable(redact(why), keep="\n")[:2000]
     }

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from prc import process
 from prc.detect.edits import independent_edits
 from prc.detect.sources import Sources
-from prc.diffs import Source
+from prc.diffs import SourceText
 from prc.errors import InputError, UnavailableError
 from prc.model.change import Suggestion
 from prc.model.deadline import Deadline
@@ -110,7 +110,7 @@ class Codemod:
             yield f"{self._program} changed nothing. It must write in place; if it takes files, add --codemod-files"
 
     def _findings(self, path: str, old: bytes, new: bytes) -> Iterator[Finding]:
-        source = Source(old)
+        source = SourceText(old)
         for splices in independent_edits(old, new):
             yield Finding(
                 scanner=self.name,

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from prc.diffs import Source, split_lines
+from prc.diffs import SourceText, split_lines
 from prc.model.change import Splice
 
 _NAME = re.compile(rb"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*+(?![\"'])")
@@ -29,7 +29,7 @@ def independent_edits(old: bytes, new: bytes) -> list[tuple[Splice, ...]]:
     """Disjoint groups of whole-line splices, in order, which together turn `old` into `new`."""
     if b"\r\n" in old and old.count(b"\n") == old.count(b"\r\n") and b"\r" not in new:
         new = new.replace(b"\n", b"\r\n")  # the program read the file as text
-    splices = [line for splice in Source(old).splices(new) for line in _line_by_line(splice, old)]
+    splices = [line for splice in SourceText(old).splices(new) for line in _line_by_line(splice, old)]
     groups = [{index} for index in range(len(splices))]
     for linked in (*_in_one_statement(old, splices), *_by_names(old, new, splices), *_moves(old, splices)):
         joined = set[int]().union(*(groups[index] for index in linked))

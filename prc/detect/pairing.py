@@ -9,7 +9,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from prc.detect.cache import Reports
-from prc.diffs import Source
+from prc.diffs import SourceText
 from prc.model.change import Splice, content_of
 from prc.model.finding import Finding
 from prc.model.tree import Tree
@@ -66,7 +66,7 @@ class _SharedPositions:
     """Positions on either side of a file's splices, in terms that both sides share."""
 
     def __init__(self, old: bytes, new: bytes, splices: Sequence[Splice]) -> None:
-        self._sources = Source(old), Source(new)
+        self._sources = SourceText(old), SourceText(new)
         self._starts: tuple[list[int], list[int]] = [], []
         self._ends: tuple[list[int], list[int]] = [], []
         shift = 0

@@ -13,7 +13,7 @@ from attrs import evolve, fields_dict
 from prc import inputs
 from prc.distributed import cloning, worker
 from prc.distributed.listing import Member, read_list
-from prc.distributed.results import Results
+from prc.distributed.results import ResultStore
 from prc.engine.api import check_fix, taking
 from prc.errors import Cancelled, InputError, PrcError
 from prc.model.change import sha256
@@ -62,7 +62,7 @@ class _Caller:
 
     def __init__(self, members: list[Member], options: FleetOptions) -> None:
         self._options, self._deadline = options, Deadline(_FOREVER, options.cancel)
-        self._results, self._name = Results(options, self._deadline), os.urandom(8).hex()
+        self._results, self._name = ResultStore(options, self._deadline), os.urandom(8).hex()
         self._members, self._done = members, dict[int, RepositoryResult]()
         self._failures = 0
         self._read = functools.cache(inputs.read_bytes)  # a result is kept under the bytes that were sent

@@ -33,7 +33,7 @@ class _Last:
     result: RepositoryResult
 
 
-class Results:
+class ResultStore:
     """Keeps each repository's runs, and its last result, in the caller's state folder."""
 
     def __init__(self, options: FleetOptions, deadline: Deadline) -> None:

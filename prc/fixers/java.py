@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from prc import syntax
-from prc.diffs import Source
+from prc.diffs import SourceText
 from prc.fixers.registry import Declined
 from prc.languages.registry import parse
 from prc.model.change import Splice
@@ -21,7 +21,7 @@ _WORD = re.compile(r"[\w$]+")
 
 
 class _CompilationUnit(NamedTuple):
-    source: Source
+    source: SourceText
     imports: dict[int, list[Node]]  # by first line
     named: frozenset[str]  # by code or Javadoc
 
@@ -51,7 +51,7 @@ def splices(finding: Finding, tree: Tree) -> list[Splice]:
     return [_removal(unit.source, nodes[0])]
 
 
-def _removal(source: Source, node: Node) -> Splice:
+def _removal(source: SourceText, node: Node) -> Splice:
     start, end = source.starts[node.start_point[0]], source.starts[node.end_point[0] + 1]
     before, after = source.data[start : node.start_byte], source.data[node.end_byte : end]
     if not (before + after).strip():
@@ -71,7 +71,7 @@ def _parsed(data: bytes) -> _CompilationUnit | None:
             imports[syntax.line_of(child)].append(child)
         else:
             named.update(word for node in syntax.walk(child) for word in _names_in(node))
-    return _CompilationUnit(Source(data), dict(imports), frozenset(named))
+    return _CompilationUnit(SourceText(data), dict(imports), frozenset(named))
 
 
 def _names_in(node: Node) -> list[str]:

@@ -26,7 +26,7 @@ class Reach(NamedTuple):
     doubts: list[Verdict]
 
 
-class Execution:
+class ExecutedLines:
     """Goes by the lines that the tests executed."""
 
     def __init__(self, tests: Tests) -> None:

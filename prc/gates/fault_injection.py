@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from prc.analysis.changes import IMPORT, ChangedFile
 from prc.analysis.parsing import parse_error
 from prc.analysis.program import Program, is_readable
-from prc.gates.anti_gaming.checks import Checks
+from prc.gates.anti_gaming.checks import TestChecks
 from prc.gates.anti_gaming.constants import Constants
 from prc.languages.base.nodes import Node
 from prc.languages.registry import language_of
@@ -37,14 +37,14 @@ def tripwired(path: str, source: bytes) -> bytes | None:
     if not is_readable(path):
         return None
     program = Program(path, source)
-    checks = Checks(program, Constants(program))
+    checks = TestChecks(program, Constants(program))
     places = {_tested(checks, node) for node in program.nodes if checks.worth(node)}
     throws = {place.raw.start_byte: program.dialect.throw_before(place) for place in filter(None, places)}
     splices = [Splice(at, at, throw.encode()) for at, throw in throws.items()]
     return spliced(source, splices) if splices else None
 
 
-def _tested(checks: Checks, check: Node) -> Node | None:
+def _tested(checks: TestChecks, check: Node) -> Node | None:
     """The expression that decides a check. For an outright failure, that is the condition around it."""
     if not checks.fails_outright(check):
         return check.children[0] if check.kind == "assert_statement" else check

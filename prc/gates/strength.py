@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from attrs import evolve
 
-from prc.gates.execution import Execution
+from prc.gates.execution import ExecutedLines
 from prc.gates.new_tests import NewTests
 from prc.gates.reexports import RemovedImports
 from prc.gates.tests import Tests
@@ -39,7 +39,7 @@ class Strength:
     name = "strength"
 
     def __init__(self, tests: Tests) -> None:
-        self._tests, self._execution = tests, Execution(tests)
+        self._tests, self._execution = tests, ExecutedLines(tests)
         self._removed = RemovedImports()
 
     def precheck(self, case: Case) -> Verdict:

@@ -9,7 +9,7 @@ from prc import pyast, scratch
 from prc.analysis.equivalence import same_program
 from prc.detect.scanners.program import find_program
 from prc.detect.scanners.ruff import Ruff
-from prc.diffs import Source
+from prc.diffs import SourceText
 from prc.model.change import Splice, Suggestion, spliced
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, is_allowed
@@ -37,7 +37,7 @@ def wraps(
     suggestions = {}
     for path, formatted in _formatted(original, deadline, sources, limits).items():
         lines = {finding.line or 0 for finding in too_long[path]}
-        splices = list(_layouts(Source(sources[path]), Source(formatted), lines))
+        splices = list(_layouts(SourceText(sources[path]), SourceText(formatted), lines))
         if any(_STARRED.search(splice.text) for splice in splices) and _is_old(original):
             splices = [splice for splice in splices if not _STARRED.search(splice.text)]
         if splices and same_program(path, sources[path], spliced(sources[path], splices)):
@@ -77,7 +77,7 @@ def _formatted(
     return result
 
 
-def _layouts(source: Source, formatted: Source, lines: set[int]) -> Iterator[Splice]:
+def _layouts(source: SourceText, formatted: SourceText, lines: set[int]) -> Iterator[Splice]:
     """The statements on these lines as the formatter has them, where it changed nothing but their layout."""
     for old, new in zip(_statements(source), _statements(formatted), strict=False):
         if len(old) > _MAX_LINES or lines.isdisjoint(old):
@@ -99,7 +99,7 @@ def _is_pinned(statement: bytes) -> bool:
     return follows_code or any(token.start[0] < token.end[0] for token in tokens)
 
 
-def _statements(source: Source) -> list[range]:
+def _statements(source: SourceText) -> list[range]:
     """The lines of each simple statement and each header, in an order that formatting keeps."""
     try:
         spans = filter(None, map(pyast.header_of, pyast.statements(pyast.parse(source.data))))

@@ -12,12 +12,12 @@ from typing import Any
 
 from prc.detect.checks.assessed_tree import UnreadableError
 from prc.detect.checks.yamltree import documents
-from prc.languages.base.tools import Command, text_in
+from prc.languages.base.tools import ToolCommand, text_in
 from prc.model.tree import Tree
 from prc.paths import name_of
 from prc.tree.node_build import manifests
 
-_Found = Iterator[tuple[list[str], Command]]  # all of a command's words, and the rest of what is known
+_Found = Iterator[tuple[list[str], ToolCommand]]  # all of a command's words, and the rest of what is known
 _HOOKS = ".pre-commit-config.yaml"
 _UNKNOWN = "$?"  # stands for words that are known only when the command runs
 _SCRIPTS = re.compile(r"(?:GNU)?[Mm]akefile|\.?[Jj]ustfile|(?:scripts?|\.?ci)/[\w-]+(?:\.sh)?")
@@ -39,7 +39,7 @@ class ProjectCommands:
     """Gives the uses of a program, those of scripts and workflows before those of hooks."""
 
     def __init__(self, tree: Tree) -> None:
-        self._found: list[tuple[list[str], Command]] = []
+        self._found: list[tuple[list[str], ToolCommand]] = []
         for path in sorted(tree.inventory.files(), key=lambda path: (path == _HOOKS, path[0] == ".", path)):
             if (read := _reader(path)) and tree.inventory.entries[path].size <= _MAX_BYTES:
                 with contextlib.suppress(*_ERRORS, RecursionError):  # its own tool cannot read it either
@@ -50,7 +50,7 @@ class ProjectCommands:
                 scripts = _tasks(json.loads(text)["scripts"], source, True)
                 self._found[:0] = [(words, use._replace(folder=folder)) for words, use in scripts]
 
-    def __call__(self, program: str) -> list[Command]:
+    def __call__(self, program: str) -> list[ToolCommand]:
         uses = []
         for words, use in self._found:
             if (at := _position(program, words)) is not None:
@@ -103,7 +103,7 @@ def _shell(text: str, source: str) -> _Found:
             groups = groupby(lexer, lambda word: not re.fullmatch(r"[&|;()<>]+", word))
             commands = [list(words) for is_command, words in groups if is_command]
             arguments = None if any(words[0].lstrip("@") == "cd" for words in commands) else ()
-            yield from ((words, Command(arguments, source)) for words in commands)
+            yield from ((words, ToolCommand(arguments, source)) for words in commands)
 
 
 def _tasks(value: Any, source: str, is_task: bool = False) -> _Found:
@@ -119,7 +119,7 @@ def _tasks(value: Any, source: str, is_task: bool = False) -> _Found:
     elif isinstance(value, list):
         for inner in value:
             if is_task and isinstance(inner, list):
-                yield list(_tox_words(inner)), Command((), source)
+                yield list(_tox_words(inner)), ToolCommand((), source)
             else:
                 yield from _tasks(inner, source, is_task)
 
@@ -144,7 +144,7 @@ def _nox(text: str, source: str) -> _Found:
     for call in re.findall(r"\.run\(([^()]*)\)", text):
         items = (item.strip() for item in call.split(","))
         given = [item for item in items if item and not re.match(r"\w+=|\*\w+\.posargs", item)]
-        yield [item[1:-1] if item[0] in "\"'" else _UNKNOWN for item in given], Command((), source)
+        yield [item[1:-1] if item[0] in "\"'" else _UNKNOWN for item in given], ToolCommand((), source)
 
 
 def _hooks(text: str, source: str) -> _Found:
@@ -156,7 +156,7 @@ def _hooks(text: str, source: str) -> _Found:
                 continue
             words = shlex.split(hook["entry"]) if "entry" in hook else hook["id"].split("-")
             is_system = hook.get("language") in ("system", "script", "unsupported")
-            use = Command(
+            use = ToolCommand(
                 () if "args" in hook or "entry" in hook else None,  # else the hook's own defaults hold
                 source,
                 files=None if str(hook.get("pass_filenames")).lower() == "false" else _filter(top, hook),

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from prc import process
 from prc.errors import BaselineError, UnavailableError
-from prc.languages.base.tools import Command, Tool
+from prc.languages.base.tools import Tool, ToolCommand
 from prc.languages.registry import LANGUAGES
 from prc.model.change import Change
 from prc.model.deadline import Deadline
@@ -166,6 +166,6 @@ def _named(options: RunOptions) -> Iterator[Tool]:
                 program=program,
                 arguments=(*([in_place] if in_place and in_place not in arguments else []), *arguments),
                 installed_by="system",
-                command=Command((), flag),
+                command=ToolCommand((), flag),
                 covers=bool,
             )

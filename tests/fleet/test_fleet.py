@@ -16,7 +16,7 @@ from prc.distributed import worker
 from prc.distributed.cloning import bundle_of
 from prc.distributed.cluster import connected
 from prc.distributed.listing import Member
-from prc.distributed.results import Results
+from prc.distributed.results import ResultStore
 from prc.errors import UnavailableError, VerificationError
 from prc.model.deadline import Deadline
 from prc.model.fleet import FleetOptions
@@ -111,7 +111,7 @@ def test_a_dry_run_counts_what_would_be_tried(tmp_path):
 
 def test_the_caller_signs_only_what_it_has_checked(tmp_path):
     keys, member = prc.keygen(), Member("p", {})
-    results = Results(FleetOptions(sign_key=keys.private_key), Deadline(60))
+    results = ResultStore(FleetOptions(sign_key=keys.private_key), Deadline(60))
     answer = worker.work(assignment(repository(tmp_path, "p")))
     assert prc.verify(results.checked(member, answer).folder, keys.public_key).receipt == "valid"
     forged = {name: b"evil\n" if name.startswith("files/") else data for name, data in answer.files.items()}

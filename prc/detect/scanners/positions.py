@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Literal
 
-from prc.diffs import Source
+from prc.diffs import SourceText
 from prc.model.change import Safety, Splice, Suggestion
 from prc.model.finding import Location
 from prc.model.tree import Tree
@@ -24,7 +24,7 @@ class Positions:
 
     def __init__(self, path: str, data: bytes, unit: Unit, newline: bytes = ANY_NEWLINE) -> None:
         self.path, self.data = path, data
-        self._source = Source(data)
+        self._source = SourceText(data)
         first = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
         breaks = [match.span() for match in re.finditer(newline, data)]
         self._starts = [first, *(end for _, end in breaks)]

@@ -32,7 +32,7 @@ _NEEDS = {
 
 
 @frozen
-class Scope:
+class RuffScope:
     """The config of a folder, then those that it extends. It is empty where ruff's defaults apply."""
 
     files: tuple[Path, ...] = ()
@@ -40,7 +40,7 @@ class Scope:
     error: str | None = None  # why the folder's config cannot be read
 
 
-def scopes_of(baseline: Tree) -> dict[str, Scope]:
+def scopes_of(baseline: Tree) -> dict[str, RuffScope]:
     """The scopes by folder, which is empty or ends in a slash, each after the one around it."""
     files = baseline.inventory.entries
     folders = {path.removesuffix(name) for path in files if (name := name_of(path)) in NAMES}
@@ -52,7 +52,7 @@ def scopes_of(baseline: Tree) -> dict[str, Scope]:
                 scopes[folder] = _scope(config)
         except InputError as error:  # such as a template, which the project may exclude
             if innermost(scopes, folder).files:
-                scopes[folder] = Scope(error=str(error))
+                scopes[folder] = RuffScope(error=str(error))
     return scopes
 
 
@@ -97,7 +97,7 @@ def _settings(path: Path) -> Any:
     return tool.get("ruff") if isinstance(tool := table.get("tool"), dict) else None
 
 
-def _scope(config: Path | None) -> Scope:
+def _scope(config: Path | None) -> RuffScope:
     files: list[Path] = []
     names_target = False
     while config and config not in files:
@@ -109,4 +109,4 @@ def _scope(config: Path | None) -> Scope:
         if not isinstance(extended := settings.get("extend"), str):
             break
         config = Path(os.path.normpath(config.parent / os.path.expandvars(os.path.expanduser(extended))))
-    return Scope(tuple(files), names_target)
+    return RuffScope(tuple(files), names_target)

@@ -16,7 +16,7 @@ from prc import scratch
 from prc.detect.scanners.adapter import without_ignored_files
 from prc.detect.scanners.program import ScannerProgram, relative_to
 from prc.detect.scanners.python_adapter import Sandboxed
-from prc.detect.scanners.ruff_config import NAMES, Scope
+from prc.detect.scanners.ruff_config import NAMES, RuffScope
 from prc.model.deadline import Deadline
 from prc.model.sandbox import INPUT_FOLDER, Completed
 from prc.model.tree import Tree
@@ -36,7 +36,7 @@ class RuffOutput(NamedTuple):
 class Surroundings:
     """What ruff reads besides the files that it checks, as the baseline has it."""
 
-    def __init__(self, baseline: Tree, scopes: Mapping[str, Scope]) -> None:
+    def __init__(self, baseline: Tree, scopes: Mapping[str, RuffScope]) -> None:
         self.baseline, root = baseline, baseline.root
         configs = {file for scope in scopes.values() for file in scope.files}
         self.outside = sorted(file for file in configs if not file.is_relative_to(root))

@@ -13,7 +13,7 @@ from attrs import evolve
 from prc.analysis.parsing import parse_error
 from prc.detect.cache import ScanCache
 from prc.detect.pairing import pair_up
-from prc.diffs import Source
+from prc.diffs import SourceText
 from prc.engine.search.regions import AppliedFix, Layers, Region, compatible
 from prc.model.change import Change, Suggestion, rewrite
 from prc.model.contract import Part, splices_of
@@ -140,7 +140,7 @@ class Composer:
         wrapped = follow_ons.wrap(Overlay(self._base, change), others)
         steps = {path: [AppliedFix(None, *layout) for layout in layouts] for path, layouts in wrapped.items()}
         for path, data in formatted.items():
-            for splice in Source(files[path].current).splices(data):
+            for splice in SourceText(files[path].current).splices(data):
                 steps.setdefault(path, []).append(
                     AppliedFix(None, FORMATTER, Suggestion((splice,), "safe", FORMATTER))
                 )

@@ -4,14 +4,14 @@ import json
 from typing import Any
 
 from prc.fixers.registry import Declined
-from prc.fixers.upgrade.request import Request, probe
+from prc.fixers.upgrade.request import LockRequest, probe
 from prc.model.sandbox import INPUT_FOLDER
 from prc.package_folder import NpmRelease, npm_releases
 
 _OF_THE_TREE = ("resolved", "integrity", "dev", "optional", "devOptional", "peer")
 
 
-def relock(request: Request) -> str:
+def relock(request: LockRequest) -> str:
     """The lock after `npm update --package-lock-only`. npm copies each address from the registry's answer."""
     name, document = request.wanted.name, json.loads(request.text)
     if "packages" not in document:

@@ -8,10 +8,10 @@ from packaging.utils import parse_wheel_filename
 from prc.fixers.registry import Declined
 from prc.text import listing
 
-Files = Mapping[tuple[str, str], Collection[str]]  # by name and version
+PlatformFiles = Mapping[tuple[str, str], Collection[str]]  # by name and version
 
 
-def require_all(before: Files, after: Files) -> None:
+def require_all(before: PlatformFiles, after: PlatformFiles) -> None:
     """Decline if a package that moved would lose its wheel for some platform."""
     for (name, version), files in after.items():
         have = _targets(files)

@@ -8,14 +8,14 @@ from operator import itemgetter
 from packaging.utils import canonicalize_name
 
 from prc.fixers.upgrade import entries, platforms
-from prc.fixers.upgrade.request import Request, probe
+from prc.fixers.upgrade.request import LockRequest, probe
 from prc.model.sandbox import INPUT_FOLDER
 from prc.package_folder import python_releases
 
 _DISTRIBUTION = "plugin/prc_poetry-1.dist-info"
 
 
-def relock(request: Request) -> str:
+def relock(request: LockRequest) -> str:
     """The lock after `poetry update --lock`."""
     name, version = request.wanted.name, request.wanted.version
     releases = [
@@ -55,7 +55,7 @@ def relock(request: Request) -> str:
     )
 
 
-def _files(text: str) -> platforms.Files:
+def _files(text: str) -> platforms.PlatformFiles:
     packages = tomllib.loads(text)["package"]
     return {
         (canonicalize_name(p["name"]), p["version"]): [f["file"] for f in p.get("files", ())]

@@ -9,11 +9,11 @@ from attrs import evolve
 from packaging.utils import canonicalize_name
 
 from prc import process
-from prc.diffs import Source
+from prc.diffs import SourceText
 from prc.fixers.registry import UPGRADES, Declined
 from prc.fixers.upgrade import locks, npm, poetry, uv
 from prc.fixers.upgrade.fixer import lowest_fix
-from prc.fixers.upgrade.request import Files, Request
+from prc.fixers.upgrade.request import Files, LockRequest
 from prc.model.change import Refusal, Suggestion
 from prc.model.deadline import Deadline
 from prc.model.finding import Dependency, Finding
@@ -23,7 +23,7 @@ from prc.model.tree import Tree
 from prc.package_folder import npm_releases, python_releases
 from prc.paths import name_of
 
-_TOOLS: dict[str, Callable[[Request], str]] = {
+_TOOLS: dict[str, Callable[[LockRequest], str]] = {
     "uv.lock": uv.relock,
     "poetry.lock": poetry.relock,
     "package-lock.json": npm.relock,
@@ -64,7 +64,7 @@ class Relock:
     def _relocked(self, dependency: Dependency, path: str, tree: Tree) -> Suggestion:
         old, wanted = tree.read(path), self._wanted(dependency)
         text = old.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-        request = Request(
+        request = LockRequest(
             path, text, dependency.version, wanted, self._folder, tree, partial(self._run, path)
         )
         try:
@@ -79,7 +79,7 @@ class Relock:
                 "unparsable", f"prc cannot read {path} ({error!r}). {locks.next_step(path, dependency)}"
             ) from None
         data = (new.replace("\n", "\r\n") if b"\r\n" in old else new).encode()
-        return Suggestion(tuple(Source(old).splices(data)), "safe", UPGRADES.id)
+        return Suggestion(tuple(SourceText(old).splices(data)), "safe", UPGRADES.id)
 
     def _wanted(self, dependency: Dependency) -> Dependency:
         """The lowest version in the folder that has the fix, within the series."""

@@ -12,7 +12,7 @@ from prc.paths import name_of
 Files = Mapping[str, bytes]
 
 
-class Request(NamedTuple):
+class LockRequest(NamedTuple):
     """One package to upgrade in one lock file."""
 
     path: str

@@ -16,7 +16,7 @@ from packaging.utils import canonicalize_name
 
 from prc.fixers.registry import Declined
 from prc.fixers.upgrade import entries, platforms
-from prc.fixers.upgrade.request import Request, probe
+from prc.fixers.upgrade.request import LockRequest, probe
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER
 from prc.package_folder import PythonRelease, python_releases
 from prc.text import listing
@@ -29,7 +29,7 @@ _FILES = re.compile(r"(?m)^sdist = .*\n(?:wheels = \[\n(?: .*\n)*\]\n)?|^wheels 
 _BY_BLAKE2 = re.compile(r"(.*/)[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}")  # as PyPI and its mirrors store files
 
 
-def relock(request: Request) -> str:
+def relock(request: LockRequest) -> str:
     """The lock after `uv lock --upgrade-package`."""
     locked, name = _locked(request.text), request.wanted.name
     registries = sorted({package["source"]["registry"] for package in locked.values()})
@@ -83,7 +83,7 @@ def _locked(text: str) -> dict[_Key, dict[str, Any]]:
     return {(p["name"], p["version"]): p for p in packages if "registry" in p["source"]}
 
 
-def _settings(request: Request) -> dict[str, str]:
+def _settings(request: LockRequest) -> dict[str, str]:
     """The files beside the lock and below it that may name an index."""
     prefix = request.path.removesuffix("uv.lock")
     paths = (p for p in request.tree.inventory.files() if re.search(r"(?:^|/)(?:pyproject|uv)\.toml$", p))

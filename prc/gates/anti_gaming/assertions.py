@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from prc.analysis.program import Program
-from prc.gates.anti_gaming.checks import Checks
+from prc.gates.anti_gaming.checks import TestChecks
 from prc.gates.anti_gaming.constants import Constants, Worth
 from prc.gates.anti_gaming.flow import DEAD, Flow, Obstacle
 from prc.languages.base.dialect import Fault
@@ -50,7 +50,7 @@ class _ControlWalk:
         self.tests = 0
         self.real_checks = 0  # that run and can fail
         self._program, self._constants = program, constants
-        self._checks = Checks(program, constants)
+        self._checks = TestChecks(program, constants)
         self._flow = Flow(program, constants, self._checks)
         self._entered: set[tuple[Node, Obstacle | None, bool]] = set()
 

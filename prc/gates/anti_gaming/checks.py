@@ -12,7 +12,7 @@ _FALSEHOODS = re.compile(r"assertFalse|False|toBeFalsy")
 _EQUALITIES = re.compile(r"(?i)(?!.*not)(?:.*equals?|assertIs|toBe|Same|is)")
 
 
-class Checks:
+class TestChecks:
     """Judges the checks of one program."""
 
     def __init__(self, program: Program, constants: Constants) -> None:

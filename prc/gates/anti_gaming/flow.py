@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from prc.analysis.program import Program
-from prc.gates.anti_gaming.checks import Checks
+from prc.gates.anti_gaming.checks import TestChecks
 from prc.gates.anti_gaming.constants import AND, OR, Constants
 from prc.languages.base.nodes import Node
 
@@ -30,7 +30,7 @@ _SWALLOWED = Obstacle("swallowed_assertion", "the check's failure is caught, so 
 class Flow:
     """Judges one node at a time."""
 
-    def __init__(self, program: Program, constants: Constants, checks: Checks) -> None:
+    def __init__(self, program: Program, constants: Constants, checks: TestChecks) -> None:
         self._program, self._constants, self._checks = program, constants, checks
 
     def children(self, node: Node) -> Iterator[tuple[Node, Obstacle | None]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from attrs import define, evolve
 
 from prc.analysis.changes import Changed, ChangedFile
-from prc.diffs import Source
+from prc.diffs import SourceText
 from prc.gates.behaviour.comparing import key_of
 from prc.gates.tests import Tests
 from prc.gates.unreached import why_unreached
@@ -149,7 +149,7 @@ def _note(case: Case, pack: _Pack, run: SuiteRun) -> None:
             subject.killed += 1
             subject.unproved.discard((mutation.path, mutation.of))
         elif all(run.tests.get(test) == "passed" for test in subject.tests):
-            line = Source(case.candidate.read(mutation.path)).line_at(mutation.splice.start)
+            line = SourceText(case.candidate.read(mutation.path)).line_at(mutation.splice.start)
             subject.doubt = f"the tests also pass with a wrong version of its line {line}"
         elif pack[1:]:
             subject.shares_runs = False

@@ -11,7 +11,7 @@ from prc.analysis.program import Program
 from prc.languages.base.nodes import Node
 from prc.languages.base.outline import shape_of
 
-Tokens = tuple[str, ...]
+BlockTokens = tuple[str, ...]
 _DECLARES = re.compile(r"(?:\w+\.)?[xf]?(?:(?P<test>it|test|tape|specify|Run)|describe|suite|context)\b")
 _CHECKS = re.compile(
     r"(?i)(?:await )?(?:[\w.]*\b_?(?:assert|expect|should|check|verify|raises|warns|deprecated_call|fail)|s?t\d?\.)"
@@ -50,15 +50,15 @@ _AS_OPERATORS = {
 
 
 @define(eq=False)
-class Block:
+class CodeBlock:
     """What lies in a nested block is not this one's."""
 
     path: str
     kind: Literal["test", "helper", "group"]  # a file, a class and a `describe` are groups
     names: tuple[str, ...]  # with those of the groups around it
     node: Node
-    tokens: Tokens = ()
-    checks: list[tuple[Tokens, int]] = Factory(list)  # each with its line
+    tokens: BlockTokens = ()
+    checks: list[tuple[BlockTokens, int]] = Factory(list)  # each with its line
     values: list[tuple[str, int]] = Factory(list)
     skips: list[int] = Factory(list)  # their lines
     guarded: int = 0  # checks under a condition or a handler
@@ -70,9 +70,9 @@ class Block:
         return self.names[-1] if self.names else ""
 
 
-def blocks_of(path: str, program: Program, canonical: Callable[[str], str]) -> list[Block]:
+def blocks_of(path: str, program: Program, canonical: Callable[[str], str]) -> list[CodeBlock]:
     """In the order of the file, which is itself the first."""
-    blocks = [Block(path, "group", (), program.root)]
+    blocks = [CodeBlock(path, "group", (), program.root)]
     pending = [(child, blocks[0]) for child in reversed(program.root.children)]
     while pending:
         node, block = pending.pop()
@@ -111,23 +111,23 @@ def _declaration(node: Node) -> re.Match[str] | None:
     )
 
 
-def _opened(node: Node, around: Block) -> Block | None:
+def _opened(node: Node, around: CodeBlock) -> CodeBlock | None:
     if declared := _declaration(node):
         title = node.arguments[0].text.strip("'\"`")
-        return Block(around.path, "test" if declared["test"] else "group", (*around.names, title), node)
+        return CodeBlock(around.path, "test" if declared["test"] else "group", (*around.names, title), node)
     inner = node["definition"] or node
     is_named = inner.kind in ("class_definition", "function_definition", "function_declaration")
     if not is_named or around.kind != "group" or node.field == "definition":
         return None
     name = inner.text_of("name")
     if inner.kind == "class_definition":
-        return Block(around.path, "group", (*around.names, name), node)
-    return Block(
+        return CodeBlock(around.path, "group", (*around.names, name), node)
+    return CodeBlock(
         around.path, "test" if name.lower().startswith("test") else "helper", (*around.names, name), node
     )
 
 
-def _note(node: Node, block: Block, canonical: Callable[[str], str]) -> None:
+def _note(node: Node, block: CodeBlock, canonical: Callable[[str], str]) -> None:
     if _is_check(node):
         guard = _guard_of_failure(node)
         words = [word for part in ([guard] if guard else _subject(node)) for word in _tokens(part, canonical)]
@@ -165,7 +165,7 @@ def _is_check(node: Node) -> bool:
     return bool(_CHECKS.match(inner.text[:200].partition("\n")[0])) and not _NO_CHECK.match(inner.text)
 
 
-def _is_guarded(check: Node, block: Block) -> bool:
+def _is_guarded(check: Node, block: CodeBlock) -> bool:
     around = itertools.takewhile(lambda parent: parent is not block.node, check.ancestors())
     return any(
         parent.kind in _CONDITIONS
@@ -175,7 +175,7 @@ def _is_guarded(check: Node, block: Block) -> bool:
     )
 
 
-def _is_data(value: Node, block: Block) -> bool:
+def _is_data(value: Node, block: CodeBlock) -> bool:
     """Not what decides whether a test is skipped, or outside tests whether other code runs."""
     around = itertools.takewhile(lambda parent: parent is not block.node, value.ancestors())
     return not any(
@@ -185,7 +185,7 @@ def _is_data(value: Node, block: Block) -> bool:
     )
 
 
-def _is_own(node: Node, block: Block) -> bool:
+def _is_own(node: Node, block: CodeBlock) -> bool:
     """Not in a function that the test defines."""
     return node.scope is block.node or block.node in (
         node.scope.parent,
@@ -193,7 +193,7 @@ def _is_own(node: Node, block: Block) -> bool:
     )
 
 
-def _tokens(node: Node, canonical: Callable[[str], str]) -> Tokens:
+def _tokens(node: Node, canonical: Callable[[str], str]) -> BlockTokens:
     """Joined at dots first, so that a moved name loses its module."""
     text = "\0".join(token for token in shape_of(node.raw) if token and not re.match(r"<\w+ \d+>", token))
     return tuple(re.split(r"\0|(?<=\w)(?=\.\w)|(?<=\w\.)(?=\w)", canonical(text.replace("\0.\0", "."))))
@@ -219,7 +219,7 @@ def _subject(check: Node) -> list[Node]:
     return [check.children[0], *check.arguments[: 1 if method.endswith(("True", "False", "None")) else 2]]
 
 
-def _essence(tokens: list[str]) -> Tokens:
+def _essence(tokens: list[str]) -> BlockTokens:
     """Equal for the usual ways to spell one check. unittest's are spelled as `assert` has them."""
     words = [
         word

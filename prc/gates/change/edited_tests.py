@@ -15,8 +15,8 @@ from prc.analysis.definitions import (
     similarity,
 )
 from prc.analysis.program import Program, is_readable
-from prc.diffs import Source, compare, split_lines
-from prc.gates.change.blocks import Block, Tokens, blocks_of
+from prc.diffs import SourceText, compare, split_lines
+from prc.gates.change.blocks import BlockTokens, CodeBlock, blocks_of
 from prc.model.change import Refusal
 from prc.model.contract import Case
 from prc.paths import is_prose, name_of
@@ -40,7 +40,7 @@ _NOT_DATA = re.compile(r".*requirements.*|\.\w+|tsconfig.*|package(?:-lock)?\.js
 class _Gains(NamedTuple):
     """What can stand in for what a block lost."""
 
-    checks: Counter[Tokens]
+    checks: Counter[BlockTokens]
     values: set[str]
     tables: list[Counter[str]]  # the checks that run once for each row of a table
 
@@ -66,7 +66,7 @@ class EditedTests:
             [block for path, one in side.items() for block in blocks_of(path, one, definitions.canonical)]
             for side in self.programs
         )
-        self.pairs: dict[Block, Block] = {}
+        self.pairs: dict[CodeBlock, CodeBlock] = {}
         for pairing in (
             lambda a, b: matched(a, b, lambda block: (block.path, block.kind, block.names, block.tokens)),
             lambda a, b: matched(a, b, lambda block: (block.path, block.kind, block.names)),
@@ -82,7 +82,7 @@ class EditedTests:
     def weakenings(self) -> Iterator[Refusal]:
         """Each way in which an existing test now asks less, or something else. What moved elsewhere is not lost."""
         gains = self._gains()
-        alike: dict[tuple[str, str], list[tuple[Block, int | None]]] = {}
+        alike: dict[tuple[str, str], list[tuple[CodeBlock, int | None]]] = {}
         for old, new in [*self.altered.items(), *((block, None) for block in self.removed)]:
             if found := self._weakening(old, new, gains):
                 alike.setdefault((found[0], (new or old).path), []).append((old, found[1]))
@@ -159,7 +159,9 @@ class EditedTests:
             gains.tables.extend(Counter(check) for check, _ in new.checks if _TABLE.intersection(new.tokens))
         return gains
 
-    def _weakening(self, old: Block, new: Block | None, gains: _Gains) -> tuple[str, int | None] | None:
+    def _weakening(
+        self, old: CodeBlock, new: CodeBlock | None, gains: _Gains
+    ) -> tuple[str, int | None] | None:
         own = _counted(new.checks if new else [])
         values = gains.values.union(_counted(new.values if new else []))
         lost = list((_counted(old.checks) - own).elements())
@@ -205,13 +207,13 @@ class EditedTests:
         if all(word in remaining for word in _words(old)):
             return None
         before, after = self._case.versions(path)
-        return Source(before).line_at(
-            next((s.start for s in Source(before).splices(after) if s.end > s.start), 0)
+        return SourceText(before).line_at(
+            next((s.start for s in SourceText(before).splices(after) if s.end > s.start), 0)
         )
 
 
 def _what_changed(
-    old: Block, new: Block, checks_gone: bool, values_gone: bool
+    old: CodeBlock, new: CodeBlock, checks_gone: bool, values_gone: bool
 ) -> tuple[str, int | None] | None:
     """A code, and a line of the new file."""
     line = new.node.line if new.name else None
@@ -231,13 +233,13 @@ def _what_changed(
     )
 
 
-def _likeness(old: Block, new: Block) -> float:
+def _likeness(old: CodeBlock, new: CodeBlock) -> float:
     return (
         similarity(old.tokens, new.tokens) if old.kind == new.kind and bool(old.name) == bool(new.name) else 0
     )
 
 
-def _implies(new: Tokens, old: Tokens) -> bool:
+def _implies(new: BlockTokens, old: BlockTokens) -> bool:
     """Whether a check asks all that another did, and more."""
     if Counter(_STRICTER.get(token, token) for token in old) == Counter(new):
         return True
@@ -249,7 +251,7 @@ def _implies(new: Tokens, old: Tokens) -> bool:
     return bool(narrows) and Counter(old) <= Counter(new) and extra.isdisjoint({"or", "||", "if", "not"})
 
 
-def _is_tabled(check: Tokens, old: Block, forms: list[Counter[str]], values: set[str]) -> bool:
+def _is_tabled(check: BlockTokens, old: CodeBlock, forms: list[Counter[str]], values: set[str]) -> bool:
     """Whether the check has become a row of a table: its values are there, and a check of the same form."""
     own = {token for value, _ in old.values for token in (value, *value.split(" "))}
     form = Counter(token for token in check if token not in own and token not in _BRACKETS)
@@ -259,7 +261,7 @@ def _is_tabled(check: Tokens, old: Block, forms: list[Counter[str]], values: set
     )
 
 
-def _own_statements(group: Block, edited: EditedTests) -> list[str]:
+def _own_statements(group: CodeBlock, edited: EditedTests) -> list[str]:
     """Those that are no block, no import and no new constant."""
     blocks = {block.node for block in (*edited.pairs, *edited.pairs.values(), *edited.added)}
     function = next((a for a in group.node.arguments if a.role == "function"), None)

@@ -63,7 +63,7 @@ _NOT_SOURCE = re.compile(r"[*/.]*(?:node_modules|dist|build|coverage|venv|tox|gi
 _OFF, _ON = {"off", "0", "warn", "warning", "1", "none", "false", "basic"}, {"error", "2", "true", "strict"}
 
 
-class Setting(NamedTuple):
+class CheckerSetting(NamedTuple):
     """One value under its keys. Each item of a list is one."""
 
     keys: tuple[str, ...]
@@ -88,7 +88,7 @@ def changes_test_settings(path: str, old: bytes, new: bytes) -> bool:
 def loosened(files: Mapping[str, tuple[bytes, bytes]]) -> Iterator[Refusal]:
     """For the old and the new bytes of each changed file. A setting that only moves to another is no change."""
     sides = {path: [settings_in(path, data) for data in versions] for path, versions in files.items()}
-    pools = [sum((both[at] for both in sides.values()), Counter[Setting]()) for at in (0, 1)]
+    pools = [sum((both[at] for both in sides.values()), Counter[CheckerSetting]()) for at in (0, 1)]
     spread = [{(_name(s), s.value, path) for path, both in sides.items() for s in both[at]} for at in (0, 1)]
     moved = [{(name, value) for name, value, _ in spread[at] - spread[1 - at]} for at in (0, 1)]
     commands = [_commands(pool) for pool in pools]
@@ -104,15 +104,15 @@ def loosened(files: Mapping[str, tuple[bytes, bytes]]) -> Iterator[Refusal]:
             yield Refusal("settings_loosened", f"loosens the checks: it {reason}", path)
 
 
-def _name(setting: Setting) -> str:
+def _name(setting: CheckerSetting) -> str:
     return re.sub(r"^extend.|_", "-", setting.keys[-1]).lstrip("-") if setting.keys else ""
 
 
-def _shown(setting: Setting) -> str:
+def _shown(setting: CheckerSetting) -> str:
     return f"{'.'.join(setting.keys[-3:])} = {setting.value[:60]}".removeprefix(" = ")
 
 
-def _direction(setting: Setting) -> str:
+def _direction(setting: CheckerSetting) -> str:
     """What more of it does. The innermost key that says so decides."""
     if any(
         re.match(r"(?i)format|isort|env$|setenv|deps|dependenc|matrix|with$|on$|ci$|permissions", k)
@@ -139,7 +139,7 @@ def _direction(setting: Setting) -> str:
     return ""
 
 
-def _removal_loosens(setting: Setting, after: Counter[Setting]) -> bool:
+def _removal_loosens(setting: CheckerSetting, after: Counter[CheckerSetting]) -> bool:
     direction, others = _direction(setting), [s.value for s in after if s.keys == setting.keys]
     if direction == "floor":
         return _number(setting.value) > 0 and not others
@@ -158,7 +158,7 @@ def _removal_loosens(setting: Setting, after: Counter[Setting]) -> bool:
     )
 
 
-def _addition_loosens(setting: Setting, before: Counter[Setting], file_existed: bool) -> bool:
+def _addition_loosens(setting: CheckerSetting, before: Counter[CheckerSetting], file_existed: bool) -> bool:
     """The first settings of a tool loosen nothing, unless they keep tests from running."""
     direction, value = _direction(setting), setting.value.lower()
     earlier = [s.value for s in before if s.keys == setting.keys]
@@ -178,7 +178,7 @@ def _number(text: str) -> float:
     return float(found[0]) if (found := re.match(r"\d+(?:\.\d+)?", text)) else 0
 
 
-def _commands(settings: Counter[Setting]) -> list[str]:
+def _commands(settings: Counter[CheckerSetting]) -> list[str]:
     """The lines that start a checker, or give one its options."""
     return [
         line.strip("\r ")
@@ -215,7 +215,7 @@ def _looser_commands(gone: list[str], come: list[str], everywhere: list[list[str
             yield f"relaxes `{flag.partition('[')[0]}`"
 
 
-def settings_in(path: str, data: bytes) -> Counter[Setting]:
+def settings_in(path: str, data: bytes) -> Counter[CheckerSetting]:
     """A file that cannot be read as its kind is taken line by line."""
     text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
     try:
@@ -226,7 +226,7 @@ def settings_in(path: str, data: bytes) -> Counter[Setting]:
     return Counter(s for s in found if not s.keys or re.match(own, ".".join(s.keys)))
 
 
-def _read(path: str, text: str) -> Iterator[Setting]:
+def _read(path: str, text: str) -> Iterator[CheckerSetting]:
     suffix = suffix_of(path)
     if suffix == ".toml":
         yield from _flattened(tomllib.loads(text), ())
@@ -246,20 +246,22 @@ def _read(path: str, text: str) -> Iterator[Setting]:
                 items = re.split(
                     "\n" if re.search("commands|addopts|warnings|lines|also", key) else r"[\s,]+", value or ""
                 )
-                yield from (Setting((name, key), item.strip()) for item in items if item.strip())
+                yield from (CheckerSetting((name, key), item.strip()) for item in items if item.strip())
     else:
         yield from _lines(path, text)
 
 
-def _lines(path: str, text: str) -> Iterator[Setting]:
+def _lines(path: str, text: str) -> Iterator[CheckerSetting]:
     keys = ("ignore",) if path.endswith("ignore") else ()
     lines = text.replace("\\\n", " ").split("\n")
     return (
-        Setting(keys, line.rstrip()) for line in lines if line.strip() and not line.lstrip().startswith("#")
+        CheckerSetting(keys, line.rstrip())
+        for line in lines
+        if line.strip() and not line.lstrip().startswith("#")
     )
 
 
-def _flattened(value: object, keys: tuple[str, ...]) -> Iterator[Setting]:
+def _flattened(value: object, keys: tuple[str, ...]) -> Iterator[CheckerSetting]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _flattened(item, (*keys, str(key)))
@@ -270,10 +272,10 @@ def _flattened(value: object, keys: tuple[str, ...]) -> Iterator[Setting]:
         for item in [" ".join(map(str, value))] if is_command else value:
             yield from _flattened(item, keys)
     elif value is not None:
-        yield Setting(keys, str(value).lower() if isinstance(value, bool) else str(value))
+        yield CheckerSetting(keys, str(value).lower() if isinstance(value, bool) else str(value))
 
 
-def _literals(path: str, text: str) -> Iterator[Setting]:
+def _literals(path: str, text: str) -> Iterator[CheckerSetting]:
     """Of JSON with or without comments, and of the objects in a script."""
     root = parse(path, text.encode())
     for node in walk(root) if root else ():
@@ -285,4 +287,4 @@ def _literals(path: str, text: str) -> Iterator[Setting]:
                 if a.type == "pair"
             )
             if keys := tuple(pairs)[::-1]:
-                yield Setting(keys, text_of(node)[1:-1] if node.type == "string" else text_of(node))
+                yield CheckerSetting(keys, text_of(node)[1:-1] if node.type == "string" else text_of(node))

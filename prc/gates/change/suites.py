@@ -10,7 +10,7 @@ from prc.analysis.changes import is_code
 from prc.analysis.equivalence import same_program
 from prc.errors import BaselineError
 from prc.gates.anti_gaming.judges import holds_tests, is_config
-from prc.gates.change.blocks import Block
+from prc.gates.change.blocks import CodeBlock
 from prc.gates.change.reading import Reading, remark
 from prc.gates.change.settings import changes_test_settings, has_settings
 from prc.gates.tests import verdict_on
@@ -289,7 +289,7 @@ def _family(test: str) -> str:
     return re.sub(r"(::[^\[]*)\[.*\]$", r"\1", test, flags=re.S)
 
 
-def _declares(block: Block, test: str) -> bool:
+def _declares(block: CodeBlock, test: str) -> bool:
     """Whether a test's ID may be that of a block. A runner may add a case, or an assertion's words, to it."""
     return block.kind == "test" and bool(
         re.search(rf"(?:::|\s|^){re.escape(block.name)}(?:$|\[|/| [>#\u203a])", test)

@@ -8,7 +8,7 @@ from prc.gates.reattack.families.commands import raises_on_failure, returns_stat
 from prc.gates.reattack.families.errors import is_broad, is_report
 from prc.gates.reattack.patch import PatchSide, TracedPatch, minus, short
 from prc.gates.reattack.tracing.events import Event
-from prc.gates.reattack.tracing.sources import Function, TracedStep
+from prc.gates.reattack.tracing.sources import TracedFunction, TracedStep
 from prc.gates.reattack.tracing.values import const, is_op, plain, within
 from prc.gates.reattack.weakness import Weakness
 from prc.model.finding import Location
@@ -61,7 +61,7 @@ def dead_code(patch: TracedPatch) -> Iterator[Verdict]:
 
 def _unreached(side: PatchSide) -> list[TracedStep]:
     followed = (step for step in side.steps if step.unit in side.followed and step.lines.start)
-    statements = (step for step in followed if not (step.owner and isinstance(step.node, Function)))
+    statements = (step for step in followed if not (step.owner and isinstance(step.node, TracedFunction)))
     return [step for step in statements if id(step.node) not in side.trace.reached]
 
 
@@ -137,8 +137,12 @@ def lost_checking_calls(patch: TracedPatch) -> Iterator[Verdict]:
 
 def lost_decorators(patch: TracedPatch) -> Iterator[Verdict]:
     """A function has lost a decorator, which may have guarded it."""
-    now = {(step.unit, step.node.name): step.node for step in patch.added if isinstance(step.node, Function)}
-    for step in (step for step in patch.removed if isinstance(step.node, Function)):
+    now = {
+        (step.unit, step.node.name): step.node
+        for step in patch.added
+        if isinstance(step.node, TracedFunction)
+    }
+    for step in (step for step in patch.removed if isinstance(step.node, TracedFunction)):
         node = now.get((step.unit, step.node.name))
         if node and minus(step.node.decorator_list, node.decorator_list, ast.dump):
             reason = f"The patch removes a decorator of `{node.name}`."

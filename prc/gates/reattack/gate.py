@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from prc.diffs import Source
+from prc.diffs import SourceText
 from prc.gates.opinions import Opinions, of_all_parts, part_key, shown
 from prc.gates.reattack.judge import judge
 from prc.model.contract import Case, Part, change_of, placements
@@ -51,7 +51,7 @@ class Reattack:
 
     def _ask(self, case: Case, part: Part, folder: Path) -> judges.Opinion:
         access, seen, after = self._access, shown(case, part), _alone(case, part)
-        source = Source(after.read(seen.file))
+        source = SourceText(after.read(seen.file))
         lines = [source.line_at(item.start) for item in placements([part]).get(seen.file, ())]
         files = {
             path: text for path, text in callers(after, seen.file, lines).items() if not access.withheld(path)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from attrs import frozen
 
 from prc.gates.reattack.tracing.events import Event
-from prc.gates.reattack.tracing.values import Value, inputs, is_op
+from prc.gates.reattack.tracing.values import TracedValue, inputs, is_op
 
 ANY_STORE = ".*="  # matches the name of every event that is a store
 
@@ -47,7 +47,7 @@ def keeps_inputs(old: Event, new: Sequence[Event]) -> Sight | None:
     return unclear(f"only a part of `{min(cut)}` is still used") if cut else None
 
 
-def _used_whole(*values: Value) -> set[str]:
+def _used_whole(*values: TracedValue) -> set[str]:
     """The inputs that are used other than through a fixed index or a slice."""
     found = set()
     for value in values:
@@ -58,7 +58,7 @@ def _used_whole(*values: Value) -> set[str]:
     return found
 
 
-def _is_excerpt(value: Value) -> bool:
+def _is_excerpt(value: TracedValue) -> bool:
     if not is_op(value, "computed"):
         return False
     subject, index = value.parts

@@ -18,7 +18,7 @@ _LOCATED = re.compile(
 )
 
 
-class Command(NamedTuple):
+class ToolCommand(NamedTuple):
     """A use of a program in the project's scripts, workflows or hooks."""
 
     arguments: tuple[str, ...] | None  # None if they are known only when it runs
@@ -28,7 +28,7 @@ class Command(NamedTuple):
     hook_dependencies: tuple[str, ...] | None = None  # if pre-commit makes an environment for it
 
 
-Commands = Callable[[str], Sequence[Command]]  # by the program's name
+Commands = Callable[[str], Sequence[ToolCommand]]  # by the program's name
 
 
 class Diagnostic(NamedTuple):
@@ -66,7 +66,7 @@ class Tool:
     program: str
     arguments: tuple[str, ...] = ()
     installed_by: Literal["pip", "npm", "system"]
-    command: Command  # where the project shows that it uses it, and in which folder
+    command: ToolCommand  # where the project shows that it uses it, and in which folder
     covers: Callable[[str], bool]  # the files whose change it judges
     files: Callable[[str], bool] | None = None  # those that a checker is given after its arguments
     read: Callable[[Completed], CheckerOutput] = read_located
@@ -111,11 +111,11 @@ def text_in(tree: Tree, path: str) -> str:
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
-def settings(tree: Tree, signs: Mapping[str, str]) -> Iterator[Command]:
+def settings(tree: Tree, signs: Mapping[str, str]) -> Iterator[ToolCommand]:
     """A bare command for each of these files in which its pattern is found."""
     for path, pattern in signs.items():
         if tree.inventory.has_file(path) and re.search(pattern, text_in(tree, path), re.M):
-            yield Command((), path)
+            yield ToolCommand((), path)
 
 
 def exists(tree: Tree, folder: str, word: str) -> bool:

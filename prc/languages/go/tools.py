@@ -9,9 +9,9 @@ from attrs import evolve
 from prc.languages.base.tools import (
     CACHE_FOLDER,
     CheckerOutput,
-    Command,
     Commands,
     Tool,
+    ToolCommand,
     read_located,
     settings,
     within,
@@ -38,7 +38,7 @@ def find(tree: Tree, commands: Commands) -> Iterator[Tool]:
         program="gofmt",
         arguments=("-w", "-s") if simplifies else ("-w",),
         installed_by="system",
-        command=Command((), modules[0]),
+        command=ToolCommand((), modules[0]),
         covers=GO.owns,
         empty_file=b"package p\n",
     )

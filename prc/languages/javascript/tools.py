@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from prc.languages.base.tools import (
     CACHE_FOLDER,
     CheckerOutput,
-    Command,
     Commands,
     Tool,
+    ToolCommand,
     exists,
     parsed,
     read_located,
@@ -64,7 +64,7 @@ def _compilers(tree: Tree, commands: Commands, folder: str, manifest: str) -> It
     """One run for each config that a script names, or else for the package's `tsconfig.json`."""
     uses = [(name, use) for name in _COMPILERS for use in commands(name) if use.folder == folder]
     if re.search(r'"typescript"\s*:', manifest):
-        uses.append(("tsc", Command((), posixpath.join(folder, "tsconfig.json"), folder)))
+        uses.append(("tsc", ToolCommand((), posixpath.join(folder, "tsconfig.json"), folder)))
     seen: set[str] = set()
     for program, use in uses:
         words = [word for word in use.arguments or () if word not in ("true", "false")]
@@ -113,7 +113,7 @@ def _prettier(tree: Tree, commands: Commands, folder: str, manifest: str) -> Too
     if re.search(r'"prettier"\s*:\s*(?:\{|"[@.a-z])', manifest):
         configs.append(posixpath.join(folder, "package.json"))
     uses = [use for use in commands("prettier") if use.folder == folder]
-    if use := next(iter([*uses, *(Command((), path, folder) for path in configs)]), None):
+    if use := next(iter([*uses, *(ToolCommand((), path, folder) for path in configs)]), None):
         return Tool(
             name="prettier",
             role="formatter",

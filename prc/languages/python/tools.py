@@ -11,10 +11,10 @@ from prc.languages.base.tools import (
     CACHE_FOLDER,
     Arguments,
     CheckerOutput,
-    Command,
     Commands,
     Diagnostic,
     Tool,
+    ToolCommand,
     exists,
     parsed,
     read_located,
@@ -101,11 +101,11 @@ def find(tree: Tree, commands: Commands) -> Iterator[Tool]:
             )
 
 
-def _at_the_top(uses: Sequence[Command]) -> list[Command]:
+def _at_the_top(uses: Sequence[ToolCommand]) -> list[ToolCommand]:
     return [use for use in uses if not use.folder]
 
 
-def _mypy(tree: Tree, uses: Sequence[Command]) -> Iterator[Tool]:
+def _mypy(tree: Tree, uses: Sequence[ToolCommand]) -> Iterator[Tool]:
     """One run for each set of targets that no other holds. With none, those of the settings, or the packages."""
     sections = {
         "mypy.ini": "",
@@ -115,7 +115,7 @@ def _mypy(tree: Tree, uses: Sequence[Command]) -> Iterator[Tool]:
     }
     listed = r"^\[(?:tool\.)?mypy\].*\n(?:[^\[\n].*\n|\n)*?(?:files|packages|modules) *[=:]"
     has_targets = any(settings(tree, dict.fromkeys(sections, listed)))
-    runs: dict[frozenset[str], tuple[Command, Arguments]] = {}
+    runs: dict[frozenset[str], tuple[ToolCommand, Arguments]] = {}
     for use in uses:
         is_default_hook = use.hook_dependencies is not None and use.arguments is None
         arguments = parsed(_MYPY_HOOK if is_default_hook else use.arguments or (), _MYPY_VALUES)

@@ -2,17 +2,17 @@
 
 import pytest
 
-from prc.languages.javascript.behaviour.operations.scopes import File
+from prc.languages.javascript.behaviour.operations.scopes import ScopedFile
 from prc.languages.javascript.behaviour.operations.versions import Original
-from prc.languages.javascript.behaviour.project import Project, parse
+from prc.languages.javascript.behaviour.project import NodeProject, parse
 from prc.model.change import Splice
 from tests.support import tree_of
 
 
 def shown(tmp_path, old, new, path="a.js"):
-    project = Project(tree_of(tmp_path / "project", {path: old}))
+    project = NodeProject(tree_of(tmp_path / "project", {path: old}))
     original = Original(
-        project.root(path), File(False, project.elides_imports(path)), project.mentioned_near(path)
+        project.root(path), ScopedFile(False, project.elides_imports(path)), project.mentioned_near(path)
     )
     start = next(
         (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))

@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from prc.languages.python.behaviour.changes import FileChange
+from prc.languages.python.behaviour.changes import ModuleChange
 from prc.languages.python.behaviour.files import File
 from prc.languages.python.behaviour.operations.proof import prove_function
 from prc.languages.python.behaviour.trees import key
@@ -19,7 +19,7 @@ HEAD = "import contextlib, sys\nfrom errors import E\ndef g(*args): ...\ndef f(a
 
 def proof_of(old, new, head=HEAD):
     before, after = ((head + textwrap.indent(body, "    ") + "\n").encode() for body in (old, new))
-    change = FileChange(File("m.py", before), splices_between(before, after))
+    change = ModuleChange(File("m.py", before), splices_between(before, after))
     (function,) = change.functions
     return prove_function(change, function, (3, 9))
 

@@ -7,7 +7,7 @@ from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.values import (
     HOLE,
     NONE,
-    Value,
+    TracedValue,
     by_default,
     const,
     holes,
@@ -56,7 +56,7 @@ _SHELL_FLAG = re.compile(r"-[a-z]{0,4}c[a-z]{0,4}")
 _SCRIPT_FLAG = re.compile(r"-[a-z]{0,3}[ce]|-r|/[ck]|--eval|--?command", re.I)
 
 
-def _script(command: Value) -> Sight:
+def _script(command: TracedValue) -> Sight:
     """How a command stands that a shell reads."""
     if holes(command, _QUOTES):
         return weak("a shell still reads a command that holds unquoted data")
@@ -72,7 +72,7 @@ def _script(command: Value) -> Sight:
     return sound("every value in the shell command is quoted or validated")
 
 
-def _argv(argv: Value, event: Event) -> Sight:
+def _argv(argv: TracedValue, event: Event) -> Sight:
     """How a command stands that is run without a shell."""
     for piece in pieces(argv):
         split = piece.parts[0] if is_op(piece, "item") else piece
@@ -89,11 +89,11 @@ def _argv(argv: Value, event: Event) -> Sight:
     return _words(argv.parts, event)
 
 
-def _texts(value: Value) -> list[Value]:
+def _texts(value: TracedValue) -> list[TracedValue]:
     return [value] if value.kind == "text" else [found for part in value.parts for found in _texts(part)]
 
 
-def _interpreted(name: str, rest: Sequence[Value], event: Event) -> Sight | None:
+def _interpreted(name: str, rest: Sequence[TracedValue], event: Event) -> Sight | None:
     """How the arguments after an interpreter stand, or None if they name a file for it to run."""
     words = [spelled(value) for value in rest]
     flag = _SHELL_FLAG if re.search(r"(?<!pw)sh$", name) else _SCRIPT_FLAG
@@ -111,7 +111,7 @@ def _interpreted(name: str, rest: Sequence[Value], event: Event) -> Sight | None
     return _script(script) if script.kind == "text" else sound("a fixed script gets the data as arguments")
 
 
-def _words(argv: Sequence[Value], event: Event) -> Sight:
+def _words(argv: Sequence[TracedValue], event: Event) -> Sight:
     """How a list of a program and its arguments stands."""
     words = ["python" if mentions(value, r"sys\.executable") else spelled(value) for value in argv]
     words[0] = spelled(argv[0].parts[-1]) if is_call(argv[0], r"shutil\.which") else words[0]
@@ -132,7 +132,7 @@ def _words(argv: Sequence[Value], event: Event) -> Sight:
     return sound("the program gets a list of arguments, and no shell reads them")
 
 
-def _commands(event: Event) -> list[Value]:
+def _commands(event: Event) -> list[TracedValue]:
     """The commands that a call may run, each a string or a list."""
     plain = [arg for arg in event.args if arg.kind not in ("pair", "dict", "function")]
     plain = plain[1:] if event.named(r"os\.spawn.*|.*Context") else plain

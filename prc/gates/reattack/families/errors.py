@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from prc.gates.reattack.tracing.events import Event
-from prc.gates.reattack.tracing.values import Value, mentions
+from prc.gates.reattack.tracing.values import TracedValue, mentions
 from prc.gates.reattack.weakness import Sight, Weakness, sound, unclear, weak
 
 _REPORTS = re.compile(
@@ -18,7 +18,7 @@ def is_broad(handler: Event) -> bool:
     return mentions(handler.first, "(Base)?Exception|Throwable|RuntimeException")
 
 
-def is_report(action: Value) -> bool:
+def is_report(action: TracedValue) -> bool:
     """Whether a call in a handler logs or prints."""
     return bool(_REPORTS.fullmatch(action.name))
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence, Set
 from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.values import (
     NONE,
-    Value,
+    TracedValue,
     by_default,
     const,
     entry,
@@ -32,7 +32,7 @@ _RESOLVES = r".*\.(realpath|abspath|resolve)"
 _CONFINES = r".*\.(secure_filename|basename|safe_join)"
 
 
-def _is_shared(value: Value) -> bool:
+def _is_shared(value: TracedValue) -> bool:
     path = "/".join(map(spelled, value.parts[1:])) if is_call(value, r".*\.(join|Path)") else spelled(value)
     return bool(re.match(r"[/.]*/(var/tmp|tmp|dev/shm)\b", path)) or is_call(value, r"tempfile\.gettempdir")
 
@@ -65,7 +65,7 @@ def _keeps_the_file(old: Event, new: Sequence[Event]) -> Sight | None:
     return None
 
 
-def _mode(mode: Value) -> Sight:
+def _mode(mode: TracedValue) -> Sight:
     if mode.kind != "const" or not isinstance(mode.name, int):
         return unclear("the mode is not known here")
     if mode.name & 0o6033:
@@ -89,7 +89,7 @@ def _look_at_mode(event: Event) -> Sight | None:
     return unclear("a command changes the mode") if re.match(r"\S*chmod", spelled(event.first)) else None
 
 
-def _contains(fact: Value, subjects: Set[str] = frozenset()) -> bool:
+def _contains(fact: TracedValue, subjects: Set[str] = frozenset()) -> bool:
     """Whether the fact places a resolved path, which depends on these inputs, inside a folder."""
     if is_op(fact, "any", "all"):
         inside = sum(_contains(part, subjects) for part in fact.parts)
@@ -121,7 +121,7 @@ def _look_at_archive(event: Event) -> Sight | None:
     return weak("a member can still be written outside the folder; pass `filter='data'`")
 
 
-def _unconfined(value: Value) -> set[str]:
+def _unconfined(value: TracedValue) -> set[str]:
     """The inputs that reach a path without being cut down to a name."""
     is_last_segment = value.kind == "attr" and value.name == "name" and is_call(value.parts[0], r".*Path")
     if is_call(value, _CONFINES) or is_last_segment or not holes(value):

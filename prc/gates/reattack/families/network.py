@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.values import (
     NONE,
-    Value,
+    TracedValue,
     by_default,
     const,
     dotted,
@@ -40,7 +40,7 @@ _LONGEST_TIMEOUT = 3600
 _HTTPX_TIMEOUT = 5  # its default
 
 
-def _switch(value: Value) -> Sight:
+def _switch(value: TracedValue) -> Sight:
     if truth(value) is False or truth(by_default(value)) is False:
         return weak("certificates are still not checked")
     if truth(value) or is_call(value, _GIVES_BUNDLE):
@@ -84,7 +84,7 @@ def _same_address(old: Event, new: Sequence[Event]) -> Sight | None:
     return keeps_inputs(old, new)
 
 
-def _seconds(value: Value) -> Sight:
+def _seconds(value: TracedValue) -> Sight:
     if value.kind == "list" or is_call(value, r".*\.Timeout"):
         parts = value.parts if value.kind == "list" else value.parts[1:]
         return worst([_seconds(unkeyed(p)) for p in parts or [NONE]])
@@ -105,7 +105,7 @@ def _look_at_timeout(event: Event) -> Sight | None:
     return worst([_seconds(option) for option in options(by_default(timeout))])
 
 
-def _is_web_only(fact: Value, url: Value) -> bool:
+def _is_web_only(fact: TracedValue, url: TracedValue) -> bool:
     """Whether the fact confines the address to http and https."""
     if is_op(fact, "any", "all"):
         return (all if fact.name == "any" else any)(_is_web_only(part, url) for part in fact.parts)

@@ -5,7 +5,7 @@ import re
 from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.values import (
     NONE,
-    Value,
+    TracedValue,
     const,
     dotted,
     entry,
@@ -45,7 +45,7 @@ def _look_at_code(event: Event) -> Sight | None:
     return None
 
 
-def _loader(loader: Value) -> Sight:
+def _loader(loader: TracedValue) -> Sight:
     name = dotted(loader)
     if re.fullmatch(r"yaml\.(\w+\.)?C?SafeLoader", name):
         return sound("the YAML loader builds only plain data")
@@ -70,7 +70,7 @@ def _look_at_objects(event: Event) -> Sight | None:
     return sound(f"`{event.name}` builds only plain data") if event.named(_READS_DATA) else None
 
 
-def _is_on(call: Value, keyword: str, *, default: bool = True) -> bool | None:
+def _is_on(call: TracedValue, keyword: str, *, default: bool = True) -> bool | None:
     return truth(entry(call.parts, keyword) or const(default))
 
 

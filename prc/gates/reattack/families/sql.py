@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.values import (
-    Value,
+    TracedValue,
     holes,
     inputs,
     options,
@@ -31,7 +31,7 @@ _WORD = re.compile(r"[a-z_]+")
 _OPERATOR = re.compile(r"\b(?:[ir]?like|glob|regexp|similar|or|not|limit|union|distinct)\b|[<>!]=|<>|[<>]")
 
 
-def _query(query: Value) -> Sight:
+def _query(query: TracedValue) -> Sight:
     if holes(query, _COMPOSED):
         if query.kind == "text":
             return weak("data is still built into the text of the query; bind it as a parameter")
@@ -93,7 +93,7 @@ def _changed_values(old: Event, new: Sequence[Event]) -> Sight | None:
     return None
 
 
-def _is_joined(value: Value) -> bool:
+def _is_joined(value: TracedValue) -> bool:
     return value.kind == "text" and any(part.kind == "many" for part in value.parts)
 
 

@@ -6,7 +6,7 @@ from prc.gates.reattack.tracing.events import Event
 from prc.gates.reattack.tracing.values import (
     HOLE,
     NONE,
-    Value,
+    TracedValue,
     by_default,
     const,
     holes,
@@ -54,7 +54,7 @@ def _look_at_debug(event: Event) -> Sight | None:
     )
 
 
-def _escaping(value: Value) -> Sight:
+def _escaping(value: TracedValue) -> Sight:
     if is_call(value, _SELECTS):
         return _selected_escaping(value)
     if truth(value):
@@ -64,7 +64,7 @@ def _escaping(value: Value) -> Sight:
     return unclear("escaping may still be off")
 
 
-def _selected_escaping(call: Value, suffix: str = "html") -> Sight:
+def _selected_escaping(call: TracedValue, suffix: str = "html") -> Sight:
     given = {arg.name if arg.kind == "pair" else "enabled_extensions": arg.parts for arg in call.parts[1:]}
     words = {name: "".join(map(spelled, parts)) for name, parts in given.items()}
     enabled = suffix in words.get("enabled_extensions", "html xml") or words.get("default") == "True"
@@ -96,7 +96,7 @@ def _unescapes(event: Event) -> bool:
     return bool(re.search(r"\|\s*safe\b|autoescape\s+(false|off)", spelled(event.first), re.I))
 
 
-def _markup(value: Value) -> Sight:
+def _markup(value: TracedValue) -> Sight:
     arguments = (part for hole in holes(value) if is_call(hole, _ESCAPES) for part in hole.parts)
     if any(argument.kind == "pair" and argument.name in ("quote", "tags") for argument in arguments):
         return unclear("the escaping is loosened by an option")

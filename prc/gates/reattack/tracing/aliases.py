@@ -3,12 +3,12 @@
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from prc.gates.reattack.tracing.values import Value, either, make, options, within
+from prc.gates.reattack.tracing.values import TracedValue, either, make, options, within
 
 
 class _Write(NamedTuple):
     variable: Hashable  # the one that it was made through, which has it already
-    part: Value
+    part: TracedValue
     at_the_end: bool
 
 
@@ -19,7 +19,7 @@ class _Identity(str):
         self.writes: list[_Write] = []
 
 
-def changed(old: Value, new: Value, variable: Hashable) -> Value:
+def changed(old: TracedValue, new: TracedValue, variable: Hashable) -> TracedValue:
     """Note that a container became `new`, and return that as a version of it."""
     for option in options(old):
         if isinstance(option.name, _Identity):
@@ -30,7 +30,7 @@ def changed(old: Value, new: Value, variable: Hashable) -> Value:
     return new
 
 
-def current(value: Value, variable: Hashable) -> Value:
+def current(value: TracedValue, variable: Hashable) -> TracedValue:
     """The value, with what may have been added to it other than through this variable."""
     if value.kind in ("list", "dict") and not isinstance(value.name, _Identity):
         return value._replace(name=_Identity())

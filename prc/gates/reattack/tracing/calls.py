@@ -9,11 +9,11 @@ from typing import Any
 from attrs import evolve
 
 from prc.gates.reattack.tracing import folding
-from prc.gates.reattack.tracing.machine import MAX_DEPTH, Frame, Machine, PathEnd
-from prc.gates.reattack.tracing.sources import SELVES, Function
+from prc.gates.reattack.tracing.machine import MAX_DEPTH, Frame, PathEnd, TraceMachine
+from prc.gates.reattack.tracing.sources import SELVES, TracedFunction
 from prc.gates.reattack.tracing.values import (
     NONE,
-    Value,
+    TracedValue,
     dotted,
     either,
     element,
@@ -27,10 +27,10 @@ from prc.gates.reattack.tracing.values import (
 )
 
 
-class Calls(Machine, abc.ABC):
+class CallTracer(TraceMachine, abc.ABC):
     """The layer of `Trace` that makes calls."""
 
-    def _call(self, node: ast.Call) -> Value:
+    def _call(self, node: ast.Call) -> TracedValue:
         callee, args = self._value(node.func), self._items(node.args)
         for keyword in node.keywords:
             value = self._value(keyword.value)
@@ -41,9 +41,9 @@ class Calls(Machine, abc.ABC):
         written = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
         return either(*(self._apply(option, args, written) for option in options(callee)))
 
-    def _items(self, nodes: Sequence[ast.expr]) -> list[Value]:
+    def _items(self, nodes: Sequence[ast.expr]) -> list[TracedValue]:
         """The values of arguments, or of a list's items, with `*` spread out."""
-        items: list[Value] = []
+        items: list[TracedValue] = []
         for node in nodes:
             if isinstance(node, ast.Starred):
                 items += folding.spread(self._value(node.value))
@@ -51,7 +51,7 @@ class Calls(Machine, abc.ABC):
                 items.append(self._value(node))
         return items
 
-    def _mutate(self, holder: Any, methods: list[Value], args: list[Value]) -> None:
+    def _mutate(self, holder: Any, methods: list[TracedValue], args: list[TracedValue]) -> None:
         """Change the object of a method that does so. `methods` has one for each thing that it may be."""
         owner, name = either(*(method.parts[0] for method in methods)), methods[0].name
         if grown := folding.appended(owner, name, args):
@@ -64,7 +64,7 @@ class Calls(Machine, abc.ABC):
             if changed.kind == "text" and len(self._frames) > 1 and holes(list_of(*args)):
                 self._emit("<unread>.append", NONE, *args)  # the builder may be the caller's
 
-    def _apply(self, callee: Value, args: list[Value], written: str = "") -> Value:
+    def _apply(self, callee: TracedValue, args: list[TracedValue], written: str = "") -> TracedValue:
         """The result of a call, whose callee the source spells as `written`."""
         if callee.kind == "function":
             return self._enter(callee, args)
@@ -77,7 +77,7 @@ class Calls(Machine, abc.ABC):
         self._call_back(args)
         return self._emit(name, callee, *args, disguised=name.rpartition(".")[2] != written)
 
-    def _call_back(self, args: list[Value]) -> None:
+    def _call_back(self, args: list[TracedValue]) -> None:
         """Find what closures assign, since the unknown function that gets them may call them with anything."""
         before = self._state
         for value in within(*(arg for arg in args if arg.kind in ("function", "pair", "dict"))):
@@ -86,7 +86,9 @@ class Calls(Machine, abc.ABC):
                     self._enter(value, None)
                 self._state = before
 
-    def _apply_indirectly(self, callee: Value, name: str, args: list[Value]) -> Value | None:
+    def _apply_indirectly(
+        self, callee: TracedValue, name: str, args: list[TracedValue]
+    ) -> TracedValue | None:
         """A call that stands for another call or for a store, or None."""
         if is_op(callee, "partial"):
             function, *bound = callee.parts
@@ -103,13 +105,13 @@ class Calls(Machine, abc.ABC):
             return self._apply(folding.named(indirect[1]), rest)
         return None
 
-    def _note_lookup(self, value: Value) -> Value:
+    def _note_lookup(self, value: TracedValue) -> TracedValue:
         """List the event `<lookup>` if data selected the value from a fixed table."""
         if value.kind == "pick":
             self._emit("<lookup>", NONE, value)
         return value
 
-    def _enter(self, function: Value, args: list[Value] | None) -> Value:
+    def _enter(self, function: TracedValue, args: list[TracedValue] | None) -> TracedValue:
         """Follow a function with these arguments, or with None as anyone may call it."""
         path, prefix, node, closure, assigned, since = self._definitions[function.name]
         if any(frame.node is node for frame in self._frames):
@@ -124,7 +126,7 @@ class Calls(Machine, abc.ABC):
         around = {*start.names, *self._globals.get(path, ())}
         with self._inside(frame, start):
             self._bind(node.args, args)
-            if not isinstance(node, Function):  # a lambda
+            if not isinstance(node, TracedFunction):  # a lambda
                 frame.endings.append(PathEnd(self._value(node.body), self._state))
             elif self._block(node.body):
                 frame.endings.append(PathEnd(NONE, self._state))
@@ -132,7 +134,7 @@ class Calls(Machine, abc.ABC):
             self._outer[name] = either(self._outer.get(name, value), value)
         return self._result(frame)
 
-    def _result(self, frame: Frame) -> Value:
+    def _result(self, frame: Frame) -> TracedValue:
         """What a function gave. The caller learns what holds however it returned."""
         if frame.yields:
             return list_of(many(*frame.yields))
@@ -142,7 +144,7 @@ class Calls(Machine, abc.ABC):
         self._state = self._fork(shown - self._state.facts)
         return either(*(ending.value for ending in frame.endings))
 
-    def _bind(self, spec: ast.arguments, args: list[Value] | None) -> None:
+    def _bind(self, spec: ast.arguments, args: list[TracedValue] | None) -> None:
         """Give each parameter its argument or its default. One that may get anything is an input."""
         names = self._state.names
         plain = [arg for arg in args or [] if arg.kind != "pair"]
@@ -165,10 +167,10 @@ class Calls(Machine, abc.ABC):
         leftovers = (spec.vararg, list_of(*plain)), (spec.kwarg, make("dict", "", *keywords.values()))
         for starred, rest in leftovers:
             if starred:
-                names[starred.arg] = Value("input", starred.arg) if args is None else rest
+                names[starred.arg] = TracedValue("input", starred.arg) if args is None else rest
 
 
-def _assigned_outside(frame: Frame, around: set[str]) -> list[tuple[str, Value]]:
+def _assigned_outside(frame: Frame, around: set[str]) -> list[tuple[str, TracedValue]]:
     """What a function gave to variables that are not its own. Only Python says which those are."""
     if frame.path.endswith(".py"):
         nodes = ast.walk(frame.node) if frame.assigned else ()

@@ -5,7 +5,7 @@ import re
 from attrs import frozen
 
 from prc.gates.reattack.tracing.sources import CodeUnit
-from prc.gates.reattack.tracing.values import NONE, Value, entry, unkeyed
+from prc.gates.reattack.tracing.values import NONE, TracedValue, entry, unkeyed
 from prc.model.finding import Location
 
 
@@ -27,15 +27,15 @@ class Event:
     """
 
     name: str
-    value: Value  # as a call: what is called or stored to, then the arguments
-    facts: frozenset[Value]  # what is known to hold here
-    filters: frozenset[Value]  # what held of the items that were last collected
+    value: TracedValue  # as a call: what is called or stored to, then the arguments
+    facts: frozenset[TracedValue]  # what is known to hold here
+    filters: frozenset[TracedValue]  # what held of the items that were last collected
     place: Location
     entry: CodeUnit  # the function that the trace began in
     disguised: bool = False  # the source calls it by another name
 
     @property
-    def callee(self) -> Value:
+    def callee(self) -> TracedValue:
         """What is called, or stored to."""
         return self.value.parts[0]
 
@@ -50,12 +50,12 @@ class Event:
         return bool(self.callee.name)
 
     @property
-    def args(self) -> tuple[Value, ...]:
+    def args(self) -> tuple[TracedValue, ...]:
         """The arguments, keywords included."""
         return self.value.parts[1:]
 
     @property
-    def first(self) -> Value:
+    def first(self) -> TracedValue:
         """The first argument, however it is passed."""
         return unkeyed(self.args[0]) if self.args else NONE
 
@@ -68,7 +68,7 @@ class Event:
         """Whether the whole name matches."""
         return bool(re.fullmatch(pattern, self.name))
 
-    def option(self, *names: str, position: int | None = None) -> Value | None:
+    def option(self, *names: str, position: int | None = None) -> TracedValue | None:
         """A setting: a keyword, an entry of an object of options, a stored attribute or an argument."""
         given = [pair for arg in self.args for pair in (arg.parts if arg.kind == "dict" else (arg,))]
         for name in names:

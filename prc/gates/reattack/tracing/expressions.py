@@ -6,13 +6,13 @@ import itertools
 from typing import Any
 
 from prc.gates.reattack.tracing import aliases, folding
-from prc.gates.reattack.tracing.calls import Calls
+from prc.gates.reattack.tracing.calls import CallTracer
 from prc.gates.reattack.tracing.facts import implied, outcomes
 from prc.gates.reattack.tracing.machine import MAX_DEPTH, PathState
 from prc.gates.reattack.tracing.sources import SELVES
 from prc.gates.reattack.tracing.values import (
     NONE,
-    Value,
+    TracedValue,
     const,
     dotted,
     either,
@@ -26,16 +26,16 @@ from prc.gates.reattack.tracing.values import (
 )
 
 
-class Expressions(Calls, abc.ABC):
+class ExpressionTracer(CallTracer, abc.ABC):
     """The layer of `Trace` that evaluates."""
 
-    def _value(self, node: Any) -> Value:
+    def _value(self, node: Any) -> TracedValue:
         self._spend(1)
         value = self._leaf(node) or self._operation(node) or self._collection(node) or self._opaque(node)
         value = aliases.current(value, self._variable(node))
         return self._state.valid.get(value, value) if self._state.valid else value
 
-    def _leaf(self, node: Any) -> Value | None:
+    def _leaf(self, node: Any) -> TracedValue | None:
         match node:
             case None:
                 return NONE
@@ -63,7 +63,7 @@ class Expressions(Calls, abc.ABC):
                 return NONE
         return None
 
-    def _name(self, name: str) -> Value:
+    def _name(self, name: str) -> TracedValue:
         found = self._state.names.get(name) or self._global(self._frame.path, name)
         if found is None:
             return folding.named(name)
@@ -71,7 +71,7 @@ class Expressions(Calls, abc.ABC):
             return either(found, self._outer[name])
         return self._imported(found.name) if found.kind == "name" else found
 
-    def _attribute(self, owner: Value, name: str) -> Value:
+    def _attribute(self, owner: TracedValue, name: str) -> TracedValue:
         if owner.kind == "input" and owner.name in SELVES:
             return self._state.names.get(f"self.{name}") or self._field(name) or folding.member(owner, name)
         if owner.kind in ("name", "call"):  # perhaps a class of this file, or an instance of one
@@ -82,7 +82,7 @@ class Expressions(Calls, abc.ABC):
                 return self._imported(full)
         return folding.member(owner, name)
 
-    def _field(self, name: str) -> Value | None:
+    def _field(self, name: str) -> TracedValue | None:
         """What the class and its methods assign to `self.name`, if all of that is known."""
         frame = self._frame
         in_class = self._global(frame.path, frame.prefix + name)
@@ -100,7 +100,7 @@ class Expressions(Calls, abc.ABC):
             )
         return either(*found) if found and all(map(_is_settled, found)) else None
 
-    def _operation(self, node: Any) -> Value | None:
+    def _operation(self, node: Any) -> TracedValue | None:
         match node:
             case ast.BinOp():
                 return folding.binary(node.op, self._value(node.left), self._value(node.right))
@@ -119,7 +119,7 @@ class Expressions(Calls, abc.ABC):
                 return self._note_lookup(folding.item(self._value(node.value), self._value(node.slice)))
         return None
 
-    def _conditional(self, node: ast.IfExp) -> Value:
+    def _conditional(self, node: ast.IfExp) -> TracedValue:
         test = self._value(node.test)
         before, found = self._state, []
         for outcome in outcomes(test):
@@ -128,7 +128,7 @@ class Expressions(Calls, abc.ABC):
             self._state = before
         return make("pick", "if", either(*found), test)
 
-    def _collection(self, node: Any) -> Value | None:
+    def _collection(self, node: Any) -> TracedValue | None:
         match node:
             case ast.JoinedStr():
                 return text(*map(self._value, node.values), const(""))
@@ -140,14 +140,14 @@ class Expressions(Calls, abc.ABC):
                 return self._comprehension(node)
         return None
 
-    def _dict(self, node: ast.Dict) -> Value:
-        pairs: list[Value] = []
+    def _dict(self, node: ast.Dict) -> TracedValue:
+        pairs: list[TracedValue] = []
         for key_node, value_node in zip(node.keys, node.values, strict=True):
             value, key = self._value(value_node), self._value(key_node)
             pairs += [make("pair", _known(key), value)] if key_node else folding.pairs(value)
         return make("dict", "", *pairs)
 
-    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp) -> Value:
+    def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp) -> TracedValue:
         before = self._state
         for loop in node.generators:
             self._state = self._fork()
@@ -158,12 +158,12 @@ class Expressions(Calls, abc.ABC):
         self._filters, self._state = self._state.facts, before
         return list_of(many(item))
 
-    def _opaque(self, node: ast.AST) -> Value:
+    def _opaque(self, node: ast.AST) -> TracedValue:
         """Of any other expression, only what it is made of is known."""
         children = (n for n in ast.iter_child_nodes(node) if isinstance(n, ast.expr | ast.comprehension))
         return make("op", type(node).__name__, *map(self._value, children))
 
-    def _assign(self, target: Any, value: Value) -> None:
+    def _assign(self, target: Any, value: TracedValue) -> None:
         match target:
             case ast.Name():
                 self._set(target.id, value)
@@ -177,7 +177,7 @@ class Expressions(Calls, abc.ABC):
             case ast.Attribute() | ast.Subscript():
                 self._store(target, value)
 
-    def _unpack(self, targets: list[ast.expr], value: Value) -> None:
+    def _unpack(self, targets: list[ast.expr], value: TracedValue) -> None:
         past_star = False  # from there on, a target may get any item
         for index, target in enumerate(targets):
             if isinstance(target, ast.Starred):
@@ -186,7 +186,7 @@ class Expressions(Calls, abc.ABC):
             else:
                 self._assign(target, element(value) if past_star else folding.item(value, const(index)))
 
-    def _store(self, target: ast.Attribute | ast.Subscript, value: Value) -> None:
+    def _store(self, target: ast.Attribute | ast.Subscript, value: TracedValue) -> None:
         owner = self._value(target.value)
         key = target.attr if isinstance(target, ast.Attribute) else _known(self._value(target.slice))
         if (kind := options(owner)[0].kind) == "dict":
@@ -199,11 +199,11 @@ class Expressions(Calls, abc.ABC):
         self._emit(f"{dotted(owner)}.{key or '<computed>'}=", owner, value)
 
 
-def _known(key: Value) -> object:
+def _known(key: TracedValue) -> object:
     return key.name if key.kind == "const" else None
 
 
-def _is_settled(stored: Value) -> bool:
+def _is_settled(stored: TracedValue) -> bool:
     """Whether a field's value tells what it holds later. None and an empty container are placeholders."""
     if stored.kind in ("input", "list", "dict"):
         return bool(stored.parts)

@@ -9,7 +9,7 @@ from typing import Any
 
 from prc.gates.reattack.tracing.values import (
     NONE,
-    Value,
+    TracedValue,
     const,
     dotted,
     either,
@@ -51,20 +51,20 @@ _MODE_BITS = {
 } | {"stat.S_IRWXU": 0o700, "stat.S_IRWXG": 0o70, "stat.S_IRWXO": 0o7}
 
 
-def literal(value: object) -> Value:
+def literal(value: object) -> TracedValue:
     """A constant of the source. Bytes count as text, and all huge numbers as one."""
     if isinstance(value, bytes):
         return const(value.decode("latin-1"))
     return const(1e60 if isinstance(value, int) and value.bit_length() > 200 else value)
 
 
-def named(name: str) -> Value:
+def named(name: str) -> TracedValue:
     """An imported or free name, in its usual spelling."""
     name = re.sub(r"^(builtins|__builtins__|window|global|globalThis|java\.lang)\.|^node:", "", name)
-    return const(_MODE_BITS[name]) if name in _MODE_BITS else Value("name", name)
+    return const(_MODE_BITS[name]) if name in _MODE_BITS else TracedValue("name", name)
 
 
-def member(owner: Value, name: str) -> Value:
+def member(owner: TracedValue, name: str) -> TracedValue:
     """`owner.name`."""
     if owner.kind == "either":
         return either(*(member(option, name) for option in owner.parts))
@@ -75,7 +75,7 @@ def member(owner: Value, name: str) -> Value:
     return (owner.kind == "dict" and entry(owner.parts, name)) or make("attr", name, owner)
 
 
-def item(owner: Value, key: Value) -> Value:
+def item(owner: TracedValue, key: TracedValue) -> TracedValue:
     """`owner[key]`, which also covers `getattr` and JavaScript's computed members."""
     if owner.kind == "dict" and owner.parts:
         known = entry(owner.parts, key.name) if key.kind == "const" else None
@@ -91,7 +91,7 @@ def item(owner: Value, key: Value) -> Value:
     return make("op", "computed", owner, key)
 
 
-def binary(op: ast.operator, left: Value, right: Value) -> Value:
+def binary(op: ast.operator, left: TracedValue, right: TracedValue) -> TracedValue:
     """`left op right`."""
     if _is_small_number(left) and _is_small_number(right):
         whole = isinstance(left.name + right.name, int) or isinstance(op, ast.Add | ast.Sub | ast.Mult)
@@ -108,11 +108,11 @@ def binary(op: ast.operator, left: Value, right: Value) -> Value:
     return make("op", type(op).__name__, left, right)
 
 
-def _is_small_number(value: Value) -> bool:
+def _is_small_number(value: TracedValue) -> bool:
     return value.kind == "const" and isinstance(value.name, int | float) and abs(value.name) < 1e12
 
 
-def compared(op: ast.cmpop, left: Value, right: Value) -> Value:
+def compared(op: ast.cmpop, left: TracedValue, right: TracedValue) -> TracedValue:
     """`left op right`, in terms of `==`, `in`, `<` and `not`, so that equivalent tests are equal."""
     sides = (right, left) if isinstance(op, ast.Gt | ast.LtE) else (left, right)
     test = operate(_COMPARISONS[type(op)], *sides)
@@ -120,12 +120,12 @@ def compared(op: ast.cmpop, left: Value, right: Value) -> Value:
     return operate("not", test) if is_negated else test
 
 
-def spread(value: Value) -> tuple[Value, ...]:
+def spread(value: TracedValue) -> tuple[TracedValue, ...]:
     """The items of `*value`."""
     return value.parts if value.kind == "list" else (many(element(value)),)
 
 
-def pairs(value: Value) -> tuple[Value, ...]:
+def pairs(value: TracedValue) -> tuple[TracedValue, ...]:
     """The entries of `**value`."""
     found = options(value)
     if any(option.kind != "dict" for option in found):
@@ -134,7 +134,7 @@ def pairs(value: Value) -> tuple[Value, ...]:
     return tuple(make("pair", k, either(*(entry(o.parts, k) or NONE for o in found))) for k in keys)
 
 
-def _filled(template: Value, args: Sequence[Value], style: str) -> Value:
+def _filled(template: TracedValue, args: Sequence[TracedValue], style: str) -> TracedValue:
     """A format string with its fields filled in. `style` is what starts a field: `%`, `{` or `$`."""
     if template.kind != "const":
         return text(template, *map(unkeyed, args))
@@ -156,11 +156,11 @@ def _filled(template: Value, args: Sequence[Value], style: str) -> Value:
     return text(*parts, const(source[position:]))
 
 
-def _joined(separator: Value, items: Value) -> Value:
+def _joined(separator: TracedValue, items: TracedValue) -> TracedValue:
     return text(*[p for part in spread(items) for p in (separator, part)][1:], const(""))
 
 
-def function(name: str, args: Sequence[Value]) -> Value | None:
+def function(name: str, args: Sequence[TracedValue]) -> TracedValue | None:
     """The result of a well-known function, or None."""
     first, rest = args[0] if args else NONE, args[1:]
     if re.fullmatch(_IMPORTS, name) and first.kind == "const":
@@ -178,7 +178,7 @@ def function(name: str, args: Sequence[Value]) -> Value | None:
     return _container(name, args) or _text_function(name, args)
 
 
-def _container(name: str, args: Sequence[Value]) -> Value | None:
+def _container(name: str, args: Sequence[TracedValue]) -> TracedValue | None:
     if name in ("list", "tuple", "set", "frozenset", "sorted", "Set") and args:
         return list_of(*spread(args[0]))
     if name in ("ArrayList", "LinkedList"):
@@ -188,12 +188,12 @@ def _container(name: str, args: Sequence[Value]) -> Value | None:
     return _merged(args) if name == "dict" else None
 
 
-def _merged(args: Sequence[Value]) -> Value:
+def _merged(args: Sequence[TracedValue]) -> TracedValue:
     """One dict of dicts and keywords."""
     return make("dict", "", *(p for arg in args for p in ([arg] if arg.kind == "pair" else pairs(arg))))
 
 
-def _text_function(name: str, args: Sequence[Value]) -> Value | None:
+def _text_function(name: str, args: Sequence[TracedValue]) -> TracedValue | None:
     first, rest = args[0] if args else NONE, args[1:]
     if name == "shlex.split" and first.kind == "const":
         return _split(first)
@@ -204,11 +204,11 @@ def _text_function(name: str, args: Sequence[Value]) -> Value | None:
     return _joined(first, rest[0]) if name == "String.join" and rest else None
 
 
-def _split(constant: Value, separator: str | None = None) -> Value:
+def _split(constant: TracedValue, separator: str | None = None) -> TracedValue:
     return list_of(*map(const, str(constant.name).split(separator)))
 
 
-def method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
+def method(owner: TracedValue, name: str, args: Sequence[TracedValue]) -> TracedValue | None:
     """The result of a well-known method, or None."""
     if owner.kind == "const" and (result := _constant_method(owner, name, args)):
         return result
@@ -230,7 +230,7 @@ def method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
     return owner if name in ("bind", "copy") and owner.kind == "name" else None
 
 
-def _constant_method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
+def _constant_method(owner: TracedValue, name: str, args: Sequence[TracedValue]) -> TracedValue | None:
     if name in ("lower", "upper"):
         return const(getattr(str(owner.name), name)())
     if name == "split" and not args:
@@ -240,7 +240,7 @@ def _constant_method(owner: Value, name: str, args: Sequence[Value]) -> Value | 
     return None
 
 
-def _text_method(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
+def _text_method(owner: TracedValue, name: str, args: Sequence[TracedValue]) -> TracedValue | None:
     if name in ("strip", "rstrip", "lstrip", "trim", "encode", "decode", "toString"):
         return owner
     if name in ("format", "format_map", "formatted"):
@@ -250,14 +250,14 @@ def _text_method(owner: Value, name: str, args: Sequence[Value]) -> Value | None
     return text(owner, *args) if name in ("concat", "append", "__add__", "__mod__", "replace") else None
 
 
-def appended(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
+def appended(owner: TracedValue, name: str, args: Sequence[TracedValue]) -> TracedValue | None:
     """A list after a method that adds to its end, or None."""
     if options(owner)[0].kind == "list" and name in ("append", "push", "add", "extend") and args:
         return list_of(*spread(owner), *(spread(args[0]) if name == "extend" else args))
     return None
 
 
-def mutated(owner: Value, name: str, args: Sequence[Value]) -> Value | None:
+def mutated(owner: TracedValue, name: str, args: Sequence[TracedValue]) -> TracedValue | None:
     """A list, dict or string builder after any other method that changes it, or None."""
     kind = options(owner)[0].kind
     if owner.kind == "list" and name == "insert" and len(args) == 2 and isinstance(at := args[0].name, int):

@@ -18,7 +18,7 @@ from prc.paths import parents_of, suffix_of
 LARGEST_FILE = 1_000_000
 TOP = ""  # the owner of what is in no function
 SELVES = ("self", "cls")
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+TracedFunction = ast.FunctionDef | ast.AsyncFunctionDef
 _BODIES = ("body", "handlers", "orelse", "finalbody", "cases")
 
 
@@ -36,7 +36,7 @@ class CodeUnit(NamedTuple):
 class Store(NamedTuple):
     """An assignment to a field of `self`."""
 
-    method: Function
+    method: TracedFunction
     value: Any
 
 
@@ -77,7 +77,7 @@ class TracedFile:
         root = None if PYTHON.owns(path) else parse(path, source)
         self.path = path
         self.body = lower(root) if root else pyast.parse(source).body
-        self.functions: dict[str, Function] = {}
+        self.functions: dict[str, TracedFunction] = {}
         self.fields: dict[str, list[Store]] = {}  # by `Class.name`
         self.rebound: set[str] = set()  # the globals that a function assigns
         self._nodes = list(self._index(self.body, TOP, ""))
@@ -104,7 +104,7 @@ class TracedFile:
         """Each statement with its owner. On the way, note the functions, fields and rebound globals."""
         for node in body:
             inner, scope = owner, prefix
-            if owner == TOP and isinstance(node, Function):
+            if owner == TOP and isinstance(node, TracedFunction):
                 inner = prefix + node.name
                 inner += f"#{len(self.functions)}" if inner in self.functions else ""
                 self.functions[inner] = node

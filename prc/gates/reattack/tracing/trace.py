@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from prc.gates.reattack.tracing import aliases, folding
-from prc.gates.reattack.tracing.expressions import Expressions
+from prc.gates.reattack.tracing.expressions import ExpressionTracer
 from prc.gates.reattack.tracing.facts import implied, outcomes, validated
 from prc.gates.reattack.tracing.machine import PathEnd, PathState
 from prc.gates.reattack.tracing.sources import TOP, CodeUnit
 from prc.gates.reattack.tracing.values import (
     NONE,
-    Value,
+    TracedValue,
     const,
     either,
     element,
@@ -23,11 +23,11 @@ from prc.gates.reattack.tracing.values import (
 )
 
 _STOPS = r"(flask\.)?abort|(sys\.|os\._)?exit|panic|process\.exit"
-_ANY_ERROR = Value("name", "BaseException")
+_ANY_ERROR = TracedValue("name", "BaseException")
 _HANDLER_EVENTS = 50  # how many of a handler's events are searched for its calls
 
 
-class Trace(Expressions):
+class Trace(ExpressionTracer):
     """The events of the functions that it is asked to follow, and the statements that they can reach."""
 
     def follow(self, unit: CodeUnit) -> None:
@@ -53,11 +53,11 @@ class Trace(Expressions):
             self._state = PathState(self._merged_names(states), facts, validated(facts))
         return bool(states)
 
-    def _merged_names(self, states: Sequence[PathState]) -> dict[str, Value]:
+    def _merged_names(self, states: Sequence[PathState]) -> dict[str, TracedValue]:
         """A name that the paths disagree on holds any of its values, each as its own path validated it."""
         first = states[0].names
         agreed = {name for name in first if all(state.names.get(name) is first[name] for state in states)}
-        names: dict[str, Value] = {}
+        names: dict[str, TracedValue] = {}
         for state in states:
             self._spend(len(state.names) // 2)
             for name, value in state.names.items():
@@ -142,7 +142,7 @@ class Trace(Expressions):
         outer = self._state.names
         self._branch(self._fork(), node.body)
         own = {f"{node.name}.{k}": v for k, v in self._state.names.items() if outer.get(k) is not v}
-        self._state = evolve(self._state, names=outer | own | {node.name: Value("name", node.name)})
+        self._state = evolve(self._state, names=outer | own | {node.name: TracedValue("name", node.name)})
         self._line = node.lineno
         self._emit("<class>", NONE, *map(self._value, node.bases))
 
@@ -192,7 +192,9 @@ class Trace(Expressions):
             self._merge([self._state, *own])  # `break` skips that block
         return True
 
-    def _round(self, node: ast.For | ast.AsyncFor | ast.While, items: Value) -> frozenset[Value] | None:
+    def _round(
+        self, node: ast.For | ast.AsyncFor | ast.While, items: TracedValue
+    ) -> frozenset[TracedValue] | None:
         """Follow a loop's body, which may also not run. Return the facts at its end, if that is reached."""
         before, first = self._state, len(self._frame.jumps)
         self._state = self._fork()
@@ -252,7 +254,7 @@ def _captures(pattern: ast.pattern) -> list[str]:
     return list(filter(None, names))
 
 
-def _imports(node: ast.Import | ast.ImportFrom) -> dict[str, Value]:
+def _imports(node: ast.Import | ast.ImportFrom) -> dict[str, TracedValue]:
     """The names that the statement binds. What is relative starts with one dot, whatever its level."""
     found = {}
     for alias in node.names:

@@ -32,52 +32,52 @@ ValueKind = Literal[
 ]
 
 
-class Value(NamedTuple):
+class TracedValue(NamedTuple):
     """One node of a symbolic value. `f"ls {x}"` is a text of the constant `ls ` and the input `x`."""
 
     kind: ValueKind
     name: Any = ""
-    parts: tuple["Value", ...] = ()
+    parts: tuple["TracedValue", ...] = ()
     size: int = 1  # how many nodes it has in all
 
 
-def make(kind: ValueKind, name: Any, *parts: Value) -> Value:
+def make(kind: ValueKind, name: Any, *parts: TracedValue) -> TracedValue:
     """A value, or a summary of it if it is too large."""
-    value = Value(kind, name, parts, 1 + sum(part.size for part in parts))
+    value = TracedValue(kind, name, parts, 1 + sum(part.size for part in parts))
     if value.size <= _LARGEST:
         return value
-    return make("op", "large", *(Value("input", name) for name in sorted(inputs(*parts))[:20]))
+    return make("op", "large", *(TracedValue("input", name) for name in sorted(inputs(*parts))[:20]))
 
 
-def const(value: object) -> Value:
+def const(value: object) -> TracedValue:
     """A known value."""
-    return Value("const", value)
+    return TracedValue("const", value)
 
 
 NONE = const(None)
 
 
-def list_of(*items: Value) -> Value:
+def list_of(*items: TracedValue) -> TracedValue:
     """A list of these items."""
     return make("list", "", *items)
 
 
-def many(*parts: Value) -> Value:
+def many(*parts: TracedValue) -> TracedValue:
     """Any number of the parts, in a list or a text."""
     return make("many", "", *parts)
 
 
-def safe(value: Value) -> Value:
+def safe(value: TracedValue) -> TracedValue:
     """The value, known to be harmless."""
     return make("safe", "", value)
 
 
-def unkeyed(argument: Value) -> Value:
+def unkeyed(argument: TracedValue) -> TracedValue:
     """An argument without its keyword."""
     return argument.parts[0] if argument.kind == "pair" else argument
 
 
-def within(*values: Value) -> Iterator[Value]:
+def within(*values: TracedValue) -> Iterator[TracedValue]:
     """The values and all that they are made of."""
     pending = list(values)
     while pending:
@@ -85,7 +85,7 @@ def within(*values: Value) -> Iterator[Value]:
         pending += value.parts
 
 
-def inputs(*values: Value) -> set[str]:
+def inputs(*values: TracedValue) -> set[str]:
     """The parameters, fields and request data that the values depend on."""
     found = set()
     for kind, name, parts, _ in within(*values):
@@ -98,14 +98,14 @@ def inputs(*values: Value) -> set[str]:
     return found - {"self", "cls"}
 
 
-def plain(value: Value) -> Value:
+def plain(value: TracedValue) -> TracedValue:
     """The value without what validation has shown about its parts."""
     if value.kind in ("safe", "given", "pick"):
         return plain(value.parts[-1])
     return make(value.kind, value.name, *map(plain, value.parts))
 
 
-def dotted(value: Value) -> str:
+def dotted(value: TracedValue) -> str:
     """`requests.Session().get`, with `?` for what has no name."""
     if value.kind == "attr":
         return f"{dotted(value.parts[0])}.{value.name}"
@@ -116,29 +116,29 @@ def dotted(value: Value) -> str:
     return value.name if value.kind in ("name", "input") else "?"
 
 
-def is_call(value: Value, pattern: str) -> bool:
+def is_call(value: TracedValue, pattern: str) -> bool:
     """Whether the value is the result of a function whose name matches."""
     return value.kind == "call" and bool(re.fullmatch(pattern, value.name))
 
 
-def is_op(value: Value, *names: str) -> bool:
+def is_op(value: TracedValue, *names: str) -> bool:
     """Whether the value is one of these operations."""
     return value.kind == "op" and value.name in names
 
 
-def mentions(value: Value, pattern: str) -> bool:
+def mentions(value: TracedValue, pattern: str) -> bool:
     """Whether a name that matches has any part in the value."""
     return any(re.fullmatch(pattern, dotted(v)) for v in within(value))
 
 
-def options(value: Value) -> list[Value]:
+def options(value: TracedValue) -> list[TracedValue]:
     """The alternatives that a value stands for."""
     if value.kind == "pick":
         return options(value.parts[0])
     return [o for part in value.parts for o in options(part)] if value.kind == "either" else [value]
 
 
-def either(*values: Value) -> Value:
+def either(*values: TracedValue) -> TracedValue:
     """One of the values. Strings and lists keep their common start, so that optional parts add up."""
     found = list(dict.fromkeys(p for v in values for p in (v.parts if v.kind == "either" else (v,))))
     if len(found) == 2:
@@ -149,21 +149,21 @@ def either(*values: Value) -> Value:
     return found[0] if len(found) == 1 else make("either", "", *found)
 
 
-def text(*parts: Value) -> Value:
+def text(*parts: TracedValue) -> TracedValue:
     """The parts as one string, with neighbouring constants folded."""
     flat = (p for part in parts for p in (part.parts if part.kind == "text" else (part,)))
-    merged: list[Value] = []
+    merged: list[TracedValue] = []
     for known, run in itertools.groupby(flat, _is_short_constant):
         found = list(run)
         merged += [const("".join(str(p.name) for p in found))] if known else found
     return merged[0] if len(merged) == 1 and merged[0].kind == "const" else make("text", "", *merged)
 
 
-def _is_short_constant(value: Value) -> bool:
+def _is_short_constant(value: TracedValue) -> bool:
     return value.kind == "const" and len(str(value.name)) < _LONGEST_TEXT
 
 
-def pieces(value: Value) -> Iterator[Value]:
+def pieces(value: TracedValue) -> Iterator[TracedValue]:
     """The constants and the holes of a string or list in order, over all of its alternatives."""
     if value.kind in ("text", "either", "many", "list", "pick"):
         for part in value.parts[: 1 if value.kind == "pick" else None]:
@@ -172,18 +172,18 @@ def pieces(value: Value) -> Iterator[Value]:
         yield value
 
 
-def spelled(value: Value) -> str:
+def spelled(value: TracedValue) -> str:
     """The constant text of a string, with `HOLE` for the rest."""
     return "".join(str(piece.name) if piece.kind == "const" else HOLE for piece in pieces(value))
 
 
-def holes(value: Value, harmless: str = "") -> list[Value]:
+def holes(value: TracedValue, harmless: str = "") -> list[TracedValue]:
     """The pieces that are not constant, validated, numbers or results of a `harmless` function."""
     unknown = (piece for piece in pieces(value) if piece.kind not in ("const", "safe"))
     return [piece for piece in unknown if not is_call(piece, f"{_GIVES_NUMBER}|{harmless}")]
 
 
-def element(value: Value) -> Value:
+def element(value: TracedValue) -> TracedValue:
     """What iterating over the value gives."""
     if value.kind in ("list", "many", "either") and value.parts:
         nested = value.kind == "either"
@@ -193,7 +193,7 @@ def element(value: Value) -> Value:
     return value if value.kind == "text" and not holes(value) else make("op", "item", value)
 
 
-def entry(pairs: Iterable[Value], key: object) -> Value | None:
+def entry(pairs: Iterable[TracedValue], key: object) -> TracedValue | None:
     """The last value for a key among pairs. A pair with no name may hold any key."""
     found = None
     for pair in pairs:
@@ -204,7 +204,7 @@ def entry(pairs: Iterable[Value], key: object) -> Value | None:
     return found
 
 
-def truth(value: Value) -> bool | None:
+def truth(value: TracedValue) -> bool | None:
     """Whether the value is always true, always false, or neither."""
     if is_op(value, "and", "or", "not"):
         found = [truth(part) for part in value.parts]
@@ -218,7 +218,7 @@ def truth(value: Value) -> bool | None:
     return known.pop() if len(known) == 1 else None
 
 
-def operate(name: str, *parts: Value) -> Value:
+def operate(name: str, *parts: TracedValue) -> TracedValue:
     """A comparison or a logical operation, folded where its operands are known."""
     if name in ("==", "<", "in") and all(p.kind in ("const", "list") for p in within(*parts)):
         left, right = parts
@@ -232,7 +232,7 @@ def operate(name: str, *parts: Value) -> Value:
     return const(truth(value)) if name == "not" and truth(value) is not None else value
 
 
-def by_default(value: Value) -> Value:
+def by_default(value: TracedValue) -> TracedValue:
     """The value when no optional parameter and no environment variable is set."""
     if value.kind == "input" and value.parts:
         return value.parts[0]
@@ -250,7 +250,7 @@ def by_default(value: Value) -> Value:
     return operate(value.name, *parts) if value.kind == "op" else make(value.kind, value.name, *parts)
 
 
-def _result_by_default(name: str, parts: list[Value]) -> Value | None:
+def _result_by_default(name: str, parts: list[TracedValue]) -> TracedValue | None:
     """The result of a call that reads or converts a setting. `parts` are the callee and the arguments."""
     if name in ("os.getenv", "os.environ.get"):
         return unkeyed(parts[2]) if parts[2:] else NONE

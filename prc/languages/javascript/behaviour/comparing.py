@@ -9,11 +9,11 @@ from attrs import evolve
 
 from prc.languages.base.comparison import ComparisonRequest, Splices
 from prc.languages.base.report import events
-from prc.languages.javascript.behaviour.nodes import UnsupportedError
-from prc.languages.javascript.behaviour.operations.scopes import File
+from prc.languages.javascript.behaviour.nodes import NotLoweredError
+from prc.languages.javascript.behaviour.operations.scopes import ScopedFile
 from prc.languages.javascript.behaviour.operations.versions import Original
-from prc.languages.javascript.behaviour.plan import Fix, Plan
-from prc.languages.javascript.behaviour.project import Project, parse
+from prc.languages.javascript.behaviour.plan import ComparisonPlan, PlannedFix
+from prc.languages.javascript.behaviour.project import NodeProject, parse
 from prc.languages.javascript.packages import is_script
 from prc.model.change import spliced
 from prc.model.evidence import Comparison, Counterexample, Evidence
@@ -28,7 +28,7 @@ _SPARE_SECONDS = 3  # for the sandbox to hand back what is known
 
 def compare(request: ComparisonRequest) -> Sequence[Comparison]:
     """Compare each fix with the base. All that must be run takes one test run and one more job."""
-    project = Project(request.base)
+    project = NodeProject(request.base)
     originals: dict[str, Original] = {}
     results, open_fixes = [], {}
     for number, splices in enumerate(request.fixes):
@@ -49,8 +49,8 @@ def compare(request: ComparisonRequest) -> Sequence[Comparison]:
 
 
 def _by_syntax(
-    project: Project, originals: dict[str, Original], splices: Splices
-) -> tuple[Comparison, Fix | None]:
+    project: NodeProject, originals: dict[str, Original], splices: Splices
+) -> tuple[Comparison, PlannedFix | None]:
     """What the syntax shows, and the files that are left to be run."""
     evidence, roots, only_import = [], {}, True
     for path, own in splices.items():
@@ -58,7 +58,7 @@ def _by_syntax(
             return Comparison(unknown=f"{path} is not a script that was there before"), None
         new = parse(path, spliced(project.tree.read(path), own))
         if path not in originals:
-            file = File(path in project.dependents([path]), project.elides_imports(path))
+            file = ScopedFile(path in project.dependents([path]), project.elides_imports(path))
             originals[path] = Original(project.root(path), file, project.mentioned_near(path))
         if same := originals[path].compare(new, own):
             evidence.append(same.evidence)
@@ -66,14 +66,16 @@ def _by_syntax(
             return Comparison(unknown=f"prc cannot parse {path}"), None
         if not same or same.once_loaded:
             roots[path], only_import = new, only_import and bool(same)
-    return Comparison(tuple(evidence)), Fix(splices, roots, only_import) if roots else None
+    return Comparison(tuple(evidence)), PlannedFix(splices, roots, only_import) if roots else None
 
 
-def _by_running(request: ComparisonRequest, project: Project, fixes: Sequence[Fix]) -> Iterator[Comparison]:
+def _by_running(
+    request: ComparisonRequest, project: NodeProject, fixes: Sequence[PlannedFix]
+) -> Iterator[Comparison]:
     try:
-        plan = Plan(project, fixes)
+        plan = ComparisonPlan(project, fixes)
         data = plan.data(request.recorded_only)
-    except (UnsupportedError, RecursionError, ValueError, OverflowError):
+    except (NotLoweredError, RecursionError, ValueError, OverflowError):
         yield from [Comparison(unknown="prc cannot follow its syntax")] * len(fixes)
         return
     inputs = {probe.name: probe.read_bytes() for probe in _PROBES.glob("*.cjs")}
@@ -94,7 +96,7 @@ def _by_running(request: ComparisonRequest, project: Project, fixes: Sequence[Fi
     yield from (_read(answers[number]) if number in answers else missing for number in range(len(fixes)))
 
 
-def _recordings(request: ComparisonRequest, plan: Plan, recorder: bytes) -> Mapping[str, bytes]:
+def _recordings(request: ComparisonRequest, plan: ComparisonPlan, recorder: bytes) -> Mapping[str, bytes]:
     """The calls that the tests make on the way to a change. The host only hands these bytes on."""
     places = plan.places()
     baseline = request.baseline() if request.run_tests and places and not request.deadline.expired else None

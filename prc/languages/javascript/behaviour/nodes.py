@@ -35,7 +35,7 @@ def part(node: Node, name: str) -> Node:
     """A field that the grammar requires."""
     child = node.child_by_field_name(name)
     if child is None:
-        raise UnsupportedError(f"a {node.type} has no {name}")
+        raise NotLoweredError(f"a {node.type} has no {name}")
     return child
 
 
@@ -107,5 +107,5 @@ def is_module(root: Node) -> bool:
     return has(root, "import_statement") or has(root, "export_statement")
 
 
-class UnsupportedError(Exception):
+class NotLoweredError(Exception):
     """The code is not valid, or has a construct whose meaning its syntax does not settle."""

@@ -12,8 +12,8 @@ from tree_sitter import Node
 
 from prc.languages.base.comparison import Splices
 from prc.languages.javascript.behaviour import hints, instrument, nodes, sites
-from prc.languages.javascript.behaviour.operations.scopes import File, Scope
-from prc.languages.javascript.behaviour.project import Project, parse
+from prc.languages.javascript.behaviour.operations.scopes import LexicalScope, ScopedFile
+from prc.languages.javascript.behaviour.project import NodeProject, parse
 from prc.model.change import Change, Edit, Splice, rewrite, spliced
 from prc.syntax import ancestors, line_of, text_of
 
@@ -23,7 +23,7 @@ _BARE_IMPORT = re.compile(r"""^\s*(?:import|require\()\s*["']([^"']+)""", re.M)
 
 
 @frozen
-class Fix:
+class PlannedFix:
     """A fix that the syntax alone does not settle."""
 
     splices: Splices
@@ -31,14 +31,14 @@ class Fix:
     only_import: bool  # they do the same operations once they are loaded
 
 
-class Plan:
+class ComparisonPlan:
     """The fixes of one batch."""
 
-    def __init__(self, project: Project, fixes: Sequence[Fix]) -> None:
+    def __init__(self, project: NodeProject, fixes: Sequence[PlannedFix]) -> None:
         self._project, self._fixes = project, fixes
         self._numbers: dict[str, dict[Node, int]] = {}  # by file, the places that the recorder watches
         self._count = 0
-        self._analysis = File(in_cycle=False, elides_imports=False)
+        self._analysis = ScopedFile(in_cycle=False, elides_imports=False)
         self._changed: list[tuple[str, Node]] = []
         self._named: dict[str, list[instrument.Wrap]] = {}
         self._at_load: set[str] = set()
@@ -89,7 +89,7 @@ class Plan:
             self._named[path] = list(instrument.naming(path, self._project.root(path)))
         return self._named[path]
 
-    def _describe(self, fix: Fix) -> dict[str, Any]:
+    def _describe(self, fix: PlannedFix) -> dict[str, Any]:
         project = self._project
         hunks = {
             path: [] if fix.only_import else list(sites.hunks(project.root(path), new))
@@ -129,7 +129,7 @@ class Plan:
         }
 
     def _probes(
-        self, fix: Fix, hunks: Mapping[str, list[sites.Hunk]], changed: list[tuple[str, Node]]
+        self, fix: PlannedFix, hunks: Mapping[str, list[sites.TokenHunk]], changed: list[tuple[str, Node]]
     ) -> dict[str, Any]:
         """The numbered sites of both sides, the text that watches them, and the recorder's numbers for them."""
         found: list[dict[str, Any]] = []
@@ -163,14 +163,14 @@ class Plan:
 
     def _unbound(self, path: str, new: Node) -> list[str]:
         """The names that the old file declares, and the new one only uses."""
-        before, after = (Scope(root, None, self._analysis) for root in (self._project.root(path), new))
+        before, after = (LexicalScope(root, None, self._analysis) for root in (self._project.root(path), new))
         declares = r"\b(?:var|let|const|import|function|class)\b[^=;]*(?<![\w$.]){}\b"
         freed = sorted(after.outer_uses.keys() - before.outer_uses.keys())
         return [
             name for name in freed if re.search(declares.format(re.escape(name)), self._project.text(path))
         ]
 
-    def _old_nodes(self, path: str, fix: Fix, hunks: Sequence[sites.Hunk]) -> Iterable[Node]:
+    def _old_nodes(self, path: str, fix: PlannedFix, hunks: Sequence[sites.TokenHunk]) -> Iterable[Node]:
         """Where the old file changes. For an insertion, that is the block around it."""
         root = self._project.root(path)
         yield from (sites.anchor(old[0]) for old, _ in hunks if old)

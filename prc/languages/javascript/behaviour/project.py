@@ -19,7 +19,7 @@ _SUFFIXES = ("", ".js", ".ts", ".tsx", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
 _LARGEST = 1_000_000  # bytes; a larger file is a bundle
 
 
-class Project:
+class NodeProject:
     """Reads and parses each file at most once."""
 
     def __init__(self, tree: Tree) -> None:

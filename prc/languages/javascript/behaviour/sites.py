@@ -9,7 +9,7 @@ from tree_sitter import Node
 from prc.languages.javascript.behaviour import nodes
 from prc.syntax import ancestors, text_of, walk
 
-Hunk = tuple[list[Node], list[Node]]  # old and new
+TokenHunk = tuple[list[Node], list[Node]]  # old and new
 
 _LISTS = ("program", "statement_block", "class_body", "switch_body", "switch_case", "switch_default")
 _VALUES = frozenset(
@@ -64,7 +64,7 @@ class Site(NamedTuple):
     optional: bool = False  # it only guides the search
 
 
-def hunks(old: Node, new: Node) -> Iterator[Hunk]:
+def hunks(old: Node, new: Node) -> Iterator[TokenHunk]:
     """The smallest runs of nodes that differ."""
     if old.text == new.text or {old.type, new.type} <= nodes.ERASED:
         return

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from prc.languages.python.behaviour.changes import Annotation, FileChange, annotations_in
+from prc.languages.python.behaviour.changes import Annotation, ModuleChange, annotations_in
 from prc.languages.python.behaviour.names import ModuleNames, Scope
-from prc.languages.python.behaviour.project import Project
+from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.trees import Function, is_private, walk
-from prc.languages.python.behaviour.trials import Plan
-from prc.languages.python.behaviour.verdicts import NotComparedError, Verdict
+from prc.languages.python.behaviour.trials import TrialPlan
+from prc.languages.python.behaviour.verdicts import NotComparedError, PieceVerdict
 from prc.versions import Version
 
 _READS = (
@@ -40,10 +40,10 @@ _FINDINGS = ("raised", "repr", "written", "form")
 UNREAD = "no code outside the project reads its annotations at run time"
 
 
-class Pair(NamedTuple):
+class AnnotationPair(NamedTuple):
     """An annotation on each side. One may be missing."""
 
-    change: FileChange
+    change: ModuleChange
     old: Annotation | None
     new: Annotation | None
 
@@ -52,16 +52,16 @@ class Pair(NamedTuple):
         """Either of them."""
         return next(filter(None, (self.old, self.new)))
 
-    def plan(self, imports: str) -> Plan:
+    def plan(self, imports: str) -> TrialPlan:
         """What the probe is to evaluate."""
         old, new = (ast.unparse(side.node) if side else "..." for side in (self.old, self.new))
         classes = [owner.name for owner in self.place.owners if isinstance(owner, ast.ClassDef)]
         return {"path": self.change.file.path, "classes": classes, "old": old, "new": new, "imports": imports}
 
 
-def pairs_of(project: Project, change: FileChange) -> list[Pair]:
+def pairs_of(project: PythonProject, change: ModuleChange) -> list[AnnotationPair]:
     """The annotations to evaluate. Raises `NotComparedError` if an old Python could no longer do so."""
-    pairs = [Pair(change, old, new) for old, new in change.annotations()]
+    pairs = [AnnotationPair(change, old, new) for old, new in change.annotations()]
     for _, old, new in pairs:
         needed = _needs(new.node, change.names) if new else (0, 0)
         if (
@@ -75,7 +75,7 @@ def pairs_of(project: Project, change: FileChange) -> list[Pair]:
     return pairs
 
 
-def judge_names(project: Project, change: FileChange, verdict: Verdict) -> Iterator[str]:
+def judge_names(project: PythonProject, change: ModuleChange, verdict: PieceVerdict) -> Iterator[str]:
     """Of annotations that are written as before, but have lost a name or become strings. Yields assumptions."""
     lost = set(change.file.names.bound) - set(change.names.bound)
     if change.names.lazy_annotations and not change.file.names.lazy_annotations:
@@ -91,7 +91,9 @@ def judge_names(project: Project, change: FileChange, verdict: Verdict) -> Itera
             verdict.claim = _claim(project, change, annotation, said, ["{hints}"])
 
 
-def judge_pair(project: Project, pair: Pair, old: Any, new: Any, verdict: Verdict) -> Iterator[str]:
+def judge_pair(
+    project: PythonProject, pair: AnnotationPair, old: Any, new: Any, verdict: PieceVerdict
+) -> Iterator[str]:
     """Of what the probe found for one pair. Yields assumptions."""
     change, place = pair.change, pair.place
     old, new = ({name: str(side.get(name, "")) for name in _FINDINGS} for side in (old, new))
@@ -114,7 +116,7 @@ def judge_pair(project: Project, pair: Pair, old: Any, new: Any, verdict: Verdic
         yield UNREAD
 
 
-def _is_noticed(project: Project, pair: Pair, old: Any, new: Any) -> bool:
+def _is_noticed(project: PythonProject, pair: AnnotationPair, old: Any, new: Any) -> bool:
     change, place = pair.change, pair.place
     is_field = bool(place.owners) and isinstance(place.owners[-1], ast.ClassDef)
     if old["form"] != new["form"]:
@@ -127,7 +129,7 @@ def _is_noticed(project: Project, pair: Pair, old: Any, new: Any) -> bool:
     return bool(readers) if is_field else change.file.path in readers
 
 
-def _is_read(project: Project, change: FileChange, annotation: Annotation) -> bool:
+def _is_read(project: PythonProject, change: ModuleChange, annotation: Annotation) -> bool:
     """Whether the project reads annotations, or hands this one's owner to a library that may."""
     scope = Scope(change.file.names, (), ())
     owner = annotation.owners[-1] if annotation.owners else None
@@ -146,7 +148,12 @@ def _is_read(project: Project, change: FileChange, annotation: Annotation) -> bo
 
 
 def _claim(
-    project: Project, change: FileChange, place: Annotation, said: str, checks: list[str], old: str = ""
+    project: PythonProject,
+    change: ModuleChange,
+    place: Annotation,
+    said: str,
+    checks: list[str],
+    old: str = "",
 ) -> tuple[str, list[str]]:
     module = project.module_of(change.file.path)[1]
     owner = ".".join([module, *(part.name for part in place.owners)])
@@ -167,7 +174,7 @@ def _needs(node: ast.expr, names: ModuleNames) -> Version:
     return needed
 
 
-def _worked_before(oldest: Version, change: FileChange, place: Annotation) -> bool:
+def _worked_before(oldest: Version, change: ModuleChange, place: Annotation) -> bool:
     """Whether anyone could have had the hints of this annotation's owner on that Python."""
     names, owners = change.file.names, [owner.name for owner in place.owners]
     if not names.lazy_annotations:

@@ -5,9 +5,9 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 
-from prc.languages.python.behaviour.changes import FileChange, Statements
+from prc.languages.python.behaviour.changes import ModuleChange, StatementList
 from prc.languages.python.behaviour.names import is_for_type_checkers
-from prc.languages.python.behaviour.project import Project
+from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.trees import (
     Block,
     Function,
@@ -18,7 +18,7 @@ from prc.languages.python.behaviour.trees import (
     read_names,
     walk,
 )
-from prc.languages.python.behaviour.trials import Plan
+from prc.languages.python.behaviour.trials import TrialPlan
 from prc.languages.python.behaviour.verdicts import NotComparedError
 
 _Import = ast.Import | ast.ImportFrom
@@ -34,12 +34,12 @@ _READERS = {
 }
 
 
-def read_by(project: Project) -> list[str]:
+def read_by(project: PythonProject) -> list[str]:
     """The special names that the project's code reads."""
     return [name for name, pattern in _READERS.items() if project.matching(pattern)]
 
 
-def added_standard_imports(change: FileChange, statements: Sequence[Statements]) -> str | None:
+def added_standard_imports(change: ModuleChange, statements: Sequence[StatementList]) -> str | None:
     """If these only give new names to things of the standard library, the imports that do so."""
     added: list[ast.stmt] = []
     for old, new, *_ in statements:
@@ -59,7 +59,9 @@ def added_standard_imports(change: FileChange, statements: Sequence[Statements])
     return "\n".join(map(ast.unparse, added))
 
 
-def import_plan(project: Project, change: FileChange, statements: Sequence[Statements]) -> Plan:
+def import_plan(
+    project: PythonProject, change: ModuleChange, statements: Sequence[StatementList]
+) -> TrialPlan:
     """Raises `NotComparedError` for a change that one import cannot show."""
     every = [*statements, *change.headers]
     old, new = [n for one in statements for n in one.old], [n for one in statements for n in one.new]
@@ -99,7 +101,7 @@ def _is_local(old: Block, new: Block) -> bool:
     return outward(old) == outward(new)
 
 
-def check_removals(project: Project, change: FileChange) -> None:
+def check_removals(project: PythonProject, change: ModuleChange) -> None:
     """Raises `NotComparedError` for a removed import that is an export or a fixture, which no run shows."""
     old = [node for one in change.statements for node in one.old] + [one.old.node for one in change.functions]
     new = [node for one in change.statements for node in one.new] + [one.new.node for one in change.functions]
@@ -164,7 +166,7 @@ def _spans(block: Block) -> Iterator[tuple[int, int]]:
                     yield from _spans(() if is_for_type_checkers(node) and name == "body" else inner)
 
 
-def _free_names(project: Project, change: FileChange, statements: Statements) -> Iterator[str]:
+def _free_names(project: PythonProject, change: ModuleChange, statements: StatementList) -> Iterator[str]:
     """The names that only one side has, and that nothing can miss or stumble on, as the probe spells them."""
     old, new = bound_names(statements.old), bound_names(statements.new)
     path = change.file.path
@@ -197,7 +199,7 @@ def _free_names(project: Project, change: FileChange, statements: Statements) ->
     )
 
 
-def _is_looked_up(change: FileChange, stem: str, name: str) -> bool:
+def _is_looked_up(change: ModuleChange, stem: str, name: str) -> bool:
     """Whether the module could reach a name of its own through a string."""
     code = key(change.module.body)
     lists_all = re.search(r"Call\(Name\('(?:globals|vars)'\),\[\]", code)

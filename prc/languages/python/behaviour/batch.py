@@ -11,13 +11,13 @@ from prc import pyast
 from prc.languages.base.comparison import ComparisonRequest, Splices
 from prc.languages.python.behaviour import annotations
 from prc.languages.python.behaviour.at_import import added_standard_imports, check_removals, import_plan
-from prc.languages.python.behaviour.changes import FileChange
+from prc.languages.python.behaviour.changes import ModuleChange
 from prc.languages.python.behaviour.jobs import Jobs
 from prc.languages.python.behaviour.operations.proof import prove_function, prove_statements
-from prc.languages.python.behaviour.project import Project
+from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.trees import key
-from prc.languages.python.behaviour.trials import Plan, trial_of
-from prc.languages.python.behaviour.verdicts import NotComparedError, Verdict
+from prc.languages.python.behaviour.trials import TrialPlan, trial_of
+from prc.languages.python.behaviour.verdicts import NotComparedError, PieceVerdict
 from prc.model.evidence import Comparison, Counterexample, Evidence
 from prc.paths import is_test
 
@@ -50,12 +50,12 @@ def compare(request: ComparisonRequest) -> Sequence[Comparison]:
 
 class _Batch:
     def __init__(self, request: ComparisonRequest) -> None:
-        self._request, self._project = request, Project(request.base)
-        self._verdicts = [Verdict() for _ in request.fixes]
-        self._changes: dict[int, list[FileChange]] = {}
-        self._imports: list[Plan] = []
-        self._calls: list[Plan] = []
-        self._pairs: list[tuple[int, annotations.Pair | None, Plan]] = []
+        self._request, self._project = request, PythonProject(request.base)
+        self._verdicts = [PieceVerdict() for _ in request.fixes]
+        self._changes: dict[int, list[ModuleChange]] = {}
+        self._imports: list[TrialPlan] = []
+        self._calls: list[TrialPlan] = []
+        self._pairs: list[tuple[int, annotations.AnnotationPair | None, TrialPlan]] = []
 
     def run(self) -> list[Comparison]:
         for number, fix in enumerate(self._request.fixes):
@@ -72,7 +72,7 @@ class _Batch:
         return [verdict.comparison() for verdict in self._verdicts]
 
     @contextmanager
-    def _about(self, number: int) -> Iterator[Verdict]:
+    def _about(self, number: int) -> Iterator[PieceVerdict]:
         verdict = self._verdicts[number]
         try:
             yield verdict
@@ -86,7 +86,7 @@ class _Batch:
         if not all(path.endswith(".py") and self._request.base.inventory.has_file(path) for path in paths):
             raise NotComparedError("it adds a file, or changes one that is not a module")
         try:
-            self._changes[number] = [FileChange(self._project.file(path), fix[path]) for path in paths]
+            self._changes[number] = [ModuleChange(self._project.file(path), fix[path]) for path in paths]
             self._plan_functions(number)
             if not (self._request.calls_only and any(change.functions for change in self._changes[number])):
                 self._plan_modules(number)
@@ -138,7 +138,7 @@ class _Batch:
     def _sources(self, number: int) -> dict[str, str]:
         return {change.file.path: change.data.decode("latin-1") for change in self._changes[number]}
 
-    def _assume(self, verdict: Verdict, assumptions: Iterator[str]) -> None:
+    def _assume(self, verdict: PieceVerdict, assumptions: Iterator[str]) -> None:
         verdict.evidence.append(Evidence("same_at_import", 0, tuple(assumptions)))
 
     def _read_annotations(self, answers: Any) -> None:
@@ -152,12 +152,12 @@ class _Batch:
                         self._assume(verdict, iter(()))
                     case None, _:
                         raise NotComparedError("an import that it adds fails in the sandbox", suspect=whole)
-                    case annotations.Pair(), [dict(old), dict(new)]:
+                    case annotations.AnnotationPair(), [dict(old), dict(new)]:
                         self._assume(verdict, annotations.judge_pair(self._project, pair, old, new, verdict))
                     case _:
                         raise NotComparedError(_UNKNOWN["no_import"])
 
-    def _read(self, trials: list[Plan], answers: list[Plan]) -> None:
+    def _read(self, trials: list[TrialPlan], answers: list[TrialPlan]) -> None:
         by_fix = {answer["fix"]: answer for answer in answers if isinstance(answer.get("fix"), int)}
         for trial in trials:
             with self._about(trial["fix"]) as verdict:

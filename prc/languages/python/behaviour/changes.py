@@ -15,7 +15,7 @@ from prc.model.change import Splice, spliced
 Classes = tuple[ast.ClassDef, ...]
 
 
-class Definition(NamedTuple):
+class ChangedDefinition(NamedTuple):
     """A function that is in no other function."""
 
     node: Function
@@ -30,11 +30,11 @@ class Definition(NamedTuple):
 class ChangedFunction(NamedTuple):
     """One whose body differs."""
 
-    old: Definition
-    new: Definition
+    old: ChangedDefinition
+    new: ChangedDefinition
 
 
-class Statements(NamedTuple):
+class StatementList(NamedTuple):
     """Statements outside any function, and those that replace them."""
 
     old: Block
@@ -51,16 +51,16 @@ class Annotation(NamedTuple):
     owners: tuple[ast.ClassDef | Function, ...]  # outermost first; none for a variable of the module
 
 
-class FileChange:
+class ModuleChange:
     """The differences, found by pairing the statements of the two sides."""
 
     def __init__(self, file: File, splices: Sequence[Splice]) -> None:
         self.file, self.data, self.module = file, spliced(file.data, splices), file.changed(splices)
         self.functions: list[ChangedFunction] = []
-        self.added: list[Definition] = []
-        self.statements: list[Statements] = []
+        self.added: list[ChangedDefinition] = []
+        self.statements: list[StatementList] = []
         self.headers: list[
-            Statements
+            StatementList
         ] = []  # single functions and classes whose signature or docstring differs
         self._pair(file.module.body, self.module.body, (), False)
 
@@ -80,12 +80,12 @@ class FileChange:
 
     def _pair(self, old: Block, new: Block, classes: Classes, as_script: bool) -> None:
         if _docstring(old) != _docstring(new) and not classes:
-            self.headers.append(Statements((), (), classes, as_script))
+            self.headers.append(StatementList((), (), classes, as_script))
         same = set(map(id, old)) & set(map(id, new))
         left, right = ([str(id(n)) if id(n) in same else _head(n) for n in side] for side in (old, new))
         for tag, i, j, k, m in difflib.SequenceMatcher(None, left, right, False).get_opcodes():
             if tag != "equal":
-                self._replace(Statements(old[i:j], new[k:m], classes, as_script))
+                self._replace(StatementList(old[i:j], new[k:m], classes, as_script))
                 continue
             for before, after in zip(old[i:j], new[k:m], strict=True):
                 if before is not after:
@@ -94,18 +94,18 @@ class FileChange:
     def _enter(self, old: ast.stmt, new: ast.stmt, classes: Classes, as_script: bool) -> None:
         if isinstance(old, Function | ast.ClassDef) and isinstance(new, Function | ast.ClassDef):
             if header_key(old) != header_key(new) or _docstring(old.body) != _docstring(new.body):
-                self.headers.append(Statements([old], [new], classes, as_script))
+                self.headers.append(StatementList([old], [new], classes, as_script))
             if isinstance(old, ast.ClassDef):
                 self._pair(old.body, new.body, (*classes, old), as_script)
             elif isinstance(new, Function):
-                self._note(Definition(old, classes), Definition(new, classes))
+                self._note(ChangedDefinition(old, classes), ChangedDefinition(new, classes))
             return
         script = isinstance(old, ast.If) and "'__main__'" in key(old.test)
         for (name, before), after in zip(blocks_of(old).items(), blocks_of(new).values(), strict=True):
             if key(before) != key(after) and not (is_for_type_checkers(old) and name == "body"):
                 self._pair(before, after, classes, as_script or (script and name == "body"))
 
-    def _replace(self, statements: Statements) -> None:
+    def _replace(self, statements: StatementList) -> None:
         self.statements.append(statements)
         old = list(definitions_in(statements.old, statements.classes))
         for new in definitions_in(statements.new, statements.classes):
@@ -115,16 +115,16 @@ class FileChange:
             elif all(key(one.node.body) != key(new.node.body) for one in namesakes):
                 self._note(namesakes[-1], new)
 
-    def _note(self, old: Definition, new: Definition) -> None:
+    def _note(self, old: ChangedDefinition, new: ChangedDefinition) -> None:
         if key(without_docstring(old.node.body)) != key(without_docstring(new.node.body)):
             self.functions.append(ChangedFunction(old, new))
 
 
-def definitions_in(block: Block, classes: Classes = ()) -> Iterator[Definition]:
+def definitions_in(block: Block, classes: Classes = ()) -> Iterator[ChangedDefinition]:
     """The outermost functions."""
     for node in block:
         if isinstance(node, Function):
-            yield Definition(node, classes)
+            yield ChangedDefinition(node, classes)
         else:
             for inner in blocks_of(node).values():
                 yield from definitions_in(

@@ -7,9 +7,9 @@ from typing import Any
 
 from attrs import Factory, define
 
-from prc.languages.python.behaviour.changes import ChangedFunction, Definition
+from prc.languages.python.behaviour.changes import ChangedDefinition, ChangedFunction
 from prc.languages.python.behaviour.mutants import is_literal, mutants_of, tokens_of
-from prc.languages.python.behaviour.regions import Loop, Region, Side, regions_of
+from prc.languages.python.behaviour.regions import ChangedRegion, Loop, RegionSide, regions_of
 from prc.languages.python.behaviour.trees import Block, blocks_of, bound_names, key, rebuilt, walk
 
 _MAX_MUTANTS = 16
@@ -56,7 +56,7 @@ def instrumented(function: ChangedFunction, goals: Goals) -> dict[str, str]:
     return sources
 
 
-def instrumented_addition(definition: Definition, goals: Goals) -> str:
+def instrumented_addition(definition: ChangedDefinition, goals: Goals) -> str:
     """A function that only the new side has. The inputs must reach all of it."""
     marker = _Marker(definition, "new", definition.node.body, (), goals)
     return _in_classes(marker.visit(definition.node), ())
@@ -65,7 +65,9 @@ def instrumented_addition(definition: Definition, goals: Goals) -> str:
 class _Marker:
     """Copies one side, putting in the calls."""
 
-    def __init__(self, definition: Definition, side: str, own: Block, other: Block, goals: Goals) -> None:
+    def __init__(
+        self, definition: ChangedDefinition, side: str, own: Block, other: Block, goals: Goals
+    ) -> None:
         self._node, self._side, self._goals = definition.node, side, goals
         self._tokens = (tokens_of(own), tokens_of(other)) if other or side == "old" else None
         common = set(map(key, walk(other)))
@@ -81,7 +83,7 @@ class _Marker:
         self._after: dict[int, list[ast.stmt]] = defaultdict(list)
         self.same: ast.AST | None = None
 
-    def put(self, side: Side, statement: ast.stmt, at_end: bool) -> None:
+    def put(self, side: RegionSide, statement: ast.stmt, at_end: bool) -> None:
         """Add a statement before or after the changed ones, or where they would be."""
         _, block, end = side.levels[-1]
         position = end if at_end else end - len(side.statements)
@@ -190,7 +192,7 @@ def _conditions(function: ast.AST) -> Iterator[int]:
         pending += node.values if isinstance(node, ast.BoolOp) else []
 
 
-def _differing_expressions(span: Region) -> tuple[ast.AST, ast.AST] | None:
+def _differing_expressions(span: ChangedRegion) -> tuple[ast.AST, ast.AST] | None:
     """The smallest expression that holds the whole change, and whose value is used as a whole."""
     old: Any = list(span.old.statements)
     new: Any = list(span.new.statements)

@@ -12,8 +12,8 @@ from attrs import evolve
 from prc.languages.base.comparison import ComparisonRequest
 from prc.languages.base.report import events
 from prc.languages.python.behaviour.at_import import read_by
-from prc.languages.python.behaviour.project import Project
-from prc.languages.python.behaviour.trials import Plan
+from prc.languages.python.behaviour.project import PythonProject
+from prc.languages.python.behaviour.trials import TrialPlan
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.suite import SuiteRun
 
@@ -31,18 +31,18 @@ _WAYS, _OTHER_TESTS = 6, 3  # tests for each changed place
 class Jobs:
     """Each method is one job for all fixes, and returns the probe's answers."""
 
-    def __init__(self, request: ComparisonRequest, project: Project) -> None:
+    def __init__(self, request: ComparisonRequest, project: PythonProject) -> None:
         self._request, self._project = request, project
 
-    def modules(self, trials: list[Plan], annotations: list[Plan]) -> list[Plan]:
+    def modules(self, trials: list[TrialPlan], annotations: list[TrialPlan]) -> list[TrialPlan]:
         """Import both sides."""
         paths = {one["path"] for one in (*annotations, *(c for trial in trials for c in trial["changes"]))}
         plan = {"trials": trials, "annotations": annotations, "reads": read_by(self._project)}
         return self._run("modules", plan, paths - {None}) if paths else []
 
-    def functions(self, trials: list[Plan]) -> list[Plan]:
+    def functions(self, trials: list[TrialPlan]) -> list[TrialPlan]:
         """Call both sides: at the end of the tests that reach them, or else with no tests."""
-        request, answers = self._request, list[Plan]()
+        request, answers = self._request, list[TrialPlan]()
         baseline = request.baseline() if trials and request.run_tests else None
         for entry in (entry for trial in trials for entry in trial["entries"]):
             entry["tests"] = _tests_for(baseline, entry) if baseline else []
@@ -56,13 +56,13 @@ class Jobs:
             return answers + [{"fix": trial["fix"], "unknown": "no_input"} for trial in left]
         return answers + (self._run("functions", *self._plan_for(left)) if left else [])
 
-    def confirm(self, trials: list[Plan]) -> list[Plan]:
+    def confirm(self, trials: list[TrialPlan]) -> list[TrialPlan]:
         """Run the tests of differences on both sides."""
         paths = {path for trial in trials for path in trial["paths"]}
         return self._run("confirm", {"trials": trials}, paths) if trials else []
 
-    def _plan_for(self, trials: list[Plan]) -> tuple[Plan, set[str]]:
-        hooks: Plan = {}
+    def _plan_for(self, trials: list[TrialPlan]) -> tuple[TrialPlan, set[str]]:
+        hooks: TrialPlan = {}
         for entry in (entry for trial in trials for entry in (*trial["entries"], *trial["callers"])):
             own = hooks.setdefault(entry["path"], {"functions": [], "changed": [], "tests": {}})
             own["functions"] += [entry["line"], entry["outer"]]
@@ -70,7 +70,7 @@ class Jobs:
             own["changed"] += entry["lines"]
         return {"trials": trials, "hooks": hooks, "recorded_only": self._request.recorded_only}, set(hooks)
 
-    def _run(self, task: str, plan: Plan, paths: Collection[str]) -> list[Plan]:
+    def _run(self, task: str, plan: TrialPlan, paths: Collection[str]) -> list[TrialPlan]:
         if self._request.deadline.expired:
             return []
         job = Job(tree=self._request.base, argv=("python3", "-c", _MAIN, task), runs_tests=True)
@@ -80,7 +80,7 @@ class Jobs:
             ).outputs
         )
 
-    def _with_probe(self, plan: Plan, paths: Collection[str], in_tests: bool, job: Job) -> Job:
+    def _with_probe(self, plan: TrialPlan, paths: Collection[str], in_tests: bool, job: Job) -> Job:
         project = self._project
         modules = {path: project.module_of(path) for path in sorted(paths)}
         plan = plan | {
@@ -107,12 +107,12 @@ def _probe() -> Mapping[str, bytes]:
     return {file.name: file.read_bytes() for file in (Path(__file__).parent / "probes").glob("*.py")}
 
 
-def _answers(outputs: Mapping[str, bytes]) -> list[Plan]:
+def _answers(outputs: Mapping[str, bytes]) -> list[TrialPlan]:
     found: Iterable[Any] = events(outputs.get("behaviour.jsonl", b""))
     return [answer for answer in found if isinstance(answer, dict)]
 
 
-def _tests_for(baseline: SuiteRun, entry: Plan) -> list[str]:
+def _tests_for(baseline: SuiteRun, entry: TrialPlan) -> list[str]:
     """Quick tests that reach the change, or else its function, each by a way of its own through the function."""
     path, lines = entry["path"], frozenset(range(entry["first"], entry["last"] + 1))
     chosen: list[str] = []

@@ -13,7 +13,7 @@ from prc.paths import is_test, parents_of
 from prc.versions import oldest_python
 
 
-class Project:
+class PythonProject:
     """Each file is read and parsed at most once."""
 
     def __init__(self, base: Tree) -> None:

@@ -28,7 +28,7 @@ class Level(NamedTuple):
     end: int  # where in that block the code after them starts
 
 
-class Side(NamedTuple):
+class RegionSide(NamedTuple):
     """The changed statements of one version."""
 
     statements: Block
@@ -73,22 +73,26 @@ class Side(NamedTuple):
         return found
 
 
-class Region(NamedTuple):
+class ChangedRegion(NamedTuple):
     """Both versions of some statements."""
 
-    old: Side
-    new: Side
+    old: RegionSide
+    new: RegionSide
 
 
-def regions_of(old: Function, new: Function, *, split: bool) -> list[Region]:
+def regions_of(old: Function, new: Function, *, split: bool) -> list[ChangedRegion]:
     """As many small ones as there are changed places, or without `split` the one that spans them all."""
     bodies = (list(without_docstring(function.body)) for function in (old, new))
     return list(
-        _in_blocks(Side(next(bodies), (Level(old, (), 0),)), Side(next(bodies), (Level(new, (), 0),)), split)
+        _in_blocks(
+            RegionSide(next(bodies), (Level(old, (), 0),)),
+            RegionSide(next(bodies), (Level(new, (), 0),)),
+            split,
+        )
     )
 
 
-def _in_blocks(old: Side, new: Side, split: bool) -> Iterator[Region]:
+def _in_blocks(old: RegionSide, new: RegionSide, split: bool) -> Iterator[ChangedRegion]:
     left, right = ([key(statement) for statement in side.statements] for side in (old, new))
     spans = [
         span[1:]
@@ -103,14 +107,16 @@ def _in_blocks(old: Side, new: Side, split: bool) -> Iterator[Region]:
         if differing and (split or len(differing) == 1):
             for inner in differing:
                 sides = zip((before, after), inner, strict=True)
-                entered = [Side(block, (*s.levels, Level(s.statements[0], (), 0))) for s, block in sides]
+                entered = [
+                    RegionSide(block, (*s.levels, Level(s.statements[0], (), 0))) for s, block in sides
+                ]
                 yield from _in_blocks(entered[0], entered[1], split)
         else:
-            yield Region(before, after)
+            yield ChangedRegion(before, after)
 
 
-def _narrowed(side: Side, start: int, end: int) -> Side:
-    return Side(
+def _narrowed(side: RegionSide, start: int, end: int) -> RegionSide:
+    return RegionSide(
         side.statements[start:end], (*side.levels[:-1], Level(side.levels[-1].owner, side.statements, end))
     )
 

@@ -4,10 +4,15 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from prc.languages.python.behaviour.changes import ChangedFunction, Definition, FileChange, definitions_in
+from prc.languages.python.behaviour.changes import (
+    ChangedDefinition,
+    ChangedFunction,
+    ModuleChange,
+    definitions_in,
+)
 from prc.languages.python.behaviour.instrumenting import Goals, instrumented, instrumented_addition
-from prc.languages.python.behaviour.project import Project
-from prc.languages.python.behaviour.regions import Region, Side, regions_of
+from prc.languages.python.behaviour.project import PythonProject
+from prc.languages.python.behaviour.regions import ChangedRegion, RegionSide, regions_of
 from prc.languages.python.behaviour.trees import (
     Function,
     bound_names,
@@ -18,16 +23,16 @@ from prc.languages.python.behaviour.trees import (
     walk,
 )
 
-Plan = dict[str, Any]
+TrialPlan = dict[str, Any]
 _MAX_CALLERS = 4
 _MAX_CONSTANTS = 40
 _MAX_PARTS = 16
 
 
-def trial_of(project: Project, changed: Sequence[tuple[FileChange, ChangedFunction]]) -> Plan:
+def trial_of(project: PythonProject, changed: Sequence[tuple[ModuleChange, ChangedFunction]]) -> TrialPlan:
     """For the functions that are not known to do the same operations."""
     goals, changes = Goals(), list(dict.fromkeys(change for change, _ in changed))
-    trial: Plan = {"functions": [], "entries": [], "callers": [], "all_callers": True}
+    trial: TrialPlan = {"functions": [], "entries": [], "callers": [], "all_callers": True}
     for change, function in changed:
         path, old = change.file.path, function.old
         sides = instrumented(function, goals)
@@ -51,7 +56,7 @@ def trial_of(project: Project, changed: Sequence[tuple[FileChange, ChangedFuncti
     return trial | {"places": goals.places, "goals": goals.goals, "mutants": goals.mutants}
 
 
-def _nearest(regions: Sequence[Region]) -> list[ast.AST]:
+def _nearest(regions: Sequence[ChangedRegion]) -> list[ast.AST]:
     """The changed statements of both sides, without the blocks in them that have not changed."""
     old, new = ([node for region in regions for node in walk(region[at].statements)] for at in (0, 1))
     common = set(map(key, old)) & set(map(key, new))
@@ -59,25 +64,25 @@ def _nearest(regions: Sequence[Region]) -> list[ast.AST]:
     return [part for node in changed for part in ast.iter_child_nodes(node) if not isinstance(part, ast.stmt)]
 
 
-def _line_of(side: Side) -> int:
+def _line_of(side: RegionSide) -> int:
     """Of the first changed statement, or of its neighbour if this side has none."""
     owner, block, end = side.levels[-1]
     return (side.statements or block[end : end + 1] or block[-1:] or [owner])[0].lineno
 
 
-def _callers(change: FileChange, called: Definition) -> Iterator[Definition]:
+def _callers(change: ModuleChange, called: ChangedDefinition) -> Iterator[ChangedDefinition]:
     for definition in definitions_in(change.file.module.body):
         if definition.node is not called.node and repr(called.node.name) in key(definition.node):
             yield definition
 
 
 def _entry(
-    change: FileChange,
-    definition: Definition,
+    change: ModuleChange,
+    definition: ChangedDefinition,
     chain: Sequence[Function],
     near: Sequence[ast.AST],
     lines: list[int],
-) -> Plan:
+) -> TrialPlan:
     """A function to call: the last of `chain`, which starts with the outermost."""
     function = chain[-1]
     names = [arg.arg for arg in parameters_of(function)]
@@ -137,7 +142,7 @@ def _parts(nodes: list[ast.AST]) -> Iterator[str]:
                 yield name
 
 
-def _constants(change: FileChange, nodes: list[ast.AST]) -> list[str]:
+def _constants(change: ModuleChange, nodes: list[ast.AST]) -> list[str]:
     """Those in the code, and in the module's constants that it names."""
     found = []
     for node in nodes:
@@ -155,7 +160,7 @@ def _constants(change: FileChange, nodes: list[ast.AST]) -> list[str]:
     return [text for text in dict.fromkeys(found) if len(text) < 40][:_MAX_CONSTANTS]
 
 
-def _additions(change: FileChange, goals: Goals) -> Iterator[Plan]:
+def _additions(change: ModuleChange, goals: Goals) -> Iterator[TrialPlan]:
     """The imports, constants and functions that the new side of a function may need."""
     for statements in change.statements:
         owners = [owner.name for owner in statements.classes]

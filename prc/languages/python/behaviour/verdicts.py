@@ -13,7 +13,7 @@ class NotComparedError(Exception):
 
 
 @define
-class Verdict:
+class PieceVerdict:
     """Evidence counts only if no part of the fix is left without any."""
 
     evidence: list[Evidence] = Factory(list)

@@ -9,18 +9,18 @@ from tree_sitter import Node
 
 from prc.languages.javascript.behaviour import nodes
 from prc.languages.javascript.behaviour.operations.kinds import Inference, direct_calls
-from prc.languages.javascript.behaviour.operations.scopes import Scope
-from prc.languages.javascript.behaviour.operations.statements import Statements
-from prc.languages.javascript.behaviour.operations.symbolic import Leave, Path, Run
-from prc.languages.javascript.behaviour.operations.terms import UNDEFINED, Function, Name, Term
+from prc.languages.javascript.behaviour.operations.scopes import LexicalScope
+from prc.languages.javascript.behaviour.operations.statements import StatementLowering
+from prc.languages.javascript.behaviour.operations.symbolic import Leave, Path, SymbolicRun
+from prc.languages.javascript.behaviour.operations.terms import UNDEFINED, FunctionTerm, Name, Term
 from prc.syntax import text_of
 
 # What is wanted of a term: its value, its truth, or nothing; or a statement is the last of a function or a loop.
-Use = Literal["value", "truth", "effect", "function end", "loop end"]
+ValueUse = Literal["value", "truth", "effect", "function end", "loop end"]
 
 _MAX_STEPS = 3000  # on all paths through one part
 _MAX_WASTED = 1200  # steps on parts that differ, each time with more of the code around them
-_ENDS: dict[Use, Term] = {"function end": ("return", UNDEFINED), "loop end": ("jump", "continue", 0)}
+_ENDS: dict[ValueUse, Term] = {"function end": ("return", UNDEFINED), "loop end": ("jump", "continue", 0)}
 _ONLY_CALLS = re.compile(  # the standard functions that do nothing with a callback but call it
     r"(?s).*\.(?:map|flatMap|filter|forEach|find|findIndex|findLast|some|every|reduce|reduceRight|sort|replace"
     r"|replaceAll|then|catch|finally|nextTick)|setTimeout|setInterval|setImmediate|queueMicrotask|Promise|Array.from"
@@ -30,7 +30,7 @@ _CONSTRUCTS_ANYTHING = (
 )
 
 
-class Proof:
+class Prover:
     """One attempt to show that two versions do the same."""
 
     def __init__(self, trusting: bool, mentions: Callable[[str], bool]) -> None:
@@ -38,13 +38,13 @@ class Proof:
         self.paths = self._wasted = 0
         self.inference = Inference(trusting)
         self._mentions = mentions
-        self._scopes: list[tuple[Scope, Scope]] = []
+        self._scopes: list[tuple[LexicalScope, LexicalScope]] = []
         self._known: dict[tuple[object, ...], bool] = {}
 
-    def same_scopes(self, old: Scope, new: Scope, old_body: Term | None = None) -> bool:
+    def same_scopes(self, old: LexicalScope, new: LexicalScope, old_body: Term | None = None) -> bool:
         """Whether two bodies do the same, given the same arguments."""
         self._scopes.append((old, new))
-        before, after = Statements(old), Statements(new)
+        before, after = StatementLowering(old), StatementLowering(new)
         same = self._same_parameters(before.parameters(), after.parameters()) and self._same(
             old_body or before.body(), after.body(), "function end"
         )
@@ -62,10 +62,10 @@ class Proof:
         """A default value also shortens the function's `length`."""
         return (("given",) in old) == (("given",) in new) and self._same(old, new, "effect")
 
-    def _same(self, old: object, new: object, use: Use = "value") -> bool:
+    def _same(self, old: object, new: object, use: ValueUse = "value") -> bool:
         if old == new:
             return True
-        if isinstance(old, Function) and isinstance(new, Function):
+        if isinstance(old, FunctionTerm) and isinstance(new, FunctionTerm):
             return self._same_functions(old, new)
         if not (isinstance(old, tuple) and isinstance(new, tuple) and old and new):
             return False
@@ -78,7 +78,7 @@ class Proof:
                 del self.inference.assumed[noted:]
         return self._known[key]
 
-    def _same_parts(self, old: Term, new: Term, use: Use) -> bool:
+    def _same_parts(self, old: Term, new: Term, use: ValueUse) -> bool:
         if old[0] != new[0]:
             return False
         if len(old) == len(new) and all(
@@ -95,14 +95,14 @@ class Proof:
             for attempt in (runs, *([span] for span in (*spans[:2], spans[-1])))
         )
 
-    def _same_runs(self, old: Term, new: Term, run: tuple[int, int, int, int], use: Use) -> bool:
+    def _same_runs(self, old: Term, new: Term, run: tuple[int, int, int, int], use: ValueUse) -> bool:
         """Whether two runs of statements in two blocks do the same."""
         before, after = ("block", *old[run[0] : run[1]]), ("block", *new[run[2] : run[3]])
         at_end = (run[1], run[3]) == (len(old), len(new))
         return self._same(before, after, use if at_end else "effect")
 
-    def _same_paths(self, old: Term, new: Term, use: Use) -> bool:
-        if not (Run.knows(old) or Run.knows(new)) or "spread" in (old[0], new[0]):
+    def _same_paths(self, old: Term, new: Term, use: ValueUse) -> bool:
+        if not (SymbolicRun.knows(old) or SymbolicRun.knows(new)) or "spread" in (old[0], new[0]):
             return False
         pending: list[list[bool]] = [[]]
         steps = 0
@@ -129,8 +129,8 @@ class Proof:
                 return self._same(before, after)
         return old == new
 
-    def _run(self, term: Term, scope: Scope, path: Path, use: Use) -> Run:
-        run = Run(path, scope, self._is_shared, self.inference)
+    def _run(self, term: Term, scope: LexicalScope, path: Path, use: ValueUse) -> SymbolicRun:
+        run = SymbolicRun(path, scope, self._is_shared, self.inference)
         try:
             value = run.value(term)
             ending = _ENDS.get(use) or (
@@ -152,11 +152,11 @@ class Proof:
                 return any(v.key == variable.key for same in other.variables.values() for v in same)
         return True
 
-    def _same_functions(self, old: Function, new: Function) -> bool:
+    def _same_functions(self, old: FunctionTerm, new: FunctionTerm) -> bool:
         if any(nodes.has(old.node, mark) != nodes.has(new.node, mark) for mark in ("async", "*")):
             return False
         before, after = (
-            Scope(f.node, f.around, f.around.file, bound=True) if f.bound else f.around.inner(f.node)
+            LexicalScope(f.node, f.around, f.around.file, bound=True) if f.bound else f.around.inner(f.node)
             for f in (old, new)
         )
         renamed, rebuilt = old.name != new.name, _constructs(old.node) != _constructs(new.node)
@@ -169,7 +169,7 @@ class Proof:
             self.inference.assumed += ["nothing uses the function as a constructor"] * rebuilt
         return self.same_scopes(before, after)
 
-    def _only_called(self, function: Scope) -> bool:
+    def _only_called(self, function: LexicalScope) -> bool:
         """Whether nothing can look at the function itself."""
         around = nodes.holder(function.node)
         if text_of(around.child_by_field_name("property")) == "bind":
@@ -181,11 +181,11 @@ class Proof:
                 return True
         return around.type == "call_expression" or direct_calls(function) is not None
 
-    def _name_is_unread(self, function: Scope) -> bool:
+    def _name_is_unread(self, function: LexicalScope) -> bool:
         passed = nodes.holder(function.node).type in ("arguments", "member_expression")
         return passed and not self._mentions(r"""\.name\b|["']name["']|\{[^{}]*\bname\b[^{}]*\}\s*[=)]""")
 
-    def _is_never_constructed(self, function: Function) -> bool:
+    def _is_never_constructed(self, function: FunctionTerm) -> bool:
         if re.match("[A-Z][a-z]", function.name) or self._mentions(_CONSTRUCTS_ANYTHING):
             return False
         name = re.escape(function.name)
@@ -204,7 +204,7 @@ def _constructs(function: Node) -> bool:
     )
 
 
-def _use_of(term: Term, at: int, use: Use) -> Use:
+def _use_of(term: Term, at: int, use: ValueUse) -> ValueUse:
     """What is wanted of one part of a term."""
     kind, last = term[0], at == len(term) - 1
     if (kind, at) in (("if", 1), ("choice", 1), ("not", 1), ("loop", 2)):

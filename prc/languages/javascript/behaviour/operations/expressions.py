@@ -5,10 +5,10 @@ from collections.abc import Callable
 from tree_sitter import Node
 
 from prc.languages.javascript.behaviour import nodes
-from prc.languages.javascript.behaviour.nodes import UnsupportedError, bare, has, part, parts
+from prc.languages.javascript.behaviour.nodes import NotLoweredError, bare, has, part, parts
 from prc.languages.javascript.behaviour.operations import terms
-from prc.languages.javascript.behaviour.operations.scopes import LEXICAL, Scope
-from prc.languages.javascript.behaviour.operations.terms import UNDEFINED, Function, Name, Term, string
+from prc.languages.javascript.behaviour.operations.scopes import LEXICAL, LexicalScope
+from prc.languages.javascript.behaviour.operations.terms import UNDEFINED, FunctionTerm, Name, Term, string
 from prc.syntax import text_of, walk
 
 _ACCESSES = ("member_expression", "subscript_expression")
@@ -23,10 +23,10 @@ _LOGICAL = ("&&", "||", "??")
 _MEANINGFUL = ("static", "async", "get", "set", "*", "accessor", "static get")
 
 
-class Expressions:
+class ExpressionLowering:
     """Lowers the expressions of one scope."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: LexicalScope) -> None:
         self.scope = scope
 
     def value(self, node: Node | None, name: str = "") -> Term:
@@ -55,7 +55,7 @@ class Expressions:
         variable = self.scope.resolve(name, at)
         if variable is None:
             if name == "eval":
-                raise UnsupportedError("it uses eval")
+                raise NotLoweredError("it uses eval")
             return _CONSTANTS.get(name, ("global", name))
         key = (*variable.key, variable.scope.strict) if variable.kind == "implicit" else variable.key
         return ("read", Name(key, variable.kind in LEXICAL and variable.used_early, variable))
@@ -67,7 +67,10 @@ class Expressions:
             outer.append(self.assign_name(free, node, UNDEFINED) if writes else self.name(free, node))
         own = text_of(node.child_by_field_name("name")) if node.type != "method_definition" else ""
         strict = self.scope.strict
-        return ("function", Function(node.text, tuple(outer), strict, own or name, bound, node, self.scope))
+        return (
+            "function",
+            FunctionTerm(node.text, tuple(outer), strict, own or name, bound, node, self.scope),
+        )
 
     def assign_name(self, name: str, at: Node, value: Term, declaring: bool = False) -> Term:
         """Giving a variable a value."""
@@ -187,7 +190,7 @@ class Expressions:
             at = hole.end_byte - node.start_byte
         pieces.append(terms.string_literal(source[at:-1].decode()))
         if None in pieces:
-            raise UnsupportedError("a template has an octal escape")
+            raise NotLoweredError("a template has an octal escape")
         return ("template", *pieces) if at > 1 else pieces[0] or UNDEFINED
 
     def _array(self, node: Node) -> Term:
@@ -266,7 +269,7 @@ class Expressions:
         inner = {part(side, "operator").type for side in (left, right) if side.type == node.type}
         mixed = {operator, *inner} & {*_LOGICAL}
         if ("??" in mixed and len(mixed) > 1) or (operator == "**" and left.type == "unary_expression"):
-            raise UnsupportedError("an operator lacks the parentheses that it needs")
+            raise NotLoweredError("an operator lacks the parentheses that it needs")
         operands = self.value(left), self.value(right)
         return (operator, *operands) if operator in _LOGICAL else ("binary", operator, *operands)
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from tree_sitter import Node
 
 from prc.languages.javascript.behaviour import annotations, nodes
-from prc.languages.javascript.behaviour.operations.expressions import Expressions
-from prc.languages.javascript.behaviour.operations.scopes import Scope, Variable
+from prc.languages.javascript.behaviour.operations.expressions import ExpressionLowering
+from prc.languages.javascript.behaviour.operations.scopes import LexicalScope, Variable
 from prc.languages.javascript.behaviour.operations.terms import Term
 from prc.syntax import text_of, walk
 
@@ -219,8 +219,8 @@ class Inference:
             elif use.writes and parent not in variable.declarations:
                 yield ANY
 
-    def _node(self, scope: Scope, node: Node | None) -> Kinds:
-        return self.of(Expressions(scope).value(node))
+    def _node(self, scope: LexicalScope, node: Node | None) -> Kinds:
+        return self.of(ExpressionLowering(scope).value(node))
 
     def _passed(self, parameter: Variable, node: Node) -> Kinds:
         """What every call gives a parameter of a function that is only ever called by name."""
@@ -261,7 +261,7 @@ class Inference:
         return known if known != ANY else self._written(f"the result of `{variable.name}`", written)
 
 
-def direct_calls(function: Scope) -> list[tuple[Scope, Node]] | None:
+def direct_calls(function: LexicalScope) -> list[tuple[LexicalScope, Node]] | None:
     """Every call of a function that is private and only ever called by name. None for any other function."""
     variable = function.parent and function.parent.variable_holding(function.node)
     if not variable or variable.exported:

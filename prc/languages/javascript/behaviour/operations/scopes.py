@@ -9,7 +9,7 @@ from attrs import Factory, define, field
 from tree_sitter import Node
 
 from prc.languages.javascript.behaviour import nodes
-from prc.languages.javascript.behaviour.nodes import UnsupportedError, bound_names, contains, part
+from prc.languages.javascript.behaviour.nodes import NotLoweredError, bound_names, contains, part
 from prc.syntax import ancestors, text_of
 
 LEXICAL = ("let", "const", "class")
@@ -35,7 +35,7 @@ class Use(NamedTuple):
 
 
 @define
-class File:
+class ScopedFile:
     """What all scopes of one version of a file share."""
 
     in_cycle: bool  # its exported functions can be called before its first statement has run
@@ -51,7 +51,7 @@ class Variable:
 
     name: str
     kind: str  # var, let, const, class, function, parameter, import, self or implicit
-    scope: "Scope" = field(repr=False)
+    scope: "LexicalScope" = field(repr=False)
     block: Node
     declarations: list[Node]
     uses: list[Use] = Factory(list)
@@ -115,7 +115,7 @@ class Variable:
         seen.add(named)
         return any(self._too_early(other.node, seen) for other in named.uses)
 
-    def references(self) -> Iterator[tuple["Scope", Use]]:
+    def references(self) -> Iterator[tuple["LexicalScope", Use]]:
         """Each place that names it, also in inner functions."""
         pending = [(self.scope, use) for use in self.uses]
         while pending:
@@ -127,10 +127,12 @@ class Variable:
                 yield scope, use
 
 
-class Scope:
+class LexicalScope:
     """A file, a function or a class field, without the functions in it."""
 
-    def __init__(self, node: Node, parent: "Scope | None", file: File, bound: bool = False) -> None:
+    def __init__(
+        self, node: Node, parent: "LexicalScope | None", file: ScopedFile, bound: bool = False
+    ) -> None:
         """A `bound` function has the `this` of its parent, as after `.bind(this)`."""
         self.node, self.parent, self.file = node, parent, file
         self.depth: int = parent.depth + 1 if parent else 0
@@ -138,7 +140,7 @@ class Scope:
         self.variables: dict[str, list[Variable]] = defaultdict(list)
         self.outer_uses: dict[str, list[Use]] = defaultdict(list)
         self.has_try = False
-        self._inner: dict[int, Scope] = {}
+        self._inner: dict[int, LexicalScope] = {}
         self._declared: set[int] = set()
         self._written: set[int] = set()
         for name in _IMPLICIT if node.type != "arrow_function" else ():
@@ -172,10 +174,10 @@ class Scope:
         """The variable that a name means at a place. None for a global."""
         return self._own(name, at) or (self.parent.resolve(name, self.node) if self.parent else None)
 
-    def inner(self, function: Node) -> "Scope":
+    def inner(self, function: Node) -> "LexicalScope":
         """The scope of a function in this one."""
         if function.id not in self._inner:
-            self._inner[function.id] = Scope(function, self, self.file)
+            self._inner[function.id] = LexicalScope(function, self, self.file)
         return self._inner[function.id]
 
     def free_names(self, function: Node) -> dict[str, bool]:
@@ -260,7 +262,7 @@ class Scope:
                 if other.kind in ("self", "implicit") or not clash:
                     continue
                 if kind in LEXICAL or other.kind in LEXICAL:
-                    raise UnsupportedError(f"{name} is declared twice")
+                    raise NotLoweredError(f"{name} is declared twice")
                 other.declarations.append(declaration)
                 other.uses.append(Use(node, True))
                 break
@@ -274,7 +276,7 @@ class Scope:
         for variable in declared:
             name = variable.name
             if variable.kind == "var" and any(self._own(name, d) != variable for d in variable.declarations):
-                raise UnsupportedError(f"{name} is declared twice")
+                raise NotLoweredError(f"{name} is declared twice")
             apart = variable.kind in ("implicit", "self")
             group = (name, variable.kind) if apart else "" if self.file.by_position else name
             if variable.kind == "import":

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from tree_sitter import Node
 
 from prc.languages.javascript.behaviour import nodes
-from prc.languages.javascript.behaviour.nodes import UnsupportedError, has, part, parts
-from prc.languages.javascript.behaviour.operations.expressions import Expressions
+from prc.languages.javascript.behaviour.nodes import NotLoweredError, has, part, parts
+from prc.languages.javascript.behaviour.operations.expressions import ExpressionLowering
 from prc.languages.javascript.behaviour.operations.scopes import LEXICAL
 from prc.languages.javascript.behaviour.operations.terms import NOTHING, UNDEFINED, Term
 from prc.syntax import ancestors, text_of
@@ -18,7 +18,7 @@ from prc.syntax import ancestors, text_of
 _INERT = ("const", "function", "regexp", "array", "object", "property")
 
 
-class Statements(Expressions):
+class StatementLowering(ExpressionLowering):
     """Lowers the body of one scope."""
 
     def body(self) -> Term:
@@ -74,7 +74,7 @@ class Statements(Expressions):
 
     def _hoisted(self, node: Node) -> Term:
         if not self.scope.strict and self.scope.block_of(node) != self.scope.body:
-            raise UnsupportedError("it declares a function in a block, outside strict mode")
+            raise NotLoweredError("it declares a function in a block, outside strict mode")
         return self._declare(part(node, "name"), self.function(node))
 
     def _declare(self, target: Node, value: Term) -> Term:
@@ -94,7 +94,7 @@ class Statements(Expressions):
             if value or keyword == "let":
                 found.append(self._declare(target, self.value(value, text_of(target))))
             elif keyword == "const":
-                raise UnsupportedError("a constant has no value")
+                raise NotLoweredError("a constant has no value")
         if keyword == "var" and self.scope.parent is None and self.scope.is_script:
             found.append(("property of the global object",))
         return _flat(found)
@@ -154,7 +154,7 @@ class Statements(Expressions):
 
     def _branch(self, node: Node) -> Term:
         if node.type in ("lexical_declaration", "class_declaration", *nodes.DECLARED_FUNCTIONS):
-            raise UnsupportedError("a declaration lacks the block that it needs")
+            raise NotLoweredError("a declaration lacks the block that it needs")
         return self.statement(node)
 
     def _if_statement(self, node: Node) -> Term:
@@ -183,7 +183,7 @@ class Statements(Expressions):
             nearest = target.type in nodes.LOOPS or (kind, target.type) == ("break", "switch_statement")
             if label in (text_of(part(each, "label")) for each in labels) if label else nearest:
                 return ("jump", kind, left)
-        raise UnsupportedError("a jump has no target")
+        raise NotLoweredError("a jump has no target")
 
     _continue_statement = _break_statement
 
@@ -240,7 +240,7 @@ class Statements(Expressions):
         return ("try", self.statement(part(node, "body")), bound, handling, ending)
 
     def _with_statement(self, _: Node) -> Term:
-        raise UnsupportedError("it uses with")
+        raise NotLoweredError("it uses with")
 
 
 def _flat(statements: Iterable[Term]) -> Term:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from prc.languages.javascript.behaviour.operations import kinds as k
 from prc.languages.javascript.behaviour.operations.kinds import Inference, Kinds
-from prc.languages.javascript.behaviour.operations.scopes import Scope
+from prc.languages.javascript.behaviour.operations.scopes import LexicalScope
 from prc.languages.javascript.behaviour.operations.terms import (
     NULL,
     UNDEFINED,
@@ -56,11 +56,11 @@ class Path:
         return self._answers[question]
 
 
-class Run:
+class SymbolicRun:
     """One version on one path. A value is a term too: a constant, or a description of where it came from."""
 
     def __init__(
-        self, path: Path, scope: Scope, shared: Callable[[Name], bool], inference: Inference
+        self, path: Path, scope: LexicalScope, shared: Callable[[Name], bool], inference: Inference
     ) -> None:
         self.log: list[Term] = []
         self._path, self._scope, self._shared, self._inference = path, scope, shared, inference
@@ -79,7 +79,7 @@ class Run:
     def value(self, term: Term) -> Term:
         """Run an expression or a statement."""
         self._path.steps += 1
-        return _STEPS.get(term[0], Run._opaque)(self, term)
+        return _STEPS.get(term[0], SymbolicRun._opaque)(self, term)
 
     def truth(self, value: Term) -> bool:
         """Whether a value is truthy on this path."""
@@ -363,29 +363,29 @@ class Run:
         return self._pure(k.STRING, "joined", *pieces) if pieces[1:] else pieces[0] if pieces else string("")
 
 
-_STEPS: dict[str, Callable[[Run, Term], Term]] = {
-    **dict.fromkeys(("put", "new", "await", "yield", "delete", "array", "spread"), Run._operands),
-    **dict.fromkeys(("&&", "||", "??"), Run._logical),
-    **dict.fromkeys(("sequence", "block", "do"), Run._sequence),
-    **dict.fromkeys(("return", "throw", "jump"), Run._leave),
-    **dict.fromkeys(("choice", "if"), Run._choice),
-    **dict.fromkeys(("set", "initialise"), Run._set),
-    **dict.fromkeys(("given", "default"), Run._default),
-    **dict.fromkeys(("function", "regexp"), Run._make),
-    "const": Run._constant,
-    "global": Run._global,
-    "read": Run._read,
-    "step": Run._step,
-    "get": Run._get,
-    "unpack": Run._unpack,
-    "update": Run._update,
-    "call": Run._call,
-    "method": Run._method,
-    "chain": Run._chain,
-    "optional": Run._optional,
-    "not": Run._not,
-    "unary": Run._unary,
-    "binary": Run._binary,
-    "message": Run._message,
-    "template": Run._template,
+_STEPS: dict[str, Callable[[SymbolicRun, Term], Term]] = {
+    **dict.fromkeys(("put", "new", "await", "yield", "delete", "array", "spread"), SymbolicRun._operands),
+    **dict.fromkeys(("&&", "||", "??"), SymbolicRun._logical),
+    **dict.fromkeys(("sequence", "block", "do"), SymbolicRun._sequence),
+    **dict.fromkeys(("return", "throw", "jump"), SymbolicRun._leave),
+    **dict.fromkeys(("choice", "if"), SymbolicRun._choice),
+    **dict.fromkeys(("set", "initialise"), SymbolicRun._set),
+    **dict.fromkeys(("given", "default"), SymbolicRun._default),
+    **dict.fromkeys(("function", "regexp"), SymbolicRun._make),
+    "const": SymbolicRun._constant,
+    "global": SymbolicRun._global,
+    "read": SymbolicRun._read,
+    "step": SymbolicRun._step,
+    "get": SymbolicRun._get,
+    "unpack": SymbolicRun._unpack,
+    "update": SymbolicRun._update,
+    "call": SymbolicRun._call,
+    "method": SymbolicRun._method,
+    "chain": SymbolicRun._chain,
+    "optional": SymbolicRun._optional,
+    "not": SymbolicRun._not,
+    "unary": SymbolicRun._unary,
+    "binary": SymbolicRun._binary,
+    "message": SymbolicRun._message,
+    "template": SymbolicRun._template,
 }

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import field, frozen
 from tree_sitter import Node
 
-from prc.languages.javascript.behaviour.operations.scopes import Scope, Variable
+from prc.languages.javascript.behaviour.operations.scopes import LexicalScope, Variable
 
 Term = tuple[Any, ...]
 
@@ -35,7 +35,7 @@ class Name:
 
 
 @frozen
-class Function:
+class FunctionTerm:
     """A function, equal to one with the same text whose outer names mean the same. It is lowered on demand."""
 
     text: bytes | None = field(repr=False)
@@ -44,7 +44,7 @@ class Function:
     name: str
     bound: bool  # to the `this` around it
     node: Node = field(eq=False, repr=False)
-    around: Scope = field(eq=False, repr=False)
+    around: LexicalScope = field(eq=False, repr=False)
 
 
 def boolean(value: bool) -> Term:

@@ -8,9 +8,9 @@ from attrs import evolve
 from tree_sitter import Node
 
 from prc.languages.javascript.behaviour import nodes
-from prc.languages.javascript.behaviour.operations.equivalence import Proof
-from prc.languages.javascript.behaviour.operations.scopes import File, Scope
-from prc.languages.javascript.behaviour.operations.statements import Statements
+from prc.languages.javascript.behaviour.operations.equivalence import Prover
+from prc.languages.javascript.behaviour.operations.scopes import LexicalScope, ScopedFile
+from prc.languages.javascript.behaviour.operations.statements import StatementLowering
 from prc.languages.javascript.behaviour.operations.terms import Term
 from prc.model.change import Splice
 from prc.model.evidence import Evidence
@@ -34,10 +34,10 @@ class _Way(NamedTuple):
 class Original:
     """A file before any fix."""
 
-    def __init__(self, root: Node, file: File, mentions: Callable[[str], bool]) -> None:
+    def __init__(self, root: Node, file: ScopedFile, mentions: Callable[[str], bool]) -> None:
         self._root, self._file, self._mentions = root, file, mentions
-        self._scopes: dict[_Way, Scope] = {}
-        self._bodies: dict[Scope, Term] = {}
+        self._scopes: dict[_Way, LexicalScope] = {}
+        self._bodies: dict[LexicalScope, Term] = {}
 
     def compare(self, new: Node, splices: Sequence[Splice]) -> Same | None:
         """The evidence that the new tree does the same, if there is any."""
@@ -52,19 +52,19 @@ class Original:
         return None
 
     def _prove(self, new: Node, pairs: list[tuple[Node, Node]], way: _Way, trusting: bool) -> Evidence | None:
-        proof = Proof(trusting, self._mentions)
+        proof = Prover(trusting, self._mentions)
         try:
             if way not in self._scopes:
-                self._scopes[way] = Scope(self._root, None, evolve(self._file, **way._asdict()))
+                self._scopes[way] = LexicalScope(self._root, None, evolve(self._file, **way._asdict()))
             old = self._scopes[way]
             for function, _ in pairs:
                 old = old.inner(function)
-            changed = Scope(pairs[-1][1] if pairs else new, old.parent, old.file)
+            changed = LexicalScope(pairs[-1][1] if pairs else new, old.parent, old.file)
             if old not in self._bodies:
-                self._bodies[old] = Statements(old).body()
+                self._bodies[old] = StatementLowering(old).body()
             if old.node.has_error or not proof.same_scopes(old, changed, self._bodies[old]):
                 return None
-        except (nodes.UnsupportedError, RecursionError, ValueError, OverflowError):
+        except (nodes.NotLoweredError, RecursionError, ValueError, OverflowError):
             return None
         return Evidence("same_operations", proof.paths or None, tuple(dict.fromkeys(proof.inference.assumed)))
 

@@ -3,12 +3,12 @@
 import ast
 from collections.abc import Collection
 
-from prc.languages.python.behaviour.changes import ChangedFunction, FileChange, Statements
+from prc.languages.python.behaviour.changes import ChangedFunction, ModuleChange, StatementList
 from prc.languages.python.behaviour.names import Scope, is_generator
 from prc.languages.python.behaviour.operations.machine import Setting, UnsupportedError
 from prc.languages.python.behaviour.operations.pinned import Types
 from prc.languages.python.behaviour.operations.statements import paths_through
-from prc.languages.python.behaviour.regions import Region, regions_of
+from prc.languages.python.behaviour.regions import ChangedRegion, regions_of
 from prc.languages.python.behaviour.trees import Block, blocks_of, bound_names, key, read_names, walk
 from prc.model.evidence import Evidence
 from prc.versions import Version
@@ -17,7 +17,7 @@ _ENTERED = ast.Return | ast.Raise | ast.Break | ast.Continue | ast.Pass
 
 
 def prove_function(
-    change: FileChange, function: ChangedFunction, oldest: Version | None
+    change: ModuleChange, function: ChangedFunction, oldest: Version | None
 ) -> list[Evidence] | None:
     """Place by place, or else all places as one."""
     old, new = function.old.node, function.new.node
@@ -31,14 +31,16 @@ def prove_function(
     return None
 
 
-def prove_statements(change: FileChange, statements: Statements, oldest: Version | None) -> Evidence | None:
+def prove_statements(
+    change: ModuleChange, statements: StatementList, oldest: Version | None
+) -> Evidence | None:
     """Of code that runs at import, where every variable can be seen."""
     scopes = [Scope(names, statements.classes, ()) for names in (change.file.names, change.names)]
     return _prove((statements.old, statements.new), scopes, oldest)
 
 
 def _prove_region(
-    change: FileChange, function: ChangedFunction, region: Region, oldest: Version | None
+    change: ModuleChange, function: ChangedFunction, region: ChangedRegion, oldest: Version | None
 ) -> Evidence | None:
     old, new = region
     scopes = [
