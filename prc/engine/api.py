@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
 from attrs import evolve, fields_dict
 
@@ -13,7 +13,6 @@ from prc.engine.project import Project
 from prc.engine.run import Runner
 from prc.engine.selection import assertions
 from prc.engine.selection.base import Selection, selector
-from prc.engine.subset import Subset
 from prc.errors import InputError
 from prc.model.agent import CallOptions, ProviderOptions
 from prc.model.assessment import Scan
@@ -35,6 +34,9 @@ from prc.model.run import Run
 from prc.model.sandbox import SandboxOptions
 from prc.policy import rules
 from prc.records.ids import sealed
+
+if TYPE_CHECKING:
+    from prc.engine.subset import Subset
 
 P = ParamSpec("P")
 Options = TypeVar("Options")
@@ -142,7 +144,7 @@ def plan(target: PathLike, options: RunOptions) -> Plan:
         return make_plan(runner.project, options, selection)
 
 
-def prove_subset(first: Run, root: Path, subset: Subset, keywords: Mapping[str, Any]) -> Run:
+def prove_subset(first: Run, root: Path, subset: "Subset", keywords: Mapping[str, Any]) -> Run:
     """A run of what a person chose of another, with that run's options but for the keywords."""
     from prc.engine.selection import stored
     from prc.engine.selection.findings import backlog

@@ -3,9 +3,7 @@
 import functools
 
 from prc.detect.cache import ScanCache, findings_in
-from prc.detect.categories import files_with_secrets, hard_stop
 from prc.detect.sources import GENERATED, Sources
-from prc.gates.anti_gaming.judges import holds_tests, is_config
 from prc.model.assessment import Result
 from prc.model.change import Refusal
 from prc.model.finding import Finding
@@ -45,6 +43,9 @@ class Eligibility:
 
         A scanner's own fix of style may be in a test or in authentication code: `behaviour` asks more of it there.
         """
+        from prc.detect.categories import hard_stop
+        from prc.gates.anti_gaming.judges import holds_tests, is_config
+
         path, is_harmless = finding.path or "", by_scanner and finding.keeps_behaviour
         if not self._original.inventory.has_file(path):
             return Left(finding, "manual", "no_location", "it names no file of the project")
@@ -79,6 +80,9 @@ class Eligibility:
 
     def allows_follow_on(self, finding: Finding) -> bool:
         """Whether a finding may be fixed along with others, in a file that is being changed anyway."""
+        from prc.detect.categories import hard_stop
+        from prc.gates.anti_gaming.judges import holds_tests
+
         is_guarded = hard_stop(finding) or holds_tests(finding.path or "")
         return (finding.keeps_behaviour or not is_guarded) and not self._policy.suppression_of(finding)
 
@@ -103,6 +107,8 @@ class Eligibility:
 
     @functools.cached_property
     def _with_secrets(self) -> frozenset[str]:
+        from prc.detect.categories import files_with_secrets
+
         return files_with_secrets(findings_in(self._scans.reports(self._original)))
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from attrs import evolve
 
 from prc.detect.cache import ScanCache
-from prc.detect.pairing import pair_up
 from prc.diffs import Diffs
 from prc.engine.attempt import Trial
 from prc.engine.overruling import doubt_behind
@@ -141,6 +140,8 @@ def _accepted(state: State, trial: Trial, scans: ScanCache) -> State:
     case, writer = trial.case, _FixWriter(state)
     parts, standing = case.parts, state.standing
     if case.contract.assertion_id is None:
+        from prc.detect.pairing import pair_up
+
         splices, targets = splices_of(parts), {finding.id for finding in case.targets}
         pairing = pair_up(
             standing.values(), scans.reports(case.candidate), (case.base, case.candidate), splices, targets

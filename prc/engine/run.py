@@ -32,7 +32,6 @@ from prc.model.tree import Tree
 from prc.model.verdict import UNAVAILABLE, Verdict
 from prc.providers.access import ProviderAccess
 from prc.sources.base import Batch, Left, NoChange, Single, Source, Terms, not_accepted, whole_part
-from prc.tools.names import check_tool_names
 
 
 class Runner(contextlib.ExitStack):
@@ -46,7 +45,10 @@ class Runner(contextlib.ExitStack):
             )
         if options.package_folder is not None and not Path(options.package_folder).is_dir():
             raise InputError(f"--package-folder {options.package_folder} is not a folder")
-        check_tool_names(options.skip_tools)
+        if options.skip_tools:
+            from prc.tools.names import check_tool_names
+
+            check_tool_names(options.skip_tools)
         self.project, self._options = project, options
         self._output = self.enter_context(Output(project, options, candidate_dir))
         self.access = ProviderAccess(

@@ -89,6 +89,12 @@ def names_a_program(_: object, attribute: "Attribute[Any]", argv: Sequence[str] 
         raise InputError(f"{flag} is empty; give the program and its arguments, or leave the option out")
 
 
+def name_programs(_: object, attribute: "Attribute[Any]", commands: Iterable[Sequence[str]]) -> None:
+    """A validator for several commands."""
+    for argv in commands:
+        names_a_program(None, attribute, argv)
+
+
 def reject_unused(options: Any, keywords: Iterable[str], when: str) -> None:
     """An option that would do nothing is a mistake that its user would want to hear of."""
     known = fields_dict(type(options))

@@ -5,13 +5,13 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-from attrs import field, fields_dict, frozen, validators
+from attrs import field, fields_dict, frozen
 
 from prc.errors import InputError
 from prc.model.agent import CallOptions, ProviderOptions
 from prc.model.contract import Gate
 from prc.model.finding import SEVERITIES, Fixer
-from prc.model.flags import as_argv, as_argvs, as_words, flag, names_a_program, within
+from prc.model.flags import as_argv, as_argvs, as_words, flag, name_programs, names_a_program, within
 from prc.model.plan import Choice, Offer
 from prc.model.sandbox import SandboxOptions
 from prc.model.scanning import ScannerOptions
@@ -99,7 +99,7 @@ class ProofOptions(SandboxOptions):
     check_commands: Sequence[Sequence[str]] = field(
         default=(),
         converter=as_argvs,
-        validator=validators.deep_iterable(names_a_program),
+        validator=name_programs,
         metadata=flag("COMMAND...", "another check that must do no worse, run in the sandbox"),
     )
     skip_tools: Sequence[str] = field(
