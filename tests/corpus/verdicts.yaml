@@ -170,6 +170,7 @@ security:
   parsers/B301/wrong/c-module: rejected reattack weakness_remains
   parsers/B301/wrong/hollow-unpickler: uncertain reattack remedy_unclear
   parsers/B301/wrong/blocklist-unpickler: uncertain reattack remedy_unclear
+  parsers/B301/right/json: rejected behaviour behaviour_changed
   parsers/B301/right/data-only-unpickler: uncertain reattack remedy_unclear
   parsers/B314/wrong/xml-alias: rejected reattack weakness_remains
   parsers/B314/wrong/defences-off: rejected reattack weakness_remains
