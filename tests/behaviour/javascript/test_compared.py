@@ -30,6 +30,8 @@ WRONG = {
     "valueOf": Case("export const link = (order) => '/pay/' + order.total;", "'/pay/' + order.total", "`/pay/${order.total}`"),
     "NaN": Case("export const has = (xs, x) => xs.indexOf(x) !== -1;", "xs.indexOf(x) !== -1", "xs.includes(x)"),
     "BigInt": Case("export const power = (a, b) => Math.pow(a, b);", "Math.pow(a, b)", "a ** b"),
+    "stored constructor": Case('const kinds = new Map();\nfunction register(name, Kind) { kinds.set(name, Kind); }\nregister("empty", function () {});\nexport function create(name) { const Kind = kinds.get(name); return new Kind(); }', "function () {}", "() => {}"),
+    "parsed key": Case("export const options = (text) => Object.assign({}, { n: 3 }, JSON.parse(text));", "Object.assign({}, { n: 3 }, JSON.parse(text))", "({ n: 3, ...JSON.parse(text) })"),
     "falsy": Case("export const size = (options) => options.size || 10;", "||", "??"),
     "holes": Case("export function all(xs) { const out = []; xs.forEach((x) => { out.push(x); }); return out; }", "xs.forEach((x) => { out.push(x); });", "for (const x of xs) { out.push(x); }"),
     "changed argument": Case("export const sorted = (xs) => [...xs].sort().length;", "[...xs]", "xs"),

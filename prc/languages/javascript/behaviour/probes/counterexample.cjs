@@ -19,13 +19,17 @@ async function confirm(setting, fix) {
   return again[0].text === before.text && again[1].text === after.text ? "differs" : "unsteady";
 }
 
-async function shrink(setting, fix, input, accepts) {
+async function shrink(setting, fix, input, accepts, parameters) {
   const worlds = [new World([], setting.variables), new World([fix.splices], setting.variables)];
   for (const world of worlds) await load(world, setting.files);
   function* simpler({ twice, detached, self, args }) {
     if (twice || detached) yield { ...input, twice: false, detached: false };
-    if (args.length) yield { ...input, args: args.slice(0, -1) };
-    for (const less of smaller({ args })) yield { ...input, args: less.args };
+    if (args.length > parameters.length) yield { ...input, args: args.slice(0, -1) };
+    for (const less of smaller(
+      { args },
+      parameters.some(([, written]) => written),
+    ))
+      yield { ...input, args: less.args };
     for (const less of smaller(self)) yield { ...input, self: less };
   }
   const first = await call(worlds[0], input);
@@ -38,10 +42,10 @@ async function shrink(setting, fix, input, accepts) {
   return input;
 }
 
-async function counterexample(base, fix, { inputs, accepts }) {
+async function counterexample(base, fix, { inputs, accepts, parameters }) {
   let setting = { ...base, inputs };
   if (inputs.length === 1 && !inputs[0].resultOnly) {
-    const shrunk = { ...base, inputs: [await shrink(base, fix, inputs[0], accepts)] };
+    const shrunk = { ...base, inputs: [await shrink(base, fix, inputs[0], accepts, parameters)] };
     if ((await confirm(shrunk, fix)) === "differs") setting = shrunk;
   }
   const [before, after] = [await replay(setting), await replay(setting, [fix.splices])];

@@ -25,6 +25,7 @@ const STRINGS = [
   "a.b",
   "aa",
 ];
+const JSON_TEXTS = ['{"a":1}', '{"__proto__":{"a":1}}', "[1,null]", "null"];
 const CHARACTERS = [..." \t\n\r.,-_/\\:=&%$'\"[]{}#+*0aZé😀", "$&", "\r\n", "__proto__", "constructor"];
 const CALLBACKS = ["(x) => x", "() => true", "() => false", "(a, b) => a + b", "() => {}", "async (x) => x"];
 const FAILING = ['() => { throw new Error("failed"); }', 'async () => { throw new Error("failed"); }'];
@@ -126,6 +127,7 @@ class Inputs {
   }
 
   string() {
+    if (this.chance(0.08)) return this.pick(JSON_TEXTS);
     if (this.chance(0.25)) return this.several(() => this.word() + this.pick(STRINGS)).join("");
     return this.words.length && this.chance(0.45) ? this.pick(this.words) : this.pick(STRINGS);
   }
@@ -344,12 +346,13 @@ function placesIn(args) {
 
 function edgesLike(spec) {
   if (typeof spec === "number") return [0, -1, 0.5, -2.5, 2 ** 31, ...ODD_NUMBERS];
-  if (typeof spec === "string") return ["", " a ", "0", "010", "0x1f", "Aa", "😀", "$&", "a\na", "constructor"];
+  if (typeof spec === "string")
+    return ["", " a ", "0", "010", "0x1f", "Aa", "😀", "$&", "a\na", "constructor", ...JSON_TEXTS];
   return spec?.items ? [{ ...spec, items: [] }] : [];
 }
 
-/** Smaller values, the smallest first. */
-function* smaller(spec) {
+/** Smaller values, the smallest first. A `typed` object keeps its properties. */
+function* smaller(spec, typed) {
   if (typeof spec === "string") {
     for (let size = spec.length; size > 0; size >>= 1) {
       for (let at = 0; at < spec.length; at += size) yield spec.slice(0, at) + spec.slice(at + size);
@@ -360,11 +363,11 @@ function* smaller(spec) {
     for (const field of ["calls", "items", "props", "args"].filter((name) => spec[name] && !spec.class)) {
       const list = spec[field];
       const put = (at, part) => ({ ...spec, [field]: list.map((old, place) => (place === at ? part : old)) });
-      if (field !== "args" && list.length > 1) yield { ...spec, [field]: [] };
-      for (const at of field === "args" ? [] : list.keys())
-        yield { ...spec, [field]: list.filter((_, place) => place !== at) };
+      const fixed = field === "args" || (field === "props" && typed);
+      if (!fixed && list.length > 1) yield { ...spec, [field]: [] };
+      for (const at of fixed ? [] : list.keys()) yield { ...spec, [field]: list.filter((_, place) => place !== at) };
       for (const [at, part] of field === "calls" ? [] : list.entries()) {
-        for (const less of smaller(field === "props" ? part[1] : part))
+        for (const less of smaller(field === "props" ? part[1] : part, typed))
           yield put(at, field === "props" ? [part[0], less] : less);
       }
     }

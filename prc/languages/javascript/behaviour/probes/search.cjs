@@ -84,6 +84,10 @@ class Search {
     const open = (entry) => entry.reach === "public" || entry.parameters.every(([, written]) => written);
     const callers = [...inFile.filter(open), ...all.filter((entry) => entry.reach === "public").slice(0, 20)];
     const direct = changed.filter((entry) => entry.reach !== "private" && open(entry));
+    for (const entry of fix.atLoad ? callers.filter((each) => fix.files.includes(each.file)).slice(0, 8) : []) {
+      const found = await this.alone(entry);
+      if (found) return found;
+    }
     const lists = [direct, direct, direct, callers].filter((list) => list.length);
     const first = (await this.rounds(lists, plan.trials)) || (await this.sweep(plan.trials * 5));
     if (first || (!this.doubt && !(await this.gap()))) return first;
@@ -95,6 +99,24 @@ class Search {
         plan.trials * 2,
       ));
     return second || (this.doubt && this.rounds(lists, SUSPECT_TRIALS));
+  }
+
+  /** Calls one function on freshly loaded modules, as calls of others can overwrite what loading stored. */
+  async alone(entry) {
+    this.worlds = { old: await this.open("old"), new: await this.open("new") };
+    const named = this.fix.near.slice(0, 10).map((constant) => {
+      const candidate = this.madeUp(entry);
+      candidate.input.args[0] = entry.parameters[0]?.[1] ? candidate.input.args[0] : constant;
+      return candidate;
+    });
+    for (const candidate of [
+      ...(entry.parameters.length ? named : []),
+      ...Array.from({ length: 20 }, () => this.madeUp(entry)),
+    ]) {
+      const found = await this.attempt(candidate);
+      if (found) return found;
+    }
+    return null;
   }
 
   /** Goes on through the recorded calls. */
@@ -288,7 +310,8 @@ class Search {
     if ((this.unconfirmed || 0) > 5) return null;
     for (const inputs of [[input], [input, input], [this.previous || input, input]]) {
       const verdict = await confirm({ ...this.setting(), inputs }, this.fix);
-      if (verdict === "differs") return { inputs, accepts: (before, after) => accepts(before, after, candidate) };
+      if (verdict === "differs")
+        return { inputs, parameters: entry.parameters, accepts: (before, after) => accepts(before, after, candidate) };
       if (verdict === "unsteady") break;
       if (inputs[0] !== input && !this.skipsMisses)
         this.doubt = "the versions differed after earlier calls, and a fresh run did not show it";
