@@ -88,6 +88,8 @@ class _Batch:
         try:
             self._changes[number] = [ModuleChange(self._project.file(path), fix[path]) for path in paths]
             self._plan_functions(number)
+            if self._request.recorded_only and any(c.statements or c.headers for c in self._changes[number]):
+                raise NotComparedError("what its module binds at import may change on purpose")
             if not (self._request.calls_only and any(change.functions for change in self._changes[number])):
                 self._plan_modules(number)
         except pyast.UNPARSABLE as error:

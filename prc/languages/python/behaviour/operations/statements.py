@@ -218,6 +218,8 @@ class Statements(Calls):
             raise leaving
         return None
 
+    _run_AsyncWith = _run_With
+
     def _are_steady(self, kinds: list[ast.expr]) -> bool:
         """Whether it makes no difference that these are evaluated before the block, and always."""
         nodes = list(walk(kinds))
