@@ -22,6 +22,8 @@ class RemovedImports:
                 reexports = self._of_base.setdefault(digest, Reexports(case.base))
                 new = spliced(case.versions(path)[0], part.splices[path])
                 for risk in reexports.risky_removals(path, new):
+                    if risk.code == "unparsed":  # `syntax` lets that pass only if the change repairs it
+                        continue
                     why = f"is not safe on the tests' word alone: {risk.reason}"
                     doubts.append(about(inconclusive(risk.code, why, Location(path)), part.findings))
         return doubts

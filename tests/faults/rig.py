@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 from prc import inputs
@@ -95,8 +96,22 @@ class Rig(contextlib.ExitStack):
             return [*self.gate.glob("waiting"), *self.temporary.glob("*/out/waiting")]
 
     def release(self):
-        for file in self._waiting():
-            file.with_name("go").touch()
+        """Also whatever waits later: prc begins a suite again if it lags far behind its baseline."""
+
+        def until_the_end():
+            while not ended.wait(0.05):
+                self._let_go()
+
+        self._let_go()
+        ended, thread = threading.Event(), threading.Thread(target=until_the_end)
+        thread.start()
+        self.callback(thread.join)
+        self.callback(ended.set)
+
+    def _let_go(self):
+        for file in self._waiting() or ():
+            with contextlib.suppress(OSError):  # its job has just ended
+                file.with_name("go").touch()
 
     def start(self, *arguments, pause="", **streams):
         argv = [*self.prefix, sys.executable, DRIVER, self.gate, pause, *arguments]

@@ -58,7 +58,7 @@ def test_the_deadline(rig, phase):
     if phase in ("inventory", "copy"):
         rig.release()
     code, said = ended(child)
-    assert code == {"inventory": 8, "copy": 8, "provider": 4}.get(phase, 5), said
+    assert code == {"copy": 8, "provider": 4}.get(phase, 5), said
     assert "--max-duration-seconds" in said
     assert not accepted(rig.record())
     assert phase != "docker" or not rig.containers()

@@ -13,6 +13,7 @@ APP = "def f():\n    old = 1; return old\n\n\ndef g():\n    return 2\n"
 SEES_IT = "'old' in app.f.__code__.co_varnames"
 
 
+@pytest.mark.plugins
 def test_the_projects_workers_are_kept_with_their_ids_and_lines(tmp_path):
     tests = "import os, app\n" + "".join(
         f"def test_{name}():\n    assert os.environ['PYTEST_XDIST_WORKER'] and app.{name}() == 1\n"
@@ -24,6 +25,7 @@ def test_the_projects_workers_are_kept_with_their_ids_and_lines(tmp_path):
     assert (run.executed, run.reaching("app.py", [2])) == ({"app.py": {1, 2, 5}}, ["test_app.py::test_f"])
 
 
+@pytest.mark.plugins
 def test_a_worker_that_dies_leaves_the_run_incomplete(tmp_path):
     files = {
         "test_a.py": "import os\ndef test_a(): pass\ndef test_b(): os._exit(0)\n",
