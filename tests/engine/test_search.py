@@ -16,6 +16,7 @@ from tests.engine.support import Rewriter, project, result
 from tests.support import write
 
 RENAME = Rewriter(local=(r"old = 1; return old", "new = 1; return new"))
+pytestmark = pytest.mark.usefixtures("one_rerun")
 
 
 def functions(tmp_path, count, culprits, calls=lambda n: [n]):

@@ -281,6 +281,7 @@ def wheel(folder, name, version, source):
         )
 
 
+@pytest.mark.usefixtures("one_rerun")
 def test_python_upgrades_count_only_if_the_new_version_was_tested(tmp_path):
     advisories = [("alpha", "1.1"), ("alpha", "1.2"), ("beta", "1.1"), ("gamma", "1.1"), ("delta", "2.0")]
     options = database(tmp_path, "PyPI", *advisories)
@@ -351,6 +352,7 @@ def test_a_maven_module_does_not_borrow_its_neighbours_tests(tmp_path, words):
     }
 
 
+@pytest.mark.usefixtures("one_rerun")
 def test_a_module_that_stops_compiling_is_noticed_though_it_has_no_tests(tmp_path, words):
     untested = {"pom.xml": POM, "src/main/java/M.java": "class M { int old0 = 1, n = old0 + 1; }\n"}
     run = prc.fix(
