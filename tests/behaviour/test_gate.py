@@ -10,6 +10,7 @@ import prc
 from prc.languages.base.language import Language
 from prc.languages.python import PYTHON
 from prc.model.change import Splice, Suggestion
+from prc.model.evidence import Comparison
 from tests.engine.support import Rewriter, project, result, ruff
 from tests.engine.test_security import Model
 from tests.support import missing, need, run_prc, write
@@ -92,6 +93,15 @@ def test_go_fixes_are_verified_only_where_the_tests_catch_their_mutants(tmp_path
         "also pass with a wrong version of its line 8" in called.reason
         and "no test executes it" in unused.reason
     )
+
+
+def test_a_fix_may_not_drop_what_the_tests_never_checked(tmp_path, monkeypatch):
+    unknown = Comparison(unknown="it cannot be compared")
+    monkeypatch.setattr(Language, "compare", property(lambda language: lambda request: [unknown]))
+    files = {"app.py": "def signed(n):\n    return -1 if n < 0 else n + 1\n"}
+    files["test_app.py"] = "from app import signed\ndef test():\n    assert signed(2) == 3\n"
+    run = prc.fix(project(tmp_path, files), scanners=[Rewriter(short=("-1 if n < 0 else ", ""))])
+    assert fates(run) == [("uncertain", "no_evidence")] and "wrong version" in run.fixes[0].verdict.reason
 
 
 def test_mutants_of_one_edit_do_not_vouch_for_a_statement_that_another_deletes(tmp_path):

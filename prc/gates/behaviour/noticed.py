@@ -32,7 +32,7 @@ _BROKEN = "the tests that execute it do not pass with it"
 class _Mutation(NamedTuple):
     path: str
     splice: Splice  # on the changed file
-    of: Splice  # the fix's own
+    of: Splice | None  # the fix's own, unless this is a mutant of the code that it replaces
 
 
 @define(eq=False)
@@ -43,7 +43,7 @@ class _Subject:
     reach: set[str]  # every test that executes it
     tests: list[str]  # those that are run
     pending: list[_Mutation]
-    unproved: set[tuple[str, Splice]]  # its splices of which no mutant has been caught
+    unproved: set[tuple[str, Splice | None]]  # its splices of which no mutant has been caught
     rounds: float  # of two test runs each, after which it is given up
     killed: int = 0
     shares_runs: bool = True
@@ -96,19 +96,20 @@ class Noticing:
         if len(kinds) != 1 or not all(languages):
             return "no suite of the project tests it"
         baseline, reach = self._tests.runs.baseline(case.base, kind := kinds.pop()), list[str]()
-        by_splice = []
+        by_splice, replaced = [], []
         for file, items in by_file.items():
             if why := self._tests.blind_spot(case, file.path) or _why_not_executed(file, items, baseline):
                 return why
             reach += baseline.reaching(file.path, [line for item in items for line in _old_lines(file, item)])
             by_splice += [_mutations(file, item) for item in items if _has_statements(file, item)]
+            replaced += [each for item in items for each in _of_the_old_code(file, item)]
         if not (by_splice and all(by_splice) and reach):
             return _NO_MUTANT
         return _Subject(
             kind=kind,
             reach=set(reach),
             tests=list(dict.fromkeys(reach))[: MAX_TESTS if baseline.executed_by else None],
-            pending=[each for turn in itertools.zip_longest(*by_splice) for each in turn if each],
+            pending=[each for turn in itertools.zip_longest(*by_splice, replaced) for each in turn if each],
             unproved={(some[0].path, some[0].of) for some in by_splice},
             rounds=min(language.mutant_rounds for language in languages if language),
         )
@@ -193,3 +194,15 @@ def _mutations(file: ChangedFile, item: Placed) -> list[_Mutation]:
     lines = file.lines(item)[1]
     found = itertools.islice(mutants(file.path, file.new, lines), MAX_MUTANTS if lines else 0)
     return [_Mutation(file.path, mutant.splice, item.splice) for mutant in found]
+
+
+def _of_the_old_code(file: ChangedFile, item: Placed) -> list[_Mutation]:
+    """Mutants of what a splice replaces, put in its place. What the tests never checked, a fix may have dropped."""
+    own, old, lines = item.splice, file.sources[0].data, file.lines(item)[0]
+    found = mutants(file.path, old, lines) if lines else ()
+    inside = (m for m in found if own.start <= m.splice.start and m.splice.end <= own.end)
+    texts = (
+        m.source[own.start : own.end + len(m.source) - len(old)]
+        for m in itertools.islice(inside, MAX_MUTANTS)
+    )
+    return [_Mutation(file.path, Splice(item.start, item.end, text), None) for text in texts]
