@@ -157,8 +157,9 @@ def measure(original: Path, folder: Path, program: str, without_tests: bool) -> 
     wanted = cleared - inapplicable
     result = copy(original, folder / "result")
     for file in scanner.files:
-        for tree in (alone, result):
-            shutil.copyfile(Path(record["result_workspace"], file), tree / file)
+        fixed = Path(record["result_workspace"], file)
+        for tree in (alone, result):  # a candidate has no file that Git ignores
+            shutil.copyfile(fixed if fixed.exists() else project / file, tree / file)
     ours = (before - scanner.check(alone)) & wanted
     passes, suite = timed(lambda: tests_pass(result))
     statuses = dict(Counter(fix["status"] for fix in record["fixes"]))
@@ -181,7 +182,7 @@ def main() -> None:
         if re.search(given.only, project.name)
     ]
     ours, wanted = map(sum, zip(*counts, strict=True))
-    print(f"\n{ours} of {wanted}: {ours / wanted:.1%}")
+    print(f"\n{ours} of {wanted}: {ours / max(wanted, 1):.1%}")
 
 
 if __name__ == "__main__":
