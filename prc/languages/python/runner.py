@@ -104,7 +104,7 @@ def arm(job: Job, request: SuiteRequest) -> Job:
         )
         job = evolve(job, argv=("sh", "-c", _PUT_SHIMS_FIRST, "sh", *job.argv))
     job = evolve(job, argv=(*_NOT_AS_INIT, *job.argv))
-    mounts = (*job.mounts, *_built_files(request))
+    mounts = (*job.mounts, *built_files(request.tree, request.original, request.on_host))
     job = evolve(job, env={**job.env, **env}, inputs={**job.inputs, **inputs}, mounts=mounts)
     return _installing(job, request)
 
@@ -164,19 +164,19 @@ def _cover_silent_lines(report: Report, files: dict[str, list[tuple[list[int], i
         ran.update([silent for reported, silent in lines if ran.intersection(reported)])
 
 
-def _built_files(request: SuiteRequest) -> Iterator[Path]:
+def built_files(tree: Tree, original: Path | None, on_host: bool) -> Iterator[Path]:
     """Ignored files without which the original would not import.
 
     None may stand in for a source file, and what was compiled here does not fit an image.
     """
-    inventory = request.tree.inventory
-    if not request.original:
+    inventory = tree.inventory
+    if not original:
         return
     for path in inventory.omitted.get(IGNORED, ()):
         folder, slash, name = path.rpartition("/")
         module = f"{folder}{slash}{name.partition('.')[0]}.py"
-        unfit = name.endswith(".so") and (module in inventory.entries or not request.on_host)
-        file = request.original / path
+        unfit = name.endswith(".so") and (module in inventory.entries or not on_host)
+        file = original / path
         if (
             _BUILT.fullmatch(name)
             and not (unfit or path in inventory.entries)

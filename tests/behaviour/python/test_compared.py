@@ -21,7 +21,7 @@ WRONG = {
     "percent": ("def f(value):\n    return 'got %s' % value", "'got %s' % value", "f'got {value}'", "f('a')", "and now returns"),
     "keys": ("def f(value):\n    return {k: value[k] for k in value.keys()}", ".keys()", "", "f({'a': 1})", "Headers("),
     "rows": ("def _names(rows):\n    return [k for row in rows if hasattr(row, 'keys') for k in row.keys()]", "row.keys()", "row", "_names([{'a': 1}])", "and now returns"),
-    "handlers": ("class Bus:\n    def __init__(self, *handlers):\n        self.handlers = list(handlers)\n    def emit(self, e):\n        return any([h(e) for h in self.handlers])", "[h(e) for h in self.handlers]", "h(e) for h in self.handlers", "Bus(lambda e: e).emit(1)", "called the callback"),
+    "handlers": ("class Bus:\n    def __init__(self, *handlers):\n        self.handlers = list(handlers)\n    def emit(self, e):\n        return any([h(e) for h in self.handlers])", "[h(e) for h in self.handlers]", "h(e) for h in self.handlers", "Bus(lambda e: e).emit(1)", "called Callback("),
     "object": ("class Query:\n    def __init__(self, pairs):\n        self.pairs = pairs\n    def items(self):\n        return self.pairs\n    def values(self):\n        return dict(self.pairs).values()\ndef f(q: Query):\n    return [v for _, v in q.items()]", "_, v in q.items()", "v in q.values()", "f(m_object.Query([('a', 1)]))", "q.pairs"),
     "contains": ("def f(row):\n    return 'nick' in row.keys()", ".keys()", "", "f({'nick': 1})", "Row("),
     "name": ("def f(n: int):\n    within = lambda v: v < n\n    return within", "within = lambda v: v < n", "def within(v): return v < n", "", "<lambda>"),
@@ -37,6 +37,17 @@ WRONG = {
     "setting": ("SETTINGS = {'prefix': None}\ndef f():\n    return '/' if SETTINGS['prefix'] is None else SETTINGS['prefix']", "SETTINGS['prefix'] is None", "not SETTINGS['prefix']", "f()", "SETTINGS"),
     "forever": ("def f(n: int):\n    while n > 0:\n        n -= 1", "n > 0", "n != 0", "", "does not finish"),
     "recursion": ("def f(a: int, b: int):\n    return a if b == 0 else f(b, a % b)", "f(b, a % b)", "f(a % b, b)", "f(4, 0)", "RecursionError"),
+    "hook": ("class A:\n    def _dump(self, value):\n        return value\nclass B(A):\n    def _dump(self, value):\n        return [k for k in value.keys()]", ".keys()", "", "B()._dump({'a': 1})", "Headers("),
+    "passed_on": ("def _names(value):\n    return [k for k in value.keys()]\ndef f(value):\n    return _names(value)", ".keys()", "", "f({'a': 1})", "f(Headers("),
+    "order": ("def f(a, b):\n    x = a()\n    return b() - x", "x = a()\n    return b() - x", "return b() - a()", "f(lambda: 1, lambda: 2)", "called Callback(1)"),
+    "leaving": ("def f(handlers):\n    for h in list(handlers):\n        h()", "list(handlers)", "handlers", "f([lambda: 1])", "called Callback("),
+    "in_place": ("class A:\n    def __init__(self, xs: list):\n        self.xs = xs\n    def add(self, more: list):\n        self.xs = self.xs + more", "= self.xs +", "+=", "", "another object"),
+    "exit": ("def f(run):\n    try:\n        return run()\n    except:\n        return None", "except:", "except Exception:", "f(lambda: 1 / 0)", "now raises SystemExit"),
+    "environment": ("import os\ndef f():\n    return os.getenv('MODE') or 'dev'", ") or 'dev'", ", 'dev')", "", "with $MODE = ''"),
+    "zone": ("from datetime import datetime\ndef f(t: int):\n    return datetime.utcfromtimestamp(t)", "utcfrom", "from", "", "5, 30"),
+    "link": ("import os\ndef f(p: str):\n    return os.path.abspath(p)", "abspath", "realpath", "", ".d/a.txt"),
+    "local_class": ("def _f(shape, n):\n    return shape.area() > n", " > ", " >= ", "_f\n    k = 2\n    class S:\n        def area(self): return 3 * k\n    m_local_class._f(S(), 1)", "_f(S(), 6) returned False"),
+    "mock": ("def _f(db, n):\n    return db.count() > n", " > ", " >= ", "_f\n    from unittest.mock import Mock\n    m_mock._f(Mock(**{'count.return_value': 4}), 1)", "returned False, and now returns True"),
     "untested": ("def f(xs):\n    return list(xs)[0]", "list(xs)[0]", "next(iter(xs))", "", "StopIteration"),
 }  # fmt: skip
 RIGHT = {
@@ -46,6 +57,7 @@ RIGHT = {
     "precondition": ("def f(n):\n    return sum([i for i in range(n)])", "[i for i in range(n)]", "range(n)", "f(3)"),
     "clock": ("import random, time\ndef f(n: int):\n    return time.time() + random.random() + n * 2", "n * 2", "2 * n", ""),
     "helper": ("def f(n: int):\n    return n * 2 if n > 3 else 0", "def f(n: int):\n    return n * 2 if n > 3 else 0", "def _big(n):\n    return n > 3\ndef f(n: int):\n    return n * 2 if _big(n) else 0", ""),
+    "subclass": ("def f(d: dict):\n    try:\n        return d['a']\n    except (KeyError, LookupError):\n        return 0", "(KeyError, LookupError)", "LookupError", ""),
     "mapped": ("def f(xs):\n    return list(map(lambda x: x + 1, xs))", "list(map(lambda x: x + 1, xs))", "[x + 1 for x in xs]", "f([1])"),
 }  # fmt: skip
 UNKNOWN = {
@@ -53,6 +65,12 @@ UNKNOWN = {
     "mutant": ("import zlib\ndef f(text: str):\n    return zlib.crc32(text.encode()) < 2000000011", "<", "<=", "", "mutant"),
     "unsteady": ("import itertools\nIDS = itertools.count()\ndef f(n: int):\n    return next(IDS) + n * 2", "n * 2", "2 * n", "", "same result twice"),
     "unseen": ("def f(n: int):\n    big = n > 3\n    return big or True", "n > 3", "n >= 3", "", "other values"),
+    "awaited": ("import asyncio\nasync def f(n: int):\n    return [await asyncio.sleep(0, n)]", "[await asyncio.sleep(0, n)]", "await asyncio.gather(asyncio.sleep(0, n))", "", "what is awaited"),
+    "lock": ("import threading\nLOCK = threading.Lock()\ndef f(xs: list):\n    with LOCK:\n        xs.append(1)", "with LOCK:\n        ", "", "", "`with` block"),
+    "swapped": ("def f(xs: list):\n    print(1)\n    xs.append(1)", "print(1)\n    xs.append(1)", "xs.append(1)\n    print(1)", "", "moves a call"),
+    "variable": ("def f(n: int, text='{a}'):\n    a, b = n, n\n    return text.format(**locals())", "a, b", "a, _b", "", "by its name"),
+    "caught": ("def f(d: dict):\n    try:\n        return d['a']\n    except (KeyError, OSError):\n        return 0", "(KeyError, OSError)", "KeyError", "", "other exceptions"),
+    "few": ("def _f(lock):\n    return [lock.locked()]", "lock.locked()", "type(lock).locked(lock)", "_f(__import__('threading').Lock())", "could not be varied"),
     "broken": ("import not_installed\ndef f(n: int):\n    return n > 3", "n > 3", "n >= 3", "", "cannot be imported"),
 }  # fmt: skip
 CASES = {**WRONG, **RIGHT, **UNKNOWN}
@@ -97,10 +115,10 @@ def test_a_right_fix_is_compared(results, name):
 @pytest.mark.parametrize("name", UNKNOWN)
 def test_what_cannot_be_compared_says_why(results, name):
     assert UNKNOWN[name][4] in (results[name].unknown or ""), results[name]
-    assert results[name].suspect == (name == "unseen")
+    assert results[name].suspect == (name != "unsteady")
 
 
-@pytest.mark.parametrize("name", ["empty", "closing", "closure"])
+@pytest.mark.parametrize("name", ["empty", "closing", "closure", "local_class"])
 def test_the_saved_test_passes_on_the_old_code_and_fails_on_the_new(results, tmp_path, name):
     example = results[name].difference
     for files, status in ((project_of([name]), 0), (edit_of(name), 1)):
@@ -115,6 +133,15 @@ def test_a_fix_that_is_meant_to_change_behaviour_meets_only_the_inputs_of_the_te
     kept, broken = compared(tree, [edit_of("falsy"), wrong], recorded_only=True)
     assert [(evidence.kind, evidence.count) for evidence in kept.evidence] == [("compared", 1)]
     assert broken.difference.summary == "f(3) returned 3, and now returns -3"
+
+
+def test_a_generated_file_that_git_ignores_is_there_to_be_imported(tmp_path):
+    source = "import _version\n" + WRONG["strip"][0] + "\n"
+    write(tmp_path, {".gitignore": "_version.py\n", "_version.py": ""})
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    tree = tree_of(tmp_path, {"m.py": source})
+    assert not tree.inventory.has_file("_version.py")
+    assert compared(tree, [{"m.py": source.replace(".strip()", "")}], tests=False)[0].difference
 
 
 def test_when_the_time_is_up_nothing_is_known(tmp_path):
@@ -140,6 +167,8 @@ def test_other_interpreters_and_a_container_give_the_same_answers(tmp_path, wher
     options = {"runtime": "docker"}
     if where != "docker":
         options = {"verifier_env": (os.environ.get("PRC_TEST_PYTHONS") or missing("other Pythons")) + where}
-    found = results_of(tmp_path, ["empty", "closure", "closing", "coroutine", "method"], **options)
+    found = results_of(
+        tmp_path, ["empty", "closure", "closing", "coroutine", "local_class", "method"], **options
+    )
     assert [name for name, result in found.items() if not result.difference] == ["method"], found
     assert found["method"].evidence, found

@@ -33,6 +33,7 @@ SAME = {
     "a conditional expression": ("if a:\n    r = a\nelse:\n    r = b\ng(r)", "r = a or b\ng(r)"),
     "a loop and a comprehension": ("r = []\nfor i in a:\n    if i:\n        r.append(g(i))\nreturn r", "r = [g(i) for i in a if i]\nreturn r"),
     "nested with": ("with a as p:\n    with b:\n        g(p)", "with a as p, b:\n    g(p)"),
+    "nested async with": ("async with a as p:\n    async with b:\n        g(p)", "async with a as p, b:\n    g(p)"),
     "a suppressed error": ("try:\n    g()\nexcept OSError:\n    pass", "with contextlib.suppress(OSError):\n    g()"),
     "an unused loop variable": ("for i in a:\n    g()\nfor i in b:\n    g(i)", "for _ in a:\n    g()\nfor i in b:\n    g(i)"),
     "a template": ("return '{} {k!r}'.format(a.p, k=b.q)", "return f'{a.p} {b.q!r}'"),

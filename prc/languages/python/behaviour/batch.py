@@ -13,8 +13,10 @@ from prc.languages.python.behaviour import annotations
 from prc.languages.python.behaviour.at_import import added_standard_imports, check_removals, import_plan
 from prc.languages.python.behaviour.changes import ModuleChange
 from prc.languages.python.behaviour.jobs import Jobs
+from prc.languages.python.behaviour.names import Scope
 from prc.languages.python.behaviour.operations.proof import prove_function, prove_statements
 from prc.languages.python.behaviour.project import PythonProject
+from prc.languages.python.behaviour.risks import risk_in
 from prc.languages.python.behaviour.trees import key
 from prc.languages.python.behaviour.trials import TrialPlan, trial_of
 from prc.languages.python.behaviour.verdicts import NotComparedError, PieceVerdict
@@ -27,8 +29,6 @@ _UNKNOWN = {
     "signature": "it changes the parameters of a private function",
     "unsteady": "the old code does not give the same result twice",
     "no_input": "no recorded or made-up input reaches the change",
-    "branch": "no input reaches one of the changed branches",
-    "mutant": "the inputs do not tell the changed code from a mutant of it",
     "stopped": "the comparison crashed or ran out of time",
 }
 _DOUBTS = {
@@ -36,6 +36,10 @@ _DOUBTS = {
     "output": "importing the new module writes something else",
     "signature": "it changes a function's defaults or decorators",
     "inside": "the changed statements give other values, though no result showed it",
+    "branch": "no input reaches one of the changed branches",
+    "mutant": "the inputs do not tell the changed code from a mutant of it",
+    "few": "the arguments that the change uses could not be varied",
+    "caught": "it catches other exceptions, though no input raised one of them",
     "guessed": "the two sides differ on a guessed input to a private function",
     "unwritable": "the two sides differ on an input that cannot be written down as a test",
 }
@@ -104,7 +108,11 @@ class _Batch:
                 )
                 proof = None if is_watched else prove_function(change, function, self._project.oldest)
                 self._verdicts[number].evidence += proof or []
-                left += [(change, function)] if proof is None else []
+                if proof is None:
+                    left.append((change, function))
+                    scope = Scope(change.file.names, function.old.classes, (function.old.node,))
+                    if risk := risk_in(function, is_watched or scope.sees_locals):
+                        self._verdicts[number].miss(NotComparedError(risk, suspect=True))
         if any(is_test(change.file.path) for change, _ in left):
             raise NotComparedError("it changes what a test does")
         if left:
@@ -162,6 +170,8 @@ class _Batch:
     def _read(self, trials: list[TrialPlan], answers: list[TrialPlan]) -> None:
         by_fix = {answer["fix"]: answer for answer in answers if isinstance(answer.get("fix"), int)}
         for trial in trials:
+            # If the fix is or contains a mutant of the old code, tests that pass on both have missed a mutant.
+            is_mutation = any(side == "old" for side, _ in trial.get("mutants", ()))
             with self._about(trial["fix"]) as verdict:
                 match by_fix.get(trial["fix"]):
                     case {"summary": str(summary), "tests": list(tests)}:
@@ -175,9 +185,9 @@ class _Batch:
                     case {"doubt": str(code)} if code in _DOUBTS:
                         raise NotComparedError(_DOUBTS[code], suspect=True)
                     case {"unknown": str(code)} if code in _UNKNOWN:
-                        raise NotComparedError(_UNKNOWN[code])
+                        raise NotComparedError(_UNKNOWN[code], suspect=is_mutation)
                     case _:
-                        raise NotComparedError(_UNKNOWN["stopped"])
+                        raise NotComparedError(_UNKNOWN["stopped"], suspect=is_mutation)
 
     def _confirm(self, jobs: Jobs) -> None:
         claims = {number: verdict.claim for number, verdict in enumerate(self._verdicts) if verdict.claim}

@@ -14,8 +14,10 @@ from prc.languages.base.report import events
 from prc.languages.python.behaviour.at_import import read_by
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.trials import TrialPlan
+from prc.languages.python.runner import built_files
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.suite import SuiteRun
+from prc.sandbox.local import LocalSandbox
 
 _FOLDER = "behaviour"
 _MAIN = "from prc_behaviour.tasks import main; main()"
@@ -73,11 +75,14 @@ class Jobs:
     def _run(self, task: str, plan: TrialPlan, paths: Collection[str]) -> list[TrialPlan]:
         if self._request.deadline.expired:
             return []
-        job = Job(tree=self._request.base, argv=("python3", "-c", _MAIN, task), runs_tests=True)
+        base, sandbox = self._request.base, self._request.sandbox
+        job = Job(tree=base, argv=("python3", "-c", _MAIN, task), runs_tests=True)
+        if isinstance(sandbox, LocalSandbox):
+            job = evolve(
+                job, mounts=tuple(built_files(base, sandbox.original, sandbox.runtime.isolation == "bwrap"))
+            )
         return _answers(
-            self._request.sandbox.run(
-                self._with_probe(plan, paths, False, job), self._request.deadline
-            ).outputs
+            sandbox.run(self._with_probe(plan, paths, False, job), self._request.deadline).outputs
         )
 
     def _with_probe(self, plan: TrialPlan, paths: Collection[str], in_tests: bool, job: Job) -> Job:

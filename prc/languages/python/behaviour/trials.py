@@ -36,7 +36,10 @@ def trial_of(project: PythonProject, changed: Sequence[tuple[ModuleChange, Chang
     for change, function in changed:
         path, old = change.file.path, function.old
         sides = instrumented(function, goals)
-        trial["functions"].append({"path": path, "line": old.node.lineno, "names": old.names, **sides})
+        caught = [_caught(side.node) for side in function]
+        trial["functions"].append(
+            {"path": path, "line": old.node.lineno, "names": old.names, "caught": caught, **sides}
+        )
         regions = regions_of(old.node, function.new.node, split=True)
         near = _nearest(regions)
         (span,) = regions_of(old.node, function.new.node, split=False)
@@ -102,7 +105,7 @@ def _entry(
         "lines": lines,
         "first": function.body[0].lineno,
         "last": function.end_lineno,
-        "public": not any(map(is_private, definition.names)),
+        "public": _is_public(change, definition),
         "asks": "hasattr" in read_names(function.body),  # so it expects objects of any type
         "parameters": names,
         "starred": [arg.arg for arg in (function.args.vararg, function.args.kwarg) if arg],
@@ -113,9 +116,17 @@ def _entry(
         "attributes": list(dict.fromkeys(named)),
         "parts": list(dict.fromkeys(_parts([*close, *feeding, *own])))[:_MAX_PARTS],
         "constants": _constants(change, [*close, *feeding, *own]),
-        "caught": [ast.unparse(kind) for kind in _caught(own)],
+        "caught": [kind for kinds in _caught(function) for kind in kinds],
         "sends": any(isinstance(node, ast.Yield) and id(node) not in statements for node in own),
     }
+
+
+def _is_public(change: ModuleChange, definition: ChangedDefinition) -> bool:
+    """A method that several classes define is their interface, whatever its name."""
+    *owners, name = definition.names
+    namesakes = (one for one in definitions_in(change.file.module.body) if one.node.name == name)
+    is_shared = len({tuple(one.names) for one in namesakes if one.classes}) > 1
+    return not any(map(is_private, owners)) and (not is_private(name) or (is_shared and bool(owners)))
 
 
 def _feeding(close: list[ast.AST], own: list[ast.AST]) -> list[ast.AST]:
@@ -125,10 +136,12 @@ def _feeding(close: list[ast.AST], own: list[ast.AST]) -> list[ast.AST]:
     return list(walk(node for node in givers if bound_names([node]) & names))
 
 
-def _caught(nodes: list[ast.AST]) -> Iterator[ast.expr]:
-    for node in nodes:
-        if isinstance(node, ast.ExceptHandler) and node.type:
-            yield from node.type.elts if isinstance(node.type, ast.Tuple) else [node.type]
+def _caught(function: Function) -> list[list[str]]:
+    """What each `try` catches."""
+    tries = (node.handlers for node in walk(function.body) if isinstance(node, ast.Try) and node.handlers)
+    return [
+        [ast.unparse(one.type) if one.type else "BaseException" for one in handlers] for handlers in tries
+    ]
 
 
 def _parts(nodes: list[ast.AST]) -> Iterator[str]:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import collections
 import enum
+import importlib
 import inspect
 import os
 import pathlib
+import sys
 import tempfile
+import types
 import zlib
 from typing import Any, Iterator
 
-from .describing import describe, dict_of, slots_of
+from .describing import describe, dict_of, plain, slots_of
 
 EVENTS: list[str] = []  # what the running call has done to the world outside it, in order
 
@@ -23,13 +26,33 @@ class Callback:
         self.result, self.__name__ = result, "callback"
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        EVENTS.append(f"called the callback with {describe((args, kwargs) if kwargs else args)}")
-        if isinstance(self.result, Exception):
+        EVENTS.append(f"called {plain(self)} with {describe((args, kwargs) if kwargs else args)}")
+        if isinstance(self.result, BaseException):
             raise self.result
         return (args[0] if args else None) if self.result is ... else self.result
 
     def __repr__(self) -> str:
         return "Callback()" if self.result is ... else f"Callback({self.result!r})"
+
+
+class Once(Callback):
+    """A handler that takes itself off its list when it is called."""
+
+    handlers: list[Any]
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        self.handlers[:] = [one for one in self.handlers if one is not self]
+        return super().__call__(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return "Once()"
+
+
+def after_once(*others: Any) -> list[Any]:
+    """A list of handlers that starts with such a one."""
+    first = Once(None)
+    first.handlers = [first, *others]
+    return first.handlers
 
 
 class Stream:
@@ -169,9 +192,11 @@ class Word(str, enum.Enum):
 
 
 def a_file(name: str, content: bytes) -> str:
-    """The path of a temporary file."""
+    """The path of a temporary file, which leads through a symbolic link."""
     folder = os.path.join(tempfile.gettempdir(), f"prc-{zlib.crc32(content):x}")
-    os.makedirs(folder, exist_ok=True)
+    os.makedirs(f"{folder}.d", exist_ok=True)
+    if not os.path.lexists(folder):
+        os.symlink(f"{folder}.d", folder)
     with open(os.path.join(folder, name), "wb") as file:
         file.write(content)
     return file.name
@@ -184,6 +209,31 @@ def temporary_content(value: Any) -> bytes | None:
         return None
     with open(path, "rb") as file:
         return file.read()
+
+
+def module_in(folder: str, name: str) -> types.ModuleType:
+    """A module of the tests, which their runner finds in that folder of the project."""
+    sys.path.append(folder)
+    return importlib.import_module(name)
+
+
+def codes_in(module: types.ModuleType, name: str) -> list[types.CodeType]:
+    """The code of each function of that name, however deep in the module."""
+    path = pathlib.Path(module.__file__ or "")
+    found = [compile(path.read_bytes(), path, "exec", dont_inherit=True)]
+    for code in found:
+        found += [part for part in code.co_consts if isinstance(part, types.CodeType)]
+    return [code for code in found if code.co_name == name]
+
+
+def local_function(module: types.ModuleType, name: str, index: int, defaults: Any, keywords: Any) -> Any:
+    """One that cannot be imported. The variables of its closure are still to be set."""
+    code = codes_in(module, name)[index]
+    function = types.FunctionType(
+        code, vars(module), name, defaults, tuple(types.CellType() for _ in code.co_freevars)
+    )
+    function.__kwdefaults__ = keywords
+    return function
 
 
 def build(kind: Any, /, *contents: Any, **attributes: Any) -> Any:

@@ -30,23 +30,27 @@ Outcomes = Callable[[Input], "tuple[dict[str, str], dict[str, str], str | None]"
 
 
 def example_of(
-    entry: Any, function: Any, given: Input, depth: int, inputs: Inputs, outcomes: Outcomes
+    entry: Any, function: Any, given: Input, writer: Writer, inputs: Inputs, outcomes: Outcomes
 ) -> dict[str, Any]:
-    """Raises an exception if, with its objects written down to that depth, the sides no longer differ."""
+    """Raises an exception if, with its objects as the writer gives them, the sides no longer differ."""
     given.world.restore()
     for edit in given.edits:
         edit.make()
-    writer, context = Writer(depth), contextvars.Context()
+    context = contextvars.Context()
     shown = _call_text(entry, function, given)
     written = {name: writer(value) for name, value in given.arguments.items()}
     context.run(writer.set_outside, given.edits, given.context or {})
     reference = _reference(entry, function, writer)
     rebuilt = {name: eval(text, writer.variables) for name, text in written.items()}
-    old, new, respect = outcomes(Input(rebuilt, inputs.world_of(rebuilt), context, ending=given.ending))
+    old, new, respect = outcomes(
+        Input(rebuilt, inputs.world_of(rebuilt), context, ending=given.ending, environment=given.environment)
+    )
     if not respect:
         raise ValueError("the difference needs more than can be written")
     tests = []
-    if respect in ("returned", "raised") and not (entry["inner"] or writer.statements or given.ending):
+    if respect in ("returned", "raised") and not (
+        entry["inner"] or writer.statements or writer.exact or given.ending
+    ):
         call = f"{reference}({_listed(function, rebuilt, Writer())})"
         body = [f"self.assertEqual(repr({call}), {old.get('returned')!r})"]
         if "raised" in old:
@@ -57,7 +61,7 @@ def example_of(
     body = [
         *writer.statements,
         f"arguments = {{{', '.join(f'{name!r}: {text}' for name, text in written.items())}}}",
-        f"seen = observe({called}, arguments, {given.ending!r})",
+        f"seen = observe({called}, arguments, {given.ending!r}, {given.environment!r})",
         f"self.assertEqual(seen.get({respect!r}), {old.get(respect)!r})",
     ]
     tests.append(test_file(entry["names"][-1], writer.imports, body, _HELPERS))
@@ -131,6 +135,7 @@ def _call_text(entry: Any, function: Any, given: Input) -> str:
         return f"{type(value).__name__}(...)" if len(text) > _WIDTH and attributes_of(value) else _cut(text)
 
     edits = ", ".join(f"{given.world.names[id(e.owner)]}.{e.name} = {text_of(e.value)}" for e in given.edits)
+    edits = ", ".join(filter(None, [edits, *(f"${name} = {text!r}" for name, text in given.environment)]))
     name = ".".join(entry["names"])
     if entry["inner"]:
         name = f"{name}.{entry['inner'][-1]}"

@@ -71,6 +71,18 @@ def hint_from(annotation: Any, variables: dict[str, Any]) -> Any:
         return UNREADABLE
 
 
+def errors_named(texts: list[str], variables: dict[str, Any]) -> list[Any]:
+    """The classes in the expressions of `except` clauses, and the text of any that cannot be evaluated."""
+    found: list[Any] = []
+    for text in texts:
+        try:
+            value = eval(text, variables)
+        except Exception:
+            value = text
+        found += value if isinstance(value, tuple) else [value]
+    return found
+
+
 @by_class
 def attribute_hints(kind: type) -> dict[str, Any]:
     """From a class's annotations, and from its constructors' parameters of like names."""

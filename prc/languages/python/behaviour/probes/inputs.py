@@ -14,8 +14,8 @@ from typing import Any, Iterator, NamedTuple, Optional
 
 from .describing import SCALARS, attributes_of, is_closed
 from .doubles import Callback, Stream, build, fill
-from .hints import UNREADABLE, UNTYPED, attribute_hints, hint_from, hints_of, options_of
-from .observing import code_in, nested, snapshot_for
+from .hints import UNREADABLE, UNTYPED, attribute_hints, errors_named, hints_of, options_of
+from .observing import Environment, code_in, nested, snapshot_for
 from .recording import Call
 from .state import Namespace, Saved, Snapshot
 from .variations import Variation, Varier
@@ -52,6 +52,7 @@ class Input(NamedTuple):
     foreign: bool = False  # it has a type that the old code has not been seen to accept
     strange: bool = False  # it has a type that neither an annotation nor a test vouches for
     ending: str = ""  # what is done to a generator after its first item
+    environment: Environment = ()
 
 
 class Inputs:
@@ -118,6 +119,14 @@ class Inputs:
         if self._code.co_flags & (inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR):
             endings = ("", "close", "throw", *(["send"] if self._entry["sends"] else []))
             yield from ((0, base._replace(ending=ending)) for ending in endings if ending != given.ending)
+        if {"environ", "getenv"}.intersection(self._code.co_names):
+            words = [word for word in self._varier.constants if type(word) is str and word.isidentifier()][:4]
+            for name, text in itertools.product(words, ("", "0", "1", *words)):
+                yield 2, base._replace(environment=tuple({**dict(given.environment), name: text}.items()))
+        functions = [name for name, value in given.arguments.items() if inspect.isroutine(value)]
+        if functions[1:]:  # to see the order in which they are called
+            callbacks = {name: Callback(number) for number, name in enumerate(functions, 1)}
+            yield 0, base._replace(arguments={**given.arguments, **callbacks})
         defaults = self._defaults()
         for name, value in {**defaults, **given.arguments}.items():
             weight = 1.0 if name in self._entry["near"] else 3
@@ -181,9 +190,9 @@ class Inputs:
         if name in self._entry["starred"]:
             return [variation for variation in found if type(variation.value) is type(value)]
         if callable(value):
-            errors = [hint_from(text, self._function.__globals__) for text in self._entry["caught"]]
-            raising = (error for error in errors if isinstance(error, type) and issubclass(error, Exception))
-            found[:0] = [Variation(Callback(build(error))) for error in raising]
+            errors = errors_named(self._entry["caught"], self._function.__globals__)
+            raising = [SystemExit if one is BaseException else one for one in errors if isinstance(one, type)]
+            found[:0] = [Variation(Callback(build(error))) for error in (*raising, RuntimeError)]
         others = [call.arguments[name] for call in self._calls if name in call.arguments]
         others += [defaults[name]] if name in defaults else []
         distinct = {repr(other) if type(other) in SCALARS else type(other): other for other in others}

@@ -17,13 +17,14 @@ import sys
 import time
 import types
 import warnings
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping, Tuple
 
 from .describing import Describer, describe
 from .doubles import EVENTS
 from .state import Namespace, Snapshot
 
 _MAX_ITEMS = 60
+_ZONE = "IST-5:30"  # in which local time is not UTC
 _WATCHED = re.compile(r"os\.(?:remove|rename|mkdir|rmdir|chmod|link|symlink|putenv|unsetenv|chdir)$|open$")
 _REFUSED = re.compile(
     r"os\.(?:kill|system|exec|fork|\w*spawn)|subprocess\.|socket\.(?:connect|bind)|webbrowser"
@@ -39,6 +40,7 @@ _ITERATORS: Any = (
     type(iter([])),
     itertools.chain,
 )
+Environment = Tuple[Tuple[str, str], ...]  # variables that are set for one call
 _STATE = types.SimpleNamespace(observing=False, hooked=False, files={})
 
 
@@ -47,10 +49,10 @@ class Interrupted(BaseException):
 
 
 def observe(
-    function: Any, arguments: Mapping[str, Any], ending: str = "", seconds: float = 2
+    function: Any, arguments: Mapping[str, Any], ending: str = "", environment: Environment = ()
 ) -> dict[str, str]:
     """What the call returned or raised, changed, wrote and did. A generator gets `ending` after one item."""
-    return observed(function, arguments, snapshot_for(function, arguments), ending, seconds)
+    return observed(function, arguments, snapshot_for(function, arguments), ending, environment, 2)
 
 
 def snapshot_for(function: Any, arguments: Mapping[str, Any]) -> Snapshot:
@@ -75,7 +77,12 @@ def snapshot_for(function: Any, arguments: Mapping[str, Any]) -> Snapshot:
 
 
 def observed(
-    function: Any, arguments: Mapping[str, Any], snapshot: Snapshot, ending: str, seconds: float
+    function: Any,
+    arguments: Mapping[str, Any],
+    snapshot: Snapshot,
+    ending: str,
+    environment: Environment,
+    seconds: float,
 ) -> dict[str, str]:
     """The same, leaving all in `snapshot` as it was."""
     seen: dict[str, str] = {}
@@ -83,7 +90,7 @@ def observed(
     describer = Describer(snapshot.names, functools.partial(_use, function.__globals__, ending))
     cells = _cells_of(function)
     try:
-        with _fixed_world(seen, seconds):
+        with _fixed_world(seen, seconds, environment):
             try:
                 result = function(*args, **kwargs)
                 result = _wait(result) if type(result) is types.CoroutineType else result
@@ -155,6 +162,8 @@ def _is_deliberate(error: BaseException) -> bool:
     while place.tb_next:
         place = place.tb_next
     code = place.tb_frame.f_code
+    if code.co_name == "__getattr__":  # which says no more than a missing attribute does
+        return False
     return not _is_standard(code) and code.co_code[place.tb_lasti] == opcode.opmap["RAISE_VARARGS"]
 
 
@@ -284,8 +293,16 @@ def _warn(message: Any, category: type, filename: str, *_: Any) -> None:
         EVENTS.append(f"warned in {place} of {category.__name__} {str(message)!r}")
 
 
+def _set_environment(values: Mapping[str, str | None]) -> dict[str, str | None]:
+    """Returns those from before."""
+    before: dict[str, str | None] = {name: os.environ.pop(name, None) for name in values}
+    os.environ.update({name: value for name, value in values.items() if value is not None})
+    time.tzset()
+    return before
+
+
 @contextlib.contextmanager
-def _fixed_world(seen: dict[str, str], seconds: float) -> Iterator[None]:
+def _fixed_world(seen: dict[str, str], seconds: float, environment: Environment) -> Iterator[None]:
     def interrupt(*_: Any) -> None:
         seen["interrupted"] = ""
         raise Interrupted
@@ -313,6 +330,7 @@ def _fixed_world(seen: dict[str, str], seconds: float) -> Iterator[None]:
         for owner, name, value in replaced:
             setattr(owner, name, value)
         handlers = [signal.signal(number, interrupt) for number in (signal.SIGPROF, signal.SIGALRM)]
+        outside = _set_environment({"TZ": _ZONE, **dict(environment)})
         _STATE.observing = True
         signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
         signal.setitimer(signal.ITIMER_REAL, 2 + 10 * seconds)  # for a call that waits
@@ -322,6 +340,7 @@ def _fixed_world(seen: dict[str, str], seconds: float) -> Iterator[None]:
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.setitimer(signal.ITIMER_REAL, 0)
             _STATE.observing = False
+            _set_environment(outside)
             signal.signal(signal.SIGPROF, handlers[0])
             signal.signal(signal.SIGALRM, handlers[1])
             for owner, name, value in before:

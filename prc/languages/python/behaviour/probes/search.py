@@ -9,16 +9,19 @@ from typing import Any, NamedTuple
 
 from .describing import BRACKETS, Describer
 from .examples import example_of
+from .hints import errors_named
 from .inputs import Input, Inputs
 from .processes import explain_failure
 from .recording import Recorder
 from .sides import Prepared, Run, Sides
+from .sources import Writer
 from .state import Snapshot
 
 # Inputs, and CPU seconds, for one function: once the changed code has been tried well, and until then.
 _ENOUGH, _ENOUGH_SECONDS = 500, 0.25
 _MOST, _MOST_SECONDS = 3000, 1.5
 _FEWEST = 60
+_FEW = 3  # below which the inputs say nothing of a change that uses an argument
 _IDLE_SECONDS = 0.4  # while no input has reached the change
 _CALL_SECONDS, _RECORDED_SECONDS = 0.1, 1.0
 _SHRINKS = 150
@@ -45,6 +48,8 @@ def judge(plan: Any, trial: Any, recorder: Recorder) -> dict[str, Any]:
     if trial["callers"] and (found is None or not (found.entry["public"] or found.given.recorded)):
         if found is None and not search.adequate():
             found = search.through(trial["callers"])
+        elif found is None and any(set(_used(entry)) - set(entry["hints"]) for entry in trial["entries"]):
+            found = search.through([c for c in trial["callers"] if c["public"]])  # they may pass on any type
         elif found:  # on an input that no caller may be able to pass
             search = Search(trial, sides, recorder, plan["recorded_only"])
             reached = search.through(trial["callers"])
@@ -52,10 +57,28 @@ def judge(plan: Any, trial: Any, recorder: Recorder) -> dict[str, Any]:
                 return {"inputs": search.count, "by_callers": True}
             found = reached or found
     if found is None:
-        return search.answer()
+        differ = (
+            _catch_others(recorder.functions[f["path"], f["line"]], *f["caught"]) for f in trial["functions"]
+        )
+        return {"doubt": "caught"} if any(differ) else search.answer()
     if found.given.strange and not (found.entry["public"] or found.given.context is not None):
         return {"doubt": "guessed"}
     return search.explain(found)
+
+
+def _used(entry: Any) -> list[str]:
+    """The parameters that the change depends on."""
+    return [name for name in entry["parameters"] if name in entry["near"] and name != entry["receiver"]]
+
+
+def _catch_others(function: Any, old: list[list[str]], new: list[list[str]]) -> bool:
+    """Whether a `try` that both sides have catches more on one of them."""
+
+    def widest(texts: list[str]) -> set[Any]:
+        errors = errors_named(texts, function.__globals__)
+        return {one for one in errors if not any(base in errors for base in getattr(one, "__mro__", ())[1:])}
+
+    return len(old) == len(new) and any(a != b and widest(a) != widest(b) for a, b in zip(old, new))
 
 
 def respect_of(old: dict[str, str], new: dict[str, str], given: Input) -> str | None:
@@ -77,6 +100,7 @@ class Search:
     def __init__(self, trial: Any, sides: Sides, recorder: Recorder, recorded_only: bool) -> None:
         self._sides, self._recorder, self._recorded_only = sides, recorder, recorded_only
         self.count = 0  # of the inputs that reached the change, and on which the sides agreed
+        self._needed = _FEW if any(map(_used, trial["entries"])) else 1
         self._places = set(trial["places"])
         self._unreached = {(place, truth) for place, truth in trial["goals"]}
         self._mutants = dict(enumerate(trial["mutants"]))  # those that no input has told from their side
@@ -92,11 +116,13 @@ class Search:
         """When no input shows a difference."""
         if self._doubt:
             return {"doubt": self._doubt}
-        if self.adequate() or (self._recorded_only and self.count):
+        if self._recorded_only and self.count:
             return {"inputs": self.count}
-        if self._unsteady:
-            return {"unknown": "unsteady"}
-        return {"unknown": "no_input" if not self.count else "branch" if self._unreached else "mutant"}
+        if self.adequate():
+            return {"inputs": self.count} if self.count >= self._needed else {"doubt": "few"}
+        if self._unsteady or not self.count:
+            return {"unknown": "unsteady" if self._unsteady else "no_input"}
+        return {"doubt": "branch" if self._unreached else "mutant"}
 
     def through(self, entries: list[Any]) -> Difference | None:
         """Call each of these functions."""
@@ -106,14 +132,15 @@ class Search:
         """Shrink the input, and write it down."""
         function = self._function(found.entry)
         inputs = Inputs(found.entry, function, [])
-        for given, depth in itertools.product((self._shrunk(found, inputs), found.given), _DEPTHS):
+        givens = self._shrunk(found, inputs), found.given
+        for exact, given, depth in itertools.product((False, True), givens, _DEPTHS):
             try:
                 self._sides.choose("old")
                 return example_of(
                     found.entry,
                     function,
                     given,
-                    depth,
+                    Writer(depth, exact),
                     inputs,
                     functools.partial(self._outcomes, found.entry),
                 )
@@ -230,7 +257,11 @@ class Search:
         def size(given: Input) -> int:
             edited = [edit.value for edit in given.edits]
             known = {id(v): "" for v in given.arguments.values() if type(v) not in BRACKETS}
-            return len(Describer(known)((given.arguments, edited), 6)) + len(given.ending)
+            return (
+                len(Describer(known)((given.arguments, edited), 6))
+                + len(given.ending)
+                + len(given.environment)
+            )
 
         def ways(given: Input) -> tuple[Any, ...]:
             old, new, respect = self._outcomes(found.entry, given)
@@ -243,8 +274,9 @@ class Search:
                 best._replace(edits=(*best.edits[:at], *best.edits[at + 1 :]))
                 for at in range(len(best.edits))
             )
+            plainer = (best._replace(environment=(one,)) for one in best.environment)
             near = itertools.chain(
-                fewer, (varied for _, varied in inputs.neighbours(best) if not varied.strange)
+                fewer, plainer, (varied for _, varied in inputs.neighbours(best) if not varied.strange)
             )
             limit = size(best)
             smaller = sorted(

@@ -144,7 +144,10 @@ class Sides:
         function = nested(call.function, call.inner, given.arguments) if call.inner else call.function
         context = contextvars.Context() if given.context is None else given.context.copy()
         return Run(
-            context.run(observed, function, given.arguments, call.snapshot, given.ending, seconds), trace
+            context.run(
+                observed, function, given.arguments, call.snapshot, given.ending, given.environment, seconds
+            ),
+            trace,
         )
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import collections
 import contextlib
 import enum
+import functools
+import inspect
 import keyword
 import logging
 import os
@@ -15,6 +17,7 @@ from typing import Any, Iterable, Mapping
 
 from . import doubles
 from .describing import BRACKETS, SCALARS, attributes_of, container_of, contents_of, dict_of, is_closed
+from .processes import WORKSPACE
 
 _MAX_OBJECTS = 600
 
@@ -22,8 +25,9 @@ _MAX_OBJECTS = 600
 class Writer:
     """Gives an expression for each value, and collects the imports and statements that must come first."""
 
-    def __init__(self, depth: int = 9) -> None:
+    def __init__(self, depth: int = 9, exact: bool = False) -> None:
         self._depth = depth
+        self.exact = exact  # the tests' own classes and any local function are written, not stood in for
         self.variables = {**vars(doubles), "sys": sys}  # as they are once the statements have run
         self.imports: set[str] = set()
         self.statements: list[str] = []
@@ -36,6 +40,8 @@ class Writer:
         content = doubles.temporary_content(value)
         if content is not None:
             return f"{self(kind)}(a_file({os.path.basename(value)!r}, {content!r}))"
+        if kind is str and value.startswith("/tmp/prc-"):
+            raise ValueError("it lies in a folder that a fresh run will not have")
         if kind is float and repr(value) in ("nan", "inf", "-inf"):
             return f"float('{value}')"
         if kind in SCALARS or kind is range or value is ... or kind is doubles.Word:
@@ -44,9 +50,16 @@ class Writer:
             return self._variables[id(value)]
         if depth < 0:
             raise ValueError("too deep")
+        if kind is list and value and type(value[0]) is doubles.Once:
+            return f"after_once(*{self(value[1:], depth)})"
         if kind in (list, tuple, set, dict) and (value or kind is not set):
             return self._display(value, depth - 1)
-        return self._named(value) or self._special(value, depth - 1) or self._object(value, depth - 1)
+        return (
+            self._named(value)
+            or self._code(value, depth - 1)
+            or self._special(value, depth - 1)
+            or self._object(value, depth - 1)
+        )
 
     def set_outside(self, edits: Iterable[Any], context: Mapping[Any, Any]) -> None:
         """Add statements for what the arguments do not hold: context variables, and edits to globals."""
@@ -68,6 +81,10 @@ class Writer:
         """A dotted name, whose module the test will import."""
         if module in ("builtins", doubles.__name__):
             return name
+        if not _is_importable(module):
+            path = os.path.splitext(sys.modules[module].__file__ or "")[0].replace("/__init__", "")
+            folder = os.path.relpath(path[: -len(module)], WORKSPACE)
+            return f"module_in({folder!r}, {module!r}).{name}"
         exec(f"import {module}", self.variables)
         self.imports.add(module)
         return f"sys.modules[{module!r}].{name}" if _is_hidden(module) else f"{module}.{name}"
@@ -95,7 +112,7 @@ class Writer:
             found: Any = sys.modules[value.__module__]
             for part in value.__qualname__.split("."):
                 found = getattr(found, part)
-            if found is value and _is_importable(value.__module__):
+            if found is value and (self.exact or _is_importable(value.__module__)):
                 return self.name_of(value.__module__, value.__qualname__)
         return self._held(
             value, list(sys.modules) if type(value) is object else [str(type(value).__module__)]
@@ -108,12 +125,30 @@ class Writer:
                     return self.name_of(home, name)
         return None
 
-    def _special(self, value: Any, depth: int) -> str | None:
+    def _code(self, value: Any, depth: int) -> str | None:
+        """Functions, classes and mocks that no module holds."""
         kind = type(value)
+        if kind is types.FunctionType:
+            return (
+                self._closure(value, depth)
+                if self.exact
+                else f"fill(Callback(), __name__={value.__name__!r})"
+            )
+        if isinstance(value, type):  # one that a test defined may add little to its base
+            return self._local_class(value, depth) if self.exact else self(value.__mro__[1], depth + 1)
         if kind is types.MethodType:
             return f"{self(value.__self__, depth)}.{value.__name__}"
-        if kind is types.FunctionType:
-            return f"fill(Callback(), __name__={value.__name__!r})"
+        if kind is functools.partial:
+            return f"{self(kind)}(*{self([value.func, *value.args], depth)}, **{self(value.keywords, depth)})"
+        if kind in (classmethod, staticmethod, property):
+            parts = [value.fget, value.fset] if kind is property else [value.__func__]
+            return f"{kind.__name__}(*{self(parts, depth + 2)})"
+        if kind.__module__ == "unittest.mock" and hasattr(kind, "mock_calls"):
+            return self._mock(value, depth)
+        return None
+
+    def _special(self, value: Any, depth: int) -> str | None:
+        kind = type(value)
         if kind is doubles.Callback:
             return repr(value) if value.result is ... else f"Callback({self(value.result, depth)})"
         if kind in (doubles.Stream, doubles.AsyncStream):
@@ -126,13 +161,52 @@ class Writer:
             return f"{self.name_of('types', 'MappingProxyType')}({self(dict(value), depth)})"
         if kind is collections.defaultdict:
             return f"{self(kind)}({self(value.default_factory)}, {self(dict(value), depth)})"
-        if isinstance(value, type):  # one that a test defined, which may add little to its base
-            return self(value.__mro__[1], depth + 1)
         if kind.__module__ == "_thread":
             return self.name_of("threading", "RLock()")
         if kind.__module__ == "_io" and container_of(kind):
             return f"{self(kind)}({value.getvalue()!r})"
         return None
+
+    def _assign(self, value: Any, made: str) -> str:
+        self._kept.append(value)
+        variable = f"{re.sub('[^a-z]', '', type(value).__name__.lower()) or 'object'}_{len(self._kept)}"
+        self._state(f"{variable} = {made}")
+        self._variables[id(value)] = variable
+        return variable
+
+    def _closure(self, function: Any, depth: int) -> str:
+        code, module = function.__code__, sys.modules[function.__globals__["__name__"]]
+        index = [one.co_firstlineno for one in doubles.codes_in(module, code.co_name)].index(
+            code.co_firstlineno
+        )
+        parts = module, code.co_name, index, function.__defaults__, function.__kwdefaults__
+        variable = self._assign(function, f"local_function({', '.join(self(part, depth) for part in parts)})")
+        for at, cell in enumerate(function.__closure__ or ()):
+            with contextlib.suppress(Exception):
+                self._state(f"{variable}.__closure__[{at}].cell_contents = {self(cell.cell_contents, depth)}")
+        return variable
+
+    def _local_class(self, kind: Any, depth: int) -> str:
+        made = f"type({kind.__name__!r}, {self(kind.__bases__, depth + 1)}, {{'__module__': {kind.__module__!r}}})"
+        variable = self._assign(kind, made)
+        for name, member in vars(kind).items():
+            if not name.startswith("__") or inspect.isroutine(member):
+                with contextlib.suppress(Exception):
+                    self._state(f"setattr({variable}, {name!r}, {self(member, depth + 1)})")
+        return variable
+
+    def _mock(self, mock: Any, depth: int) -> str:
+        """With what it was told to give, and none of its past calls."""
+        held = dict_of(mock)
+        told = {name: held.get(f"_mock_{name}") for name in ("return_value", "side_effect")}
+        given = {**held["_mock_children"], **held}
+        told.update((name, given[name]) for name in given if name[0] != "_" and name != "method_calls")
+        variable = self._assign(mock, self.name_of("unittest.mock", f"{type(mock).__name__}()"))
+        for name, part in told.items():
+            if type(part).__name__ != "_SentinelObject":
+                with contextlib.suppress(Exception):
+                    self._state(f"{variable}.{name} = {self(part, depth)}")
+        return variable
 
     def _object(self, value: Any, depth: int) -> str:
         kind, base, attributes = type(value), container_of(type(value)), attributes_of(value)
@@ -143,10 +217,7 @@ class Writer:
             return f"{self(maker, depth)}({', '.join(self(part, depth) for part in arguments)})"
         contents = contents_of(value)
         made = f"build({', '.join(self(part, depth) for part in (kind, *contents))})"
-        self._kept.append(value)
-        variable = f"{re.sub('[^a-z]', '', kind.__name__.lower()) or 'object'}_{len(self._kept)}"
-        self._state(f"{variable} = {made}")
-        self._variables[id(value)], written = variable, []
+        variable, written = self._assign(value, made), []
         for name, part in attributes.items():
             with contextlib.suppress(Exception):
                 text = self(part, depth)

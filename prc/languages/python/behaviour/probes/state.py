@@ -7,12 +7,14 @@ import gc
 import io
 import itertools
 import operator
+import re
 from typing import Any, Dict, List, Mapping, Tuple
 
 from .describing import Describer, attributes_of, container_of, dict_of, is_closed, items_of, slots_of
 
 _MAX_OBJECTS = 500
 _GROUP = 12
+_MOCK_INSIDE = re.compile(r"\._mock_(?!mock_calls$)")  # all but its list of calls
 Saved = Tuple[Any, List[Any], Dict[str, Any]]  # an object, its items and its attributes
 
 
@@ -70,9 +72,11 @@ class Snapshot:
             for key in sorted({*attributes, *new_attributes}, key=str):
                 before, after = attributes.get(key, NotImplemented), new_attributes.get(key, NotImplemented)
                 if before is not after and self._differ([before], [after]):
-                    found[f"{prefix}{key}"] = "deleted" if after is NotImplemented else describer(after)
+                    text = "deleted" if after is NotImplemented else describer(after)
+                    is_replaced = id(before) in self.names and type(after) is type(before)
+                    found[f"{prefix}{key}"] = f"another object, {text}" if is_replaced else text
         self.restore()
-        return found
+        return {name: text for name, text in found.items() if not _MOCK_INSIDE.search(name)}
 
     def _differ(self, some: list[Any], others: list[Any]) -> bool:
         return len(some) != len(others) or Describer(self.names)(some) != Describer(self.names)(others)

@@ -28,6 +28,7 @@ from .doubles import (
     Stream,
     Word,
     a_file,
+    after_once,
     build,
     temporary_content,
 )
@@ -149,10 +150,23 @@ class Varier:
         space, middle = like(" "), len(text) // 2
         yield from (text[:0], text[:-1], text[1:], text.swapcase(), space + text + space, text + like("\n"))
         yield from (text[:1], text[::-1], space, text.lower(), text.upper(), text[:200] * 2, like("x"))
+        yield from [like(a_file("a.txt", b"a\nb\n"))] if "path" in self._names else []
         if depth > 1:
             yield from map(
                 like,
-                ("0", "-1", "1.5", "\u00c9\u00df", "a\r\nb", "a  b\tc", "'\"\\<&{%", "a//b/", ".a", "a.b.c"),
+                (
+                    "0",
+                    "-1",
+                    "1.5",
+                    "\u00b2",
+                    "\u00c9\u00df",
+                    "a\r\nb",
+                    "a  b\tc",
+                    "'\"\\<&{%",
+                    "a//b/",
+                    ".a",
+                    "a.b.c",
+                ),
             )
             cuts = [found.start() for found in re.finditer(like(r"\W|(?<=\d)\D"), text)][:6]
             yield from (text[:cut] + end for cut in cuts for end in (text[:0], text[-1:]))
@@ -182,7 +196,10 @@ class Varier:
             shapes += [[word, *items] for word in self._of_type(*{type(item) for item in items})[:4]]
             if items and all(map(inspect.isroutine, items)):
                 shapes[:0] = [[Callback(first), Callback(not first), *items] for first in (True, False)]
+                yield from [Variation(after_once(Callback(None)))] if make is list else []
             yield from (Variation(make(shape)) for shape in shapes)
+            if not items and _item_hint(options, 0) in (UNTYPED, UNREADABLE):
+                yield from (Variation(make(guess), True) for guess in (["b", "a"], [2, 1], [("a", 1)]))
             yield from (Variation(make(tied)) for tied in _ties(items))
         for at in sorted({0, len(items) - 1, *range(len(items) if record else 0)})[:6] if items else ():
             hint = declared[at] if record and len(declared) == len(items) else _item_hint(options, 0)
@@ -277,6 +294,7 @@ def _ties(items: list[Any]) -> Iterator[list[Any]]:
         yield from ([*items, other] for other in (first.swapcase(), first[::-1], max(items, key=len)[::-1]))
     elif type(first) in (int, float):
         yield [*items, -first]
+        yield from [[0.1, 0.2, 0.3]] if type(first) is float else []  # whose sum depends on the order
     elif len(items) > 1 and type(items[1]) is type(first) and not is_closed(type(first)):
         for name, part in list(attributes_of(first).items())[:4]:
             yield [first, rebuilt(items[1], {**attributes_of(items[1]), name: part}), *items[2:]]
