@@ -39,7 +39,9 @@ def test_it_alone_rejects_a_wrong_fix_and_saves_a_test_that_shows_it(tmp_path):
 
 
 def test_a_project_with_no_tests_gets_the_fixes_that_need_none(tmp_path):
-    run = ruff(project(tmp_path, {"app.py": RAISES, "rank.py": RANK}), "EM101,FURB192", unsafe_fixes=True)
+    left_over = "[pytest]\npython_files = check_*.py\naddopts = --doctest-modules\n"
+    files = {"app.py": RAISES, "rank.py": RANK, "tox.ini": left_over}
+    run = ruff(project(tmp_path, files), "EM101,FURB192", unsafe_fixes=True)
     assert {fix.rule: fix.status for fix in run.fixes} == {"EM101": "verified", "FURB192": "rejected"}
     assert [each.kind for each in run.fixes[-1].evidence] == ["same_operations"]
 

@@ -1,5 +1,6 @@
 """Where a Python project keeps its sources and tests, and which runner those expect."""
 
+import fnmatch
 import re
 from collections.abc import Collection
 from typing import NamedTuple
@@ -11,6 +12,7 @@ _TEST_FILE = re.compile(r"(?:test_.*|.*_test|tests?)\.py")
 _USUAL_TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
 _UNUSUAL_TEST_FILE = re.compile(r"tests?\w*\.py|.*_tests\.py")
 _DECLARES_A_TEST = re.compile(rb"^[ \t]*+(?:async )?def test", re.M)
+_VALUE = rb"""\s*[=:]\s*(?:\[[^\]]*|"{3}[^"]*|.*(?:\n[ \t].*)*)"""  # of a key, in TOML or INI
 _SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.toml")
 # Where a project names its Django settings, the one for tests first.
 _DJANGO_STARTERS = ("runtests.py", "run_tests.py", "tox.ini", "manage.py")
@@ -36,7 +38,19 @@ def has_tests(tree: Tree) -> bool:
     """Whether pytest may find something: a file of a usual name, or settings that name others."""
     files = tree.inventory.files()
     named = any(_TEST_FILE.fullmatch(name_of(path)) for path in files)
-    return named or bool(other_names(tree) - {"tests.py"}) or is_set(tree, rb"python_files|--doctest-")
+    return named or bool(other_names(tree) - {"tests.py"}) or _settings_name_tests(tree, files)
+
+
+def _settings_name_tests(tree: Tree, files: list[str]) -> bool:
+    """Settings may outlive the tests that they were for."""
+    settings = b"\n".join(tree.read(path) for path in filter(tree.inventory.has_file, _SETTINGS))
+    values = b" ".join(re.findall(rb"python_files" + _VALUE, settings)).decode(errors="replace")
+    patterns = [f"*{pattern}" for pattern in re.findall(r"""[^\s"',=]+\.py""", values)]
+    if any(fnmatch.fnmatchcase(path, pattern) for pattern in patterns for path in files):
+        return True
+    documents = (path for path in files if path.endswith((".py", ".rst", ".md", ".txt")))
+    wants_doctests = any(b"--doctest-" in value for value in re.findall(rb"addopts" + _VALUE, settings))
+    return wants_doctests and any(b">>> " in tree.read(path) for path in documents)
 
 
 def is_set(tree: Tree, pattern: bytes) -> bool:

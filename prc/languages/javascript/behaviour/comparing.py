@@ -1,6 +1,7 @@
 """From the cheapest evidence to the dearest: same operations, same at import, and compared on inputs."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,15 @@ from prc.languages.javascript.behaviour.operations.versions import Original
 from prc.languages.javascript.behaviour.plan import ComparisonPlan, PlannedFix
 from prc.languages.javascript.behaviour.project import NodeProject, parse
 from prc.languages.javascript.packages import is_script
-from prc.model.change import spliced
+from prc.model.change import content_of, spliced
 from prc.model.evidence import Comparison, Counterexample, Evidence
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
+from prc.model.tree import Tree
 from prc.tree.workbench import scratch_copy
 
 _PROBES = Path(__file__).parent / "probes"
 _OUT_OF_TIME = Comparison(unknown="the time ran out")
+_WORD = re.compile(rb"[\w$]+")
 _TEST_FILES = 6  # that are recorded for each changed place
 _SPARE_SECONDS = 3  # for the sandbox to hand back what is known
 
@@ -45,7 +48,20 @@ def compare(request: ComparisonRequest) -> Sequence[Comparison]:
             results[number] = (
                 evolve(ran, evidence=results[number].evidence + ran.evidence) if ran.evidence else ran
             )
-    return results
+    return [
+        evolve(result, suspect=True) if result.unknown and _drops_a_word(request.base, splices) else result
+        for result, splices in zip(results, request.fixes, strict=True)
+    ]
+
+
+def _drops_a_word(base: Tree, fix: Splices) -> bool:
+    """No mutant of what is left can show that a name or a constant is missed, so tests may not vouch for that."""
+    for path, splices in fix.items():
+        old = content_of(base, path)
+        written = {word for splice in splices for word in _WORD.findall(splice.text)}
+        if any(not written.issuperset(_WORD.findall(old, splice.start, splice.end)) for splice in splices):
+            return True
+    return False
 
 
 def _by_syntax(
