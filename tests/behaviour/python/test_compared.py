@@ -144,6 +144,12 @@ def test_a_generated_file_that_git_ignores_is_there_to_be_imported(tmp_path):
     assert compared(tree, [{"m.py": source.replace(".strip()", "")}], tests=False)[0].difference
 
 
+def test_recorded_calls_are_compared_where_python_refuses_to_fork_at_exit(tmp_path):
+    refuse = "import os\ndef fork():\n    raise RuntimeError\nos.fork = fork\n"  # as Python 3.12.1 does
+    tree = tree_of(tmp_path, {**project_of(["falsy"]), "conftest.py": refuse})
+    assert compared(tree, [edit_of("falsy")], recorded_only=True)[0].evidence
+
+
 def test_when_the_time_is_up_nothing_is_known(tmp_path):
     assert results_of(tmp_path, ["maximum"], seconds=0)["maximum"].unknown == "the time ran out"
 

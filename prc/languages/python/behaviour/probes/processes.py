@@ -102,7 +102,7 @@ def set_up_django(plan: Any) -> bool:
 def forked(work: Callable[[], Any], seconds: float = 15) -> Any:
     """What `work` returns in a silent child process, or None if it fails or takes more seconds of CPU."""
     reading, writing = os.pipe()
-    child = os.fork()
+    child = _fork()
     if child == 0:
         try:
             os.close(reading)
@@ -126,6 +126,23 @@ def forked(work: Callable[[], Any], seconds: float = 15) -> Any:
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
     return json.loads(data) if data.endswith(b"\n") else None
+
+
+def _fork() -> int:
+    try:
+        return os.fork()
+    except (
+        RuntimeError
+    ):  # the first releases of Python 3.12 refuse in `atexit`, where recorded calls are compared
+        import ctypes
+
+        python = ctypes.pythonapi
+        python.PyOS_BeforeFork()
+        child: int = python.fork()
+        (python.PyOS_AfterFork_Parent if child else python.PyOS_AfterFork_Child)()
+        if child < 0:
+            raise
+        return child
 
 
 def explain_failure() -> None:
