@@ -71,14 +71,20 @@ def _validator(name):
     return jsonschema_rs.validator_for(inputs.schema(name))
 
 
+def _validate(name, record):
+    """This validator takes no surrogates, by which a record spells a file name that is not UTF-8."""
+    text = json.dumps(json.loads(record), ensure_ascii=False).encode(errors="replace")
+    _validator(name).validate(json.loads(text))
+
+
 @pytest.fixture(autouse=True)
 def every_record_meets_its_schema(monkeypatch):
     save = RunFolder.save
 
     def checked(self, files):
-        _validator("remediation-run").validate(json.loads(files[store.RECORD]))
+        _validate("remediation-run", files[store.RECORD])
         if store.CANDIDATE_RECORD in files:
-            _validator("remediation-candidate").validate(json.loads(files[store.CANDIDATE_RECORD]))
+            _validate("remediation-candidate", files[store.CANDIDATE_RECORD])
         return save(self, files)
 
     monkeypatch.setattr(RunFolder, "save", checked)

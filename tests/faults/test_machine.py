@@ -66,7 +66,8 @@ def test_a_temporary_folder_that_fills_during_the_tests_blames_no_fix(rig):
     rig.release()
     code, said = ended(child)
     assert (code, "TMPDIR" in said) == (2, True), said
-    assert [fix["status"] for fix in rig.record()["fixes"]] == ["uncertain"]
+    record = rig.record()
+    assert (record["fixes"], [outcome["status"] for outcome in record["outcomes"]]) == ([], ["deferred"])
     rig.assert_nothing_left()
 
 
