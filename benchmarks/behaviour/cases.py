@@ -48,7 +48,9 @@ def judge(case: Case, project: Path) -> tuple[str, str]:
     scanner = offered.Offered([edit_of(case)]) if case["scanner"] == "edit" else case["scanner"]
     run = prc.fix(project, scanners=[scanner], unsafe_fixes=True)
     reasons = {fix.number: offered.explain(fix) for fix in run.fixes}
-    results = [(outcome.status, reasons.get(outcome.fix, outcome.reason)) for outcome in run.outcomes]
+    changed = re.findall(r"^\+\+\+ (\S+)", case["scanner_diff"], re.MULTILINE)
+    outcomes = [outcome for outcome in run.outcomes if outcome.finding.path in changed]
+    results = [(outcome.status, reasons.get(outcome.fix, outcome.reason)) for outcome in outcomes]
     choose = max if case["label"] == "changes" else min
     nothing = run.terminal_state, "; ".join(run.stop_reasons)
     return choose(results, key=lambda result: result[0] == "verified", default=nothing)
