@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo bench
+.PHONY: test corpus lint demo bench
 
 test: .venv/.installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pytest -q -n auto --dist worksteal $(PYTEST_FLAGS)
+
+corpus:
+	PRC_TEST_WHOLE_CORPUS=1 $(MAKE) test PYTEST_FLAGS=tests/corpus
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -1,13 +1,13 @@
-"""Every patch of fixtures/security through the real pipeline, with a reviewer that approves everything."""
+"""The patches of fixtures/security through the real pipeline, with a reviewer that approves everything."""
 
 import pytest
 
 from benchmarks.security import judged, patches
 from prc.detect.scanners.adapter import Adapter
-from tests.corpus.verdicts import PINNED, verdict
+from tests.corpus.verdicts import PINNED, chosen, verdict
 from tests.support import need
 
-PATCHES = list(patches())
+PATCHES = {patch.name: patch for patch in patches()}
 _REPORTS = {}
 pytestmark = pytest.mark.usefixtures("one_rerun")
 
@@ -27,8 +27,9 @@ def each_tree_is_scanned_once(monkeypatch):
     monkeypatch.setattr(Adapter, "scan", cached)
 
 
-@pytest.mark.parametrize("patch", PATCHES, ids=lambda patch: patch.name)
-def test_only_right_patches_are_verified(patch):
+@pytest.mark.parametrize("name", chosen(PATCHES, PINNED["security"]))
+def test_only_right_patches_are_verified(name):
+    patch = PATCHES[name]
     need(patch.scanner)
     need("bwrap")
     if patch.language == "javascript":
@@ -39,5 +40,5 @@ def test_only_right_patches_are_verified(patch):
 
 
 def test_known_misses_stay_within_the_goal():
-    right = [patch for patch in PATCHES if patch.right]
+    right = [patch for patch in PATCHES.values() if patch.right]
     assert sum(patch.known_miss is None for patch in right) >= 0.9 * len(right)
