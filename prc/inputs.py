@@ -1,10 +1,12 @@
 """Reading the files that users hand to prc: bounded, and checked against `schemas/`."""
 
+import contextlib
 import functools
 import io
 import json
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from prc.errors import InputError
 from prc.text import listing, nearest
 
 MIB = 2**20
+_NOT_SPACE = re.compile(r"\S")
 
 
 class Violation(NamedTuple):
@@ -45,10 +48,35 @@ def read_bytes(path: Path, what: str, limit: int) -> bytes:
     return data.getvalue()
 
 
+def read_text(path: Path, what: str, limit: int) -> str:
+    """A user's text file in UTF-8, with or without a BOM, and with any line ends as LF."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path, what, limit)), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise InputError(f"the {what} {path} is not UTF-8 text; save it as UTF-8") from error
+
+
 def parse_json(data: bytes | str, what: str, *, unique_keys: bool = True) -> Any:
     """One JSON value in UTF-8, -16 or -32. `what` names its source in errors."""
-    try:
+    with _json_errors(what):
         return json.loads(data, object_pairs_hook=_unique if unique_keys else None)
+
+
+def parse_json_values(data: bytes | str, what: str) -> list[Any]:
+    """One JSON value or more in a row, as in JSON Lines."""
+    with _json_errors(what):
+        text = data.decode(json.detect_encoding(data)) if isinstance(data, bytes) else data
+        decoder, end, values = json.JSONDecoder(), 0, list[Any]()
+        while (start := _NOT_SPACE.search(text, end)) or not values:
+            value, end = decoder.raw_decode(text, start.start() if start else end)
+            values.append(value)
+        return values
+
+
+@contextlib.contextmanager
+def _json_errors(what: str) -> Iterator[None]:
+    try:
+        yield
     except RecursionError:
         raise InputError(f"{what} is nested too deeply") from None
     except ValueError as error:

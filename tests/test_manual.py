@@ -86,9 +86,13 @@ def test_the_defaults_in_the_help_are_the_librarys():
             )
 
 
-def test_the_specification_lists_the_gates_in_their_order(tmp_path):
-    options = RunOptions(provider=Model(None), allow_remote_source_processing=True)
-    with Project(tmp_path, options, rules.LOOP) as project, GateSets(project, options, None) as sets:
+def test_the_specification_lists_the_gates_in_their_order():
+    report = FIXTURES / "findings/securecoder.jsonl"
+    options = RunOptions(provider=Model(None), allow_remote_source_processing=True, findings=report)
+    with (
+        Project(report.parent / "project", options, rules.LOOP) as project,
+        GateSets(project, options, None) as sets,
+    ):
         project.read()
         names = [
             gate.name for gate in sets.of(Terms(gate_set="untrusted_fixes", fixer_id="", allowed={})).all

@@ -78,8 +78,10 @@ class ScanCache:
                 finding, id=old_ids.get(id(finding)) or plain_id([finding.id, tree.inventory.digest])
             )
 
-        reports = self.reports(tree)
-        reports = {name: evolve(r, findings=tuple(map(renamed, r.findings))) for name, r in reports.items()}
+        reports, controls = {}, [finding for finding in kept.values() if finding.is_compliance]
+        for name, report in self.reports(tree).items():
+            carried = (finding for finding in controls if finding.scanner == name)
+            reports[name] = evolve(report, findings=(*map(renamed, report.findings), *carried))
         self._reports[tree.inventory.digest] = reports
         return findings_in(reports)
 

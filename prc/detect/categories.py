@@ -163,7 +163,7 @@ def hard_stop(finding: Finding) -> Refusal | None:
         kind = sensitive_kind(finding.path or "")
         cause = f"the name {finding.path} marks it as {kind} code"
     if kind is None:
-        return None
+        return finding.manual
     return Refusal(kind, f"{cause}. {_NEXT_STEPS[kind]}", finding.path, finding.line)
 
 

@@ -8,6 +8,8 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from attrs import evolve
+
 from prc.detect.cache import Reports
 from prc.diffs import SourceText
 from prc.model.change import Splice, content_of
@@ -58,7 +60,12 @@ def pair_up(
             old, new = [finding for finding in old if finding.id not in pairing.kept], unpaired
         pairing.new.extend(new)
         for finding in old:
-            (pairing.gone if path in after[finding.scanner].scanned else pairing.unknown).append(finding)
+            if not finding.is_compliance:
+                (pairing.gone if path in after[finding.scanner].scanned else pairing.unknown).append(finding)
+            elif finding.id not in targets:  # no scanner sees it, so it stays until its own fix is judged
+                pairing.kept[finding.id] = _moved(finding, places)
+            else:
+                (pairing.gone if places else pairing.unknown).append(finding)
     return pairing
 
 
@@ -96,6 +103,14 @@ class _SharedPositions:
     def line(self, side: int, line: int, column: int) -> int:
         """The line in the new file."""
         return self._sources[1].line_at(self.offset(side, line, column))
+
+
+def _moved(finding: Finding, places: _SharedPositions | None) -> Finding:
+    if not (places and finding.line):
+        return finding
+    old = finding.locations[0]
+    line, end_line = places.line(0, finding.line, 1), old.end_line and places.line(0, old.end_line, 1)
+    return evolve(finding, locations=(evolve(old, line=line, end_line=end_line),))
 
 
 def _at_one_offset(finding: Finding, places: _SharedPositions | None, side: int) -> Hashable:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from prc.detect.cache import findings_in
 from prc.engine.attempt import Gates
 from prc.engine.overruling import Overruled
 from prc.engine.project import Project
@@ -66,11 +67,13 @@ class GateSets(contextlib.ExitStack):
                 static = [Check("postcondition", as_proposed), self._syntax, *self._assertion]
                 return self._around([*static, dynamic.checks, dynamic.tests, dynamic.strength])
             case "fixes" | "test_fixes":
-                gates = self._around(self._findings, edits_tests=terms.gate_set == "test_fixes")
+                gates = self._around(
+                    [*self._findings, *self._compliance], edits_tests=terms.gate_set == "test_fixes"
+                )
                 # A search has made the static checks, so the tests are likely to be needed.
                 return gates._replace(head_start=self.dynamic().tests.begin)
             case "untrusted_fixes":
-                return self._around([*self._findings, *self._untrusted])
+                return self._around([*self._findings, *self._untrusted, *self._compliance])
             case "any_change":
                 from prc.engine.checking import gates_for_any_change
 
@@ -154,6 +157,14 @@ class GateSets(contextlib.ExitStack):
         from prc.gates.review import Review
 
         return [Reattack(self._access), *([Review(self._access)] if self._options.provider else [])]
+
+    @functools.cached_property
+    def _compliance(self) -> list[Gate]:
+        if not any(f.is_compliance for f in findings_in(self._project.scans.reports(self._project.original))):
+            return []
+        from prc.gates.compliance import Compliance
+
+        return [Compliance(self._access)]
 
 
 def _static(name: str, judge: Callable[[Case], Verdict]) -> Gate:

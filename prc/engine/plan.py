@@ -15,6 +15,7 @@ from prc.model.plan import Action, Plan, Step
 from prc.sources.repairs import offenders
 
 _CALLS_PER_TRY = 3  # the author, the re-attack and the review
+_CALLS_PER_CONTROL = 2  # its file is read before the fix and after
 
 
 def make_plan(project: Project, options: RunOptions, selection: Selection) -> Plan:
@@ -32,14 +33,15 @@ def make_plan(project: Project, options: RunOptions, selection: Selection) -> Pl
             steps[finding.id] = _step(finding, "leave", why.code, why.reason)
     in_order = sorted(scan.findings, key=lambda finding: bool(finding.assertion_id))
     tests, fixes = ([task for task in tasks if bool(task.assertion_id) == wanted] for wanted in (True, False))
+    calls = sum(_CALLS_PER_TRY + _CALLS_PER_CONTROL * bool(task.control_ids) for task in fixes)
     return Plan(
         target=str(project.target),
         source_inventory_digest=project.original.inventory.digest,
         profile_id=project.policy.profile.id if with_profile else None,
         scanners=scan.scanners,
         steps=tuple(steps[finding.id] for finding in in_order if finding.id in steps),
-        provider_calls=len(tests) + _CALLS_PER_TRY * len(fixes),
-        max_provider_calls=len(tests) + _CALLS_PER_TRY * len(fixes) * options.max_tries,
+        provider_calls=len(tests) + calls,
+        max_provider_calls=len(tests) + calls * options.max_tries,
         estimated_input_tokens=_tokens(tests) + _CALLS_PER_TRY * _tokens(fixes),
         notes=tuple(project.notes) or None,
     )

@@ -44,9 +44,11 @@ class Opinions:
 
 
 def shown(case: Case, part: Part) -> judges.ReviewInput:
-    """All that a judge learns of the finding. The category is in prc's words, and holds no scanner text."""
+    """All that a judge learns of the finding. The category holds no text of a scanner or a report."""
     finding = part.findings[0]
     category = " ".join([finding.category, *(f"CWE-{cwe}" for cwe in finding.cwes)])
+    if finding.chapter:
+        category += f". {finding.rule} of the standard: {finding.chapter.controls[finding.rule]}"
     diff = Diffs(case.base).of(part.splices).decode(errors="replace")
     return judges.ReviewInput(finding.path or "", finding.line, category, diff)
 

@@ -88,7 +88,11 @@ def _target_gone(case: Case, rescan: _Rescan) -> Verdict:
     gone = {finding.id for finding in rescan.pairing.gone}
     staying = (target for target in case.targets if target.id not in gone)
     problems = [about(_why_not_gone(f, rescan.after, rescan.pairing, case), [f]) for f in staying]
-    return combined(problems, f"a rescan of the changed files no longer has {plural(len(gone), 'finding')}")
+    controls = [finding.rule for finding in rescan.pairing.gone if finding.is_compliance]
+    proved = [f"no scanner can look for {listing(controls)}, which `compliance` judges"] if controls else []
+    if (count := len(gone) - len(controls)) or not controls:
+        proved.insert(0, f"a rescan of the changed files no longer has {plural(count, 'finding')}")
+    return combined(problems, "; ".join(proved))
 
 
 def _no_regression(case: Case, rescan: _Rescan) -> Verdict:

@@ -63,6 +63,9 @@ class Strength:
             if isinstance(tested, Verdict):
                 problems.append(about(tested, part.findings))
                 continue
+            if tested != "regression_test" and any(finding.is_compliance for finding in part.findings):
+                problems.append(about(_NO_REGRESSION_TEST, part.findings))
+                continue
             doubts = [about(_NO_EVIDENCE, part.findings)]
             if tested is None and not changed.alterations(part):
                 tested = "exact"
@@ -82,6 +85,10 @@ class Strength:
         return evolve(verdict, proofs=tuple(proofs), evidence=added, mutations=tuple(new_tests.mutations))
 
 
+_NO_REGRESSION_TEST = evolve(
+    inconclusive("no_regression_test", "brings no test that fails without it, as a control's fix must"),
+    answerable=True,
+)
 _NO_EVIDENCE = evolve(
     inconclusive(
         "no_evidence",

@@ -19,7 +19,7 @@ MAX_TOTAL_INPUT_BYTES = 768 * 1024
 _TIMEOUT_SECONDS = 300
 _OUTPUT_BYTES = 262_144
 
-Role = Literal["author", "reattack", "review"]
+Role = Literal["author", "reattack", "review", "compliance"]
 Status = Literal["candidate", "unable", "needs_escalation"]
 Stage = Literal["preflight", "transcript", "execution", "postflight", "protocol"]
 FailureCode = Literal[

@@ -53,6 +53,14 @@ class Subject:
     inventory_digest: str
 
 
+@frozen
+class Chapter:
+    """A chapter of a standard, such as OWASP ASVS."""
+
+    text: str
+    controls: Mapping[str, str]  # by ID, what each requires
+
+
 @frozen(kw_only=True)
 class Finding:
     """One thing that is wrong. A scanner leaves `id` and `fingerprint` empty, and prc fills them in."""
@@ -72,7 +80,12 @@ class Finding:
     # False for a rule of the project's own that `--rules` leaves out: no fix may add such a finding.
     selected: bool = field(default=True, metadata=IN_MEMORY, eq=False, repr=False)
     suggestion: Suggestion | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
-    # Catalog findings only.
+    # From an imported report: why it is suppressed, why a person must fix it, and what to tell its fix's author.
+    suppressed: str | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
+    manual: Refusal | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)
+    advice: str = field(default="", metadata=IN_MEMORY, eq=False, repr=False)
+    chapter: Chapter | None = field(default=None, metadata=IN_MEMORY, eq=False, repr=False)  # its control's
+    # Catalog findings only, but a compliance finding has its rule in `control_ids`.
     assertion_id: str | None = None
     control_ids: tuple[str, ...] | None = None
     title: str | None = None
@@ -95,6 +108,11 @@ class Finding:
     def keeps_behaviour(self) -> bool:
         """Whether its fix should leave behaviour as it is. That of a weakness changes it on purpose."""
         return self.category == "quality" and self.assertion_id is None
+
+    @property
+    def is_compliance(self) -> bool:
+        """Whether it is a failing control of a standard, which no scanner can look for again."""
+        return bool(self.control_ids) and self.assertion_id is None
 
     @property
     def label(self) -> str:

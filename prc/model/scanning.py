@@ -59,7 +59,12 @@ class ScannerOptions:
         metadata=flag("GLOB...", "the files to name to that program, such as '*.py'", needs="codemod"),
     )
     findings: str | Path | None = field(
-        default=None, metadata=flag("FILE", "a report: SARIF, or the JSON of Sonar, Snyk or gitleaks")
+        default=None,
+        metadata=flag("FILE", "a report: SARIF, or the JSON of Sonar, Snyk, gitleaks or securecoder"),
+    )
+    standard: str | Path | None = field(
+        default=None,
+        metadata=flag("DIR", "your copy of OWASP ASVS v5, for that report's compliance findings"),
     )
     rescan_command: Sequence[str] | None = field(
         default=None,
@@ -96,6 +101,11 @@ class ScannerOptions:
             raise InputError("--rescan-command needs the report that it writes again: add --findings FILE")
         if not command:
             reject_unused(self, ["rescan_env", "rescan_network"], "without --rescan-command")
+
+    @standard.validator
+    def _standard_has_findings(self, _: object, standard: str | Path | None) -> None:
+        if standard is not None and self.findings is None:
+            raise InputError("--standard needs the report that cites it: add --findings FILE")
 
     @osv_database.validator
     def _database_has_osv(self, _: object, database: str | Path | None) -> None:

@@ -49,7 +49,10 @@ class Policy:
 
     def suppression_of(self, finding: Finding) -> str | None:
         """The owner's reason for leaving a scanner finding alone."""
-        return next((s.reason for file in self.files for s in file.suppressions if s.covers(finding)), None)
+        return next(
+            (s.reason for file in self.files for s in file.suppressions if s.covers(finding)),
+            finding.suppressed,
+        )
 
     def way_to_raise(self, needs: Mapping[str, int]) -> str:
         """What to type for these limits: flags, or keys of the config where it sets a lower ceiling."""

@@ -1,15 +1,24 @@
-"""Two fresh model calls that may veto a fix. Their approval alone passes nothing: other gates come first."""
+"""Fresh model calls that may veto a fix. Their approval alone passes nothing: other gates come first."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from attrs import field, frozen
 
 from prc import inputs
-from prc.model.agent import MAX_TOTAL_INPUT_BYTES, AgentFailure, Call, Provider, ProviderOptions, Request
+from prc.errors import ProviderError
+from prc.model.agent import (
+    MAX_TOTAL_INPUT_BYTES,
+    AgentFailure,
+    Call,
+    Provider,
+    ProviderOptions,
+    Request,
+    Role,
+)
 from prc.model.deadline import Deadline
-from prc.model.finding import Location
+from prc.model.finding import Location, Severity
 from prc.model.verdict import Verdict, failed, inconclusive, passed
 from prc.providers import outputs
 from prc.providers.calls import Exchange, connected
@@ -17,6 +26,7 @@ from prc.providers.prompts import DATA_RULE, fenced, quoted
 from prc.records.codec import to_data, to_json
 from prc.records.ids import content_id
 from prc.secrets import family_of, redact
+from prc.text import listing
 
 _Judge = Literal["review", "reattack"]
 _EXPLANATION_LENGTH = 1000
@@ -34,6 +44,11 @@ _QUESTIONS = {
         "input and its route, `held` if none exists, and `unclear` if you cannot tell from these files."
     ),
 }
+_AGAINST_A_CHAPTER = (
+    "Judge the file below against each of these controls of the chapter below, with exactly one row for each: {}. "
+    "Answer `fail` if its code does not meet the control, `pass` if it does, `not_applicable` if it has no code "
+    "that the control is about, and `unclear` if you cannot tell from this file. Comments are no evidence."
+)
 _PASSES = {
     "review": "a fresh model call had no objection",
     "reattack": "a fresh model call found no way in",
@@ -66,6 +81,27 @@ class ReattackInput:
 
 
 @frozen
+class ComplianceInput:
+    """A file and a chapter. The judge learns neither which control is in question, nor that there is a fix."""
+
+    file: str
+    content: str = field(repr=False)
+    chapter: str = field(repr=False)
+    controls: tuple[str, ...]
+
+
+class ControlVerdict(NamedTuple):
+    """How a file stands with one control."""
+
+    verdict: Literal["pass", "fail", "not_applicable", "unclear"]
+    severity: Severity
+    reason: str  # the model's words, which may quote source
+
+
+Reading = Mapping[str, ControlVerdict]  # by ID, for every control of a chapter
+
+
+@frozen
 class Opinion:
     """A judge's verdict in prc's words, and the record of its call if one was made."""
 
@@ -91,6 +127,27 @@ def reattack(
     return _judge("reattack", provider, question, question.files, folder, deadline, options)
 
 
+def compliance(
+    provider: Provider, question: ComplianceInput, folder: Path, deadline: Deadline, options: ProviderOptions
+) -> tuple[Reading | Verdict, Call | None]:
+    """Ask how a file stands with each control of a chapter. A verdict says why there is no answer."""
+
+    def covering(answer: Mapping[str, Any]) -> None:
+        if sorted(row["control"] for row in answer["controls"]) != sorted(question.controls):
+            raise ProviderError(f"the answer must have one row for each of {listing(question.controls, 99)}")
+
+    parts = [
+        _AGAINST_A_CHAPTER.format(quoted(question.controls)),
+        fenced("the chapter", question.chapter),
+        fenced(f"the file {quoted(question.file)}", question.content),
+    ]
+    answer, call = _ask("compliance", provider, question, parts, folder, deadline, options, covering)
+    if isinstance(answer, Verdict):
+        return answer, call
+    rows = answer["controls"]
+    return {r["control"]: ControlVerdict(r["verdict"], r["severity"], _explanation(r)) for r in rows}, call
+
+
 def _judge(
     role: _Judge,
     provider: Provider,
@@ -100,34 +157,6 @@ def _judge(
     deadline: Deadline,
     options: ProviderOptions,
 ) -> Opinion:
-    prompt = _prompt(role, question, files)
-    if len(prompt) > MAX_TOTAL_INPUT_BYTES:
-        return Opinion(inconclusive(f"{role}_unavailable", "is too large to show to a model"), None)
-    if family := family_of(prompt):
-        reason = f"was shown to no model: it or its context holds a secret ({family})"
-        return Opinion(inconclusive("secret_in_input", reason), None)
-    document = {"schema_version": f"prc.agent-{role}/v0.1", **to_data(question)}
-    request = Request(
-        role=role,
-        instructions=f"You judge a fix, and have no tools. {DATA_RULE} Return only the requested JSON.",
-        prompt=prompt,
-        schema=inputs.schema(f"agent-{role}"),
-        document=to_json(document),
-        max_output_bytes=options.agent_max_output_bytes,
-        max_cost_usd=options.agent_max_cost_usd,
-    )
-    call, answer = Exchange(connected(provider), request, content_id(document), folder).run(
-        deadline, options.agent_timeout_seconds, lambda value: outputs.conforming(value, f"agent-{role}")
-    )
-    if isinstance(call, AgentFailure):
-        reason = f"was not judged, because the model call failed ({call.reason_code})"
-        return Opinion(inconclusive(f"provider_{call.reason_code}", reason), call)
-    assert answer is not None
-    verdict = _verdict(role, answer, Location(question.file, question.line))
-    return Opinion(verdict, call, redact(answer["reason"])[:_EXPLANATION_LENGTH])
-
-
-def _prompt(role: _Judge, question: ReviewInput | ReattackInput, files: Mapping[str, str]) -> str:
     where = {"file": question.file, "line": question.line, "category": question.category}
     parts = [
         _QUESTIONS[role],
@@ -135,7 +164,55 @@ def _prompt(role: _Judge, question: ReviewInput | ReattackInput, files: Mapping[
         fenced("the diff", question.diff),
         *(fenced(f"the file {quoted(path)}", text) for path, text in files.items()),
     ]
-    return "\n\n".join(parts) + "\n"
+    answer, call = _ask(role, provider, question, parts, folder, deadline, options)
+    if isinstance(answer, Verdict):
+        return Opinion(answer, call)
+    return Opinion(_verdict(role, answer, Location(question.file, question.line)), call, _explanation(answer))
+
+
+def _ask(
+    role: Role,
+    provider: Provider,
+    question: object,
+    paragraphs: list[str],
+    folder: Path,
+    deadline: Deadline,
+    options: ProviderOptions,
+    check: Callable[[Mapping[str, Any]], None] = lambda _: None,
+) -> tuple[Mapping[str, Any] | Verdict, Call | None]:
+    """The answer, which meets its schema and `check`, or else why there is none."""
+
+    def read(value: Any) -> Mapping[str, Any]:
+        check(answer := outputs.conforming(value, f"agent-{role}"))
+        return answer
+
+    prompt = "\n\n".join(paragraphs) + "\n"
+    if len(prompt) > MAX_TOTAL_INPUT_BYTES:
+        return inconclusive(f"{role}_unavailable", "is too large to show to a model"), None
+    if family := family_of(prompt):
+        reason = f"was shown to no model: it or its context holds a secret ({family})"
+        return inconclusive("secret_in_input", reason), None
+    document = {"schema_version": f"prc.agent-{role}/v0.1", **to_data(question)}
+    request = Request(
+        role=role,
+        instructions=f"You judge code, and have no tools. {DATA_RULE} Return only the requested JSON.",
+        prompt=prompt,
+        schema=inputs.schema(f"agent-{role}"),
+        document=to_json(document),
+        max_output_bytes=options.agent_max_output_bytes,
+        max_cost_usd=options.agent_max_cost_usd,
+    )
+    exchange = Exchange(connected(provider), request, content_id(document), folder)
+    call, answer = exchange.run(deadline, options.agent_timeout_seconds, read)
+    if isinstance(call, AgentFailure):
+        reason = f"was not judged, because the model call failed ({call.reason_code})"
+        return inconclusive(f"provider_{call.reason_code}", reason), call
+    assert answer is not None
+    return answer, call
+
+
+def _explanation(answer: Mapping[str, Any]) -> str:
+    return redact(answer["reason"])[:_EXPLANATION_LENGTH]
 
 
 def _verdict(role: _Judge, answer: Mapping[str, Any], place: Location) -> Verdict:

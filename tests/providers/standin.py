@@ -66,8 +66,8 @@ class Asked(NamedTuple):
 
     @property
     def role(self):
-        fields = self.schema["properties"]
-        return "author" if "task_id" in fields else "review" if "risk_flags" in fields else "reattack"
+        signs = {"task_id": "author", "risk_flags": "review", "controls": "compliance", "verdict": "reattack"}
+        return next(role for field, role in signs.items() if field in self.schema["properties"])
 
     @property
     def allowed_paths(self):

@@ -11,12 +11,12 @@ from attrs import evolve, frozen
 
 from prc.detect.categories import classified
 from prc.detect.identity import Sighting, identify_at
-from prc.detect.imported import gitleaks, sarif, snyk, sonar
+from prc.detect.imported import gitleaks, sarif, securecoder, snyk, sonar
 from prc.detect.imported.matching import match_paths
 from prc.detect.imported.report import Claim, ImportedReport
 from prc.detect.scanners.positions import Positions
 from prc.errors import InputError, SourceChangedError
-from prc.inputs import MIB, parse_json
+from prc.inputs import MIB, parse_json_values
 from prc.model.finding import Finding, Location, ScanReport
 from prc.model.tree import Tree
 from prc.paths import suffix_of
@@ -40,9 +40,10 @@ class Loaded:
 
 def load(data: bytes | str, what: str, tree: Tree, root: Path, name: str | None = None) -> Loaded:
     """Read a report on `tree`, which the scanner may have seen at `root`. `what` names it in errors."""
-    with contextlib.suppress(UnicodeError):  # parse_json words that error
+    with contextlib.suppress(UnicodeError):  # the parser words that error
         data = data.decode(json.detect_encoding(data)) if isinstance(data, bytes) else data
-    document = parse_json(data, what, unique_keys=False)
+    document = parse_json_values(data, what)
+    document = document[0] if len(document) == 1 else document
     del data  # the bytes, the text and the document are each let go of once the next step has its input
     try:
         report = _read(document)
@@ -70,12 +71,14 @@ def _read(document: Any) -> ImportedReport:
             return sonar.read(items)
         case {"vulnerabilities": list()} | {snyk.IAC: _}:
             return snyk.read(items)
+        case {"source_rule_id": _}:
+            return securecoder.read(items)
         case [] | {"RuleID": _}:
             return gitleaks.read(items)
         case {"error": said} | [{"error": said}, *_] | {"errors": [{"msg": said}, *_]}:
             raise InputError(f"it holds an error and no results: {redact(str(said))[:300]}")
     raise InputError(
-        "it is not SARIF 2.1.0, nor the JSON of Sonar's issue search, `snyk test` or gitleaks. "
+        "it is not SARIF 2.1.0, nor the JSON of Sonar's issue search, `snyk test`, gitleaks or securecoder. "
         "Have the scanner write SARIF"
     )
 

@@ -3,18 +3,21 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from attrs import evolve
 
 from prc import process
+from prc.detect.imported import securecoder
 from prc.detect.imported.load import MAX_BYTES, load
+from prc.detect.imported.standard import read_standard
 from prc.errors import InputError, SourceChangedError, UnavailableError
 from prc.inputs import read_bytes
 from prc.languages.registry import language_of, parse
+from prc.model.change import Refusal
 from prc.model.deadline import Deadline
-from prc.model.finding import Finding, ScanReport
+from prc.model.finding import Chapter, Finding, ScanReport
 from prc.model.sandbox import OUTPUT_FOLDER, Job, Sandbox
 from prc.model.scanning import ScannerOptions
 from prc.model.tree import Tree
@@ -37,13 +40,17 @@ class Imported:
         self, file: Path, options: ScannerOptions, baseline: Tree, sandbox: Callable[[], Sandbox]
     ) -> None:
         what = f"the --findings file {file}"
-        loaded = load(
-            read_bytes(file.expanduser(), "--findings file", MAX_BYTES), what, baseline, baseline.root
-        )
+        data = read_bytes(file.expanduser(), "--findings file", MAX_BYTES)
+        if file.suffix.lower() == ".jsonl" and not data.strip():  # in JSON Lines, that is no findings
+            loaded = load("[]", what, baseline, baseline.root, securecoder.NAME)
+        else:
+            loaded = load(data, what, baseline, baseline.root)
         if loaded.gaps and not loaded.scan.findings:
             raise InputError(f"the --findings file {file} proves nothing: {loaded.gaps[0]}")
         self.name = loaded.name
-        self._imported, self._lists_files = loaded.scan, loaded.lists_files
+        chapters = None if options.standard is None else read_standard(Path(options.standard).expanduser())
+        findings = (_with_chapter(f, chapters) if f.is_compliance else f for f in loaded.scan.findings)
+        self._imported, self._lists_files = evolve(loaded.scan, findings=tuple(findings)), loaded.lists_files
         self._baseline = baseline
         self._command, self._options, self._sandbox = options.rescan_command, options, sandbox
         self._control: ScanReport | None = None  # what the command finds in the baseline
@@ -69,17 +76,25 @@ class Imported:
         if not imported & control:
             return ScanReport(findings=(), scanned=frozenset(), unreadable=unreadable)
         report = self._rescan(tree, deadline)
-        covered = set(filter(tree.inventory.has_file, self._imported.scanned & self._control.scanned))
+        covered = set(filter(tree.inventory.has_file, self._imported.scanned))
         if self._lists_files:
-            covered &= report.scanned
+            covered &= self._control.scanned & report.scanned
+        # A report may join the results of several tools. It still speaks for the files that are unchanged.
+        as_reported = {path for path in doubtful if self._is_unchanged(tree, path)}
+        unreadable = {path: why for path, why in unreadable.items() if path not in as_reported}
         unreadable |= {path: "syntax error" for path in sorted(covered) if self._broke(tree, path)}
         unreadable |= report.unreadable
+        found = [f for f in self._without(control - imported, report.findings) if f.path not in as_reported]
+        found += [f for f in self._imported.findings if f.path in as_reported and not f.is_compliance]
         return evolve(
             report,
-            findings=self._without(control - imported, report.findings),
+            findings=tuple(found),
             scanned=frozenset(covered - unreadable.keys()),
             unreadable=unreadable,
         )
+
+    def _is_unchanged(self, tree: Tree, path: str) -> bool:
+        return tree.inventory.entries.get(path) == self._baseline.inventory.entries[path]
 
     def _rescan(self, tree: Tree, deadline: Deadline) -> ScanReport:
         job = _job(self._options, tree, self._baseline.root)
@@ -97,6 +112,8 @@ class Imported:
             data = result.outputs.get(_REPORT) if to_file else done.stdout
             if data is None:
                 raise InputError("it wrote none")
+            if self.name == securecoder.NAME and done.ok and not data.strip():
+                data = b"[]"
             loaded = load(data, "its report", tree, Path(result.workspace), self.name)
         except SourceChangedError:
             raise
@@ -107,11 +124,11 @@ class Imported:
             ) from error
         if loaded.gaps:
             raise UnavailableError(f"--rescan-command gave an incomplete report: {loaded.gaps[0]}")
-        return loaded.scan
+        return evolve(loaded.scan, findings=tuple(f for f in loaded.scan.findings if not f.is_compliance))
 
     def _broke(self, tree: Tree, path: str) -> bool:
         """Whether a changed file stopped parsing, which many scanners pass over in silence."""
-        if not language_of(path) or tree.inventory.entries[path] == self._baseline.inventory.entries[path]:
+        if not language_of(path) or self._is_unchanged(tree, path):
             return False
         before, after = (parse(path, version.read(path)) for version in (self._baseline, tree))
         return bool(before and after and after.has_error and not before.has_error)
@@ -129,7 +146,19 @@ class Imported:
 
 
 def _counts(report: ScanReport) -> Counter[str]:
-    return Counter(finding.fingerprint for finding in report.findings)
+    return Counter(finding.fingerprint for finding in report.findings if not finding.is_compliance)
+
+
+def _with_chapter(finding: Finding, chapters: Mapping[str, Chapter] | None) -> Finding:
+    """A control goes to a person unless there is a text to judge its fix by."""
+    if chapters and finding.rule in chapters:
+        return evolve(finding, chapter=chapters[finding.rule])
+    why = (
+        f"the --standard has no control {finding.rule}; fix it by hand"
+        if chapters
+        else "its fix is judged against your copy of the standard; add --standard DIR"
+    )
+    return evolve(finding, manual=finding.manual or Refusal("no_standard", why))
 
 
 def _job(options: ScannerOptions, tree: Tree, project: Path) -> Job:

@@ -60,7 +60,7 @@ def _verdicts(finding: Finding, patch: TracedPatch) -> Iterator[Verdict]:
     weakness, flagged = remedy.classify(finding, patch)
     if weakness:
         yield from remedy.verdicts(weakness, flagged, patch)
-    elif finding.category == "quality":
+    elif finding.category == "quality" or finding.is_compliance:  # a control's fix brings its own test
         yield passed("The code was not hidden, disabled or gutted, and nothing else changed.")
     else:
         reason = f"No sound remedy is known for {finding.rule} in this code; review the patch."

@@ -31,8 +31,11 @@ temporary folder, read absolute paths, evaluate code or hold encoded payloads.
 _STRENGTH_RULE = """\
 - It must call the code and compare what comes back with exact expected values. The code will be altered \
 to return wrong values, and an assertion of the test must then fail."""
+_SCANNER_RULE = "- The scanner must no longer report the finding, and must report nothing new."
+_CONTROL_RULE = """\
+- The whole file must then meet the control, and must fail no other that it meets now.
+- The fix is accepted only with a regression test."""
 _FIX_RULES = """\
-- The scanner must no longer report the finding, and must report nothing new.
 - Remove the cause. Do not suppress the finding, rename or alias the call, reach it indirectly, delete or \
 disable the feature, or swallow an error.
 - Valid input must behave as before, and every test that passes now must still pass.
@@ -83,10 +86,12 @@ def plan_finding(
     source = finding.locations[0].path
     # The tag keeps the tests of two findings in one file apart.
     place = TestPlaces(tree, lambda path: not guards.protects(path)).of(source, f"_{finding.fingerprint[:8]}")
+    goal = _CONTROL_RULE if finding.is_compliance else _SCANNER_RULE
     parts = [
         f"Fix the finding at line {finding.line} of {quoted(source)}, and nothing else. The scanner says:",
         fenced("the scanner's report", _report(finding)),
-        f"The change will be judged by these rules:\n{_FIX_RULES}",
+        *([fenced("the control", finding.chapter.controls[finding.rule])] if finding.chapter else []),
+        f"The change will be judged by these rules:\n{goal}\n{_FIX_RULES}",
         *([_regression_test(place)] if place else []),
         *_earlier_tries(feedback),
     ]
@@ -123,7 +128,8 @@ def _unfit(tree: Tree, finding: Finding, guards: Guards) -> Refusal | None:
 
 def _report(finding: Finding) -> str:
     weaknesses = "".join(f", CWE-{number}" for number in finding.cwes[:10])
-    return _excerpt(f"{finding.scanner} {finding.rule}{weaknesses}: {finding.summary}", _MESSAGE_BYTES)
+    report = f"{finding.scanner} {finding.rule}{weaknesses}: {finding.summary}\n{finding.advice}"
+    return _excerpt(report.rstrip(), _MESSAGE_BYTES)
 
 
 def _regression_test(place: TestPlace) -> str:

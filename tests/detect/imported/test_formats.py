@@ -14,7 +14,7 @@ from tests.detect.scanners.support import fixed, labels, opened, scan, text_at
 from tests.support import FIXTURES
 
 SAMPLES = FIXTURES / "findings"
-NAMES = ("example.sarif", "sonar.json", "snyk.json", "gitleaks.json")
+NAMES = ("example.sarif", "sonar.json", "snyk.json", "gitleaks.json", "securecoder.jsonl")
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,8 @@ def tree():
 
 
 def sample(name):
-    return json.loads((SAMPLES / name).read_bytes())
+    text = (SAMPLES / name).read_text()
+    return list(map(json.loads, text.splitlines())) if name.endswith(".jsonl") else json.loads(text)
 
 
 def loaded(tree, document):

@@ -57,6 +57,11 @@ def test_a_command_speaks_only_for_files_whose_findings_it_reproduces(tree, argu
     assert report.scanned == scanned and "misses its findings" in report.unreadable["a.py"]
 
 
+def test_the_report_still_speaks_for_an_unchanged_file_whose_findings_the_command_misses(tree):
+    report = rescan(tree, f"{RUFF}F401 a.py")
+    assert (labels(report), report.unreadable) == (["F401 at b.py:1"], {}) and "b.py" in report.scanned
+
+
 def test_a_file_that_stopped_parsing_is_not_scanned_even_if_the_scanner_is_silent(tree):
     script = f"grep -q def a.py && rm a.py; {RUFF}F401"
     report = rescan(tree, ["sh", "-c", script], "import os\ndef (\n")
