@@ -41,6 +41,5 @@ class Comparison:
     evidence: tuple[Evidence, ...] = ()  # which together cover every changed statement
     difference: Counterexample | None = None
     unknown: str | None = None  # why there is neither, as the end of "its behaviour was not compared: "
-    suspect: bool = (
-        False  # with `unknown`: there are signs of a difference, so nothing else may vouch for the fix
-    )
+    suspect: bool = False  # with `unknown`: nothing else may vouch for the fix
+    differed: bool = False  # with `suspect`: the sides were seen to differ, though no example can show it

@@ -141,7 +141,8 @@ def _read(answer: Mapping[str, Any]) -> Comparison:
             found = Counterexample(summary[:400], f"{stem}-behaviour.test.cjs", test.encode(errors="replace"))
             return Comparison(difference=found)
         case {"unknown": str(reason)}:
-            return Comparison(unknown=reason[:300], suspect=answer.get("suspect") is True)
+            suspect, differed = (answer.get(sign) is True for sign in ("suspect", "differed"))
+            return Comparison(unknown=reason[:300], suspect=suspect, differed=differed)
         case {"modules": int(modules), "inputs": int(inputs)} if modules or inputs:
             private = ("its private function is only called as the inputs call it",) * ("private" in answer)
             imported = (Evidence("same_at_import", modules),) * bool(modules)

@@ -43,6 +43,7 @@ _DOUBTS = {
     "guessed": "the two sides differ on a guessed input to a private function",
     "unwritable": "the two sides differ on an input that cannot be written down as a test",
 }
+_DIFFERED = {"import", "output", "signature", "caught", "guessed", "unwritable"}
 _BY_CALLERS = "the private function is called only from its own module"
 _MAX_SUMMARY = 500
 
@@ -183,7 +184,7 @@ class _Batch:
                     case {"modules": int(count)}:
                         verdict.evidence.append(Evidence("same_at_import", count))
                     case {"doubt": str(code)} if code in _DOUBTS:
-                        raise NotComparedError(_DOUBTS[code], suspect=True)
+                        raise NotComparedError(_DOUBTS[code], suspect=True, differed=code in _DIFFERED)
                     case {"unknown": str(code)} if code in _UNKNOWN:
                         raise NotComparedError(_UNKNOWN[code], suspect=is_mutation)
                     case _:

@@ -8,8 +8,8 @@ from prc.model.evidence import Comparison, Counterexample, Evidence, EvidenceKin
 class NotComparedError(Exception):
     """A part of a fix for which there can be no evidence."""
 
-    def __init__(self, reason: str, *, suspect: bool = False) -> None:
-        self.reason, self.suspect = reason, suspect
+    def __init__(self, reason: str, *, suspect: bool = False, differed: bool = False) -> None:
+        self.reason, self.suspect, self.differed = reason, suspect, differed
 
 
 @define
@@ -23,7 +23,7 @@ class PieceVerdict:
 
     def miss(self, gap: NotComparedError) -> None:
         """Note a part with no evidence. The first reason stands, unless a later one is a sign of harm."""
-        if self.gap is None or (gap.suspect and not self.gap.suspect):
+        if self.gap is None or (gap.suspect, gap.differed) > (self.gap.suspect, self.gap.differed):
             self.gap = gap
 
     def comparison(self) -> Comparison:
@@ -32,10 +32,12 @@ class PieceVerdict:
             return Comparison(difference=self.difference)
         if self.claim:
             return Comparison(
-                unknown="the two sides differed, but not when each was run afresh", suspect=True
+                unknown="the two sides differed, but not when each was run afresh",
+                suspect=True,
+                differed=True,
             )
         if self.gap:
-            return Comparison(unknown=self.gap.reason, suspect=self.gap.suspect)
+            return Comparison(unknown=self.gap.reason, suspect=self.gap.suspect, differed=self.gap.differed)
         found = self.evidence or [Evidence("same_operations", 1)]  # no code that runs has changed
         kinds: dict[EvidenceKind, list[Evidence]] = {}
         for evidence in found:

@@ -61,7 +61,7 @@ class Search {
       imports.doubt || (fix.unbound[0] && `it still uses \`${fix.unbound[0]}\`, which it no longer declares`);
     const found = await this.explore();
     if (found) return { difference: await counterexample(this.setting(), fix, found) };
-    if (this.doubt) return { unknown: this.doubt, suspect: true };
+    if (this.doubt) return { unknown: this.doubt, suspect: true, differed: this.differed || !!imports.doubt };
     const gap = await this.gap();
     const suspect = this.survivor && fix.sites[this.survivor.site].side === "old" && this.survivor.how !== "other";
     return gap
@@ -302,6 +302,7 @@ class Search {
       this.worlds = { old: await this.open("old"), new: await this.open("new") };
       if ((await this.outcome("old", input))?.text === (await this.outcome("new", input))?.text) return null;
     }
+    this.differed ||= entry.reach !== "public";
     if (!meetable) {
       this.doubt = "a function that is not public differs on some inputs, and no public call showed it";
       if (this.pool.length < 200 && origin !== "made up") this.pool.push(candidate);
