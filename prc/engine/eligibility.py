@@ -44,13 +44,15 @@ class Eligibility:
         A scanner's own fix of style may be in a test or in authentication code: `behaviour` asks more of it there.
         """
         from prc.detect.categories import hard_stop
-        from prc.gates.anti_gaming.judges import holds_tests, is_config
+        from prc.gates.anti_gaming.judges import holds_fixtures, holds_tests, is_config
 
         path, is_harmless = finding.path or "", by_scanner and finding.keeps_behaviour
         if not self._original.inventory.has_file(path):
             return Left(finding, "manual", "no_location", "it names no file of the project")
+        if finding.inapplicable:
+            return Left(finding, "skipped", "inapplicable", finding.inapplicable)
         if finding.category not in ("dependency", "secret", "cryptography"):
-            if is_config(path):
+            if is_config(path) and not holds_fixtures(path):
                 return Left(
                     finding,
                     "skipped",
@@ -66,8 +68,6 @@ class Eligibility:
             return Left(finding, "manual", "sensitive_path", why)
         if not is_harmless and (stop := hard_stop(finding)):
             return Left(finding, "manual", stop.code, stop.reason)
-        if finding.inapplicable:
-            return Left(finding, "skipped", "inapplicable", finding.inapplicable)
         if kind := self._left_out(path):
             return Left(
                 finding, "skipped", "not_own_source", f"the file is not the project's own source ({kind})"

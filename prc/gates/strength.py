@@ -18,6 +18,7 @@ from prc.text import plural
 _OF_KEPT_BEHAVIOUR: tuple[EvidenceKind, ...] = (
     "noticed",
     "compared",
+    "same_assertions",
     "same_at_import",
     "same_operations",
 )

@@ -8,6 +8,7 @@ EvidenceKind = Literal[
     "exact",
     "same_operations",
     "same_at_import",
+    "same_assertions",
     "compared",
     "noticed",
     "regression_test",

@@ -17,6 +17,7 @@ _WORDS = {
     "exact": "no code changed",
     "same_operations": "the old and the new code do the same operations",
     "same_at_import": "no difference on import",
+    "same_assertions": "the same tests make the same assertions",
     "compared": "no difference",
     "noticed": "the tests execute the change, and catch wrong versions of it",
     "regression_test": "a new test fails without the fix, and passes with it",
@@ -25,7 +26,12 @@ _WORDS = {
     "not_executed": "no test executed the changed lines",
     "not_measured": "what the tests executed was not measured",
 }
-_COUNTS = {"same_operations": ("on", "path"), "same_at_import": ("of", "module"), "compared": ("in", "input")}
+_COUNTS = {
+    "same_assertions": ("in", "place"),
+    "same_operations": ("on", "path"),
+    "same_at_import": ("of", "module"),
+    "compared": ("in", "input"),
+}
 _USAGE = {"input_tokens": "{:,} tokens in", "output_tokens": "{:,} tokens out", "cost_usd": "${:,.4f}"}
 
 

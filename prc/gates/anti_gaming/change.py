@@ -8,7 +8,7 @@ from attrs import evolve
 
 from prc.analysis.changes import is_code
 from prc.gates.anti_gaming.evasion import evasions
-from prc.gates.anti_gaming.judges import holds_tests, is_config
+from prc.gates.anti_gaming.judges import holds_fixtures, holds_tests, is_config
 from prc.gates.anti_gaming.settings import changed_settings, first_difference
 from prc.gates.anti_gaming.suppressions import lost_directives, new_suppressions
 from prc.inputs import MIB
@@ -80,7 +80,7 @@ def _is_inert(path: str, content: bytes | None) -> bool:
 
 
 def _file(path: str, old: bytes | None, new: bytes, edits_tests: bool) -> Iterator[Refusal]:
-    if is_config(path):
+    if is_config(path) and not (edits_tests and old is not None and holds_fixtures(path)):
         reason = "the file decides how the project is tested or scanned, so a fix may not add or edit it"
         yield Refusal("judge_config", reason, path, first_difference(old or b"", new))
         return

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from prc.gates.anti_gaming.judges import holds_tests
 from prc.model.change import Refusal
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ def evasions(path: str, old: bytes, new: bytes) -> Iterator[Refusal]:
     if not after:
         return
     surplus = Counter(key for key, _ in after) - Counter(key for key, _ in _constructs(Program(path, old)))
+    if holds_tests(path):
+        del surplus["runner_detection", "import"]
     for key, node in sorted(after, key=lambda found: lines[found[1].line - 1] not in added):
         if surplus[key] > 0:
             surplus[key] -= 1

@@ -19,6 +19,11 @@ def holds_tests(path: str) -> bool:
     return is_test(path) or bool(language and re.fullmatch(language.test_files, name_of(path)))
 
 
+def holds_fixtures(path: str) -> bool:
+    """Whether it configures the runner in code, which is then fixed as any other test code is."""
+    return name_of(path) == "conftest.py"
+
+
 def is_config(path: str) -> bool:
     """Whether the whole file configures a runner or scanner, or would be loaded in place of one."""
     return bool(_CONFIG.search(folded(path)))

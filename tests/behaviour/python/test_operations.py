@@ -25,6 +25,8 @@ def proof_of(old, new, head=HEAD):
 
 
 SAME = {
+    "a class that is raised": ("raise KeyError()", "raise KeyError"),
+    "a method of a local class": ("class K:\n    def m(self):\n        r = g(a)\n        return r", "class K:\n    def m(self):\n        return g(a)"),
     "a named message": ("raise E(f'no {a}')", "msg = f'no {a}'\nraise E(msg)"),
     "a named message in a handler": ("try:\n    g()\nexcept E:\n    raise E('no')", "try:\n    g()\nexcept E:\n    msg = 'no'\n    raise E(msg)"),
     "a named result": ("r = g(a)\nreturn r", "return g(a)"),

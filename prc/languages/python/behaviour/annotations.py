@@ -18,6 +18,11 @@ _READS = (
     r"get_type_hints|get_annotations|__annotations__|\.(?:return_)?annotation\b"
     r"|\A(?=(?s:.*)(?:\bfields\(|_fields__))(?s:.*)\.type\b"
 )
+# Reading an annotation that is kept as text needs none of its names.
+_EVALUATES = (
+    r"get_type_hints|get_annotations|eval_str|ForwardRef"
+    rf"|\A(?=(?s:.*)(?:\beval\(|__globals__|\bglobals\(|sys\.modules|getmodule|import_module))(?s:.*?)(?:{_READS})"
+)
 _READS_STRINGS = r"ForwardRef|__forward_arg__|__annotations__|\.(?:return_)?annotation\b"
 _READS_UNIONS = r"\A(?!(?s:.*)UnionType)(?s:.*)(?:__origin__|get_origin)"
 _FIELD_MARKERS = re.compile(r"ClassVar|InitVar|KW_ONLY|Required")
@@ -84,7 +89,7 @@ def judge_names(project: PythonProject, change: ModuleChange, verdict: PieceVerd
             raise NotComparedError("annotations become strings, and other code may read them", suspect=True)
     for annotation in annotations_in(change.module.body) if lost else ():
         for name in lost.intersection(re.findall(r"(?<![\w.])\w+", ast.unparse(annotation.node))):
-            if not _is_read(project, change, annotation):
+            if not _is_read(project, change, annotation, _EVALUATES):
                 yield UNREAD
                 continue
             said = f"worked, and now raises NameError for `{name}`"
@@ -129,7 +134,9 @@ def _is_noticed(project: PythonProject, pair: AnnotationPair, old: Any, new: Any
     return bool(readers) if is_field else change.file.path in readers
 
 
-def _is_read(project: PythonProject, change: ModuleChange, annotation: Annotation) -> bool:
+def _is_read(
+    project: PythonProject, change: ModuleChange, annotation: Annotation, reads: str = _READS
+) -> bool:
     """Whether the project reads annotations, or hands this one's owner to a library that may."""
     scope = Scope(change.file.names, (), ())
     owner = annotation.owners[-1] if annotation.owners else None
@@ -144,7 +151,7 @@ def _is_read(project: PythonProject, change: ModuleChange, annotation: Annotatio
         is_accessor = getattr(called, "attr", "") in ("setter", "deleter")
         if not (is_accessor or _INERT_DECORATORS.match(scope.origin(called) or "")):
             return True
-    return bool(getattr(owner, "keywords", None) or project.matching(_READS))
+    return bool(getattr(owner, "keywords", None) or project.matching(reads))
 
 
 def _claim(

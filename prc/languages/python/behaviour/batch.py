@@ -17,6 +17,7 @@ from prc.languages.python.behaviour.names import Scope
 from prc.languages.python.behaviour.operations.proof import prove_function, prove_statements
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.risks import risk_in
+from prc.languages.python.behaviour.testcode.proving import EditedTests
 from prc.languages.python.behaviour.trees import key
 from prc.languages.python.behaviour.trials import TrialPlan, trial_of
 from prc.languages.python.behaviour.verdicts import NotComparedError, PieceVerdict
@@ -56,6 +57,7 @@ def compare(request: ComparisonRequest) -> Sequence[Comparison]:
 class _Batch:
     def __init__(self, request: ComparisonRequest) -> None:
         self._request, self._project = request, PythonProject(request.base)
+        self._tests = EditedTests(request, self._project)
         self._verdicts = [PieceVerdict() for _ in request.fixes]
         self._changes: dict[int, list[ModuleChange]] = {}
         self._imports: list[TrialPlan] = []
@@ -69,6 +71,7 @@ class _Batch:
         jobs = Jobs(self._request, self._project)
         with ThreadPoolExecutor(1) as pool:
             importing = pool.submit(jobs.modules, self._imports, [plan for *_, plan in self._pairs])
+            self._tests.finish()
             called, imported = jobs.functions(self._calls), importing.result()
         self._read_annotations(next((a["annotations"] for a in imported if "annotations" in a), None))
         self._read(self._imports, imported)
@@ -91,7 +94,11 @@ class _Batch:
         if not all(path.endswith(".py") and self._request.base.inventory.has_file(path) for path in paths):
             raise NotComparedError("it adds a file, or changes one that is not a module")
         try:
-            self._changes[number] = [ModuleChange(self._project.file(path), fix[path]) for path in paths]
+            changes = (ModuleChange(self._project.file(path), fix[path]) for path in paths)
+            self._changes[number] = [
+                self._tests.plan(self._verdicts[number], change, fix[path]) if is_test(path) else change
+                for path, change in zip(paths, changes, strict=True)
+            ]
             self._plan_functions(number)
             if self._request.recorded_only and any(c.statements or c.headers for c in self._changes[number]):
                 raise NotComparedError("what its module binds at import may change on purpose")
@@ -103,7 +110,7 @@ class _Batch:
     def _plan_functions(self, number: int) -> None:
         left = []
         for change in self._changes[number]:
-            for function in change.functions:
+            for function in () if is_test(change.file.path) else change.functions:
                 is_watched = any(
                     repr(name) in key(function.old.node.body) for name in self._project.frame_readers
                 )
@@ -114,8 +121,6 @@ class _Batch:
                     scope = Scope(change.file.names, function.old.classes, (function.old.node,))
                     if risk := risk_in(function, is_watched or scope.sees_locals):
                         self._verdicts[number].miss(NotComparedError(risk, suspect=True))
-        if any(is_test(change.file.path) for change, _ in left):
-            raise NotComparedError("it changes what a test does")
         if left:
             self._calls.append({"fix": number, **trial_of(self._project, left)})
 

@@ -4,7 +4,8 @@ import ast
 import builtins
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from prc import pyast
 from prc.languages.python.behaviour.trees import (
@@ -30,6 +31,7 @@ class ModuleNames:
 
     def __init__(self, module: ast.Module) -> None:
         self.module = module
+        self.observed: Mapping[str, Any] = {}  # the types that a run has shown, by the key of an expression
         self.imports = [node for node in module.body if isinstance(node, ast.Import | ast.ImportFrom)]
         self.bound: dict[str, list[ast.stmt]] = defaultdict(list)  # by the statements that bind each name
         for statement in module.body:

@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -126,7 +127,17 @@ def _differing_blocks(old: Block, new: Block) -> list[tuple[Block, Block]]:
     if len(old) != 1 or len(new) != 1 or header_key(old[0]) != header_key(new[0]):
         return []
     before, after = blocks_of(old[0]), blocks_of(new[0])
-    if list(before) != list(after) or isinstance(old[0], ast.ClassDef):
+    if list(before) != list(after):
+        return []
+    if isinstance(old[0], ast.ClassDef):  # only on the way into one of its methods
+        members = [
+            pair
+            for pair in itertools.zip_longest(before["body"], after["body"])
+            if len(set(map(key, pair))) > 1
+        ]
+        match members:
+            case [(ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() as one, ast.stmt() as other)]:
+                return [(before["body"], after["body"])] if _differing_blocks([one], [other]) else []
         return []
     if isinstance(old[0], Function) and ast.get_docstring(old[0], False) != ast.get_docstring(new[0], False):  # type: ignore[arg-type]
         return []

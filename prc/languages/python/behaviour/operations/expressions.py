@@ -93,9 +93,10 @@ class Expressions(Machine):
         match node:
             case ast.List(elts=items):
                 return "tuple", *self.items(items)
-            case ast.Call(func=ast.Attribute(value=ast.Name() as owner, attr="keys"), args=[], keywords=[]):
+            case ast.Call(func=ast.Attribute(value=owner, attr="keys"), args=[], keywords=[]):
                 if self.is_a(mapping := self.value(owner), ["dict"]):
                     return mapping
+                return self.do("call", self.do("attribute", mapping, "keys"))
         return self.value(node)
 
     def iterate(

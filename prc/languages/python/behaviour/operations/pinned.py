@@ -64,11 +64,15 @@ class Types:
 
     def of(self, node: ast.AST) -> Pinned | None:
         """None if the expression could be of any type."""
+        if observed := self._scope.module.observed.get(key(node)):
+            return observed  # type: ignore[no-any-return]
         match node:
             case ast.Constant(value=value):
                 return _just(type(value).__name__)
             case ast.Name(id=name):
                 return self._variable(name)
+            case ast.ClassDef(decorator_list=[]):
+                return _just("type")
             case ast.Attribute():
                 return self._attribute(node)
             case ast.Call():
@@ -155,6 +159,8 @@ class Types:
             case [ast.Assign(targets=[ast.Name()], value=value) | ast.AnnAssign(value=ast.expr() as value)]:
                 is_set = isinstance(value, ast.Constant) and value.value is not None
                 return [value] if is_set or type(value) in _DISPLAYS else []
+            case [ast.ClassDef() as definition]:
+                return [definition]
         return found if not scope.module.bound.get(name) else []
 
     def _bound_by(self, source: ast.AST) -> Pinned | None:
@@ -193,6 +199,7 @@ class Types:
         scope = self._scope
         first = parameters_of(scope.functions[0])[:1] if scope.classes and scope.functions else []
         is_self = isinstance(node, ast.Name) and node.id == "self" and "self" not in self._sources
+        is_self &= all(arg.arg != "self" for inner in scope.functions[1:] for arg in parameters_of(inner))
         return scope.classes[-1] if is_self and first and first[0].arg == "self" else None
 
     def _attribute(self, node: ast.Attribute) -> Pinned | None:

@@ -1,6 +1,7 @@
 """What Python does to run a statement, and every path through some statements."""
 
 import ast
+import builtins
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
@@ -22,6 +23,11 @@ from prc.languages.python.behaviour.operations.pinned import PLAIN, Types
 from prc.languages.python.behaviour.trees import Block, Function, bound_names, key, read_names, walk
 
 _MAX_PATHS = 300
+_EXCEPTIONS = {
+    ("global", f"builtins.{name}")
+    for name, kind in vars(builtins).items()
+    if isinstance(kind, type) and issubclass(kind, BaseException)
+}
 _JUMPS: dict[type, str] = {ast.Return: "return", ast.Break: "break", ast.Continue: "continue"}
 
 
@@ -155,8 +161,16 @@ class Statements(Calls):
     _run_ImportFrom = _run_Import
 
     def _run_Raise(self, node: ast.Raise) -> None:
-        parts = [self.value(part) for part in (node.exc, node.cause) if part]
+        parts = [self._exception(part) for part in (node.exc, node.cause) if part]
         raise Exit("raise", ("raised", *parts))
+
+    def _exception(self, node: ast.expr) -> Value:
+        """`raise` itself calls a class."""
+        if not isinstance(node, ast.Call) or node.args or node.keywords:
+            return self.value(node)
+        called = self.value(node.func)
+        is_class = called in _EXCEPTIONS or self.is_a(called, ["type"])
+        return called if is_class else self._call(called, node)
 
     def _run_Assert(self, node: ast.Assert) -> None:
         if not self.ask(("optimised",)) and not self.test(node.test):

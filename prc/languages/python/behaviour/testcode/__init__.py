@@ -1,0 +1,1 @@
+"""Same assertions: evidence that an edited test checks all that it did."""
