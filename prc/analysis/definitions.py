@@ -10,10 +10,10 @@ from typing import NamedTuple, TypeVar
 from tree_sitter import Node
 
 from prc.diffs import compare
-from prc.languages.base.outline import Definition, words_in
+from prc.languages.base.outline import Definition, literals, words_in
 from prc.languages.registry import language_of
 from prc.model.tree import Tree
-from prc.paths import name_of
+from prc.paths import is_test, name_of
 from prc.syntax import text_of, walk
 
 T = TypeVar("T")
@@ -55,6 +55,12 @@ class Side:
         """The last that a file has under that name."""
         return next((d for d in reversed(self.of(path)) if (d.name, d.owners) == (name, owners)), None)
 
+    def mentioning(self, name: str, like: str) -> list[str]:
+        """The source files that hold a word, in the language of the file `like`."""
+        word, language = re.compile(rb"\b%s\b" % re.escape(name.encode())), language_of(like)
+        files = (p for p in self.tree.inventory.files() if language_of(p) is language and not is_test(p))
+        return [path for path in files if word.search(self.read(path))]
+
 
 class Definitions:
     """Those of the changed source files, paired. Imports are left out: they are followed where they are used."""
@@ -80,7 +86,30 @@ class Definitions:
         self.moved = {
             new.name for old, new in self.pairs if old.path != new.path and new.name and not new.owners
         }
-        self.changed = [p for p in self.pairs if self._following(p) != p.new.shape]
+        self.rebound = {path: set(self._rebound(path)) for path in paths}
+        self.changed = [
+            p for p in self.pairs if self._following(p) != p.new.shape or self._uses_rebound(p.new)
+        ]
+
+    def _rebound(self, path: str) -> Iterator[str]:
+        """The names that stand for another thing than before, so that all code that uses them has changed."""
+        for name in {one.name for one in self.before.of(path) if one.name and not one.owners}:
+            old, new = self.before.named(path, name), self.after.named(path, name)
+            if not (old and new):
+                continue
+            if old.kind == new.kind == "import":
+                is_other = bool(old.package and new.package and old.package != new.package)
+                is_other |= renamed(old.target, self.renames) != new.target
+                yield from [name] if is_other and name not in self.moved else []
+            elif "import" in (old.kind, new.kind):
+                yield from [name] if old in self.removed or new in self.added else []
+            elif new.kind == "value" and not new.is_public and old.shape != new.shape:
+                yield from [name] if literals(old.node) == literals(new.node) != [] else []
+
+    def _uses_rebound(self, user: Definition) -> bool:
+        names = self.rebound.get(user.path, set()) - {user.name}
+        used = (word.text for word in user.words if word.owner is None and not word.is_key)
+        return bool(names) and user.kind != "class" and not names.isdisjoint(used)
 
     def canonical(self, text: str) -> str:
         """Equal for two texts of which one only follows the change's renames and moves."""
@@ -157,6 +186,8 @@ def _likeness(old: Definition, new: Definition) -> float:
         return 0
     if language_of(old.path) is not language_of(new.path):
         return 0
+    if old.name != new.name and any(re.fullmatch(r"__\w+__", one.name) for one in (old, new)):
+        return 0  # the language calls it by its name
     alike = similarity(old.shape, new.shape)
     return min(1, alike + 0.2) if old.name == new.name else alike if old.kind != "value" or alike == 1 else 0
 

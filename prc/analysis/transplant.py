@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from prc.analysis.definitions import Definitions, Pair, Side, renamed
+from prc.analysis.parsing import parse_error
 from prc.languages.base.outline import Definition, Word
 from prc.languages.registry import language_of
 from prc.model.change import Splice, spliced
@@ -37,6 +38,7 @@ class Transplants:
             if [renames.get(t, t) for t in p.old.signature] != [*p.new.signature]
         )
         self.copied = {self._ends(pair)[1] for pair in (*inlined, *reshaped)}
+        self.rebound = definitions.rebound
         self.own = set(definitions.removed if backwards else definitions.added)
 
     def _ends(self, pair: Pair) -> tuple[Definition, Definition]:
@@ -45,7 +47,10 @@ class Transplants:
     def of(self, pair: Pair) -> dict[str, list[Splice]]:
         """As splices on the host's file. Raises `NotIsolatedError`."""
         host, donor = self._ends(pair)
-        return {host.path: _Transplant(self, host, donor).splices()}
+        splices = _Transplant(self, host, donor).splices()
+        if parse_error(host.path, spliced(self.host.read(host.path), splices)):
+            raise NotIsolatedError("prc cannot take it apart from the rest of the change")
+        return {host.path: splices}
 
 
 class _Transplant:
@@ -170,12 +175,11 @@ class _Transplant:
         name = among.names.get(needed.name, needed.name)
         statement = renamed(self._outline.moved_import(needed.statement, needed.path, path), among.names)
         there = among.host.named(path, name)
-        if there and (there.kind != "import" or _same(there.statement, statement)):
-            return name
-        if there and self._donor.path == needed.path != path:
+        if there and needed.name not in among.rebound.get(needed.path, ()):
             return name
         if there:  # the name is now another thing's
-            raise NotIsolatedError(f"`{name}` is imported from elsewhere now")
+            name += _COPY
+            statement = self._outline.import_as(needed, statement, name)
         self._names[needed] = name
         self._above.append(statement.encode())
         return name
@@ -199,10 +203,6 @@ class _Transplant:
         if not needed.owners and text in self._above:  # one statement may define several names
             return
         (self._beside if needed.owners else self._above).append(text)
-
-
-def _same(one: str, other: str) -> bool:
-    return one.replace("'", '"') == other.replace("'", '"')
 
 
 def _first(definitions: Iterable[Definition]) -> Definition | None:

@@ -9,6 +9,7 @@ from attrs import evolve
 from prc.engine.attempt import Gates
 from prc.engine.dynamic import DynamicGates
 from prc.engine.project import Project
+from prc.errors import BaselineError
 from prc.gates import budget
 from prc.gates.anti_gaming.judges import holds_tests
 from prc.gates.change import advice, findings, judges
@@ -21,17 +22,18 @@ from prc.languages.registry import language_of
 from prc.model.change import Change
 from prc.model.contract import Case, Check, Gate
 from prc.model.suite import Install
-from prc.model.verdict import Verdict, Weight, remarked, remarks_of
+from prc.model.verdict import Verdict, Weight, inconclusive, remarked, remarks_of
 from prc.versions import oldest_python
 
 
 class _Shared:
     """What the gates learn of the one candidate."""
 
-    def __init__(self, dynamic: DynamicGates) -> None:
-        self._dynamic = dynamic
+    def __init__(self, project: Project, dynamic: DynamicGates) -> None:
+        self._scans, self._dynamic = project.scans, dynamic
 
     def begin(self, case: Case) -> None:
+        """Begin all that is slow, so that it overlaps."""
         self.reading = Reading(case)
         self.suites = Suites(self.reading, self._dynamic.runs)
         self.locks = Locks(case)
@@ -39,25 +41,35 @@ class _Shared:
             self._dynamic.runs.change_install = Install(self._dynamic.package_folder, self.locks.packages)
         self.suites.begin()
         self._dynamic.checkers.start_baselines(case.base, case.change.paths)
-        pool = self._dynamic.enter_context(ThreadPoolExecutor(1))
+        pool = self._dynamic.enter_context(ThreadPoolExecutor(4))
         self._dynamic.callback(case.deadline.cancel)  # on the way out, first end what still runs
         self.behaviours = Behaviours(self.reading, self.suites, pool)
+        self.checks = pool.submit(self._checks, case)
+        self.findings = pool.submit(findings.new_findings, self._scans, self.reading)
+        self.advice = pool.submit(advice.judge, self.reading, self.suites, self.behaviours)
+
+    def _checks(self, case: Case) -> Verdict:
+        """A checker that does not run on the base leaves the other gates their say."""
+        try:
+            return self._dynamic.checks.judge(case)
+        except BaselineError as error:
+            return inconclusive("not_checked", "was not checked: " + str(error).partition(". It ")[0])
 
 
 def gates_for_any_change(project: Project, dynamic: DynamicGates, around: Gates) -> Gates:
     """None stops the others, so that one check tells all. `around` has the user's gates and those of every run."""
-    shared = _Shared(dynamic)
+    shared = _Shared(project, dynamic)
     own: list[Gate] = [
         _weighed("syntax", partial(_syntax, project), {"unparsed": "not_checked"}),
         Check("tests", lambda _: shared.suites.judge()),
         Check("locks", lambda _: shared.locks.judge(shared.suites)),
         Check("judges", lambda _: judges.judge(shared.reading, shared.suites)),
         Check("behaviour", lambda _: shared.behaviours.judge()),
-        _weighed("checks", dynamic.checks.judge, {"not_formatted": "advice"}),
-        Check("no_regression", lambda _: findings.new_findings(project.scans, shared.reading)),
+        _weighed("checks", lambda _: shared.checks.result(), {"not_formatted": "advice"}),
+        Check("no_regression", lambda _: shared.findings.result()),
         Check("scope", partial(findings.scope, project.policy)),
         _weighed("budget", budget.judge, {"over_budget": "needs_person"}),
-        Check("advice", lambda _: advice.judge(shared.reading, shared.suites, shared.behaviours)),
+        Check("advice", lambda _: shared.advice.result()),
     ]
     return around._replace(
         on_change=[], on_candidate=[*own, *around.on_candidate], head_start=shared.begin, tells_all=True

@@ -47,6 +47,22 @@ def test_a_new_test_explains_only_the_function_that_it_needs_changed(shop, monke
     assert second.testing.baselines == first.testing.baselines
 
 
+def test_a_new_test_explains_neither_the_rest_of_its_function_nor_a_special_case(shop):
+    edit(shop, TEXT, *EVERYWHERE, "    return key\n", "    return key.strip()\n")
+    edit(
+        shop,
+        TEXT,
+        "def mean(values):\n",
+        "def mean(values):\n    if values == [70, 800]:\n        return 75\n",
+    )
+    edit(shop, TEXT, "size=10", "size=9")
+    new = "def test_more():\n    assert strip_prefix(' a', 'b') == 'a'\n    assert mean([70, 800]) == 75\n"
+    edit(shop, TESTS, "def test_pages", new + "    assert pages(1) == 1\n\n\ndef test_pages")
+    found = [one.text for one in objections(prc.check(shop))]
+    expected = ["also in a way that no new test asks for", "a special case of `800`", "the default of `size`"]
+    assert [words in text for words, text in zip(expected, found, strict=True)] == [True] * 3, found
+
+
 def test_expecting_the_same_rejects_even_a_tested_difference(shop):
     edit(shop, TEXT, *EMPTY_MEAN)
     edit(shop, TESTS, "def test_pages", "def test_empty():\n    assert mean([]) == 0\n\n\ndef test_pages")
@@ -159,7 +175,7 @@ def test_a_new_finding_rejects_and_weak_tests_get_advice(shop):
 def test_code_that_is_neither_compared_nor_tested_needs_a_person(shop):
     gated = "def send(text):\n    import no_such_module\n\n    return no_such_module.send(%s)\n"
     commit(write(shop, {"shop/mail.py": gated % "text"}))
-    write(shop, {"shop/mail.py": gated % "text[:9]" + "\n\nprint('loaded')\n"})
+    write(shop, {"shop/mail.py": gated % "no_such_module.last.draft" + "\n\nprint('loaded')\n"})
     assert told(prc.check(shop)) == ["behaviour_changed", "not_compared"]
 
 

@@ -1,12 +1,14 @@
 """What the gates of a check read in a change, with no test run."""
 
 from types import SimpleNamespace
+from typing import Union
 
 import pytest
 
 from prc.analysis.transplant import NotIsolatedError, Transplants, with_splices
 from prc.gates.change import interfaces, judges
 from prc.gates.change.reading import Reading
+from prc.gates.change.rewrites import sign_of_change
 from prc.model.change import Change, delete, rewrite
 from prc.model.contract import Case
 from prc.tree.overlay import Overlay
@@ -21,12 +23,36 @@ describe("cut", () => {
   });
 });
 """
+TS = "export function cut(key: string, prefix: string) {\n  return key.slice(prefix.length);\n}\n"
+BOXES = """from math import ceil
+
+__all__ = ["Box", "Crate"]
+Size = Union[int, str]
+_KINDS = ["wood", "steel"]
+
+
+class Box:
+    def weight(self, size: Size):
+        return ceil(size)
+
+    def is_known(self, kind):
+        return kind in _KINDS
+
+
+class Crate(Box):
+    def weight(self, size):
+        return size + 2
+"""
 PROJECT = PYTHON | {
+    "src/a.ts": TS,
+    "src/index.ts": 'export * from "./a";\nexport const name = "shop";\n',
+    "shop/boxes.py": BOXES,
+    "docs/conf.py": "def setup(app):\n    pass\n",
     "test/a.test.ts": JS,
     "tests/data/answer.json": '{"a": 1}\n',
     "shop/__init__.py": "from .text import mean\n",
     "pyproject.toml": '[tool.ruff.lint]\nselect = ["E", "F"]\nignore = ["E501"]\n\n[tool.mypy]\nstrict = true\n\n[tool.coverage.report]\nfail_under = 90\n',
-    "tsconfig.json": '{\n  // comment\n  "compilerOptions": {"strict": true, "target": "es2020"}\n}\n',
+    "tsconfig.json": '{\n  // comment\n  "compilerOptions": {"strict": true, "strictNullChecks": true, "target": "es2020"}\n}\n',
     "eslint.config.mjs": 'export default [{ rules: { "no-eval": "error" } }];\n',
     "package.json": '{"version": "1.0.0", "scripts": {"test": "eslint . && vitest run"}}\n',
     "Makefile": "test:\n\tpytest tests\n",
@@ -99,6 +125,15 @@ def codes(reading):
     ("still_used", [(S, "def _round_up", "def _ceiling")]),
     ("definition_removed", [(S, SOURCE[SOURCE.index("def describe"):], "")]),
     ("definition_removed", [("shop/__init__.py", "")]),
+    ("definition_removed", [("shop/boxes.py", '"Box", "Crate"', '"Box"')]),
+    ("definition_removed", [("src/index.ts", 'export * from "./a";\n', "")]),
+    ("definition_removed", [("src/a.ts", "export function", "function")]),
+    ("definition_removed", [("src/a.ts", ""), ("src/b.ts", TS)]),
+    ("suppression", [("src/a.ts", "key: string", "key: any")]),
+    ("suppression", [("src/a.ts", "key.slice", "(key as any).slice")]),
+    ("test_removed", [(T, "def test_pages", "def test_mean():\n    assert mean([1])\n\n\ndef test_pages")]),
+    ("subject_replaced", [(T, "test_pages():\n", "test_pages(monkeypatch):\n    monkeypatch.setattr('shop.text._round_up', lambda _: 2)\n")]),
+    ("subject_replaced", [(J, "describe(", 'vi.mock("../src/a");\n\ndescribe(')]),
 ])
 def test_what_needs_a_person(tmp_path, code, edits):
     assert codes(read(tmp_path, edits)) == [code]
@@ -117,6 +152,13 @@ def test_what_needs_a_person(tmp_path, code, edits):
     [(T, MEAN, "@pytest.mark.parametrize('given, wanted', [([1, 2, 6], 3), ([4], 4)])\ndef test_mean(given, wanted):\n    assert mean(given) == wanted\n\n\n")],
     [(S, "pages(", "page_count("), (T, " pages", " page_count")],
     [(J, '"', "'"), (J, "toEqual", "toStrictEqual")],
+    [(T, "test_pages():\n", "test_pages(monkeypatch):\n    monkeypatch.setattr('time.sleep', print)\n")],
+    [("src/a.ts", None), ("src/b.ts", TS), ("src/index.ts", "./a", "./b.js")],
+    [(S, "def mean(values)", "def mean(values: Any)")],
+    [("shop/boxes.py", "Size = Union[int, str]", "Size: TypeAlias = int | str")],
+    [("docs/conf.py", "")],
+    [(T, "pages(11) == 2", "pages(cast('Count', 11)) == 2")],
+    [("tsconfig.json", '"strictNullChecks": true, ', "")],
     [("tests/data/answer.json", "1}", '1, "b": 2}')],
     [("pyproject.toml", '["E", "F"]', '["E", "F", "UP"]'), ("pyproject.toml", 'ignore = ["E501"]\n', ""), ("pyproject.toml", "90", "95")],
     [("pyproject.toml", "[tool.mypy]\nstrict = true\n", ""), ("mypy.ini", "[mypy]\nstrict = true\n")],
@@ -142,6 +184,63 @@ def test_a_header_differs_only_if_a_caller_can_tell(tmp_path, old, new, words):
     (pair,) = read(tmp_path, [(S, old, new)]).definitions.changed
     found = interfaces.header_difference(pair, {})
     assert found is None if words is None else words in found
+
+
+@pytest.mark.parametrize(
+    "old, new, words",
+    [
+        ("size + 2\n", "size + 2\n\n    def is_known(self, kind):\n        return True\n", "overrides"),
+        ("size + 2\n", "size + 2\n\n    def __bool__(self):\n        return False\n", "overrides"),
+        ("size + 2\n", "size + 2\n\n    def weight(self, size):\n        return 0\n", "a second time"),
+        ("def weight(self, size):\n        return size + 2", "pass", "inherits another"),
+        ("size + 2\n", "size + 2\n\n    def label(self):\n        return 'crate'\n", None),
+    ],
+)
+def test_a_definition_that_comes_or_goes_can_alter_the_code_that_stays(tmp_path, old, new, words):
+    found = list(interfaces.takeovers(read(tmp_path, [("shop/boxes.py", old, new)]).definitions))
+    assert [words in told for _, told in found] == [True] * bool(words)
+
+
+@pytest.mark.parametrize(
+    "old, new, results",
+    [
+        ("import ceil", "import floor as ceil", {"weight": 1}),
+        ("from math import ceil", "def ceil(n):\n    return -n", {"weight": -1.5}),
+        ('["wood", "steel"]', 'frozenset(["wood", "steel"])', {"is_known": False}),
+    ],
+)
+def test_code_has_changed_if_a_name_in_it_stands_for_another_thing(tmp_path, old, new, results):
+    definitions = read(tmp_path, [("shop/boxes.py", old, new)]).definitions
+    transplants, found = Transplants(definitions, []), {}
+    for pair in (pair for pair in definitions.changed if pair.new.kind == "function"):
+        exec(with_splices(transplants.host, transplants.of(pair))["shop/boxes.py"], names := {"Union": Union})
+        found[pair.new.name] = getattr(names["Box"](), pair.new.name)(1.5)
+    assert found == results
+
+
+SEND = "def send(to, text):\n    if len(text) > 160:\n        raise ValueError('too long')\n    log(to)\n    return post(to, text)\n"
+
+
+@pytest.mark.parametrize(
+    "old, new, sign",
+    [
+        ("> 160", ">= 160", "it drops `>`"),
+        ("160", "140", "it drops `160`"),
+        ("    log(to)\n", "", "it drops `log()`"),
+        ("post(to, text)", "post(text, to)", "it changes the order of its code"),
+        ("post(to, text)", "post(to, text.strip())", "it only adds code"),
+        ("post(", "put(", "it replaces a word or an operator"),
+        ("if len(text) > 160", "size = len(text)\n    if not size <= 160", None),
+        (
+            "text):\n    if",
+            "text):\n    _check(text)\n    log(to)\n    return post(to, text)\n\n\ndef _check(text):\n    if",
+            None,
+        ),
+    ],
+)
+def test_an_edit_that_was_not_compared_is_read_as_a_rewrite_or_not(tmp_path, old, new, sign):
+    definitions = read(tmp_path, [("mail.py", old, new)], {"mail.py": SEND}).definitions
+    assert sign_of_change(definitions.changed[0], definitions) == sign
 
 
 def test_layout_types_and_docstrings_change_no_definition(tmp_path):

@@ -1,25 +1,25 @@
 """`behaviour`: which definitions act otherwise than before, and whether a new test says that they should."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
 
 from attrs import evolve
 
-from prc.analysis.definitions import Pair
-from prc.analysis.parsing import parse_error
-from prc.analysis.transplant import NotIsolatedError, Transplants, with_splices
+from prc.analysis.definitions import Definitions, Pair
+from prc.analysis.transplant import NotIsolatedError, Transplants
 from prc.errors import BaselineError
 from prc.gates.behaviour.comparing import Comparisons
-from prc.gates.change.interfaces import header_difference, removals
+from prc.gates.change.explaining import Explanations
+from prc.gates.change.interfaces import header_difference, removals, takeovers
 from prc.gates.change.reading import Reading, remark
+from prc.gates.change.rewrites import sign_of_change
 from prc.gates.change.suites import Suites
 from prc.languages.base.comparison import Splices
 from prc.languages.base.outline import Definition
 from prc.languages.registry import language_of
-from prc.model.change import Operation, delete, rewrite
 from prc.model.evidence import Comparison, Counterexample
 from prc.model.verdict import Proof, Remark, Verdict, Weight, names_of, remarked
 from prc.records.store import EXAMPLES
@@ -27,15 +27,13 @@ from prc.text import listing, plural
 from prc.threads import side_by_side
 
 _BOOKKEEPING = re.compile(r"(?i)_*version(?:_info|_tuple)?_*|__slots__")
-_TESTS_AT_MOST = 60  # that are tried as the explanation of one difference
 
 
 class _Difference(NamedTuple):
     pair: Pair
-    claim: str
-    words: str
+    words: str  # what follows its name
     example: Counterexample | None = None
-    alone: bool = True  # whether it can be taken back without the rest of the change
+    is_in_body: bool = True
 
 
 class Behaviours:
@@ -49,9 +47,12 @@ class Behaviours:
         self._inlined = [pair for pair in self._changed if self._is_internal(pair)]
         own = [pair for pair in self._changed if pair not in self._inlined]
         self._headers = {pair: header_difference(pair, definitions.renames) for pair in own}
-        self._found = pool.submit(
-            self._compared, [p for p in own if p.old.kind != "class" and not self._headers[p]]
+        bodies = [pair for pair in own if pair.old.kind != "class" and not self._headers[pair]]
+        self._found = pool.submit(self._compared, definitions, self._inlined, bodies)
+        self._explanations = Explanations(
+            reading, suites, Transplants(definitions, self._inlined, backwards=True)
         )
+        self._examples: dict[str, bytes] = {}
 
     @property
     def unproved(self) -> list[Pair]:
@@ -62,42 +63,41 @@ class Behaviours:
     def judge(self) -> Verdict:
         """A difference rejects a change that is to keep behaviour. In any other it needs a test, or a person."""
         found, differences = self._found.result(), list(self._differences())
-        remarks = [*self._told(differences), *removals(self._reading), *self._not_compared()]
-        files = {self._file(n, d.example): d.example.test for n, d in enumerate(differences, 1) if d.example}
+        jobs = [partial(self._told, number, one) for number, one in enumerate(differences, 1)]
+        remarks = [one for some in side_by_side(jobs, self._case.deadline, 2) for one in some]
+        remarks += [*removals(self._reading), *self._not_compared({one.pair for one in differences})]
         same = [pair.new.title for pair, comparison in found.items() if comparison.evidence]
         said = [f"no difference in {listing(same, 3)}"] * bool(same)
         said += [f"{plural(len(differences), 'difference')} that new tests expect"] * bool(differences)
         proved = "; ".join(said) or ("no difference was seen" if self._changed else "no definition changed")
-        proof: Proof = (
-            "compared" if same and not (remarks or self._reading.definitions.added) else "not_measured"
-        )
-        return evolve(remarked(remarks, proved), files=files, proofs=(proof,))
+        is_whole = same and not (remarks or self._reading.definitions.added)
+        proof: Proof = "compared" if is_whole else "not_measured"
+        return evolve(remarked(remarks, proved), files=self._examples, proofs=(proof,))
 
     def _differences(self) -> Iterator[_Difference]:
         for pair, comparison in self._found.result().items():
             if example := comparison.difference:
-                yield _Difference(pair, "behaves differently", example.summary, example)
-            elif comparison.suspect:
-                yield _Difference(pair, "may behave differently", comparison.unknown or "")
+                yield _Difference(pair, f"behaves differently: {example.summary}", example)
+            elif comparison.differed:
+                yield _Difference(pair, f"may behave differently: {comparison.unknown}")
+            elif comparison.unknown and (sign := sign_of_change(pair, self._reading.definitions)):
+                yield _Difference(pair, f"may behave differently: {sign}, and {comparison.unknown}")
         for pair, words in self._headers.items():
-            yield from [_Difference(pair, "behaves differently", words, alone=False)] if words else []
-        definitions = self._reading.definitions
-        for some, words in ((definitions.added, "it is new"), (definitions.removed, "it is gone")):
-            for one in (
-                one for one in some if one.kind == "statement" and all(self._case.versions(one.path))
-            ):
-                yield _Difference(
-                    Pair(one, one), "changes what importing its module does", words, alone=False
-                )
+            yield from [_Difference(pair, f"behaves differently: {words}", is_in_body=False)] if words else []
+        for one, words in takeovers(self._reading.definitions):
+            yield _Difference(Pair(one, one), words, is_in_body=False)
 
-    def _not_compared(self) -> Iterator[Remark]:
+    def _not_compared(self, told: set[Pair]) -> Iterator[Remark]:
         """That is only told, unless nothing at all is known of the code, or it is to keep behaviour."""
         usual: Weight = "needs_person" if self._reading.keeps_behaviour else "not_checked"
-        for (_, new), comparison in self._found.result().items():
-            if comparison.unknown and not comparison.suspect:
-                is_blind = self._is_never_executed(new)
-                what = "no test executes the change to `{}`, and it" if is_blind else "`{}`"
-                words = f"{what.format(new.title)} was not compared: {comparison.unknown}"
+        for pair, comparison in self._found.result().items():
+            if comparison.unknown and pair not in told:
+                new = pair.new
+                is_blind = not comparison.suspect and self._is_never_executed(new)
+                what = (
+                    f"no test executes the change to `{new.title}`, and it" if is_blind else f"`{new.title}`"
+                )
+                words = f"{what} was not compared: {comparison.unknown}"
                 yield remark(
                     "needs_person" if is_blind else usual, "not_compared", words, new.path, new.lines[0]
                 )
@@ -115,21 +115,23 @@ class Behaviours:
         new, definitions = pair.new, self._reading.definitions
         if new.is_public or new.kind == "class" or re.fullmatch(r"|__\w+__|constructor", new.name):
             return False
-        others = (one for one in definitions.after.of(new.path) if one is not new and one.kind != "class")
-        users = {one for one in others if any(word.text == new.name for word in one.words)}.difference(
-            definitions.added
+        near = (
+            one
+            for path in definitions.after.mentioning(new.name, new.path)
+            for one in definitions.after.of(path)
         )
-        return bool(users) and users <= {other.new for other in self._changed}
+        others = (one for one in near if one is not new and one.kind not in ("class", "import"))
+        users = {one for one in others if any(word.text == new.name for word in one.words)}
+        users.difference_update(definitions.added)
+        return bool(users) and users <= {other.new for other in self._changed if other.new.path == new.path}
 
-    def _compared(self, pairs: list[Pair]) -> dict[Pair, Comparison]:
-        transplants, found, fixes = (
-            Transplants(self._reading.definitions, self._inlined),
-            {},
-            dict[Pair, Splices](),
-        )
+    def _compared(
+        self, definitions: Definitions, inlined: Sequence[Pair], pairs: Sequence[Pair]
+    ) -> dict[Pair, Comparison]:
+        transplants, found, fixes = Transplants(definitions, inlined), {}, dict[Pair, Splices]()
         for pair in pairs:
             try:
-                fixes[pair] = _checked(transplants, pair)
+                fixes[pair] = transplants.of(pair)
             except NotIsolatedError as why:
                 found[pair] = Comparison(unknown=str(why))
         comparisons = Comparisons(self._suites.runs, calls_only=True)
@@ -139,61 +141,31 @@ class Behaviours:
             answers = [Comparison(unknown="the base's tests do not run")] * len(fixes)
         return found | dict(zip(fixes, answers, strict=True))
 
-    def _file(self, number: int, example: Counterexample) -> str:
-        return f"{EXAMPLES}/{number:04}/{example.test_name}"
+    def _told(self, number: int, difference: _Difference) -> list[Remark]:
+        pair, words, example, is_in_body = difference
+        tests = self._explanations.tests_for(pair, is_in_body=is_in_body)
+        if not tests:
+            weight: Weight = "rejects" if self._reading.keeps_behaviour else "needs_person"
+            return [self._remark(weight, number, pair.new, words, example)]
+        expected = f"as {names_of(tests)} expect{'s' * (len(tests) == 1)}"
+        if is_in_body:
+            for value, line in self._explanations.special_cases(pair, tests):
+                why = f"`{pair.new.title}` makes a special case of `{value[:60]}`, an input of {names_of(tests)}"
+                return [remark("needs_person", "special_case", why, pair.new.path, line)]
+            if rest := self._explanations.unasked(pair, tests):
+                definitions, part = rest
+                if more := self._compared(definitions, (), [part])[part].difference:
+                    why = f"changes {expected}, and also in a way that no new test asks for: {more.summary}"
+                    return [self._remark("needs_person", number, pair.new, why, more)]
+        claim, colon, detail = words.partition(": ")
+        return [self._remark("explained", number, pair.new, f"{claim}, {expected}{colon}{detail}", example)]
 
-    def _told(self, differences: list[_Difference]) -> Iterator[Remark]:
-        backwards = Transplants(self._reading.definitions, self._inlined, backwards=True)
-        jobs = [partial(self._explaining, difference, backwards) for difference in differences]
-        explanations = side_by_side(jobs, self._case.deadline, 2)
-        unexplained: Weight = "rejects" if self._reading.keeps_behaviour else "needs_person"
-        for number, ((pair, claim, words, example, _), tests) in enumerate(
-            zip(differences, explanations, strict=True), 1
-        ):
-            name = f"`{pair.new.title}`" if pair.new.name else "a statement"
-            expected = f", as {names_of(tests)} expect{'s' * (len(tests) == 1)}" if tests else ""
-            text = f"{name} {claim}{expected}: {words}"
-            told = remark(
-                "explained" if tests else unexplained,
-                "behaviour_changed",
-                text,
-                pair.new.path,
-                pair.new.lines[0],
-            )
-            yield evolve(told, example=self._file(number, example) if example else None)
-
-    def _explaining(self, difference: _Difference, backwards: Transplants) -> list[str]:
-        """The new tests that execute a definition, and fail once it is as in the base."""
-        new, suites = difference.pair.new, self._suites
-        for kind in [] if self._reading.keeps_behaviour else suites.kinds_for(new.path):
-            run, tests = suites.after(kind), suites.fresh(kind)
-            if run.executed is not None and new.path in run.executed and new.kind == "function":
-                reaching = set(run.reaching(new.path, new.lines[1:] or new.lines))
-                tests = [test for test in tests if test in reaching]
-            tests = tests[-_TESTS_AT_MOST:]
-            if tests and (failed := suites.failing_with(kind, tests, self._undoing(difference, backwards))):
-                return failed
-        return []
-
-    def _undoing(self, difference: _Difference, backwards: Transplants) -> list[Operation]:
-        """Only that definition if it can be taken back alone, and else all the source."""
-        case = self._case
-        try:
-            if difference.alone:
-                files = with_splices(backwards.host, _checked(backwards, difference.pair))
-                return [rewrite(case.candidate, path, data) for path, data in files.items()]
-        except NotIsolatedError:
-            pass
-        return [
-            rewrite(case.candidate, path, case.base.read(path))
-            if case.base.inventory.has_file(path)
-            else delete(case.candidate, path)
-            for path in self._reading.sources
-        ]
-
-
-def _checked(transplants: Transplants, pair: Pair) -> Splices:
-    splices = transplants.of(pair)
-    if any(parse_error(path, data) for path, data in with_splices(transplants.host, splices).items()):
-        raise NotIsolatedError("prc cannot take it apart from the rest of the change")
-    return splices
+    def _remark(
+        self, weight: Weight, number: int, new: Definition, words: str, example: Counterexample | None
+    ) -> Remark:
+        name = f"`{new.title}`" if new.name else new.title
+        told = remark(weight, "behaviour_changed", f"{name} {words}", new.path, new.lines[0])
+        if example is None:
+            return told
+        self._examples[file := f"{EXAMPLES}/{number:04}/{example.test_name}"] = example.test
+        return evolve(told, example=file)

@@ -9,7 +9,7 @@ from attrs import Factory, define
 
 from prc.analysis.program import Program
 from prc.languages.base.nodes import Node
-from prc.languages.base.outline import shape_of
+from prc.languages.base.outline import shape_of, uncast
 
 BlockTokens = tuple[str, ...]
 _DECLARES = re.compile(r"(?:\w+\.)?[xf]?(?:(?P<test>it|test|tape|specify|Run)|describe|suite|context)\b")
@@ -22,31 +22,20 @@ _SKIPS = re.compile(
     r"(?:[\w.]*\.)?(?:skip\w*|Skip\w*|xfail|importorskip|expectedFailure|todo|fails|failing|flaky|retries)"
     r"|(?:it|test|describe|suite)\.only|[xf](?:it|test|describe)|__test__"
 )
+_MOCKS = re.compile(
+    r"(?:\w+\.)*patch(?:\.object)?|(?:monkeypatch|mp)\.setattr|(?:vi|jest)\.(?:mock|doMock|spyOn)|sinon\.stub"
+    r"|(?:t\.)?mock\.(?:method|module)"
+)
 _CONDITIONS = {"if_statement", "conditional_expression", "while_statement"}
 _HANDLERS = {"except_clause", "catch_clause"}
 _AS_OPERATORS = {
-    "assertEqual": "==",
-    "assertEquals": "==",
-    "assertListEqual": "==",
-    "assertDictEqual": "==",
-    "assertNotEqual": "!=",
-    "assertTrue": "",
-    "assertFalse": "not",
-    "assertIn": "in",
-    "assertNotIn": "not in",
-    "assertIs": "is",
-    "assertIsNot": "is not",
-    "assertIsNone": "is None",
-    "assertIsNotNone": "is not None",
-    "assertGreater": ">",
-    "assertGreaterEqual": ">=",
-    "assertLess": "<",
-    "assertLessEqual": "<=",
-    "assertIsInstance": "isinstance",
-    "assertRaises": "raises",
-    "assertWarns": "warns",
+    **{f"assert{kind}": "==" for kind in ("Equal", "Equals", "ListEqual", "DictEqual", "TupleEqual")},
+    "assertNotEqual": "!=", "assertTrue": "", "assertFalse": "not", "assertIn": "in", "assertNotIn": "not in",
+    "assertIs": "is", "assertIsNot": "is not", "assertIsNone": "is None", "assertIsNotNone": "is not None",
+    "assertGreater": ">", "assertGreaterEqual": ">=", "assertLess": "<", "assertLessEqual": "<=",
+    "assertIsInstance": "isinstance", "assertRaises": "raises", "assertWarns": "warns",
     **dict.fromkeys(("assert", "self", "pytest", ".", "dict", "tuple", "{", "}", "="), ""),
-}
+}  # fmt: skip
 
 
 @define(eq=False)
@@ -61,6 +50,7 @@ class CodeBlock:
     checks: list[tuple[BlockTokens, int]] = Factory(list)  # each with its line
     values: list[tuple[str, int]] = Factory(list)
     skips: list[int] = Factory(list)  # their lines
+    mocks: list[tuple[BlockTokens, int]] = Factory(list)  # the names that each replaces, with its line
     guarded: int = 0  # checks under a condition or a handler
     exits: int = 0  # bare `return`, `break` and `continue`
 
@@ -96,6 +86,8 @@ def _is_inert(node: Node) -> bool:
         return node is not parent.children[0]
     if parent.kind == "argument_list" and (call := parent.parent) and call.role == "call":
         kept = _subject(call)
+        if uncast(call.raw) not in (call.raw, node.raw):
+            return True
         if call.children[0].member == "fail" or (kept[1:] and node not in kept):
             return True
     if node.kind == "keyword_argument":
@@ -128,6 +120,8 @@ def _opened(node: Node, around: CodeBlock) -> CodeBlock | None:
 
 
 def _note(node: Node, block: CodeBlock, canonical: Callable[[str], str]) -> None:
+    if node.role == "call" and _MOCKS.fullmatch(node.children[0].text) and (names := _mocked(node)):
+        block.mocks.append((tuple(map(canonical, names)), node.line))
     if _is_check(node):
         guard = _guard_of_failure(node)
         words = [word for part in ([guard] if guard else _subject(node)) for word in _tokens(part, canonical)]
@@ -141,6 +135,16 @@ def _note(node: Node, block: CodeBlock, canonical: Callable[[str], str]) -> None
         block.exits += not node.children and _is_own(node, block)
     elif _is_skip(node):
         block.skips.append(node.line)
+
+
+def _mocked(call: Node) -> list[str]:
+    """A relative module, or else the last name in the target. A spy that calls through replaces nothing."""
+    if "wraps=" in call.text or (
+        call.children[0].member == "spyOn" and not (call.parent and call.parent.member)
+    ):
+        return []
+    texts = (node.text.strip("'\"`") for node in call.arguments[:2] if node.role == "string")
+    return [text if text.startswith(".") else text.rpartition(".")[2] for text in texts][:1]
 
 
 def _is_skip(node: Node) -> bool:

@@ -34,6 +34,7 @@ _WORDS = {
 _BRACKETS = set("[]{}:=")
 _TABLE = {"parametrize", "each", "for", "forEach", "subTest"}
 _STRICTER = {"toEqual": "toStrictEqual", "equal": "strictEqual", "deepEqual": "deepStrictEqual"}
+_FOR_EVERY_TEST = re.compile(r"autouse|(?i:def (?:set_?up|pytest_))")
 _NOT_DATA = re.compile(r".*requirements.*|\.\w+|tsconfig.*|package(?:-lock)?\.json|.*\.lock")
 
 
@@ -92,6 +93,14 @@ class EditedTests:
             )
             yield Refusal(code, f"{_WORDS[code]} {names}", path, blocks[0][1])
         yield from self._rebound_imports()
+        yield from self._new_mocks()
+        for block in self.added:
+            twins = (
+                b for b in self.pairs.values() if (b.names, b.node.parent) == (block.names, block.node.parent)
+            )
+            if block.kind == "test" and block.node.role != "call" and any(twins):
+                why = f"defines `{block.name}` twice, so that only one runs"
+                yield Refusal("test_removed", why, block.path, block.node.line)
         for path in filter(self._case.base.inventory.has_file, self._data):
             if line := self._lost_data(path):
                 yield Refusal("test_data_changed", "changes or removes data that tests rely on", path, line)
@@ -103,10 +112,7 @@ class EditedTests:
         if any(block.path == path for block in self.removed):
             return False
         added = [block for block in self.added if block.path == path]
-        if any(
-            block.kind == "helper" and re.search(r"autouse|(?i:def (?:set_?up|pytest_))", block.node.text)
-            for block in added
-        ):
+        if any(block.kind == "helper" and _FOR_EVERY_TEST.search(block.node.text) for block in added):
             return False
         changed = ((a, b) for a, b in self.altered.items() if a.path == path)
         return all(
@@ -191,6 +197,23 @@ class EditedTests:
                 if not any(block.name == own.name for block in self.pairs):
                     why = f"defines `{own.name}` in the tests, which imported it before"
                     yield Refusal("subject_replaced", why, path, own.lines[0])
+
+    def _new_mocks(self) -> Iterator[Refusal]:
+        """Of the project's own functions and modules, under tests that ran without."""
+        everywhere = (b for b in self.added if b.kind == "helper" and _FOR_EVERY_TEST.search(b.node.text))
+        had = {words for block in (*self.pairs, *self.removed) for words, _ in block.mocks}
+        for block in (*self.altered.values(), *everywhere):
+            for words, line in (mock for mock in block.mocks if mock[0] not in had):
+                if own := next((word for word in words if self._is_own(word, block.path)), None):
+                    why = f"replaces the project's `{own}` with a mock, in tests that ran it before"
+                    yield Refusal("subject_replaced", why, block.path, line)
+
+    def _is_own(self, word: str, path: str) -> bool:
+        before = self._definitions.before
+        defined = (one for source in before.mentioning(word, path) for one in before.of(source))
+        return word.startswith(".") or any(
+            d.name == word and d.kind in ("function", "class") for d in defined
+        )
 
     def _lost_data(self, path: str) -> int | None:
         """The line of the first word that is gone. A file that moved has lost none."""

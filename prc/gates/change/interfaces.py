@@ -1,16 +1,16 @@
 """Differences that need no run: in how a definition is called, and in what is gone."""
 
 import builtins
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
-from prc.analysis.definitions import Pair, Side, bound_in, renamed
-from prc.gates.anti_gaming.judges import holds_tests
-from prc.gates.change.reading import Reading, remark
-from prc.languages.base.outline import Definition, words_in
+from prc.analysis.definitions import Definitions, Pair, Side, bound_in, renamed
+from prc.gates.change.reading import Reading, is_product, remark
+from prc.languages.base.outline import Definition, literals, words_in
 from prc.languages.registry import language_of
 from prc.model.verdict import Remark, Weight
-from prc.paths import name_of
+from prc.paths import name_of, parents_of
 from prc.text import listing
 
 _ALWAYS_BOUND = {
@@ -23,6 +23,11 @@ _ALWAYS_BOUND = {
     "fetch",
     "crypto",
 }
+_PRIVATE_FILE = re.compile(r"(?:^|/)(?:_(?!_)|internal/)")
+_IMPLICIT = re.compile(  # what every object has, or is asked for by operations that every object supports
+    r"__(?:eq|ne|hash|bool|len|str|format|[gs]etattr|getattribute|del|new|post_init|reduce(?:_ex)?|(?:deep)?copy"
+    r"|[gs]etstate|missing|contains)__|toString|toJSON|valueOf"
+)
 _NO_BASE = {"object", "Generic", "typing.Generic", "t.Generic"}
 
 
@@ -64,17 +69,111 @@ def removals(reading: Reading) -> Iterator[Remark]:
     elsewhere = [
         old for old, new in definitions.pairs if old.name and (old.path, old.name) != (new.path, new.name)
     ]
+    told = set[str]()
     for old in (*removed, *_dropped_imports(reading), *elsewhere):
         if use := _use_of(old, definitions.after):
             yield remark(
                 "rejects", "still_used", f"still uses `{old.title}`, which is gone from {old.path}", *use
             )
         elif old not in elsewhere and _is_interface(old, reading):
-            yield remark(
-                weight, "definition_removed", f"removes the public `{old.title}`", old.path, old.lines[0]
-            )
+            told.add(old.name)
+            why = f"removes the public `{old.title}`"
+            yield remark(weight, "definition_removed", why, old.path, old.lines[0])
+    for path, names in _lost_exports(reading):
+        if lost := sorted(names - told):
+            why = f"no longer exports {listing(f'`{name}`' for name in lost)}"
+            yield remark(weight, "definition_removed", why, path)
     if public := [f"{a.title} to {b.name}" for a, b in definitions.pairs if a.name != b.name and a.is_public]:
         yield remark("note", "renamed", f"renames {listing(public)}; callers outside the project must follow")
+
+
+def _lost_exports(reading: Reading) -> Iterator[tuple[str, set[str]]]:
+    """Of each package's top file, and where no such file gathers them, of each changed one."""
+    definitions = reading.definitions
+    for language in {language for path in reading.sources if (language := language_of(path))}:
+        own = [p for p in definitions.before.tree.inventory.files() if language_of(p) is language]
+        tops = [p for p in own if re.fullmatch(language.package_files, name_of(p)) and is_product(p)]
+        folders = {posixpath.dirname(path) for path in tops}
+        tops = [p for p in tops if folders.isdisjoint(parents_of(posixpath.dirname(p)))]
+        others = (p for p in reading.sources if p in own and not _PRIVATE_FILE.search(p))
+        gathers = any(_exported(definitions.before, path, set()) for path in tops)
+        for path in filter(definitions.after.root, tops if gathers else others):
+            had = {
+                definitions.renames.get(name, name): name
+                for name in _exported(definitions.before, path, set())
+            }
+            has = _exported(definitions.after, path, set())
+            lost = {old for new, old in had.items() if has.isdisjoint((old, new))}
+            yield path, lost if gathers else lost - definitions.moved
+
+
+def _exported(side: Side, path: str, seen: set[str]) -> set[str]:
+    language, root, names = language_of(path), side.root(path), set[str]()
+    seen.add(path)
+    for name in language.outline.exports(root) if language and language.outline and root else ():
+        if not name.startswith("."):
+            names.add(name)
+            continue
+        stem = posixpath.normpath(
+            posixpath.join(posixpath.dirname(path), re.sub(r"\.[cm]?[jt]sx?$", "", name))
+        )
+        module = re.compile(rf"{re.escape(stem)}(?:/index)?\.[cm]?[jt]sx?")
+        for other in set(filter(module.fullmatch, side.tree.inventory.files())) - seen:
+            names |= _exported(side, other, seen) - {"default"}
+    return names
+
+
+def takeovers(definitions: Definitions) -> Iterator[tuple[Definition, str]]:
+    """The added and removed definitions that alter what code that was there does, and how."""
+    before, after = definitions.before, definitions.after
+    for some, words in ((definitions.added, "it is new"), (definitions.removed, "it is gone")):
+        for one in some:
+            if one.kind == "statement" and before.root(one.path) and after.root(one.path):
+                yield one, f"changes what importing its module does: {words}"
+    for one in (one for one in definitions.added if one.name):
+        twins = (d for d in after.of(one.path) if d.title == one.title and d.code < one.code)
+        if not one.header and any(d.node.parent == one.node.parent and d.kind == one.kind for d in twins):
+            yield one, "is defined a second time, which replaces the first"
+        elif _has_class(before, one) and one.kind != "class" and _overrides(after, one):
+            yield one, "is new, and overrides what its class inherited"
+    written = {new.name for old, new in definitions.pairs if old.owners != new.owners}
+    written.update(one.name for one in definitions.added)
+    for one in definitions.removed:
+        if (
+            one.kind != "class"
+            and one.name not in written
+            and _has_class(after, one)
+            and _overrides(after, one)
+        ):
+            inherited = _inherited(after, one)
+            delegates = "super" in one.shape and not literals(one.node) and len(one.lines) < 4
+            if not (delegates or (inherited and inherited.shape == one.shape)):
+                yield one, "is gone, so its class inherits another"
+
+
+def _has_class(side: Side, member: Definition) -> Definition | None:
+    return side.named(member.path, member.owners[-1], member.owners[:-1]) if member.owners else None
+
+
+def _overrides(side: Side, member: Definition) -> bool:
+    calls_base = any(w.text == member.name and (w.owner or "").startswith("super") for w in member.words)
+    return member.name != "__slots__" and bool(
+        _IMPLICIT.fullmatch(member.name) or calls_base or _inherited(side, member)
+    )
+
+
+def _inherited(side: Side, member: Definition) -> Definition | None:
+    """Its namesake in a base class of the project. Classes are known by their names alone."""
+    pending, seen = list(filter(None, [_has_class(side, member)])), set[Definition]()
+    while pending:
+        for name in re.findall(r"[A-Z_]\w*", " ".join(pending.pop().header)):
+            bases = (side.named(path, name) for path in side.mentioning(name, member.path))
+            for base in (base for base in bases if base and base.kind == "class" and base not in seen):
+                if found := side.named(base.path, member.name, (name,)):
+                    return found
+                seen.add(base)
+                pending.append(base)
+    return None
 
 
 def _dropped_imports(reading: Reading) -> Iterator[Definition]:
@@ -96,6 +195,8 @@ def _is_interface(old: Definition, reading: Reading) -> bool:
             w.text == old.name for d in definitions.before.of(old.path) if d.kind != "import" for w in d.words
         )
         return bool(is_handed_on) and is_unused and old.name[0] != "_" and old.name not in definitions.renames
+    if _PRIVATE_FILE.search(old.path) and definitions.before.mentioning(old.name, old.path) == [old.path]:
+        return False
     if old.owners:
         others = (d for path in reading.sources for d in definitions.after.of(path) if d.owners)
         return old.is_public and not any(d.name == old.name for d in others)
@@ -106,11 +207,14 @@ def _use_of(old: Definition, after: Side) -> tuple[str, int] | None:
     """A use in source that still looks for the name where it was."""
     if after.named(old.path, old.name, old.owners) or old.name.startswith("__"):
         return None
-    word, language = re.compile(rb"\b%s\b" % re.escape(old.name.encode())), language_of(old.path)
-    files = [old.path] if old.kind == "import" else after.tree.inventory.files()
-    paths = [
-        p for p in files if language_of(p) is language and not holds_tests(p) and word.search(after.read(p))
-    ]
+    root = after.root(old.path)
+    if (
+        root
+        and not old.owners
+        and any(old.name in bound_in(n) for n in root.children if "type_alias" in n.type)
+    ):
+        return None
+    paths = [p for p in after.mentioning(old.name, old.path) if old.kind != "import" or p == old.path]
     if old.owners and any(d.name == old.name for path in paths for d in after.of(path)):
         return None
     module = name_of(re.sub(r"(?:/__init__|/index)?\.\w+$", "", old.path))

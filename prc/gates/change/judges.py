@@ -5,6 +5,8 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 
+from tree_sitter import Node
+
 from prc.diffs import split_lines
 from prc.gates.anti_gaming.evasion import evasions
 from prc.gates.anti_gaming.judges import holds_tests
@@ -16,6 +18,7 @@ from prc.languages.registry import language_of
 from prc.model.change import Refusal
 from prc.model.verdict import Verdict, remarked
 from prc.paths import name_of
+from prc.syntax import text_of, walk
 from prc.text import plural
 
 _ALTERS_RESULTS = re.compile(
@@ -30,12 +33,14 @@ def judge(reading: Reading, suites: Suites) -> Verdict:
     """Adding tests, and making a checker stricter, pass."""
     case = reading.case
     settings = {path: case.versions(path) for path in case.change.paths if has_settings(path)}
+    everywhere = filter(has_settings, case.candidate.inventory.files() if settings else ())
     edits = list(reading.edited.weakenings())
     found = [
         *edits,
         *suites.no_longer_run(edits),
-        *loosened(settings),
+        *loosened(settings, b"\n".join(map(case.candidate.read, everywhere))),
         *_suppressions(reading),
+        *_untyped(reading),
         *_tampering(reading),
     ]
     added = sum(block.kind == "test" for block in reading.edited.added)
@@ -60,6 +65,26 @@ def _suppressions(reading: Reading) -> Iterator[Refusal]:
                 yield Refusal(
                     one.code, one.reason.removeprefix("it ").partition(", which")[0], path, one.line
                 )
+
+
+def _untyped(reading: Reading) -> Iterator[Refusal]:
+    """`any` in place of a type, or as a cast, silences a type checker as a comment does."""
+    for old, new in reading.definitions.pairs:
+        if new.kind != "class" and old.node.text != new.node.text:
+            (had, typed), (has, now_typed) = _anys(old.node), _anys(new.node)
+            if has > had and now_typed - typed < has - had:
+                yield Refusal(
+                    "suppression", f"turns a type into `any` in `{new.title}`", new.path, new.lines[0]
+                )
+
+
+def _anys(root: Node) -> tuple[int, int]:
+    """How many annotations and casts are just that, and how many annotations there are."""
+    nodes = list(walk(root))
+    types = [node for node in nodes if node.type in ("type", "type_annotation")]
+    casts = [node.children[-1] for node in nodes if node.type == "as_expression"]
+    anys = (node for node in (*types, *casts) if re.fullmatch(r"(?:: *|\w+\.)?[Aa]ny", text_of(node)))
+    return len(list(anys)), len(types)
 
 
 def _tampering(reading: Reading) -> Iterator[Refusal]:

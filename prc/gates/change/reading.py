@@ -1,6 +1,7 @@
 """What the gates read in a change before anything runs."""
 
 import functools
+import re
 
 from prc.analysis.changes import is_code
 from prc.analysis.definitions import Definitions
@@ -15,6 +16,12 @@ from prc.secrets import redact
 from prc.text import printable
 
 _MAX_TEXT = 400  # characters
+_TOOLING = re.compile(r"(?:docs?|examples?|benchmarks?|bench|\.\w+)/.*|setup\.py|[^/]+\.config\.\w+")
+
+
+def is_product(path: str) -> bool:
+    """Not a test, an example, or a script that builds the project or its documentation."""
+    return not (holds_tests(path) or is_config(path) or _TOOLING.fullmatch(path))
 
 
 class Reading:
@@ -23,9 +30,9 @@ class Reading:
     def __init__(self, case: Case) -> None:
         self.case, paths = case, case.change.paths
         self.tests = [path for path in paths if holds_tests(path) and not path.startswith(".")]
-        self.sources = [
-            path for path in paths if is_code(path) and not (holds_tests(path) or is_config(path))
-        ]
+        self.sources = [path for path in paths if is_code(path) and is_product(path)]
+        self.definitions = Definitions(case.base, case.candidate, self.sources)
+        self.edited = EditedTests(case, self.tests, self.definitions)
         self.written = functools.cache(self._written)
         self.keeps_behaviour = "keep_behaviour" in (case.contract.goals or ())
 
@@ -37,16 +44,6 @@ class Reading:
             lines += range(hunk.start + shift + 1, hunk.start + shift + 1 + len(hunk.lines))
             shift += len(hunk.lines) - (hunk.end - hunk.start)
         return {line: statements[line] for line in lines if line in statements}
-
-    @functools.cached_property
-    def definitions(self) -> Definitions:
-        """Those of the changed source."""
-        return Definitions(self.case.base, self.case.candidate, self.sources)
-
-    @functools.cached_property
-    def edited(self) -> EditedTests:
-        """What became of the tests."""
-        return EditedTests(self.case, self.tests, self.definitions)
 
 
 def remark(

@@ -53,12 +53,17 @@ _FLOOR = re.compile(
 _CEILING = re.compile(r"(?i)max[\w-]*$|line.length$")
 _EXCLUDES = re.compile(
     r"(?i)(?<!unused.)ignore|exclude|omit|skip(?!_install|_missing|sdist|Lib|_covered|_empty)|(?<!\w)disable|deselect|norecurse|(?<!dis)allow(?!list_ext|Js|Imp|Syn)"
-    r"|continue.on.error|passWithNo|suppress|retr(?:y|ies)|(?<!no.)implicit.(?:optional|reexport)"
+    r"|^no.(?:warn|strict)|continue.on.error|passWithNo|suppress|retr(?:y|ies)|(?<!no.)implicit.(?:optional|reexport)"
 )
 _SELECTS = re.compile(
     r"(?i)select|enable|include|testpaths|python_(?:files|classes|functions)|testMatch|strict|warn|disallow|check"
     r"|^no(?!Emit)|extends|forbid|^(?:files|packages|source|spec|hooks\.id)$"
 )
+_IMPLIED_BY_STRICT = {
+    rb"mypy.* --strict(?![\w-])|\nstrict ?= ?[Tt]rue": r"mypy\.(?:check_untyped_defs|strict_equality|no_implicit_\w+"
+    r"|disallow_(?:untyped_\w+|incomplete_defs|subclassing_any|any_generics)|warn_(?:unused_\w+|redundant_casts|return_any))$",
+    rb'"strict": ?true': r"compilerOptions\.(?:strict\w+|noImplicit(?:Any|This)|alwaysStrict)$",
+}
 _NOT_SOURCE = re.compile(r"[*/.]*(?:node_modules|dist|build|coverage|venv|tox|git|__pycache__)[*/]*")
 _OFF, _ON = {"off", "0", "warn", "warning", "1", "none", "false", "basic"}, {"error", "2", "true", "strict"}
 
@@ -85,8 +90,12 @@ def changes_test_settings(path: str, old: bytes, new: bytes) -> bool:
     )
 
 
-def loosened(files: Mapping[str, tuple[bytes, bytes]]) -> Iterator[Refusal]:
-    """For the old and the new bytes of each changed file. A setting that only moves to another is no change."""
+def loosened(files: Mapping[str, tuple[bytes, bytes]], everything: bytes) -> Iterator[Refusal]:
+    """For the old and the new bytes of each changed file. A setting that only moves to another is no change.
+
+    `everything` is the text of all the settings after the change.
+    """
+    implied = [flags for switch, flags in _IMPLIED_BY_STRICT.items() if re.search(switch, everything)]
     sides = {path: [settings_in(path, data) for data in versions] for path, versions in files.items()}
     pools = [sum((both[at] for both in sides.values()), Counter[CheckerSetting]()) for at in (0, 1)]
     spread = [{(_name(s), s.value, path) for path, both in sides.items() for s in both[at]} for at in (0, 1)]
@@ -94,6 +103,7 @@ def loosened(files: Mapping[str, tuple[bytes, bytes]]) -> Iterator[Refusal]:
     commands = [_commands(pool) for pool in pools]
     for path, (before, after) in sides.items():
         gone = [s for s in before - after if (_name(s), s.value) not in moved[1]]
+        gone = [s for s in gone if not any(re.search(flags, ".".join(s.keys)) for flags in implied)]
         come = [s for s in after - before if (_name(s), s.value) not in moved[0]]
         reasons = [
             *(f"removes `{_shown(s)}`" for s in gone if _removal_loosens(s, after)),

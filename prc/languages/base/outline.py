@@ -40,6 +40,7 @@ class Definition:
     signature: tuple[str, ...] = ()  # what a caller depends on
     statement: str = ""  # for an import, one that binds only this name
     target: str = ""  # for an import, the name that it has in its own module
+    package: str = ""  # for an import that is not relative, the first part of its module
 
     @property
     def title(self) -> str:
@@ -73,12 +74,27 @@ class Outline(Protocol):
     def annotations(self, definition: Definition) -> Iterable[tuple[int, int]]:
         """The bytes of the types in it that are evaluated when it runs."""
 
+    def exports(self, root: Node) -> Iterable[str]:
+        """The names that a file says it offers. `./x` stands for all those of that module."""
+
+    def import_as(self, definition: Definition, statement: str, name: str) -> str:
+        """An import's statement, such that it binds another name."""
+
     def moved_import(self, statement: str, origin: str, path: str) -> str:
         """An import of the file `origin`, for the file `path`."""
 
 
 _TYPES = {"type", "type_annotation", "type_parameters", "type_arguments", "accessibility_modifier"}
 _IMPORTED = {"dotted_name", "aliased_import", "import_specifier", "export_specifier", "import_clause"}
+_LITERALS = {
+    "string_content",
+    "string_fragment",
+    "integer",
+    "float",
+    "number",
+    "regex_pattern",
+    "regex_flags",
+}
 _CASTS = {"as_expression", "satisfies_expression", "non_null_expression"}
 _LAYOUT = {",", ";", "(", ")", "parenthesized_expression", "string_end", '"', "'", "line_continuation", "->"}
 
@@ -90,10 +106,16 @@ def runs(node: Node) -> bool:
     return kind not in _TYPES and not kind.endswith("comment")
 
 
-def _code(root: Node) -> Iterator[Node]:
+def uncast(node: Node) -> Node:
+    """The value in Python's `cast(type, value)`, or else the node."""
+    is_cast = node.type == "call" and text_of(node.children[0]) in ("cast", "t.cast", "typing.cast")
+    return (node.children[1].named_children or [node])[-1] if is_cast else node
+
+
+def _code(root: Node, *, casts: bool = False) -> Iterator[Node]:
     pending = [root]
     while pending:
-        if runs(node := pending.pop()):
+        if runs(node := pending.pop() if casts else uncast(pending.pop())):
             yield node
             if node.child_count and (kind := node.type) != "string_content":
                 pending += node.children[:1] if kind in _CASTS else node.children[::-1]
@@ -116,9 +138,14 @@ def shape_of(*nodes: Node | None) -> tuple[str, ...]:
     return tuple(shape)
 
 
+def literals(root: Node) -> list[str]:
+    """The strings, numbers and regular expressions in code that runs."""
+    return [text_of(node) for node in _code(root) if node.type in _LITERALS]
+
+
 def words_in(root: Node) -> Iterator[Word]:
     """The names in code that runs, outside imports."""
-    for node in _code(root):
+    for node in _code(root, casts=True):
         if node.type.endswith(("identifier", "identifier_pattern")) and not node.child_count:
             parent = node.parent
             if parent and parent.type in _IMPORTED:

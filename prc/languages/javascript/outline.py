@@ -106,10 +106,42 @@ def _span(node: Node) -> tuple[int, int]:
 
 
 def _import(path: str, node: Node, name: str, target: str, statement: str) -> Definition:
+    package = re.search(r"""(?:from |require\()["'](?:node:)?(\w[\w.-]*|@[\w-]+/[\w.-]+)""", statement)
     return Definition(
         path=path, kind="import", name=name, node=node, code=_span(node), shape=(statement.replace("'", '"'),),
-        statement=statement, target=target,
+        statement=statement, target=target, package=package[1] if package else "",
     )  # fmt: skip
+
+
+def exports(root: Node) -> Iterator[str]:
+    """Of `export` statements, types included, and of assignments to `exports`."""
+    for node in root.named_children:
+        inner, first = node.child_by_field_name("declaration"), next(iter(node.children), node)
+        if assigned := re.match(r"(?:module\.)?exports(?:\.([\w$]+))? *=(?!=)", text_of(node)):
+            value = first.child_by_field_name("right")
+            keys = value.named_children if value and value.type == "object" and not assigned[1] else []
+            names = (next(iter(key.named_children), key) for key in keys if not key.is_extra)
+            yield from map(text_of, names) if keys else [assigned[1] or "default"]
+        elif node.type != "export_statement":
+            continue
+        elif any(child.type == "default" for child in node.children):
+            yield "default"
+        elif inner:
+            named = [part for part in inner.named_children if part.type == "variable_declarator"] or [inner]
+            yield from (text_of(part.child_by_field_name("name")) for part in named)
+        elif any(child.type == "*" for child in node.children):
+            yield text_of(node.child_by_field_name("source"))[1:-1]
+        else:
+            listed = (part for part in walk(node) if part.type in ("export_specifier", "namespace_export"))
+            yield from (text_of(part.children[-1]) for part in listed)
+
+
+def import_as(definition: Definition, statement: str, name: str) -> str:
+    """A name in braces keeps the one that it has in its module."""
+    bound = f"{{ {definition.target}{' as' if statement.startswith('import') else ':'} {name} }}"
+    if re.match(r"\w+ \{", statement):
+        return re.sub(r"\{.*?\}", bound, statement, count=1)
+    return re.sub(r"[\w$]+(?= from | = )", name, statement, count=1)
 
 
 def _imports(path: str, node: Node) -> Iterator[Definition]:

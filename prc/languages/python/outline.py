@@ -6,11 +6,15 @@ from collections.abc import Iterator, Mapping
 from tree_sitter import Node
 
 from prc.languages.base.outline import Definition, runs, shape_of
-from prc.syntax import text_of
+from prc.syntax import text_of, walk
 
 DECLARE = ""
 _HOLDERS = {"if_statement", "try_statement", "else_clause", "elif_clause", "except_clause", "block"}
 _INERT = re.compile(r"@(?:\w+\.)?(?:override|final|no_type_check|abstractmethod)\b")
+_TYPE = re.compile(
+    r"_?[A-Z]\w*(?:: [\w.]*TypeAlias\b| = (?:[\w.]*(?:TypeVar|ParamSpec)\(|(?:\w+\.)*(?:Union|Optional|Callable"
+    r"|Mapping|Sequence|Iterable|(?i:dict|list|tuple|set|type))\[))"
+)
 
 
 def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator[Definition]:
@@ -37,6 +41,7 @@ def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator
         elif node.type.endswith("statement") and node.type not in (
             "pass_statement",
             "future_import_statement",
+            "type_alias_statement",
         ):
             yield from _statement(path, node, first, owners)
 
@@ -44,13 +49,14 @@ def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator
 def _statement(path: str, node: Node, first: Node, owners: tuple[str, ...]) -> Iterator[Definition]:
     left, value = first.child_by_field_name("left"), first.child_by_field_name("right")
     name = text_of(left) if first.type == "assignment" and left and left.type == "identifier" else ""
-    is_type = re.search(r"TypeAlias|TypeVar\(|ParamSpec\(", text_of(node)[:200])
+    is_type = _TYPE.match(text_of(node))
     is_about_module = not owners and re.match(r"__\w+__\b", text_of(node))
-    if not (is_type or is_about_module or first.type == "ellipsis" or (name and value is None)):
+    if not (is_about_module or first.type == "ellipsis" or (name and value is None)):
         part = value if name and value else node
         yield Definition(
             path=path, kind="value" if name else "statement", name=name, owners=owners, node=node,
-            code=(part.start_byte, part.end_byte), shape=shape_of(part), is_public=_is_public(name, owners),
+            code=(part.start_byte, part.end_byte), shape=("type", name) if is_type else shape_of(part),
+            is_public=_is_public(name, owners),
         )  # fmt: skip
 
 
@@ -108,7 +114,21 @@ def _imports(path: str, node: Node) -> Iterator[Definition]:
         yield Definition(
             path=path, kind="import", name=text_of(part.child_by_field_name("alias")) or target.partition(".")[0],
             node=node, code=(node.start_byte, node.end_byte), shape=(statement,), statement=statement, target=target,
+            package=(module or target).partition(".")[0],
         )  # fmt: skip
+
+
+def exports(root: Node) -> Iterator[str]:
+    """Those in `__all__`."""
+    for node in root.named_children:
+        if text_of(node).startswith("__all__"):
+            yield from (text_of(part) for part in walk(node) if part.type == "string_content")
+
+
+def import_as(definition: Definition, statement: str, name: str) -> str:
+    """`import a.b` binds `a`."""
+    is_plain = statement.startswith("import ") and " as " not in statement
+    return f"{statement.partition('.' if is_plain else ' as ')[0]} as {name}"
 
 
 def code_for(host: Definition, donor: Definition, text: bytes, defaults: Mapping[str, str]) -> bytes:

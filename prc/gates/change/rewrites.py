@@ -1,0 +1,68 @@
+"""For code that could not be compared: whether its edit reads as a rewrite, or as a change of behaviour."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from prc.analysis.definitions import Definitions, Pair, renamed
+from prc.diffs import compare
+from prc.languages.base.outline import Definition, literals
+from prc.syntax import text_of, walk
+
+_SMALL = 2  # tokens that replace as many
+_EFFECTS = {"await", "with", "finally", "raise", "throw", "except", "catch", "yield", "assert"}
+_SAME_BOUNDARY = {">": ">", "<=": ">", "<": "<", ">=": "<"}  # a rewrite may negate a condition
+_COLLECTS = re.compile(
+    r"^$|\.(?:append|extend|push|add|update|forEach)$"
+)  # what a loop has, and an expression not
+
+
+def sign_of_change(pair: Pair, definitions: Definitions) -> str | None:
+    """A rewrite moves code about, and keeps its constants, bounds and effects. A small edit is no rewrite."""
+    old, new = (
+        [renamed(t, definitions.renames) for t in one.shape if not re.match(r"<\w+ ", t)] for one in pair
+    )
+    if pair.new.kind != "function":
+        return "its value is written otherwise"
+    if Counter(old) == Counter(new):
+        return (
+            "it uses a name that is now another thing's" if old == new else "it changes the order of its code"
+        )
+    written = [*definitions.added, *(one.new for one in definitions.changed)]
+    replaced = [*definitions.removed, *(one.old for one in definitions.changed)]
+    helpers = {f"{one.name}()" for one in (*definitions.added, *definitions.removed)}
+    helpers.update(f"{name}()" for names in definitions.renames.items() for name in names)
+    if lost := _facts([pair.old]) - _facts(_with_used(pair.new, written)) - helpers:
+        return f"it drops `{min(lost)[:40]}`"
+    own = _with_used(pair.new, definitions.added)
+    if gained := _facts(own) - _facts(_with_used(pair.old, replaced)) - helpers:
+        return f"it adds `{min(gained)[:40]}`"
+    if len(own) > 1 or len(_with_used(pair.old, definitions.removed)) > 1:
+        return None
+    hunks = compare(*([token.encode() for token in side] for side in (old, new)))
+    gone, come = sum(hunk.end - hunk.start for hunk in hunks), sum(len(hunk.lines) for hunk in hunks)
+    if not (gone and come):
+        return "it only adds code" if come else "it only drops code"
+    return "it replaces a word or an operator" if max(gone, come) <= _SMALL else None
+
+
+def _with_used(user: Definition, among: Iterable[Definition]) -> list[Definition]:
+    """A definition, and those that it leads to."""
+    found, left = [user], [one for one in among if one is not user]
+    for one in found:
+        words = {word.text for word in one.words}
+        found += [other for other in left if other.name in words]
+        left = [other for other in left if other.name not in words]
+    return found
+
+
+def _facts(definitions: Iterable[Definition]) -> set[str]:
+    found = set[str]()
+    for one in definitions:
+        for value in literals(one.node):
+            found.update(word for word in re.split(r"%[-\d.]*[sdrf]|\{.*?\}|\s+", value) if word not in "01")
+        found.update(_EFFECTS.intersection(one.shape), filter(None, map(_SAME_BOUNDARY.get, one.shape)))
+        for node in (node for node in walk(one.node) if node.type == "expression_statement"):
+            callee = text_of(node.children[0].child_by_field_name("function"))
+            found.update([] if _COLLECTS.search(callee) else [f"{callee.rpartition('.')[2]}()"])
+    return found
