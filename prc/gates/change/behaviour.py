@@ -93,7 +93,7 @@ class Behaviours:
         for pair, comparison in self._found.result().items():
             if comparison.unknown and pair not in told:
                 new = pair.new
-                is_blind = not comparison.suspect and self._is_never_executed(new)
+                is_blind = self._is_never_executed(new)
                 what = (
                     f"no test executes the change to `{new.title}`, and it" if is_blind else f"`{new.title}`"
                 )
