@@ -19,7 +19,7 @@ WRONG = {
     "strip": ("def f(text: str):\n    return text.strip().split(',')", ".strip()", "", "", "and now returns"),
     "nan": ("def f(a: float, b: float):\n    return not a < b", "not a < b", "a >= b", "", "nan"),
     "percent": ("def f(value):\n    return 'got %s' % value", "'got %s' % value", "f'got {value}'", "f('a')", "and now returns"),
-    "keys": ("def f(value):\n    return {k: value[k] for k in value.keys()}", ".keys()", "", "f({'a': 1})", "Headers("),
+    "keys": ("def f(value):\n    return {k: value[k] for k in value.keys()}", ".keys()", "", "f({'a': 1})", "returned {'a': 1}, and now raises"),
     "rows": ("def _names(rows):\n    return [k for row in rows if hasattr(row, 'keys') for k in row.keys()]", "row.keys()", "row", "_names([{'a': 1}])", "and now returns"),
     "handlers": ("class Bus:\n    def __init__(self, *handlers):\n        self.handlers = list(handlers)\n    def emit(self, e):\n        return any([h(e) for h in self.handlers])", "[h(e) for h in self.handlers]", "h(e) for h in self.handlers", "Bus(lambda e: e).emit(1)", "called Callback("),
     "object": ("class Query:\n    def __init__(self, pairs):\n        self.pairs = pairs\n    def items(self):\n        return self.pairs\n    def values(self):\n        return dict(self.pairs).values()\ndef f(q: Query):\n    return [v for _, v in q.items()]", "_, v in q.items()", "v in q.values()", "f(m_object.Query([('a', 1)]))", "q.pairs"),
@@ -37,17 +37,24 @@ WRONG = {
     "setting": ("SETTINGS = {'prefix': None}\ndef f():\n    return '/' if SETTINGS['prefix'] is None else SETTINGS['prefix']", "SETTINGS['prefix'] is None", "not SETTINGS['prefix']", "f()", "SETTINGS"),
     "forever": ("def f(n: int):\n    while n > 0:\n        n -= 1", "n > 0", "n != 0", "", "does not finish"),
     "recursion": ("def f(a: int, b: int):\n    return a if b == 0 else f(b, a % b)", "f(b, a % b)", "f(a % b, b)", "f(4, 0)", "RecursionError"),
-    "hook": ("class A:\n    def _dump(self, value):\n        return value\nclass B(A):\n    def _dump(self, value):\n        return [k for k in value.keys()]", ".keys()", "", "B()._dump({'a': 1})", "Headers("),
-    "passed_on": ("def _names(value):\n    return [k for k in value.keys()]\ndef f(value):\n    return _names(value)", ".keys()", "", "f({'a': 1})", "f(Headers("),
+    "hook": ("class A:\n    def _dump(self, value):\n        return value\nclass B(A):\n    def _dump(self, value):\n        return [k for k in value.keys()]", ".keys()", "", "B()._dump({'a': 1})", "returned ['a'], and now"),
+    "passed_on": ("def _names(value):\n    return [k for k in value.keys()]\ndef f(value):\n    return _names(value)", ".keys()", "", "f({'a': 1})", "returned ['a'], and now"),
     "order": ("def f(a, b):\n    x = a()\n    return b() - x", "x = a()\n    return b() - x", "return b() - a()", "f(lambda: 1, lambda: 2)", "called Callback(1)"),
     "leaving": ("def f(handlers):\n    for h in list(handlers):\n        h()", "list(handlers)", "handlers", "f([lambda: 1])", "called Callback("),
     "in_place": ("class A:\n    def __init__(self, xs: list):\n        self.xs = xs\n    def add(self, more: list):\n        self.xs = self.xs + more", "= self.xs +", "+=", "", "another object"),
     "exit": ("def f(run):\n    try:\n        return run()\n    except:\n        return None", "except:", "except Exception:", "f(lambda: 1 / 0)", "now raises SystemExit"),
     "environment": ("import os\ndef f():\n    return os.getenv('MODE') or 'dev'", ") or 'dev'", ", 'dev')", "", "with $MODE = ''"),
     "zone": ("from datetime import datetime\ndef f(t: int):\n    return datetime.utcfromtimestamp(t)", "utcfrom", "from", "", "5, 30"),
-    "link": ("import os\ndef f(p: str):\n    return os.path.abspath(p)", "abspath", "realpath", "", ".d/a.txt"),
+    "link": ("import os\ndef f(p: str):\n    return os.path.abspath(p)", "abspath", "realpath", "", "and now returns"),
     "local_class": ("def _f(shape, n):\n    return shape.area() > n", " > ", " >= ", "_f\n    k = 2\n    class S:\n        def area(self): return 3 * k\n    m_local_class._f(S(), 1)", "_f(S(), 6) returned False"),
     "mock": ("def _f(db, n):\n    return db.count() > n", " > ", " >= ", "_f\n    from unittest.mock import Mock\n    m_mock._f(Mock(**{'count.return_value': 4}), 1)", "returned False, and now returns True"),
+    "plainest": ("def f(names):\n    return [name[0] for name in names]", "name[0]", "name[:1]", "f(['Ada', 'Bo'])", "f(['']) raised IndexError"),
+    "aimed": ("def f(text: str, n: int):\n    return n * 1 + 977 == 5000 and len(text) + 60 < 431", "< 431", "<= 431", "", "4023) returned False"),
+    "character": ("def f(text: str):\n    return [ord(c) >= 0xD7 for c in text]", ">=", ">", "", "f('\xd7')"),
+    "outer": ("class P:\n    def __init__(self, text):\n        self.tokens = iter(text.split())\n    def run(self):\n        return sum(1 for t in self.tokens if len(t) > 1)\ndef parse(text):\n    return P(text).run()", "> 1", "> 2", "parse('a b')", "parse("),
+    "options": ("class A:\n    def __init__(self, strict=False):\n        self.strict = strict\ndef f(**options):\n    return A(**options)", "A(**options)", "A()", "f()", "f(strict=True)"),
+    "empty_object": ("class A:\n    pass\ndef f(a):\n    return 1 if a is None else a.__dict__", "a is None", "not a", "f(m_empty_object.A())", "falsy(A)"),
+    "unequal": ("def f(a, b):\n    return not a == b", "not a == b", "a != b", "f(1, 2)", "Column()"),
     "untested": ("def f(xs):\n    return list(xs)[0]", "list(xs)[0]", "next(iter(xs))", "", "StopIteration"),
 }  # fmt: skip
 RIGHT = {
@@ -73,7 +80,11 @@ UNKNOWN = {
     "few": ("def _f(lock):\n    return [lock.locked()]", "lock.locked()", "type(lock).locked(lock)", "_f(__import__('threading').Lock())", "could not be varied"),
     "broken": ("import not_installed\ndef f(n: int):\n    return n > 3", "n > 3", "n >= 3", "", "cannot be imported"),
 }  # fmt: skip
-CASES = {**WRONG, **RIGHT, **UNKNOWN}
+BY_CONVENTION = {
+    "formatted": ("def f(a, b):\n    return '%s: %s' % (a.x, b.x)", "'%s: %s' % (a.x, b.x)", "f'{a.x}: {b.x}'", "", "formatted as `str`"),
+    "unreached_error": ("def f(a):\n    raise KeyError('no %r' % a.x)", "'no %r' % a.x", "f'no {a.x!r}'", "", "not a tuple"),
+}  # fmt: skip
+CASES = {**WRONG, **RIGHT, **UNKNOWN, **BY_CONVENTION}
 
 
 def project_of(names):
@@ -110,6 +121,19 @@ def test_a_wrong_fix_is_shown_an_input(results, name):
 @pytest.mark.parametrize("name", RIGHT)
 def test_a_right_fix_is_compared(results, name):
     assert "compared" in [evidence.kind for evidence in results[name].evidence], results[name]
+
+
+@pytest.mark.parametrize("name", BY_CONVENTION)
+def test_a_proof_that_rests_on_a_convention_names_it(results, name):
+    assert BY_CONVENTION[name][4] in results[name].evidence[0].assumes[0], results[name]
+
+
+def test_a_class_that_breaks_a_convention_is_tried(tmp_path):
+    source = "class Money:\n    def __format__(self, spec):\n        return '$1'\ndef f(m: Money):\n    return '%s' % (m,)\n"
+    (result,) = compared(
+        tree_of(tmp_path, {"m.py": source}), [{"m.py": source.replace("'%s' % (m,)", "f'{m}'")}], tests=False
+    )
+    assert "now returns '$1'" in result.difference.summary
 
 
 @pytest.mark.parametrize("name", UNKNOWN)

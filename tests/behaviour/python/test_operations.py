@@ -14,7 +14,7 @@ from prc.languages.python.behaviour.trees import key
 from prc.model.change import Splice, spliced
 from tests.behaviour.python.support import splices_between
 
-HEAD = "import contextlib, sys\nfrom errors import E\ndef g(*args): ...\ndef f(a, b, s: str, n: int, x: float, d: dict, xs: list):\n"
+HEAD = "import contextlib, sys\nfrom errors import E\ndef g(*args): return E(*args)\ndef name(v): return repr(v)\ndef f(a, b, s: str, n: int, x: float, d: dict, xs: list):\n"
 
 
 def proof_of(old, new, head=HEAD):
@@ -45,6 +45,8 @@ SAME = {
     "a lambda that is only called": ("h = lambda v: v + a\nreturn h(b)", "def h(v):\n    return v + a\nreturn h(b)"),
     "a version that is not supported": ("if sys.version_info < (3, 8):\n    g(1)\nelse:\n    g(2)", "g(2)"),
     "a change inside a generator": ("return (not v in a for v in b)", "return (v not in a for v in b)"),
+    "what a function of the module returns": ("return '%s' % name(a)", "return f'{name(a)}'"),
+    "a result that is not kept": ("r = g()\nreturn a", "g()\nreturn a"),
     "lists that are joined": ("return xs + [a]", "return [*xs, a]"),
 }  # fmt: skip
 DIFFERENT = {
@@ -73,6 +75,7 @@ DIFFERENT = {
     "an unreachable yield": ("return\nyield", "return"),
     "a parameter that changes type": ("s = g(s)\nreturn '%s' % s", "s = g(s)\nreturn f'{s}'"),
     "a version that is supported": ("if sys.version_info < (3, 10):\n    g(1)\nelse:\n    g(2)", "g(2)"),
+    "a conversion to the annotated type": ("s = str(s)\nreturn s", "return s"),
     "true is not one": ("return g(1)", "return g(True)"),
     "late binding": ("return lambda v: a.p(v)", "return a.p"),
 }  # fmt: skip

@@ -161,12 +161,12 @@ def _claim(
     said: str,
     checks: list[str],
     old: str = "",
-) -> tuple[str, list[str]]:
+) -> list[tuple[str, str]]:
     module = project.module_of(change.file.path)[1]
     owner = ".".join([module, *(part.name for part in place.owners)])
     names = {"hints": f"typing.get_type_hints({owner})", "written": f"{owner}.__annotations__", "old": old}
     tests = [_TEST.format(module=module, check=check.format(**names)) for check in checks]
-    return f"reading the annotations of {owner} {said}", tests
+    return [(f"reading the annotations of {owner} {said}", test) for test in tests]
 
 
 def _needs(node: ast.expr, names: ModuleNames) -> Version:

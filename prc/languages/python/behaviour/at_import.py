@@ -27,7 +27,7 @@ _STAYS_INSIDE = re.compile(r"ImportFrom\('(?:typing|collections\.abc)'|Assign\(\
 _ACTIVE = frozenset({"__future__", "antigravity", "readline", "rlcompleter", "this"})  # on being imported
 # What code must contain to notice the order of names, the name of a function, or an unused subclass.
 _READERS = {
-    "__all__": r"\.__all__\b|__all__\[|\(__all__",
+    "__all__": r"(?m)^(?![ \t]*+__all__\b).*(?:\.__all__\b|__all__\[|\(__all__|\bfor\b.* in __all__)",
     "__slots__": r"""\.__slots__\b|["']__slots__["']""",
     "__name__": r"(?<!__class__)(?<!cls)(?<!\))\.__(?:qual)?name__",
     "__subclasses__": r"__subclasses__",

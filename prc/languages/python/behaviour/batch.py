@@ -1,6 +1,7 @@
 """From fixes to comparisons: the cheapest evidence for each part of a fix, in a few jobs for them all."""
 
 import ast
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +12,10 @@ from prc import pyast
 from prc.languages.base.comparison import ComparisonRequest, Splices
 from prc.languages.python.behaviour import annotations
 from prc.languages.python.behaviour.at_import import added_standard_imports, check_removals, import_plan
-from prc.languages.python.behaviour.changes import ModuleChange
+from prc.languages.python.behaviour.changes import ChangedFunction, ModuleChange
 from prc.languages.python.behaviour.jobs import Jobs
 from prc.languages.python.behaviour.names import Scope
+from prc.languages.python.behaviour.operations.machine import NO_TUPLE
 from prc.languages.python.behaviour.operations.proof import prove_function, prove_statements
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.risks import risk_in
@@ -41,17 +43,23 @@ _DOUBTS = {
     "mutant": "the inputs do not tell the changed code from a mutant of it",
     "few": "the arguments that the change uses could not be varied",
     "caught": "it catches other exceptions, though no input raised one of them",
-    "guessed": "the two sides differ on a guessed input to a private function",
+    "guessed": "the two sides differ on a guessed input that no caller may pass",
     "unwritable": "the two sides differ on an input that cannot be written down as a test",
 }
 _DIFFERED = {"import", "output", "signature", "caught", "guessed", "unwritable"}
 _BY_CALLERS = "the private function is called only from its own module"
 _MAX_SUMMARY = 500
+_UNTRIED = ("no_import", "no_input", "branch", "mutant", "few")  # the answers that say nothing against a fix
+_Proof = list[Evidence] | None
 
 
 def compare(request: ComparisonRequest) -> Sequence[Comparison]:
     """For each fix, evidence that it keeps behaviour, an input on which it does not, or why there is neither."""
     return _Batch(request).run()
+
+
+def _is_example(answer: object) -> bool:
+    return isinstance(answer, list) and list(map(type, answer)) == [str, str]
 
 
 class _Batch:
@@ -108,21 +116,34 @@ class _Batch:
             raise NotComparedError("prc cannot read one of its files") from error
 
     def _plan_functions(self, number: int) -> None:
-        left = []
+        left, fallbacks = [], []
         for change in self._changes[number]:
             for function in () if is_test(change.file.path) else change.functions:
                 is_watched = any(
                     repr(name) in key(function.old.node.body) for name in self._project.frame_readers
                 )
-                proof = None if is_watched else prove_function(change, function, self._project.oldest)
+                proof, lenient = (None, None) if is_watched else self._proofs(change, function)
                 self._verdicts[number].evidence += proof or []
                 if proof is None:
                     left.append((change, function))
+                    fallbacks.append(lenient)
                     scope = Scope(change.file.names, function.old.classes, (function.old.node,))
                     if risk := risk_in(function, is_watched or scope.sees_locals):
                         self._verdicts[number].miss(NotComparedError(risk, suspect=True))
         if left:
             self._calls.append({"fix": number, **trial_of(self._project, left)})
+            if all(fallbacks):
+                self._verdicts[number].fallback = [one for proof in fallbacks for one in proof or ()]
+
+    def _proofs(self, change: ModuleChange, function: ChangedFunction) -> tuple[_Proof, _Proof]:
+        """One that needs no calls, or else one that rests on conventions, which calls may yet disprove."""
+        prove = functools.partial(prove_function, change, function, self._project.oldest)
+        if proof := prove():
+            return proof, None
+        proof = prove(lenient=True)
+        assumed = {assumption for evidence in proof or () for assumption in evidence.assumes}
+        is_safe = NO_TUPLE not in assumed and self._project.formats_as_str
+        return (proof, None) if is_safe else (None, proof)
 
     def _plan_modules(self, number: int) -> None:
         project, verdict, plans = self._project, self._verdicts[number], []
@@ -178,16 +199,21 @@ class _Batch:
         for trial in trials:
             # If the fix is or contains a mutant of the old code, tests that pass on both have missed a mutant.
             is_mutation = any(side == "old" for side, _ in trial.get("mutants", ()))
+            is_call = "mutants" in trial
             with self._about(trial["fix"]) as verdict:
                 match by_fix.get(trial["fix"]):
-                    case {"summary": str(summary), "tests": list(tests)}:
-                        verdict.claim = summary, list(map(str, tests))
+                    case {"examples": [_, *_] as examples} if all(map(_is_example, examples)):
+                        verdict.claim = [(summary, test) for summary, test in examples]
                     case {"inputs": int(count), **rest}:
                         verdict.evidence.append(
                             Evidence("compared", count, (_BY_CALLERS,) * ("by_callers" in rest))
                         )
                     case {"modules": int(count)}:
                         verdict.evidence.append(Evidence("same_at_import", count))
+                    case {"doubt": code} | {"unknown": code} if (
+                        is_call and code in _UNTRIED and verdict.fallback
+                    ):
+                        verdict.evidence += verdict.fallback
                     case {"doubt": str(code)} if code in _DOUBTS:
                         raise NotComparedError(_DOUBTS[code], suspect=True, differed=code in _DIFFERED)
                     case {"unknown": str(code)} if code in _UNKNOWN:
@@ -200,18 +226,16 @@ class _Batch:
         trials = [
             {
                 "fix": number,
-                "tests": tests,
+                "tests": [test for _, test in claim],
                 "sources": (sources := self._sources(number)),
                 "paths": list(sources),
             }
-            for number, (_, tests) in claims.items()
+            for number, claim in claims.items()
         ]
         for answer in jobs.confirm(trials):
             match answer:
-                case {"fix": int(number), "test": int(at)} if number in claims and 0 <= at < len(
-                    claims[number][1]
-                ):
-                    summary, test = claims[number][0], claims[number][1][at]
+                case {"fix": int(number), "test": int(at)} if 0 <= at < len(claims.get(number, ())):
+                    summary, test = claims[number][at]
                     name = re.search(r"def (test_[A-Za-z0-9_]{0,60})", test)
                     self._verdicts[number].difference = Counterexample(
                         " ".join(summary[:_MAX_SUMMARY].splitlines()),

@@ -76,8 +76,12 @@ class _Marker:
         self._needed = {
             id(part) for node in walk(own) if id(node) in self._changed for part in self._parts(node)
         }
-        self._operands = {
-            id(p) for n in walk(own) if isinstance(n, ast.Compare) for p in (n.left, *n.comparators)
+        self._operands = {  # with the place of their comparison, their position, and whether it has changed
+            id(part): (place, at, id(node) in self._changed)
+            for node in walk([self._node])
+            if isinstance(node, ast.Compare) and not isinstance(node.ops[0], ast.Is | ast.IsNot)
+            for place in [goals.place()]
+            for at, part in enumerate((node.left, *node.comparators))
         }
         self._before: dict[int, list[ast.stmt]] = defaultdict(list)
         self._after: dict[int, list[ast.stmt]] = defaultdict(list)
@@ -162,7 +166,7 @@ class _Marker:
         if id(node) in self._needed:
             copy = _call("at", self._goals.place(None), copy)
         copy = _call("see", mutants[0][0], copy) if mutants else copy
-        copy = _call("operand", copy) if id(node) in self._operands else copy
+        copy = _call("operand", *self._operands[id(node)], copy) if id(node) in self._operands else copy
         return _call("same", copy) if node is self.same else copy
 
     def _mutants(self, node: ast.AST) -> list[tuple[int, ast.Call, Any]]:

@@ -38,6 +38,12 @@ class PythonProject:
         )
         return {node.name for node in nodes if isinstance(node, Function) and "'f_locals'" in key(node)}
 
+    @functools.cached_property
+    def formats_as_str(self) -> bool:
+        """Whether it has no class whose `format` differs from its `str`, as a mixed-in enum's did before 3.12."""
+        enums = r"|(?:Int|Str)Enum|IntFlag|HTTPStatus|\w, *(?:enum\.)?(?:Enum|Flag)\)"
+        return not self.matching("__format__" + enums * ((self.oldest or (3, 0)) < (3, 12)))
+
     def module_of(self, path: str) -> tuple[str, str]:
         """The folder that a file is imported from, and its dotted name."""
         folders = ["", *parents_of(path)]

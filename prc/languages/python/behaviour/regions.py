@@ -60,6 +60,15 @@ class RegionSide(NamedTuple):
             level.end == len(level.block) and isinstance(level.owner, Function | ast.If) for level in levels
         )
 
+    @property
+    def ending(self) -> ast.stmt | None:
+        """The next statement, if it only returns a variable or a constant."""
+        _, block, end = self.levels[-1]
+        match block[end : end + 1]:
+            case [ast.Return(value=ast.Name() | ast.Constant() | None) as found]:
+                return found
+        return None
+
     def live(self) -> set[str]:
         """The variables that later code may read before it assigns them."""
         found: set[str] = set()

@@ -42,15 +42,18 @@ def trial_of(project: PythonProject, changed: Sequence[tuple[ModuleChange, Chang
         )
         regions = regions_of(old.node, function.new.node, split=True)
         near = _nearest(regions)
+        swaps = {"swaps_equality": _swaps_equality(function)}
         (span,) = regions_of(old.node, function.new.node, split=False)
         for chain in dict.fromkeys((tuple(span.old.functions), (old.node,))):
             lines = [_line_of(region.old) for region in regions if region.old.functions[-1] is chain[-1]]
-            trial["entries"].append(_entry(change, old, chain, near, lines))
+            trial["entries"].append(_entry(change, old, chain, near, lines) | swaps)
         if is_private(old.node.name):
             callers = list(_callers(change, old))
-            trial["callers"] += [_entry(change, c, [c.node], near, []) for c in callers[:_MAX_CALLERS]]
+            trial["callers"] += [
+                _entry(change, c, [c.node], near, []) | swaps for c in callers[:_MAX_CALLERS]
+            ]
             mentions = change.file.data.count(old.node.name.encode()) - 1
-            known = sum(key(c.node).count(repr(old.node.name)) for c in callers[:_MAX_CALLERS])
+            known = sum(key(c.node).count(repr(old.node.name)) for c in (old, *callers[:_MAX_CALLERS])) - 1
             trial["all_callers"] &= mentions <= known and project.mentioning(old.node.name) == [path]
         else:
             trial["all_callers"] = False
@@ -65,6 +68,12 @@ def _nearest(regions: Sequence[ChangedRegion]) -> list[ast.AST]:
     common = set(map(key, old)) & set(map(key, new))
     changed = (node for node in (*old, *new) if isinstance(node, ast.stmt) and key(node) not in common)
     return [part for node in changed for part in ast.iter_child_nodes(node) if not isinstance(part, ast.stmt)]
+
+
+def _swaps_equality(function: ChangedFunction) -> bool:
+    """Whether `==` becomes `!=` or the reverse, which are separate methods."""
+    old, new = ([key(side.node).count(sign) for sign in ("[Eq()", "[NotEq()")] for side in function)
+    return old != new and sum(old) == sum(new)
 
 
 def _line_of(side: RegionSide) -> int:

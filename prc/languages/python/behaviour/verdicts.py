@@ -17,8 +17,9 @@ class PieceVerdict:
     """Evidence counts only if no part of the fix is left without any."""
 
     evidence: list[Evidence] = Factory(list)
+    fallback: list[Evidence] = Factory(list)  # for its functions, if calls show nothing either way
     gap: NotComparedError | None = None
-    claim: tuple[str, list[str]] | None = None  # a difference, and tests of which one should confirm it
+    claim: list[tuple[str, str]] = Factory(list)  # differences, each with a test that should confirm it
     difference: Counterexample | None = None
 
     def miss(self, gap: NotComparedError) -> None:

@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 
 from prc.languages.python.behaviour.names import is_for_type_checkers
 from prc.languages.python.behaviour.operations.formats import Field, percent_fields
-from prc.languages.python.behaviour.operations.machine import NONE, Machine, UnsupportedError, Value, constant
+from prc.languages.python.behaviour.operations.machine import (
+    FORMATS_AS_STR,
+    NO_TUPLE,
+    NONE,
+    Machine,
+    UnsupportedError,
+    Value,
+    constant,
+)
 from prc.languages.python.behaviour.operations.pinned import BUILT_IN, NUMBERS, PLAIN
 from prc.languages.python.behaviour.trees import bound_names
 
@@ -157,7 +165,8 @@ class Expressions(Machine):
 
     def text(self, value: Value, conversion: str, spec: Value) -> Value:
         """One field of an f-string. For a built-in type, `format` with no spec is `str`."""
-        if not conversion and spec == constant("") and self.is_a(value, BUILT_IN):
+        is_bare = not conversion and spec == constant("")
+        if is_bare and (self.is_a(value, BUILT_IN) or self.by_convention(FORMATS_AS_STR)):
             conversion = "s"
         if conversion == "s" and self.is_a(value, ["str"]):
             pass
@@ -366,7 +375,8 @@ class Expressions(Machine):
 
     def _percent(self, template: str, given: Value) -> Value | None:
         parts = percent_fields(template)
-        if parts is None or not (given[0] == "tuple" or self.is_a(given, BUILT_IN - {"tuple", "dict"})):
+        is_known = given[0] == "tuple" or self.is_a(given, BUILT_IN - {"tuple", "dict"})
+        if parts is None or not (is_known or (self.raising and self.by_convention(NO_TUPLE))):
             return None
         values = given[1:] if given[0] == "tuple" else (given,)
         fields = [part for part in parts if isinstance(part, Field)]

@@ -24,6 +24,8 @@ def constant(value: object) -> Value:
 
 
 NONE = constant(None)
+FORMATS_AS_STR = "a value is formatted as `str` gives it"
+NO_TUPLE = "the one value that `%` puts into an error's message is not a tuple"
 
 
 class UnsupportedError(Exception):
@@ -52,6 +54,7 @@ class Setting:
     watched: Collection[str]  # variables that other code can see at any time
     guarded: bool  # so can some others, once an exception is raised
     assumes: set[str]
+    lenient: bool = False  # values are taken to keep the conventions above
     carried: set[Value] = Factory(set)  # the variables that a loop hands from one round to the next
 
 
@@ -67,6 +70,7 @@ class Machine:
         self._formatting: list[Value] = []  # not yet logged, since reading attributes may come first
         self._owned: set[Value] = set()  # results of calls, which may end when no variable holds them
         self._made: list[int] = []
+        self.raising = False  # an exception is being made
         self.effects = 0  # how many operations other than reads are in the log
 
     def ask(self, question: Value, choices: int = 2) -> int:
@@ -129,6 +133,11 @@ class Machine:
             return False
         self.setting.assumes |= pinned.assumes
         return True
+
+    def by_convention(self, convention: str) -> bool:
+        """Whether the proof may rest on it, as it then does."""
+        self.setting.assumes.update([convention] * self.setting.lenient)
+        return self.setting.lenient
 
     def read(self, name: str) -> Value:
         """A variable. One that other code can bind has a new value after each operation."""

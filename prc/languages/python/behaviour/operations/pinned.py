@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from prc import pyast
-from prc.languages.python.behaviour.names import Scope, body_of
+from prc.languages.python.behaviour.names import Scope, body_of, is_generator
 from prc.languages.python.behaviour.trees import Comprehension, Function, bindings, key, parameters_of, walk
 
 NUMBERS = frozenset({"int", "bool", "float"})
@@ -59,7 +59,7 @@ class Types:
     """A variable has a type if every binding of it in the function gives it that type."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope = scope
+        self._scope, self._is_called = scope, False
         self._known: dict[str, Pinned | None] = {}
 
     def of(self, node: ast.AST) -> Pinned | None:
@@ -256,9 +256,23 @@ class Types:
         elif isinstance(called, ast.Name) and self._scope.is_global(called.id):
             definitions = self._scope.module.bound.get(called.id, [])
         match definitions:
+            case [ast.FunctionDef(returns=None, decorator_list=[]) as function] if isinstance(
+                called, ast.Name
+            ):
+                return self._returned(function)
             case [ast.FunctionDef(name=name, returns=annotation, decorator_list=[])]:
                 return self._annotated(f"{name}()", annotation)
         return None
+
+    def _returned(self, function: ast.FunctionDef) -> Pinned | None:
+        """By a function of the module. One that it calls in turn is not entered."""
+        if self._is_called or is_generator(function) or function.name in self._scope.module.rebound:
+            return None
+        types = Types(Scope(self._scope.module, (), [function]))
+        types._is_called = True
+        returns = [node.value for node in walk(function.body, Function) if isinstance(node, ast.Return)]
+        returns += [] if isinstance(function.body[-1], ast.Return | ast.Raise) else [None]
+        return _any_of(types.of(value or ast.Constant(None)) for value in returns)
 
     def _arithmetic(self, node: ast.BinOp) -> Pinned | None:
         left = self.of(node.left)

@@ -17,13 +17,13 @@ _ENTERED = ast.Return | ast.Raise | ast.Break | ast.Continue | ast.Pass
 
 
 def prove_function(
-    change: ModuleChange, function: ChangedFunction, oldest: Version | None
+    change: ModuleChange, function: ChangedFunction, oldest: Version | None, *, lenient: bool = False
 ) -> list[Evidence] | None:
     """Place by place, or else all places as one."""
     old, new = function.old.node, function.new.node
     for split in (True, False):
         regions = regions_of(old, new, split=split)
-        found = [_prove_region(change, function, region, oldest) for region in regions]
+        found = [_prove_region(change, function, region, oldest, lenient) for region in regions]
         if all(found):
             return list(filter(None, found))
         if len(regions) == 1:
@@ -40,7 +40,11 @@ def prove_statements(
 
 
 def _prove_region(
-    change: ModuleChange, function: ChangedFunction, region: ChangedRegion, oldest: Version | None
+    change: ModuleChange,
+    function: ChangedFunction,
+    region: ChangedRegion,
+    oldest: Version | None,
+    lenient: bool,
 ) -> Evidence | None:
     old, new = region
     scopes = [
@@ -63,9 +67,10 @@ def _prove_region(
     if any(scope.sees_locals for scope in scopes):
         watched |= scopes[0].locals | scopes[1].locals
     guarded = bool(live) and old.is_guarded
-    return _prove(
-        (old.statements, new.statements), scopes, oldest, live, watched, guarded, old.is_last and new.is_last
-    )
+    blocks, is_last = (old.statements, new.statements), old.is_last and new.is_last
+    if (ending := old.ending) and key(ending) == key(new.ending):  # so no object outlives the change
+        blocks = [*old.statements, ending], [*new.statements, ending]
+    return _prove(blocks, scopes, oldest, live, watched, guarded, is_last, lenient)
 
 
 def _prove(
@@ -76,6 +81,7 @@ def _prove(
     watched: Collection[str] = (),
     guarded: bool = False,
     is_last: bool = False,
+    lenient: bool = False,
 ) -> Evidence | None:
     """First with every statement that both sides have taken whole, and then only the compound ones."""
     old, new = ({key(n): n for n in walk(block) if isinstance(n, ast.stmt)} for block in blocks)
@@ -99,6 +105,7 @@ def _prove(
                     watched=watched,
                     guarded=guarded,
                     assumes=assumes,
+                    lenient=lenient,
                 )
                 paths.append(paths_through(block, setting, live, is_last))
         except UnsupportedError:

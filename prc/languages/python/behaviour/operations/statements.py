@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
@@ -115,8 +116,18 @@ class Statements(Calls):
 
     def _run_Assign(self, node: ast.Assign) -> None:
         value = self.value(node.value)
+        if self._distrusts_annotation(node.value):
+            value = self.do("convert", value)
         for target in node.targets:
             self.assign(target, value)
+
+    def _distrusts_annotation(self, node: ast.expr) -> bool:
+        """Code that converts a value to the type that its annotation says expects others too."""
+        match node:
+            case ast.Call(func=ast.Name(id="str" | "int" as kind), args=[given]):
+                pinned = self.setting.types.of(given)
+                return bool(pinned and pinned.assumes and pinned.kinds == {kind})
+        return False
 
     def _run_AnnAssign(self, node: ast.AnnAssign) -> None:
         if not self.scope.functions:  # it may declare a field
@@ -151,7 +162,9 @@ class Statements(Calls):
                 self._run_whole(ast.Delete([target]))
 
     def _run_Import(self, node: ast.Import | ast.ImportFrom) -> None:
-        for alias in node.names:
+        is_standard = not getattr(node, "level", 1) and getattr(node, "module", "") in sys.stdlib_module_names
+        is_standard &= len(bound_names([node])) == len(node.names)
+        for alias in sorted(node.names, key=key) if is_standard else node.names:
             source = [getattr(node, name, None) for name in ("module", "level")]
             self.write(
                 alias.asname or alias.name.partition(".")[0],
@@ -161,7 +174,11 @@ class Statements(Calls):
     _run_ImportFrom = _run_Import
 
     def _run_Raise(self, node: ast.Raise) -> None:
-        parts = [self._exception(part) for part in (node.exc, node.cause) if part]
+        self.raising = True
+        try:
+            parts = [self._exception(part) for part in (node.exc, node.cause) if part]
+        finally:
+            self.raising = False
         raise Exit("raise", ("raised", *parts))
 
     def _exception(self, node: ast.expr) -> Value:

@@ -14,7 +14,7 @@ import types
 import zlib
 from typing import Any, Iterator
 
-from .describing import describe, dict_of, plain, slots_of
+from .describing import by_class, describe, dict_of, plain, slots_of
 
 EVENTS: list[str] = []  # what the running call has done to the world outside it, in order
 
@@ -182,6 +182,25 @@ class Anything:
         return "Anything()"
 
 
+class Column:
+    """Its comparisons give objects and not `bool`, as those of arrays and query builders do."""
+
+    def __init__(self, truth: bool = True) -> None:
+        self.truth = truth
+
+    def __eq__(self, other: object) -> Any:
+        return Column(False)
+
+    def __ne__(self, other: object) -> Any:
+        return Column(True)
+
+    def __bool__(self) -> bool:
+        return self.truth
+
+    def __repr__(self) -> str:
+        return "Column()" if self.truth else "Column(False)"
+
+
 class Word(str, enum.Enum):
     """A string whose `str` is not its text."""
 
@@ -189,6 +208,12 @@ class Word(str, enum.Enum):
 
     def __repr__(self) -> str:
         return "Word.A"
+
+
+@by_class
+def falsy(kind: type) -> type:
+    """A subclass whose objects are false, as empty containers are."""
+    return type(f"falsy({kind.__name__})", (kind,), {"__bool__": lambda _: False, "__module__": __name__})
 
 
 def a_file(name: str, content: bytes) -> str:

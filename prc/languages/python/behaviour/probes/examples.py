@@ -31,7 +31,7 @@ Outcomes = Callable[[Input], "tuple[dict[str, str], dict[str, str], str | None]"
 
 def example_of(
     entry: Any, function: Any, given: Input, writer: Writer, inputs: Inputs, outcomes: Outcomes
-) -> dict[str, Any]:
+) -> list[tuple[str, str]]:
     """Raises an exception if, with its objects as the writer gives them, the sides no longer differ."""
     given.world.restore()
     for edit in given.edits:
@@ -65,7 +65,7 @@ def example_of(
         f"self.assertEqual(seen.get({respect!r}), {old.get(respect)!r})",
     ]
     tests.append(test_file(entry["names"][-1], writer.imports, body, _HELPERS))
-    return {"summary": f"{shown} {_contrast(old, new, respect)}", "tests": tests}
+    return [(f"{shown} {_contrast(old, new, respect)}", test) for test in tests]
 
 
 def test_file(name: str, modules: Iterable[str], body: list[str], helpers: Iterable[str] = ()) -> str:
@@ -129,7 +129,7 @@ def _listed(function: Any, arguments: dict[str, Any], text_of: Callable[[Any], s
 
 def _call_text(entry: Any, function: Any, given: Input) -> str:
     def text_of(value: Any) -> str:
-        if type(value).__module__ == doubles.__name__:
+        if type(value).__name__ in vars(doubles) and type(value).__module__ == doubles.__name__:
             return _cut(repr(value))
         text = Describer()(value, 4)
         return f"{type(value).__name__}(...)" if len(text) > _WIDTH and attributes_of(value) else _cut(text)

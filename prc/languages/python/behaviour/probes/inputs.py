@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import collections
 import contextlib
 import contextvars
@@ -10,9 +9,11 @@ import inspect
 import itertools
 import random
 import types
-from typing import Any, Iterator, NamedTuple, Optional
+import typing
+from typing import Any, Iterator, List, NamedTuple, Optional, Tuple
 
-from .describing import SCALARS, attributes_of, is_closed
+from .aiming import aimed, aims_of
+from .describing import SCALARS, attributes_of, is_closed, plain
 from .doubles import Callback, Stream, build, fill
 from .hints import UNREADABLE, UNTYPED, attribute_hints, errors_named, hints_of, options_of
 from .observing import Environment, code_in, nested, snapshot_for
@@ -20,10 +21,16 @@ from .recording import Call
 from .state import Namespace, Saved, Snapshot
 from .variations import Variation, Varier
 
+_ITERATORS = ("generator", "map", "filter", "zip", "list_iterator", "tuple_iterator")
 _MAX_HELD = 5
 _MADE_UP = 16
 _GUESSED = 120
 _MAX_CONSTANTS = 60
+_AIMED_OBJECTS = 20
+_WEIGHTS = (1, 3, 6)  # of inputs that miss the change, reach it, and give other values inside it
+
+
+Pairs = List[Tuple[Any, Any]]  # what the code compared
 
 
 class Edit(NamedTuple):
@@ -61,14 +68,12 @@ class Inputs:
     def __init__(self, entry: Any, function: Any, calls: list[Call]) -> None:
         self._entry, self._function, self._calls = entry, function, calls
         self._code = code_in(function.__code__, entry["inner"])
-        constants = list(map(ast.literal_eval, entry["constants"]))
-        self._varier = Varier(
-            constants, entry["attributes"], entry["public"] or entry["asks"], function.__globals__
-        )
+        self._varier = Varier(entry, function.__globals__)
         self._random = random.Random(0)
-        self._kept: collections.deque[Iterator[Input]] = collections.deque()
-        self._spare: list[Input] = []
+        self._kept: list[collections.deque[Iterator[Input]]] = [collections.deque() for _ in _WEIGHTS]
+        self._spare: list[tuple[Input, int, Pairs]] = []
         self._editable: dict[int, tuple[Snapshot, list[tuple[float, Edit, bool]]]] = {}
+        self._varieties: dict[Any, tuple[Any, list[Variation]]] = {}
         self._hints = self._read_hints()
 
     def first(self) -> Iterator[Input]:
@@ -86,30 +91,26 @@ class Inputs:
         inner = self._entry["inner"]
         return snapshot_for(nested(self._function, inner, arguments) if inner else self._function, arguments)
 
-    def keep(self, given: Input, promising: bool) -> None:
+    def keep(self, given: Input, closeness: int, compared: Pairs, promising: bool) -> None:
         """Vary an input that the old code accepts: next, or once the promising ones are used up."""
         if promising:
-            self._kept.appendleft(self._varied(given))
+            self._kept[closeness].appendleft(self._varied(given, compared))
         else:
-            self._spare.append(given)
-
-    def learn(self, values: list[Any]) -> None:
-        """Add what the changed code compared to the constants."""
-        known = self._varier.constants
-        for value in values:
-            if len(known) < _MAX_CONSTANTS and value not in known and len(repr(value)) < 40:
-                known.insert(min(len(known), 4), value)
+            self._spare.append((given, closeness, compared))
 
     def variations(self, deeper: bool) -> Input | None:
         """The next variation. With `deeper`, they do not run out while any input is left to vary."""
-        while self._kept or (deeper and self._spare):
-            if deeper and self._spare and (not self._kept or self._random.random() < 0.05):
-                self.keep(self._spare.pop(self._random.randrange(len(self._spare))), True)
-            varied = next(self._kept[0], None)
+        while any(self._kept) or (deeper and self._spare):
+            if deeper and self._spare and (not any(self._kept) or self._random.random() < 0.03):
+                some = (self._random.randrange(len(self._spare)) for _ in range(3))
+                self.keep(*self._spare.pop(max(some, key=lambda at: self._spare[at][1])), True)
+            weights = [weight * bool(kept) for weight, kept in zip(_WEIGHTS, self._kept)]
+            (kept,) = self._random.choices(self._kept, weights)
+            varied = next(kept[0], None)
             if varied:
-                self._kept.rotate(-1)
+                kept.rotate(-1)
                 return varied
-            self._kept.popleft()
+            kept.popleft()
         return None
 
     def neighbours(self, given: Input) -> Iterator[tuple[float, Input]]:
@@ -135,7 +136,7 @@ class Inputs:
                 for n, v in given.arguments.items()
                 if n != name and type(v) is type(value) and v is not value
             ]
-            for rank, (varied, foreign) in enumerate(self._alternatives(name, value, defaults)):
+            for rank, (varied, foreign) in enumerate(self._alternatives(name, value, given)):
                 arguments = {**given.arguments, name: varied}
                 yield (
                     (rank + 1) * weight,
@@ -150,12 +151,46 @@ class Inputs:
             if name in defaults and name in given.arguments:
                 yield 1, base._replace(arguments={n: v for n, v in given.arguments.items() if n != name})
 
-        for weight, edit, foreign in self._edits(given):
-            kept = (one for one in given.edits if one.owner is not edit.owner or one.name != edit.name)
-            yield (
-                weight,
-                base._replace(edits=(*kept, edit), foreign=foreign, strange=given.strange or foreign),
-            )
+        yield from ((weight, _edited(base, edit, foreign)) for weight, edit, foreign in self._edits(given))
+
+    def _aimed(self, given: Input, compared: Pairs) -> Iterator[tuple[float, Input]]:
+        """Variations of arguments and attributes that may bring a comparison to its boundary."""
+        base, aims = given._replace(recorded=False, foreign=False), aims_of(compared)
+        known = self._varier.constants
+        for value in (value for aim in aims[:4] for value in aim if type(value) in (int, float, str, bytes)):
+            if len(known) < _MAX_CONSTANTS and len(plain(value)) < 40 and value not in known:
+                known.insert(min(len(known), 4), value)
+        for name, value in {**self._defaults(), **given.arguments}.items():
+            if name != self._entry["receiver"] and not _is_listed(self._hints.get(name)):
+                for rank, moved in aimed(value, aims):
+                    yield rank, base._replace(arguments={**given.arguments, name: moved})
+        edited = {(id(edit.owner), edit.name): edit.value for edit in given.edits}
+        for saved in given.world.saved[:_AIMED_OBJECTS]:
+            for name in saved[2]:
+                weight = 1 if name in self._entry["parts"] else 5
+                for owner, part, value, hint in _places(saved, name):
+                    for rank, moved in (
+                        () if _is_listed(hint) else aimed(edited.get((id(owner), part), value), aims, 1)
+                    ):
+                        if rank * weight < 4:
+                            yield rank * weight, _edited(base, Edit(owner, part, moved), False)
+
+    def _keywords(self, receiver: Any) -> Iterator[tuple[str, Variation]]:
+        """For `**` arguments: the options of what the code may pass them to, with other values than by default."""
+        names = [*self._entry["near"], *self._code.co_names]
+        members = (
+            vars(kind).get(name) for kind in type(receiver).__mro__ for name in self._entry["attributes"]
+        )
+        for called in dict.fromkeys(
+            one
+            for one in (*map(self._function.__globals__.get, names), *members)
+            if inspect.isfunction(one) or inspect.isclass(one)
+        ):
+            with contextlib.suppress(ValueError, TypeError):
+                for name, option in inspect.signature(called).parameters.items():
+                    if option.default is not option.empty and name not in self._entry["parameters"]:
+                        yield from ((name, one) for one in self._varier.vary(option.default, UNTYPED, 1)[:3])
+        yield "a", Variation(1, True)
 
     def _edits(self, given: Input) -> Iterator[tuple[float, Edit, bool]]:
         """Of whatever the code names, in any object that the call can reach."""
@@ -178,16 +213,29 @@ class Inputs:
             self._editable[id(given.world)] = given.world, found
         yield from self._editable[id(given.world)][1]
 
-    def _varied(self, given: Input) -> Iterator[Input]:
-        ranked = sorted(self.neighbours(given), key=lambda pair: pair[0] * self._random.random())
+    def _varied(self, given: Input, compared: Pairs) -> Iterator[Input]:
+        given.world.restore()
+        every = itertools.chain(self._aimed(given, compared), self.neighbours(given))
+        ranked = sorted(every, key=lambda pair: pair[0] * self._random.random())
         yield from (varied for _, varied in ranked)
 
-    def _alternatives(self, name: str, value: Any, defaults: dict[str, Any]) -> list[Variation]:
-        hint = self._hints.get(name, UNREADABLE)
+    def _alternatives(self, name: str, value: Any, given: Input) -> list[Variation]:
+        key = name, id(value), len(self._varier.constants)
+        if key not in self._varieties:
+            self._varieties[key] = value, self._vary(name, value, given)
+        return self._varieties[key][1]
+
+    def _vary(self, name: str, value: Any, given: Input) -> list[Variation]:
+        hint, defaults = self._hints.get(name, UNREADABLE), self._defaults()
         if name == self._entry["receiver"]:
             return self._varier.vary(value, UNREADABLE) if isinstance(value, tuple) else []
         found = self._varier.vary(value, hint)
         if name in self._entry["starred"]:
+            options = (
+                self._keywords(given.arguments.get(self._entry["receiver"])) if type(value) is dict else ()
+            )
+            found[:0] = [Variation({**value, key: one.value}, one.foreign) for key, one in options]
+            found += [Variation((*value, 1), True)] if type(value) is tuple else []
             return [variation for variation in found if type(variation.value) is type(value)]
         if callable(value):
             errors = errors_named(self._entry["caught"], self._function.__globals__)
@@ -222,14 +270,7 @@ class Inputs:
 
     def _unspent(self, name: str, value: Any) -> Any:
         """The test has used up an iterator that it passed."""
-        if type(value).__name__ not in (
-            "generator",
-            "map",
-            "filter",
-            "zip",
-            "list_iterator",
-            "tuple_iterator",
-        ):
+        if type(value).__name__ not in _ITERATORS:
             return value
         streams = (one for one in self._varier.examples(self._hints[name]) if type(one) is Stream)
         return next(streams, Stream(["b", "a"]))
@@ -273,6 +314,16 @@ class Inputs:
             concrete = (kind for kind in (owner, *owner.__subclasses__()) if not inspect.isabstract(kind))
             return [build(kind) for kind in itertools.islice(concrete, 1)]
         return self._varier.examples(owner)
+
+
+def _edited(given: Input, edit: Edit, foreign: bool) -> Input:
+    kept = (one for one in given.edits if one.owner is not edit.owner or one.name != edit.name)
+    return given._replace(edits=(*kept, edit), foreign=foreign, strange=given.strange or foreign)
+
+
+def _is_listed(hint: Any) -> bool:
+    """Whether an annotation lists the values that it allows."""
+    return any(typing.get_origin(option) is typing.Literal for option in options_of(hint))
 
 
 def _places(saved: Saved, name: str) -> Iterator[tuple[Any, str, Any, Any]]:

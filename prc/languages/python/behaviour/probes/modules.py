@@ -69,7 +69,7 @@ class Modules:
             return {"doubt": "import"}
         if "raised" in new:
             summary = f"`import {name}` worked, and now raises {new['raised']}"
-            return {"summary": summary, "tests": [test_file(f"import_{name}", (), [f"import {name}"])]}
+            return {"examples": [(summary, test_file(f"import_{name}", (), [f"import {name}"]))]}
         old = self._old(path, new["deep"], main)
         differing = self._differing(old, new, change)
         if differing or old["output"] != new["output"]:
@@ -114,17 +114,20 @@ class Modules:
                 continue
             if None in (before, after) and _is_optional(fact, before or after, free):
                 continue
-            if not (before and after and self._is_respelled(fact, before, after, change["plain_docstrings"])):
+            if not (before and after and self._is_respelled(fact, before, after, change)):
                 differing.append(fact)
         return differing
 
-    def _is_respelled(self, fact: str, before: str, after: str, plain_docstrings: bool) -> bool:
+    def _is_respelled(self, fact: str, before: str, after: str, change: Any) -> bool:
         """An order of names, a lambda's name or a docstring's spacing that the project does not read."""
+        module = self._plan["modules"][change["path"]][1]
         if _ORDERED.search(fact) and not any(word in fact for word in self._plan["reads"]):
             return before[0] == after[0] and set(re.findall(r"\w+", before)) == set(re.findall(r"\w+", after))
+        if "<function>" in (before, after) and "__name__" not in self._plan["reads"]:  # another module's view
+            return f"<{module}.{fact.rpartition('.')[2]}>" in (before, after)
         if fact.endswith(".__name__"):
             return "'<lambda>'" in (before, after) and "__name__" not in self._plan["reads"]
-        if _DOCSTRING.search(fact) and plain_docstrings:
+        if _DOCSTRING.search(fact) and change["plain_docstrings"]:
             words = (re.findall(r"\w+", ast.literal_eval(text) or "") for text in (before, after))
             return next(words) == next(words)
         return False
@@ -166,7 +169,8 @@ def _example(module: str, fact: str, before: str | None, after: str | None) -> d
         )
         shallow = [f"self.assertEqual(Describer()({fact}, {depth}), {before!r})" for depth in (3, 2)]
         tests += [test_file(f"import_{module}", imports, [line], ["describing"]) for line in shallow]
-    return {"summary": f"after `import {module}`, {shown} was {was}, and now is {now}", "tests": tests}
+    summary = f"after `import {module}`, {shown} was {was}, and now is {now}"
+    return {"examples": [(summary, test) for test in tests]}
 
 
 def compare_annotations(plan: Any) -> list[Any]:

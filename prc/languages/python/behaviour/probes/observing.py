@@ -41,7 +41,7 @@ _ITERATORS: Any = (
     itertools.chain,
 )
 Environment = Tuple[Tuple[str, str], ...]  # variables that are set for one call
-_STATE = types.SimpleNamespace(observing=False, hooked=False, files={})
+_STATE = types.SimpleNamespace(observing=False, hooked=False, files={}, seen={})
 
 
 class Interrupted(BaseException):
@@ -52,7 +52,8 @@ def observe(
     function: Any, arguments: Mapping[str, Any], ending: str = "", environment: Environment = ()
 ) -> dict[str, str]:
     """What the call returned or raised, changed, wrote and did. A generator gets `ending` after one item."""
-    return observed(function, arguments, snapshot_for(function, arguments), ending, environment, 2)
+    with fixed_process():
+        return observed(function, arguments, snapshot_for(function, arguments), ending, environment, 2)
 
 
 def snapshot_for(function: Any, arguments: Mapping[str, Any]) -> Snapshot:
@@ -84,7 +85,7 @@ def observed(
     environment: Environment,
     seconds: float,
 ) -> dict[str, str]:
-    """The same, leaving all in `snapshot` as it was."""
+    """The same inside `fixed_process`, leaving all in `snapshot` as it was."""
     seen: dict[str, str] = {}
     args, kwargs = spread(function.__code__, arguments)
     describer = Describer(snapshot.names, functools.partial(_use, function.__globals__, ending))
@@ -297,16 +298,46 @@ def _set_environment(values: Mapping[str, str | None]) -> dict[str, str | None]:
     """Returns those from before."""
     before: dict[str, str | None] = {name: os.environ.pop(name, None) for name in values}
     os.environ.update({name: value for name, value in values.items() if value is not None})
-    time.tzset()
+    if "TZ" in values:
+        time.tzset()
     return before
+
+
+def _interrupt(*_: Any) -> None:
+    _STATE.seen["interrupted"] = ""
+    raise Interrupted
+
+
+@contextlib.contextmanager
+def fixed_process() -> Iterator[None]:
+    """What stays the same from call to call: the time zone, and the hooks that watch and end them."""
+    if not _STATE.hooked:
+        _STATE.hooked = True
+        sys.addaudithook(_audit)
+    handlers = {number: signal.signal(number, _interrupt) for number in (signal.SIGPROF, signal.SIGALRM)}
+    outside = _set_environment({"TZ": _ZONE})
+    try:
+        yield
+    finally:
+        _set_environment(outside)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def limited(seconds: float) -> Iterator[None]:
+    """Raises `Interrupted` after that much CPU time, or a long wait."""
+    signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
+    signal.setitimer(signal.ITIMER_REAL, 2 + 10 * seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 @contextlib.contextmanager
 def _fixed_world(seen: dict[str, str], seconds: float, environment: Environment) -> Iterator[None]:
-    def interrupt(*_: Any) -> None:
-        seen["interrupted"] = ""
-        raise Interrupted
-
     clock = itertools.count(1_700_000_000.0, 0.125)
     output = io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True)
     replaced: list[tuple[Any, str, Any]] = [
@@ -319,9 +350,6 @@ def _fixed_world(seen: dict[str, str], seconds: float, environment: Environment)
         (sys, "stdin", io.StringIO("a\n1\n")),
         *((sys, name, output) for name in ("stdout", "stderr")),
     ]
-    if not _STATE.hooked:
-        _STATE.hooked = True
-        sys.addaudithook(_audit)
     EVENTS.clear()
     random.seed(0)
     with warnings.catch_warnings():
@@ -329,20 +357,14 @@ def _fixed_world(seen: dict[str, str], seconds: float, environment: Environment)
         before = [(owner, name, getattr(owner, name)) for owner, name, _ in replaced]
         for owner, name, value in replaced:
             setattr(owner, name, value)
-        handlers = [signal.signal(number, interrupt) for number in (signal.SIGPROF, signal.SIGALRM)]
-        outside = _set_environment({"TZ": _ZONE, **dict(environment)})
-        _STATE.observing = True
-        signal.setitimer(signal.ITIMER_PROF, seconds, seconds)
-        signal.setitimer(signal.ITIMER_REAL, 2 + 10 * seconds)  # for a call that waits
+        outside = _set_environment(dict(environment))
+        _STATE.observing, _STATE.seen = True, seen
         try:
-            yield
+            with limited(seconds):
+                yield
         finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
-            signal.setitimer(signal.ITIMER_REAL, 0)
             _STATE.observing = False
             _set_environment(outside)
-            signal.signal(signal.SIGPROF, handlers[0])
-            signal.signal(signal.SIGALRM, handlers[1])
             for owner, name, value in before:
                 setattr(owner, name, value)
             _restore_files(seen)

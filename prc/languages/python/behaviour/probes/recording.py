@@ -12,6 +12,7 @@ import sys
 import types
 from typing import Any, Callable, NamedTuple
 
+from .callers import outermost_caller
 from .describing import SCALARS
 from .processes import Compiler, compile_cached, compile_with
 from .state import Snapshot
@@ -20,6 +21,8 @@ from .state import Snapshot
 _PER_KIND, _PER_TEST, _OTHERS = 2, 4, 12
 _EARLY_SNAPSHOTS = 3  # after which one is taken only on reaching the change
 _OBJECTS = 150
+_SAMPLED = (1, 2, 4, 8, 16, 32, 64)  # the times that a test reaches a change at which its caller is noted
+_CALLERS, _PER_CALLER = 2, 12  # of each changed function
 
 
 class Call(NamedTuple):
@@ -38,6 +41,7 @@ class Recorder:
         self._plan = plan
         self.functions: dict[tuple[str, int], Any] = {}  # undecorated, by path and line
         self.calls: dict[tuple[str, int], dict[int, list[Call]]] = {}  # and by the line reached, or 0
+        self.callers: dict[tuple[str, int], dict[Any, list[Call]]] = {}  # by which tests came to a change
         self._counts: collections.Counter[Any] = collections.Counter()
         self._running: dict[int, tuple[tuple[str, int], Call]] = {}  # by the id of a frame
         self.recording = True
@@ -75,9 +79,24 @@ class Recorder:
 
     def reach(self, line: int) -> None:
         """Just before a changed statement."""
-        running = self._running.get(id(sys._getframe(1))) if self.recording else None
-        if running:
-            self._keep(running[0], line, running[1])
+        frame = sys._getframe(1)
+        if self.recording and id(frame) in self._running:
+            place, call = self._running[id(frame)]
+            self._keep(place, line, call)
+            self._counts["reached", place, call.test] += 1
+            if self._counts["reached", place, call.test] in _SAMPLED:
+                self._keep_caller(place, call, frame)
+
+    def _keep_caller(self, place: tuple[str, int], call: Call, frame: types.FrameType) -> None:
+        self.recording = False  # finding it may run the project's code
+        function, arguments = outermost_caller(frame) or (None, {})
+        self.recording = True
+        known = self.callers.setdefault(place, {})
+        if function and (function in known or len(known) < _CALLERS):
+            kept = known.setdefault(function, [])
+            is_new = not kept or any(kept[-1].arguments[name] is not arguments[name] for name in arguments)
+            if is_new and len(kept) < _PER_CALLER:
+                kept.append(call._replace(arguments=arguments, snapshot=Snapshot(arguments, limit=_OBJECTS)))
 
     def _keep(self, place: tuple[str, int], line: int, call: Call) -> None:
         kept = self.calls.setdefault(place, {}).setdefault(line, [])

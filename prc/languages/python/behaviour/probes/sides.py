@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import contextvars
 import datetime
 import types
 from typing import Any, Callable, Mapping, NamedTuple
 
+from .aiming import NUMBERS
 from .describing import SCALARS, Describer
 from .inputs import Input
 from .observing import code_in, nested, observed
 from .processes import load
 from .state import Snapshot
 
-_MAX_NOTES = 30  # for each place, in one call
+_MAX_NOTES, _MAX_PAIRS = 30, 3  # for each place, in one call
 
 
 class Trace:
@@ -24,10 +26,9 @@ class Trace:
         self._mutant = mutant  # the one that is switched on
         self.reached: set[tuple[int, bool | None]] = set()  # places, each with no truth or one that it had
         self.values: dict[int, list[str]] = {}  # of the places that have mutants
-        self.shared: list[
-            tuple[Any, str]
-        ] = []  # values that should be the same on both sides, with their types
-        self.compared: list[Any] = []
+        self.shared: list[tuple[Any, str]] = []  # what should be the same on both sides, with its type
+        self.gaps: set[tuple[int, int]] = set()  # how near each comparison of numbers came to its boundary
+        self._operands: dict[tuple[bool, int], list[Any]] = {}  # by comparison; its last, and then pairs
         self._names = names
 
     def at(self, place: int, value: Any = None) -> Any:
@@ -84,11 +85,23 @@ class Trace:
         if len(self.shared) < _MAX_NOTES:
             self.shared.append(("scalar" if type(value) in SCALARS else type(value), describe(value, 4)))
 
-    def operand(self, value: Any) -> Any:
-        """One side of a comparison, which makes a good argument."""
-        if type(value) in (int, float, str) and len(self.compared) < 4:
-            self.compared.append(value)
+    def operand(self, place: int, position: int, is_changed: bool, value: Any) -> Any:
+        """One side of a comparison. No object is kept whose end other code could notice."""
+        noted = self._operands.setdefault((is_changed, place), [...])
+        kind, left = type(value), noted[0]
+        noted[0] = value if not kind.__weakrefoffset__ or kind in (set, frozenset) else ...
+        if position and len(noted) <= _MAX_PAIRS and left is not ... and noted[0] is not ...:
+            noted.append((left, value))
+            if kind in NUMBERS and type(left) in NUMBERS:
+                with contextlib.suppress(ArithmeticError, ValueError):
+                    gap = int(left) - int(value)
+                    self.gaps.add((place, min(gap.bit_length(), 3) * (1 if gap > 0 else -1)))
         return value
+
+    def compared(self) -> list[tuple[Any, Any]]:
+        """Pairs of operands: those of the changed comparisons, and then the latest of the others."""
+        places = sorted(self._operands, key=lambda place: place[0])[::-1]
+        return [pair for place in places for pair in self._operands[place][1:]]
 
     def agrees(self, other: Trace) -> bool:
         """Objects of different types, such as a list and a tuple, are judged by what becomes of them."""

@@ -81,7 +81,7 @@ class Writer:
         """A dotted name, whose module the test will import."""
         if module in ("builtins", doubles.__name__):
             return name
-        if not _is_importable(module):
+        if not is_importable(module):
             path = os.path.splitext(sys.modules[module].__file__ or "")[0].replace("/__init__", "")
             folder = os.path.relpath(path[: -len(module)], WORKSPACE)
             return f"module_in({folder!r}, {module!r}).{name}"
@@ -112,14 +112,14 @@ class Writer:
             found: Any = sys.modules[value.__module__]
             for part in value.__qualname__.split("."):
                 found = getattr(found, part)
-            if found is value and (self.exact or _is_importable(value.__module__)):
+            if found is value and (self.exact or is_importable(value.__module__)):
                 return self.name_of(value.__module__, value.__qualname__)
         return self._held(
             value, list(sys.modules) if type(value) is object else [str(type(value).__module__)]
         )
 
     def _held(self, value: Any, homes: list[str]) -> str | None:
-        for home in filter(_is_importable, reversed(homes)):
+        for home in filter(is_importable, reversed(homes)):
             for name, held in list(dict_of(sys.modules[home]).items()):
                 if held is value and name.isidentifier():
                     return self.name_of(home, name)
@@ -134,6 +134,8 @@ class Writer:
                 if self.exact
                 else f"fill(Callback(), __name__={value.__name__!r})"
             )
+        if isinstance(value, type) and value.__module__ == doubles.__name__:
+            return f"falsy({self(value.__mro__[1], depth + 1)})"
         if isinstance(value, type):  # one that a test defined may add little to its base
             return self._local_class(value, depth) if self.exact else self(value.__mro__[1], depth + 1)
         if kind is types.MethodType:
@@ -232,7 +234,7 @@ def _is_name(name: str) -> bool:
     return name.isidentifier() and not keyword.iskeyword(name) and not name.startswith("__")
 
 
-def _is_importable(module: str) -> bool:
+def is_importable(module: str) -> bool:
     """Test modules are not: they may need their runner."""
     is_test = re.search(r"(?:^|\.)(?:tests?|conftest|__main__|test_\w*|\w*_tests?)(?:\.|$)", module)
     return module in sys.modules and not is_test and all(map(str.isidentifier, module.split(".")))

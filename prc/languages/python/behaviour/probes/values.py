@@ -7,6 +7,7 @@ import contextlib
 import datetime
 import decimal
 import enum
+import functools
 import inspect
 import io
 import pathlib
@@ -69,8 +70,23 @@ def examples(hint: Any, depth: int = 3) -> list[Any]:
     groups = []
     for option in options_of(hint):
         with contextlib.suppress(Exception):
-            groups.append(list(_of_option(option, depth)))
+            groups.append(_objects(option, depth) if _is_class(option) else list(_of_option(option, depth)))
     return [group[at] for at in range(20) for group in groups if at < len(group)]
+
+
+def _is_class(hint: Any) -> bool:
+    return (
+        isinstance(hint, type)
+        and hint is not UNTYPED
+        and hint.__module__ != "builtins"
+        and hint not in _SIMPLE
+    )
+
+
+@functools.lru_cache(maxsize=None)
+def _objects(kind: Any, depth: int) -> list[Any]:
+    """Made once, since classes that hold one another would be made exponentially often."""
+    return list(_of_option(kind, depth))
 
 
 def _of_option(hint: Any, depth: int) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import collections
 import contextlib
 import copy
@@ -22,6 +23,7 @@ from .doubles import (
     Anything,
     AsyncStream,
     Callback,
+    Column,
     Duck,
     Headers,
     Row,
@@ -30,6 +32,7 @@ from .doubles import (
     a_file,
     after_once,
     build,
+    falsy,
     temporary_content,
 )
 from .hints import UNREADABLE, UNTYPED, attribute_hints, options_of
@@ -37,6 +40,19 @@ from .values import examples
 
 _NAN = float("nan")
 _MAX_CLASSES = 8
+_ODD_TEXTS = (
+    "0",
+    "-1",
+    "1.5",
+    "\u00b2",
+    "\u00c9\u00df",
+    "a\r\nb",
+    "a  b\tc",
+    "'\"\\<&{%",
+    "a//b/",
+    ".a",
+    "a.b.c",
+)
 _UNLIKE: list[Any] = [None, 0, "", [], 1, "a", (1,), True, False, 1.5, _NAN, Anything()]
 
 
@@ -50,10 +66,11 @@ class Variation(NamedTuple):
 class Varier:
     """Varies the arguments of one function."""
 
-    def __init__(self, constants: list[Any], names: list[str], public: bool, module: dict[str, Any]) -> None:
-        self.constants = constants  # of the code, the nearest to the change first, and what it compared
-        self._names = names  # the attributes that the old code mentions
-        self._public = public
+    def __init__(self, entry: Any, module: dict[str, Any]) -> None:
+        self.constants = list(map(ast.literal_eval, entry["constants"]))  # the nearest to the change first
+        self._names = entry["attributes"]  # those that the old code mentions
+        self._public = entry["public"] or entry["asks"]
+        self._unlike = [*_UNLIKE, Column()] if entry["swaps_equality"] else _UNLIKE
         own = (v for v in module.values() if isinstance(v, type) and v.__module__ == module["__name__"])
         self._classes: list[Any] = [kind for kind in own if not issubclass(kind, BaseException)]
         self._examples: dict[int, tuple[Any, list[Any]]] = {}
@@ -112,16 +129,17 @@ class Varier:
             yield from map(
                 Variation, (value.parent, value / "a.b.c", kind("a"), kind(".a"), value / ".." / "b")
             )
-        elif kind in (str, bytes):
-            yield from map(Variation, dict.fromkeys(self._texts(value, depth)))
+        elif kind in (str, bytes, bytearray):
+            texts = list(dict.fromkeys(self._texts(value if kind is str else bytes(value), depth)))
+            yield from (Variation(kind(text)) for text in texts)
         elif kind in (int, float, decimal.Decimal):
             yield from (Variation(kind(number)) for number in self._numbers(value, depth))
         elif kind is bool:
             yield Variation(not value)
         elif isinstance(value, enum.Enum):
             yield from map(Variation, list(type(value))[:6])
-        elif kind in (datetime.date, datetime.datetime, datetime.timedelta):
-            yield from (Variation(value + datetime.timedelta(days)) for days in (1, -1, 0.00001))
+        elif kind in (datetime.date, datetime.datetime, datetime.timedelta, datetime.time):
+            yield from map(Variation, _times(value))
         elif kind in (Callback, types.FunctionType):
             yield from (Variation(Callback(result)) for result in (None, 0, True))
         elif depth == 0 or is_closed(kind):
@@ -139,6 +157,8 @@ class Varier:
         edges = [0, value + 1, value - 1, -value, 1, -1, *near]
         if type(value) is float:
             edges += [_NAN, float("inf"), -0.0, 0.5, 2.5, value + 0.1]
+        elif type(value) is decimal.Decimal:
+            edges += [value + decimal.Decimal("0.5"), decimal.Decimal("1.10")]
         if depth > 1:
             edges += [2, value * 2, 10, 100, *(n**p for n in constants if 1 < n <= 16 for p in (2, 3, 5))]
         return edges
@@ -151,25 +171,16 @@ class Varier:
         yield from (text[:0], text[:-1], text[1:], text.swapcase(), space + text + space, text + like("\n"))
         yield from (text[:1], text[::-1], space, text.lower(), text.upper(), text[:200] * 2, like("x"))
         yield from [like(a_file("a.txt", b"a\nb\n"))] if "path" in self._names else []
-        if depth > 1:
-            yield from map(
-                like,
-                (
-                    "0",
-                    "-1",
-                    "1.5",
-                    "\u00b2",
-                    "\u00c9\u00df",
-                    "a\r\nb",
-                    "a  b\tc",
-                    "'\"\\<&{%",
-                    "a//b/",
-                    ".a",
-                    "a.b.c",
-                ),
-            )
-            cuts = [found.start() for found in re.finditer(like(r"\W|(?<=\d)\D"), text)][:6]
-            yield from (text[:cut] + end for cut in cuts for end in (text[:0], text[-1:]))
+        pieces = re.findall(like(r"\d+|[^\W\d]+|[\W]"), text[:400])
+        cuts = [0, *itertools.accumulate(map(len, pieces))]
+        spans = list(zip(cuts, cuts[1:]))[:: len(cuts) // 10 + 1] if depth > 1 and pieces[1:] else []
+        yield from map(like, _ODD_TEXTS if depth > 1 else ())
+        for start, end in spans:  # as a parser would see them
+            head, piece, tail = text[:start], text[start:end], text[end:]
+            others = (text[:0], piece * 2, space + piece, like("0") if piece.isdigit() else piece.swapcase())
+            yield from (head, head + text[-1:], *(head + other + tail for other in others))
+        for word in self._of_type(type(text))[:3]:
+            yield from (text[:start] + word + text[at:] for start, end in spans for at in (start, end))
         for word in self._of_type(type(text))[: 8 if depth > 1 else 3]:
             yield from (word, word + text, text + word, text[:middle] + word + text[middle:], word.swapcase())
             yield from (
@@ -261,12 +272,30 @@ class Varier:
             others += [float(value), decimal.Decimal(value)]
         elif callable(value):
             others += [Callback(), types.SimpleNamespace(__call__=Callback())]
-        return [*others, *(_UNLIKE if kind in SCALARS else [None])]
+        if kind.__dictoffset__ and not (
+            is_closed(kind) or hasattr(kind, "__bool__") or hasattr(kind, "__len__")
+        ):
+            with contextlib.suppress(Exception):
+                others += [build(falsy(kind), *contents_of(value), **attributes_of(value))]
+        return [*others, *(self._unlike if kind in SCALARS else [None, 0])]
 
 
 def rebuilt(value: Any, attributes: dict[str, Any]) -> Any:
     """An object like `value` with other attributes."""
     return build(type(value), *contents_of(value), **attributes)
+
+
+def _times(value: Any) -> list[Any]:
+    """Dates, times and durations near one, and those at which something starts or ends."""
+    kind, day = type(value), datetime.timedelta(1)
+    found = [] if kind is datetime.time else [value + day * days for days in (1, -1, 0.00001)]
+    if kind is datetime.timedelta:
+        return [value * 0, -value, *found, day * 30, datetime.timedelta(microseconds=1)]
+    if kind is not datetime.date:
+        found += [value.replace(hour=0, minute=0, second=0, microsecond=0), value.replace(microsecond=1)]
+        found += [value.replace(tzinfo=None if value.tzinfo else datetime.timezone.utc)]
+    days = [] if kind is datetime.time else [(2020, 2, 29), (2021, 1, 31), (2021, 1, 1), (2020, 12, 31)]
+    return found + [value.replace(*parts) for parts in days]
 
 
 def _is_hashable(value: Any) -> bool:
