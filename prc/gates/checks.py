@@ -22,7 +22,7 @@ _MAX_WORDS = 300  # characters of a checker's message
 
 
 class Checks:
-    """Asks one tool after another, up to the first that objects."""
+    """Asks one tool after another, the quick formatters first, up to the first that objects."""
 
     name = "checks"
     precheck_last = True
@@ -33,18 +33,17 @@ class Checks:
     def judge(self, case: Case) -> Verdict:
         """An earlier gate has shown that the candidate is the base with the change, so those are what is run."""
         paths, proved = case.change.paths, []
-        self._checkers.start_baselines(case.base, paths)
-        checkers = self._toolbox.covering("checker", paths)
-        for tool in checkers:
-            if problems := list(self._new_errors(tool, case)):
-                return combined(problems, "")
-        if checkers:
-            proved.append(f"nothing is new to {listing(dict.fromkeys(tool.name for tool in checkers))}")
         for tool in self._toolbox.covering("formatter", paths):
             if formatted := self._formatters.kept(tool, case.base, [edit.path for edit in case.change.edits]):
                 if problems := list(self._unformatted(tool, case, formatted)):
                     return combined(problems, "")
                 proved.append(f"{tool.name} leaves {plural(len(formatted), 'changed file')} alone, as before")
+        checkers = self._toolbox.covering("checker", paths)
+        for tool in checkers:
+            if problems := list(self._new_errors(tool, case)):
+                return combined(problems, "")
+        if checkers:
+            proved.insert(0, f"nothing is new to {listing(dict.fromkeys(tool.name for tool in checkers))}")
         missing = [f"{name} is not installed, and was not run" for name in self._toolbox.missing(paths)]
         said = "; ".join([*proved, *missing]) or "no checker or formatter of the project covers the change"
         return passed(said, "ok" if proved else "not_needed")
@@ -52,11 +51,10 @@ class Checks:
     precheck = judge
 
     def _new_errors(self, tool: Tool, case: Case) -> Iterator[Verdict]:
+        if (after := self._checkers.after(tool, case.base, case.change)).process.ok:
+            return
         before = self._checkers.baseline(tool, case.base)
-        after = self._checkers.after(tool, case.base, case.change)
-        new = (
-            [] if after.process.ok else unpaired(before.diagnostics, after.diagnostics, _Lines(case).in_base)
-        )
+        new = unpaired(before.diagnostics, after.diagnostics, _Lines(case).in_base)
         for error in new:
             rule = f"{tool.name}:{error.rule}" if error.rule else None
             if not (rule and matches_rule(rule, case.contract.allowed_new_rules or ())):
@@ -65,8 +63,7 @@ class Checks:
                     "new_diagnostic", f"fails {tool.name}: {words}", Location(error.path, error.line)
                 )
                 yield evolve(verdict, rule=rule)
-        is_unexplained = before.process.ok and not (after.process.ok or new)
-        if is_unexplained or not after.is_whole:  # what it printed is not for a record
+        if (before.process.ok and not new) or not after.is_whole:  # what it printed is not for a record
             yield failed("check_failed", f"makes {tool.name} fail with exit status {after.process.exit_code}")
 
     def _unformatted(self, tool: Tool, case: Case, paths: Sequence[str]) -> Iterator[Verdict]:

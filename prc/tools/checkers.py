@@ -1,15 +1,18 @@
-"""Running checkers: once for the same bytes, and from the cache that they made on the base."""
+"""Running checkers: once for the same bytes, and from the cache that they made on a base."""
 
 import contextlib
 import posixpath
+import time
 from collections.abc import Collection
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
 from typing import NamedTuple
 
 from prc.languages.base.tools import CACHE_FOLDER, Diagnostic, Tool
-from prc.model.change import Change
+from prc.model.change import Change, sha256
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Completed
 from prc.model.tree import Tree
+from prc.records.state import write_whole
 from prc.tools.toolbox import Toolbox, does_not_run
 from prc.tree.overlay import Overlay
 from prc.tree.snapshot import digest_of
@@ -23,6 +26,8 @@ _REUSING = f"""mkdir {CACHE_FOLDER}
 _WORTH_A_CACHE_SECONDS = 1
 _KILLED = 124  # from here on, an exit status is that of a time limit, the shell or a signal
 _MAX_CACHE_BYTES = 2**29
+_MAX_CACHE_AGE_SECONDS = 24 * 3600
+_UNCHANGED = Change(())
 
 
 class CheckerRun(NamedTuple):
@@ -34,26 +39,30 @@ class CheckerRun(NamedTuple):
 
 
 class Checkers(contextlib.ExitStack):
-    """The runs of one project's checkers."""
+    """The runs of one project's checkers. Each checker tells for itself what in its cache is out of date."""
 
-    def __init__(self, toolbox: Toolbox) -> None:
+    def __init__(self, toolbox: Toolbox, kept_in: Path | None = None) -> None:
         super().__init__()
-        self._toolbox = toolbox
+        self._toolbox, self._kept_in = toolbox, kept_in
         self._runs: dict[tuple[Tool, str], Future[CheckerRun]] = {}
-        self._first: dict[Tool, Future[CheckerRun]] = {}
         self._caches: dict[Tool, bytes] = {}
+        self._filling: dict[Tool, Future[CheckerRun]] = {}  # the run that makes a cache
         self._pool = self.enter_context(ThreadPoolExecutor(2))
         self.callback(toolbox.deadline.cancel)  # on the way out, first end what still runs
 
     def start_baselines(self, base: Tree, paths: Collection[str]) -> None:
-        """Let the checkers of these files run on the base meanwhile."""
+        """Let the checkers of these files make the caches that they lack meanwhile."""
         for tool in self._toolbox.covering("checker", paths):
-            self._start(tool, base, Change(()))
+            self._warm(tool, base)
+
+    def start(self, base: Tree, change: Change) -> None:
+        """Let the checkers of a change run on it meanwhile."""
+        for tool in self._toolbox.covering("checker", change.paths):
+            self._start(tool, base, change)
 
     def baseline(self, tool: Tool, base: Tree) -> CheckerRun:
         """Raises `BaselineError` if there is nothing to compare with."""
-        run = self._start(tool, base, Change(())).result()
-        if not run.is_whole:
+        if not (run := self.after(tool, base, _UNCHANGED)).is_whole:
             raise does_not_run(tool, run.process)
         return run
 
@@ -61,30 +70,58 @@ class Checkers(contextlib.ExitStack):
         """The run on a base with a change."""
         return self._start(tool, base, change).result()
 
+    def _warm(self, tool: Tool, base: Tree) -> None:
+        """Only a base's cache is kept, so no change can bear on the verdict of another."""
+        if tool.has_cache and tool not in self._caches:
+            self._caches[tool] = self._stored(tool)
+            if not self._caches[tool]:
+                run = self._pool.submit(self._fill, tool, base)
+                self._runs[tool, base.inventory.digest] = self._filling[tool] = run
+
     def _start(self, tool: Tool, base: Tree, change: Change) -> Future[CheckerRun]:
-        tree = Overlay(base, change)
-        if (key := (tool, digest_of(tree.inventory.entries))) not in self._runs:
-            self._runs[key] = self._pool.submit(self._run, tool, base, change, tree, tool not in self._first)
-            self._first.setdefault(tool, self._runs[key])
+        self._warm(tool, base)
+        tree = Overlay(base, change) if change.operations else base
+        if (key := (tool, tree.inventory.digest or digest_of(tree.inventory.entries))) not in self._runs:
+            self._runs[key] = self._pool.submit(self._from_cache, tool, base, change)
         return self._runs[key]
 
-    def _run(self, tool: Tool, base: Tree, change: Change, tree: Tree, is_first: bool) -> CheckerRun:
-        """Only the base's cache is kept, so no change can bear on the verdict of another."""
-        files = [
-            path for path in tree.inventory.files() if tool.files and tool.covers(path) and tool.files(path)
-        ]
-        keeps = is_first and not change.operations
-        inputs = {_CACHE: self._caches[tool]} if tool in self._caches else {}
-        result = self._toolbox.run(tool, base, change, _KEEPING if keeps else _REUSING, files, inputs)
-        done, cache = result.process, result.outputs.get(_CACHE, b"")
-        if keeps and done.seconds > _WORTH_A_CACHE_SECONDS and 0 < len(cache) <= _MAX_CACHE_BYTES:
+    def _fill(self, tool: Tool, base: Tree) -> CheckerRun:
+        run, cache = self._run(tool, base, _UNCHANGED, _KEEPING, b"")
+        if run.is_whole and run.process.seconds > _WORTH_A_CACHE_SECONDS and len(cache) <= _MAX_CACHE_BYTES:
             self._caches[tool] = cache
-        said, start = tool.read(done), posixpath.join(result.workspace, tool.command.folder)
+            if file := self._file(tool):
+                with contextlib.suppress(OSError):  # a full disk costs only the saving
+                    write_whole(file, cache)
+        return run
+
+    def _from_cache(self, tool: Tool, base: Tree, change: Change) -> CheckerRun:
+        """A damaged cache must not count against a change."""
+        wait([self._filling[tool]] if tool in self._filling else [])
+        run, _ = self._run(tool, base, change, _REUSING, cache := self._caches.get(tool, b""))
+        return self._run(tool, base, change, _REUSING, b"")[0] if cache and not run.is_whole else run
+
+    def _run(
+        self, tool: Tool, base: Tree, change: Change, script: str, cache: bytes
+    ) -> tuple[CheckerRun, bytes]:
+        inventory = Overlay(base, change).inventory
+        files = [path for path in inventory.files() if tool.files and tool.covers(path) and tool.files(path)]
+        result = self._toolbox.run(tool, base, change, script, files, {_CACHE: cache} if cache else {})
+        done, said = result.process, tool.read(result.process)
+        start = posixpath.join(result.workspace, tool.command.folder)
         placed = (
             d._replace(path=posixpath.relpath(posixpath.join(start, d.path), result.workspace))
             for d in said.diagnostics
         )
-        found = [d for d in placed if tree.inventory.has_file(d.path) or d.rule]
-        return CheckerRun(
-            done, found, done.ok or (said.complete and bool(found) and done.exit_code < _KILLED)
-        )
+        found = [d for d in placed if inventory.has_file(d.path) or d.rule]
+        is_whole = done.ok or (said.complete and bool(found) and done.exit_code < _KILLED)
+        return CheckerRun(done, found, is_whole), result.outputs.get(_CACHE, b"")
+
+    def _file(self, tool: Tool) -> Path | None:
+        name = sha256(ascii([tool.program, tool.arguments, tool.command.folder]).encode())
+        return self._kept_in and self._kept_in / f"{tool.name}-{name[:16]}.tar"
+
+    def _stored(self, tool: Tool) -> bytes:
+        with contextlib.suppress(OSError):
+            if (file := self._file(tool)) and time.time() - file.stat().st_mtime < _MAX_CACHE_AGE_SECONDS:
+                return file.read_bytes()
+        return b""

@@ -182,3 +182,19 @@ def test_a_subset_is_held_to_the_same_check_command(tmp_path):
     done = run_prc("apply", "--yes", "--only=app.py:1", cwd=root)
     assert "fail with exit status 1" in done.stdout + done.stderr
     assert (root / "app.py").read_text().count("noqa") == 2
+
+
+def test_a_later_run_checks_only_its_change_from_the_kept_cache(tmp_path, monkeypatch):
+    root, options = python_project(tmp_path, {"app.py": "n: int = 1\n# tidy me\n", "mypy.ini": "[mypy]\n"})
+    jobs, run = [], Toolbox.run
+
+    def noting(toolbox, tool, base, change, script, files, inputs):
+        jobs.append((bool(change.operations), bool(inputs)))
+        return run(toolbox, tool, base, change, script, files, inputs)
+
+    monkeypatch.setattr(Toolbox, "run", noting)
+    monkeypatch.setattr("prc.tools.checkers._WORTH_A_CACHE_SECONDS", 0)
+    for rules in (COMMENT, COMMENT, {"wrong": ("int", "bytes")}):
+        last = prc.fix(root, scanners=[Rewriter(**rules)], **options)
+    assert jobs[:4] == [(False, False), (True, True), (True, True), (True, True)]
+    assert kept_out(last)["wrong"][:2] == ("checks", "app.py:1")

@@ -75,6 +75,11 @@ class Tool:
     empty_file: bytes = b""  # a formatter that fails on this does not work at all
     python_option: str | None = None  # names the project's Python to a copy from outside its environment
 
+    @property
+    def has_cache(self) -> bool:
+        """Whether it is told to use `CACHE_FOLDER`."""
+        return any(CACHE_FOLDER in word for word in (*self.arguments, *self.env.values()))
+
 
 class Arguments(NamedTuple):
     """A command's options, each with its value, and its other words."""
