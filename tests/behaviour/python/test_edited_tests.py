@@ -45,6 +45,7 @@ def both(form, old, new):
 SAME = {
     "names and rows in other brackets": both(cases, "'a, b', ([1, 2], [3, 4])", "('a', 'b'), [(1, 2), (3, 4)]"),
     "one name": (cases("('a',), [(1,), pytest.param(2)]", "a"), cases("'a', [1, pytest.param(2)]", "a")),
+    "a literal among the cases": (cases("'a', (dict(k=1),)", "a"), cases("'a', [{'k': 1}]", "a")),
     "a default scope": (fixture("return 1", "(scope='function')"), fixture("return 1")),
     "no teardown": both(fixture, "made = app.table()\nyield made", "made = app.table()\nreturn made"),
     "raises as a block": both(body, "e = pytest.raises(ValueError, app.parse, 'x')\nassert e", "with pytest.raises(ValueError) as e:\n    app.parse('x')\nassert e"),
@@ -59,6 +60,7 @@ WEAKER = {
     "a case dropped": both(cases, "'a, b', ((1, 2), (1, 2))", "'a, b', [(1, 2)]"),
     "a value of another type": (cases("'a', ([1],)", "a"), cases("'a', [(1,)]", "a")),
     "rows no longer unpacked": (cases("('a',), list(zip('x'))", "a"), cases("'a', list(zip('x'))", "a")),
+    "a case dropped from an iterator": both(cases, "'a, b', zip('xy', 'uv')", "'a, b', zip('x', 'uv')"),
     "names swapped": both(cases, "'a, b', [(1, 2)]", "('b', 'a'), [(1, 2)]"),
     "a fixture no longer automatic": (fixture("return 1", "(autouse=True)"), fixture("return 1")),
     "a teardown dropped": both(fixture, "yield 1\nassert app.ready()", "return 1"),

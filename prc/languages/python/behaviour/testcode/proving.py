@@ -6,16 +6,21 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from prc.languages.base.comparison import ComparisonRequest
-from prc.languages.python.behaviour.changes import ChangedFunction, ModuleChange, definitions_in
+from prc.languages.python.behaviour.changes import (
+    ChangedFunction,
+    ModuleChange,
+    StatementList,
+    definitions_in,
+)
 from prc.languages.python.behaviour.operations.pinned import Pinned
-from prc.languages.python.behaviour.operations.proof import prove_function
+from prc.languages.python.behaviour.operations.proof import prove_function, prove_statements
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.testcode.observed import Question, observed_types
 from prc.languages.python.behaviour.testcode.spelling import respelled
-from prc.languages.python.behaviour.trees import Function, key, walk
+from prc.languages.python.behaviour.trees import Function, header_key, key, rebuilt, walk
 from prc.languages.python.behaviour.verdicts import NotComparedError, PieceVerdict
 from prc.model.change import Splice
 from prc.model.evidence import Evidence
@@ -45,6 +50,7 @@ class EditedTests:
         """Judge the functions of a test file. Returns what is left of the change for the checks of modules."""
         file, (change, evidence) = change.file, respelled(change, splices, self._is_overridden)
         verdict.evidence += evidence
+        change.headers = [one for one in change.headers if not self._only_decorators(verdict, change, one)]
         for function in change.functions:
             old, new = (side.node for side in function)
             if any(repr(name) in key(old.body) for name in self._project.frame_readers):
@@ -74,6 +80,21 @@ class EditedTests:
             if proof is None:
                 verdict.miss(NotComparedError(_CHANGED))
             verdict.evidence += (Evidence("same_assertions", 1, one.assumes) for one in proof or ())
+
+    def _only_decorators(self, verdict: PieceVerdict, change: ModuleChange, header: StatementList) -> bool:
+        """Decorators hold a test's cases, of which an import would not show all, so they must be proved."""
+        sides: list[Any] = [*header.old, *header.new]
+        if not sides or key(sides[0].decorator_list) == key(sides[1].decorator_list):
+            return False
+        old, new = (
+            [ast.Expr(ast.Call(ast.Name("decorate", ast.Load()), one.decorator_list, []))] for one in sides
+        )
+        if not (proof := prove_statements(change, header._replace(old=old, new=new), self._project.oldest)):
+            raise NotComparedError("it changes the decorators of a test")
+        verdict.evidence.append(proof)
+        alike = rebuilt(sides[1], lambda part: part)
+        alike.decorator_list = sides[0].decorator_list
+        return len({(header_key(one), ast.get_docstring(one, False)) for one in (sides[0], alike)}) == 1
 
     def _is_overridden(self, method: str) -> bool:
         found = self._overridden
