@@ -29,11 +29,11 @@ def answer(event: bytes, path: str | None, options: Mapping[str, Any]) -> HookRe
     """Block once for each state of the work tree. What keeps the check from a verdict is told to the user."""
     try:
         given = json.loads(event)
-        folder, session = Path(given["cwd"]), sha256(ascii(given.get("session_id")).encode())
-    except (ValueError, LookupError, TypeError) as error:
+        folder, session = Path(given["cwd"]).resolve(), sha256(ascii(given.get("session_id")).encode())
+    except (ValueError, LookupError, TypeError, RecursionError, OSError) as error:
         raise InputError("standard input is not the JSON of a Stop event, which has `cwd`") from error
     try:
-        project = Path(path).resolve() if path else (git.up_to_the_top(folder.resolve()) or [folder])[-1]
+        project = Path(path).resolve() if path else (git.up_to_the_top(folder) or [folder])[-1]
         return _answer(project, session, given.get("stop_hook_active") is True, options)
     except (PrcError, OSError) as error:
         return _not_judged(str(error))

@@ -1,5 +1,6 @@
 """`check`: finding the change that the options name."""
 
+import re
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -27,6 +28,8 @@ def sides_of(target: PathLike, options: CheckOptions) -> AbstractContextManager[
     data = patch if isinstance(patch, bytes) else inputs.read_bytes(Path(patch), "patch", _MAX_PATCH_BYTES)
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError("the patch is UTF-16, as PowerShell's `>` writes it; use `git diff --output=FILE`")
+    if re.search(rb"^\+\+\+ .*\r\n@@", data, re.M):  # Git ends no header so, but an editor may
+        data = data.replace(b"\r\n", b"\n")
     return with_patch(project, data.removeprefix(b"\xef\xbb\xbf"))
 
 

@@ -27,6 +27,7 @@ from prc.text import listing, plural
 from prc.threads import side_by_side
 
 _BOOKKEEPING = re.compile(r"(?i)_*version(?:_info|_tuple)?_*|__slots__")
+_SECONDS = 480  # of which comparing takes at most half, so that a wide change still ends within a hook's time
 
 
 class _Difference(NamedTuple):
@@ -136,7 +137,9 @@ class Behaviours:
                 found[pair] = Comparison(unknown=str(why))
         comparisons = Comparisons(self._suites.runs, calls_only=True)
         try:
-            answers = comparisons.of(self._case.base, list(fixes.values()), self._case.deadline)
+            answers = comparisons.of(
+                self._case.base, list(fixes.values()), self._case.deadline.within(_SECONDS)
+            )
         except BaselineError:  # the tests gate tells of it, unless the change mends it
             answers = [Comparison(unknown="the base's tests do not run")] * len(fixes)
         return found | dict(zip(fixes, answers, strict=True))
