@@ -11,7 +11,7 @@ _PROSE = re.compile(r"(?i).*\.(?:md|rst|adoc)|(?:readme|licen[cs]e|copying|secur
 _MAX_NAME_BYTES = 255
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|__tests__|specs?|testdata|__mocks__|__snapshots__)/", re.I)
 _TEST_NAME = re.compile(
-    r"(?i:test[_-].*|.*[_-]test\.\w+|.*_(?:tests|spec)\.(?:py|rb)|.*\.(?:test|spec)\..*|tests?\.\w+|conftest\.py)"
+    r"(?i:test[_-].*|.*[_-]test\.\w+|.*_tests\.py|.*_spec\.rb|.*\.(?:test|spec)\..*|tests?\.\w+|conftest\.py)"
     r"|.*(?:Tests?|IT)\.(?:java|kt|scala|cs|php|swift)"
 )
 

@@ -53,6 +53,9 @@ WRONG = {
     "import for effect": Case("import { table } from './a.mjs';\nimport { unused } from './b.mjs';\nexport const names = () => Object.keys(table);", "import { unused } from './b.mjs';\n", "", {"a.mjs": "export const table = {};", "b.mjs": "import { table } from './a.mjs';\ntable.b = 1;\nexport const unused = 1;"}),
     "too early at import": Case("export const first = read();\nvar late = 1;\nfunction read() { return late; }", "var late", "let late"),
     "endless": Case("export function digits(n) { let count = 0; for (n = Math.abs(n | 0); n > 0; n = Math.floor(n / 10)) count++; return count; }", "n > 0", "n >= 0"),
+    "local time": Case("export const day = (time) => new Date(Number(time)).getDate();", "getDate", "getUTCDate"),
+    "environment": Case("export const prefix = () => process.env.APP_PREFIX || 'app';", "||", "??"),
+    "environment at import": Case("export const PORT = process.env.APP_PORT || 80;", "||", "??"),
     "typescript": Case("interface Row { tags: string[] }\nexport const first = (row: Row): string => row.tags[0] ?? 'none';", "??", "||", name="app.ts"),
 }  # fmt: skip
 HARMLESS = {
@@ -78,6 +81,7 @@ UNKNOWN = {
     "unsteady": Case("import { randomUUID } from 'node:crypto';\nexport const id = () => randomUUID().slice(1);", "slice(1)", "substring(1)"),
     "unloadable": Case("import 'not-installed';\nexport const f = (x) => x.slice(1);", "slice", "substring"),
     "dropped condition": Case("export const f = (x) => typeof x === 'string' && x !== '' && x.length !== 977 * 7;", " && x.length !== 977 * 7", ""),
+    "stored in the module": Case("export class Clock { static all = []; #slot = Clock.all.push(this); constructor(zone) { this.zone = zone; } }", "#slot = Clock.all.push(this); ", ""),
     "equal mutant": Case("export const f = (x) => typeof x === 'string' && x.length !== 977 * 7;", " && x.length !== 977 * 7", ""),
 }  # fmt: skip
 CASES = [*WRONG.values(), *HARMLESS.values(), *UNKNOWN.values()]
@@ -118,7 +122,9 @@ def test_weak_inputs_are_no_evidence(batch, kind):
     assert batch[1][CASES.index(UNKNOWN[kind])].unknown
 
 
-@pytest.mark.parametrize("kind", ["boundary", "await in try", "method", "import order", "typescript"])
+@pytest.mark.parametrize(
+    "kind", ["boundary", "await in try", "method", "import order", "typescript", "local time", "environment"]
+)
 def test_the_counterexample_is_a_test_that_only_the_old_code_passes(batch, kind, tmp_path):
     case, root = WRONG[kind], shutil.copytree(batch[0], tmp_path / "project", symlinks=True)
     counterexample = batch[1][CASES.index(case)].difference

@@ -64,6 +64,7 @@ SAME = [
     ("return a.map(function (x) { return this.y + x; }.bind(this));", "return a.map((x) => this.y + x);"),
 ]
 DIFFERENT = [
+    ("const f = function g() {}.bind(a); return f.name;", "const f = function g() {}; return f.name;"),
     ("return /^.$/.test(a);", "return /^.$/u.test(a);"),
     ("return /^[^a]$/.test(a);", "return /^[^a]$/u.test(a);"),
     ("if (a) { var x = 1; } return x;", "if (a) { let x = 1; } return x;"),

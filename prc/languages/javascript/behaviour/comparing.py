@@ -103,7 +103,7 @@ def _by_running(
     inputs["plan.json"] = json.dumps(data).encode()
     seconds = str(request.deadline.remaining - _SPARE_SECONDS)
     argv = ("node", f"{INPUT_FOLDER}/main.cjs", f"{OUTPUT_FOLDER}/results", seconds)
-    job = Job(tree=request.base, argv=argv, inputs=inputs, env={"TZ": "UTC"}, runs_tests=True)
+    job = Job(tree=request.base, argv=argv, inputs=inputs, runs_tests=True)
     result = None if request.deadline.expired else request.sandbox.run(job, request.deadline)
     lines = events(result.outputs.get("results", b"")) if result else ()
     answers = {line.get("fix"): line for line in lines if isinstance(line, dict)}

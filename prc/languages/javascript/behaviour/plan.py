@@ -19,6 +19,7 @@ from prc.syntax import ancestors, line_of, text_of
 
 RECORDER = "prc-recorder.cjs"
 _MAX_IMPORTERS = 8
+_VARIABLE = re.compile(r"""\bprocess\.env(?:\??\.|\[["'])(\w+)""")
 _BARE_IMPORT = re.compile(r"""^\s*(?:import|require\()\s*["']([^"']+)""", re.M)
 
 
@@ -124,6 +125,9 @@ class ComparisonPlan:
             "loadedForEffect": [
                 name for path in fix.roots for name in _BARE_IMPORT.findall(project.text(path))
             ],
+            "environment": sorted(
+                {name for path in fix.roots for name in _VARIABLE.findall(project.text(path))}
+            ),
             "near": hints.constants([*near, *(node.parent or node for node in near)], 20, properties=True),
             "constants": hints.constants([*around, *map(project.root, fix.roots)]),
         }

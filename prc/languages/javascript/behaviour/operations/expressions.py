@@ -66,10 +66,10 @@ class ExpressionLowering:
         for free, writes in self.scope.free_names(node).items():
             outer.append(self.assign_name(free, node, UNDEFINED) if writes else self.name(free, node))
         own = text_of(node.child_by_field_name("name")) if node.type != "method_definition" else ""
-        strict = self.scope.strict
+        name = "bound " * bound + (own or name)
         return (
             "function",
-            FunctionTerm(node.text, tuple(outer), strict, own or name, bound, node, self.scope),
+            FunctionTerm(node.text, tuple(outer), self.scope.strict, name, bound, node, self.scope),
         )
 
     def assign_name(self, name: str, at: Node, value: Term, declaring: bool = False) -> Term:
@@ -154,7 +154,7 @@ class ExpressionLowering:
             if arguments[0] == self.name("this", node) or (
                 arguments[0][0] in ("read", "const") and not any(this.uses for this in own_this)
             ):
-                return self.function(function.node, "bound ", bound=True)
+                return self.function(function.node, bound=True)
         return ("method", _asks(node), target, key, *arguments)
 
     def _identifier(self, node: Node) -> Term:

@@ -2,6 +2,7 @@
 "use strict";
 const { createHash } = require("crypto");
 const fs = require("fs");
+const { ZONE } = require("./effects.cjs");
 const { smaller } = require("./inputs.cjs");
 const { replay, call, load, brief, isError, isEngineError, exportsOf, describe } = require("./observe.cjs");
 const { show, isPlain, nameOf } = require("./values.cjs");
@@ -50,9 +51,13 @@ async function counterexample(base, fix, { inputs, accepts, parameters }) {
   }
   const [before, after] = [await replay(setting), await replay(setting, [fix.splices])];
   const input = setting.inputs[inputs.length - 1];
-  const summary = input ? callSummary(setting.inputs, before, after) : loadSummary(setting, before, after);
-  const test =
+  const given = Object.entries(base.environment || {}).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  const summary =
+    (given.length ? `with ${cut(given.join(" "))}, ` : "") +
+    (input ? callSummary(setting.inputs, before, after) : loadSummary(setting, before, after));
+  const body =
     (inputs.length === 1 && plainTest(summary, input, before, after)) || replayingTest(summary, setting, before);
+  const test = `${HEAD}Object.assign(process.env, ${JSON.stringify({ TZ: ZONE, ...base.environment })});\n${body}`;
   return { summary, test, name: input ? nameOf(input.at) : "import" };
 }
 
@@ -121,6 +126,7 @@ function logSummary(before, after) {
           ].join(" "),
         )
       : "nothing";
+  if (said(before[at]) === said(after[at])) return `the ${said(before[at])} has other arguments, or another \`this\``;
   return `where there was "${said(before[at])}" there is now "${said(after[at])}"`;
 }
 
@@ -135,6 +141,10 @@ function loadSummary({ files, shown }, before, after) {
     (key) => key in old !== key in now || shape(old[key]) !== shape(now[key]),
   );
   const pair = name === undefined ? [old, now] : [old[name], now[name]];
+  const field =
+    pair.every((value) => typeof value === "function") &&
+    ["length", "name"].find((key) => pair[0][key] !== pair[1][key]);
+  if (field) return `${name ?? file}.${field} was ${brief(pair[0][field])}, and is now ${brief(pair[1][field])}`;
   const told = brief(pair[0]) === brief(pair[1]) ? shape : brief;
   const [was, is] = contrast(...pair.map((value) => ` ${told(value).slice(0, 5000)}`));
   return `${file} exported ${name ?? "its value"} as${was}, and now as${is}`;
@@ -163,7 +173,7 @@ function plainTest(summary, { at, isNew, args, twice, detached }, before, after)
     ? `await assert.rejects(${made}, ${expected});`
     : shown(`await ${made}.then((value) => value)`);
   const showing = `const show = (value) => require("node:util").inspect(value, { depth: 6, breakLength: Infinity, compact: true });\n`;
-  return `${HEAD}${threw ? "" : showing}
+  return `${threw ? "" : showing}
 test(${JSON.stringify(summary)}, async () => {
   const subject = ${isModule ? `await import(${file})` : `require(${file})`};
   ${before.promised ? promised : threw ? `assert.throws(() => ${made}, ${expected});` : shown(made)}
@@ -191,9 +201,9 @@ function replayingTest(summary, setting, before) {
       require("fs").writeSync(1, require("crypto").createHash("sha256").update(text).digest("hex"));
       exit(0);
     });`;
-  return `${HEAD}
+  return `
 test(${JSON.stringify(summary)}, () => {
-  const options = { input: JSON.stringify({ sources, setting }), env: { ...process.env, TZ: "UTC" }, encoding: "utf8" };
+  const options = { input: JSON.stringify({ sources, setting }), encoding: "utf8" };
   const flags = ["--experimental-vm-modules", "--no-warnings", "-e", program];
   const observed = require("node:child_process").execFileSync(process.execPath, flags, options);
   assert.strictEqual(observed, "${createHash("sha256").update(before.text).digest("hex")}", "the behaviour has changed");

@@ -5,6 +5,8 @@ const READS = /^(read|exists|l?stat|access|realpath)/;
 const OUTSIDE = /^(fs|fs\/promises|child_process|net|tls|http|https|http2|dgram|dns|cluster|worker_threads)$/;
 const WATCHED = [globalThis, Object.prototype, Array.prototype, String.prototype, Function.prototype, Object, Math];
 
+const ZONE = "America/St_Johns"; // local time differs from UTC in its hours and minutes
+
 let log = [];
 let timers = [];
 let seed = 1;
@@ -16,6 +18,7 @@ class Exit extends Error {}
 
 function install() {
   const RealDate = Date;
+  process.env.TZ = ZONE;
   Object.defineProperty(globalThis, "__prc", { value: undefined, writable: true });
   RealDate.now = () => 1700000000000 + now;
   globalThis.Date = new Proxy(RealDate, {
@@ -110,4 +113,4 @@ async function drain(patience = () => 1) {
 
 const isOutside = (what) => OUTSIDE.test(what.split(".")[0]);
 
-module.exports = { install, isOutside, guarded, begin, drain, note, hasTimers: () => timers.length > 0 };
+module.exports = { ZONE, install, isOutside, guarded, begin, drain, note, hasTimers: () => timers.length > 0 };

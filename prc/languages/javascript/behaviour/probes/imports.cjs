@@ -15,6 +15,7 @@ async function compareImports(plan, fix, others) {
     const setting = {
       files,
       variables: plan.variables,
+      environment: plan.environment,
       inputs: [],
       shown: fix.atLoad ? unique(fix.files, fix.importers) : [],
     };
@@ -62,4 +63,17 @@ async function differentState(before, after, fix) {
   return undefined;
 }
 
-module.exports = { compareImports };
+/** The variables of some files, with the static fields of their classes, that the two versions hold differently. */
+function unlikeVariables(worlds, files) {
+  const held = (side, file, name) => {
+    const value = attempt(() => worlds[side].scopes.get(file)[name]());
+    return describe(typeof value === "function" ? { ...value } : value, 50);
+  };
+  return files.flatMap((file) =>
+    Object.keys(worlds.old.scopes.get(file) || {}).filter(
+      (name) => held("old", file, name) !== held("new", file, name),
+    ),
+  );
+}
+
+module.exports = { compareImports, unlikeVariables };

@@ -9,6 +9,7 @@ const FLAGS = ["--experimental-vm-modules", "--no-warnings", "--max-old-space-si
 const FIXES_PER_PROCESS = 60; // Node never frees an ES module
 const TRIALS = [120, 1500]; // inputs for each fix, in a large batch and in a small one
 const MAX_RECORDED = 400;
+const VARIABLE_VALUES = ["", "0", "a"];
 const plan = JSON.parse(fs.readFileSync(`${__dirname}/plan.json`, "utf8"));
 
 /** A fix that hangs its process is tried once more, `carefully`: with a time limit on each call, and no huge numbers. */
@@ -38,7 +39,7 @@ function work(start, results, carefully = false) {
 
 function send(text) {
   const line = Buffer.from(`${text}\n`);
-  for (let sent = 0; sent < line.length;) sent += fs.writeSync(3, line, sent);
+  for (let sent = 0; sent < line.length; ) sent += fs.writeSync(3, line, sent);
 }
 
 function heartbeat() {
@@ -91,10 +92,25 @@ function callsFor(fix, calls) {
     .map(([, call]) => call);
 }
 
+/** Compares one fix, and does so again with values in the environment variables that its files name. */
+async function answerFor(fix, calls) {
+  const { Search } = require("./search.cjs");
+  const answer = await new Search(plan, fix, calls).run();
+  const names = answer.difference || plan.recordedOnly ? [] : fix.environment.filter((name) => !(name in process.env));
+  for (const value of names.length ? VARIABLE_VALUES : []) {
+    const environment = Object.fromEntries(names.map((name) => [name, value]));
+    Object.assign(process.env, environment);
+    const search = new Search({ ...plan, trials: TRIALS[0] / 4, environment }, fix, calls);
+    const other = await search.run().finally(() => names.forEach((name) => delete process.env[name]));
+    if (other.difference || other.differed) return other;
+  }
+  return answer;
+}
+
 async function compareFrom(start, carefully) {
   const exit = process.exit.bind(process);
   const keepAlive = setInterval(() => {}, 1000);
-  const { Search } = require("./search.cjs");
+  require("./search.cjs"); // before the clock and the timers are replaced
   const { limits } = require("./observe.cjs");
   const calls = recordedCalls();
   plan.trials = Math.max(TRIALS[0], Math.round(TRIALS[1] / Math.sqrt(plan.fixes.length)));
@@ -103,7 +119,7 @@ async function compareFrom(start, carefully) {
   for (const [at, fix] of plan.fixes.slice(start, start + FIXES_PER_PROCESS).entries()) {
     Object.assign(limits, { eachCall: carefully && at === 0, alive: heartbeat() });
     const failed = (error) => ({ unknown: `prc's probe failed on it (${error && error.name})` });
-    const answer = await new Search(plan, fix, callsFor(fix, calls)).run().catch(failed);
+    const answer = await answerFor(fix, callsFor(fix, calls)).catch(failed);
     send(JSON.stringify({ fix: start + at, ...answer }));
   }
   keepAlive.unref();

@@ -2,7 +2,7 @@
 "use strict";
 const { confirm, counterexample } = require("./counterexample.cjs");
 const { Entries } = require("./entries.cjs");
-const { compareImports } = require("./imports.cjs");
+const { compareImports, unlikeVariables } = require("./imports.cjs");
 const { Inputs, placesIn, edgesLike, OTHER_TYPES, UNDEFINED } = require("./inputs.cjs");
 const { limits, call, load } = require("./observe.cjs");
 const { Probe, isNoticed } = require("./mutants.cjs");
@@ -10,6 +10,7 @@ const { World } = require("./world.cjs");
 
 const MAX_SECONDS = 6; // of processor time, for one fix
 const SUSPECT_TRIALS = 12000; // more inputs, when there is a sign of a difference
+const STATE_CHECKS = 8; // calls that are made again on fresh modules, to see what they store
 const cheaper = (one, other) => (one.cost > other.cost + 1 ? other : one);
 const seconds = () => process.cpuUsage().user / 1e6;
 
@@ -24,7 +25,7 @@ class Search {
     this.witnesses = fix.sites.map(() => []); // by site, the inputs that reach it
     this.mutants = fix.sites.flatMap(({ mutants }, site) => mutants.map((how) => ({ site, how })));
     this.seen = new Set();
-    this.count = this.spent = 0;
+    this.count = this.spent = this.stateChecks = 0;
     this.skipsMisses = !fix.atLoad && !fix.inserts; // the new version need not run where the old one misses the change
     this.doubt = null;
     this.ends = seconds() + MAX_SECONDS;
@@ -55,6 +56,7 @@ class Search {
     if (fix.files.some((file) => this.worlds.old.loaded.failures[file] || this.worlds.new.loaded.failures[file])) {
       return { unknown: `${fix.files[0]} cannot be loaded with prc's probes in it` };
     }
+    this.refitted = unlikeVariables(this.worlds, fix.files);
     this.entries = new Entries(this.worlds.old, fix.entries.length ? fix.entries : this.files, plan.hints);
     this.inputs.classes = this.entries.classes;
     this.doubt =
@@ -70,7 +72,7 @@ class Search {
   }
 
   setting() {
-    return { files: this.files, variables: this.plan.variables };
+    return { files: this.files, variables: this.plan.variables, environment: this.plan.environment };
   }
 
   /** The tests' own calls; then made-up calls of what is exported; and only if those fall short, of the rest. */
@@ -122,7 +124,7 @@ class Search {
   /** Goes on through the recorded calls. */
   async replay(trials) {
     const { entries } = this;
-    for (const last = this.spent + trials; this.unplayed.length && this.spent < last && seconds() < this.ends;) {
+    for (const last = this.spent + trials; this.unplayed.length && this.spent < last && seconds() < this.ends; ) {
       const { key, self, args, isNew } = JSON.parse(this.unplayed.shift().line);
       const entry = entries.byKey.get(key);
       if (!entry) continue;
@@ -179,7 +181,7 @@ class Search {
 
   async rounds(lists, trials) {
     const { inputs } = this;
-    for (const last = this.spent + trials; this.spent < last && seconds() < this.ends;) {
+    for (const last = this.spent + trials; this.spent < last && seconds() < this.ends; ) {
       const varies = this.pool.length && (!lists.length || inputs.chance(this.recorded.length ? 0.8 : 0.55));
       if (!varies && !lists.length) break;
       const from = this.promising.length && inputs.chance(0.5) ? this.promising : this.pool;
@@ -242,7 +244,20 @@ class Search {
 
   async outcome(side, input) {
     this.worlds[side].probe.reset();
-    return call(this.worlds[side], input);
+    limits.starved = false;
+    const outcome = await call(this.worlds[side], input);
+    return limits.starved ? null : outcome;
+  }
+
+  /** What a call stores in its module is no counterexample, yet a difference in it is no evidence either. */
+  async compareState(input) {
+    const unlike = (worlds) => unlikeVariables(worlds, this.fix.files).find((name) => !this.refitted.includes(name));
+    if (this.doubt || this.stateChecks >= STATE_CHECKS || !unlike(this.worlds)) return;
+    this.stateChecks++;
+    const fresh = { old: await this.open("old"), new: await this.open("new") };
+    for (const world of Object.values(fresh)) await call(world, input);
+    const name = unlike(fresh);
+    if (name) [this.doubt, this.differed] = [`a call leaves \`${name}\` different`, true];
   }
 
   /** Returns the calls that show a difference, if the two versions differ on the candidate. */
@@ -274,6 +289,7 @@ class Search {
     if (infected && (origin !== "made up" || entry.reach === "public")) {
       this.doubt = "the changed expression has another value on some inputs, and none of them showed the effect";
     }
+    if ((novel || this.count < 20) && !this.plan.recordedOnly) await this.compareState(input);
     if ((novel || infected) && entry.reach !== "private") this.promising.push(candidate);
     this.inputs.learn([...probes[0].values]);
     if (infected || this.pool.length < 20) this.pool.push(candidate);
