@@ -1,6 +1,5 @@
 """The gates for a change that no finding asked for, most important first."""
 
-import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -22,12 +21,9 @@ from prc.gates.syntax import syntax
 from prc.languages.registry import language_of
 from prc.model.change import Change
 from prc.model.contract import Case, Check, Gate
-from prc.model.finding import Location
 from prc.model.suite import Install
-from prc.model.verdict import Verdict, Weight, failed, inconclusive, remarked, remarks_of
+from prc.model.verdict import Verdict, Weight, inconclusive, remarked, remarks_of
 from prc.versions import oldest_python
-
-_CONFLICT = re.compile(rb"^<{7} .*\n(?:(?!<{7} ).*\n)*?={7}\r?$", re.M)
 
 
 class _Shared:
@@ -93,10 +89,7 @@ def _weighed(name: str, judge: Callable[[Case], Verdict], weights: dict[str, Wei
 
 def _syntax(project: Project, case: Case) -> Verdict:
     """A test's data may be broken on purpose, and a new data file may be a template."""
-    edits = [edit for edit in case.change.edits if not holds_tests(edit.path)]
-    for edit in edits:
-        if (markers := _CONFLICT.search(edit.content)) and not _CONFLICT.search(case.versions(edit.path)[0]):
-            place = Location(edit.path, edit.content.count(b"\n", 0, markers.start()) + 1)
-            return failed("does_not_parse", "has a merge conflict that is not resolved", place)
-    known = (edit for edit in edits if edit.old_sha256 or language_of(edit.path))
-    return syntax(oldest_python(case.candidate), evolve(case, change=Change(known)))
+    edits = (
+        e for e in case.change.edits if not holds_tests(e.path) and (e.old_sha256 or language_of(e.path))
+    )
+    return syntax(oldest_python(case.candidate), evolve(case, change=Change(edits)))

@@ -108,14 +108,15 @@ def test_a_folder_with_no_history_to_compare_with_names_the_way_out(notes, tmp_p
             prc.check(tmp_path / folder, base="origin/main")
 
 
-def test_a_conflict_that_is_left_rejects(notes):
+def test_a_conflict_that_is_left_is_named(notes):
     git(notes, "switch", "--quiet", "--create", "work")
     commit(write(notes, {"notes.md": "Three\n"}))
     git(notes, "switch", "--quiet", "main")
     commit(write(notes, {"notes.md": "Four\n"}))
     with pytest.raises(AssertionError):
         git(notes, "merge", "work")
-    assert [one.text for one in objections(prc.check(notes))] == ["has a merge conflict that is not resolved"]
+    (objection,) = objections(prc.check(notes))
+    assert "A merge conflict is unresolved at notes.md:1" in objection.text
 
 
 def test_binary_files_a_bom_and_crlf_do_not_hide_a_difference(shop):
