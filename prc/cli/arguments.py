@@ -89,6 +89,24 @@ def add_format(parser: argparse.ArgumentParser, *more: str) -> None:
     parser.add_argument("--format", choices=("human", "json", *more), default="human", help="of the output")
 
 
+def add_color(parser: argparse.ArgumentParser) -> None:
+    """Add `--color`."""
+    parser.add_argument(
+        "--color", choices=("auto", "always", "never"), default="auto", help="of human output"
+    )
+
+
+def add_exit_policy(parser: argparse.ArgumentParser, *, fixable: bool) -> None:
+    """Add `--exit-policy`. Only a command that makes fixes has `fixable`."""
+    parser.add_argument(
+        "--exit-policy",
+        choices=("profile", "no-go", "never", *(["fixable"] if fixable else [])),
+        default="profile",
+        help="no-go turns exit code 2 into 0, and never turns 1 into 0 as well"
+        + "; fixable gives 1 only if there is a fix to apply" * fixable,
+    )
+
+
 def _settings(value: str, text: str) -> "dict[str, Any]":
     if not value:
         return {"action": "store_true", "help": text}

@@ -74,18 +74,15 @@ def of_subset(run: "Run") -> int:
     return of_run(run, "never") or (REJECTED if unproved(run) else OK)
 
 
-def of_fleet(fleet: "Fleet") -> int:
+def of_fleet(fleet: "Fleet", policy: str) -> int:
     """The code for many repositories: that one failed comes before that findings remain."""
-    from prc.model.fleet import FINISHED
-
     results = fleet.repositories
-    if any(result.terminal_state == "cancelled" for result in results):
-        return CANCELLED
-    if any(result.terminal_state not in FINISHED for result in results):
+    if any(result.failed for result in results):
         return INCOMPLETE
-    if not fleet.dry_run and any(counts.left for counts in fleet.rules.values()):
+    if policy == "fixable" and any(counts.fixed for counts in fleet.rules.values()):
         return FINDINGS
-    return INCOMPLETE if any(result.unchecked for result in results) else OK
+    remain = not fleet.dry_run and any(counts.left for counts in fleet.rules.values())
+    return _of_assessment(remain, any(result.unchecked for result in results), None, policy)
 
 
 def of_scan(scan: "Scan", policy: str) -> int:

@@ -40,14 +40,8 @@ def add_commands(commands: "flags.Commands") -> None:
     _command(commands, "remediate", "make and prove one deterministic fix", _remediate, "RemediateOptions")
     summary = "prove a patch that someone else wrote"
     _command(commands, "remediate-proposal", summary, _proposal, "ProposalOptions")
-    for parser in (scan, fix):
-        parser.add_argument(
-            "--exit-policy",
-            choices=("profile", "no-go", "never", *(["fixable"] if parser is fix else [])),
-            default="profile",
-            help="no-go turns exit code 2 into 0, and never turns 1 into 0 as well"
-            + "; fixable gives 1 only if there is a fix to apply" * (parser is fix),
-        )
+    flags.add_exit_policy(scan, fixable=False)
+    flags.add_exit_policy(fix, fixable=True)
 
 
 def _command(
@@ -69,9 +63,7 @@ def _command(
         parser.add_argument("path", nargs="?", metavar="PATH", help="the same as --target")
     parser.add_argument("--target", metavar="PATH", help="the project's folder (default: .)")
     flags.add_format(parser, *formats)
-    parser.add_argument(
-        "--color", choices=("auto", "always", "never"), default="auto", help="of human output"
-    )
+    flags.add_color(parser)
     return parser
 
 

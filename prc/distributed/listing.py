@@ -7,14 +7,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from prc import inputs
+from prc.distributed.jobs import SENT_WHOLE
 from prc.errors import InputError
 from prc.model.flags import flag_of, flags_of
 from prc.model.fleet import RepositoryOptions
 
 MAX_LIST_BYTES = 16 * inputs.MIB
-_URL = re.compile(r"[A-Za-z][\w+.-]*://\S+|[\w.-]+@[\w.-]+:\S+")
-_PASSWORD = re.compile(r"(?i)https?://[^/@]+@|\w+://[^/@]*:[^/@]*@")
-_OF_THE_CALLER = ("candidate_root", "sign_key")
+_URL = re.compile(r"[A-Za-z][\w+.-]*://\S+|([\w.-]+@[\w.-]+|\w[\w.-]+):[^\s\\]+")  # or as scp names a place
+# Some forges put the user's name in their URLs. A token is longer.
+_PASSWORD = re.compile(r"(?i)https?://[^/@]{20,}@|\w+://[^/@]*:[^/@]*@")
+_LINE = re.compile(r"""(?:[-*]\s+)?(?:"(.+?)"|'(.+?)'|(.+?))[,;]?(\s+(?:--|#).*)?""")
+_OF_THE_CALLER = ("candidate_root", "sign_key", "staged")
 
 
 class Member(NamedTuple):
@@ -31,15 +34,14 @@ class Member(NamedTuple):
 
 def read_list(file: Path) -> list[Member]:
     """A repository that is named twice with the same settings counts once."""
-    try:
-        text = inputs.read_bytes(file, "list of repositories", MAX_LIST_BYTES).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from error
+    text = inputs.read_text(file, "list of repositories", MAX_LIST_BYTES)
+    is_piped = not file.is_file() or file.parent == Path("/dev")
+    beside = Path.cwd() if is_piped else file.absolute().parent
     members: dict[str, Member] = {}
     for number, line in enumerate(text.splitlines(), 1):
         if (line := line.strip()) and not line.startswith("#"):
             try:
-                member = _member(line, file.absolute().parent)
+                member = _member(line, beside)
             except (InputError, ValueError, RuntimeError) as error:
                 raise InputError(f"{file}, line {number}: {error}") from error
             same = member.name.rstrip("/").removesuffix(".git") if member.folder is None else member.name
@@ -54,17 +56,22 @@ def read_list(file: Path) -> list[Member]:
 
 def _member(line: str, beside: Path) -> Member:
     """A folder's name may hold spaces, with or without quotes."""
-    name, *rest = re.split(r"\s+(?=--|#\s|#$)", line, maxsplit=1)
-    if name[0] == name[-1] and name[0] in "'\"":
-        name = name[1:-1]
+    match = _LINE.fullmatch(line)
+    assert match
+    name, settings = match[1] or match[2] or match[3], _settings(shlex.split(match[4] or "", comments=True))
+    if name.startswith("--"):
+        raise InputError("flags come after a repository, on its line")
     if _PASSWORD.match(name):
         raise InputError("the URL holds a login, which workers would be sent; use a Git credential helper")
     if not _URL.fullmatch(name):
         name = str((beside / Path(name).expanduser()).resolve())
-    return Member(name, _settings(shlex.split("".join(rest), comments=True)))
+    files = {key: beside / Path(settings[key]).expanduser() for key in SENT_WHOLE if key in settings}
+    return Member(name, settings | files)
 
 
 def _settings(words: Sequence[str]) -> dict[str, Any]:
+    if not words:
+        return {}
     known = {
         flag_of(f.name): (f.name, flag)
         for _, f, flag in flags_of(RepositoryOptions)

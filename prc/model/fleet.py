@@ -11,7 +11,7 @@ from prc.model.flags import as_argv, flag, names_a_program, within
 from prc.model.options import RunOptions
 from prc.model.run import TerminalState
 
-FINISHED = ("profile_satisfied", "machine_work_complete", "stopped_by_policy_or_budget", "planned")
+_FINISHED = ("profile_satisfied", "machine_work_complete", "stopped_by_policy_or_budget", "planned")
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
@@ -74,10 +74,21 @@ class RepositoryResult:
     run_id: str | None = None
     folder: str | None = None  # of the run, on the caller's machine
     rules: Mapping[str, RuleCounts] = field(factory=dict)
+    out_of_time: bool = False
     unchecked: int = 0  # what its scanners could not read or match
     has_changes: bool = False  # that a commit could hold
     pull_request: str | None = None
     unchanged: bool = False  # this is an earlier fleet's result for the same commit and options
+
+    @property
+    def failed(self) -> bool:
+        """Whether another try could get further."""
+        return self.out_of_time or self.terminal_state not in _FINISHED
+
+    @property
+    def state(self) -> str:
+        """In words."""
+        return "out of time" if self.out_of_time else self.terminal_state.replace("_", " ")
 
 
 @frozen(kw_only=True)

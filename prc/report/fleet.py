@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from html import escape
 
-from prc.model.fleet import FINISHED, Fleet, RepositoryResult
+from prc.model.fleet import Fleet, RepositoryResult
 from prc.report import summary
 from prc.report.lines import Hint, show_hints
 from prc.report.redaction import shown
@@ -51,12 +51,13 @@ def fleet_html(fleet: Fleet) -> str:
 
 def _headline(fleet: Fleet) -> str:
     fixed, left = sum(c.fixed for c in fleet.rules.values()), sum(c.left for c in fleet.rules.values())
-    failed = sum(result.terminal_state not in FINISHED for result in fleet.repositories)
-    count = len(fleet.repositories)
-    where = (
-        f"{count:,} {'repository' if count == 1 else 'repositories'}"
-        + f", of which {failed:,} failed" * bool(failed)
+    count, cancelled = (
+        len(fleet.repositories),
+        sum(r.terminal_state == "cancelled" for r in fleet.repositories),
     )
+    failed = sum(result.failed for result in fleet.repositories) - cancelled
+    where = f"{count:,} {'repository' if count == 1 else 'repositories'}"
+    where += f", {failed:,} failed" * bool(failed) + f", {cancelled:,} cancelled" * bool(cancelled)
     return f"{'Would try to fix' if fleet.dry_run else 'Fixed'} {fixed:,} of {fixed + left:,} findings in {where}"
 
 
@@ -78,10 +79,9 @@ def _row(result: RepositoryResult) -> tuple[str, ...]:
         (result.reason or "").partition("\n")[0],
     )
     numbers = (f"{sum(c.fixed for c in counts):,}", f"{sum(c.left for c in counts):,}")
-    state = result.terminal_state.replace("_", " ")
     return (
         result.repository,
-        state,
+        result.state,
         *numbers,
         summary.short(result.run_id or ""),
         "; ".join(filter(None, notes)),

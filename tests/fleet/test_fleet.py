@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -13,8 +14,9 @@ from attrs import evolve
 
 import prc
 from prc.distributed import worker
-from prc.distributed.cloning import bundle_of
+from prc.distributed.cloning import bundle_of, clone, go_back_to
 from prc.distributed.cluster import connected
+from prc.distributed.jobs import job_of
 from prc.distributed.listing import Member
 from prc.distributed.results import ResultStore
 from prc.errors import UnavailableError, VerificationError
@@ -24,7 +26,7 @@ from prc.report.fleet import fleet_html
 from tests.sandbox.support import eventually
 from tests.support import commit, git, need, run_prc, valid, write
 
-RUFF = {"scanners": "ruff", "rules": "W291,E741"}
+RUFF = {"scanners": "ruff", "rules": ["W291,E741"]}
 SOURCE = "l = 1  # one \n"
 GH = """import sys
 log = open(LOG, 'a+'); log.seek(0); opened = 'create' in log.read(); print(sys.argv[2], file=log)
@@ -59,16 +61,21 @@ def test_each_gets_what_a_single_run_gives_and_a_second_fleet_takes_up_only_what
 
     commit(write(second, {"more.py": SOURCE}))
     repository(tmp_path, "missing")
-    again = prc.fleet(file, workers=1, **RUFF)
+    assert "3 of 3 done, 1 failed" in done.stderr and "no such folder" in fleet["repositories"][1]["reason"]
+    script = (
+        f"import pickle, prc\nopen('out', 'ab').write(pickle.dumps(prc.fleet('list', workers=1, **{RUFF})))"
+    )
+    subprocess.run([sys.executable, write(tmp_path, {"unguarded.py": script}) / "unguarded.py"], cwd=tmp_path)
+    again = pickle.loads((tmp_path / "out").read_bytes())
     assert [each.unchanged for each in again.repositories] == [True, False, False]
     assert again.rules["W291"].fixed == 4
     assert "&lt;second&gt;" in fleet_html(again) and "<second>" not in fleet_html(again)
-    prc.apply(stored.run_id, first)
+    prc.apply(stored.run_id, first, only="W291")
     assert (first / "app.py").read_text() == "l = 1  # one\n"
 
 
 def assignment(folder, **keywords):
-    return worker.Assignment("fleet", f"file://{folder}", None, {}, RUFF | keywords, False, None)
+    return worker.Assignment("fleet", f"file://{folder}", None, job_of(RUFF | keywords), False, None)
 
 
 def test_the_set_up_command_installs_in_the_sandbox_and_cannot_edit_the_project_or_its_git(tmp_path):
@@ -84,7 +91,7 @@ def test_the_set_up_command_installs_in_the_sandbox_and_cannot_edit_the_project_
     answer = worker.work(
         assignment(
             repository(tmp_path, "p", files),
-            rules="F541",
+            rules=["F541"],
             verifier_mounts=["deps"],
             setup_command=["sh", "-c", script],
         )
@@ -101,7 +108,52 @@ def test_the_set_up_command_installs_in_the_sandbox_and_cannot_edit_the_project_
 def test_a_folder_inside_a_repository_does_not_send_the_whole_of_it(tmp_path):
     root = repository(tmp_path, "p", {"service/app.py": SOURCE})
     with pytest.raises(UnavailableError, match="not the top folder"):
-        bundle_of(root / "service", None, Deadline(60))
+        bundle_of(root / "service", None, None, Deadline(60))
+
+
+def test_a_shallow_clone_and_a_folder_without_git_reach_a_worker(tmp_path):
+    deadline, root = Deadline(60), commit(repository(tmp_path, "p"))
+    git(tmp_path, "clone", "--quiet", "--depth=1", f"file://{root}", "shallow")
+    plain = write(tmp_path / "plain", {"app.py": SOURCE, ".gitignore": ".env\n", ".env": "private"})
+    for folder in (tmp_path / "shallow", plain):
+        clone(
+            bundle_of(folder, None, None, deadline), None, copy := tmp_path / f"{folder.name}-copy", deadline
+        )
+        assert (copy / "app.py").read_text() == SOURCE and not (copy / ".env").exists()
+        assert bundle_of(folder, None, git(copy, "log", "--format=%H").strip(), deadline) is None
+    assert not (plain / ".git").exists()
+
+
+def test_a_pull_request_starts_from_the_proved_commit_and_only_if_the_remote_has_it(tmp_path):
+    root = repository(tmp_path, "p")
+    proved = git(root, "rev-parse", "HEAD")
+    go_back_to(proved.strip(), commit(write(root, {"later.py": ""})), Deadline(60))
+    assert git(root, "rev-parse", "main") == proved
+    with pytest.raises(UnavailableError, match="lacks the proved commit"):
+        go_back_to("0" * 40, root, Deadline(60))
+
+
+def test_the_callers_files_travel_with_the_job_and_an_edit_makes_it_another(tmp_path):
+    write(tmp_path, {"r.yaml": "one", "c.yaml": "config", "worker/.keep": ""})
+    keywords = {"rules": [f"semgrep={tmp_path}/r.yaml", "semgrep=own.yaml"], "config": tmp_path / "c.yaml"}
+    job = job_of(keywords)
+    write(tmp_path, {"r.yaml": "two"})
+    there = job.unpacked(tmp_path / "worker")
+    assert there["rules"] == [f"semgrep={tmp_path}/worker/1-r.yaml", "semgrep=own.yaml"]
+    assert [file.read_text() for file in (there["config"], tmp_path / "worker/1-r.yaml")] == ["config", "one"]
+    assert job_of(keywords).digest != job.digest
+
+
+def test_a_folder_that_hangs_holds_up_no_other(tmp_path):
+    stuck, cancel = repository(tmp_path, "stuck"), threading.Event()
+    (stuck / ".git/config").unlink()
+    os.mkfifo(stuck / ".git/config")
+    file = listed(tmp_path, stuck, repository(tmp_path, "fine"))
+    with pytest.raises(prc.Cancelled) as raised:
+        prc.fleet(
+            file, **RUFF, workers=1, cancel=cancel, progress=lambda told: "1 of 2" in told and cancel.set()
+        )
+    assert [r.terminal_state for r in raised.value.run.repositories] == ["cancelled", "machine_work_complete"]
 
 
 def test_a_dry_run_counts_what_would_be_tried(tmp_path):
@@ -110,19 +162,20 @@ def test_a_dry_run_counts_what_would_be_tried(tmp_path):
 
 
 def test_the_caller_signs_only_what_it_has_checked(tmp_path):
-    keys, member = prc.keygen(), Member("p", {})
-    results = ResultStore(FleetOptions(sign_key=keys.private_key), Deadline(60))
+    keys, member, job = prc.keygen(), Member("p", {}), job_of(RUFF)
+    results = ResultStore(FleetOptions(sign_key=keys.private_key), threading.Event())
     answer = worker.work(assignment(repository(tmp_path, "p")))
-    assert prc.verify(results.checked(member, answer).folder, keys.public_key).receipt == "valid"
+    assert prc.verify(results.checked(member, job, answer).folder, keys.public_key).receipt == "valid"
     forged = {name: b"evil\n" if name.startswith("files/") else data for name, data in answer.files.items()}
     for files in (forged, {**answer.files, "../outside": b""}):
         with pytest.raises(VerificationError):
-            results.checked(member, evolve(answer, files=files))
+            results.checked(member, job, evolve(answer, files=files))
     assert len(prc.runs(all_projects=True)) == 1
 
 
 def test_a_local_cluster_listens_on_loopback_and_takes_no_client_without_its_keys():
-    with connected(None, 1) as client:
+    with connected(None, 1, 1) as cluster:
+        client = cluster.client
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         listening = [c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"]
         assert set(listening) == {"127.0.0.1"}

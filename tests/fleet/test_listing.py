@@ -20,12 +20,18 @@ def test_a_list_as_people_type_it(tmp_path):
         "https://forge.example/a.git --rules E,F --rules=I --unsafe-fixes --test-command 'make test' --max-files 9",
         "git@forge.example:b.git",
         "git@forge.example:b",
+        "- forge.example:c.git, #legacy",
+        "https://ann@forge.example/d\t--config d.yaml",
+        '"issue #3" # quoted',
     ]
     settings = {"rules": ["E,F", "I"], "unsafe_fixes": True, "test_command": "make test", "max_files": 9}
     assert members(tmp_path, "\r\n".join(lines).encode()) == [
         (str(tmp_path / "my project"), {}),
         ("https://forge.example/a.git", settings),
         ("git@forge.example:b.git", {}),
+        ("forge.example:c.git", {}),
+        ("https://ann@forge.example/d", {"config": tmp_path / "d.yaml"}),
+        (str(tmp_path / "issue #3"), {}),
     ]
 
 
@@ -38,7 +44,9 @@ def test_a_list_as_people_type_it(tmp_path):
         (b"a --unsafe-fixes=no\n", "is a switch"),
         (b"a --max-files\n", "needs a value"),
         (b"a\na --unsafe-fixes\n", "line 2: it is listed already"),
-        (b"https://token@forge.example/a\n", "holds a login"),
+        (b"https://" + b"t0ken" * 8 + b"@forge.example/a\n", "holds a login"),
+        (b"https://ann:word@forge.example/a\n", "holds a login"),
+        (b"a\n  --unsafe-fixes\n", "flags come after"),
         ("a\n".encode("utf-16"), "save it as UTF-8"),
     ],
 )

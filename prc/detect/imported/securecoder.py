@@ -11,6 +11,7 @@ from prc.detect.imported.standard import control_id
 from prc.errors import InputError
 from prc.model.change import Refusal
 from prc.model.finding import Category, Finding
+from prc.secrets import redact
 
 NAME = "securecoder"
 
@@ -36,13 +37,22 @@ _CHAPTER_TWICE = re.compile(r"^(?:V(\d+)\.(?=\1\.\d+\.\d+$)|([A-Z-]+)\.(?=\2-))"
 
 def read(rows: list[Any]) -> ImportedReport:
     """Every row. Its `evidence` quotes the source, and is not read."""
-    return ImportedReport(NAME, claims=[_claim(row) for row in rows])
+    report = ImportedReport(NAME)
+    for number, row in enumerate(rows, 1):
+        try:
+            report.claims.append(_claim(row))
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+            fault = (
+                f"has no {error}" if isinstance(error, KeyError) else f"has a wrong value: {str(error)[:100]}"
+            )
+            raise InputError(redact(f"row {number} {fault}")) from error
+    return report
 
 
 def _claim(row: Any) -> Claim:
     kind, lines = row["category"].lower(), row.get("lines") or {}
     if kind not in ("sast", "compliance"):
-        raise InputError(f"a row's category is {kind[:40]!r}, and not sast or compliance")
+        raise ValueError(f"the category {kind!r} is not sast or compliance")
     start, end = (int(lines.get(key) or 0) for key in ("start", "end"))
     finding = Finding(
         scanner=str(row["source"]),
