@@ -1,17 +1,20 @@
 """The gates that run the project's code, and the test runs that they share."""
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from prc.analysis.changes import is_code
+from prc.analysis.equivalence import same_program
 from prc.engine.project import Project
 from prc.gates.behaviour.gate import Behaviour
 from prc.gates.checks import Checks
 from prc.gates.strength import Strength
 from prc.gates.tests import Tests
 from prc.languages.registry import tested_as
+from prc.model.change import Suggestion, spliced
 from prc.model.contract import Case
+from prc.model.finding import Finding
 from prc.model.options import RunOptions
 from prc.model.sandbox import SuiteKind
 from prc.model.tree import Tree
@@ -52,10 +55,12 @@ class DynamicGates(contextlib.ExitStack):
         """Measure no more than this attempt and the later ones can use."""
         self.runs.watch, self.runs.watch_later = _measurable([*now, *later]), _measurable(later)
 
-    def start_baselines(self, base: Tree, paths: Collection[str]) -> None:
-        """Let the tests and checkers run on the base while fixes to these files are composed."""
-        self.watch(paths)
-        for kind in self._kinds(base, paths) if any(map(is_code, paths)) else ():
+    def start_baselines(self, base: Tree, fixes: Sequence[tuple[Finding, Suggestion | None]]) -> None:
+        """Let the tests and checkers run on the base while these fixes are composed. An exact one needs no test."""
+        self.watch(paths := {finding.path or "" for finding, _ in fixes})
+        samples = {finding.rule: (finding.path or "", fix) for finding, fix in fixes}.values()
+        is_needed = any(is_code(path) and not _is_exact(base, path, fix) for path, fix in samples)
+        for kind in self._kinds(base, paths) if is_needed else ():
             self.runs.start(base, kind)
         self.checkers.start_baselines(base, paths)
 
@@ -76,6 +81,10 @@ class DynamicGates(contextlib.ExitStack):
 
     def _kinds(self, base: Tree, paths: Collection[str]) -> list[SuiteKind]:
         return sorted(filter(None, {self.runs.kind(base, tested_as(path)) for path in paths}))
+
+
+def _is_exact(base: Tree, path: str, fix: Suggestion | None) -> bool:
+    return fix is not None and same_program(path, old := base.read(path), spliced(old, fix.splices))
 
 
 def _measurable(paths: Collection[str]) -> set[str]:

@@ -130,8 +130,8 @@ class Runner(contextlib.ExitStack):
     def _work(self, selection: Selection) -> None:
         self._leave([*not_attempted(job.finding for job in selection.work), *selection.left])
         self._selected = work = self._chosen(selection.work)
-        if paths := {job.finding.path or "" for job in work if job.source.in_batches}:
-            self._gate_sets.dynamic().start_baselines(self._state.base, paths)
+        if fixes := [(job.finding, job.suggestion) for job in work if job.source.in_batches]:
+            self._gate_sets.dynamic().start_baselines(self._state.base, fixes)
         by_source: dict[int, tuple[Source, list[Finding]]] = {}
         for job in work:
             by_source.setdefault(id(job.source), (job.source, []))[1].append(job.finding)

@@ -211,3 +211,9 @@ def test_the_actions_script_reports_the_fixes_of_a_pull_request(root, tmp_path, 
     outputs = dict(line.split("=", 1) for line in (runner / "out").read_text().splitlines())
     assert outputs["fixed"] == fixed and (runner / "summary").read_text().startswith("## ")
     assert Path(outputs["diff"]).read_text().count("diff --git") == code
+
+
+def test_a_fix_that_changes_no_code_starts_no_test_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("prc.testing.runs.TestRuns.start", lambda *_: pytest.fail("the tests were started"))
+    root = project(tmp_path, {"app.py": "x = 1 \n", "test_app.py": "def test(): pass\n"})
+    assert [fix.proof for fix in prc.fix(root, scanners=["ruff"], rules=["W291"]).fixes] == ["exact"]
