@@ -53,6 +53,9 @@ WRONG = {
     "import for effect": Case("import { table } from './a.mjs';\nimport { unused } from './b.mjs';\nexport const names = () => Object.keys(table);", "import { unused } from './b.mjs';\n", "", {"a.mjs": "export const table = {};", "b.mjs": "import { table } from './a.mjs';\ntable.b = 1;\nexport const unused = 1;"}),
     "too early at import": Case("export const first = read();\nvar late = 1;\nfunction read() { return late; }", "var late", "let late"),
     "endless": Case("export function digits(n) { let count = 0; for (n = Math.abs(n | 0); n > 0; n = Math.floor(n / 10)) count++; return count; }", "n > 0", "n >= 0"),
+    "thrown, not rejected": Case("export async function id(x) { return Promise.resolve(x.id); }", "async ", ""),
+    "inside a pattern": Case("export const isLink = (s) => /<a>[^]*<.a>/.test(s);", "[^]", "."),
+    "field": Case("class B { constructor() { this.init(); } }\nexport class D extends B { init() { this.items = [1]; } }", "{ init", "{ items; init"),
     "local time": Case("export const day = (time) => new Date(Number(time)).getDate();", "getDate", "getUTCDate"),
     "environment": Case("export const prefix = () => process.env.APP_PREFIX || 'app';", "||", "??"),
     "environment at import": Case("export const PORT = process.env.APP_PORT || 80;", "||", "??"),
@@ -82,6 +85,7 @@ UNKNOWN = {
     "unloadable": Case("import 'not-installed';\nexport const f = (x) => x.slice(1);", "slice", "substring"),
     "dropped condition": Case("export const f = (x) => typeof x === 'string' && x !== '' && x.length !== 977 * 7;", " && x.length !== 977 * 7", ""),
     "stored in the module": Case("export class Clock { static all = []; #slot = Clock.all.push(this); constructor(zone) { this.zone = zone; } }", "#slot = Clock.all.push(this); ", ""),
+    "long list": Case("export function fill(n) { const a = []; for (const x of String(n)) a.push(x); return a; }", "for (const x of String(n)) a.push(x);", "a.push(...String(n));"),
     "equal mutant": Case("export const f = (x) => typeof x === 'string' && x.length !== 977 * 7;", " && x.length !== 977 * 7", ""),
 }  # fmt: skip
 CASES = [*WRONG.values(), *HARMLESS.values(), *UNKNOWN.values()]

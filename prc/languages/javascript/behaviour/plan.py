@@ -15,10 +15,11 @@ from prc.languages.javascript.behaviour import hints, instrument, nodes, sites
 from prc.languages.javascript.behaviour.operations.scopes import LexicalScope, ScopedFile
 from prc.languages.javascript.behaviour.project import NodeProject, parse
 from prc.model.change import Change, Edit, Splice, rewrite, spliced
-from prc.syntax import ancestors, line_of, text_of
+from prc.syntax import ancestors, line_of, text_of, walk
 
 RECORDER = "prc-recorder.cjs"
 _MAX_IMPORTERS = 8
+_MAX_PATTERNS = 8
 _VARIABLE = re.compile(r"""\bprocess\.env(?:\??\.|\[["'])(\w+)""")
 _BARE_IMPORT = re.compile(r"""^\s*(?:import|require\()\s*["']([^"']+)""", re.M)
 
@@ -128,6 +129,8 @@ class ComparisonPlan:
             "environment": sorted(
                 {name for path in fix.roots for name in _VARIABLE.findall(project.text(path))}
             ),
+            "patterns": _patterns([*map(sites.anchor, near), *around]),
+            "spreads": any(_spreads(new) and not _spreads(old) for own in hunks.values() for old, new in own),
             "near": hints.constants([*near, *(node.parent or node for node in near)], 20, properties=True),
             "constants": hints.constants([*around, *map(project.root, fix.roots)]),
         }
@@ -190,6 +193,21 @@ class ComparisonPlan:
             return -1
         self._count += 1
         return self._numbers.setdefault(path, {}).setdefault(place, self._count)
+
+
+def _patterns(roots: Iterable[Node]) -> list[str]:
+    found = (text_of(node) for root in roots for node in walk(root) if node.type == "regex_pattern")
+    return list(dict.fromkeys(found))[:_MAX_PATTERNS]
+
+
+def _spreads(roots: Iterable[Node]) -> bool:
+    """Whether a call takes a list's items as its arguments. The stack holds only so many."""
+    return any(
+        (node.type == "spread_element" and nodes.holder(node).type == "arguments")
+        or (not node.child_count and node.text == b"apply")
+        for root in roots
+        for node in walk(sites.anchor(root))
+    )
 
 
 def _is_head(unit: Node, node: Node) -> bool:

@@ -45,8 +45,9 @@ class Entries {
 
   add(fn, at, reach, owner) {
     const text = textOf(fn);
-    const key = keyIn(text);
-    const file = key && key.replace(/^prc:(new:)?|:\d+$/g, "");
+    const inherits = /^class\b/.test(text) && this.hints[at.file] && `prc:new:${at.file}:${-this.seen.size}`;
+    const key = keyIn(text) || inherits; // a class with no constructor of its own still has fields
+    const file = key && key.replace(/^prc:(new:)?|:-?\d+$/g, "");
     const hints = this.hints[file];
     const named = typeof fn.name === "string" && /^[A-Z]/.test(fn.name) && fn.prototype;
     if (reach === "public" && /^_/.test(at.keys[at.keys.length - 1])) reach = "exported";

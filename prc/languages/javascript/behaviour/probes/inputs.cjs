@@ -1,6 +1,7 @@
 // Makes up inputs from annotations and from how names are used, varies inputs, and shrinks them.
 "use strict";
 const { isPrimitive } = require("./values.cjs");
+const { attempt } = require("./world.cjs");
 
 const code = (text) => ({ code: text });
 const UNDEFINED = code("undefined");
@@ -47,6 +48,7 @@ const OTHER_TYPES = [
     "Object.freeze({})",
   ].map(code),
 ];
+const PATTERN_PART = /\\.|\[(?:\\.|[^\]])*\]|\(\?(?:<\w+>|<?[:=!])|(?:[*+?]|\{[\d,]+\})\??|[^]/g;
 const PROTOTYPES = {
   string: String,
   array: Array,
@@ -72,7 +74,8 @@ function split(text, separators) {
 }
 
 class Inputs {
-  constructor(near, constants) {
+  constructor({ near, constants, patterns }) {
+    this.patterns = patterns;
     this.seed = 7;
     this.near = near;
     this.hints = { members: {}, types: {} };
@@ -126,7 +129,26 @@ class Inputs {
       : this.pick(CHARACTERS);
   }
 
+  /** A text that a regular expression near the change is likely to match, or nearly. */
+  matching() {
+    const parts = [];
+    for (const part of this.pick(this.patterns).match(PATTERN_PART)) {
+      if (part === "|" && this.chance(0.5)) break;
+      if (part === "|") parts.length = 0;
+      else if (/^[*+?{]/.test(part)) {
+        const make = parts.pop() || (() => "");
+        const times = Math.min(Number(this.pick(part.match(/\d+/g) || [0, 1, 1, 2, 3])), 300);
+        parts.push(() => Array.from({ length: times + this.chance(0.1) }, make).join(""));
+      } else if (!/^([()^$]|\\[bB])/.test(part)) {
+        const fitting = [...CHARACTERS, ...part].filter((one) => attempt(() => new RegExp(`^${part}$`).test(one)));
+        parts.push(() => (fitting.length && this.chance(0.97) ? this.pick(fitting) : this.word()));
+      }
+    }
+    return parts.map((make) => make()).join("");
+  }
+
   string() {
+    if (this.patterns.length && this.chance(0.3)) return this.matching();
     if (this.chance(0.08)) return this.pick(JSON_TEXTS);
     if (this.chance(0.25)) return this.several(() => this.word() + this.pick(STRINGS)).join("");
     return this.words.length && this.chance(0.45) ? this.pick(this.words) : this.pick(STRINGS);

@@ -17,8 +17,10 @@ const seconds = () => process.cpuUsage().user / 1e6;
 class Search {
   constructor(plan, fix, recorded) {
     Object.assign(this, { plan, fix, recorded });
-    this.inputs = new Inputs(fix.near, fix.constants);
-    this.samples = Array.from({ length: 200 }, () => this.inputs.several(() => this.inputs.word()).join(""));
+    this.inputs = new Inputs(fix);
+    this.samples = Array.from({ length: 200 }, (_, n) =>
+      fix.patterns.length && n % 2 ? this.inputs.matching() : this.inputs.several(() => this.inputs.word()).join(""),
+    );
     this.unplayed = [...recorded];
     this.promising = []; // inputs that reached something new, or on which the change gave another value
     this.pool = []; // inputs that are worth varying
@@ -64,6 +66,7 @@ class Search {
     const found = await this.explore();
     if (found) return { difference: await counterexample(this.setting(), fix, found) };
     if (this.doubt) return { unknown: this.doubt, suspect: true, differed: this.differed || !!imports.doubt };
+    if (fix.spreads) return { unknown: "it passes a list as arguments, which fails on a long one", suspect: true };
     const gap = await this.gap();
     const suspect = this.survivor && fix.sites[this.survivor.site].side === "old" && this.survivor.how !== "other";
     return gap
@@ -377,6 +380,7 @@ function accepts(before, after, { input, origin, entry }) {
   // The test's files and processes are gone, so a result that rests on them is not the one that the test saw.
   if (input.resultOnly) return !before.last.threw && !before.wentOutside && !after.wentOutside;
   if (origin === "recorded" || !before.crashed) return true;
+  if (before.promised !== after.promised && entry.reach === "public") return true;
   const precondition = before.lacksMethod || (before.lacksValue && origin === "made up") || entry.reach !== "public";
   return !precondition && !after.crashed;
 }
