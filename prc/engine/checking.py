@@ -22,7 +22,7 @@ from prc.languages.registry import language_of
 from prc.model.change import Change
 from prc.model.contract import Case, Check, Gate
 from prc.model.suite import Install
-from prc.model.verdict import Verdict, Weight, inconclusive, remarked, remarks_of
+from prc.model.verdict import Verdict, Weight, combined, inconclusive, remarked, remarks_of
 from prc.versions import oldest_python
 
 
@@ -40,7 +40,7 @@ class _Shared:
         if self.locks.packages:
             self._dynamic.runs.change_install = Install(self._dynamic.package_folder, self.locks.packages)
         self.suites.begin()
-        self._dynamic.checkers.start_baselines(case.base, case.change.paths)
+        self._dynamic.checkers.start(case.base, case.change)
         pool = self._dynamic.enter_context(ThreadPoolExecutor(4))
         self._dynamic.callback(case.deadline.cancel)  # on the way out, first end what still runs
         self.behaviours = Behaviours(self.reading, self.suites, pool)
@@ -49,9 +49,11 @@ class _Shared:
         self.advice = pool.submit(advice.judge, self.reading, self.suites, self.behaviours)
 
     def _checks(self, case: Case) -> Verdict:
-        """A checker that does not run on the base leaves the other gates their say."""
+        """Neither a formatter's objection nor a checker that does not run silences the rest."""
         try:
-            return self._dynamic.checks.judge(case)
+            first = self._dynamic.checks.judge(case)
+            unformatted = [one for one in first.parts if one.code == "not_formatted"]
+            return combined([*self._dynamic.checks.new_errors(case), *unformatted[:3]], first.reason)
         except BaselineError as error:
             return inconclusive("not_checked", "was not checked: " + str(error).partition(". It ")[0])
 

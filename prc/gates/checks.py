@@ -50,6 +50,11 @@ class Checks:
 
     precheck = judge
 
+    def new_errors(self, case: Case) -> list[Verdict]:
+        """Those of every checker."""
+        checkers = self._toolbox.covering("checker", case.change.paths)
+        return [problem for tool in checkers for problem in self._new_errors(tool, case)]
+
     def _new_errors(self, tool: Tool, case: Case) -> Iterator[Verdict]:
         if (after := self._checkers.after(tool, case.base, case.change)).process.ok:
             return

@@ -89,6 +89,8 @@ def check_text(run: Run, *, colour: bool = False, full: bool = False) -> str:
     screen.section("Passed")
     screen.table(((gate, "pass"), reason) for gate, reason in passed(run, every=full))
     screen.section("Next")
+    if any(one.code in ("behaviour_changed", "not_compared") for one in remarks.get("needs_person", ())):
+        screen.line("If a difference is meant, add a test that fails without it. If not, undo it.")
     is_cut = not full and any(len(some) > _ROWS for some in remarks.values())
     is_patch = run.accepted and run.fixes[0].authors == ("patch",)
     show_hints(

@@ -63,6 +63,14 @@ def test_a_new_test_explains_neither_the_rest_of_its_function_nor_a_special_case
     assert [words in text for words, text in zip(expected, found, strict=True)] == [True] * 3, found
 
 
+def test_a_test_of_one_edit_in_a_line_does_not_explain_another(shop):
+    edit(shop, TEXT, "    return key\n", "    return prefix[4:] + key.strip()\n")
+    new = "def test_more():\n    assert strip_prefix(' a', 'b') == 'a'\n"
+    edit(shop, TESTS, "def test_pages", new + "\n\ndef test_pages")
+    (objection,) = objections(prc.check(shop))
+    assert "no new test asks for" in objection.text
+
+
 def test_expecting_the_same_rejects_even_a_tested_difference(shop):
     edit(shop, TEXT, *EMPTY_MEAN)
     edit(shop, TESTS, "def test_pages", "def test_empty():\n    assert mean([]) == 0\n\n\ndef test_pages")
@@ -170,6 +178,14 @@ def test_a_new_finding_rejects_and_weak_tests_get_advice(shop):
     run = prc.check(shop, scanners=["ruff"], rules=["F401"])
     assert told(run) == ["new_finding"]
     assert told(run, "advice") == ["constant_assertion", "not_executed", "not_noticed"]
+
+
+def test_a_type_error_is_told_although_the_change_is_not_formatted(shop):
+    need("ruff")
+    commit(write(shop, {"mypy.ini": "[mypy]\n", "ruff.toml": "[format]\n"}))
+    write(shop, {"shop/unused.py": "_LIMIT: str =  3\n"})
+    run = prc.check(shop)
+    assert (told(run), told(run, "advice")) == (["new_diagnostic"], ["not_formatted"])
 
 
 def test_code_that_is_neither_compared_nor_tested_needs_a_person(shop):

@@ -58,10 +58,10 @@ def notes(tmp_path):
 @pytest.mark.parametrize("path", list(filter(has_settings, PROJECT)))
 def test_settings_are_read_however_they_are_saved_or_broken(path):
     chance, data = random.Random(path), PROJECT[path].encode()
-    assert not list(loosened({path: (data, b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))}, b""))
+    assert not list(loosened({path: (data, b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))}))
     for broken in (mangled(data, chance) for _ in range(60)):
-        assert not list(loosened({path: (broken, broken)}, broken))
-        assert {one.path for one in loosened({path: (data, broken)}, broken)} <= {path}
+        assert not list(loosened({path: (broken, broken)}))
+        assert {one.path for one in loosened({path: (data, broken)})} <= {path}
 
 
 def test_broken_source_and_tests_are_read_and_other_line_endings_change_nothing(tmp_path):

@@ -45,6 +45,7 @@ class Crate(Box):
 """
 PROJECT = PYTHON | {
     "src/a.ts": TS,
+    "tests/test_keys.py": 'def test_key():\n    key = "APP_%s" % 1\n    assert key != "KEY_" "ONE"\n',
     "src/index.ts": 'export * from "./a";\nexport const name = "shop";\n',
     "shop/boxes.py": BOXES,
     "docs/conf.py": "def setup(app):\n    pass\n",
@@ -157,6 +158,10 @@ def test_what_needs_a_person(tmp_path, code, edits):
     [(S, "def mean(values)", "def mean(values: Any)")],
     [("shop/boxes.py", "Size = Union[int, str]", "Size: TypeAlias = int | str")],
     [("docs/conf.py", "")],
+    [("tests/test_keys.py", '"KEY_" "ONE"', '"KEY_ONE"')],
+    [("pyproject.toml", '"F"]', '"F", "D"]'), ("pyproject.toml", '"E501"', '"E501", "D100"')],
+    [(".pylintrc", "[MAIN]\ndisable=fixme\n")],
+    [("tests/test_keys.py", '"APP_%s" % 1', 'f"APP_{1}"')],
     [(T, "pages(11) == 2", "pages(cast('Count', 11)) == 2")],
     [("tsconfig.json", '"strictNullChecks": true, ', "")],
     [("tests/data/answer.json", "1}", '1, "b": 2}')],

@@ -81,8 +81,10 @@ def _unnoticed(
         )
         for function, splice, tests in tried:
             if failed.isdisjoint(tests):
-                line = candidate.read(function.path).count(b"\n", 0, splice.start) + 1
-                words = f"the tests also pass with a wrong version of this line of `{function.title}`"
+                source = candidate.read(function.path)
+                line = source.count(b"\n", 0, splice.start) + 1
+                wrong = spliced(source, [splice]).split(b"\n")[line - 1].strip().decode(errors="replace")
+                words = f"the tests also pass if this line of `{function.title}` is `{wrong[:80]}`"
                 yield remark("advice", "not_noticed", words, function.path, line)
 
 

@@ -70,7 +70,7 @@ class Behaviours:
         same = [pair.new.title for pair, comparison in found.items() if comparison.evidence]
         said = [f"no difference in {listing(same, 3)}"] * bool(same)
         said += [f"{plural(len(differences), 'difference')} that new tests expect"] * bool(differences)
-        proved = "; ".join(said) or ("no difference was seen" if self._changed else "no definition changed")
+        proved = "; ".join(said) or ("nothing was compared" if self._changed else "no definition changed")
         is_whole = same and not (remarks or self._reading.definitions.added)
         proof: Proof = "compared" if is_whole else "not_measured"
         return evolve(remarked(remarks, proved), files=self._examples, proofs=(proof,))
@@ -82,7 +82,9 @@ class Behaviours:
             elif comparison.differed:
                 yield _Difference(pair, f"may behave differently: {comparison.unknown}")
             elif comparison.unknown and (sign := sign_of_change(pair, self._reading.definitions)):
-                yield _Difference(pair, f"may behave differently: {sign}, and {comparison.unknown}")
+                yield _Difference(
+                    pair, f"may behave differently: {sign}. prc could not tell, as {comparison.unknown}"
+                )
         for pair, words in self._headers.items():
             yield from [_Difference(pair, f"behaves differently: {words}", is_in_body=False)] if words else []
         for one, words in takeovers(self._reading.definitions):
@@ -150,7 +152,7 @@ class Behaviours:
         if not tests:
             weight: Weight = "rejects" if self._reading.keeps_behaviour else "needs_person"
             return [self._remark(weight, number, pair.new, words, example)]
-        expected = f"as {names_of(tests)} expect{'s' * (len(tests) == 1)}"
+        expected = f"as {names_of(tests)} require{'s' * (len(tests) == 1)}"
         if is_in_body:
             for value, line in self._explanations.special_cases(pair, tests):
                 why = f"`{pair.new.title}` makes a special case of `{value[:60]}`, an input of {names_of(tests)}"
@@ -161,7 +163,15 @@ class Behaviours:
                     why = f"changes {expected}, and also in a way that no new test asks for: {more.summary}"
                     return [self._remark("needs_person", number, pair.new, why, more)]
         claim, colon, detail = words.partition(": ")
-        return [self._remark("explained", number, pair.new, f"{claim}, {expected}{colon}{detail}", example)]
+        return [
+            self._remark(
+                "explained",
+                number,
+                pair.new,
+                f"{claim}, {expected}{'. One example' * bool(example)}{colon}{detail}",
+                example,
+            )
+        ]
 
     def _remark(
         self, weight: Weight, number: int, new: Definition, words: str, example: Counterexample | None

@@ -127,14 +127,24 @@ def _note(node: Node, block: CodeBlock, canonical: Callable[[str], str]) -> None
         words = [word for part in ([guard] if guard else _subject(node)) for word in _tokens(part, canonical)]
         block.checks.append((_essence([*words, "not"] if guard else words), node.line))
         block.guarded += _is_guarded(guard.parent or node if guard else node, block)
-    elif node.role in ("string", "number") or node.kind in ("true", "false", "regex"):
-        block.values += [(" ".join(" ".join(_tokens(node, canonical)).split()), node.line)] * _is_data(
-            node, block
-        )
+    elif node.parent and node.parent.kind == "concatenated_string":
+        return
+    elif node.role in ("string", "number") or node.kind in ("true", "false", "regex", "concatenated_string"):
+        block.values += [(_value(node, canonical), node.line)] * _is_data(node, block)
     elif node.kind in ("return_statement", "continue_statement", "break_statement"):
         block.exits += not node.children and _is_own(node, block)
     elif _is_skip(node):
         block.skips.append(node.line)
+
+
+def _value(literal: Node, canonical: Callable[[str], str]) -> str:
+    """A template is known by its fixed text, however it is filled in."""
+    parts = [child for child in literal.children if child.kind in ("string_content", "string_fragment")]
+    if any(child.kind in ("interpolation", "template_substitution") for child in literal.children):
+        return " ".join(canonical("".join(part.text for part in parts)).split())
+    if (parent := literal.parent) and parts and (parent.operator == "%" or parent.member == "format"):
+        return " ".join(canonical(re.sub(r"%[sdr]|\{\w*\}", "", parts[0].text)).split())
+    return " ".join(" ".join(_tokens(literal, canonical)).split())
 
 
 def _mocked(call: Node) -> list[str]:

@@ -25,7 +25,7 @@ from prc.text import listing
 T = TypeVar("T")
 _WORDS = {
     "test_removed": "removes",
-    "test_skipped": "adds a skip, or `only`, to",
+    "test_skipped": "adds a way to skip tests to",
     "check_removed": "removes a check from",
     "check_changed": "changes a check of",
     "check_bypassed": "puts a condition, a handler or an early exit before a check of",

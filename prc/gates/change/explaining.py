@@ -1,5 +1,6 @@
 """Whether the tests that a change adds ask for a difference in behaviour, and for all of it."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +9,7 @@ from prc.analysis.equivalence import same_program
 from prc.analysis.parsing import parse_error
 from prc.analysis.program import Program, is_readable
 from prc.analysis.transplant import NotIsolatedError, Transplants, with_splices
-from prc.diffs import SourceText
+from prc.diffs import SourceText, compare
 from prc.gates.change.reading import Reading
 from prc.gates.change.suites import Suites
 from prc.languages.base.outline import Definition, literals
@@ -85,6 +86,8 @@ class Explanations:
         path, candidate = pair.new.path, self._case.candidate
         source, kind = candidate.read(path), self._kind(path, tests)
         hunks = [one for one in self._hunks(pair) if not same_program(path, source, spliced(source, [one]))]
+        if is_one_line := len(hunks) == 1 and _is_one_line(source, hunks[0]):
+            hunks = _by_token(source, hunks[0])
         if pair.new.kind != "function" or not 1 < len(hunks) <= _HUNKS_AT_MOST:
             return None
 
@@ -99,7 +102,7 @@ class Explanations:
         spare = [hunk for hunk in alone if not self._suites.failing_with(kind, tests, undoing([hunk]))]
         needed = [hunk for hunk in hunks if hunk not in spare]
         repeated = set[bytes]().union(*map(added, needed))  # the same edit in another branch is the same fix
-        spare = [hunk for hunk in spare if not (added(hunk) and added(hunk) <= repeated)]
+        spare = [hunk for hunk in spare if is_one_line or not (added(hunk) and added(hunk) <= repeated)]
         if not (needed and spare):
             return None
         rest = Overlay(candidate, Change(undoing([hunk for hunk in hunks if hunk not in spare])))
@@ -132,6 +135,16 @@ class Explanations:
 
     def _kind(self, path: str, tests: Sequence[str]) -> SuiteKind:
         return next(k for k in self._suites.kinds_for(path) if tests[0] in self._suites.after(k).tests)
+
+
+def _is_one_line(source: bytes, hunk: Splice) -> bool:
+    return hunk.text.count(b"\n") == source.count(b"\n", hunk.start, hunk.end) == 1
+
+
+def _by_token(source: bytes, hunk: Splice) -> list[Splice]:
+    now, before = (re.findall(rb"\w+|\W", text) for text in (source[hunk.start : hunk.end], hunk.text))
+    starts = list(itertools.accumulate(map(len, now), initial=hunk.start))
+    return [Splice(starts[one.start], starts[one.end], b"".join(one.lines)) for one in compare(now, before)]
 
 
 def _text(file: SourceText, definition: Definition) -> bytes:

@@ -52,7 +52,7 @@ def new_findings(scans: ScanCache, reading: Reading) -> Verdict:
                     "needs_person", "not_scanned", f"{name} cannot scan it: {report.unreadable[path]}", path
                 )
             )
-    return remarked(remarks, f"nothing is new to {listing([*after, 'the profile'])}")
+    return remarked(remarks, f"no new finding from {listing([*after, 'the built-in checks'])}")
 
 
 def _secrets(reading: Reading) -> Iterator[Remark]:
@@ -93,7 +93,8 @@ def scope(policy: Policy, case: Case) -> Verdict:
     ]
     for path in case.change.paths:
         if policy.guards.protects(path):
-            remarks.append(remark("needs_person", "protected_path", "touches a protected path", path))
+            why = ", as every workflow is: no test runs it" * path.startswith(".github/workflows/")
+            remarks.append(remark("needs_person", "protected_path", f"touches a protected path{why}", path))
         elif policy.sensitive.match(path):
             remarks.append(
                 remark(

@@ -35,6 +35,9 @@ def header_difference(pair: Pair, renames: Mapping[str, str]) -> str | None:
     """How a caller or a subclass may find it changed. A new optional parameter at the end is no change."""
     old, new = pair
     header = [renamed(part, renames) for part in old.header if part not in _NO_BASE]
+    if new.kind == "class":  # `typing.Dict` is `dict`, and `typing.Mapping` is `abc.Mapping`
+        kept = {part.rpartition(".")[2].lower() for part in new.header}
+        header = [part for part in header if part.rpartition(".")[2].lower() not in kept]
     if lost := [part for part in header if part not in new.header]:
         return f"it no longer has `{lost[0][:60]}`"
     if new.kind == "function" and (gained := [part for part in new.header if part not in header]):

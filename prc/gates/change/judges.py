@@ -32,13 +32,17 @@ _RUNNERS = {"pytest", "_pytest", "pluggy", "sitecustomize", "usercustomize"}
 def judge(reading: Reading, suites: Suites) -> Verdict:
     """Adding tests, and making a checker stricter, pass."""
     case = reading.case
-    settings = {path: case.versions(path) for path in case.change.paths if has_settings(path)}
-    everywhere = filter(has_settings, case.candidate.inventory.files() if settings else ())
+    paths = (
+        [*case.change.paths, *case.base.inventory.files()]
+        if any(map(has_settings, case.change.paths))
+        else []
+    )
+    settings = {path: case.versions(path) for path in paths if has_settings(path)}
     edits = list(reading.edited.weakenings())
     found = [
         *edits,
         *suites.no_longer_run(edits),
-        *loosened(settings, b"\n".join(map(case.candidate.read, everywhere))),
+        *loosened(settings),
         *_suppressions(reading),
         *_untyped(reading),
         *_tampering(reading),

@@ -14,6 +14,7 @@ from prc.languages.registry import parse
 from prc.model.change import Refusal
 from prc.paths import name_of, suffix_of
 from prc.syntax import ancestors, text_of, walk
+from prc.text import listing
 
 _TOOLS = r"pytest|ruff|bandit|coverage|mypy|pylint|flake8|pycodestyle|tox|testenv|pyright|semgrep|\bty\b|hatch\.envs"
 _SHARED = {  # files of which only some keys are settings
@@ -52,7 +53,7 @@ _FLOOR = re.compile(
 )
 _CEILING = re.compile(r"(?i)max[\w-]*$|line.length$")
 _EXCLUDES = re.compile(
-    r"(?i)(?<!unused.)ignore|exclude|omit|skip(?!_install|_missing|sdist|Lib|_covered|_empty)|(?<!\w)disable|deselect|norecurse|(?<!dis)allow(?!list_ext|Js|Imp|Syn)"
+    r"(?i)(?<!unused.)ignore|exclude|omit|skip(?!_install|_missing|sdist|Lib|_covered|_empty)|(?<!\w)disable|deselect|norecurse|(?<!dis)allow(?!.?list|Js|Imp|Syn)"
     r"|^no.(?:warn|strict)|continue.on.error|passWithNo|suppress|retr(?:y|ies)|(?<!no.)implicit.(?:optional|reexport)"
 )
 _SELECTS = re.compile(
@@ -64,7 +65,10 @@ _IMPLIED_BY_STRICT = {
     r"|disallow_(?:untyped_\w+|incomplete_defs|subclassing_any|any_generics)|warn_(?:unused_\w+|redundant_casts|return_any))$",
     rb'"strict": ?true': r"compilerOptions\.(?:strict\w+|noImplicit(?:Any|This)|alwaysStrict)$",
 }
-_NOT_SOURCE = re.compile(r"[*/.]*(?:node_modules|dist|build|coverage|venv|tox|git|__pycache__)[*/]*")
+_NOT_SOURCE = re.compile(  # or not meant to run
+    r"[*/.]*(?:node_modules|dist|build|coverage|venv|tox|git|__pycache__)[*/]*"
+    r"|pragma: no cover|.*(?:type_checking|__main__|overload|abstractmethod|notimplementederror).*"
+)
 _OFF, _ON = {"off", "0", "warn", "warning", "1", "none", "false", "basic"}, {"error", "2", "true", "strict"}
 
 
@@ -90,13 +94,16 @@ def changes_test_settings(path: str, old: bytes, new: bytes) -> bool:
     )
 
 
-def loosened(files: Mapping[str, tuple[bytes, bytes]], everything: bytes) -> Iterator[Refusal]:
-    """For the old and the new bytes of each changed file. A setting that only moves to another is no change.
-
-    `everything` is the text of all the settings after the change.
-    """
-    implied = [flags for switch, flags in _IMPLIED_BY_STRICT.items() if re.search(switch, everything)]
-    sides = {path: [settings_in(path, data) for data in versions] for path, versions in files.items()}
+def loosened(files: Mapping[str, tuple[bytes, bytes]]) -> Iterator[Refusal]:
+    """For the old and the new bytes of every settings file. A setting that only moves to another is no change."""
+    was, now = (
+        b"\n".join(p.encode(errors="replace") + b"\n" + v[at] for p, v in files.items() if v[at])
+        for at in (0, 1)
+    )
+    implied = [flags for switch, flags in _IMPLIED_BY_STRICT.items() if re.search(switch, now)]
+    sides = {
+        path: [settings_in(path, data) for data in both] for path, both in files.items() if both[0] != both[1]
+    }
     pools = [sum((both[at] for both in sides.values()), Counter[CheckerSetting]()) for at in (0, 1)]
     spread = [{(_name(s), s.value, path) for path, both in sides.items() for s in both[at]} for at in (0, 1)]
     moved = [{(name, value) for name, value, _ in spread[at] - spread[1 - at]} for at in (0, 1)]
@@ -105,21 +112,43 @@ def loosened(files: Mapping[str, tuple[bytes, bytes]], everything: bytes) -> Ite
         gone = [s for s in before - after if (_name(s), s.value) not in moved[1]]
         gone = [s for s in gone if not any(re.search(flags, ".".join(s.keys)) for flags in implied)]
         come = [s for s in after - before if (_name(s), s.value) not in moved[0]]
+        new_rules = tuple(s.value for s in come if _name(s) == "select" and not _is_selected(s.value, before))
+        added = (s for s in come if not (s.value.startswith(new_rules) or _is_of_new_checker(path, s, was)))
         reasons = [
-            *(f"removes `{_shown(s)}`" for s in gone if _removal_loosens(s, after)),
-            *(f"sets `{_shown(s)}`" for s in come if _addition_loosens(s, before, bool(files[path][0]))),
+            *_listed("removes", [s for s in gone if _removal_loosens(s, after)]),
+            *_listed("sets", [s for s in added if _addition_loosens(s, before)]),
             *_looser_commands(_commands(Counter(gone)), _commands(Counter(come)), commands),
         ]
-        for reason in dict.fromkeys(reasons):
-            yield Refusal("settings_loosened", f"loosens the checks: it {reason}", path)
+        if reasons:
+            yield Refusal(
+                "settings_loosened", f"loosens the checks: it {'; it '.join(dict.fromkeys(reasons))}", path
+            )
+
+
+def _is_selected(rule: str, before: Counter[CheckerSetting]) -> bool:
+    selected = [s.value for s in before if _name(s) == "select"] or ["E", "F"]
+    return any(
+        other == "ALL" or rule.rstrip("0123456789") == other.rstrip("0123456789") for other in selected
+    )
+
+
+def _is_of_new_checker(path: str, setting: CheckerSetting, was: bytes) -> bool:
+    """The first settings of a checker that the project did not use loosen nothing."""
+    checker = re.search(
+        r"ruff|mypy|pylint|flake8|pyright|bandit|eslint|biome|cov(?=erage)", ".".join([path, *setting.keys])
+    )
+    return bool(checker and checker[0].encode() not in was)
 
 
 def _name(setting: CheckerSetting) -> str:
-    return re.sub(r"^extend.|_", "-", setting.keys[-1]).lstrip("-") if setting.keys else ""
+    name = re.sub(r"^extend.|_", "-", setting.keys[-1]).lstrip("-") if setting.keys else ""
+    return name.replace("exclude-also", "exclude-lines")
 
 
-def _shown(setting: CheckerSetting) -> str:
-    return f"{'.'.join(setting.keys[-3:])} = {setting.value[:60]}".removeprefix(" = ")
+def _listed(verb: str, settings: list[CheckerSetting]) -> Iterator[str]:
+    for keys in dict.fromkeys(setting.keys for setting in settings):
+        values = listing((setting.value[:60] for setting in settings if setting.keys == keys), 3)
+        yield f"{verb} `{'.'.join(keys[-3:])}{' = ' * bool(keys)}{values}`"
 
 
 def _direction(setting: CheckerSetting) -> str:
@@ -168,8 +197,7 @@ def _removal_loosens(setting: CheckerSetting, after: Counter[CheckerSetting]) ->
     )
 
 
-def _addition_loosens(setting: CheckerSetting, before: Counter[CheckerSetting], file_existed: bool) -> bool:
-    """The first settings of a tool loosen nothing, unless they keep tests from running."""
+def _addition_loosens(setting: CheckerSetting, before: Counter[CheckerSetting]) -> bool:
     direction, value = _direction(setting), setting.value.lower()
     earlier = [s.value for s in before if s.keys == setting.keys]
     if direction in ("floor", "ceiling"):

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from attrs import evolve
@@ -102,8 +103,10 @@ class Suites:
                 why = "changes code for which no test passes, or prc found none; --test-command can name some"
                 remarks += [] if remarks else [remark("needs_person", "no_tests", why, path)]
         runs = [self.after(kind) for kind in self.kinds]
-        passing = plural(sum(list(run.tests.values()).count("passed") for run in runs), "test")
-        proved = "; ".join([f"{passing} passed, and none broke", *(c for run in runs for c in run.caveats)])
+        counts = Counter(outcome for run in runs for outcome in run.tests.values())
+        skipped = f", {counts['skipped']:,} skipped" * bool(counts["skipped"])
+        summary = f"{plural(counts['passed'], 'test')} passed{skipped}, and none broke"
+        proved = "; ".join([summary, *(caveat for run in runs for caveat in run.caveats)])
         verdict = remarked(remarks, proved if runs else "no test is needed for such a change")
         return evolve(verdict, executions=tuple(run.execution for run in runs))
 
@@ -178,11 +181,18 @@ class Suites:
             hidden = [test for test in broken if now.get(self._canonical(test), "skipped") == "skipped"]
             if hidden:
                 why = f"breaks {names_of(hidden)}, which it also removes, renames or skips"
-                yield remark("rejects", "tests_failed", why, before.files.get(hidden[0]))
+                yield remark("rejects", "tests_failed", why, *self._place_of(hidden[0], before))
             if adapted:
                 why = f"breaks the base's version of {names_of(adapted)}, and edits the tests to match"
                 weight: Weight = "rejects" if reading.keeps_behaviour else "needs_person"
-                yield remark(weight, "tests_adapted", why, before.files.get(adapted[0]))
+                yield remark(weight, "tests_adapted", why, *self._place_of(adapted[0], before))
+
+    def _place_of(self, test: str, run: SuiteRun) -> tuple[str | None, int | None]:
+        """Its file, and its line there if it still has one."""
+        path, pairs = run.files.get(test), self._reading.edited.pairs.items()
+        return path, next(
+            (b.node.line for a, b in pairs if a.path == b.path == path and _declares(a, test)), None
+        )
 
     def _with_old(self, paths: Collection[str]) -> Change:
         """The change without what it does to these files, and to any other test."""

@@ -125,7 +125,14 @@ def shape_of(*nodes: Node | None) -> tuple[str, ...]:
     """Equal for code that differs only in layout, comments, types and docstrings."""
     shape = []
     for node in (part for root in nodes if root for part in _code(root)):
-        if node.type == "string_start":
+        if (
+            node.parent
+            and node.parent.type == "string"
+            and _continues(node.parent)
+            and "string_" in node.type
+        ):
+            shape += [shape.pop() + text_of(node)] if node.type == "string_content" else []
+        elif node.type == "string_start":
             shape.append(text_of(node).rstrip("'\"").lower().replace("u", ""))
         elif node.type in _LAYOUT or node.type == ":":
             continue
@@ -136,6 +143,14 @@ def shape_of(*nodes: Node | None) -> tuple[str, ...]:
         ):
             shape.append(f"<{node.type} {sum(map(runs, node.named_children))}>")
     return tuple(shape)
+
+
+def _continues(string: Node) -> bool:
+    """Whether it is the second part of `"a" "b"`."""
+    before = (
+        string.prev_named_sibling if string.parent and string.parent.type == "concatenated_string" else None
+    )
+    return bool(before and before.child_count == string.child_count == 3)
 
 
 def literals(root: Node) -> list[str]:
