@@ -50,10 +50,17 @@ CASES = {
     "oldest": (LAZY + "from typing import Optional\ndef f(a: Optional[int]): ...\n", "Optional[int]", "int | None", "needs Python 3.10"),
     "machine": ("import os\nDEBUG = os.environ.get('D') is not None\n", "os.environ.get('D') is not None", "bool(os.environ.get('D'))", "depends on the machine"),
     "skipped": ("try:\n    import os\nexcept ImportError:\n    LIMIT = 1\n", "= 1", "= 2", "does not run every changed statement"),
+    "large": ("TABLE = [*range(5000), 1]\n", ", 1]", ", 2]", "too large"),
+    "lazy": ("PAIRS = zip('ab', 'cd')\n", "'ab'", "'a'", "PAIRS was"),
+    "timed": ("import time\nimport quiet\nimport base\nSTART = time.time()\n", "quiet\nimport base", "base\nimport quiet", "same"),
+    "tidied": ("import sys, os\nfrom typing import List\nimport not_installed\n", "sys, os\nfrom typing import List", "os, sys", "same"),
+    "twice": ("from time import time\nfrom datetime import time\n", "time import time\nfrom datetime", "datetime import time\nfrom time", "m_twice.time"),
     "lambda": ("KEYS = [lambda a: a < 1]\n", "<", "<=", "lambda"),
 }  # fmt: skip
 REJECTED = {
     "decorator",
+    "lazy",
+    "twice",
     "rows",
     "fixture",
     "registers",

@@ -55,6 +55,11 @@ WRONG = {
     "options": ("class A:\n    def __init__(self, strict=False):\n        self.strict = strict\ndef f(**options):\n    return A(**options)", "A(**options)", "A()", "f()", "f(strict=True)"),
     "empty_object": ("class A:\n    pass\ndef f(a):\n    return 1 if a is None else a.__dict__", "a is None", "not a", "f(m_empty_object.A())", "falsy(A)"),
     "unequal": ("def f(a, b):\n    return not a == b", "not a == b", "a != b", "f(1, 2)", "Column()"),
+    "one_nan": ("def f(a: float, b: float):\n    return a == b or a == 1", "a == b or a == 1", "a in (b, 1)", "", "f(nan, nan)"),
+    "caller": ("def f(xs: list):\n    return xs[:]\ndef g():\n    return f((1, 2))", "xs[:]", "xs.copy()", "", "g() returned (1, 2)"),
+    "counter": ("import itertools\nclass A:\n    def __init__(self):\n        self.ids = itertools.count()\n    def skip(self):\n        return [0, next(self.ids)][0]", "[0, next(self.ids)][0]", "0", "", "took item"),
+    "cause": ("def f(text: str):\n    try:\n        return int(text)\n    except ValueError as e:\n        raise KeyError(text) from e", "from e", "from None", "", "raised from ValueError"),
+    "file": ("def f(file):\n    return file.read()", "read()", "read(4096)", "f(__import__('io').BytesIO(b'a'))", "BytesIO("),
     "untested": ("def f(xs):\n    return list(xs)[0]", "list(xs)[0]", "next(iter(xs))", "", "StopIteration"),
 }  # fmt: skip
 RIGHT = {
@@ -65,6 +70,7 @@ RIGHT = {
     "clock": ("import random, time\ndef f(n: int):\n    return time.time() + random.random() + n * 2", "n * 2", "2 * n", ""),
     "helper": ("def f(n: int):\n    return n * 2 if n > 3 else 0", "def f(n: int):\n    return n * 2 if n > 3 else 0", "def _big(n):\n    return n > 3\ndef f(n: int):\n    return n * 2 if _big(n) else 0", ""),
     "subclass": ("def f(d: dict):\n    try:\n        return d['a']\n    except (KeyError, LookupError):\n        return 0", "(KeyError, LookupError)", "LookupError", ""),
+    "locked": ("import threading\nLOCK = threading.Lock()\ndef f(n: int):\n    LOCK.acquire()\n    try:\n        return n\n    finally:\n        LOCK.release()", "LOCK.acquire()\n    try:\n        return n\n    finally:\n        LOCK.release()", "with LOCK:\n        return n", ""),
     "mapped": ("def f(xs):\n    return list(map(lambda x: x + 1, xs))", "list(map(lambda x: x + 1, xs))", "[x + 1 for x in xs]", "f([1])"),
 }  # fmt: skip
 UNKNOWN = {

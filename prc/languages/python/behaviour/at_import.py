@@ -2,15 +2,16 @@
 
 import ast
 import re
-import sys
 from collections.abc import Iterator, Sequence
 
 from prc.languages.python.behaviour.changes import ModuleChange, StatementList
+from prc.languages.python.behaviour.inert import is_read, singles
 from prc.languages.python.behaviour.names import is_for_type_checkers
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.trees import (
     Block,
     Function,
+    Import,
     blocks_of,
     bound_names,
     is_private,
@@ -21,42 +22,8 @@ from prc.languages.python.behaviour.trees import (
 from prc.languages.python.behaviour.trials import TrialPlan
 from prc.languages.python.behaviour.verdicts import NotComparedError
 
-_Import = ast.Import | ast.ImportFrom
 _MACHINE = frozenset({"sys", "os", "platform", "locale", "environ", "getenv"})
 _STAYS_INSIDE = re.compile(r"ImportFrom\('(?:typing|collections\.abc)'|Assign\(\[Name\('__(?:all|slots)__'")
-_ACTIVE = frozenset({"__future__", "antigravity", "readline", "rlcompleter", "this"})  # on being imported
-# What code must contain to notice the order of names, the name of a function, or an unused subclass.
-_READERS = {
-    "__all__": r"(?m)^(?![ \t]*+__all__\b).*(?:\.__all__\b|__all__\[|\(__all__|\bfor\b.* in __all__)",
-    "__slots__": r"""\.__slots__\b|["']__slots__["']""",
-    "__name__": r"(?<!__class__)(?<!cls)(?<!\))\.__(?:qual)?name__",
-    "__subclasses__": r"__subclasses__",
-}
-
-
-def read_by(project: PythonProject) -> list[str]:
-    """The special names that the project's code reads."""
-    return [name for name, pattern in _READERS.items() if project.matching(pattern)]
-
-
-def added_standard_imports(change: ModuleChange, statements: Sequence[StatementList]) -> str | None:
-    """If these only give new names to things of the standard library, the imports that do so."""
-    added: list[ast.stmt] = []
-    for old, new, *_ in statements:
-        if not all(isinstance(node, _Import) and not node.col_offset for node in (*old, *new)):
-            return None
-        before, after = ([single for node in side for single in _singles(node)] for side in (old, new))
-        known = list(map(key, before))
-        if [key(single) for single in after if key(single) in known] != known:
-            return None
-        fresh = [single for single in after if key(single) not in known]
-        earlier = change.module.body[: change.module.body.index(new[-1])]
-        if bound_names(fresh) & {*change.file.names.bound, "*", *read_names(earlier)}:
-            return None
-        added += fresh
-    if not all(map(_is_inert, added)) or any(_is_read(change.file.module, n) for n in bound_names(added)):
-        return None
-    return "\n".join(map(ast.unparse, added))
 
 
 def import_plan(
@@ -76,7 +43,7 @@ def import_plan(
     ]
     if read_names(changed) & _MACHINE and not all(one.as_script for one in every):
         raise NotComparedError("it changes code that runs at import and depends on the machine")
-    runs_code = bool(change.headers) or any(not isinstance(n, _Import) or n.col_offset for n in (*old, *new))
+    runs_code = bool(change.headers) or any(not isinstance(n, Import) or n.col_offset for n in (*old, *new))
     decorated = any(getattr(node, "decorator_list", None) for one in change.headers for node in one.old)
     return {
         "path": change.file.path,
@@ -87,6 +54,11 @@ def import_plan(
             side: list(_spans(block)) if runs_code else [] for side, block in (("old", old), ("new", new))
         },
         "free": [name for one in statements for name in _free_names(project, change, one)],
+        "set": [
+            _spelled(one, name)
+            for one in statements
+            for name in bound_names(node for node in one.new if not isinstance(node, Import))
+        ],
         "plain_docstrings": not (decorated or project.matching(r"__doc__|\bgetdoc\b")),
     }
 
@@ -95,8 +67,7 @@ def _is_local(old: Block, new: Block) -> bool:
     """Whether the statements can do nothing to a library: they set `__all__` or the like, or import types."""
 
     def outward(block: Block) -> list[str]:
-        parts = (part for node in block for part in (_singles(node) if isinstance(node, _Import) else [node]))
-        return [key(part) for part in parts if not _STAYS_INSIDE.match(key(part))]
+        return [key(part) for part in singles(block) if not _STAYS_INSIDE.match(key(part))]
 
     return outward(old) == outward(new)
 
@@ -109,25 +80,6 @@ def check_removals(project: PythonProject, change: ModuleChange) -> None:
     if before - after:
         for risk in project.importers.risky_removals(change.file.path, change.data, imported=True):
             raise NotComparedError(risk.reason, suspect=True)
-
-
-def _singles(node: ast.stmt) -> Iterator[ast.stmt]:
-    for alias in getattr(node, "names", ()):
-        yield (
-            ast.ImportFrom(node.module, [alias], node.level)
-            if isinstance(node, ast.ImportFrom)
-            else ast.Import([alias])
-        )
-
-
-def _is_inert(single: ast.stmt) -> bool:
-    module = single.names[0].name if isinstance(single, ast.Import) else getattr(single, "module", None) or ""
-    return not getattr(single, "level", 0) and module.partition(".")[0] in sys.stdlib_module_names - _ACTIVE
-
-
-def _is_read(module: ast.Module, name: str) -> bool:
-    mention = f"Name({name!r})"
-    return any(mention in key(node) and name in read_names([node]) for node in module.body)
 
 
 def _at_import(block: Block) -> Iterator[ast.AST]:
@@ -166,25 +118,27 @@ def _spans(block: Block) -> Iterator[tuple[int, int]]:
                     yield from _spans(() if is_for_type_checkers(node) and name == "body" else inner)
 
 
+def _spelled(statements: StatementList, name: str) -> str:
+    """The way from the module to a name that these bind, as the probe spells it."""
+    first, *others = *(owner.name for owner in statements.classes), name
+    return f".{first}" + "".join(f".__dict__[{other!r}]" for other in others)
+
+
 def _free_names(project: PythonProject, change: ModuleChange, statements: StatementList) -> Iterator[str]:
-    """The names that only one side has, and that nothing can miss or stumble on, as the probe spells them."""
+    """The names that only one side has, and that nothing can miss or stumble on."""
     old, new = bound_names(statements.old), bound_names(statements.new)
     path = change.file.path
     if statements.classes:
-        owner = "".join(
-            f".__dict__[{part.name!r}]" if at else f".{part.name}"
-            for at, part in enumerate(statements.classes)
-        )
         for name in filter(is_private, old ^ new):
             others = [other for other in project.mentioning(name) if other != path]
             if not others and name.encode() not in (change.data if name in old else change.file.data):
-                yield f"{owner}.__dict__[{name!r}]"
+                yield _spelled(statements, name)
         return
     defined = bound_names(
         n for n in statements.old if isinstance(n, Function | ast.ClassDef | ast.Assign | ast.AnnAssign)
     )
     for name in sorted(old - set(change.names.bound)):
-        if _is_read(change.module, name) and not statements.as_script:
+        if is_read(change.module, name) and not statements.as_script:
             raise NotComparedError(f"`{name}` is removed, and the module still uses it", suspect=True)
         if taker := next(project.importers.takers(path, name), None):
             raise NotComparedError(f"`{name}` is removed, and it {taker}", suspect=True)
@@ -195,7 +149,7 @@ def _free_names(project: PythonProject, change: ModuleChange, statements: Statem
         if is_private(name) or name not in defined:
             yield f".{name}"
     yield from (
-        f".{name}" for name in new - set(change.file.names.bound) if not _is_read(change.file.module, name)
+        f".{name}" for name in new - set(change.file.names.bound) if not is_read(change.file.module, name)
     )
 
 

@@ -11,8 +11,9 @@ from typing import Any
 from prc import pyast
 from prc.languages.base.comparison import ComparisonRequest, Splices
 from prc.languages.python.behaviour import annotations
-from prc.languages.python.behaviour.at_import import added_standard_imports, check_removals, import_plan
+from prc.languages.python.behaviour.at_import import check_removals, import_plan
 from prc.languages.python.behaviour.changes import ChangedFunction, ModuleChange
+from prc.languages.python.behaviour.inert import added_standard_imports, only_tidies
 from prc.languages.python.behaviour.jobs import Jobs
 from prc.languages.python.behaviour.names import Scope
 from prc.languages.python.behaviour.operations.machine import NO_TUPLE
@@ -29,6 +30,7 @@ from prc.paths import is_test
 _UNKNOWN = {
     "no_import": "its module cannot be imported alone in the sandbox",
     "not_run": "importing its module does not run every changed statement",
+    "large": "it changes a value that is too large to compare",
     "signature": "it changes the parameters of a private function",
     "unsteady": "the old code does not give the same result twice",
     "no_input": "no recorded or made-up input reaches the change",
@@ -158,7 +160,8 @@ class _Batch:
             check_removals(project, change)
             added = added_standard_imports(change, left)
             if added is None or change.headers:
-                plans.append(import_plan(project, change, left))
+                plan = import_plan(project, change, left)  # which also checks the names that are removed
+                plans += [plan] if change.headers or not only_tidies(project, change, left) else []
                 self._assume(verdict, annotations.judge_names(project, change, verdict))
             elif added:
                 self._pairs.append((number, None, {"path": None, "imports": added}))

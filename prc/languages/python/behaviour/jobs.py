@@ -11,7 +11,6 @@ from attrs import evolve
 
 from prc.languages.base.comparison import ComparisonRequest
 from prc.languages.base.report import events
-from prc.languages.python.behaviour.at_import import read_by
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.trials import TrialPlan
 from prc.languages.python.runner import built_files
@@ -39,7 +38,7 @@ class Jobs:
     def modules(self, trials: list[TrialPlan], annotations: list[TrialPlan]) -> list[TrialPlan]:
         """Import both sides."""
         paths = {one["path"] for one in (*annotations, *(c for trial in trials for c in trial["changes"]))}
-        plan = {"trials": trials, "annotations": annotations, "reads": read_by(self._project)}
+        plan = {"trials": trials, "annotations": annotations, "reads": self._project.reads}
         return self._run("modules", plan, paths - {None}) if paths else []
 
     def functions(self, trials: list[TrialPlan]) -> list[TrialPlan]:

@@ -1,6 +1,7 @@
 """What the comparison needs to know of the whole base."""
 
 import functools
+import posixpath
 import re
 
 from prc import pyast
@@ -11,6 +12,14 @@ from prc.languages.python.reexports import Reexports
 from prc.model.tree import Tree
 from prc.paths import is_test, parents_of
 from prc.versions import oldest_python
+
+# What code must contain to notice the order of names, the name of a function, or an unused subclass.
+_READERS = {
+    "__all__": r"(?m)^(?![ \t]*+__all__\b).*(?:\.__all__\b|__all__\[|\(__all__|\bfor\b.* in __all__)",
+    "__slots__": r"""\.__slots__\b|["']__slots__["']""",
+    "__name__": r"(?<!__class__)(?<!cls)(?<!\))\.__(?:qual)?name__",
+    "__subclasses__": r"__subclasses__",
+}
 
 
 class PythonProject:
@@ -43,6 +52,32 @@ class PythonProject:
         """Whether it has no class whose `format` differs from its `str`, as a mixed-in enum's did before 3.12."""
         enums = r"|(?:Int|Str)Enum|IntFlag|HTTPStatus|\w, *(?:enum\.)?(?:Enum|Flag)\)"
         return not self.matching("__format__" + enums * ((self.oldest or (3, 0)) < (3, 12)))
+
+    @functools.cached_property
+    def reads(self) -> list[str]:
+        """The special names that its code reads."""
+        sources = self._sources.values()
+        return [
+            name
+            for name, pattern in _READERS.items()
+            if any(name[2:].encode() in source and re.search(pattern.encode(), source) for source in sources)
+        ]
+
+    def has_module(self, name: str) -> bool:
+        """Whether a top-level name is that of one of its modules or packages."""
+        ends = (f"{name}.py", f"{name}/__init__.py")
+        return any(posixpath.join(root, end) in self._paths for root in ("", *self.roots) for end in ends)
+
+    def is_plain_module(self, importer: str, name: str) -> bool:
+        """Whether a name in an import is that of a file of its own which is no package, and has no `__getattr__`."""
+        level = len(name) - len(name.lstrip("."))
+        folders = [posixpath.join(importer, *[".."] * level)] if level else ["", *self.roots]
+        paths = (
+            posixpath.normpath(posixpath.join(f, name[level:].replace(".", "/") + ".py")) for f in folders
+        )
+        return any(
+            path in self._sources and b"\ndef __getattr__" not in self._sources[path] for path in paths
+        )
 
     def module_of(self, path: str) -> tuple[str, str]:
         """The folder that a file is imported from, and its dotted name."""

@@ -6,6 +6,7 @@ from typing import Any
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+Import = ast.Import | ast.ImportFrom
 Block = Sequence[ast.stmt]
 BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _IGNORED = frozenset({"annotation", "returns", "type_comment", "kind", "simple", "ctx"})

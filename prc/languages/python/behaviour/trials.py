@@ -47,16 +47,9 @@ def trial_of(project: PythonProject, changed: Sequence[tuple[ModuleChange, Chang
         for chain in dict.fromkeys((tuple(span.old.functions), (old.node,))):
             lines = [_line_of(region.old) for region in regions if region.old.functions[-1] is chain[-1]]
             trial["entries"].append(_entry(change, old, chain, near, lines) | swaps)
-        if is_private(old.node.name):
-            callers = list(_callers(change, old))
-            trial["callers"] += [
-                _entry(change, c, [c.node], near, []) | swaps for c in callers[:_MAX_CALLERS]
-            ]
-            mentions = change.file.data.count(old.node.name.encode()) - 1
-            known = sum(key(c.node).count(repr(old.node.name)) for c in (old, *callers[:_MAX_CALLERS])) - 1
-            trial["all_callers"] &= mentions <= known and project.mentioning(old.node.name) == [path]
-        else:
-            trial["all_callers"] = False
+        callers = list(_callers(change, old))[:_MAX_CALLERS]
+        trial["callers"] += [_entry(change, c, [c.node], near, []) | swaps for c in callers]
+        trial["all_callers"] &= is_private(old.node.name) and _are_all(project, change, old, callers)
     trial["additions"] = [addition for change in changes for addition in _additions(change, goals)]
     trial["paths"] = [change.file.path for change in changes]
     return trial | {"places": goals.places, "goals": goals.goals, "mutants": goals.mutants}
@@ -86,6 +79,15 @@ def _callers(change: ModuleChange, called: ChangedDefinition) -> Iterator[Change
     for definition in definitions_in(change.file.module.body):
         if definition.node is not called.node and repr(called.node.name) in key(definition.node):
             yield definition
+
+
+def _are_all(
+    project: PythonProject, change: ModuleChange, called: ChangedDefinition, callers: list[ChangedDefinition]
+) -> bool:
+    """Whether nothing but these and the function itself mentions it."""
+    name = called.node.name
+    known = sum(key(one.node).count(repr(name)) for one in (called, *callers))
+    return change.file.data.count(name.encode()) <= known and project.mentioning(name) == [change.file.path]
 
 
 def _entry(

@@ -7,6 +7,7 @@ import contextlib
 import enum
 import functools
 import io
+import itertools
 import re
 import types
 import typing
@@ -170,7 +171,7 @@ class Describer:
         items = items_of(value)
         if base in (set, frozenset):
             items.sort(key=plain)
-        parts = [self(item, depth - 1) for item in items[:_MAX_PARTS]]
+        parts = [self(item, depth - 1) for item in items[: _MAX_PARTS + 2]]
         if base and issubclass(base, dict):
             parts = [f"{key}: {item}" for key, item in zip(parts[::2], parts[1::2])]
         if kind in BRACKETS and (parts or kind is not set):
@@ -207,7 +208,9 @@ class Describer:
 
 
 def _held_by(value: Any) -> Any:
-    """What a decorator was given: the variables of its wrapper, or pytest's note on a fixture or a test."""
+    """What an iterator gives, the variables of a decorator's wrapper, or pytest's note on a fixture or a test."""
+    if type(value) in (zip, map, filter, enumerate, types.GeneratorType):
+        return list(itertools.islice(value, _MAX_PARTS))
     if type(value) is types.FunctionType:
         cells = zip(value.__code__.co_freevars, value.__closure__ or ())
         return {

@@ -7,6 +7,7 @@ import contextlib
 import contextvars
 import inspect
 import itertools
+import math
 import random
 import types
 import typing
@@ -21,7 +22,9 @@ from .recording import Call
 from .state import Namespace, Saved, Snapshot
 from .variations import Variation, Varier
 
-_ITERATORS = ("generator", "map", "filter", "zip", "list_iterator", "tuple_iterator")
+_ITERATORS = ("generator", "map", "filter", "zip", "list_iterator", "tuple_iterator", "count", "cycle")
+_STREAMS: dict[Any, Stream] = {}  # in place of the iterators that objects hold
+_MAX_ITEMS = 40
 _MAX_HELD = 5
 _MADE_UP = 16
 _GUESSED = 120
@@ -89,7 +92,17 @@ class Inputs:
     def world_of(self, arguments: dict[str, Any]) -> Snapshot:
         """All that a call with these arguments can reach, as it is now."""
         inner = self._entry["inner"]
-        return snapshot_for(nested(self._function, inner, arguments) if inner else self._function, arguments)
+        function = nested(self._function, inner, arguments) if inner else self._function
+        world = snapshot_for(function, arguments)
+        held = [(owner, *pair) for owner, _, attributes in world.saved for pair in attributes.items()]
+        iterators = [
+            one for one in held if type(one[2]).__name__ in _ITERATORS and type(one[0]) is not Namespace
+        ]
+        for owner, name, iterator in iterators:  # which could not be put back, nor their use be seen
+            if iterator not in _STREAMS:
+                _STREAMS[iterator] = Stream(itertools.islice(iterator, _MAX_ITEMS))
+            fill(owner, **{name: _STREAMS[iterator]})
+        return snapshot_for(function, arguments) if iterators else world
 
     def keep(self, given: Input, closeness: int, compared: Pairs, promising: bool) -> None:
         """Vary an input that the old code accepts: next, or once the promising ones are used up."""
@@ -134,7 +147,7 @@ class Inputs:
             alike = [
                 n
                 for n, v in given.arguments.items()
-                if n != name and type(v) is type(value) and v is not value
+                if n != name and type(v) is type(value) and n not in self._entry["starred"]
             ]
             for rank, (varied, foreign) in enumerate(self._alternatives(name, value, given)):
                 arguments = {**given.arguments, name: varied}
@@ -148,6 +161,11 @@ class Inputs:
                         yield rank * weight, base._replace(arguments=joint, foreign=True, strange=True)
             for other in (other for other in alike if self._hints.get(other) == self._hints.get(name)):
                 yield 2 * weight, base._replace(arguments={**given.arguments, name: given.arguments[other]})
+                if type(value) is float:  # one object that is not equal to itself
+                    yield (
+                        weight,
+                        base._replace(arguments={**given.arguments, name: math.nan, other: math.nan}),
+                    )
             if name in defaults and name in given.arguments:
                 yield 1, base._replace(arguments={n: v for n, v in given.arguments.items() if n != name})
 

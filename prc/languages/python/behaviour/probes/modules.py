@@ -20,6 +20,7 @@ from .processes import WORKSPACE, compile_from, forked, load
 _ORDERED = re.compile(r"\.__all__$|\['__slots__'\]$")
 _PRIVATE_SIGNATURE = re.compile(r"[.']_[^\W_]\w*(?:'\])?\.(?:__func__\.)?(?:__code__|__(?:kw)?defaults__)")
 _SIGNATURE = re.compile(r"\.__(?:code|defaults|kwdefaults)__")
+_CUT = re.compile(r"[\[({ =]\.\.\.[,:\])}]")  # a description that leaves something out
 _DOCSTRING = re.compile(r"\.__doc__$|\['__doc__'\]$")
 
 
@@ -72,6 +73,11 @@ class Modules:
             return {"examples": [(summary, test_file(f"import_{name}", (), [f"import {name}"]))]}
         old = self._old(path, new["deep"], main)
         differing = self._differing(old, new, change)
+        if differing and not change["runs_code"]:  # which imports alone cannot have to do with
+            runs = old, self._old(path, new["deep"], main, True), new
+            differing = [
+                f for f in differing if not _is_a_reading(*(run["facts"].get(f, "") for run in runs))
+            ]
         if differing or old["output"] != new["output"]:
             again = self._old(path, new["deep"], main, True)
             differing = [fact for fact in differing if again["facts"].get(fact) == old["facts"].get(fact)]
@@ -94,6 +100,8 @@ class Modules:
         lost = _still_used(set(old["loaded"]) - set(new["loaded"]), new["files"])
         if lost:
             return _example(name, f"{lost!r} in sys.modules", "True", "False")
+        if any(_CUT.search(new["facts"].get(f"sys.modules[{name!r}]{part}", "")) for part in change["set"]):
+            return {"unknown": "large"}
         for side, run in (("old", old), ("new", new)):
             executed = set(run["executed"][path])
             if not all(
@@ -131,6 +139,11 @@ class Modules:
             words = (re.findall(r"\w+", ast.literal_eval(text) or "") for text in (before, after))
             return next(words) == next(words)
         return False
+
+
+def _is_a_reading(old: str, again: str, new: str) -> bool:
+    """Whether it differs in its numbers alone from import to import, as the time of day does."""
+    return old != again and len({re.sub(r"\d+", "", text) for text in (old, again, new)}) == 1
 
 
 def _is_optional(fact: str, value: str, free: tuple[str, ...]) -> bool:

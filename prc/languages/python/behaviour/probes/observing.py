@@ -100,6 +100,8 @@ def observed(
                 seen["raised"] = type(error).__name__
                 if _is_deliberate(error):
                     seen["said"] = describer(error)
+                if error.__cause__:
+                    seen["raised from"] = type(error.__cause__).__name__
             rebound = {
                 name: value for name, value in _cells_of(function).items() if value is not cells.get(name)
             }

@@ -15,6 +15,7 @@ import time
 import types
 import warnings
 from importlib.machinery import SourceFileLoader
+from importlib.util import cache_from_source
 from typing import Any, Callable, Mapping
 
 HERE = os.path.dirname(os.path.abspath(__file__))
@@ -47,7 +48,8 @@ def compile_with(compiler_for: Callable[[str], Compiler | None]) -> None:
 
     def get_code(loader: SourceFileLoader, name: str) -> Any:
         path = project_path(loader.path)
-        compiler = compiler_for(path) if path else None
+        is_compiled = path or os.path.exists(cache_from_source(loader.path))
+        compiler = compiler_for(path) if path else None if is_compiled else compile_cached
         return compiler(loader.path, loader.get_data(loader.path)) if compiler else usual(loader, name)
 
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
@@ -63,7 +65,7 @@ def compile_from(sources: Mapping[str, str]) -> None:
 
 
 def compile_cached(filename: str, source: bytes) -> types.CodeType:
-    """The sandbox shows no bytecode, and each fork would compile the whole project again."""
+    """The sandbox shows no bytecode, and each fork would compile the project and its libraries again."""
     cache = f"/tmp/.prc-code-{hash((filename, source)) % 2**64:x}"
     with contextlib.suppress(OSError, EOFError, ValueError), open(cache, "rb") as file:
         return marshal.loads(file.read())  # type: ignore[no-any-return]

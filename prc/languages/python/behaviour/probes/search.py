@@ -25,11 +25,12 @@ _MOST, _MOST_SECONDS = 3000, 1.5
 _FEWEST = 60
 _PLAINER, _PLAINER_SECONDS = 200, 0.15  # after a difference that needs an odd input
 _EXAMPLES = 3  # that are offered for confirmation
-_FEW = 3  # below which the inputs say nothing of a change that uses an argument
+_FEW = 8  # below which the inputs say nothing of a change that uses an argument
 _IDLE_SECONDS = 0.4  # while no input has reached the change
 _CALL_SECONDS, _RECORDED_SECONDS = 0.1, 1.0
 _SHRINKS = 150
 _DEPTHS = (2, 4, 7, 14)  # to which an example's objects are written down, as far as is needed
+_MACHINE = ("os", "sys", "platform", "locale", "shutil", "socket", "subprocess", "pathlib")
 _NO_FILE = {"FileNotFoundError", "IsADirectoryError", "NotADirectoryError", "OSError"}
 _MISUSE = ("TypeError", "AttributeError")
 _OBJECT = re.compile(r"\w[(.][^\d]")  # in a description
@@ -53,10 +54,13 @@ def judge(plan: Any, trial: Any, recorder: Recorder) -> dict[str, Any]:
     search = Search(trial, sides, recorder, plan["recorded_only"])
     found = search.through(trial["entries"])
     callers = [*search.callers_in_tests(trial["entries"]), *trial["callers"]]
+    is_covered = all(
+        entry["public"] or set(_used(entry)) <= set(entry["hints"]) for entry in trial["entries"]
+    )
     if not found and not search.adequate():
         found = search.through(callers)
-    elif not found and any(set(_used(entry)) - set(entry["hints"]) for entry in trial["entries"]):
-        found = search.through([c for c in trial["callers"] if c["public"]])  # they may pass on any type
+    elif not found:  # the module's own functions may pass on any type, whatever the annotations say
+        found = search.through(trial["callers"], briefly=is_covered)
     elif found and callers and not (found[0].entry["public"] or found[0].given.recorded):
         search = Search(
             trial, sides, recorder, plan["recorded_only"]
@@ -94,6 +98,13 @@ def _used(entry: Any) -> list[str]:
     return [name for name in entry["parameters"] if name in entry["near"] and name != entry["receiver"]]
 
 
+def _reads_outside(entry: Any, function: Any) -> bool:
+    """Whether the change depends on the machine or on the project's other functions, so that one call shows little."""
+    values = (function.__globals__.get(name) for name in entry["near"])
+    homes = (str(getattr(value, "__module__", None) or getattr(value, "__name__", "")) for value in values)
+    return any(home in (*_MACHINE, function.__module__) for home in homes)
+
+
 def _catch_others(function: Any, old: list[list[str]], new: list[list[str]]) -> bool:
     """Whether a `try` that both sides have catches more on one of them."""
 
@@ -115,7 +126,7 @@ def respect_of(old: dict[str, str], new: dict[str, str], given: Input) -> str | 
         return "" if is_no_file or old["raised"] == new.get("raised") else "raised"
     if given.strange and old.get("returned", "").endswith(tuple(f"{name}]>" for name in _MISUSE)):
         return None  # a generator that fails so
-    respects = ("raised", "returned", "said", "wrote", "did", *old, *new)
+    respects = ("raised", "returned", "said", "wrote", "did", *old, *(r for r in new if r != "raised from"))
     return next((r for r in respects if old.get(r) != new.get(r) and not (r == "said" and given.strange)), "")
 
 
@@ -125,7 +136,8 @@ class Search:
     def __init__(self, trial: Any, sides: Sides, recorder: Recorder, recorded_only: bool) -> None:
         self._sides, self._recorder, self._recorded_only = sides, recorder, recorded_only
         self.count = 0  # of the inputs that reached the change, and on which the sides agreed
-        self._needed = _FEW if any(map(_used, trial["entries"])) else 1
+        varies = (_used(entry) or _reads_outside(entry, self._function(entry)) for entry in trial["entries"])
+        self._needed = _FEW if any(varies) else 1
         self._places = set(trial["places"])
         self._unreached = {(place, truth) for place, truth in trial["goals"]}
         self._mutants = dict(enumerate(trial["mutants"]))  # those that no input has told from their side
@@ -150,9 +162,9 @@ class Search:
             return {"unknown": "unsteady" if self._unsteady else "no_input"}
         return {"doubt": "branch" if self._unreached else "mutant"}
 
-    def through(self, entries: list[Any]) -> list[Difference]:
+    def through(self, entries: list[Any], briefly: bool = False) -> list[Difference]:
         """Call each of these functions. The differences of the first that has any, the plainest first."""
-        found = next(filter(None, map(self._explore, entries)), [])
+        found = next(filter(None, (self._explore(entry, briefly) for entry in entries)), [])
         return sorted(found, key=lambda one: (_oddness(one.given)[0], one.fails, _oddness(one.given)))
 
     def callers_in_tests(self, entries: list[Any]) -> list[Any]:
@@ -197,7 +209,7 @@ class Search:
                 explain_failure()
         return []
 
-    def _explore(self, entry: Any) -> list[Difference]:
+    def _explore(self, entry: Any, briefly: bool) -> list[Difference]:
         if (entry["path"], entry["outer"]) not in self._recorder.functions:
             return []
         self._sides.choose("old")
@@ -209,7 +221,7 @@ class Search:
         first, start, self._features = inputs.first(), time.process_time(), set()
         found: list[Difference] = []
         self._explored += 1
-        most, seconds = _MOST, _MOST_SECONDS / self._explored
+        most, seconds = _FEWEST if briefly else _MOST, _MOST_SECONDS / self._explored
         for tried in itertools.count():
             self._sides.choose("old")  # making an input may run the changed code
             try:

@@ -9,6 +9,7 @@ import functools
 import inspect
 import keyword
 import logging
+import math
 import os
 import re
 import sys
@@ -42,6 +43,8 @@ class Writer:
             return f"{self(kind)}(a_file({os.path.basename(value)!r}, {content!r}))"
         if kind is str and value.startswith("/tmp/prc-"):
             raise ValueError("it lies in a folder that a fresh run will not have")
+        if value is math.nan:  # which may have to be one object
+            return self.name_of("math", "nan")
         if kind is float and repr(value) in ("nan", "inf", "-inf"):
             return f"float('{value}')"
         if kind in SCALARS or kind is range or value is ... or kind is doubles.Word:

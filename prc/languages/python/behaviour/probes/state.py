@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import gc
 import io
@@ -34,9 +35,12 @@ class Snapshot:
         """With `base`, which must be in force, only the objects that it lacks are read."""
         self.names: dict[int, str] = dict(base.names) if base else {}  # by id
         self.saved: list[Saved] = []
+        self._locks: dict[Any, str] = dict(base._locks) if base else {}  # those that are free
         pending = list(roots.items())
         for name, value in pending:
             kind = type(value)
+            if kind is _thread.LockType and not value.locked():
+                self._locks.setdefault(value, name)
             if is_closed(kind) or id(value) in self.names:
                 continue
             items, attributes = _read(value)
@@ -59,10 +63,13 @@ class Snapshot:
         """Undo every change."""
         for saved in self._changed():
             _write(*saved)
+        for lock in self._locks:
+            if lock.locked():
+                lock.release()
 
     def changes(self, describer: Describer) -> dict[str, str]:
         """What has changed, by name, and what it holds now. This also undoes it."""
-        found = {}
+        found = {name: "locked" for lock, name in self._locks.items() if lock.locked()}
         for value, items, attributes in self._changed():
             name = self.names[id(value)]
             new_items, new_attributes = _read(value)

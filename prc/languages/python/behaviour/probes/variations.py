@@ -10,6 +10,7 @@ import datetime
 import decimal
 import enum
 import inspect
+import io
 import itertools
 import os
 import pathlib
@@ -40,6 +41,7 @@ from .values import examples
 
 _NAN = float("nan")
 _MAX_CLASSES = 8
+_MAX_LENGTH = 2**16
 _ODD_TEXTS = (
     "0",
     "-1",
@@ -134,6 +136,8 @@ class Varier:
             yield from (Variation(kind(text)) for text in texts)
         elif kind in (int, float, decimal.Decimal):
             yield from (Variation(kind(number)) for number in self._numbers(value, depth))
+        elif kind in (io.StringIO, io.BytesIO):
+            yield from (Variation(kind(text)) for text in dict.fromkeys(self._texts(value.getvalue(), depth)))
         elif kind is bool:
             yield Variation(not value)
         elif isinstance(value, enum.Enum):
@@ -190,8 +194,9 @@ class Varier:
             )
             yield from (text.replace(word, text[:0]), text + word + text + word + text)
         for size in self._of_type(int):
-            if 0 < size < 300:
-                yield from (((text or like("a")) * 300)[: size + step] for step in (0, 1))
+            if 0 < size <= _MAX_LENGTH:
+                repeated = (text or like("a")) * (size // max(len(text), 1) + 2)
+                yield from (repeated[: size + step] for step in (0, 1))
 
     def _sequences(self, value: Any, options: list[Any], depth: int) -> Iterator[Variation]:
         make = type(value)
