@@ -35,6 +35,15 @@ def applied(project: Path, edits: list[offered.Edit]) -> Iterator[None]:
         file.write_bytes(content)
 
 
+def passing(project: Path, kept: list[dict], others: list[dict]) -> list[dict]:
+    """`kept`, and those of `others` with which the whole suite still passes."""
+    with applied(project, [offered.Edit(**found["edit"]) for found in kept + others]):
+        if tests_pass(project, timeout=60):
+            return kept + others
+    half = len(others) // 2
+    return passing(project, passing(project, kept, others[:half]), others[half:]) if half else kept
+
+
 def make(project: Path, listing: Path) -> None:
     script = Path(__file__).with_name("survivors.py")
     run(project / ".venv/bin/python", script, listing, EDITS_IN_A_PROJECT, *sources(project), cwd=project)
@@ -42,10 +51,9 @@ def make(project: Path, listing: Path) -> None:
     for found in json.loads(listing.read_text()):
         free = (batch for batch in batches if all(other["function"] != found["function"] for other in batch))
         batch = next(free, [])
-        with applied(project, [offered.Edit(**each["edit"]) for each in (*batch, found)]):
-            if tests_pass(project, timeout=60):
-                batches += [] if batch else [batch]
-                batch.append(found)
+        batches += [] if batch else [batch]
+        batch.append(found)
+    batches = [kept for batch in batches if (kept := passing(project, [], batch))]
     listing.write_text(json.dumps(batches, indent=1))
     row(project.name, [len(batch) for batch in batches], dict(Counter(f["kind"] for b in batches for f in b)))
 
