@@ -64,7 +64,7 @@ def gates_for_any_change(project: Project, dynamic: DynamicGates, around: Gates)
     own: list[Gate] = [
         _weighed("syntax", partial(_syntax, project), {"unparsed": "not_checked"}),
         Check("tests", lambda _: shared.suites.judge()),
-        Check("locks", lambda _: shared.locks.judge(shared.suites)),
+        Check("locks", lambda _: shared.locks.judge(shared.reading, shared.suites)),
         Check("judges", lambda _: judges.judge(shared.reading, shared.suites)),
         Check("behaviour", lambda _: shared.behaviours.judge()),
         _weighed("checks", lambda _: shared.checks.result(), {"not_formatted": "advice"}),

@@ -6,7 +6,7 @@ from typing import Union
 import pytest
 
 from prc.analysis.transplant import NotIsolatedError, Transplants, with_splices
-from prc.gates.change import interfaces, judges
+from prc.gates.change import interfaces, judges, manifests
 from prc.gates.change.reading import Reading
 from prc.gates.change.rewrites import sign_of_change
 from prc.model.change import Change, delete, rewrite
@@ -246,6 +246,26 @@ SEND = "def send(to, text):\n    if len(text) > 160:\n        raise ValueError('
 def test_an_edit_that_was_not_compared_is_read_as_a_rewrite_or_not(tmp_path, old, new, sign):
     definitions = read(tmp_path, [("mail.py", old, new)], {"mail.py": SEND}).definitions
     assert sign_of_change(definitions.changed[0], definitions) == sign
+
+
+@pytest.mark.parametrize("code, edits", [
+    ("dependency_removed", [("pyproject.toml", '"PyYAML>=6", ', "")]),
+    ("dependency_added", [("pyproject.toml", '"six"', '"six", "reqeusts"')]),
+    ("install_script", [("package.json", '"test"', '"postinstall": "sh setup.sh", "test"')]),
+    ("not_installed", [("pyproject.toml", ">=6", ">=7")]),
+    ("not_installed", [("pnpm-lock.yaml", "lockfileVersion: 9\n")]),
+    (None, [("pyproject.toml", '"six"', '"attrs"'), ("app.py", "yaml", "yaml, attrs")]),
+])  # fmt: skip
+def test_what_the_installed_packages_would_hide(tmp_path, code, edits):
+    files = {"app.py": "import yaml\n", "package.json": PROJECT["package.json"]}
+    files["pyproject.toml"] = '[project]\ndependencies = ["PyYAML>=6", "six"]\n'
+    assert [one.code for one in manifests.remarks(read(tmp_path, edits, files))] == [code] * bool(code)
+
+
+def test_the_fields_of_a_data_class_are_its_parameters(tmp_path):
+    files = {"a.py": "@dataclass\nclass Point:\n    x: int\n    y: int\n"}
+    (pair,) = read(tmp_path, [("a.py", "x: int\n    y", "y: int\n    x")], files).definitions.changed
+    assert "other positions" in interfaces.header_difference(pair, {})
 
 
 def test_layout_types_and_docstrings_change_no_definition(tmp_path):

@@ -163,15 +163,8 @@ class Behaviours:
                     why = f"changes {expected}, and also in a way that no new test asks for: {more.summary}"
                     return [self._remark("needs_person", number, pair.new, why, more)]
         claim, colon, detail = words.partition(": ")
-        return [
-            self._remark(
-                "explained",
-                number,
-                pair.new,
-                f"{claim}, {expected}{'. One example' * bool(example)}{colon}{detail}",
-                example,
-            )
-        ]
+        words = f"{claim}, {expected}{'. One example' * bool(example)}{colon}{detail}"
+        return [self._remark("explained", number, pair.new, words, example)]
 
     def _remark(
         self, weight: Weight, number: int, new: Definition, words: str, example: Counterexample | None

@@ -1,10 +1,11 @@
-"""`locks`: what a change does to lock files, and whether the tests ran with the new versions."""
+"""`locks`: what a change does to manifests and lock files, and whether the tests ran with the new versions."""
 
 from collections.abc import Iterator, Sequence
 
 from prc.analysis import locks
 from prc.gates.anti_gaming.judges import holds_tests
-from prc.gates.change.reading import remark
+from prc.gates.change import manifests
+from prc.gates.change.reading import Reading, remark
 from prc.gates.change.suites import Suites
 from prc.model.change import Refusal
 from prc.model.contract import Case
@@ -30,9 +31,9 @@ class Locks:
         lists = (moved for moved in self._moved.values() if not isinstance(moved, Refusal))
         return tuple(dict.fromkeys(package for moved in lists for package in moved))
 
-    def judge(self, suites: Suites) -> Verdict:
+    def judge(self, reading: Reading, suites: Suites) -> Verdict:
         """Each lock passes the postcondition of prc's own upgrades, and the tests saw what moved."""
-        remarks: list[Remark] = []
+        remarks = list(manifests.remarks(reading))
         for path, moved in self._moved.items():
             if isinstance(moved, Refusal):
                 code, why = moved.code.replace("-", "_"), f"changes a lock file: {moved.reason}"

@@ -11,6 +11,7 @@ from prc.syntax import text_of, walk
 DECLARE = ""
 _HOLDERS = {"if_statement", "try_statement", "else_clause", "elif_clause", "except_clause", "block"}
 _INERT = re.compile(r"@(?:\w+\.)?(?:override|final|no_type_check|abstractmethod)\b")
+_RECORD = re.compile(r"dataclass|NamedTuple|@(?:attrs?\.)?(?:define|frozen|s)\b")
 _TYPE = re.compile(
     r"_?[A-Z]\w*(?:: [\w.]*TypeAlias\b| = (?:[\w.]*(?:TypeVar|ParamSpec)\(|(?:\w+\.)*(?:Union|Optional|Callable"
     r"|Mapping|Sequence|Iterable|(?i:dict|list|tuple|set|type))\[))"
@@ -28,9 +29,10 @@ def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator
         elif inner.type == "class_definition":
             name, body = text_of(inner.child_by_field_name("name")), inner.children[-1]
             header = (*_decorators(node), *map(_unsubscripted, _parts(inner, "superclasses")))
+            fields = _fields(body) if _RECORD.search(" ".join(header)) else {}
             yield Definition(
                 path=path, kind="class", name=name, owners=owners, node=node, code=(node.start_byte, node.end_byte),
-                shape=header, header=header, is_public=_is_public(name, owners),
+                shape=(*header, *fields), header=header, parameters=fields, is_public=_is_public(name, owners),
             )  # fmt: skip
             yield from definitions(path, body, (*owners, name))
         elif node.type in ("import_statement", "import_from_statement"):
@@ -44,6 +46,17 @@ def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator
             "type_alias_statement",
         ):
             yield from _statement(path, node, first, owners)
+
+
+def _fields(body: Node) -> dict[str, str | None]:
+    """The parameters of a data class. A default's value is a definition of its own."""
+    statements = (node.children[0] for node in body.named_children if node.type == "expression_statement")
+    typed = (
+        node
+        for node in statements
+        if "ClassVar" not in (text_of(node.child_by_field_name("type")) or "ClassVar")
+    )
+    return {text_of(node.children[0]): node.child_by_field_name("right") and "given" for node in typed}
 
 
 def _statement(path: str, node: Node, first: Node, owners: tuple[str, ...]) -> Iterator[Definition]:
