@@ -63,7 +63,15 @@ def of_fix(fix: Fix) -> str:
 
 
 def _assumptions(fix: Fix) -> list[str]:
-    return list(dict.fromkeys(words for evidence in fix.evidence or () for words in evidence.assumes))
+    """What is assumed of several names is said once."""
+    assumed = dict.fromkeys(words for evidence in fix.evidence or () for words in evidence.assumes)
+    alike = grouped(assumed, lambda words: words.partition("` ")[2] if words.startswith("`") else words)
+    return [
+        f"each of {listing(words.removesuffix(f' {claim}') for words in some)} {claim}"
+        if some[1:]
+        else some[0]
+        for claim, some in alike.items()
+    ]
 
 
 def _kinds(fix: Fix) -> tuple[str, ...]:

@@ -88,3 +88,10 @@ def test_a_file_that_the_scanner_could_not_read_is_named(tmp_path, source):
     for text in reports(run):
         assert "was not scanned" in text and "broken.py" in text and "Nothing to fix" not in text
         assert "ruff scanned 1 file" in text
+
+
+def test_what_is_assumed_of_several_names_is_said_once(backlog):
+    run = with_evidence(
+        backlog, (Evidence("compared", 2, ("`a` is a str", "no one calls it", "`b` is a str")),)
+    )
+    assert "each of `a`, `b` is a str; no one calls it" in run_text(run)
