@@ -70,7 +70,7 @@ class DynamicGates(contextlib.ExitStack):
         for kind in self._kinds(base, paths):
             self.runs.baseline(base, kind)
         for tool in self.toolbox.covering("checker", paths):
-            self.checkers.baseline(tool, base)
+            self.checkers.baseline(tool, base, paths)
         for tool in self.toolbox.covering("formatter", paths):
             self.formatters.kept(tool, base, paths)
 

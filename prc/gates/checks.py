@@ -58,7 +58,7 @@ class Checks:
     def _new_errors(self, tool: Tool, case: Case) -> Iterator[Verdict]:
         if (after := self._checkers.after(tool, case.base, case.change)).process.ok:
             return
-        before = self._checkers.baseline(tool, case.base)
+        before = self._checkers.baseline(tool, case.base, case.change.paths)
         new = unpaired(before.diagnostics, after.diagnostics, _Lines(case).in_base)
         for error in new:
             rule = f"{tool.name}:{error.rule}" if error.rule else None

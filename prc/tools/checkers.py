@@ -3,7 +3,7 @@
 import contextlib
 import posixpath
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
@@ -44,7 +44,7 @@ class Checkers(contextlib.ExitStack):
     def __init__(self, toolbox: Toolbox, kept_in: Path | None = None) -> None:
         super().__init__()
         self._toolbox, self._kept_in = toolbox, kept_in
-        self._runs: dict[tuple[Tool, str], Future[CheckerRun]] = {}
+        self._runs: dict[tuple[Tool, str, tuple[str, ...]], Future[CheckerRun]] = {}
         self._caches: dict[Tool, bytes] = {}
         self._filling: dict[Tool, Future[CheckerRun]] = {}  # the run that makes a cache
         self._pool = self.enter_context(ThreadPoolExecutor(2))
@@ -58,35 +58,39 @@ class Checkers(contextlib.ExitStack):
     def start(self, base: Tree, change: Change) -> None:
         """Let the checkers of a change run on it meanwhile."""
         for tool in self._toolbox.covering("checker", change.paths):
-            self._start(tool, base, change)
+            self._start(tool, base, change, change.paths)
 
-    def baseline(self, tool: Tool, base: Tree) -> CheckerRun:
-        """Raises `BaselineError` if there is nothing to compare with."""
-        if not (run := self.after(tool, base, _UNCHANGED)).is_whole:
+    def baseline(self, tool: Tool, base: Tree, paths: Collection[str]) -> CheckerRun:
+        """For a change to these files. Raises `BaselineError` if there is nothing to compare with."""
+        if not (run := self._start(tool, base, _UNCHANGED, paths).result()).is_whole:
             raise does_not_run(tool, run.process)
         return run
 
     def after(self, tool: Tool, base: Tree, change: Change) -> CheckerRun:
         """The run on a base with a change."""
-        return self._start(tool, base, change).result()
+        return self._start(tool, base, change, change.paths).result()
 
     def _warm(self, tool: Tool, base: Tree) -> None:
         """Only a base's cache is kept, so no change can bear on the verdict of another."""
         if tool.has_cache and tool not in self._caches:
             self._caches[tool] = self._stored(tool)
             if not self._caches[tool]:
-                run = self._pool.submit(self._fill, tool, base)
-                self._runs[tool, base.inventory.digest] = self._filling[tool] = run
+                files = _operands(tool, base, ())
+                run = self._pool.submit(self._fill, tool, base, files)
+                self._runs[tool, base.inventory.digest, files] = self._filling[tool] = run
 
-    def _start(self, tool: Tool, base: Tree, change: Change) -> Future[CheckerRun]:
+    def _start(self, tool: Tool, base: Tree, change: Change, paths: Collection[str]) -> Future[CheckerRun]:
         self._warm(tool, base)
         tree = Overlay(base, change) if change.operations else base
-        if (key := (tool, tree.inventory.digest or digest_of(tree.inventory.entries))) not in self._runs:
-            self._runs[key] = self._pool.submit(self._from_cache, tool, base, change)
+        files = _operands(tool, tree, paths)
+        if (
+            key := (tool, tree.inventory.digest or digest_of(tree.inventory.entries), files)
+        ) not in self._runs:
+            self._runs[key] = self._pool.submit(self._from_cache, tool, base, change, files)
         return self._runs[key]
 
-    def _fill(self, tool: Tool, base: Tree) -> CheckerRun:
-        run, cache = self._run(tool, base, _UNCHANGED, _KEEPING, b"")
+    def _fill(self, tool: Tool, base: Tree, files: Sequence[str]) -> CheckerRun:
+        run, cache = self._run(tool, base, _UNCHANGED, files, _KEEPING, b"")
         if run.is_whole and run.process.seconds > _WORTH_A_CACHE_SECONDS and len(cache) <= _MAX_CACHE_BYTES:
             self._caches[tool] = cache
             if file := self._file(tool):
@@ -94,17 +98,18 @@ class Checkers(contextlib.ExitStack):
                     write_whole(file, cache)
         return run
 
-    def _from_cache(self, tool: Tool, base: Tree, change: Change) -> CheckerRun:
+    def _from_cache(self, tool: Tool, base: Tree, change: Change, files: Sequence[str]) -> CheckerRun:
         """A damaged cache must not count against a change."""
+        if tool.by_file and not files:
+            return CheckerRun(Completed("exited", 0, b"", b"", 0), [], True)
         wait([self._filling[tool]] if tool in self._filling else [])
-        run, _ = self._run(tool, base, change, _REUSING, cache := self._caches.get(tool, b""))
-        return self._run(tool, base, change, _REUSING, b"")[0] if cache and not run.is_whole else run
+        run, _ = self._run(tool, base, change, files, _REUSING, cache := self._caches.get(tool, b""))
+        return self._run(tool, base, change, files, _REUSING, b"")[0] if cache and not run.is_whole else run
 
     def _run(
-        self, tool: Tool, base: Tree, change: Change, script: str, cache: bytes
+        self, tool: Tool, base: Tree, change: Change, files: Sequence[str], script: str, cache: bytes
     ) -> tuple[CheckerRun, bytes]:
         inventory = Overlay(base, change).inventory
-        files = [path for path in inventory.files() if tool.files and tool.covers(path) and tool.files(path)]
         result = self._toolbox.run(tool, base, change, script, files, {_CACHE: cache} if cache else {})
         done, said = result.process, tool.read(result.process)
         start = posixpath.join(result.workspace, tool.command.folder)
@@ -125,3 +130,9 @@ class Checkers(contextlib.ExitStack):
             if (file := self._file(tool)) and time.time() - file.stat().st_mtime < _MAX_CACHE_AGE_SECONDS:
                 return file.read_bytes()
         return b""
+
+
+def _operands(tool: Tool, tree: Tree, changed: Collection[str]) -> tuple[str, ...]:
+    if tool.by_file:
+        return tuple(path for path in sorted(changed) if tool.covers(path) and tree.inventory.has_file(path))
+    return tuple(filter(tool.covers, filter(tool.files, tree.inventory.files()))) if tool.files else ()

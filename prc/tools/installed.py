@@ -93,7 +93,7 @@ def _from_npm(tool: Tool, root: Path) -> Installation | None:
             manifest = (
                 folder
                 / "node_modules"
-                / {"tsc": "typescript"}.get(tool.program, tool.program)
+                / {"tsc": "typescript", "biome": "@biomejs/biome"}.get(tool.program, tool.program)
                 / "package.json"
             )
             version = re.search(

@@ -12,15 +12,15 @@ def installed(name):
     return prefix if (prefix / ".installed").exists() else missing(name)
 
 
-def python_project(tmp_path, files):
+def python_project(tmp_path, files, tools="python-tools-1"):
     root = project(tmp_path, {".gitignore": ".venv\n", **files})
-    return root, {"verifier_env": installed("python-tools-1")}
+    return root, {"verifier_env": installed(tools)}
 
 
-def node_project(tmp_path, files):
+def node_project(tmp_path, files, tools="node-tools-1"):
     need("node")
     root = project(tmp_path, files)
-    (root / "node_modules").symlink_to(installed("node-tools-1") / "node_modules")
+    (root / "node_modules").symlink_to(installed(tools) / "node_modules")
     return root
 
 

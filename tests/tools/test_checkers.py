@@ -81,7 +81,7 @@ def test_go_vet_and_gofmt_run_in_a_module(tmp_path):
     assert Formatters(toolbox).formatted(base, change) == {"m/m.go": source.replace("n + 0", "n").encode()}
     (vet,) = toolbox.covering("checker", change.paths)
     with Checkers(toolbox) as checkers:
-        assert checkers.baseline(vet, base).diagnostics == []
+        assert checkers.baseline(vet, base, change.paths).diagnostics == []
         assert [error[:2] for error in checkers.after(vet, base, change).diagnostics] == [("m/m.go", 4)]
 
 

@@ -69,6 +69,7 @@ class Tool:
     command: ToolCommand  # where the project shows that it uses it, and in which folder
     covers: Callable[[str], bool]  # the files whose change it judges
     files: Callable[[str], bool] | None = None  # those that a checker is given after its arguments
+    by_file: bool = False  # a checker that judges each file alone is given only the changed ones
     read: Callable[[Completed], CheckerOutput] = read_located
     env: Mapping[str, str] = field(factory=dict)
     mounts: tuple[Path, ...] = ()  # of the host, and left out in a container

@@ -1,9 +1,11 @@
-"""`tsc` and prettier, for each package that uses them."""
+"""`tsc`, linters and formatters, for each package that uses them."""
 
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from prc.languages.base.linters import Linter, find_linters
 from prc.languages.base.tools import (
     CACHE_FOLDER,
     CheckerOutput,
@@ -22,7 +24,6 @@ from prc.model.tree import Tree
 from prc.paths import name_of
 from prc.tree.node_build import manifests
 
-NAMES = ("tsc", "prettier")
 _COMPILERS = ("tsc", "vue-tsc", "tsgo")
 _TSC_VALUES = (
     r"(?i)-[ptm]|--(?:project|target|module\w*|lib|jsx|types|out(?:Dir|File)|(?:root|declaration)Dir|tsBuildInfoFile"
@@ -38,26 +39,70 @@ _NO_OUTPUT = (
 )
 _TSC_ERROR = re.compile(r"error (TS\d+): (.*)")
 _SYNTAX = re.compile(r"TS1(?:00[235]|010|109|110|12[678]|13[456]|16[01]|434)")  # the usual ones
-_PRETTIER_VALUES = (
-    r"--(?:config(?:-precedence)?|ignore-path|plugin|parser|log-?level|cache-\w+|\w+-width|trailing-comma"
-    r"|arrow-parens|end-of-line|quote-props|prose-wrap|object-wrap)"
+_NO_STYLE = r"-[clw]|--(?:check|list-different|write|cache[\w-]*|no-error-on-unmatched-pattern)"
+
+
+class _Formatter(NamedTuple):
+    name: str
+    words: tuple[str, ...]
+    take_values: str  # empty if only its config counts
+    configs: str
+
+
+_FORMATTERS = (
+    _Formatter(
+        "prettier",
+        ("--write",),
+        r"--(?:config(?:-precedence)?|ignore-path|plugin|parser|log-?level|cache-\w+|\w+-width|trailing-comma"
+        r"|arrow-parens|end-of-line|quote-props|prose-wrap|object-wrap)",
+        r"\.prettierrc(?:\.\w+)?|prettier\.config\.\w+",
+    ),
+    _Formatter(
+        "oxfmt",
+        ("--no-error-on-unmatched-pattern",),
+        r"--(?:config|ignore-path|threads)",
+        r"\.oxfmtrc\.jsonc?|oxfmt\.config\.\w+",
+    ),
+    _Formatter("biome-format", ("format", "--write", "--no-errors-on-unmatched"), "", r"biome\.jsonc?"),
 )
-_PRETTIER_DROPPED = r"-[clw]|--(?:check|list-different|write|cache[\w-]*)"
-_PRETTIER_CONFIG = re.compile(r"\.prettierrc(?:\.\w+)?|prettier\.config\.\w+")
+_LINTERS = (
+    Linter(
+        "oxlint",
+        (),
+        {".oxlintrc.json": ""},
+        r"-[cAWDf]|--(?:config|tsconfig|allow|warn|deny|ignore-\w+|max-warnings|format|threads)",
+        r"-f|--(?:format|fix[\w-]*|silent)",
+        ("--format=unix",),
+        r"(?P<path>.+?):(?P<line>\d{1,9}):\d+: (?P<message>.*) \[(?:Error|(?P<warning>Warning))/?(?P<rule>.*)\]",
+    ),
+    Linter(
+        "biome",
+        ("lint", "check", "ci"),
+        {"biome.json": "", "biome.jsonc": ""},
+        r"--(?:reporter|config-path|max-diagnostics|diagnostic-level|only|skip|since|colors)",
+        r"--(?:reporter|max-diagnostics|write|fix|unsafe|apply[\w-]*|staged|changed|since|colors)",
+        ("--reporter=github", "--max-diagnostics=none"),
+        r"::(?:error|(?P<warning>warning)) title=(?P<rule>[^,]*),file=(?P<path>.+?),line=(?P<line>\d{1,9}),"
+        r".*?::(?P<message>.*)",
+    ),
+)
+NAMES = ("tsc", *(linter.name for linter in _LINTERS), *(one.name for one in _FORMATTERS))
 
 
 def find(tree: Tree, commands: Commands) -> Iterator[Tool]:
     """The tools that the project's scripts or settings show."""
     packages = {"": "", **dict(manifests(tree))}
+    yield from find_linters(tree, commands, _LINTERS, "npm", JAVASCRIPT.owns)
     for folder, manifest in packages.items():
         yield from _compilers(tree, commands, folder, manifest)
-    formatted: list[str] = []
-    for folder in sorted(packages):
-        if not any(within(outer, bool)(folder) for outer in formatted) and (
-            tool := _prettier(tree, commands, folder, packages[folder])
-        ):
-            formatted.append(folder)
-            yield tool
+    for formatter in _FORMATTERS:
+        formatted: list[str] = []
+        for folder in sorted(packages):
+            if not any(within(outer, bool)(folder) for outer in formatted) and (
+                tool := _formatter(formatter, tree, commands, folder, packages[folder])
+            ):
+                formatted.append(folder)
+                yield tool
 
 
 def _compilers(tree: Tree, commands: Commands, folder: str, manifest: str) -> Iterator[Tool]:
@@ -107,18 +152,22 @@ def _read_tsc(done: Completed) -> CheckerOutput:
     return CheckerOutput(errors, not (of_options or any(_SYNTAX.fullmatch(e.rule) for e in errors)))
 
 
-def _prettier(tree: Tree, commands: Commands, folder: str, manifest: str) -> Tool | None:
+def _formatter(
+    formatter: _Formatter, tree: Tree, commands: Commands, folder: str, manifest: str
+) -> Tool | None:
+    name = formatter.name.partition("-")[0]
     here = (path for path in tree.inventory.files() if posixpath.dirname(path) == folder)
-    configs = [path for path in here if _PRETTIER_CONFIG.fullmatch(name_of(path))]
-    if re.search(r'"prettier"\s*:\s*(?:\{|"[@.a-z])', manifest):
+    configs = [path for path in here if re.fullmatch(formatter.configs, name_of(path))]
+    if name == "prettier" and re.search(r'"prettier"\s*:\s*(?:\{|"[@.a-z])', manifest):
         configs.append(posixpath.join(folder, "package.json"))
-    uses = [use for use in commands("prettier") if use.folder == folder]
+    uses = [use for use in commands(name) if use.folder == folder and formatter.take_values]
     if use := next(iter([*uses, *(ToolCommand((), path, folder) for path in configs)]), None):
+        options = parsed(use.arguments or (), formatter.take_values).without(_NO_STYLE)
         return Tool(
-            name="prettier",
+            name=formatter.name,
             role="formatter",
-            program="prettier",
-            arguments=("--write", *parsed(use.arguments or (), _PRETTIER_VALUES).without(_PRETTIER_DROPPED)),
+            program=name,
+            arguments=(*formatter.words, *options),
             installed_by="npm",
             command=use,
             covers=within(folder, JAVASCRIPT.owns),

@@ -1,4 +1,4 @@
-"""mypy, pyright, isort, black and `ruff format`, with the arguments that the project gives them."""
+"""Python's checkers and formatters, with the arguments that the project gives them."""
 
 import json
 import posixpath
@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from prc.languages.base.linters import Linter, find_linters
 from prc.languages.base.tools import (
     CACHE_FOLDER,
     Arguments,
@@ -77,11 +78,48 @@ _FORMATTERS = (  # in the order in which they run
         },
     ),
 )
-NAMES = ("mypy", "pyright", *(formatter.name for formatter in _FORMATTERS))
+_AT = r"(?P<path>.+?):(?P<line>\d{1,9}):"
+_LINTERS = (
+    Linter(
+        "flake8",
+        (),
+        {".flake8": "", **dict.fromkeys(("setup.cfg", "tox.ini"), r"^\[flake8\]")},
+        r"-j|--(?:(?:extend-)?(?:select|ignore|exclude)|max-[\w-]+|(?:append-)?config|format|jobs|output-file"
+        r"|per-file-ignores|builtins|filename)",
+        r"-[jqv]|--(?:format|jobs|output-file|quiet|verbose|statistics|count|show-source|color)",
+        ("--format=default", "--jobs=1"),
+        _AT + r"\d+: (?P<rule>\w+) (?P<message>.*)",
+        by_file=True,
+    ),
+    Linter(
+        "ty",
+        ("check",),
+        {"ty.toml": "", "pyproject.toml": r"^\[tool\.ty[].]"},
+        r"-c|--(?:project|python(?:-\w+)?|typeshed|extra-search-path|config(?:-file)?|output-format|error|warn"
+        r"|ignore|exclude|color|baseline)",
+        r"-[qW]|--(?:output-format|python|watch|quiet|color|fix|add-ignore|update-baseline)",
+        ("--output-format=concise",),
+        _AT + r"\d+: (?:error|(?P<warning>warning))\[(?P<rule>[\w-]+)\] (?P<message>.*)",
+        "--python",
+    ),
+    Linter(
+        "pyrefly",
+        ("check",),
+        {"pyrefly.toml": "", "pyproject.toml": r"^\[tool\.pyrefly[].]"},
+        r"-[cjop]|--(?:config|threads|output(?:-format)?|[\w-]+-(?:path|excludes)|python-\w+|color|baseline|preset"
+        r"|min-severity|error|warn|ignore)",
+        r"-o|--(?:output(?:-format)?|color|watch|python-interpreter-path|(?:suppress|remove|update)-[\w-]+)",
+        ("--output-format=min-text",),
+        rf" *(?:ERROR|(?P<warning>WARN)) {_AT}[\d:-]+: (?P<message>.*) \[(?P<rule>[\w-]+)\]",
+        "--python-interpreter-path",
+    ),
+)
+NAMES = ("mypy", "pyright", *(linter.name for linter in _LINTERS), *(one.name for one in _FORMATTERS))
 
 
 def find(tree: Tree, commands: Commands) -> Iterator[Tool]:
     """The tools that the project's commands or settings show."""
+    yield from find_linters(tree, commands, _LINTERS, "pip", PYTHON.owns)
     yield from _mypy(tree, _at_the_top(commands("mypy")))
     yield from _pyright(tree, commands)
     for name, (program, *words), take_values, signs in _FORMATTERS:

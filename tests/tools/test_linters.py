@@ -1,0 +1,62 @@
+"""The checkers and formatters that are a row of a table, with the real programs."""
+
+import json
+
+import pytest
+
+import prc
+from tests.engine.support import Rewriter, result
+from tests.tools.support import kept_out, node_project, python_project, verified
+
+PYTHON = (
+    "# tidy me\nOLD: int = old_error\n\n\ndef double(n: int) -> int:\n    total = n\n    return total * 2\n"
+)
+SCRIPT = "// tidy me\ndebugger;\nexport function double(n) {\n  const total = n;\n  return total * 2;\n}\n"
+TIDY = ("tidy me", "tidied")
+NODE_TEST = {"test/a.js": "require('node:test')('a', () => {});\n"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "wrong", "words"),
+    [
+        ({".flake8": "[flake8]\n"}, "total  = n", "fails flake8: multiple spaces before operator [E221]"),
+        (
+            {"Makefile": "t:\n\tty check --output-format full .\n"},
+            "total: str = n",
+            "fails ty: Object of type",
+        ),
+        ({"pyrefly.toml": "\n"}, "total: str = n", "fails pyrefly: `int` is not assignable to `str`"),
+    ],
+)
+def test_a_python_checker_blames_a_new_error_and_no_old_one(tmp_path, settings, wrong, words):
+    root, options = python_project(tmp_path, {"app.py": PYTHON, **settings}, "python-linters-1")
+    run = prc.fix(root, scanners=[Rewriter(tidy=TIDY, wrong=("total = n", wrong))], **options)
+    gate, place, reason = kept_out(run)["wrong"]
+    assert (verified(run), gate, place) == ({"tidy"}, "checks", "app.py:6")
+    assert reason.startswith(words)
+
+
+@pytest.mark.parametrize(
+    ("script", "settings", "formatter"),
+    [
+        ("oxlint --deny-warnings --fix app.js && oxfmt --check .", {}, "oxfmt"),
+        (
+            "biome lint --write app.js",
+            {"biome.json": '{"formatter": {"indentStyle": "space"}}'},
+            "biome-format",
+        ),
+    ],
+)
+def test_a_javascript_linter_and_its_formatter_judge_a_change(tmp_path, script, settings, formatter):
+    files = {
+        "package.json": json.dumps({"scripts": {"lint": script}}),
+        "app.js": SCRIPT,
+        **settings,
+        **NODE_TEST,
+    }
+    rules = {"tidy": ("// tidy me", "   // tidied"), "wrong": ("= n;", "= +n;debugger;")}
+    run = prc.fix(node_project(tmp_path, files, "node-linters-1"), scanners=[Rewriter(**rules)])
+    gate, place, reason = kept_out(run)["wrong"]
+    assert (verified(run), gate, place) == ({"tidy"}, "checks", "app.js:5")
+    assert "debugger" in reason and any(note.startswith(formatter) for note in run.notes)
+    assert result(run, "app.js").startswith("// tidied\n")
