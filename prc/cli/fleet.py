@@ -26,10 +26,13 @@ def add_commands(commands: "Commands") -> None:
 
 
 def _fleet(given: argparse.Namespace) -> int:
+    import logging
+
     from prc.cli.progress import status_line
     from prc.distributed.api import fleet
     from prc.report.fleet import fleet_html, fleet_text
 
+    logging.disable()  # Dask logs tracebacks of what the result tells in words
     own = ("handler", "list", "format", "color", "exit_policy")
     keywords = {name: value for name, value in vars(given).items() if name not in own}
     try:

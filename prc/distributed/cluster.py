@@ -2,12 +2,15 @@
 
 import contextlib
 import logging
+import os
+import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from importlib.machinery import ModuleSpec
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from prc.errors import InputError, UnavailableError
@@ -97,22 +100,41 @@ def connected(scheduler: str | None, workers: int | None, tasks: int) -> Iterato
 @contextlib.contextmanager
 def _local(workers: int) -> Iterator[Any]:
     """It has TLS keys of its own, since a job that is granted the network reaches loopback."""
-    with (
-        dask.config.set(_OF_A_LOCAL_CLUSTER),
-        _without_main(),
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            security=True,
-            memory_limit=0,
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-    ):
+    with dask.config.set(_OF_A_LOCAL_CLUSTER), _without_main(), contextlib.ExitStack() as stack:
+        with _ctrl_c_held_back():
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                worker_dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                security=True,
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+                preload=[__name__],
+            )
+            stack.enter_context(cluster)
         yield cluster
+
+
+@contextlib.contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Workers inherit this while they start. A terminal would else interrupt each, with a traceback."""
+    resource_tracker.ensure_running()  # starting it would unblock the signal
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def dask_setup(_: object) -> None:
+    """Dask calls this in a local worker. It leaves the terminal, so that only the caller cancels its tasks."""
+    os.setsid()
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # drops one that was held back
+    signal.signal(signal.SIGINT, handler)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
 @contextlib.contextmanager

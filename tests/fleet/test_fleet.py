@@ -24,7 +24,7 @@ from prc.model.deadline import Deadline
 from prc.model.fleet import FleetOptions
 from prc.report.fleet import fleet_html
 from tests.sandbox.support import eventually
-from tests.support import commit, git, need, run_prc, valid, write
+from tests.support import command, commit, git, need, run_prc, valid, write
 
 RUFF = {"scanners": "ruff", "rules": ["W291,E741"]}
 SOURCE = "l = 1  # one \n"
@@ -144,16 +144,24 @@ def test_the_callers_files_travel_with_the_job_and_an_edit_makes_it_another(tmp_
     assert job_of(keywords).digest != job.digest
 
 
-def test_a_folder_that_hangs_holds_up_no_other(tmp_path):
-    stuck, cancel = repository(tmp_path, "stuck"), threading.Event()
+def test_a_folder_that_hangs_holds_up_no_other_and_ctrl_c_reaches_only_the_caller(tmp_path):
+    stuck = repository(tmp_path, "stuck")
     (stuck / ".git/config").unlink()
     os.mkfifo(stuck / ".git/config")
-    file = listed(tmp_path, stuck, repository(tmp_path, "fine"))
-    with pytest.raises(prc.Cancelled) as raised:
-        prc.fleet(
-            file, **RUFF, workers=1, cancel=cancel, progress=lambda told: "1 of 2" in told and cancel.set()
-        )
-    assert [r.terminal_state for r in raised.value.run.repositories] == ["cancelled", "machine_work_complete"]
+    argv = command("fleet", listed(tmp_path, stuck, repository(tmp_path, "fine")), "--workers=1")
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(argv, start_new_session=True, preexec_fn=as_on_a_terminal, **streams) as caller:
+        first = caller.stderr.readline()
+        family = psutil.Process(caller.pid).children(recursive=True)
+        os.killpg(caller.pid, signal.SIGINT)
+        table, said = caller.communicate()
+    assert first.startswith("1 of 2 done, 0 failed") and (caller.returncode, said) == (7, "")
+    assert "2 repositories, 1 cancelled" in table
+    assert eventually(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+
+
+def as_on_a_terminal():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def test_a_dry_run_counts_what_would_be_tried(tmp_path):
