@@ -4,7 +4,7 @@ import importlib
 import os
 import sys
 
-NAMES = ("core", "backlog", "culprits", "fleet", "growth", "sandbox", "proposals", "security")
+NAMES = ("core", "backlog", "suites", "culprits", "fleet", "growth", "sandbox", "proposals", "security")
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # users' Pythons cache their bytecode
 for name in sys.argv[1:] or NAMES:

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
@@ -53,6 +54,17 @@ def pytest_environment() -> Path:
     if not (place / "bin/pytest").exists():
         call(python, "-m", "venv", place)
         call(place / "bin/pip", "install", "pytest")
+    return place
+
+
+def environment_of(tree: Path, python: str, needs: Sequence[str]) -> Path:
+    """A virtual environment with pytest and an editable install of a checkout, whose bytecode is cached."""
+    place = FOLDER / f"{tree.name}-on-{call(python, '--version').decode().split()[-1]}"
+    if not (ready := place / "ready").exists():
+        call(python, "-m", "venv", place)
+        call(place / "bin/pip", "install", "pytest", *needs, "--editable", tree)
+        call(place / "bin/python", "-m", "pytest", "-q", "--collect-only", cwd=tree, ok=(0, 2))
+        ready.touch()
     return place
 
 
