@@ -65,7 +65,14 @@ class EslintAndVitest:
     def fix(self, tree: Path, files: Collection[str], rules: Collection[str]) -> None:
         script = "const { ESLint } = require('eslint'), [rules, ...files] = process.argv.slice(1);"
         script += "new ESLint({ fix: m => rules.split(',').includes(m.ruleId) })"
-        call("node", "-e", script + ".lintFiles(files).then(ESLint.outputFixes)", ",".join(rules), *files, cwd=tree)
+        call(
+            "node",
+            "-e",
+            script + ".lintFiles(files).then(ESLint.outputFixes)",
+            ",".join(rules),
+            *files,
+            cwd=tree,
+        )
 
     def failing(self, tree: Path, only: Sequence[str] = ()) -> set[str]:
         with NamedTemporaryFile() as report:

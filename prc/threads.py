@@ -1,5 +1,6 @@
 """Running a few slow jobs at once."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 from prc.model.deadline import Deadline
 
 T = TypeVar("T")
+SANDBOXES = max(2, min(8, (os.cpu_count() or 1) // 2))  # at once; by default each may use two cores
 
 
 def side_by_side(jobs: Sequence[Callable[[], T]], deadline: Deadline, threads: int) -> list[T]:

@@ -1,14 +1,15 @@
 """Whether two versions of a file are one program."""
 
-import functools
 import re
 
 from prc import pyast
 from prc.analysis.directives import directives
 from prc.languages.base.language import Language
 from prc.languages.registry import language_of
+from prc.memo import by_content
 
 
+@by_content
 def same_program(path: str, old: bytes, new: bytes) -> bool:
     """True only if they differ in nothing but plain comments, layout and a last `return None`."""
     language = language_of(path)
@@ -18,14 +19,14 @@ def same_program(path: str, old: bytes, new: bytes) -> bool:
         return False
     if language.parser:
         try:
-            return language.parser.shape(old) == language.parser.shape(new)
+            return language.parser.same(old, new)
         except pyast.UNPARSABLE:
             return False
     shape = _shape(language, path, old)
     return shape is not None and shape == _shape(language, path, new)
 
 
-@functools.lru_cache(maxsize=8)  # a search compares many drafts with one base
+@by_content
 def _for_others(language: Language, source: bytes) -> list[object]:
     """The comments that are not plain. The linter's own are, since the rescan shows what they did."""
     found: list[object] = [

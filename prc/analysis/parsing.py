@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from prc.languages.registry import language_of
+from prc.memo import by_content
 from prc.model.change import Refusal
 from prc.paths import suffix_of
 
@@ -21,6 +22,7 @@ def has_parser(path: str) -> bool:
     return bool(language_of(path)) or suffix_of(path) in _DATA
 
 
+@by_content
 def parse_error(path: str, source: bytes, oldest: tuple[int, int] | None = None) -> Refusal | None:
     """Why the file does not parse. None if it does, or if prc does not know its kind."""
     language = language_of(path)

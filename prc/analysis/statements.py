@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from prc import pyast
 from prc.languages.base.language import Language
 from prc.languages.registry import language_of
+from prc.memo import by_content
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -15,6 +16,7 @@ _STATEMENT = re.compile(r".*_(?:statement|declaration)|(?:public_)?field_definit
 _BLOCKS = {"block", "statement_block", "class_body", "switch_body", "constructor_body"}
 
 
+@by_content
 def statements_by_line(path: str, source: bytes) -> dict[int, list[frozenset[int]]]:
     """For each line of code, its innermost statements or headers, as the lines where a tracer may report each."""
     language = language_of(path)

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from attrs import evolve
 
-from prc import scratch
 from prc.detect.cache import findings_in
 from prc.engine import entries, saved_options
 from prc.engine.attempt import Trial, attempt
@@ -218,7 +217,8 @@ class Runner(contextlib.ExitStack):
         state, contracts = self._state, self._contracts(batch.terms)
         on_disk = partial(self._gate_sets.on_disk, state.base)
         composer = Composer(batch, state.base, state.standing.values(), self.project.scans, on_disk)
-        search = Search(composer, contracts, partial(self._attempt, contracts), self._discard, self._progress)
+        release = self._gate_sets.dynamic().runs.release
+        search = Search(composer, contracts, partial(self._attempt, contracts), release, self._progress)
         for event in search.run(self._hints if not batch.terms.provider else {}):
             match event:
                 case KeptOut(fixes):
@@ -269,10 +269,6 @@ class Runner(contextlib.ExitStack):
         )
         self._output.built = trial.case.candidate.root if trial.built else self._output.built
         return trial
-
-    def _discard(self, candidate: Tree) -> None:
-        self._gate_sets.dynamic().runs.release(candidate)
-        scratch.remove(candidate.root)
 
     def _conclude(self, trial: Trial, terms: Terms) -> None:
         self._state = entries.after_trial(self._state, trial, terms, self.project.scans)

@@ -95,8 +95,8 @@ class Gate(Protocol):
 
     A gate may also have two methods that only the untrusted search calls, which can leave a fix out but never
     accept one. `precheck(case)` is a cheap verdict on a change that is not on the disk. `recheck(case, verdict)`
-    is what another tree on the disk shows of a failure, or None. With `precheck_last`, its precheck comes after
-    the others, since it must be made again in full for each fix that they leave out.
+    is what another tree on the disk shows of a failure, or None. With `precheck_last`, its precheck is slow: it
+    comes after the others, and only once the gate has objected to a candidate.
     """
 
     @property

@@ -11,7 +11,7 @@ class Deadline:
         self.seconds = seconds
         self._interrupt = interrupt  # the caller's, which prc only reads
         self._end = time.monotonic() + seconds
-        self._cancelled = threading.Event()
+        self._cancelled = [threading.Event()]  # its own, and those of the deadlines that it is a part of
 
     @property
     def remaining(self) -> float:
@@ -26,7 +26,7 @@ class Deadline:
     @property
     def cancelled(self) -> bool:
         """Whether `cancel` was called, or the caller has interrupted."""
-        return self._cancelled.is_set() or self.interrupted
+        return any(event.is_set() for event in self._cancelled) or self.interrupted
 
     @property
     def interrupted(self) -> bool:
@@ -44,10 +44,16 @@ class Deadline:
         sooner._cancelled = self._cancelled
         return sooner
 
+    def part(self) -> "Deadline":
+        """This deadline, for work that can also be cancelled by itself."""
+        part = Deadline(self.remaining, self._interrupt)
+        part._cancelled += self._cancelled
+        return part
+
     def extend(self, seconds: float) -> None:
         """Give back time that was spent waiting for a person."""
         self._end += seconds
 
     def cancel(self) -> None:
         """Stop the work that runs under this deadline."""
-        self._cancelled.set()
+        self._cancelled[0].set()

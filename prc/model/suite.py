@@ -129,6 +129,7 @@ class SuiteRun:
     assertion_failures: frozenset[str] = frozenset()  # failed by an assertion, not by a crash
     unfinished: str | None = None  # the test in which the runner crashed or ran out of time
     start_processes: frozenset[str] = frozenset()  # the tests seen to, whose children are not measured
+    rewritten: bool = False  # measuring changed the code that ran, which a test might notice
     caveats: tuple[str, ...] = ()  # how the run differed from the project's own
     complete: bool  # the runner reached its end, and its report is whole
     executed: Lines | None = field(default=None, repr=False)  # of the watched files; None if not measured
@@ -138,6 +139,7 @@ class SuiteRun:
     log: bytes = field(default=b"", repr=False)
     installed: frozenset[InUse] = frozenset()
     outputs: Mapping[str, bytes] = field(factory=dict, repr=False)  # the job's, if it was instrumented
+    cache: bytes = field(default=b"", repr=False)  # what speeds up later runs; prc never decodes it
     execution: Verification
 
     def reaching(self, path: str, lines: Collection[int]) -> list[str]:

@@ -41,6 +41,8 @@ _APPARMOR = (
     "'profile bwrap \"{program}\" flags=(unconfined) {{' '  userns,' '}}' "
     "| sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser --replace /etc/apparmor.d/bwrap"
 )
+# The first counts a shared page for each process that has it. The second is exact, and walks every page.
+_MEMORY_COUNTS = (("status", (b"RssAnon:", b"RssShmem:")), ("smaps_rollup", (b"Pss_Anon:", b"Pss_Shmem:")))
 _KILLED = 137
 _END_MILLISECONDS = 30_000
 
@@ -115,7 +117,7 @@ class Bubblewrap:
             root = f"/proc/{_first_process(stage)}/root"
             if not os.path.isdir(root + OUTPUT_FOLDER):  # until then, that root is the host's
                 return None
-            if _memory_in_use(Path(root)) > memory * MIB:
+            if all(_memory_in_use(Path(root), *count) > memory * MIB for count in _MEMORY_COUNTS):
                 return f"used over {memory} MiB; raise --verifier-memory-mb"
             if any(shutil.disk_usage(root + folder).used > space * MIB for folder in _IN_MEMORY):
                 return f"wrote over {space} MiB of files; raise --verifier-tmpfs-mb"
@@ -203,13 +205,11 @@ def _identity(stage: StagedJob) -> list[str]:
     return ["--cap-drop", "ALL", *keep, "--", "setpriv", *drop, *enter]
 
 
-def _memory_in_use(root: Path) -> int:
-    """The sum over the sandbox's processes, each counting its part of the pages that it shares."""
+def _memory_in_use(root: Path, file: str, names: tuple[bytes, ...]) -> int:
+    """The sum over the sandbox's processes of some rows of one of their files."""
     total = 0
     for pid in filter(str.isdigit, os.listdir(root / "proc")):
         with contextlib.suppress(OSError):  # it has just ended
-            rows = (root / "proc" / pid / "smaps_rollup").read_bytes().splitlines()
-            total += sum(
-                int(row.split()[1]) * 1024 for row in rows if row.startswith((b"Pss_Anon:", b"Pss_Shmem:"))
-            )
+            rows = (root / "proc" / pid / file).read_bytes().splitlines()
+            total += sum(int(row.split()[1]) * 1024 for row in rows if row.startswith(names))
     return total

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from attrs import fields_dict, frozen
+from attrs import evolve, fields_dict, frozen
 
 from prc.model.change import sha256
 from prc.model.sandbox import SandboxOptions, SuiteKind
@@ -23,7 +23,7 @@ from prc.tree.walk import IGNORED
 if TYPE_CHECKING:
     from cattrs.preconf.json import JsonConverter
 
-_WORTH_KEEPING_MS = 3000
+_WORTH_KEEPING_MS = 500
 _MAX_AGE_SECONDS = 24 * 3600
 _Row = tuple[str, int, int, int]  # a path, with its inode, size and change time
 
@@ -41,7 +41,7 @@ class StoredBaseline:
     def __init__(
         self, folder: Path, base: Tree, kind: SuiteKind, command: Sequence[str], sandbox: LocalSandbox
     ) -> None:
-        self._file, self._began = folder / f"{kind}.json", time.time_ns()
+        self._file, self._began = folder / kind, time.time_ns()
         self._base, self._command, self._sandbox = base, command, sandbox
 
     @functools.cached_property
@@ -65,10 +65,13 @@ class StoredBaseline:
         try:
             if time.time() - self._file.stat().st_mtime > _MAX_AGE_SECONDS:
                 return None
-            kept = _converter().loads(self._file.read_bytes(), _Kept)
+            text, _, cache = self._file.read_bytes().partition(b"\n")
+            kept = _converter().loads(text, _Kept)
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
-        return kept.run if kept.key == self._key and kept.watch.issuperset(watch) else None
+        return (
+            evolve(kept.run, cache=cache) if kept.key == self._key and kept.watch.issuperset(watch) else None
+        )
 
     def save(self, run: SuiteRun, watch: Collection[str]) -> None:
         """Keep a whole run that took a while, if nothing changed under it. A full disk costs only the saving."""
@@ -79,7 +82,8 @@ class StoredBaseline:
             and all(changed < self._began for *_, changed in self._files)
         ):
             with contextlib.suppress(OSError):
-                write_whole(self._file, _converter().dumps(_Kept(self._key, frozenset(watch), run)).encode())
+                kept = _Kept(self._key, frozenset(watch), evolve(run, cache=b""))
+                write_whole(self._file, _converter().dumps(kept).encode() + b"\n" + run.cache)
 
 
 def _converter() -> "JsonConverter":

@@ -14,6 +14,7 @@ from prc.testing.pairing import family, renames
 from prc.testing.runs import TestRuns
 
 RERUNS = 3  # a test that fails half the time at random is taken for broken once in 64 times that it fails
+_RERUNS_IN_FULL = 2  # with the run that showed the failure, three in a row
 _RERUNS_OF_A_CRASH = 6  # an interpreter crashes by chance more often than by a fix
 _ROUNDS_ALONE, _ROUNDS_IN_FULL = 20, 9  # the base's chances to fail as well, when a failure comes and goes
 _FULL_RUNS = 5  # to get one that no flaky test disturbs
@@ -183,6 +184,7 @@ class Differential:
         tried: Counter[str] = Counter()
         failed: Counter[str] = Counter()
         on_base: dict[str, bool] = {}
+        usual = RERUNS if only else _RERUNS_IN_FULL
         for number in range(1, (_ROUNDS_ALONE if only else _ROUNDS_IN_FULL) + 1):
             old = self._runs.submit(self._base, self._kind, only, None)
             new = observe(self._runs.rerun(self._tree, self._kind, only, self._install))
@@ -190,7 +192,7 @@ class Differential:
             failed.update(test for test, bad in new.items() if bad)
             on_base |= {test: bad or on_base.get(test, False) for test, bad in observe(old.result()).items()}
             against = tuple(test for test in failed if on_base.get(test) is False)
-            if always := tuple(t for t in against if failed[t] == tried[t] >= needed.get(t, RERUNS)):
+            if always := tuple(t for t in against if failed[t] == tried[t] >= needed.get(t, usual)):
                 return _Reruns(always, (), ())
             if not against and (number >= RERUNS or not only or (on_base and all(on_base.values()))):
                 break

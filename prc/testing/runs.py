@@ -7,7 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 from signal import SIGABRT, SIGBUS, SIGILL, SIGSEGV
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from attrs import evolve
 
 from prc.errors import BaselineError, UnavailableError
 from prc.languages.base.language import Language
@@ -22,17 +24,21 @@ from prc.secrets import redact
 from prc.testing.baselines import StoredBaseline
 from prc.testing.not_passed import BlindSpots, Reasons
 from prc.testing.suite import Suite, infer_kind
+from prc.threads import SANDBOXES
 from prc.tree.workbench import scratch_copy
 
 _SLOWDOWN = 5  # a changed tree's tests get this multiple of the baseline's time, and some seconds more:
 _GRACE_OF_A_TEST, _GRACE_BETWEEN, _GRACE_OF_A_RUN = 2, 5, 15
 _CRASHES = 8  # a baseline is begun again this often
 _CRASH_STATUSES = {128 + number for number in (SIGABRT, SIGBUS, SIGILL, SIGSEGV)}
+_Jobs = Callable[..., Callable[[], SuiteRun]]  # makes runs of one tree, from the keywords of `Suite.run`
 
 
 class _FullRun(NamedTuple):
     watch: frozenset[str]
     future: Future[SuiteRun]
+    root: Path
+    deadline: Deadline
 
 
 class _UntilTimed(Deadline):
@@ -81,11 +87,12 @@ class TestRuns(contextlib.ExitStack):
         self._first: dict[SuiteKind, SuiteRun] = {}
         self._not_passed = Reasons()
         self._crashing: set[str] = set()  # on a base
+        self._minds_measuring: set[SuiteKind] = set()
         self._blind_spots: dict[str, BlindSpots] = {}
         self._counts: list[bool] = []
         self._copy: Tree | None = None
         self._copies = self.enter_context(contextlib.ExitStack())
-        self._pool = self.enter_context(ThreadPoolExecutor(2))
+        self._pool = self.enter_context(ThreadPoolExecutor(SANDBOXES))
         self.callback(deadline.cancel)  # on the way out, first end what still runs
 
     def kind(self, tree: Tree, language: Language | None) -> SuiteKind | None:
@@ -118,10 +125,13 @@ class TestRuns(contextlib.ExitStack):
         if key[0] == self._spared and self.watch_later is not None:
             watch = frozenset(self.watch_later)
         if again or key not in self._runs or not watch <= self._runs[key].watch:
-            run = self._job(tree, kind, (), install, watch)
-            if tree is self._original and not (again or install):
-                run = partial(self._stored_or, run, kind, watch)
-            self._runs[key] = _FullRun(watch, self._pool.submit(run))
+            deadline, is_first = self._deadline.part(), tree is self._original and not (again or install)
+            job = partial(self._job, tree, kind, install, deadline)
+            measured = job(watch=watch, saves_cache=tree is self._original)
+            run = partial(self._undisturbed, measured, job, kind, is_first)
+            if is_first:
+                run = partial(self._stored_or, run, job, kind, watch)
+            self._runs[key] = _FullRun(watch, self._pool.submit(run), tree.root, deadline)
         return self._runs[key].future
 
     def spare(self, candidate: Tree | None) -> None:
@@ -164,8 +174,11 @@ class TestRuns(contextlib.ExitStack):
         return self._blind_spots[key].of(path)
 
     def release(self, tree: Tree) -> None:
-        """Wait until no run reads a candidate, so that it can be removed."""
-        wait([run.future for (digest, _, _), run in self._runs.items() if digest == tree.inventory.digest])
+        """End the runs that read a candidate, so that it can be removed."""
+        for key, run in list(self._runs.items()):
+            if run.root == tree.root and not run.future.done():
+                self._runs.pop(key).deadline.cancel()
+                wait([run.future])
 
     def summary(self) -> Testing | None:
         """What the record says of the test runs."""
@@ -185,28 +198,33 @@ class TestRuns(contextlib.ExitStack):
         self, tree: Tree, kind: SuiteKind, only: Sequence[str], install: Install | None
     ) -> Future[SuiteRun]:
         """Begin a run that is not cached, and measures no lines."""
-        return self._pool.submit(self._job(tree, kind, only, install, ()))
+        return self._pool.submit(self._job(tree, kind, install, self._deadline, only=only))
 
     def _job(
-        self,
-        tree: Tree,
-        kind: SuiteKind,
-        only: Sequence[str],
-        install: Install | None,
-        watch: Collection[str],
+        self, tree: Tree, kind: SuiteKind, install: Install | None, deadline: Deadline, **how: Any
     ) -> Callable[[], SuiteRun]:
         install = install or (tree is not self._original and self.change_install) or self.base_install
         run = partial(
-            self.suite(kind).run,
-            self.runnable(tree),
-            only=only,
-            watch=watch,
-            install=install,
-            without=self.left_out,
+            self.suite(kind).run, self.runnable(tree), install=install, without=self.left_out, **how
         )
-        return partial(self._in_time, run, None if install else kind, bool(only))
+        return partial(self._in_time, run, deadline, None if install else kind, bool(how.get("only")))
 
-    def _stored_or(self, fresh: Callable[[], SuiteRun], kind: SuiteKind, watch: Collection[str]) -> SuiteRun:
+    def _undisturbed(
+        self, measured: Callable[[], SuiteRun], job: _Jobs, kind: SuiteKind, is_first: bool
+    ) -> SuiteRun:
+        """A test that fails only as it is measured would be excused. The outcomes are then a plain run's."""
+        run = measured()
+        is_suspect = run.rewritten and is_first and run.complete and not _repeats(job, run, failing(run))
+        if not (is_suspect or (run.rewritten and kind in self._minds_measuring)):
+            return run
+        plain = job()()
+        if is_first and set(failing(run)).difference(failing(plain)):
+            self._minds_measuring.add(kind)
+        return evolve(plain, executed=run.executed, executed_by=run.executed_by, cache=run.cache)
+
+    def _stored_or(
+        self, fresh: Callable[[], SuiteRun], job: _Jobs, kind: SuiteKind, watch: Collection[str]
+    ) -> SuiteRun:
         """A stale baseline could excuse only a test that did not pass in it, so those are run again."""
         sandbox, suite = self.sandbox(), self.suite(kind)
         if self._kept_in is None or not isinstance(sandbox, LocalSandbox):
@@ -214,12 +232,11 @@ class TestRuns(contextlib.ExitStack):
         stored = StoredBaseline(self._kept_in, self._original, kind, suite.command, sandbox)
         if known := stored.load(watch):
             suite.settle_like(known)
-            excused = [test for test, outcome in known.tests.items() if outcome != "passed"]
-            now = self._job(self._original, kind, excused, None, ())() if excused else known
-            agrees = all(known.tests.get(test) == outcome for test, outcome in now.tests.items())
-            if agrees and now.tests.keys() >= set(excused):
+            if _repeats(job, known, [test for test, outcome in known.tests.items() if outcome != "passed"]):
                 return known
-        stored.save(run := fresh(), watch)
+        run = fresh()
+        if kind not in self._minds_measuring:
+            stored.save(run, watch)
         return run
 
     def instrumented(
@@ -248,24 +265,37 @@ class TestRuns(contextlib.ExitStack):
             self._copy = tree = self._copy or self._copies.enter_context(scratch_copy(tree, Change(())))
         return tree
 
-    def _in_time(self, run: Callable[..., SuiteRun], like: SuiteKind | None, is_partial: bool) -> SuiteRun:
+    def _in_time(
+        self, run: Callable[..., SuiteRun], deadline: Deadline, like: SuiteKind | None, is_partial: bool
+    ) -> SuiteRun:
         """Hold a run to the times of a suite's first baseline."""
         self._counts.append(not is_partial)
         if like is None:
-            done = run(self._deadline)
+            done = run(deadline)
         elif like in self._first:
-            done = self._limited(run, self._first[like], is_partial)
+            done = _limited(run, deadline, self._first[like], is_partial)
         else:
-            done = run(_UntilTimed(self._deadline, lambda: self._first.get(like)))
-            if done.execution.outcome == "cancelled" and not self._deadline.cancelled:
-                done = self._limited(run, self._first[like], is_partial)
+            done = run(_UntilTimed(deadline, lambda: self._first.get(like)))
+            if done.execution.outcome == "cancelled" and not deadline.cancelled:
+                done = _limited(run, deadline, self._first[like], is_partial)
         if self._deadline.expired:
             raise UnavailableError("the tests did not finish before the deadline")
         return done
 
-    def _limited(self, run: Callable[..., SuiteRun], baseline: SuiteRun, is_partial: bool) -> SuiteRun:
-        deadline = self._deadline.within(_GRACE_OF_A_RUN + _SLOWDOWN * _seconds(baseline))
-        return run(deadline, limits=_limits(baseline, is_partial))
+
+def _limited(
+    run: Callable[..., SuiteRun], deadline: Deadline, baseline: SuiteRun, is_partial: bool
+) -> SuiteRun:
+    return run(
+        deadline.within(_GRACE_OF_A_RUN + _SLOWDOWN * _seconds(baseline)),
+        limits=_limits(baseline, is_partial),
+    )
+
+
+def _repeats(job: _Jobs, run: SuiteRun, tests: Sequence[str]) -> bool:
+    """Whether some tests, run again by themselves, end as they did."""
+    now = job(only=tests)().tests if tests else {}
+    return now.keys() >= set(tests) and all(run.tests.get(test) == outcome for test, outcome in now.items())
 
 
 def _crashed(run: SuiteRun) -> bool:

@@ -45,6 +45,7 @@ class Suite:
         self._writable: bool | None = None
         self._latest: SuiteRequest | None = None
         self._cache: Mapping[str, bytes] | None = None
+        self._learned = b""
 
     def run(
         self,
@@ -57,6 +58,7 @@ class Suite:
         instrument: Callable[[Job], Job] | None = None,
         without: Collection[str] = (),
         limits: TimeLimits | None = None,
+        saves_cache: bool = False,
     ) -> SuiteRun:
         """Run the tests, or at least those in `only`, and measure which lines of `watch` they execute."""
         verifier = self._verifier
@@ -68,6 +70,7 @@ class Suite:
             instrument=instrument,
             without=frozenset(without),
             limits=limits,
+            saves_cache=saves_cache,
             original=verifier.original if verifier else None,
             on_host=verifier is not None and verifier.runtime.isolation == "bwrap",
         )
@@ -81,11 +84,12 @@ class Suite:
             run = self._run(request, deadline, True) if writable else run
             if writable or (not only and self._writable is None):
                 self._writable = writable
+        self._learned = self._learned or run.cache
         return run
 
     def settle_like(self, earlier: SuiteRun) -> None:
-        """Give the tests the kind of tree that they got in an earlier full run."""
-        policy = earlier.execution.policy
+        """Give the tests the kind of tree that they got in an earlier full run, and its cache."""
+        policy, self._learned = earlier.execution.policy, earlier.cache
         self._writable = policy is not None and policy.workspace == "throwaway_copy"
 
     def rerun_hint(self, test_id: str) -> str:
@@ -105,6 +109,8 @@ class Suite:
             assertion_failures=frozenset(report.assertion_failures),
             unfinished=report.unfinished,
             start_processes=frozenset(report.start_processes),
+            rewritten=report.rewritten,
+            cache=b"".join(report.outputs("cache-")) if request.saves_cache else b"",
             caveats=tuple(report.caveats),
             complete=execution.complete,
             executed=None if report.executed is None else _frozen(report.executed, request.watch),
@@ -125,7 +131,7 @@ class Suite:
 
     def _job(self, request: SuiteRequest, command: tuple[str, ...], writable: bool) -> Job:
         env = {"CI": "true", "NO_COLOR": "1"}
-        inputs = self._cache or {}
+        inputs = {**(self._cache or {}), **({"cache": self._learned} if self._learned else {})}
         job = Job(tree=request.tree, argv=command, env=env, inputs=inputs, writable=writable, runs_tests=True)
         if self.command:
             job = line_coverage.arm(junit.arm(job))

@@ -1,12 +1,15 @@
 """What makes a run quicker changes no verdict."""
 
+import os
+
 import pytest
 
 import prc
+from prc.model.deadline import Deadline
 from prc.testing import baselines
 from tests.engine.support import Rewriter, project
-from tests.sandbox.support import run_suite
-from tests.support import write
+from tests.sandbox.support import run_suite, suite_for
+from tests.support import missing, tree_of, write
 
 RENAME = Rewriter(local=(r"old = 1; return old", "new = 1; return new"))
 APP = "def f():\n    old = 1; return old\n\n\ndef g():\n    return 2\n"
@@ -70,3 +73,58 @@ def test_a_stale_baseline_does_not_excuse_a_test_that_would_pass_now(
     write(lent, {"service": "up"})
     (fix,) = prc.fix(root, scanners=[RENAME], verifier_mounts=[lent]).fixes
     assert fix.verdict.reason == "breaks test_b"
+
+
+BRANCHES = '''\
+"""A module."""
+from __future__ import annotations
+
+def pick(x):
+    """A function."""
+    try:
+        return (
+            "one"
+            if x == 1
+            else [
+                str(n)
+                for n in range(x)
+            ]
+        )
+    except TypeError:
+        return x and (
+            x.upper()
+        )
+'''
+
+
+@pytest.mark.parametrize("version", ["3.8", "3.13"])
+def test_each_test_has_its_own_lines_down_to_the_arms_of_an_expression(tmp_path, version):
+    tests = "import app, unittest\nclass T(unittest.TestCase):\n" + "".join(
+        f"    def test_{name}(self): app.pick({x}); assert app.pick.__doc__ == 'A function.'\n"
+        for name, x in {"a": 1, "b": 0, "c": None, "d": 1, "e": 2}.items()
+    )
+    python = (os.environ.get("PRC_TEST_PYTHONS") or missing("other versions of Python")) + version
+    suite, tree = suite_for(tmp_path, {"app.py": BRANCHES, "test_app.py": tests}, verifier_env=python)
+    run = suite.run(tree, Deadline(60), watch=["app.py"])
+    reaching = {
+        line: sorted(test[-1] for test in run.reaching("app.py", [line])) for line in (8, 11, 12, 16, 17)
+    }
+    assert reaching == {8: ["a", "d"], 11: ["e"], 12: ["b", "c", "e"], 16: ["c"], 17: []}
+
+
+def test_a_test_that_notices_being_measured_is_not_excused(tmp_path):
+    looks = "not app.f.__code__.co_names"
+    tests = f"import app\ndef test_a(): pass\ndef test_b():\n    assert app.f() and {looks} and {SEES_IT}\n"
+    run = prc.fix(project(tmp_path, {"app.py": APP, "test_app.py": tests}), scanners=[RENAME])
+    assert (run.fixes[0].verdict.reason, run.testing.already_failing) == ("breaks test_b", ())
+
+
+def test_later_runs_compile_only_what_has_changed(tmp_path):
+    """Python warns of `is 1` only when it compiles a file."""
+    files = {"app.py": "def f(x): return x is 1\n"}
+    files["test_app.py"] = "import app\ndef test(): assert app.f(1)\nprint(len('') is 1)\n"
+    suite, tree = suite_for(tmp_path, files)
+    first, again = suite.run(tree, Deadline(60), saves_cache=True), suite.run(tree, Deadline(60))
+    assert [run.log.count(b"SyntaxWarning") for run in (first, again)] == [2, 0]
+    changed = tree_of(tmp_path / "changed", files | {"app.py": files["app.py"].replace("1", "2")})
+    assert suite.run(changed, Deadline(60)).tests == {"test_app.py::test": "failed"}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from prc import scratch
 from prc.engine.attempt import Trial
 from prc.engine.contracts import Contracts
 from prc.engine.search.bisect import Culprits
@@ -15,7 +16,7 @@ from prc.engine.search.compose import Composer
 from prc.engine.search.fit import Fitter
 from prc.engine.search.isolate import Blame, blame, confirmed_hints
 from prc.engine.search.probes import Probes, ask
-from prc.model.contract import Case, Part, change_of
+from prc.model.contract import Case, Gate, Part, change_of
 from prc.model.finding import Finding
 from prc.model.tree import Tree
 from prc.model.verdict import UNAVAILABLE, Verdict
@@ -44,11 +45,11 @@ class Search:
         composer: Composer,
         contracts: Contracts,
         attempt: Callable[[Case], Trial],
-        discard: Callable[[Tree], None],
+        release: Callable[[Tree], None],  # ends the work on a candidate
         progress: Callable[[str], None],
     ) -> None:
         self._composer, self._contracts, self._gates = composer, contracts, contracts.gates
-        self._attempt, self._discard, self._progress = attempt, discard, progress
+        self._attempt, self._release, self._progress = attempt, release, progress
         self._reserve = contracts.deadline.remaining / 4  # the time to keep for proving what is left
         self.culprits: Culprits = {}
 
@@ -96,9 +97,10 @@ class Search:
         return Probes(draft, sketch, self._contracts.deadline, self._reserve)
 
     def _by_prechecks(self, case: Case) -> Blame:
-        """The culprits that can be found with no candidate."""
-        for gate in sorted(self._gates.on_candidate, key=lambda gate: getattr(gate, "precheck_last", False)):
-            if cheap := getattr(gate, "precheck", None):
+        """The culprits that can be found with no candidate. Until it objects, a slow gate runs beside the tests."""
+        objected = {verdict.gate for verdict in self.culprits.values()}
+        for gate in sorted(self._gates.on_candidate, key=_is_slow):
+            if (cheap := getattr(gate, "precheck", None)) and (gate.name in objected or not _is_slow(gate)):
                 self._progress(gate.name.replace("_", " "))
                 if (verdict := ask(gate.name, cheap, case)).outcome != "pass":
                     earlier = None if verdict.outcome == "fail" else self._by_first_gates(case)
@@ -123,10 +125,13 @@ class Search:
 
     def _by_trial(self, trial: Trial) -> Blame:
         verdict = trial.objections[0]
-        cheap = next((gate.judge for gate in self._gates.on_change if gate.name == verdict.gate), None)
-        found = self._blame(trial.case, verdict, cheap)
+        cheap = {gate.name: gate.judge for gate in self._gates.on_change}
+        cheap |= {gate.name: gate.precheck for gate in self._gates.all if _is_slow(gate)}  # type: ignore[attr-defined]
         if trial.built:
-            self._discard(trial.case.candidate)
+            self._release(trial.case.candidate)
+        found = self._blame(trial.case, verdict, cheap.get(verdict.gate))
+        if trial.built:
+            scratch.remove(trial.case.candidate.root)
         return found
 
     def _blame(self, case: Case, verdict: Verdict, cheap: Callable[[Case], Verdict] | None) -> Blame:
@@ -139,3 +144,7 @@ class Search:
         return any(
             verdict.gate in about_the_run or verdict.code == UNAVAILABLE for verdict in trial.objections
         )
+
+
+def _is_slow(gate: Gate) -> bool:
+    return getattr(gate, "precheck_last", False)

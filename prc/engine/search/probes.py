@@ -12,12 +12,11 @@ from prc.model.contract import Case
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding
 from prc.model.verdict import UNAVAILABLE, Verdict
-from prc.threads import side_by_side
+from prc.threads import SANDBOXES, side_by_side
 from prc.tree.workbench import scratch_copy
 
 Compose = Callable[[Sequence[Finding]], Case]
 Shows = Callable[[Case], Verdict | None]  # the problem that a case has, if any
-_THREADS = 2
 
 
 class NoTimeLeft(Exception):
@@ -60,7 +59,7 @@ class Probes:
             except NoTimeLeft as late:
                 return late
 
-        answers = side_by_side([partial(in_time, *probe) for probe in probes], self._deadline, _THREADS)
+        answers = side_by_side([partial(in_time, *probe) for probe in probes], self._deadline, SANDBOXES)
         if any(isinstance(answer, NoTimeLeft) for answer in answers):
             raise NoTimeLeft
         return [answer for answer in answers if not isinstance(answer, NoTimeLeft)]

@@ -30,6 +30,7 @@ class SuiteRequest:
     instrument: Callable[[Job], Job] | None = None  # adds a probe of its own to the runner's job
     without: frozenset[str] = frozenset()  # tests that are flaky or crash, to leave out if the runner can
     limits: TimeLimits | None = None
+    saves_cache: bool = False  # the outputs named `cache-*` are joined, and later runs get them as `cache`
 
     def only_files(self) -> list[str]:
         """The files of the tests in `only`, or none when any of them is not known."""
@@ -57,6 +58,7 @@ class Report:
     whole: bool = True
     unfinished: str | None = None
     timed_out: bool = False  # the probe ended the run, for one of the request's limits
+    rewritten: bool = False
     start_processes: set[str] = Factory(set)
     caveats: list[str] = Factory(list)
     executed: LineSets | None = None

@@ -1,20 +1,28 @@
 """Python read by its own compiler, which knows more than a grammar does."""
 
 import ast
-import functools
+import hashlib
 import re
+from array import array
 from types import CodeType
+from typing import NamedTuple
 
 from prc import pyast
+from prc.memo import by_content
 from prc.pyast import header_of
 
 _CODING = re.compile(rb"^[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)", re.M)
 
 
+class _Compiled(NamedTuple):
+    lines: "array[int]"  # those that a tracer reports
+    names: int  # a hash of the names that each function uses
+
+
 def problem(source: bytes, oldest: tuple[int, int] | None) -> tuple[str, int | None] | None:
     """Why it does not compile, and where."""
     try:
-        pyast.compiled(source)
+        _compiled(source)
         if oldest:
             pyast.parse(source, max(oldest, (3, 4)))
     except SyntaxError as error:
@@ -22,13 +30,18 @@ def problem(source: bytes, oldest: tuple[int, int] | None) -> tuple[str, int | N
     return None
 
 
-@functools.lru_cache(maxsize=8)  # a search compares many drafts with one base
-def shape(source: bytes) -> object:
-    """All but comments, layout and a last `return None`."""
+def same(old: bytes, new: bytes) -> bool:
+    """Whether they differ only in comments, layout and a last `return None`. Most that differ use other names."""
+    return _compiled(old).names == _compiled(new).names and _shape(old) == _shape(new)
+
+
+@by_content
+def _shape(source: bytes) -> object:
     head = source.split(b"\n", 2)[:2]
     shebang = head[0] if source.startswith(b"#!") else None
     coding = [name for name in _CODING.findall(b"\n".join(head)) if name.lower() not in (b"utf-8", b"utf8")]
-    return shebang, coding, ast.dump(_without_last_returns(pyast.parse(source)))
+    dump = ast.dump(_without_last_returns(pyast.parse(source)))
+    return shebang, coding, hashlib.sha256(dump.encode()).digest()
 
 
 def _without_last_returns(module: ast.Module) -> ast.Module:
@@ -42,7 +55,7 @@ def _without_last_returns(module: ast.Module) -> ast.Module:
 
 def statements(source: bytes) -> list[tuple[set[int], frozenset[int]]]:
     """The lines that each is written on, and those of them that a tracer reports."""
-    traced = _traced(pyast.compiled(source))
+    traced = set(_compiled(source).lines)
     text = [b"", *source.splitlines()]
     statements = []
     for node in pyast.statements(pyast.parse(source)):
@@ -67,10 +80,12 @@ def _inside_strings(node: ast.AST, span: tuple[int, int]) -> set[int]:
     return found
 
 
-def _traced(module: CodeType) -> set[int]:
-    lines, pending = set(), [module]
+@by_content
+def _compiled(source: bytes) -> _Compiled:
+    lines, names, pending = set(), set(), [pyast.compiled(source)]
     while pending:
         code = pending.pop()
         lines |= {line for _, _, line in code.co_lines() if line}
+        names.add((code.co_names, code.co_varnames))
         pending += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    return lines
+    return _Compiled(array("L", lines), hash(frozenset(names)))

@@ -27,7 +27,10 @@ from prc.model.tree import Tree
 from prc.tree.snapshot import Snapshot
 from prc.tree.walk import IGNORED
 
-_PROBES = ("prc_pytest.py", "prc_tracing.py", "prc_unittest.py", "prc_watchdog.py")
+_PROBES = [f"prc_{name}.py" for name in ("compiling", "lines", "pytest", "reporting", "unittest", "watchdog")]
+_Silent = list[
+    tuple[str, list[int], list[int]]
+]  # a path, some lines that can be reported, and some that cannot
 # What installing or building a project leaves among its sources.
 _BUILT = re.compile(r"(?:_\w*version\w*|version)\.py|.*\.(?:so|mo|egg-info)")
 _SITE = "/tmp/prc-site"
@@ -83,6 +86,7 @@ def arm(job: Job, request: SuiteRequest) -> Job:
         "without": sorted(request.without),
         "limits": request.limits and asdict(request.limits),
         "python": sys.version_info[:2],
+        "saves_cache": request.saves_cache,
         "files": request.only_files(),
         "python_files": sorted(other_names(request.tree)),
         "unittest": unittest_files,
@@ -113,14 +117,14 @@ def read(report: Report) -> None:
     """Add what each pytest reported."""
     for data in report.outputs("wheels.json"):
         report.installed.update(InUse(name, version, None, was) for name, version, was in json.loads(data))
-    silent: dict[str, list[tuple[list[int], int]]] = {}
+    silent: _Silent = []
     unfinished = sum(_read_session(report, data, silent) for data in report.outputs("pytest-"))
     report.whole &= unfinished == 0
     report.caveats[:] = dict.fromkeys(report.caveats)
     _cover_silent_lines(report, silent)
 
 
-def _read_session(report: Report, data: bytes, silent: dict[str, list[tuple[list[int], int]]]) -> int:
+def _read_session(report: Report, data: bytes, silent: _Silent) -> int:
     """The tests that it collected, less those that it finished. With xdist, other processes finish them."""
     running, expected, finished, ended = None, None, 0, False
     for event in events(data):
@@ -141,7 +145,9 @@ def _read_session(report: Report, data: bytes, silent: dict[str, list[tuple[list
         elif kind == "dropped":
             report.caveats.append(f"pytest ran without its option {event['option']}, which no plug-in knows")
         elif kind == "silent":
-            silent.update(event["files"])
+            silent += ((path, *pair) for path, pairs in event["files"].items() for pair in pairs)
+        elif kind == "began":
+            report.rewritten |= bool(event["marks"])
         elif kind == "end":
             ended = event["status"] in _RAN_TO_THE_END and not event["elsewhere"]
             report.log += (
@@ -157,11 +163,11 @@ def _read_session(report: Report, data: bytes, silent: dict[str, list[tuple[list
     return (expected or 0) - finished
 
 
-def _cover_silent_lines(report: Report, files: dict[str, list[tuple[list[int], int]]]) -> None:
+def _cover_silent_lines(report: Report, silent: _Silent) -> None:
     """Our Python may expect a line that the tests' Python never reports. It runs with the expression around it."""
-    for path, lines in files.items():
-        ran = (report.executed or {}).get(path, set())
-        ran.update([silent for reported, silent in lines if ran.intersection(reported)])
+    for path, reported, unreported in silent:
+        if (ran := (report.executed or {}).get(path)) and not ran.isdisjoint(reported):
+            ran.update(unreported)
 
 
 def built_files(tree: Tree, original: Path | None, on_host: bool) -> Iterator[Path]:

@@ -10,7 +10,8 @@ import sys
 from importlib import import_module
 from importlib.util import find_spec
 
-from prc_tracing import WORKSPACE, Reporter, take_plan
+from prc_lines import WORKSPACE
+from prc_reporting import Reporter, take_plan
 
 # For a suite that unittest can run whole, the variable names the package without which it does.
 if __name__ == "__main__" and (needed := os.environ.get("PRC_UNITTEST_WITHOUT")) and not find_spec(needed):
@@ -19,10 +20,11 @@ if not find_spec("pytest"):
     sys.exit(f"No module named 'pytest'\nprc: the Python environment is {sys.prefix}")
 
 import pytest
+from _pytest.assertion import rewrite
 
 # Where their plug-in is not installed, these take a value even if it names a file.
 TAKES_A_VALUE = {"--cov", "--cov-report", "--cov-config", "--cov-fail-under", "--cov-context", "-n"}
-# Coverage would take the trace function, and the rest would stop at a failure or change the order. Each is
+# Coverage would only cost time, and the rest would stop at a failure or change the order. Each is
 # overridden only if a plug-in has it.
 OVERRIDES = {"cov_source": [], "maxfail": 0, "maxworkerrestart": "0"}
 OVERRIDES.update(stepwise=False, randomly_reorganize=False, continue_on_collection_errors=True)
@@ -37,15 +39,7 @@ class Probe(Reporter):
 
     def __init__(self, plan):
         super().__init__(plan)
-        if plan["watch"]:
-            self.spare_the_rewriter()
-
-    def spare_the_rewriter(self):
-        """Rewriting asserts is most of collection, and runs no project code."""
-        from _pytest.assertion import rewrite
-
-        if hasattr(rewrite, "_rewrite_test"):
-            rewrite._rewrite_test = self.tracer.switched(False)(rewrite._rewrite_test)
+        self.compiler.serve_pytest(rewrite)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config, parser, args):
@@ -54,8 +48,7 @@ class Probe(Reporter):
         if absent := [a for a in unknown(parser, args) if a.partition("=")[0] in TAKES_A_VALUE]:
             self.drop(args, absent)  # first, or their values would decide which conftest files are loaded
             known.file_or_dir = parser.parse_known_args(args).file_or_dir
-        with self.tracer.switched(True):
-            yield
+        yield
         self.drop(args, unknown(parser, args))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -118,7 +111,7 @@ class Probe(Reporter):
             self.note(report, "error" if report.failed else "skipped")
 
     def pytest_collection_finish(self, session):
-        self.emit("collected", count=0 if self.is_worker else len(session.items), lines=self.tracer.take())
+        self.emit("collected", count=0 if self.is_worker else len(session.items), lines=self.lines.take())
 
     def pytest_runtest_logstart(self, nodeid):
         if not self.controls:
@@ -153,18 +146,6 @@ class Probe(Reporter):
     def pytest_runtest_logfinish(self, nodeid):
         if not self.controls:
             self.finish(nodeid)
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def traced(self):
-        with self.tracer.switched(True):
-            yield
-
-    pytest_fixture_setup = pytest_runtest_call = pytest_runtest_teardown = traced
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_make_collect_report(self, collector):
-        with self.tracer.switched(not isinstance(collector, pytest.Class)):  # a class imports nothing
-            yield
 
     def pytest_sessionfinish(self, exitstatus):
         self.end(int(exitstatus))

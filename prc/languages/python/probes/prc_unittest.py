@@ -10,7 +10,8 @@ import sys
 import traceback
 import unittest
 
-from prc_tracing import WORKSPACE, Reporter, take_plan
+from prc_lines import WORKSPACE
+from prc_reporting import Reporter, take_plan
 
 
 class Result(unittest.TestResult):
@@ -32,7 +33,7 @@ class Result(unittest.TestResult):
         assertion = bool(error) and issubclass(error[0], AssertionError)
         self.reporter.result(name, outcome, os.path.join(WORKSPACE, self.file), assertion, reason)
         if test is not None and name == self.file:  # what a broken `setUpClass` ran is not the next test's
-            self.reporter.tracer.take()
+            self.reporter.lines.take()
 
     def startTest(self, test):
         self.reporter.start(self.name(test))
@@ -87,7 +88,7 @@ def loaded(files, result):
         except Exception:
             result.addError(None, sys.exc_info())
         else:
-            result.reporter.emit("loaded", lines=result.reporter.tracer.take())
+            result.reporter.emit("loaded", lines=result.reporter.lines.take())
             yield result.file, suite
 
 
@@ -130,11 +131,10 @@ def main():
     plan = take_plan()
     reporter = Reporter(plan)
     result, files = Result(reporter), plan["files"] or plan["unittest"]
-    with reporter.tracer.switched(True):
-        if plan["django"]:
-            run_with_django(*plan["django"], files, result)
-        else:
-            run(loaded(files, result), result)
+    if plan["django"]:
+        run_with_django(*plan["django"], files, result)
+    else:
+        run(loaded(files, result), result)
     reporter.emit("collected", count=result.testsRun)
     reporter.end(int(result.failed))
     return int(result.failed)
