@@ -8,7 +8,7 @@ This runs inside the sandbox, on Python 3.8 or later, and imports nothing of prc
 import contextlib
 import runpy
 import sys
-from builtins import compile, open  # bound early, since tests mock them
+from builtins import compile, open  # noqa: UP029 - bound early, since tests mock them
 from hashlib import sha256
 from importlib import _bootstrap_external
 from marshal import dumps, load, loads
@@ -33,7 +33,7 @@ class Compiler:
                 return usual(path, config)
             with open(path, "rb") as file:
                 key = "pytest", str(path), file.read()
-            return path.stat(), self.cached(key, lambda: usual(path, config)[1])
+            return None, self.cached(key, lambda: usual(path, config)[1])  # no status, as nothing is written
 
         if usual and sys.dont_write_bytecode:
             rewrite._rewrite_test = rewritten

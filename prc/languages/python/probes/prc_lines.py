@@ -101,7 +101,8 @@ class Marks(Lines):
         for lines, node, attach in list(regions(module)):
             line, column = node.lineno, node.col_offset
             at = {"lineno": line, "end_lineno": line, "col_offset": column, "end_col_offset": column}
-            self.meanings[number := next(self.numbers)] = path, lines
+            number = next(self.numbers)
+            self.meanings[number] = path, lines
             attach(ast.Call(ast.Name(MARK, ast.Load(), **at), [ast.Constant(number, **at)], [], **at), at)
         return module
 
