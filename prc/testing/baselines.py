@@ -1,16 +1,17 @@
-"""Keeping a project's last baseline, for the next run on the same base in the same environment."""
+"""Keeping a project's last baseline and comparisons, for the next run on the same base in the same environment."""
 
 import contextlib
 import functools
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from attrs import evolve, fields_dict, frozen
 
 from prc.model.change import sha256
+from prc.model.evidence import Comparison
 from prc.model.sandbox import SandboxOptions, SuiteKind
 from prc.model.suite import SuiteRun
 from prc.model.tree import Tree
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 _WORTH_KEEPING_MS = 500
 _MAX_AGE_SECONDS = 24 * 3600
+_UNREADABLE = (OSError, ValueError, LookupError, TypeError, AttributeError)
+_PRC = Path(__file__).parents[1]
 _Row = tuple[str, int, int, int]  # a path, with its inode, size and change time
 
 
@@ -39,10 +42,16 @@ class StoredBaseline:
     """One file for each project and suite. Its user must run again the tests that did not pass in it."""
 
     def __init__(
-        self, folder: Path, base: Tree, kind: SuiteKind, command: Sequence[str], sandbox: LocalSandbox
+        self,
+        folder: Path,
+        base: Tree,
+        kind: SuiteKind,
+        command: Sequence[str],
+        sandbox: LocalSandbox,
+        watch: frozenset[str],
     ) -> None:
         self._file, self._began = folder / kind, time.time_ns()
-        self._base, self._command, self._sandbox = base, command, sandbox
+        self._base, self._command, self._sandbox, self._watch = base, command, sandbox, watch
 
     @functools.cached_property
     def _files(self) -> list[_Row]:
@@ -55,25 +64,32 @@ class StoredBaseline:
     def _key(self) -> str:
         sandbox, inventory = self._sandbox, self._base.inventory
         options = {name: getattr(sandbox.options, name) for name in fields_dict(SandboxOptions)}
-        settings = options, variables_of(sandbox.options.test_env), sandbox.runtime.sha256, _row(__file__)
+        settings = (
+            options,
+            variables_of(sandbox.options.test_env),
+            sandbox.runtime.sha256,
+            list(_status(_PRC)),
+        )
         return sha256(
             ascii([inventory.digest, inventory.git_commit, self._command, settings, self._files]).encode()
         )
 
-    def load(self, watch: Collection[str]) -> SuiteRun | None:
+    def load(self) -> SuiteRun | None:
         """The baseline, if it is recent, was made under the same conditions, and measured these files."""
         try:
             if time.time() - self._file.stat().st_mtime > _MAX_AGE_SECONDS:
                 return None
             text, _, cache = self._file.read_bytes().partition(b"\n")
             kept = _converter().loads(text, _Kept)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        except _UNREADABLE:
             return None
         return (
-            evolve(kept.run, cache=cache) if kept.key == self._key and kept.watch.issuperset(watch) else None
+            evolve(kept.run, cache=cache)
+            if kept.key == self._key and kept.watch.issuperset(self._watch)
+            else None
         )
 
-    def save(self, run: SuiteRun, watch: Collection[str]) -> None:
+    def save(self, run: SuiteRun) -> None:
         """Keep a whole run that took a while, if nothing changed under it. A full disk costs only the saving."""
         if (
             run.complete
@@ -82,8 +98,27 @@ class StoredBaseline:
             and all(changed < self._began for *_, changed in self._files)
         ):
             with contextlib.suppress(OSError):
-                kept = _Kept(self._key, frozenset(watch), evolve(run, cache=b""))
+                kept = _Kept(self._key, self._watch, evolve(run, cache=b""))
                 write_whole(self._file, _converter().dumps(kept).encode() + b"\n" + run.cache)
+
+
+def load_comparisons(folder: Path, baselines: Collection[SuiteRun]) -> dict[str, Comparison]:
+    """Those that were made beside these very baselines, and so under the conditions that those were reused for."""
+    with contextlib.suppress(*_UNREADABLE):
+        kept = _converter().loads((folder / "comparisons").read_bytes(), dict[str, dict[str, Comparison]])
+        return kept[_names(baselines)]
+    return {}
+
+
+def save_comparisons(folder: Path, baselines: Collection[SuiteRun], found: Mapping[str, Comparison]) -> None:
+    """Keep them, if the baselines are worth keeping."""
+    if all(run.execution.duration_ms >= _WORTH_KEEPING_MS for run in baselines):
+        with contextlib.suppress(OSError):
+            write_whole(folder / "comparisons", _converter().dumps({_names(baselines): found}).encode())
+
+
+def _names(baselines: Collection[SuiteRun]) -> str:
+    return " ".join(sorted(run.execution.execution_id for run in baselines))
 
 
 def _converter() -> "JsonConverter":

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
@@ -13,15 +13,16 @@ from attrs import evolve
 
 from prc.errors import BaselineError, UnavailableError
 from prc.languages.base.language import Language
-from prc.model.change import Change
+from prc.model.change import Change, sha256
 from prc.model.deadline import Deadline
+from prc.model.evidence import Comparison
 from prc.model.run import Testing
 from prc.model.sandbox import Job, Sandbox, SuiteKind
 from prc.model.suite import FAILING, Install, SuiteRun, TimeLimits
 from prc.model.tree import Tree
 from prc.sandbox.local import LocalSandbox
 from prc.secrets import redact
-from prc.testing.baselines import StoredBaseline
+from prc.testing.baselines import StoredBaseline, load_comparisons, save_comparisons
 from prc.testing.not_passed import BlindSpots, Reasons
 from prc.testing.suite import Suite, infer_kind
 from prc.threads import SANDBOXES
@@ -88,6 +89,8 @@ class TestRuns(contextlib.ExitStack):
         self._not_passed = Reasons()
         self._crashing: set[str] = set()  # on a base
         self._minds_measuring: set[SuiteKind] = set()
+        self._reused: dict[SuiteKind, Future[SuiteRun | None]] = {}  # the stored baselines that still hold
+        self._comparisons: dict[str, Comparison] | None = None
         self._blind_spots: dict[str, BlindSpots] = {}
         self._counts: list[bool] = []
         self._copy: Tree | None = None
@@ -129,8 +132,10 @@ class TestRuns(contextlib.ExitStack):
             job = partial(self._job, tree, kind, install, deadline)
             measured = job(watch=watch, saves_cache=tree is self._original)
             run = partial(self._undisturbed, measured, job, kind, is_first)
-            if is_first:
-                run = partial(self._stored_or, run, job, kind, watch)
+            if is_first and self._kept_in and isinstance(sandbox := self.sandbox(), LocalSandbox):
+                stored = StoredBaseline(self._kept_in, tree, kind, self.suite(kind).command, sandbox, watch)
+                reused = self._reused[kind] = self._pool.submit(self._still_holding, stored, job, kind)
+                run = partial(self._stored_or, reused, run, stored, kind)
             self._runs[key] = _FullRun(watch, self._pool.submit(run), tree.root, deadline)
         return self._runs[key].future
 
@@ -222,22 +227,47 @@ class TestRuns(contextlib.ExitStack):
             self._minds_measuring.add(kind)
         return evolve(plain, executed=run.executed, executed_by=run.executed_by, cache=run.cache)
 
-    def _stored_or(
-        self, fresh: Callable[[], SuiteRun], job: _Jobs, kind: SuiteKind, watch: Collection[str]
-    ) -> SuiteRun:
+    def _still_holding(self, stored: StoredBaseline, job: _Jobs, kind: SuiteKind) -> SuiteRun | None:
         """A stale baseline could excuse only a test that did not pass in it, so those are run again."""
-        sandbox, suite = self.sandbox(), self.suite(kind)
-        if self._kept_in is None or not isinstance(sandbox, LocalSandbox):
-            return fresh()
-        stored = StoredBaseline(self._kept_in, self._original, kind, suite.command, sandbox)
-        if known := stored.load(watch):
-            suite.settle_like(known)
-            if _repeats(job, known, [test for test, outcome in known.tests.items() if outcome != "passed"]):
-                return known
+        if not (known := stored.load()):
+            return None
+        self.suite(kind).settle_like(known)
+        excused = [test for test, outcome in known.tests.items() if outcome != "passed"]
+        return known if _repeats(job, known, excused) else None
+
+    def _stored_or(
+        self,
+        reused: Future[SuiteRun | None],
+        fresh: Callable[[], SuiteRun],
+        stored: StoredBaseline,
+        kind: SuiteKind,
+    ) -> SuiteRun:
+        if known := reused.result():
+            return known
         run = fresh()
         if kind not in self._minds_measuring:
-            stored.save(run, watch)
+            stored.save(run)
         return run
+
+    def compared(
+        self, questions: Sequence[Hashable], answer: Callable[[list[int]], Sequence[Comparison]]
+    ) -> list[Comparison]:
+        """The answers that were stored beside a reused baseline. `answer` gives the others, by their indexes."""
+        if self._comparisons is None:
+            known = list(filter(None, (future.result() for future in self._reused.values())))
+            self._comparisons = load_comparisons(self._kept_in, known) if self._kept_in and known else {}
+            self.callback(self._save_comparisons, self._comparisons)
+        names, had = [sha256(ascii(one).encode()) for one in questions], self._deadline.remaining
+        new = [at for at, name in enumerate(names) if name not in self._comparisons]
+        found = {names[at]: one for at, one in zip(new, answer(new) if new else (), strict=True)}
+        answers = [found.get(name) or self._comparisons[name] for name in names]
+        if self._deadline.remaining > 0.75 * had and not self._deadline.cancelled:  # none was cut short
+            self._comparisons.update(found)
+        return answers
+
+    def _save_comparisons(self, found: dict[str, Comparison]) -> None:
+        if self._kept_in and found and self._reused and self._reused.keys() <= self._first.keys():
+            save_comparisons(self._kept_in, [self._first[kind] for kind in self._reused], found)
 
     def instrumented(
         self,

@@ -128,3 +128,30 @@ def test_later_runs_compile_only_what_has_changed(tmp_path):
     assert [run.log.count(b"SyntaxWarning") for run in (first, again)] == [2, 0]
     changed = tree_of(tmp_path / "changed", files | {"app.py": files["app.py"].replace("1", "2")})
     assert suite.run(changed, Deadline(60)).tests == {"test_app.py::test": "failed"}
+
+
+def test_comparisons_are_reused_only_with_their_baseline(tmp_path, any_baseline_is_kept):
+    source = "def f(items: list[int]) -> int:\n    return sum([n for n in items])\n"
+    root = project(
+        tmp_path, {"app.py": source, "test_app.py": "import app\ndef test(): assert app.f([1, 2]) == 3\n"}
+    )
+    lent = write(tmp_path / "lent", {"data": "1"})
+
+    def runs():
+        scanner = Rewriter(copy=(r"\[n for n in items\]", "reversed(items)"))
+        run = prc.fix(root, scanners=[scanner], verifier_mounts=[lent])
+        return run.fixes[0].evidence, run.testing.full_runs, bool(run.testing.partial_runs)
+
+    first = runs()
+    assert first[1:] == (2, True) and runs() == (first[0], 1, False)
+    write(lent, {"data": "2"})
+    assert runs() == first
+
+
+def test_a_fix_that_never_comes_to_rest_costs_few_scans_and_no_other_fix(tmp_path):
+    scanner = Rewriter(local=(r"old = 1; return old", "new = 1; return new"), grow=(r"\(2\)", "((2))"))
+    steps, root = [], project(tmp_path, {"app.py": APP.replace("2", "(2)")})
+    scan = scanner.scan
+    scanner.scan = lambda *arguments: steps.append(1) or scan(*arguments)
+    run = prc.fix(root, scanners=[scanner])
+    assert sorted(fix.status for fix in run.fixes) == ["rejected", "verified"] and len(steps) < 20

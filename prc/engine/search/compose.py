@@ -5,6 +5,7 @@ A draft is a function of the findings that were chosen: leave one out, and what 
 
 import bisect
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
@@ -23,6 +24,8 @@ from prc.sources.base import Batch, FollowOns
 from prc.tree.overlay import Overlay
 
 MAX_ROUNDS = 30
+_LAYOUT_ROUNDS = 4  # the last ones, which fixes that never come to rest cannot use up
+_MAX_TRIES = 4  # applications of one fix
 FORMATTER = "format"
 
 
@@ -89,7 +92,7 @@ class Composer:
         steps = {path: _own_steps(roots[path]) for path in roots}
         new: dict[str, list[Finding]] = {}  # by each file's last scan
         unformatted: set[str] = set()  # changed since the formatter last had them
-        for _ in range(MAX_ROUNDS):
+        for left in range(MAX_ROUNDS, 0, -1):
             moving = {}
             for path, offered in steps.items():
                 layers = _round(path, files[path], offered)
@@ -100,7 +103,7 @@ class Composer:
                         unformatted.add(path)
             steps, found = self._next_steps(follow_ons, moving, roots) if moving else ({}, {})
             new |= found
-            if not steps:  # every file is at rest, so one run of the formatter serves them all
+            if not steps or left <= _LAYOUT_ROUNDS:  # one run of the formatter serves all the files
                 steps = self._layouts(follow_ons, {path: files[path] for path in sorted(unformatted)}, new)
                 unformatted.clear()
             if not steps:
@@ -118,7 +121,11 @@ class Composer:
         before = [finding for path in files for finding in self._standing[path]]
         splices = {path: layers.splices for path, layers in files.items()}
         pairing = pair_up(before, reports, (self._base, tree), splices, chosen)
-        waiting = [(chosen[name], now) for name, now in pairing.kept.items() if name in chosen]
+        applied = {step for layers in files.values() for region in layers.regions for step in region.steps}
+        tries = Counter(step.root.id for step in applied if step.root)
+        waiting = [
+            (chosen[n], now) for n, now in pairing.kept.items() if n in chosen and tries[n] < _MAX_TRIES
+        ]
         steps: dict[str, list[AppliedFix]] = {}
         for root, now in [*waiting, *((None, finding) for finding in pairing.new)]:
             if suggestion := follow_ons.fix(now, tree):

@@ -43,14 +43,22 @@ class Comparisons:
                     what = language.name.capitalize() if language and not others else "such files"
                     self._known[key] = Comparison(unknown=f"prc cannot run {what} side by side")
         for language, some in asked.items():
-            found = self._compare(language, base, list(some.values()), deadline, recorded_only)
+            compare = partial(self._compare, language, base, list(some.values()), deadline, recorded_only)
+            found = self._runs.compared([(key, self._calls_only) for key in some], compare)
             deadline.raise_if_interrupted()
             self._known |= zip(some, found, strict=True)
         return [self._known[key] for key in keys]
 
     def _compare(
-        self, language: Language, base: Tree, fixes: list[Splices], deadline: Deadline, recorded_only: bool
+        self,
+        language: Language,
+        base: Tree,
+        every: list[Splices],
+        deadline: Deadline,
+        recorded_only: bool,
+        chosen: list[int],
     ) -> Sequence[Comparison]:
+        fixes = [every[at] for at in chosen]
         runs, kind = self._runs, self._runs.kind(base, language)
         try:
             sandbox = runs.sandbox()

@@ -15,7 +15,7 @@ from prc.gates.unreached import why_unreached
 from prc.languages.registry import language_of
 from prc.model.change import Change, Splice, rewrite, spliced
 from prc.model.contract import Case, Part, Placed, change_of
-from prc.model.evidence import Evidence
+from prc.model.evidence import Comparison, Evidence
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import SuiteRun
 from prc.testing.mutants import mutants
@@ -71,11 +71,21 @@ class Noticing:
     def of(self, case: Case, parts: Sequence[Part]) -> list[Evidence | str]:
         """For each of some of the case's parts, its evidence, or why the tests give none."""
         if new := [part for part in parts if key_of(case.base, part.splices) not in self._known]:
-            for part, answer in zip(new, self._answers(case, new), strict=True):
-                if answer == _BROKEN and new[1:]:  # which another of them may be to blame for
-                    (answer,) = self._answers(case, [part])
-                self._known[key_of(case.base, part.splices)] = answer
+            keys = [key_of(case.base, part.splices) for part in new]
+            found = self._tests.runs.compared(
+                [(key, "noticed") for key in keys],
+                lambda chosen: self._each(case, [new[at] for at in chosen]),
+            )
+            self._known |= {key: one.unknown or one.evidence[0] for key, one in zip(keys, found, strict=True)}
         return [self._known[key_of(case.base, part.splices)] for part in parts]
+
+    def _each(self, case: Case, parts: Sequence[Part]) -> list[Comparison]:
+        found = []
+        for part, answer in zip(parts, self._answers(case, parts), strict=True):
+            if answer == _BROKEN and parts[1:]:  # which another of them may be to blame for
+                (answer,) = self._answers(case, [part])
+            found.append(Comparison(unknown=answer) if isinstance(answer, str) else Comparison((answer,)))
+        return found
 
     def _answers(self, case: Case, parts: Sequence[Part]) -> list[Evidence | str]:
         change = change_of(case.base, parts)

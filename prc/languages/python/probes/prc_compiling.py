@@ -1,4 +1,4 @@
-"""Compiling the project's files: with marks if they are watched, and else from the baseline's bytecode.
+"""Compiling what has no bytecode: with marks if it is watched, and else from the baseline's bytecode.
 
 The sandbox shows none of the project's own bytecode, which need not match its sources.
 This runs inside the sandbox, on Python 3.8 or later, and imports nothing of prc's.
@@ -13,12 +13,14 @@ from hashlib import sha256
 from importlib import _bootstrap_external
 from marshal import dumps, load, loads
 
+from prc_lines import Lines
+
 
 class Compiler:
     """Takes the place of `compile` for imports. Code is known by the digest of its source, so none is stale."""
 
-    def __init__(self, lines, cache):
-        self.lines, self.known, self.new = lines, {}, {}
+    def __init__(self, cache):
+        self.lines, self.known, self.new = Lines(()), {}, {}
         with contextlib.suppress(Exception), open(cache, "rb") as file:
             while True:
                 self.known.update(load(file))

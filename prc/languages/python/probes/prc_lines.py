@@ -134,6 +134,7 @@ def regions(module):
             lines = set(range(first_line(head), max(end, head.lineno) + 1))
             if len(lines) > 1:
                 yield from arms(node, lines, BLOCKS + ANNOTATIONS)
+                lines.add(head.lineno)
             if not isinstance(node, ast.stmt):  # a handler or a case
                 yield lines, head, functools.partial(insert, node.body, node.body[0])
             elif not must_be_first(node):
@@ -145,10 +146,12 @@ def regions(module):
 def arms(node, lines, skip=ANNOTATIONS):
     """The regions of a node's parts that run only at times and have lines of their own, which leave `lines`."""
     always, sometimes = conditional_parts(node)
-    shared = range(getattr(always, "lineno", 0), getattr(always, "end_lineno", -1) + 1)
+    shared = span(always) if always else set()
+    if sometimes and not isinstance(node, (ast.IfExp, ast.comprehension)):
+        shared.add(node.lineno)
     for name, value in ast.iter_fields(node):
         for part in () if name in skip else value if isinstance(value, list) else [value]:
-            if part in sometimes and (own := span(part).difference(shared, [getattr(node, "lineno", 0)])):
+            if part in sometimes and (own := span(part) - shared):
                 lines -= own
                 yield from arms(part, own)
                 yield own, part, functools.partial(wrap, node, name, part)

@@ -11,7 +11,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from prc_lines import WORKSPACE
-from prc_reporting import Reporter, take_plan
+from prc_reporting import COMPILER, Reporter, take_plan
 
 # For a suite that unittest can run whole, the variable names the package without which it does.
 if __name__ == "__main__" and (needed := os.environ.get("PRC_UNITTEST_WITHOUT")) and not find_spec(needed):
@@ -39,7 +39,7 @@ class Probe(Reporter):
 
     def __init__(self, plan):
         super().__init__(plan)
-        self.compiler.serve_pytest(rewrite)
+        COMPILER.serve_pytest(rewrite)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config, parser, args):

@@ -15,6 +15,7 @@ from prc_lines import WORKSPACE, measurer
 from prc_watchdog import Watchdog
 
 HERE = os.path.dirname(os.path.abspath(__file__))
+COMPILER = Compiler(os.path.join(HERE, "cache"))  # now, as the runner itself may have no bytecode
 
 
 class Reporter:
@@ -22,7 +23,7 @@ class Reporter:
 
     def __init__(self, plan):
         self.plan, self.lines = plan, measurer(plan["watch"])
-        self.compiler = Compiler(self.lines, os.path.join(HERE, "cache"))
+        COMPILER.lines = self.lines
         self.out = open(os.path.join(plan["out"], f"pytest-{os.getpid()}.jsonl"), "a")  # noqa: SIM115
         self.is_worker = "PYTEST_XDIST_WORKER" in os.environ
         self.dumps = json.JSONEncoder().encode
@@ -74,7 +75,7 @@ class Reporter:
         if self.plan["python"] != list(sys.version_info[:2]):
             self.emit("silent", files=self.lines.silent())
         if self.plan["saves_cache"]:
-            self.compiler.save(os.path.join(self.plan["out"], f"cache-{os.getpid()}"))
+            COMPILER.save(os.path.join(self.plan["out"], f"cache-{os.getpid()}"))
         self.emit("end", status=status, elsewhere=elsewhere, lines=self.lines.take())
 
 
