@@ -191,3 +191,25 @@ def test_in_authentication_code_only_what_provably_changes_nothing_needs_no_pers
     run = prc.fix(root, scanners=["ruff", Rewriter(double=(r"n \+ n", "2 * n"))], rules=["I001"])
     assert {fix.rule: fix.status for fix in run.fixes} == {"I001": "verified", "double": "uncertain"}
     assert "in authentication code" in run.fixes[0].verdict.reason
+
+
+def test_a_follow_on_edit_is_not_rejected_for_what_it_does_without_the_fix_that_it_follows(
+    tmp_path, monkeypatch
+):
+    compare = PYTHON.compare
+
+    def unsure_of_both(request):
+        texts = (b"".join(splice.text for splice in fix["app.py"]) for fix in request.fixes)
+        unsure = Comparison(unknown="it is not known")
+        return [
+            unsure if b"import" in t and b"|" in t else c
+            for t, c in zip(texts, compare(request), strict=True)
+        ]
+
+    monkeypatch.setattr(Language, "compare", property(lambda language: unsure_of_both))
+    source = (
+        "import sys\nfrom typing import Optional\nimport os\n\nNAME: Optional[str] = os.sep + sys.platform\n"
+    )
+    files = {"app.py": source, "pyproject.toml": '[project]\nrequires-python = ">=3.11"\n'}
+    run = ruff(project(tmp_path, files), "I001,UP045,F401")
+    assert {fix.rule: fix.status for fix in run.fixes}["I001"] == "uncertain"

@@ -72,10 +72,12 @@ class Behaviour:
             for i, part in parts.items()
             if part.follows and not found[i].evidence
         }
-        settled = {
-            i: c for i, c in self._compare(case, again).items() if c.evidence or c.difference or c.suspect
-        }
-        return found | settled
+        for i, answer in self._compare(case, again).items():
+            if answer.evidence or answer.difference or answer.suspect:
+                found[i] = answer
+            elif found[i].difference:  # which may only have come from the want of the others
+                found[i] = evolve(answer, suspect=True)
+        return found
 
     def _noticed(self, case: Case, found: _Found) -> _Found:
         waiting = [
