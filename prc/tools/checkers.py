@@ -101,7 +101,9 @@ class Checkers(contextlib.ExitStack):
     def _from_cache(self, tool: Tool, base: Tree, change: Change, files: Sequence[str]) -> CheckerRun:
         """A damaged cache must not count against a change."""
         if tool.by_file and not files:
-            return CheckerRun(Completed("exited", 0, b"", b"", 0), [], True)
+            return CheckerRun(
+                Completed(ending="exited", exit_code=0, stdout=b"", stderr=b"", seconds=0), [], True
+            )
         wait([self._filling[tool]] if tool in self._filling else [])
         run, _ = self._run(tool, base, change, files, _REUSING, cache := self._caches.get(tool, b""))
         return self._run(tool, base, change, files, _REUSING, b"")[0] if cache and not run.is_whole else run

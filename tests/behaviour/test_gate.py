@@ -9,8 +9,8 @@ import sys
 import prc
 from prc.languages.base.language import Language
 from prc.languages.python import PYTHON
-from prc.model.change import Splice, Suggestion
-from prc.model.evidence import Comparison
+from prc.model.change import Splice, Suggestion, spliced
+from prc.model.evidence import Comparison, Counterexample, Evidence
 from tests.engine.support import Rewriter, project, result, ruff
 from tests.engine.test_security import Model
 from tests.support import missing, need, run_prc, write
@@ -196,15 +196,14 @@ def test_in_authentication_code_only_what_provably_changes_nothing_needs_no_pers
 def test_a_follow_on_edit_is_not_rejected_for_what_it_does_without_the_fix_that_it_follows(
     tmp_path, monkeypatch
 ):
-    compare = PYTHON.compare
+    def answer(text):
+        if not text.startswith(b"import os"):
+            return Comparison(evidence=(Evidence("same_at_import"),))
+        alone = Comparison(difference=Counterexample("Optional is not defined", "test_app.py", b""))
+        return Comparison(unknown="it is not known") if b"|" in text else alone
 
     def unsure_of_both(request):
-        texts = (b"".join(splice.text for splice in fix["app.py"]) for fix in request.fixes)
-        unsure = Comparison(unknown="it is not known")
-        return [
-            unsure if b"import" in t and b"|" in t else c
-            for t, c in zip(texts, compare(request), strict=True)
-        ]
+        return [answer(spliced(source.encode(), fix["app.py"])) for fix in request.fixes]
 
     monkeypatch.setattr(Language, "compare", property(lambda language: unsure_of_both))
     source = (

@@ -123,7 +123,7 @@ def _code(root: Node, *, casts: bool = False) -> Iterator[Node]:
 
 def shape_of(*nodes: Node | None) -> tuple[str, ...]:
     """Equal for code that differs only in layout, comments, types and docstrings."""
-    shape = []
+    shape: list[str] = []
     for node in (part for root in nodes if root for part in _code(root)):
         if (
             node.parent
