@@ -32,7 +32,7 @@ install eslint-9.39.1 "" from_npm eslint@9.39.1 & jobs+=($!)
 # Type checkers and formatters, as a project would have them installed.
 install python-tools-1 "" from_pypi pytest mypy==1.20.0 pyright==1.1.408 black==25.1.0 isort==6.0.1 & jobs+=($!)
 install node-tools-1 "" from_npm typescript@5.9.3 prettier@3.7.4 & jobs+=($!)
-install python-linters-1 "" from_pypi pytest flake8==7.5.0 ty==1.5.0 pyrefly==1.5.3 & jobs+=($!)
+install python-linters-1 "" from_pypi pytest flake8==7.5.0 pylint==4.2.2 ty==1.5.0 pyrefly==1.5.3 & jobs+=($!)
 install node-linters-1 "" from_npm @biomejs/biome@2.6.12 oxfmt@0.43.0 oxlint@1.58.0 & jobs+=($!)
 install pmd-7.19.0 libexec/pmd/bin/pmd from_conda pmd=7.19.0
 install osv-scanner-2.2.2 bin/osv-scanner from_conda osv-scanner=2.2.2

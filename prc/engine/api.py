@@ -151,7 +151,14 @@ def prove_subset(first: Run, root: Path, subset: "Subset", keywords: Mapping[str
 
     def deterministic(found: Sequence[Finding]) -> Selection:
         fixes = backlog(
-            runner.project, options, found, runner.eligibility, runner.access, None, runner.formatted
+            runner.project,
+            options,
+            found,
+            runner.eligibility,
+            runner.access,
+            None,
+            runner.formatted,
+            runner.linted,
         )
         repairs = assertions.repairs(runner.project, runner.eligibility.protected)
         return Selection([*fixes.work, *repairs.work], [*fixes.left, *repairs.left])
@@ -195,6 +202,7 @@ def _everything(runner: Runner, options: RunOptions) -> Selection:
             runner.access,
             runner.require_tests,
             runner.formatted,
+            runner.linted,
         )
     if options.profile or not options.has_scanners:
         profile = assertions.whole_profile(project, runner.eligibility, runner.access)

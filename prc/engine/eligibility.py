@@ -53,16 +53,11 @@ class Eligibility:
             return Left(finding, "skipped", "inapplicable", finding.inapplicable)
         if finding.category not in ("dependency", "secret", "cryptography"):
             if is_config(path) and not holds_fixtures(path):
-                return Left(
-                    finding,
-                    "skipped",
-                    "test_file",
-                    "it configures the tests or a scanner, which judge the fixes",
-                )
+                why = "the test runner or a scanner would load this file, and they judge the fixes"
+                return Left(finding, "skipped", "test_file", why)
             if holds_tests(path) and not is_harmless:
-                return Left(
-                    finding, "skipped", "test_file", "tests get only their scanner's own fixes of style"
-                )
+                why = "its scanner has no fix of style for it, and tests get no other"
+                return Left(finding, "skipped", "test_file", why)
         if self._policy.sensitive.match(path):
             why = "the config marks this path as sensitive; fix and review it by hand"
             return Left(finding, "manual", "sensitive_path", why)

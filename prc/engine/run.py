@@ -22,6 +22,7 @@ from prc.engine.selection.base import Selection, Work
 from prc.engine.selection.choices import declined, sharing_an_edit
 from prc.engine.state import State, not_attempted
 from prc.errors import BaselineError, Cancelled, InputError, PolicyError, PrcError, UnavailableError
+from prc.languages.base.tools import Diagnostic
 from prc.model.change import Change
 from prc.model.contract import Case
 from prc.model.finding import Finding
@@ -86,6 +87,10 @@ class Runner(contextlib.ExitStack):
     def formatted(self, base: Tree, change: Change) -> Mapping[str, bytes]:
         """The changed files that were formatted before, formatted again."""
         return self._gate_sets.dynamic().formatters.formatted(base, change)
+
+    def linted(self, base: Tree, change: Change) -> Iterable[Diagnostic]:
+        """What the project's linters say of the changed files."""
+        return self._gate_sets.dynamic().checkers.of_lines(base, change)
 
     def announce_tools(self, paths: Collection[str]) -> None:
         """Add the project's tools that fixes to these files would need to its notes."""

@@ -127,7 +127,10 @@ def _introduces(finding: Finding) -> Verdict:
 def _why_not_gone(target: Finding, reports: Reports, pairing: Pairing, case: Case) -> Verdict:
     path, report = target.path or "", reports[target.scanner]
     if target.id in pairing.kept:
-        return failed("target_remains", "is still reported after its fix", *pairing.kept[target.id].locations)
+        why = "is still reported after its fix"
+        if not any(finding.id == target.id for part in case.parts for finding in part.findings):
+            why += ", which the project's formatter or another rule's fix undoes"
+        return failed("target_remains", why, *pairing.kept[target.id].locations)
     if path not in case.change.paths:
         return failed("target_remains", f"is still there, as {path} did not change", Location(path))
     if path in report.unreadable:

@@ -14,6 +14,7 @@ from prc.model.verdict import Verdict
 
 # How far the author's word goes. `proposed` is a model's or a stranger's: not at all.
 Trust = Literal["safe", "unsafe", "proposed"]
+FORMATTER = "format"  # the rule that a formatter's edits have
 Goal = Literal["clear_findings", "keep_behaviour"]
 
 

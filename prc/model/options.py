@@ -105,7 +105,7 @@ class ProofOptions(SandboxOptions):
     skip_tools: Sequence[str] = field(
         default=(),
         converter=as_words,
-        metadata=flag("NAMES...", "type checkers and formatters of the project not to run, or all"),
+        metadata=flag("NAMES...", "checkers and formatters of the project not to run, or all"),
     )
     allow_new: Sequence[str] = field(
         default=(),

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from prc.model.contract import FORMATTER
 from prc.model.run import IN_RESULT, Fix, Run
 from prc.report.summary import Line, grouped
 from prc.text import plural
 
 ReportedKind = Literal["finding", "check", "follow-on edit", "change"]
-_FORMATTER = "format"  # the rule that records give to a formatter's edits
 
 
 class Effect(NamedTuple):
@@ -34,7 +34,7 @@ class Effects:
         for finding in findings:
             yield Effect(finding.rule, "finding", finding.summary, fix.paths)
         for rule in dict.fromkeys([fix.rule, *(fix.other_rules or ())]):
-            if rule == _FORMATTER:
+            if rule == FORMATTER:
                 yield Effect("formatter", "follow-on edit", "the layout of the fixed code", fix.paths)
             elif rule in self._checks:
                 yield Effect(rule, "check", self._checks[rule], fix.paths)
@@ -51,7 +51,7 @@ class Effects:
 
     def title(self, fix: Fix) -> str:
         """`RET505 at app.py:13 (with RUF005)`."""
-        own = fix.title.replace(_FORMATTER, "formatter", 1) if fix.rule == _FORMATTER else fix.title
+        own = fix.title.replace(FORMATTER, "formatter", 1) if fix.rule == FORMATTER else fix.title
         others = dict.fromkeys(e.rule for e in self.of(fix) if e.rule not in (fix.rule, own.split(" ")[0]))
         return f"{own} (with {', '.join(others)})" if others else own
 

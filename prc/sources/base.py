@@ -63,8 +63,8 @@ class FollowOns(NamedTuple):
 
     fix: Callable[[Finding, Tree], Suggestion | None]  # for a finding as it stands in a changed tree
     format: Formatted
-    # For new findings that have no fix, in other files: by path, new layouts, each with its rule.
-    wrap: Callable[[Tree, Iterable[Finding]], Mapping[str, Sequence[tuple[str, Suggestion]]]]
+    # For a change to other files, and its new findings that have no fix: new layouts by path, each with its rule.
+    wrap: Callable[[Tree, Change, Iterable[Finding]], Mapping[str, Sequence[tuple[str, Suggestion]]]]
 
 
 @frozen(kw_only=True)

@@ -1,42 +1,60 @@
-"""Wrapping the statements that fixes have made too long for ruff, the way its formatter would."""
+"""Wrapping the statements that fixes have made too long for a linter, the way ruff's formatter would."""
 
 import io
 import re
 import tokenize
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from prc import pyast, scratch
 from prc.analysis.equivalence import same_program
 from prc.detect.scanners.program import find_program
 from prc.detect.scanners.ruff import Ruff
-from prc.diffs import SourceText
-from prc.model.change import Splice, Suggestion, spliced
+from prc.diffs import SourceText, split_lines
+from prc.errors import UnavailableError
+from prc.languages.base.tools import Diagnostic
+from prc.languages.python import PYTHON
+from prc.model.change import Change, Splice, Suggestion, spliced
 from prc.model.deadline import Deadline
 from prc.model.finding import Finding, is_allowed
 from prc.model.tree import Tree
 from prc.versions import oldest_python
 
 TOO_LONG = "E501"
-_LIMIT = re.compile(r"> (\d+)\)")  # in "Line too long (99 > 88)"
+_LIMIT = re.compile(r"[Ll]ine too long \(\d+ ?[>/] ?(\d+)")  # as ruff, flake8 and pylint say it
+_MAX_LIMIT = 320  # of ruff's formatter
 _MAX_LINES = 12  # laying out a longer statement anew would bury the fix
 _LAYOUT = re.compile(rb"[\s(),\\]")
 _LEVELS = re.compile(rb"^(?:    )+")
 _STARRED = re.compile(rb"^\s*\*", re.M)  # it gets a trailing comma, which is an error before Python 3.6
+Linted = Callable[[Tree, Change], Iterable[Diagnostic]]
 
 
 def wraps(
-    original: Tree, allowed: Sequence[str], deadline: Deadline, tree: Tree, new: Iterable[Finding]
+    original: Tree,
+    allowed: Sequence[str],
+    deadline: Deadline,
+    linted: Linted,
+    base: Tree,
+    change: Change,
+    new: Iterable[Finding],
 ) -> dict[str, list[tuple[str, Suggestion]]]:
-    """For each file, a new layout of each statement with a new E501, unless that rule is `allowed`."""
-    too_long: dict[str, list[Finding]] = {}
-    for finding in new:
-        if _is_too_long(finding) and not is_allowed(finding, allowed):
-            too_long.setdefault(finding.path or "", []).append(finding)
-    sources = {path: tree.read(path) for path in too_long}
-    limits = {path: _LIMIT.findall(found[0].summary)[0] for path, found in too_long.items()}
+    """For each file, a new layout of each statement that is newly too long, unless that rule is `allowed`."""
+    sources = {edit.path: edit.content for edit in change.edits if PYTHON.owns(edit.path)}
+    said = [(f.path or "", f.line or 0, f.summary) for f in new if not is_allowed(f, allowed)]
+    for error in linted(base, change) if sources else ():
+        if error.path in sources and _LIMIT.search(error.message):
+            line = split_lines(sources[error.path])[error.line - 1 : error.line]
+            if not set(line) <= set(split_lines(base.read(error.path))):
+                said.append((error.path, error.line, error.message))
+    too_long: dict[str, set[int]] = {}
+    limits: dict[str, int] = {}
+    for path, number, message in said:
+        if path in sources and (limit := _LIMIT.search(message)):
+            too_long.setdefault(path, set()).add(number)
+            limits[path] = min(int(limit[1]), limits.get(path, _MAX_LIMIT))
     suggestions = {}
     for path, formatted in _formatted(original, deadline, sources, limits).items():
-        lines = {finding.line or 0 for finding in too_long[path]}
+        lines = too_long[path]
         splices = list(_layouts(SourceText(sources[path]), SourceText(formatted), lines))
         if any(_STARRED.search(splice.text) for splice in splices) and _is_old(original):
             splices = [splice for splice in splices if not _STARRED.search(splice.text)]
@@ -45,25 +63,23 @@ def wraps(
     return suggestions
 
 
-def _is_too_long(finding: Finding) -> bool:
-    is_ours = (finding.scanner, finding.rule) == (Ruff.name, TOO_LONG)
-    return is_ours and bool(finding.line and _LIMIT.search(finding.summary))
-
-
 def _is_old(project: Tree) -> bool:
     oldest = oldest_python(project)
     return oldest is not None and oldest < (3, 6)
 
 
 def _formatted(
-    original: Tree, deadline: Deadline, sources: Mapping[str, bytes], limits: Mapping[str, str]
+    original: Tree, deadline: Deadline, sources: Mapping[str, bytes], limits: Mapping[str, int]
 ) -> dict[str, bytes]:
     """Each file formatted whole. One that ruff cannot format stays as it is."""
     result: dict[str, bytes] = {}
     for limit in set(limits.values()):
-        ruff = find_program(Ruff.executable, Ruff.install, original.root)
+        try:
+            ruff = find_program(Ruff.executable, Ruff.install, original.root)
+        except UnavailableError:  # the long lines stay, and their fixes are rejected
+            break
         with scratch.folder() as folder:
-            copies = {path: folder / f"{n}.py" for n, path in enumerate(sources) if limits[path] == limit}
+            copies = {path: folder / f"{n}.py" for n, path in enumerate(limits) if limits[path] == limit}
             for path, copy in copies.items():
                 copy.write_bytes(sources[path])
             settings = [

@@ -3,7 +3,7 @@
 import contextlib
 import posixpath
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +28,7 @@ _KILLED = 124  # from here on, an exit status is that of a time limit, the shell
 _MAX_CACHE_BYTES = 2**29
 _MAX_CACHE_AGE_SECONDS = 24 * 3600
 _UNCHANGED = Change(())
+_NOTHING_TO_CHECK = Completed(ending="exited", exit_code=0, stdout=b"", stderr=b"", seconds=0)
 
 
 class CheckerRun(NamedTuple):
@@ -70,6 +71,11 @@ class Checkers(contextlib.ExitStack):
         """The run on a base with a change."""
         return self._start(tool, base, change, change.paths).result()
 
+    def of_lines(self, base: Tree, change: Change) -> Iterator[Diagnostic]:
+        """What the checkers that judge each file alone say of the changed files, old errors included."""
+        for tool in self._toolbox.covering("checker", change.paths):
+            yield from self.after(tool, base, change).diagnostics if tool.by_file else ()
+
     def _warm(self, tool: Tool, base: Tree) -> None:
         """Only a base's cache is kept, so no change can bear on the verdict of another."""
         if tool.has_cache and tool not in self._caches:
@@ -101,9 +107,7 @@ class Checkers(contextlib.ExitStack):
     def _from_cache(self, tool: Tool, base: Tree, change: Change, files: Sequence[str]) -> CheckerRun:
         """A damaged cache must not count against a change."""
         if tool.by_file and not files:
-            return CheckerRun(
-                Completed(ending="exited", exit_code=0, stdout=b"", stderr=b"", seconds=0), [], True
-            )
+            return CheckerRun(_NOTHING_TO_CHECK, [], True)
         wait([self._filling[tool]] if tool in self._filling else [])
         run, _ = self._run(tool, base, change, files, _REUSING, cache := self._caches.get(tool, b""))
         return self._run(tool, base, change, files, _REUSING, b"")[0] if cache and not run.is_whole else run

@@ -100,6 +100,7 @@ class Toolbox:
         options, commands = self._options, ProjectCommands(self._original)
         parts = [language.tools for language in LANGUAGES if language.tools]
         found = [tool for part in parts for tool in part.find(self._original, commands)]
+        found = [tool for tool in found if tool.name not in options.scanners]  # `no_regression` has its rules
         if options.format_command:
             found = [tool for tool in found if tool.role != "formatter"]
         return [*found, *_named(options)]

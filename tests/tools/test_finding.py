@@ -52,7 +52,7 @@ def lines(tools):
         ("pyproject.toml", '[tool.mypy]\nfiles = ["app"]\n[tool.ruff]\nline-length = 9', ["mypy"]),
         ("setup.cfg", "\ufeff[mypy]\r\nstrict = True\r\n", ["mypy ./app"]),
         ("Makefile", "t:\n\tmypy $(UNKNOWN)\n\tcd docs && mypy tests\n\tmypy gone\n", ["mypy ./app"]),
-        ("Makefile", "t:\n\tpip install mypy\n\tuv run --with black pytest\n\techo mypy\n\truff check\n", []),
+        ("Makefile", "t:\n\tpip install mypy\n\tuv run --with black pytest\n\techo mypy\n", []),
         ("Makefile", "t:\n\tpyright --verifytypes app\n", []),
         (
             ".github/workflows/ci.yml",
@@ -61,8 +61,11 @@ def lines(tools):
         ),
         (
             ".pre-commit-config.yaml",
-            HOOKS + "  - id: ruff\n  - id: ruff-format\n",
-            ["ruff format --no-cache"],
+            HOOKS + "  - id: ruff\n    args: [--fix]\n  - id: ruff-format\n",
+            [
+                "ruff check --no-fix --no-cache --force-exclude --output-format=concise",
+                "ruff format --no-cache",
+            ],
         ),
         (
             ".pre-commit-config.yaml",

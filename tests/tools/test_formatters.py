@@ -6,7 +6,7 @@ import prc
 from tests.engine.support import Rewriter, project, result
 from tests.engine.test_security import FILES, Model, with_model
 from tests.sandbox.support import options_for
-from tests.tools.support import node_project, python_project, said_by_checks, verified
+from tests.tools.support import kept_out, node_project, python_project, said_by_checks, verified
 
 LONG = "n" * 40
 TIDY = f'def f({LONG}):\n    return max({LONG}, 1)\n\n\nNAME = "tidy"\n'
@@ -93,3 +93,13 @@ def test_in_a_container_the_tools_are_those_of_the_image_and_of_node_modules(tmp
     assert not run.stop_reasons
     assert result(run, "a.js") == "// tidied\n\nlet a;\n"
     assert "mypy is in mypy.ini but was not run, as it is not installed in the image" in run.notes
+
+
+def test_a_fix_that_the_formatter_undoes_is_said_to_be(tmp_path):
+    source = "from os import path\nfrom os import sep\n\nprint(path, sep)  # noted \n"
+    root, options = python_project(
+        tmp_path, {"app.py": source, ".isort.cfg": "[isort]\nforce_single_line = 1\n"}
+    )
+    run = prc.fix(root, scanners=["ruff"], rules=["I001,W291"], **options)
+    assert verified(run) == {"W291"}
+    assert kept_out(run)["I001"][-1].endswith("the project's formatter or another rule's fix undoes")

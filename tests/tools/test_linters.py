@@ -25,6 +25,12 @@ NODE_TEST = {"test/a.js": "require('node:test')('a', () => {});\n"}
             "total: str = n",
             "fails ty: Object of type",
         ),
+        ({"Makefile": "t:\n\tpylint app.py\n"}, "total  = n ", "fails pylint: Trailing whitespace"),
+        (
+            {"ruff.toml": "fix = true\n[lint]\nselect = ['E', 'F']"},
+            "total  = n;",
+            "fails ruff: Statement ends",
+        ),
         ({"pyrefly.toml": "\n"}, "total: str = n", "fails pyrefly: `int` is not assignable to `str`"),
     ],
 )
@@ -39,6 +45,11 @@ def test_a_python_checker_blames_a_new_error_and_no_old_one(tmp_path, settings, 
 @pytest.mark.parametrize(
     ("script", "settings", "formatter"),
     [
+        (
+            "eslint --fix --rule no-debugger:2 . && oxfmt --check .",
+            {"eslint.config.mjs": "export default [{}];\n"},
+            "oxfmt",
+        ),
         ("oxlint --deny-warnings --fix app.js && oxfmt --check .", {}, "oxfmt"),
         (
             "biome lint --write app.js",
@@ -60,3 +71,12 @@ def test_a_javascript_linter_and_its_formatter_judge_a_change(tmp_path, script, 
     assert (verified(run), gate, place) == ({"tidy"}, "checks", "app.js:5")
     assert "debugger" in reason and any(note.startswith(formatter) for note in run.notes)
     assert result(run, "app.js").startswith("// tidied\n")
+
+
+def test_a_line_that_a_fix_makes_too_long_for_flake8_is_wrapped(tmp_path):
+    text = "x" * 50
+    source = f"OLD = '{text * 2}'\n\n\ndef f(**more):\n    print('{text}', more != None)\n"
+    root, options = python_project(tmp_path, {"app.py": source, "tox.ini": "[flake8]\n"}, "python-linters-1")
+    run = prc.fix(root, scanners=["ruff"], rules=["E711"], unsafe_fixes=True, **options)
+    assert verified(run) == {"E711"}
+    assert result(run, "app.py").endswith(f"print(\n        '{text}', more is not None\n    )\n")

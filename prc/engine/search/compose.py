@@ -17,7 +17,7 @@ from prc.detect.pairing import pair_up
 from prc.diffs import SourceText
 from prc.engine.search.regions import AppliedFix, Layers, Region, compatible
 from prc.model.change import Change, Suggestion, rewrite
-from prc.model.contract import Part, splices_of
+from prc.model.contract import FORMATTER, Part, splices_of
 from prc.model.finding import Finding
 from prc.model.tree import Tree
 from prc.sources.base import Batch, FollowOns
@@ -26,7 +26,6 @@ from prc.tree.overlay import Overlay
 MAX_ROUNDS = 30
 _LAYOUT_ROUNDS = 4  # the last ones, which fixes that never come to rest cannot use up
 _MAX_TRIES = 4  # applications of one fix
-FORMATTER = "format"
 
 
 class Composer:
@@ -143,8 +142,8 @@ class Composer:
         """What the formatter changes. In the files that it does not keep, only long lines are wrapped."""
         change = self._change(files)
         formatted = follow_ons.format(self._base, change)
-        others = (finding for path in files if path not in formatted for finding in new[path])
-        wrapped = follow_ons.wrap(Overlay(self._base, change), others)
+        others = {path: layers for path, layers in files.items() if path not in formatted}
+        wrapped = follow_ons.wrap(self._base, self._change(others), (f for path in others for f in new[path]))
         steps = {path: [AppliedFix(None, *layout) for layout in layouts] for path, layouts in wrapped.items()}
         for path, data in formatted.items():
             for splice in SourceText(files[path].current).splices(data):

@@ -14,7 +14,7 @@ from prc.model.tree import Tree
 from prc.providers.access import ProviderAccess
 from prc.sources.base import FollowOns, Formatted, Left, Source
 from prc.sources.fixes import FIXER_IDS, Fixes, Suggestions
-from prc.sources.wrapping import wraps
+from prc.sources.wrapping import Linted, wraps
 
 
 def backlog(
@@ -25,10 +25,11 @@ def backlog(
     access: ProviderAccess,
     before_paying: Callable[[Tree, Collection[str]], None] | None,
     formatted: Formatted,
+    linted: Linted,
 ) -> Selection:
     """The work of each source, most severe first. With no `before_paying`, no model is asked for a fix."""
     suggestions = Suggestions(_fixers(project, options), options.unsafe_fixes, eligibility.allows_follow_on)
-    wrap = partial(wraps, project.original, options.allow_new, project.deadline)
+    wrap = partial(wraps, project.original, options.allow_new, project.deadline, linted)
     sizes = {"lock": 1}  # two rewrites of a lock, merged as text, need not be one that its tool would accept
     fixes = {
         kind: Fixes(

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from prc.languages.base.tools import CheckerOutput, Commands, Diagnostic, Tool, exists, parsed, settings
@@ -23,15 +23,17 @@ class Linter(NamedTuple):
     line: str  # with the groups path, line, rule and message, and perhaps warning
     python_option: str | None = None
     by_file: bool = False
+    statuses: Container[int] = (0, 1)  # with which it has checked everything
+    as_lines: Callable[[bytes], str] = lambda output: output.decode(errors="replace")
 
     def read(self, done: Completed) -> CheckerOutput:
         """Warnings count only where there is no error."""
-        found = list(re.finditer(f"(?m)^{self.line}$", done.stdout.decode(errors="replace")))
+        found = list(re.finditer(f"(?m)^{self.line}$", self.as_lines(done.stdout)))
         errors = [one for one in found if not one.groupdict().get("warning")] or found
         said = [
             Diagnostic(one["path"], int(one["line"]), one["rule"] or "", one["message"]) for one in errors
         ]
-        return CheckerOutput(said, done.exit_code in (0, 1))
+        return CheckerOutput(said, done.exit_code in self.statuses)
 
 
 def find_linters(

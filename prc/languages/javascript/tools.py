@@ -1,5 +1,6 @@
 """`tsc`, linters and formatters, for each package that uses them."""
 
+import json
 import posixpath
 import re
 from collections.abc import Iterator
@@ -65,7 +66,31 @@ _FORMATTERS = (
     ),
     _Formatter("biome-format", ("format", "--write", "--no-errors-on-unmatched"), "", r"biome\.jsonc?"),
 )
+
+
+def _eslint_lines(output: bytes) -> str:
+    try:
+        said = [(file["filePath"], one) for file in json.loads(output) for one in file["messages"]]
+        return "\n".join(
+            f"{path}:{one.get('line', 1)}:{one['severity']} {one.get('ruleId') or 'eslint'} {one['message']}"
+            for path, one in said
+        )
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return ""
+
+
 _LINTERS = (
+    Linter(
+        "eslint",
+        (),
+        {},
+        r"-[cfo]|--(?:config|ext|format|output-file|max-warnings|ignore-\w+|rule|parser[\w-]*|cache-\w+|concurrency)",
+        r"-[fo]|--(?:format|output-file|fix[\w-]*|cache[\w-]*|color)",
+        ("--format=json",),
+        r"(?P<path>.+?):(?P<line>\d{1,9}):(?:2|(?P<warning>1)) (?P<rule>\S+) (?P<message>.*)",
+        by_file=True,
+        as_lines=_eslint_lines,
+    ),
     Linter(
         "oxlint",
         (),

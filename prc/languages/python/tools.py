@@ -92,6 +92,31 @@ _LINTERS = (
         by_file=True,
     ),
     Linter(
+        "ruff",
+        ("check",),
+        {
+            "pyproject.toml": r"^\[tool\.ruff\.lint",
+            **dict.fromkeys(("ruff.toml", ".ruff.toml"), r"^\[?lint\b"),
+        },
+        r"-o|--(?:(?:extend-)?(?:select|ignore|exclude)|config|line-length|target-version|output-f\w+|cache-dir)",
+        r"-[oqsw]|--(?:output-f\w+|[\w-]*fix[\w-]*|diff|watch|statistics|quiet|silent|no-cache|force-exclude)",
+        ("--no-fix", "--no-cache", "--force-exclude", "--output-format=concise"),
+        _AT + r"\d+: (?P<rule>[\w-]+):? (?:\[\*\] )?(?P<message>.*)",
+        by_file=True,
+    ),
+    Linter(
+        "pylint",
+        (),
+        {},
+        r"-[defj]|--(?:rcfile|disable|enable|output(?:-format)?|jobs|load-plugins|ignore[\w-]*|msg-template"
+        r"|fail-\w+|max-[\w-]+|recursive|score|reports)",
+        r"-[fj]|--(?:output(?:-format)?|jobs|msg-template)",
+        ("--output-format=text", "--msg-template={path}:{line}: {symbol} {msg}"),
+        _AT + r" (?P<rule>[\w-]+) (?P<message>.*)",
+        by_file=True,
+        statuses=range(0, 32, 2),
+    ),
+    Linter(
         "ty",
         ("check",),
         {"ty.toml": "", "pyproject.toml": r"^\[tool\.ty[].]"},
