@@ -66,6 +66,7 @@ def _drop_unwritten() -> None:
 
 def run() -> None:
     """The entry point."""
+    gc.set_threshold(200_000)  # a run makes many objects that live on, and few cycles
     code = main()
     gc.freeze()  # spares the interpreter a last collection
     sys.exit(code)

@@ -1,7 +1,6 @@
 """What the command, unlike the library, may do to its process."""
 
 import contextlib
-import gc
 import signal
 import sys
 from collections.abc import Iterator
@@ -18,8 +17,6 @@ def running() -> Iterator[None]:
     for number, handler in previous.items():
         if handler != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _interrupt)
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)  # a run makes many objects that live on, and few cycles
     try:
         if journals(state := state_folder()):
             from prc.deliver.transaction import recover
@@ -27,7 +24,6 @@ def running() -> Iterator[None]:
             sys.stderr.writelines(f"{message}\n" for message in recover(state))
         yield
     finally:
-        gc.set_threshold(*thresholds)
         for number, handler in previous.items():
             signal.signal(number, handler)
 

@@ -3,7 +3,9 @@
 import contextlib
 import functools
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from attrs import evolve
 
 from prc.detect.cache import ScanCache
 from prc.errors import Cancelled, InputError, PolicyError, PrcError, UnavailableError
@@ -19,7 +21,10 @@ from prc.text import plural
 from prc.tree import snapshot
 from prc.tree.focus import focus_of
 from prc.tree.readers import Readers
-from prc.tree.sides import Sides
+from prc.tree.workbench import Copies
+
+if TYPE_CHECKING:
+    from prc.tree.sides import Sides
 
 
 class Project(contextlib.ExitStack):
@@ -30,7 +35,7 @@ class Project(contextlib.ExitStack):
     scans: ScanCache
 
     def __init__(
-        self, target: PathLike, options: ScanOptions, defaults: Limits, sides: Sides | None = None
+        self, target: PathLike, options: ScanOptions, defaults: Limits, sides: "Sides | None" = None
     ) -> None:
         super().__init__()
         self.started_at = now()
@@ -44,6 +49,7 @@ class Project(contextlib.ExitStack):
         self.notes = list(self.policy.notes)  # for the user, about how the project was treated
         self.deadline = Deadline(self.policy.limits.max_duration_seconds, options.cancel)
         self.readers = self.enter_context(Readers())
+        self._copies = self.enter_context(Copies())
 
     def __exit__(self, *raised: Any) -> bool | None:
         error = raised[1]
@@ -95,11 +101,13 @@ class Project(contextlib.ExitStack):
 
         key = getattr(self.options, "sign_key", None)
         try:
-            return open_sandbox(
+            sandbox = open_sandbox(
                 self.options, self.original, [self.state_folder, *([Path(key)] if key else [])]
             )
         except UnavailableError as error:
             raise PolicyError(str(error)) from error  # project code never falls back to the host
+        # An engine in a virtual machine may go on showing the old bytes of a file that was rewritten.
+        return evolve(sandbox, copies=self._copies) if sandbox.runtime.isolation == "bwrap" else sandbox
 
     def _scanners(self) -> list[Scanner]:
         if not self.options.has_scanners:

@@ -222,8 +222,8 @@ class Runner(contextlib.ExitStack):
         state, contracts = self._state, self._contracts(batch.terms)
         on_disk = partial(self._gate_sets.on_disk, state.base)
         composer = Composer(batch, state.base, state.standing.values(), self.project.scans, on_disk)
-        release = self._gate_sets.dynamic().runs.release
-        search = Search(composer, contracts, partial(self._attempt, contracts), release, self._progress)
+        runs = self._gate_sets.dynamic().runs
+        search = Search(composer, contracts, partial(self._attempt, contracts), runs, self._progress)
         for event in search.run(self._hints if not batch.terms.provider else {}):
             match event:
                 case KeptOut(fixes):

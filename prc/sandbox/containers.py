@@ -119,7 +119,8 @@ class Engine:
     def _host_config(self, api: docker.APIClient, stage: StagedJob) -> Any:
         options = self.options
         memory, space = options.verifier_memory_mb * MIB, options.verifier_tmpfs_mb * MIB
-        relabelled = [bind for bind in stage.binds if self.selinux and stage.folder in bind.source.parents]
+        ours = {stage.folder, stage.copy.parent}
+        relabelled = [bind for bind in stage.binds if self.selinux and ours.intersection(bind.source.parents)]
         taken = {str(bind.target) for bind in stage.binds}
         # runc gives a tmpfs the mode of the image's folder, whatever is asked, so the user must own it.
         tmp_owner = "U" if self.isolation == "podman" else f"uid={self._user(stage)[0]}"

@@ -2,7 +2,6 @@
 
 import os
 import resource
-import secrets
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,15 +12,18 @@ from attrs import evolve, field, frozen
 from prc import process, scratch
 from prc.errors import InputError, UnavailableError
 from prc.inputs import MIB
+from prc.model.change import Change
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed, Job, JobResult, SandboxOptions
 from prc.model.suite import Isolation, SandboxPolicy
 from prc.model.tree import Inventory
 from prc.model.variables import variables_of
 from prc.sandbox.git_standin import git_files
-from prc.sandbox.stage import USER_NAME, Additions, Bind, StagedJob, lay_out, visible
+from prc.sandbox.stage import USER_NAME, Additions, Bind, StagedJob, is_as_prepared, lay_out, visible
 from prc.sandbox.watch import Watch
+from prc.tree.snapshot import Snapshot, changes_since
 from prc.tree.walk import IGNORED
+from prc.tree.workbench import Copies
 
 OPEN_FILES = 4096
 _ENVIRONMENT = {
@@ -40,7 +42,6 @@ _LISTS = {
     "MAVEN_OPTS": " ",
     "JAVA_TOOL_OPTIONS": " ",
 }
-_SPARE_USERS = range(60706, 61184)  # neither distributions nor systemd give these out
 
 
 class Runtime(Protocol):
@@ -80,6 +81,9 @@ class LocalSandbox:
     inventory: Inventory  # the original's
     links: Mapping[str, Path] = field(factory=dict)  # to the image's own dependencies
     image_copy: Path | None = None  # the project as the image was built with it
+    copies: Copies = field(
+        factory=lambda: Copies(0), eq=False, repr=False
+    )  # closed by whoever lets it keep any
     _git: dict[str, bytes] = field(factory=dict, init=False, eq=False, repr=False)
     _making_git: threading.Lock = field(factory=threading.Lock, init=False, eq=False, repr=False)
 
@@ -94,9 +98,21 @@ class LocalSandbox:
             self._check(bind.source.resolve(), home)
         hidden = [Bind(path, self._place_of(path)) for path in (*self.hidden, *self.unlisted, self.original)]
         additions = self._for_tests(hidden) if job.runs_tests else self._additions({}, ())
-        with scratch.folder() as folder:
-            stage = lay_out(folder, job, self.workspace, shared, hidden, _user(), additions)
-            return self._execute(runtime, stage, job, deadline)
+        entries = visible(job.tree.inventory.entries, [bind.target for bind in hidden], self.workspace)
+        tree, purpose = (
+            Snapshot(job.tree.root, evolve(job.tree.inventory, entries=entries)),
+            (shared, additions),
+        )
+        with scratch.folder() as folder, self.copies.lent(tree, Change(()), purpose) as copy:
+            # Later jobs trust what a kept copy is said to hold, so it is hashed once.
+            is_kept = self.copies.kept and not job.writable
+            is_kept = is_kept and (
+                copy.prepared or not changes_since(evolve(tree, root=copy.root), copy=True)
+            )
+            stage = lay_out(folder, copy, job, self.workspace, shared, [h.source for h in hidden], additions)
+            result = self._execute(runtime, stage, job, deadline)
+            copy.is_spoilt = not (is_kept and is_as_prepared(copy))
+        return result
 
     def policy(self, writable: bool) -> SandboxPolicy:
         """What a record says of this sandbox."""
@@ -184,11 +200,3 @@ def at_most_hard(name: str, value: int) -> int:
     """The value for a resource limit, lowered to what this process may set."""
     hard = resource.getrlimit(getattr(resource, f"RLIMIT_{name.upper()}"))[1]
     return value if hard == resource.RLIM_INFINITY else min(value, hard)
-
-
-def _user() -> tuple[int, int]:
-    """The caller, or for root a spare user: the kernel counts processes by user, and never root's."""
-    if os.geteuid():
-        return os.geteuid(), os.getegid()
-    spare = secrets.choice(_SPARE_USERS)
-    return spare, spare

@@ -1,26 +1,27 @@
 """What one job sees, laid out in a private folder. Every runtime mounts just this."""
 
+import contextlib
 import os
 import posixpath
+import secrets
 import shutil
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from prc.errors import InputError, UnavailableError
-from prc.model.change import Change
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.tree import Entry
 from prc.paths import is_normal, parents_of
-from prc.tree.copy import write_copy
-from prc.tree.snapshot import Snapshot
+from prc.tree.workbench import Copy
 
 USER_NAME = "prc"
 STARTED = ".prc-started"  # made inside the sandbox, to tell its own failure from the command's
 _MAX_STAND_INS = 100  # that are mounts; the others can be written only in a writable copy
+_SPARE_USERS = range(60706, 61184)  # neither distributions nor systemd give these out
 
 
 class Bind(NamedTuple):
@@ -46,6 +47,7 @@ class StagedJob:
     """A job that is ready to run."""
 
     folder: Path
+    copy: Path  # of the tree
     workspace: Path
     entries: Mapping[str, Entry]  # of the workspace
     binds: Sequence[Bind]  # outermost first
@@ -72,41 +74,43 @@ class StagedJob:
         }
 
 
+class _Prepared(NamedTuple):
+    """What is known of a copy that has its additions."""
+
+    user: tuple[int, int]
+    stand_ins: list[str]  # the empty folders that a job can write
+    stand_ins_status: list[tuple[str, int]]
+
+
 def lay_out(
     folder: Path,
+    copy: Copy,
     job: Job,
     workspace: Path,
     shared: Sequence[Bind],
-    hidden: Sequence[Bind],
-    user: tuple[int, int],
+    hidden: Sequence[Path],
     additions: Additions,
 ) -> StagedJob:
-    """Fill `folder` for the job. Each of `hidden` is a host path, and its place if the tree has it."""
-    entries = visible(job.tree.inventory.entries, [h.target for h in hidden], workspace)
-    tree = folder / "tree"
-    write_copy(Snapshot(job.tree.root, evolve(job.tree.inventory, entries=entries)), Change(()), tree)
+    """Fill `folder` for the job, and make the additions to its copy of the tree if that is new."""
+    tree, entries = copy.root, copy.entries
+    copy.prepared = copy.prepared or _prepare(tree, workspace, shared, additions)
+    user, stand_ins, _ = copy.prepared
     _write_files(folder / "in", job.inputs)
     replaced = [
         Bind(folder / f"replaced-{n}", workspace / path, job.writable) for n, path in enumerate(job.replaced)
     ]
     for bind, files in zip(replaced, job.replaced.values(), strict=True):
         _write_files(bind.source, files)
-    empty = _add(tree, additions)
     (folder / "out").mkdir()
     (folder / "passwd").write_text(f"{USER_NAME}:x:{user[0]}:{user[1]}::/tmp:/bin/sh\n")
     (folder / "group").write_text(f"{USER_NAME}:x:{user[1]}:\n")
     lent = [_readable(bind, folder / f"lent-{n}", user) for n, bind in enumerate(dict.fromkeys(shared))]
-    for bind in lent:
-        if bind.target.is_relative_to(workspace):
-            _make_mount_point(tree, bind.target.relative_to(workspace), bind.source.is_dir())
-    masks = list(_masks(folder, shared, [h.source for h in hidden], workspace))
-    if user[0] != os.geteuid():
-        for path, _ in _contents(folder):
-            os.lchown(path, *user)
+    masks = list(_masks(folder, shared, hidden, workspace))
+    _give(folder, user)
     binds = [
         *lent,
         *replaced,
-        *(Bind(tree / path, workspace / path, True) for path in empty[:_MAX_STAND_INS] if not job.writable),
+        *(Bind(tree / path, workspace / path, True) for path in stand_ins if not job.writable),
         *masks,
         *(_over_image(tree, entries, additions.image_copy) if additions.image_copy else ()),
         Bind(tree, workspace, job.writable),
@@ -115,7 +119,42 @@ def lay_out(
         *(Bind(folder / name, Path("/etc", name)) for name in ("passwd", "group")),
     ]
     binds.sort(key=lambda bind: len(bind.target.parts))
-    return StagedJob(folder, workspace, entries, binds, user, job.network, _writable_bytes(binds))
+    return StagedJob(folder, tree, workspace, entries, binds, user, job.network, _writable_bytes(binds))
+
+
+def is_as_prepared(copy: Copy) -> bool:
+    """Whether a job that was given a read-only copy has left its writable folders alone too."""
+    with contextlib.suppress(OSError):  # the job has locked one
+        return bool(_status(copy.root, copy.prepared.stand_ins) == copy.prepared.stand_ins_status)
+    return False
+
+
+def _prepare(tree: Path, workspace: Path, shared: Sequence[Bind], additions: Additions) -> _Prepared:
+    stand_ins, user = _add(tree, additions)[:_MAX_STAND_INS], _user()
+    for bind in shared:
+        if bind.target.is_relative_to(workspace):
+            _make_mount_point(tree, bind.target.relative_to(workspace), bind.source.is_dir())
+    _give(tree.parent, user)
+    return _Prepared(user, stand_ins, _status(tree, stand_ins))
+
+
+def _status(tree: Path, folders: Sequence[str]) -> list[tuple[str, int]]:
+    inside = [(path, status.st_ctime_ns) for folder in folders for path, status in _contents(tree / folder)]
+    return [*((folder, (tree / folder).lstat().st_ctime_ns) for folder in folders), *sorted(inside)]
+
+
+def _user() -> tuple[int, int]:
+    """The caller, or for root a spare user: the kernel counts processes by user, and never root's."""
+    if os.geteuid():
+        return os.geteuid(), os.getegid()
+    spare = secrets.choice(_SPARE_USERS)
+    return spare, spare
+
+
+def _give(folder: Path, user: tuple[int, int]) -> None:
+    if user[0] != os.geteuid():
+        for path, _ in _contents(folder):
+            os.lchown(path, *user)
 
 
 def _add(tree: Path, additions: Additions) -> list[str]:

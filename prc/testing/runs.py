@@ -26,7 +26,7 @@ from prc.testing.baselines import StoredBaseline, load_comparisons, save_compari
 from prc.testing.not_passed import BlindSpots, Reasons
 from prc.testing.suite import Suite, infer_kind
 from prc.threads import SANDBOXES
-from prc.tree.workbench import scratch_copy
+from prc.tree.workbench import Copies, scratch_copy
 
 _SLOWDOWN = 5  # a changed tree's tests get this multiple of the baseline's time, and some seconds more:
 _GRACE_OF_A_TEST, _GRACE_BETWEEN, _GRACE_OF_A_RUN = 2, 5, 15
@@ -95,6 +95,7 @@ class TestRuns(contextlib.ExitStack):
         self._counts: list[bool] = []
         self._copy: Tree | None = None
         self._copies = self.enter_context(contextlib.ExitStack())
+        self.copies = self.enter_context(Copies())  # for the trees of reruns
         self._pool = self.enter_context(ThreadPoolExecutor(SANDBOXES))
         self.callback(deadline.cancel)  # on the way out, first end what still runs
 
@@ -135,8 +136,11 @@ class TestRuns(contextlib.ExitStack):
             if is_first and self._kept_in and isinstance(sandbox := self.sandbox(), LocalSandbox):
                 stored = StoredBaseline(self._kept_in, tree, kind, self.suite(kind).command, sandbox, watch)
                 reused = self._reused[kind] = self._pool.submit(self._still_holding, stored, job, kind)
-                run = partial(self._stored_or, reused, run, stored, kind)
-            self._runs[key] = _FullRun(watch, self._pool.submit(run), tree.root, deadline)
+                future = self._pool.submit(lambda: reused.result() or run())
+                future.add_done_callback(partial(self._store, stored, kind))  # nobody waits for this
+            else:
+                future = self._pool.submit(run)
+            self._runs[key] = _FullRun(watch, future, tree.root, deadline)
         return self._runs[key].future
 
     def spare(self, candidate: Tree | None) -> None:
@@ -235,19 +239,9 @@ class TestRuns(contextlib.ExitStack):
         excused = [test for test, outcome in known.tests.items() if outcome != "passed"]
         return known if _repeats(job, known, excused) else None
 
-    def _stored_or(
-        self,
-        reused: Future[SuiteRun | None],
-        fresh: Callable[[], SuiteRun],
-        stored: StoredBaseline,
-        kind: SuiteKind,
-    ) -> SuiteRun:
-        if known := reused.result():
-            return known
-        run = fresh()
-        if kind not in self._minds_measuring:
-            stored.save(run)
-        return run
+    def _store(self, stored: StoredBaseline, kind: SuiteKind, done: Future[SuiteRun]) -> None:
+        if not (done.exception() or self._reused[kind].result() or kind in self._minds_measuring):
+            stored.save(done.result())
 
     def compared(
         self, questions: Sequence[Hashable], answer: Callable[[list[int]], Sequence[Comparison]]

@@ -3,12 +3,16 @@
 import os
 
 import pytest
+from attrs import evolve
 
 import prc
 from prc.model.deadline import Deadline
+from prc.model.sandbox import Job
+from prc.sandbox.choose import open_sandbox
 from prc.testing import baselines
+from prc.tree.workbench import Copies
 from tests.engine.support import Rewriter, project
-from tests.sandbox.support import run_suite, suite_for
+from tests.sandbox.support import options_for, run_suite, suite_for
 from tests.support import missing, tree_of, write
 
 RENAME = Rewriter(local=(r"old = 1; return old", "new = 1; return new"))
@@ -155,3 +159,19 @@ def test_a_fix_that_never_comes_to_rest_costs_few_scans_and_no_other_fix(tmp_pat
     scanner.scan = lambda *arguments: steps.append(1) or scan(*arguments)
     run = prc.fix(root, scanners=[scanner])
     assert sorted(fix.status for fix in run.fixes) == ["rejected", "verified"] and len(steps) < 20
+
+
+def test_a_kept_copy_shows_each_job_its_own_tree_and_nothing_of_an_earlier_job(tmp_path):
+    tree = tree_of(tmp_path / "project", {".gitignore": "build/\n", "build/old": "", "a": "1"})
+    other = tree_of(tmp_path / "other", {".gitignore": "build/\n", "a": "2"})
+    with Copies() as copies:
+        sandbox = evolve(open_sandbox(options_for("bwrap"), tree), copies=copies)
+
+        def said(tree, script="", **how):
+            argv = ("sh", "-c", f"stat -c %w .; cat a; ls -A build; {script}")
+            done = sandbox.run(Job(tree=tree, argv=argv, runs_tests=True, **how), Deadline(60)).process
+            return done.stdout.decode().split("\n")
+
+        made, *first = said(tree)
+        assert first == ["1"] and said(other, "touch build/left") == [made, "2"]
+        assert said(tree, "echo 3 >a", writable=True)[1:] == said(tree)[1:] == ["1"]

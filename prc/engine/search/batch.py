@@ -18,10 +18,10 @@ from prc.engine.search.isolate import Blame, blame, confirmed_hints
 from prc.engine.search.probes import Probes, ask
 from prc.model.contract import Case, Gate, Part, change_of
 from prc.model.finding import Finding
-from prc.model.tree import Tree
 from prc.model.verdict import UNAVAILABLE, Verdict
 from prc.records.clock import now
 from prc.sources.base import NoChange
+from prc.testing.runs import TestRuns
 from prc.text import plural
 
 
@@ -45,11 +45,11 @@ class Search:
         composer: Composer,
         contracts: Contracts,
         attempt: Callable[[Case], Trial],
-        release: Callable[[Tree], None],  # ends the work on a candidate
+        runs: TestRuns,
         progress: Callable[[str], None],
     ) -> None:
         self._composer, self._contracts, self._gates = composer, contracts, contracts.gates
-        self._attempt, self._release, self._progress = attempt, release, progress
+        self._attempt, self._runs, self._progress = attempt, runs, progress
         self._reserve = contracts.deadline.remaining / 4  # the time to keep for proving what is left
         self.culprits: Culprits = {}
 
@@ -94,7 +94,7 @@ class Search:
 
     def _probes(self) -> Probes:
         draft, sketch = partial(self._case, self._composer.draft), partial(self._case, self._composer.sketch)
-        return Probes(draft, sketch, self._contracts.deadline, self._reserve)
+        return Probes(draft, sketch, self._runs.copies, self._contracts.deadline, self._reserve)
 
     def _by_prechecks(self, case: Case) -> Blame:
         """The culprits that can be found with no candidate. Until it objects, a slow gate runs beside the tests."""
@@ -128,7 +128,7 @@ class Search:
         cheap = {gate.name: gate.judge for gate in self._gates.on_change}
         cheap |= {gate.name: gate.precheck for gate in self._gates.all if _is_slow(gate)}  # type: ignore[attr-defined]
         if trial.built:
-            self._release(trial.case.candidate)
+            self._runs.release(trial.case.candidate)
         found = self._blame(trial.case, verdict, cheap.get(verdict.gate))
         if trial.built:
             scratch.remove(trial.case.candidate.root)

@@ -13,7 +13,7 @@ from prc.model.deadline import Deadline
 from prc.model.finding import Finding
 from prc.model.verdict import UNAVAILABLE, Verdict
 from prc.threads import SANDBOXES, side_by_side
-from prc.tree.workbench import scratch_copy
+from prc.tree.workbench import Copies
 
 Compose = Callable[[Sequence[Finding]], Case]
 Shows = Callable[[Case], Verdict | None]  # the problem that a case has, if any
@@ -26,10 +26,12 @@ class NoTimeLeft(Exception):
 class Probes:
     """Composes subsets of the fixes, and remembers the largest that showed no problem."""
 
-    def __init__(self, draft: Compose, sketch: Compose, deadline: Deadline, reserve: float) -> None:
+    def __init__(
+        self, draft: Compose, sketch: Compose, copies: Copies, deadline: Deadline, reserve: float
+    ) -> None:
         self.draft = draft  # the fixes as they would be proved
         self.sketch = sketch  # the same without their follow-ons, which takes no scan
-        self._deadline, self._reserve = deadline, reserve
+        self._copies, self._deadline, self._reserve = copies, deadline, reserve
         self._longest = 0.0
         self.cleared: Sequence[Finding] = ()
 
@@ -47,7 +49,7 @@ class Probes:
 
     def on_disk(self, case: Case, shows: Shows) -> Verdict | None:
         """One probe, in a scratch copy."""
-        with scratch_copy(case.base, case.change) as tree:
+        with self._copies.changed(case.base, case.change) as tree:
             return self.in_memory(evolve(case, candidate=tree), shows)
 
     def together(self, probes: Iterable[tuple[Case, Shows]]) -> list[Verdict | None]:

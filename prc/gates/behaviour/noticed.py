@@ -21,7 +21,6 @@ from prc.model.suite import SuiteRun
 from prc.testing.mutants import mutants
 from prc.threads import side_by_side
 from prc.tree.overlay import Overlay
-from prc.tree.workbench import scratch_copy
 
 MAX_MUTANTS = 8  # of one splice
 MAX_TESTS = 30  # for one mutant, the quickest of those that reach it, if the runner can tell
@@ -149,7 +148,7 @@ class Noticing:
         for path in {edit.path for edit in edits}:
             mutated = spliced(case.candidate.read(path), [edit.splice for edit in edits if edit.path == path])
             files[path] = rewrite(case.base, path, mutated)
-        with scratch_copy(case.base, Change(files.values())) as tree:
+        with self._tests.runs.copies.changed(case.base, Change(files.values())) as tree:
             return self._tests.runs.rerun(tree, kind, sorted(tests))
 
 
