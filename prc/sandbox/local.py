@@ -19,7 +19,7 @@ from prc.model.suite import Isolation, SandboxPolicy
 from prc.model.tree import Inventory
 from prc.model.variables import variables_of
 from prc.sandbox.git_standin import git_files
-from prc.sandbox.stage import USER_NAME, Additions, Bind, StagedJob, is_as_prepared, lay_out, visible
+from prc.sandbox.stage import USER_NAME, Additions, Bind, StagedJob, lay_out, visible
 from prc.sandbox.watch import Watch
 from prc.tree.snapshot import Snapshot, changes_since
 from prc.tree.walk import IGNORED
@@ -81,9 +81,7 @@ class LocalSandbox:
     inventory: Inventory  # the original's
     links: Mapping[str, Path] = field(factory=dict)  # to the image's own dependencies
     image_copy: Path | None = None  # the project as the image was built with it
-    copies: Copies = field(
-        factory=lambda: Copies(0), eq=False, repr=False
-    )  # closed by whoever lets it keep any
+    copies: Copies = field(factory=lambda: Copies(0), eq=False, repr=False)  # by default none is kept
     _git: dict[str, bytes] = field(factory=dict, init=False, eq=False, repr=False)
     _making_git: threading.Lock = field(factory=threading.Lock, init=False, eq=False, repr=False)
 
@@ -99,20 +97,13 @@ class LocalSandbox:
         hidden = [Bind(path, self._place_of(path)) for path in (*self.hidden, *self.unlisted, self.original)]
         additions = self._for_tests(hidden) if job.runs_tests else self._additions({}, ())
         entries = visible(job.tree.inventory.entries, [bind.target for bind in hidden], self.workspace)
-        tree, purpose = (
-            Snapshot(job.tree.root, evolve(job.tree.inventory, entries=entries)),
-            (shared, additions),
-        )
-        with scratch.folder() as folder, self.copies.lent(tree, Change(()), purpose) as copy:
-            # Later jobs trust what a kept copy is said to hold, so it is hashed once.
-            is_kept = self.copies.kept and not job.writable
-            is_kept = is_kept and (
-                copy.prepared or not changes_since(evolve(tree, root=copy.root), copy=True)
-            )
+        tree = Snapshot(job.tree.root, evolve(job.tree.inventory, entries=entries))
+        with scratch.folder() as folder, self.copies.lent(tree, Change(()), (shared, additions)) as copy:
+            copy.is_spoilt = job.writable or not self.copies.kept
+            if not (copy.is_spoilt or copy.prepared):  # later jobs trust what it is said to hold
+                copy.is_spoilt = bool(changes_since(evolve(tree, root=copy.root), copy=True))
             stage = lay_out(folder, copy, job, self.workspace, shared, [h.source for h in hidden], additions)
-            result = self._execute(runtime, stage, job, deadline)
-            copy.is_spoilt = not (is_kept and is_as_prepared(copy))
-        return result
+            return self._execute(runtime, stage, job, deadline)
 
     def policy(self, writable: bool) -> SandboxPolicy:
         """What a record says of this sandbox."""

@@ -1,6 +1,5 @@
 """What one job sees, laid out in a private folder. Every runtime mounts just this."""
 
-import contextlib
 import os
 import posixpath
 import secrets
@@ -79,7 +78,6 @@ class _Prepared(NamedTuple):
 
     user: tuple[int, int]
     stand_ins: list[str]  # the empty folders that a job can write
-    stand_ins_status: list[tuple[str, int]]
 
 
 def lay_out(
@@ -94,7 +92,12 @@ def lay_out(
     """Fill `folder` for the job, and make the additions to its copy of the tree if that is new."""
     tree, entries = copy.root, copy.entries
     copy.prepared = copy.prepared or _prepare(tree, workspace, shared, additions)
-    user, stand_ins, _ = copy.prepared
+    user, stand_ins = copy.prepared
+    # Nothing in a read-only copy is ever writable, so it can serve the next job.
+    own = [
+        Bind(shutil.copytree(tree / path, folder / f"stand-in-{n}"), workspace / path, True)
+        for n, path in enumerate(() if job.writable else stand_ins)
+    ]
     _write_files(folder / "in", job.inputs)
     replaced = [
         Bind(folder / f"replaced-{n}", workspace / path, job.writable) for n, path in enumerate(job.replaced)
@@ -110,7 +113,7 @@ def lay_out(
     binds = [
         *lent,
         *replaced,
-        *(Bind(tree / path, workspace / path, True) for path in stand_ins if not job.writable),
+        *own,
         *masks,
         *(_over_image(tree, entries, additions.image_copy) if additions.image_copy else ()),
         Bind(tree, workspace, job.writable),
@@ -122,25 +125,13 @@ def lay_out(
     return StagedJob(folder, tree, workspace, entries, binds, user, job.network, _writable_bytes(binds))
 
 
-def is_as_prepared(copy: Copy) -> bool:
-    """Whether a job that was given a read-only copy has left its writable folders alone too."""
-    with contextlib.suppress(OSError):  # the job has locked one
-        return bool(_status(copy.root, copy.prepared.stand_ins) == copy.prepared.stand_ins_status)
-    return False
-
-
 def _prepare(tree: Path, workspace: Path, shared: Sequence[Bind], additions: Additions) -> _Prepared:
     stand_ins, user = _add(tree, additions)[:_MAX_STAND_INS], _user()
     for bind in shared:
         if bind.target.is_relative_to(workspace):
             _make_mount_point(tree, bind.target.relative_to(workspace), bind.source.is_dir())
     _give(tree.parent, user)
-    return _Prepared(user, stand_ins, _status(tree, stand_ins))
-
-
-def _status(tree: Path, folders: Sequence[str]) -> list[tuple[str, int]]:
-    inside = [(path, status.st_ctime_ns) for folder in folders for path, status in _contents(tree / folder)]
-    return [*((folder, (tree / folder).lstat().st_ctime_ns) for folder in folders), *sorted(inside)]
+    return _Prepared(user, stand_ins)
 
 
 def _user() -> tuple[int, int]:

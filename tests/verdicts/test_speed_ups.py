@@ -174,4 +174,5 @@ def test_a_kept_copy_shows_each_job_its_own_tree_and_nothing_of_an_earlier_job(t
 
         made, *first = said(tree)
         assert first == ["1"] and said(other, "touch build/left") == [made, "2"]
+        assert said(tree) == [made, "1"]
         assert said(tree, "echo 3 >a", writable=True)[1:] == said(tree)[1:] == ["1"]
