@@ -13,7 +13,7 @@ from pathlib import Path
 from prc import scratch
 
 BIN = Path(sys.executable).parent
-PRC = str(BIN / "prc")
+PRC = os.environ.get("PRC_BENCH_PRC") or str(BIN / "prc")
 Action = Callable[[Path], object]  # is given a new, empty folder
 
 
