@@ -28,6 +28,7 @@ install django-upgrade-1.33.0 bin/django-upgrade from_pypi django-upgrade==1.33.
 install ast-grep-0.51.3 bin/ast-grep from_pypi ast-grep-cli==0.51.3 & jobs+=($!)
 # Older versions, for the projects that pin one.
 install ruff-0.6.9 "" from_pypi ruff==0.6.9 & jobs+=($!)
+install eslint-8.57.1 "" from_npm eslint@8.57.1 & jobs+=($!)
 install eslint-9.39.1 "" from_npm eslint@9.39.1 & jobs+=($!)
 # Type checkers and formatters, as a project would have them installed.
 install python-tools-1 "" from_pypi pytest mypy==1.20.0 pyright==1.1.408 black==25.1.0 isort==6.0.1 & jobs+=($!)

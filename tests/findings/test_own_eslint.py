@@ -24,9 +24,9 @@ def package(folder, rule):
     }
 
 
-def install(folder):
+def install(folder, version="9.39.1"):
     need("bwrap"), need("node")
-    shutil.copytree(older("eslint-9.39.1") / "node_modules", folder / "node_modules", symlinks=True)
+    shutil.copytree(older(f"eslint-{version}") / "node_modules", folder / "node_modules", symlinks=True)
 
 
 def own_command(root, folder):
@@ -48,6 +48,14 @@ def test_each_package_has_its_own_eslint_and_config(tmp_path):
     assert found(scan) == expected == [("web/a.js", "prefer-const"), ("web/packages/ui/a.js", "no-var")]
     assert "9.39.1" in scan.scanners[0].version
     assert [gap.kind for gap in scan.gaps] == ["unchecked"] and "./broken/" in gaps(scan)
+
+
+def test_eslint_8_takes_a_flat_config_and_still_runs_its_eslintrc(tmp_path):
+    root = write(tmp_path / "project", {"a.js": SOURCE, ".eslintrc.yml": "env: {es6: true}\n"})
+    install(root, "8.57.1")
+    rules = write(tmp_path, {"rules.mjs": "export default [{rules: {'no-var': 2}}];"}) / "rules.mjs"
+    scan = prc.scan(root, scanners=["eslint"], rules=[str(rules)])
+    assert (found(scan), scan.scanners[0].version, gaps(scan)) == ([("a.js", "no-var")], "8.57.1", "")
 
 
 def test_a_locked_eslint_that_is_not_installed_is_named(tmp_path):

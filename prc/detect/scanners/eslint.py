@@ -15,6 +15,7 @@ from prc.detect.scanners.eslint_packages import (
     own_script,
     pins_of,
     reads_flat_config,
+    takes_flat_config,
     version_of,
 )
 from prc.detect.scanners.eslint_versions import NodeVersion, as_written, oldest_nodes, too_new
@@ -115,7 +116,7 @@ class Eslint(Adapter):
         around = [folder for folder in self._configured if config.startswith(f"{folder}eslint.config.")]
         folder = around[0] if around else ""
         own = next(filter(None, (own_script(root, start) for start in (folder, *self._configured))), None)
-        if own and (reads_flat_config(version := version_of(root / own)) or not is_flat):
+        if own and (takes_flat_config(version := version_of(root / own)) or not is_flat):
             return _Package(folder, own, version, is_flat)
         try:
             script = self._script_on_path()
@@ -223,6 +224,7 @@ class Eslint(Adapter):
             job = Job(
                 tree=tree,
                 argv=(*self._argv(package), *batch),
+                env={"ESLINT_USE_FLAT_CONFIG": "true"} if package.is_flat else {},
                 inputs=self._inputs,
                 mounts=tuple(self._mounts),
             )

@@ -60,5 +60,10 @@ def reads_flat_config(version: str) -> bool:
     return not major.isdecimal() or int(major) >= _FLAT_SINCE
 
 
+def takes_flat_config(version: str) -> bool:
+    """Whether it reads one when told to, as the last releases of ESLint 8 do."""
+    return version.startswith("8.57.") or reads_flat_config(version)
+
+
 def _outwards(folder: str) -> list[str]:
     return [*(f"{parent}/" for parent in reversed(parents_of(folder))), ""]

@@ -47,7 +47,8 @@ class Sandboxed:
             Job(tree=tree, argv=argv, mounts=mounts, max_output_bytes=_MAX_OUTPUT, **job), deadline
         )
         if (done := result.process).ending != "exited" or done.exit_code not in exits:
-            raise UnavailableError(f"{self.path.name}, in the sandbox, {process.complaint(done)}")
+            name = f"{self.path.name} {self.installed.version} from {self.installed.place}"
+            raise UnavailableError(f"{name}, in the sandbox, {process.complaint(done)}")
         return result
 
 
