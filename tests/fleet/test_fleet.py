@@ -1,5 +1,6 @@
 """Real clusters, Git remotes and ruff. `gh` is a stand-in."""
 
+import glob
 import json
 import os
 import pickle
@@ -230,7 +231,9 @@ def test_a_worker_is_killed_midway_and_nothing_is_lost_or_delivered_twice(tmp_pa
             return [
                 p
                 for p, name in zip(workers, "ab", strict=True)
-                if list((tmp_path / name).glob("**/work/*/app.py"))
+                if glob.glob(
+                    "**/work/*/app.py", root_dir=tmp_path / name, recursive=True
+                )  # as folders vanish
             ]
 
         while not (found := busy()):

@@ -9,7 +9,15 @@ from prc.gates.strength import proof_of
 from prc.model.contract import Trust
 from prc.model.verdict import Proof
 
-KEPT = {"exact", "same_operations", "same_at_import", "compared", "noticed", "regression_test"}
+KEPT = {
+    "exact",
+    "same_operations",
+    "same_at_import",
+    "same_assertions",
+    "compared",
+    "noticed",
+    "regression_test",
+}
 
 
 def enough(**terms):
