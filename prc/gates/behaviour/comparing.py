@@ -3,6 +3,7 @@
 import os
 from collections.abc import Hashable, Sequence
 from functools import partial
+from typing import Any
 
 from attrs import evolve
 
@@ -27,6 +28,7 @@ class Comparisons:
     def __init__(self, runs: TestRuns, *, calls_only: bool = False) -> None:
         self._runs, self._calls_only = runs, calls_only
         self._known: dict[Hashable, Comparison] = {}
+        self._memory: dict[Hashable, dict[object, Any]] = {}  # for the latest base
 
     def of(
         self, base: Tree, fixes: Sequence[Splices], deadline: Deadline, *, recorded_only: bool = False
@@ -65,6 +67,8 @@ class Comparisons:
         except PolicyError:  # the fixes that change no code can do without
             return [Comparison(unknown="no sandbox is usable; `prc doctor` says why")] * len(fixes)
         deadline = deadline.within(deadline.remaining / 2)
+        place = base.inventory.digest, base.root
+        self._memory = {place: self._memory.get(place, {})}
         request = ComparisonRequest(
             base=runs.runnable(base),
             fixes=fixes,
@@ -74,6 +78,7 @@ class Comparisons:
             baseline=lambda: runs.baseline(base, kind) if kind else None,
             recorded_only=recorded_only,
             calls_only=self._calls_only,
+            memory=self._memory[place],
         )
         assert language.compare
         return _despite_bugs(language.compare, request)

@@ -1,9 +1,9 @@
 """The seam through which a language compares the behaviour of old and new code."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from prc.model.change import Splice
 from prc.model.deadline import Deadline
@@ -33,6 +33,9 @@ class ComparisonRequest:
     baseline: Callable[[], SuiteRun | None]  # waits for the base's full run, which has coverage by test
     recorded_only: bool = False  # for fixes that change behaviour on purpose: only the tests' own inputs
     calls_only: bool = False  # a fix that changes a function may add what that needs, which is no difference
+    memory: dict[object, Any] = Factory(
+        dict
+    )  # what a language keeps from one request on this base to the next
 
 
 Compare = Callable[[ComparisonRequest], Sequence[Comparison]]  # one for each fix, in order

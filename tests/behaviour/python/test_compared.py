@@ -60,6 +60,10 @@ WRONG = {
     "counter": ("import itertools\nclass A:\n    def __init__(self):\n        self.ids = itertools.count()\n    def skip(self):\n        return [0, next(self.ids)][0]", "[0, next(self.ids)][0]", "0", "", "took item"),
     "cause": ("def f(text: str):\n    try:\n        return int(text)\n    except ValueError as e:\n        raise KeyError(text) from e", "from e", "from None", "", "raised from ValueError"),
     "file": ("def f(file):\n    return file.read()", "read()", "read(4096)", "f(__import__('io').BytesIO(b'a'))", "BytesIO("),
+    "subclass_only": ("class A:\n    def unit(self):\n        return 1\n    def size(self, n):\n        return n * self.unit()\nclass B(A):\n    def unit(self):\n        return 2", "self.unit()", "A.unit(self)", "A().size(1)", "B().size("),
+    "failing": ("class A:\n    def __init__(self, run):\n        self.run = run\n    def f(self):\n        try:\n            return self.run()\n        except KeyError:\n            return 1", "return 1", "return 2", "A(lambda: 0).f()", "self.run = Callback(KeyError("),
+    "wrapper": ("def f(g):\n    return lambda *a, **k: g(*a, **k)", "g(*a, **k)", "g(*a)", "f(print)", "and now"),
+    "kinds": ("import re\ndef _f(x):\n    return isinstance(x, (str, re.Pattern))", "(str, re.Pattern)", "str", "_f('a')", "_f(re.compile("),
     "untested": ("def f(xs):\n    return list(xs)[0]", "list(xs)[0]", "next(iter(xs))", "", "StopIteration"),
 }  # fmt: skip
 RIGHT = {
@@ -71,6 +75,7 @@ RIGHT = {
     "helper": ("def f(n: int):\n    return n * 2 if n > 3 else 0", "def f(n: int):\n    return n * 2 if n > 3 else 0", "def _big(n):\n    return n > 3\ndef f(n: int):\n    return n * 2 if _big(n) else 0", ""),
     "subclass": ("def f(d: dict):\n    try:\n        return d['a']\n    except (KeyError, LookupError):\n        return 0", "(KeyError, LookupError)", "LookupError", ""),
     "locked": ("import threading\nLOCK = threading.Lock()\ndef f(n: int):\n    LOCK.acquire()\n    try:\n        return n\n    finally:\n        LOCK.release()", "LOCK.acquire()\n    try:\n        return n\n    finally:\n        LOCK.release()", "with LOCK:\n        return n", ""),
+    "now": ("from datetime import datetime\nfrom time import time\ndef now():\n    return datetime.now(), time()\ndef f(n: int, t: datetime):\n    return now(), n * 2, isinstance(t, datetime)", "n * 2", "2 * n", ""),
     "mapped": ("def f(xs):\n    return list(map(lambda x: x + 1, xs))", "list(map(lambda x: x + 1, xs))", "[x + 1 for x in xs]", "f([1])"),
 }  # fmt: skip
 UNKNOWN = {

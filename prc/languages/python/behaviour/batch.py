@@ -21,7 +21,7 @@ from prc.languages.python.behaviour.operations.proof import prove_function, prov
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.risks import risk_in
 from prc.languages.python.behaviour.testcode.proving import EditedTests
-from prc.languages.python.behaviour.trees import key
+from prc.languages.python.behaviour.trees import Import, key
 from prc.languages.python.behaviour.trials import TrialPlan, trial_of
 from prc.languages.python.behaviour.verdicts import NotComparedError, PieceVerdict
 from prc.model.evidence import Comparison, Counterexample, Evidence
@@ -64,12 +64,20 @@ def _is_example(answer: object) -> bool:
     return isinstance(answer, list) and list(map(type, answer)) == [str, str]
 
 
+def _name_of(change: ModuleChange, function: ChangedFunction) -> tuple[str, str, str]:
+    return f"{change.file.path}:{function.old.node.lineno}", key(function.old.node), key(function.new.node)
+
+
 class _Batch:
     def __init__(self, request: ComparisonRequest) -> None:
-        self._request, self._project = request, PythonProject(request.base)
+        if PythonProject not in request.memory:
+            request.memory[PythonProject] = PythonProject(request.base)
+        self._request = request
+        self._project: PythonProject = request.memory[PythonProject]
         self._tests = EditedTests(request, self._project)
         self._verdicts = [PieceVerdict() for _ in request.fixes]
         self._changes: dict[int, list[ModuleChange]] = {}
+        self._alone: dict[int, tuple[str, str, str]] = {}  # by fix, the one function that it changes
         self._imports: list[TrialPlan] = []
         self._calls: list[TrialPlan] = []
         self._pairs: list[tuple[int, annotations.AnnotationPair | None, TrialPlan]] = []
@@ -87,7 +95,11 @@ class _Batch:
         self._read(self._imports, imported)
         self._read(self._calls, called)
         self._confirm(jobs)
-        return [verdict.comparison() for verdict in self._verdicts]
+        answers = [verdict.comparison() for verdict in self._verdicts]
+        for number, function in self._alone.items():
+            if compared := [one for one in answers[number].evidence if one.kind == "compared"]:
+                self._project.compared[function] = compared
+        return answers
 
     @contextmanager
     def _about(self, number: int) -> Iterator[PieceVerdict]:
@@ -134,13 +146,20 @@ class _Batch:
                         self._verdicts[number].miss(NotComparedError(risk, suspect=True))
         if left:
             self._calls.append({"fix": number, **trial_of(self._project, left)})
+            (change, function), *others = left
+            statements = [node for one in change.statements for node in (*one.old, *one.new)]
+            is_alone = not (
+                others or change.headers or self._changes[number][1:] or self._request.recorded_only
+            )
+            if is_alone and all(isinstance(node, Import) for node in statements):
+                self._alone[number] = _name_of(change, function)
             if all(fallbacks):
                 self._verdicts[number].fallback = [one for proof in fallbacks for one in proof or ()]
 
     def _proofs(self, change: ModuleChange, function: ChangedFunction) -> tuple[_Proof, _Proof]:
         """One that needs no calls, or else one that rests on conventions, which calls may yet disprove."""
         prove = functools.partial(prove_function, change, function, self._project.oldest)
-        if proof := prove():
+        if proof := self._project.compared.get(_name_of(change, function)) or prove():
             return proof, None
         proof = prove(lenient=True)
         assumed = {assumption for evidence in proof or () for assumption in evidence.assumes}
@@ -166,9 +185,7 @@ class _Batch:
             elif added:
                 self._pairs.append((number, None, {"path": None, "imports": added}))
             new = (node for statements in change.statements for node in statements.new)
-            imports = "\n".join(
-                ast.unparse(node) for node in new if isinstance(node, ast.Import | ast.ImportFrom)
-            )
+            imports = "\n".join(ast.unparse(node) for node in new if isinstance(node, Import))
             self._pairs += [
                 (number, pair, pair.plan(imports)) for pair in annotations.pairs_of(project, change)
             ]
@@ -200,9 +217,8 @@ class _Batch:
     def _read(self, trials: list[TrialPlan], answers: list[TrialPlan]) -> None:
         by_fix = {answer["fix"]: answer for answer in answers if isinstance(answer.get("fix"), int)}
         for trial in trials:
-            # If the fix is or contains a mutant of the old code, tests that pass on both have missed a mutant.
-            is_mutation = any(side == "old" for side, _ in trial.get("mutants", ()))
-            is_call = "mutants" in trial
+            # If the fix is like a mutant of the old code, tests that pass on both have missed a mutant.
+            is_call, is_mutation = "is_slip" in trial, trial.get("is_slip", False)
             with self._about(trial["fix"]) as verdict:
                 match by_fix.get(trial["fix"]):
                     case {"examples": [_, *_] as examples} if all(map(_is_example, examples)):

@@ -151,8 +151,6 @@ class _Marker:
             yield from self._after[id(node)]
 
     def _expression(self, node: ast.expr, copy: ast.expr) -> ast.expr:
-        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("now", "utcnow", "today"):
-            copy = _call("now", copy)
         mutants = self._mutants(node)
         for _, switch, mutant in mutants:
             copy = ast.IfExp(switch, mutant, copy)

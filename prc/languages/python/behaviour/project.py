@@ -9,6 +9,7 @@ from prc.languages.python.behaviour.files import File
 from prc.languages.python.behaviour.trees import Function, key
 from prc.languages.python.layout import Django, django_of, source_roots
 from prc.languages.python.reexports import Reexports
+from prc.model.evidence import Evidence
 from prc.model.tree import Tree
 from prc.paths import is_test, parents_of
 from prc.versions import oldest_python
@@ -30,6 +31,9 @@ class PythonProject:
         self._paths = {path for path in base.inventory.files() if path.endswith(".py")}
         self.roots = source_roots(self._paths)
         self.file = functools.cache(lambda path: File(path, base.read(path)))
+        self.compared: dict[
+            tuple[str, str, str], list[Evidence]
+        ] = {}  # by the path and both keys of a function
         self.matching = functools.cache(self._matching)
 
     @functools.cached_property

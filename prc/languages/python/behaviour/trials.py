@@ -1,6 +1,7 @@
 """Compared: the plan by which the probe calls both sides of the functions that a fix changes."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from prc.languages.python.behaviour.changes import (
     definitions_in,
 )
 from prc.languages.python.behaviour.instrumenting import Goals, instrumented, instrumented_addition
+from prc.languages.python.behaviour.mutants import tokens_of
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.regions import ChangedRegion, RegionSide, regions_of
 from prc.languages.python.behaviour.trees import (
@@ -35,23 +37,26 @@ def trial_of(project: PythonProject, changed: Sequence[tuple[ModuleChange, Chang
     trial: TrialPlan = {"functions": [], "entries": [], "callers": [], "all_callers": True}
     for change, function in changed:
         path, old = change.file.path, function.old
-        sides = instrumented(function, goals)
+        first, sides = goals.count + 1, instrumented(function, goals)
         caught = [_caught(side.node) for side in function]
         trial["functions"].append(
             {"path": path, "line": old.node.lineno, "names": old.names, "caught": caught, **sides}
         )
         regions = regions_of(old.node, function.new.node, split=True)
         near = _nearest(regions)
-        swaps = {"swaps_equality": _swaps_equality(function)}
+        shared = {"swaps_equality": _swaps_equality(function), "places": (first, goals.count + 1)}
         (span,) = regions_of(old.node, function.new.node, split=False)
         for chain in dict.fromkeys((tuple(span.old.functions), (old.node,))):
             lines = [_line_of(region.old) for region in regions if region.old.functions[-1] is chain[-1]]
-            trial["entries"].append(_entry(change, old, chain, near, lines) | swaps)
+            trial["entries"].append(_entry(change, old, chain, near, lines) | shared)
         callers = list(_callers(change, old))[:_MAX_CALLERS]
-        trial["callers"] += [_entry(change, c, [c.node], near, []) | swaps for c in callers]
+        trial["callers"] += [_entry(change, c, [c.node], near, []) | shared for c in callers]
         trial["all_callers"] &= is_private(old.node.name) and _are_all(project, change, old, callers)
     trial["additions"] = [addition for change in changes for addition in _additions(change, goals)]
     trial["paths"] = [change.file.path for change in changes]
+    trial["is_slip"] = any(side == "old" for side, _ in goals.mutants) or any(
+        _adds_nothing(f) for _, f in changed
+    )
     return trial | {"places": goals.places, "goals": goals.goals, "mutants": goals.mutants}
 
 
@@ -61,6 +66,15 @@ def _nearest(regions: Sequence[ChangedRegion]) -> list[ast.AST]:
     common = set(map(key, old)) & set(map(key, new))
     changed = (node for node in (*old, *new) if isinstance(node, ast.stmt) and key(node) not in common)
     return [part for node in changed for part in ast.iter_child_nodes(node) if not isinstance(part, ast.stmt)]
+
+
+def _adds_nothing(function: ChangedFunction) -> bool:
+    """Whether the new side is the old with parts dropped or moved, or with other constants."""
+    old, new = (
+        Counter((kind, *labels) for kind, _, *labels in tokens_of(side.node.body).elements())
+        for side in function
+    )
+    return not new - old
 
 
 def _swaps_equality(function: ChangedFunction) -> bool:
@@ -128,6 +142,7 @@ def _entry(
         "parts": list(dict.fromkeys(_parts([*close, *feeding, *own])))[:_MAX_PARTS],
         "constants": _constants(change, [*close, *feeding, *own]),
         "caught": [kind for kinds in _caught(function) for kind in kinds],
+        "kinds": list(_kinds([*close, *own])),
         "sends": any(isinstance(node, ast.Yield) and id(node) not in statements for node in own),
     }
 
@@ -153,6 +168,14 @@ def _caught(function: Function) -> list[list[str]]:
     return [
         [ast.unparse(one.type) if one.type else "BaseException" for one in handlers] for handlers in tries
     ]
+
+
+def _kinds(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
+    """What the code tests the class of, and against which."""
+    for node in nodes:
+        match node:
+            case ast.Call(func=ast.Name(id="isinstance"), args=[subject, kinds]):
+                yield ast.unparse(subject), ast.unparse(kinds)
 
 
 def _parts(nodes: list[ast.AST]) -> Iterator[str]:

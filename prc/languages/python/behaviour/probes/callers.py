@@ -46,6 +46,7 @@ def entry_for(function: Any, changed: Any) -> dict[str, Any]:
         "receiver": receiver,
         "takes_class": receiver == "cls",
         "hints": function.__annotations__,
+        "kinds": [],
         "sends": False,
     }
 

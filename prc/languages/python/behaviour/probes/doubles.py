@@ -28,7 +28,7 @@ class Callback:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         EVENTS.append(f"called {plain(self)} with {describe((args, kwargs) if kwargs else args)}")
         if isinstance(self.result, BaseException):
-            raise self.result
+            raise self.result.with_traceback(None)
         return (args[0] if args else None) if self.result is ... else self.result
 
     def __repr__(self) -> str:

@@ -71,8 +71,8 @@ def hint_from(annotation: Any, variables: dict[str, Any]) -> Any:
         return UNREADABLE
 
 
-def errors_named(texts: list[str], variables: dict[str, Any]) -> list[Any]:
-    """The classes in the expressions of `except` clauses, and the text of any that cannot be evaluated."""
+def classes_named(texts: list[str], variables: dict[str, Any]) -> list[Any]:
+    """The classes in expressions such as those of `except` clauses, and the text of any that cannot be evaluated."""
     found: list[Any] = []
     for text in texts:
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import contextvars
+import functools
 import inspect
 import itertools
 import math
@@ -16,7 +17,7 @@ from typing import Any, Iterator, List, NamedTuple, Optional, Tuple
 from .aiming import aimed, aims_of
 from .describing import SCALARS, attributes_of, is_closed, plain
 from .doubles import Callback, Stream, build, fill
-from .hints import UNREADABLE, UNTYPED, attribute_hints, errors_named, hints_of, options_of
+from .hints import UNREADABLE, UNTYPED, attribute_hints, hints_of, options_of
 from .observing import Environment, code_in, nested, snapshot_for
 from .recording import Call
 from .state import Namespace, Saved, Snapshot
@@ -246,7 +247,8 @@ class Inputs:
     def _vary(self, name: str, value: Any, given: Input) -> list[Variation]:
         hint, defaults = self._hints.get(name, UNREADABLE), self._defaults()
         if name == self._entry["receiver"]:
-            return self._varier.vary(value, UNREADABLE) if isinstance(value, tuple) else []
+            heirs = [] if self._entry["takes_class"] or self._code.co_name == "__init__" else self._heirs()
+            return [*heirs, *(self._varier.vary(value, UNREADABLE) if isinstance(value, tuple) else ())]
         found = self._varier.vary(value, hint)
         if name in self._entry["starred"]:
             options = (
@@ -255,10 +257,8 @@ class Inputs:
             found[:0] = [Variation({**value, key: one.value}, one.foreign) for key, one in options]
             found += [Variation((*value, 1), True)] if type(value) is tuple else []
             return [variation for variation in found if type(variation.value) is type(value)]
-        if callable(value):
-            errors = errors_named(self._entry["caught"], self._function.__globals__)
-            raising = [SystemExit if one is BaseException else one for one in errors if isinstance(one, type)]
-            found[:0] = [Variation(Callback(build(error))) for error in (*raising, RuntimeError)]
+        if UNTYPED in options_of(hint):  # the code expects the classes that it tests an argument for
+            found[:0] = [Variation(one) for one in self._varier.tested_for(name)]
         others = [call.arguments[name] for call in self._calls if name in call.arguments]
         others += [defaults[name]] if name in defaults else []
         distinct = {repr(other) if type(other) in SCALARS else type(other): other for other in others}
@@ -320,12 +320,24 @@ class Inputs:
             arguments = {**dict(zip(required, row)), **starred}
             yield Input(arguments, self.world_of(arguments), foreign=bool(guessed), strange=bool(guessed))
 
+    def _owner(self) -> Any:
+        first, *others = self._entry["names"][:-1]
+        return functools.reduce(getattr, others, self._function.__globals__[first])
+
+    def _heirs(self) -> list[Variation]:
+        """Objects of the subclasses that inherit the method, and may override what it calls."""
+        with contextlib.suppress(Exception):
+            heirs = [
+                kind for kind in type.__subclasses__(self._owner()) if self._code.co_name not in vars(kind)
+            ]
+            return [Variation(one) for kind in heirs[:_MAX_HELD] for one in self._varier.examples(kind)[:2]]
+        return []
+
     def _examples(self, name: str) -> list[Any]:
         if name != self._entry["receiver"]:
-            return self._varier.examples(self._hints[name])
-        owner: Any = types.SimpleNamespace(**self._function.__globals__)
-        for part in self._entry["names"][:-1]:
-            owner = getattr(owner, part)
+            tested = self._varier.tested_for(name) if UNTYPED in options_of(self._hints[name]) else []
+            return [*tested, *self._varier.examples(self._hints[name])]
+        owner = self._owner()
         if self._entry["takes_class"]:
             return [owner]
         if self._code.co_name == "__init__":

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
 import functools
 import inspect
 import io
 import itertools
+import linecache
 import logging
 import opcode
 import os
@@ -23,6 +25,7 @@ from .describing import Describer, describe
 from .doubles import EVENTS
 from .state import Namespace, Snapshot
 
+_DATETIME = datetime.datetime
 _MAX_ITEMS = 60
 _ZONE = "IST-5:30"  # in which local time is not UTC
 _WATCHED = re.compile(r"os\.(?:remove|rename|mkdir|rmdir|chmod|link|symlink|putenv|unsetenv|chdir)$|open$")
@@ -41,7 +44,7 @@ _ITERATORS: Any = (
     itertools.chain,
 )
 Environment = Tuple[Tuple[str, str], ...]  # variables that are set for one call
-_STATE = types.SimpleNamespace(observing=False, hooked=False, files={}, seen={})
+_STATE = types.SimpleNamespace(observing=False, hooked=False, files={}, seen={}, ticks=0)
 
 
 class Interrupted(BaseException):
@@ -52,7 +55,7 @@ def observe(
     function: Any, arguments: Mapping[str, Any], ending: str = "", environment: Environment = ()
 ) -> dict[str, str]:
     """What the call returned or raised, changed, wrote and did. A generator gets `ending` after one item."""
-    with fixed_process():
+    with fixed_process([function.__globals__]):
         return observed(function, arguments, snapshot_for(function, arguments), ending, environment, 2)
 
 
@@ -188,15 +191,24 @@ def _use(home: dict[str, Any], ending: str, value: Any) -> Any:
         and value.__globals__ is home
         and "<" in value.__code__.co_name + (getattr(value.__code__, "co_qualname", value.__qualname__))
     ):
-        count = value.__code__.co_argcount - len(value.__defaults__ or ())
-        samples = (2, 0, "a b", [1, 2]) if count else (0, 0)
-        return {value.__name__: [_tried(value, [sample] * count) for sample in samples]}
+        return {value.__name__: [_tried(value, *call) for call in _calls_for(value)], **vars(value)}
     return None
 
 
-def _tried(function: Callable[..., Any], args: list[Any]) -> Any:
+def _calls_for(function: Any) -> Iterator[tuple[list[Any], dict[str, Any]]]:
+    code = function.__code__
+    count = code.co_argcount - len(function.__defaults__ or ())
+    samples: tuple[Any, ...] = (2, 0, "a b", [1, 2], [], {}, None)
+    yield from (([sample] * count, {}) for sample in (samples if count else samples[:2]))
+    for rest in ([2], ["a", 0]) if code.co_flags & inspect.CO_VARARGS else ():
+        yield [2] * count + rest, {}
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        yield [2] * count, {"a": 1}
+
+
+def _tried(function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
     try:
-        return function(*args)
+        return function(*args, **kwargs)
     except (TypeError, AttributeError):
         return "not accepted"
     except Exception as error:
@@ -310,20 +322,58 @@ def _interrupt(*_: Any) -> None:
     raise Interrupted
 
 
+def _clock() -> float:
+    _STATE.ticks += 1
+    return float(1_700_000_000 + _STATE.ticks / 8)
+
+
+class _SameClass(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, _DATETIME)
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        return _DATETIME(*args, **kwargs)
+
+
+def _stand_ins(reads_now: bool) -> list[tuple[Any, str, Any]]:
+    fixed = {
+        "__supertype__": _DATETIME,  # as a `NewType` has it
+        "now": lambda tz=None: _DATETIME.fromtimestamp(_clock(), tz),
+        "utcnow": lambda: _DATETIME(1970, 1, 1) + datetime.timedelta(seconds=_clock()),
+    }
+    return [
+        *((time, name, _clock) for name in ("time", "monotonic", "perf_counter")),
+        *[(datetime, "datetime", _SameClass("datetime", (_DATETIME,), fixed))] * reads_now,
+        (time, "sleep", lambda delay: EVENTS.append(f"slept {describe(delay)} s")),
+        (os, "urandom", lambda size: bytes(random.getrandbits(8) for _ in range(size))),
+        (logging.Logger, "handle", _log),
+        (logging.Logger, "isEnabledFor", lambda *_: True),
+        (warnings, "showwarning", _warn),
+    ]
+
+
 @contextlib.contextmanager
-def fixed_process() -> Iterator[None]:
-    """What stays the same from call to call: the time zone, and the hooks that watch and end them."""
+def fixed_process(modules: list[dict[str, Any]]) -> Iterator[None]:
+    """Replace the clock and the like, also where the variables of these modules hold them, and watch the calls."""
     if not _STATE.hooked:
         _STATE.hooked = True
         sys.addaudithook(_audit)
-    handlers = {number: signal.signal(number, _interrupt) for number in (signal.SIGPROF, signal.SIGALRM)}
-    outside = _set_environment({"TZ": _ZONE})
-    try:
+    reads_now = any(
+        "now(" in line for one in modules for line in linecache.getlines(one.get("__file__") or "")
+    )
+    with contextlib.ExitStack() as undo:
+        for owner, name, stand_in in _stand_ins(reads_now):
+            real = getattr(owner, name)
+            undo.callback(setattr, owner, name, real)
+            setattr(owner, name, stand_in)
+            for variables in modules:
+                held = {key: value for key, value in variables.items() if value is real}
+                undo.callback(variables.update, held)
+                variables.update(dict.fromkeys(held, stand_in))
+        for number in (signal.SIGPROF, signal.SIGALRM):
+            undo.callback(signal.signal, number, signal.signal(number, _interrupt))
+        undo.callback(_set_environment, _set_environment({"TZ": _ZONE}))
         yield
-    finally:
-        _set_environment(outside)
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
 
 
 @contextlib.contextmanager
@@ -340,36 +390,21 @@ def limited(seconds: float) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _fixed_world(seen: dict[str, str], seconds: float, environment: Environment) -> Iterator[None]:
-    clock = itertools.count(1_700_000_000.0, 0.125)
     output = io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True)
-    replaced: list[tuple[Any, str, Any]] = [
-        *((time, name, clock.__next__) for name in ("time", "monotonic", "perf_counter")),
-        (time, "sleep", lambda delay: EVENTS.append(f"slept {describe(delay)} s")),
-        (os, "urandom", lambda size: bytes(random.getrandbits(8) for _ in range(size))),
-        (logging.Logger, "handle", _log),
-        (logging.Logger, "isEnabledFor", lambda *_: True),
-        (warnings, "showwarning", _warn),
-        (sys, "stdin", io.StringIO("a\n1\n")),
-        *((sys, name, output) for name in ("stdout", "stderr")),
-    ]
+    streams, outside = (sys.stdin, sys.stdout, sys.stderr), _set_environment(dict(environment))
     EVENTS.clear()
     random.seed(0)
-    with warnings.catch_warnings():
-        warnings.simplefilter("always")
-        before = [(owner, name, getattr(owner, name)) for owner, name, _ in replaced]
-        for owner, name, value in replaced:
-            setattr(owner, name, value)
-        outside = _set_environment(dict(environment))
-        _STATE.observing, _STATE.seen = True, seen
-        try:
-            with limited(seconds):
-                yield
-        finally:
-            _STATE.observing = False
-            _set_environment(outside)
-            for owner, name, value in before:
-                setattr(owner, name, value)
-            _restore_files(seen)
+    sys.stdin, sys.stdout, sys.stderr = io.StringIO("a\n1\n"), output, output
+    _STATE.observing, _STATE.seen, _STATE.ticks = True, seen, 0
+    try:
+        with warnings.catch_warnings(), limited(seconds):
+            warnings.simplefilter("always")
+            yield
+    finally:
+        _STATE.observing = False
+        sys.stdin, sys.stdout, sys.stderr = streams
+        _set_environment(outside)
+        _restore_files(seen)
     written = b"" if output.closed else output.buffer.getvalue()
     if written:
         seen["wrote"] = repr(written.decode(errors="replace"))

@@ -7,12 +7,13 @@ import builtins
 import collections
 import contextvars
 import functools
+import itertools
 import os
 import sys
 import types
 from typing import Any, Callable, NamedTuple
 
-from .callers import outermost_caller
+from .callers import entry_for, outermost_caller
 from .describing import SCALARS
 from .processes import Compiler, compile_cached, compile_with
 from .state import Snapshot
@@ -40,8 +41,8 @@ class Recorder:
     def __init__(self, plan: Any) -> None:
         self._plan = plan
         self.functions: dict[tuple[str, int], Any] = {}  # undecorated, by path and line
-        self.calls: dict[tuple[str, int], dict[int, list[Call]]] = {}  # and by the line reached, or 0
-        self.callers: dict[tuple[str, int], dict[Any, list[Call]]] = {}  # by which tests came to a change
+        self._calls: dict[tuple[str, int], dict[int, list[Call]]] = {}  # and by the line reached, or 0
+        self._callers: dict[tuple[str, int], dict[Any, list[Call]]] = {}  # by which tests came to a change
         self._counts: collections.Counter[Any] = collections.Counter()
         self._running: dict[int, tuple[tuple[str, int], Call]] = {}  # by the id of a frame
         self.recording = True
@@ -87,11 +88,29 @@ class Recorder:
             if self._counts["reached", place, call.test] in _SAMPLED:
                 self._keep_caller(place, call, frame)
 
+    def calls_of(self, entry: Any) -> list[Call]:
+        """In turn from those that reached each changed line, and from a few others."""
+        by_line = self._calls.get((entry["path"], entry["line"]), {})
+        groups = [by_line[line] for line in entry["lines"] if line in by_line]
+        groups.append(by_line.get(0, [])[: 6 if entry["lines"] else None])
+        mixed = (call for row in itertools.zip_longest(*groups) for call in row if call)
+        return list({id(call.arguments): call for call in mixed}.values())
+
+    def entries_above(self, entries: list[Any]) -> list[Any]:
+        """The functions through which the tests came to these, whose calls then count as recorded."""
+        found = {}
+        for changed in entries:
+            for function, calls in self._callers.get((changed["path"], changed["line"]), {}).items():
+                entry = found[function] = entry_for(function, changed)
+                place = entry["path"], entry["line"]
+                self.functions[place], self._calls[place] = function, {0: calls}
+        return list(found.values())
+
     def _keep_caller(self, place: tuple[str, int], call: Call, frame: types.FrameType) -> None:
         self.recording = False  # finding it may run the project's code
         function, arguments = outermost_caller(frame) or (None, {})
         self.recording = True
-        known = self.callers.setdefault(place, {})
+        known = self._callers.setdefault(place, {})
         if function and (function in known or len(known) < _CALLERS):
             kept = known.setdefault(function, [])
             is_new = not kept or any(kept[-1].arguments[name] is not arguments[name] for name in arguments)
@@ -99,7 +118,7 @@ class Recorder:
                 kept.append(call._replace(arguments=arguments, snapshot=Snapshot(arguments, limit=_OBJECTS)))
 
     def _keep(self, place: tuple[str, int], line: int, call: Call) -> None:
-        kept = self.calls.setdefault(place, {}).setdefault(line, [])
+        kept = self._calls.setdefault(place, {}).setdefault(line, [])
         own = place, line, call.test
         if self._counts[own] == (_PER_TEST if call.test else _OTHERS) or (
             kept and kept[-1].arguments is call.arguments

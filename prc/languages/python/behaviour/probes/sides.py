@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import contextlib
 import contextvars
-import datetime
 import types
 from typing import Any, Callable, Mapping, NamedTuple
 
@@ -16,6 +15,7 @@ from .observing import code_in, nested, observed
 from .processes import load
 from .state import Snapshot
 
+CALL_SECONDS = 0.1  # of CPU time
 _MAX_NOTES, _MAX_PAIRS = 30, 3  # for each place, in one call
 
 
@@ -48,14 +48,6 @@ class Trace:
         """Code that has a mutant is about to run."""
         self.reached.add((place, None))
         return mutant == self._mutant
-
-    def now(self, value: Any) -> Any:
-        """The date and time come from a clock that cannot be replaced, so they are rounded down."""
-        return (
-            value.replace(minute=0, second=0, microsecond=0)
-            if isinstance(value, datetime.datetime)
-            else value
-        )
 
     def see(self, place: int, value: Any) -> Any:
         """An expression that has mutants."""
@@ -124,6 +116,7 @@ class Sides:
     def __init__(self, plan: Any, trial: Any, functions: Mapping[tuple[str, int], Any]) -> None:
         for addition in trial["additions"]:
             _add(load(plan, addition["path"]), addition["owners"], addition["source"])
+        self._functions = functions
         self._codes: list[tuple[Any, dict[str, types.CodeType]]] = []
         self._caches: list[Any] = []
         for changed in trial["functions"]:
@@ -138,6 +131,16 @@ class Sides:
             self._caches += [
                 v for v in function.__globals__.values() if type(v).__name__ == "_lru_cache_wrapper"
             ]
+
+    def function(self, entry: Any) -> Any:
+        """That of an entry, or the outermost one around it."""
+        return self._functions[entry["path"], entry["outer"]]
+
+    def prepare(self, entry: Any, given: Input) -> Prepared:
+        """Put an input's objects back as they were, and watch them."""
+        given.world.restore()
+        roots = {**given.arguments, **{f"its new {edit.name}": edit.value for edit in given.edits}}
+        return Prepared(self.function(entry), entry["inner"], given, Snapshot(roots, given.world))
 
     def choose(self, side: str, names: Mapping[int, str] | None = None, mutant: int | None = None) -> Trace:
         """Put one side in place."""

@@ -115,6 +115,7 @@ class Writer:
             found: Any = sys.modules[value.__module__]
             for part in value.__qualname__.split("."):
                 found = getattr(found, part)
+            found = found if found is value else found.__supertype__  # the class that a fixed clock replaces
             if found is value and (self.exact or is_importable(value.__module__)):
                 return self.name_of(value.__module__, value.__qualname__)
         return self._held(
@@ -220,7 +221,7 @@ class Writer:
         if is_closed(kind) or not (base or attributes or kind.__dictoffset__):
             maker, arguments = value.__reduce_ex__(2)[:2]
             return f"{self(maker, depth)}({', '.join(self(part, depth) for part in arguments)})"
-        contents = contents_of(value)
+        contents = list(value.args) if isinstance(value, BaseException) else contents_of(value)
         made = f"build({', '.join(self(part, depth) for part in (kind, *contents))})"
         variable, written = self._assign(value, made), []
         for name, part in attributes.items():

@@ -46,7 +46,8 @@ def compare_functions(plan: Any, recorder: Any = None) -> None:
     gc.freeze()
     for trial in _in_time(plan, plan["trials"]):
         loaded = all(plan["modules"][path][1] in sys.modules for path in trial["paths"])
-        answer = forked(functools.partial(judge, plan, trial, recorder)) if loaded else None
+        seconds = 12 + 3 * len(trial["entries"])
+        answer = forked(functools.partial(judge, plan, trial, recorder), seconds) if loaded else None
         report(plan, fix=trial["fix"], **(answer or {"unknown": "stopped" if loaded else "no_import"}))
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import datetime
 import decimal
 import enum
 import functools
@@ -15,6 +14,7 @@ import re
 import types
 import typing
 from collections import abc
+from datetime import date, datetime, time, timedelta, timezone
 from typing import Any, Callable, Iterator
 
 from .doubles import AsyncStream, Callback, Stream, a_file
@@ -31,12 +31,10 @@ _SIMPLE: dict[Any, Callable[[], list[Any]]] = {
     bytearray: lambda: [bytearray(b"ab")],
     type: lambda: [int, ValueError],
     decimal.Decimal: lambda: [decimal.Decimal("1.50"), decimal.Decimal(0)],
-    datetime.datetime: lambda: [
-        datetime.datetime(2020, 1, 31, 12, tzinfo=z) for z in (None, datetime.timezone.utc)
-    ],
-    datetime.date: lambda: [datetime.date(2020, 1, 31)],
-    datetime.time: lambda: [datetime.time(12, 30)],
-    datetime.timedelta: lambda: [datetime.timedelta(seconds=90), datetime.timedelta(0)],
+    datetime: lambda: [datetime(2020, 1, 31, 12, tzinfo=z) for z in (None, timezone.utc)],
+    date: lambda: [date(2020, 1, 31)],
+    time: lambda: [time(12, 30)],
+    timedelta: lambda: [timedelta(seconds=90), timedelta(0)],
     re.Pattern: lambda: [re.compile("a+")],
     **dict.fromkeys((pathlib.Path, pathlib.PurePath), lambda: [pathlib.Path(a_file("a.txt", b"a\nb\n"))]),
     **dict.fromkeys((typing.IO, typing.TextIO, io.StringIO), lambda: [io.StringIO("a\nb\n")]),

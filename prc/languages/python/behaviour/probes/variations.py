@@ -6,7 +6,6 @@ import ast
 import collections
 import contextlib
 import copy
-import datetime
 import decimal
 import enum
 import inspect
@@ -17,6 +16,7 @@ import pathlib
 import re
 import types
 import typing
+from datetime import date, datetime, time, timedelta, timezone
 from typing import Any, Iterator, NamedTuple, cast
 
 from .describing import BRACKETS, SCALARS, attributes_of, contents_of, is_closed
@@ -36,7 +36,7 @@ from .doubles import (
     falsy,
     temporary_content,
 )
-from .hints import UNREADABLE, UNTYPED, attribute_hints, options_of
+from .hints import UNREADABLE, UNTYPED, attribute_hints, classes_named, options_of
 from .values import examples
 
 _NAN = float("nan")
@@ -75,6 +75,11 @@ class Varier:
         self._unlike = [*_UNLIKE, Column()] if entry["swaps_equality"] else _UNLIKE
         own = (v for v in module.values() if isinstance(v, type) and v.__module__ == module["__name__"])
         self._classes: list[Any] = [kind for kind in own if not issubclass(kind, BaseException)]
+        caught = classes_named(entry["caught"], module)
+        self._caught = [
+            SystemExit if one is BaseException else one for one in caught if isinstance(one, type)
+        ]
+        self._kinds = [(subject, classes_named([kinds], module)) for subject, kinds in entry["kinds"]]
         self._examples: dict[int, tuple[Any, list[Any]]] = {}
 
     def examples(self, hint: Any) -> list[Any]:
@@ -83,6 +88,13 @@ class Varier:
             self._examples[id(hint)] = hint, examples(hint)
         return self._examples[id(hint)][1]
 
+    def tested_for(self, name: str | None) -> list[Any]:
+        """Objects of the classes that `isinstance` tests a variable for, or anything."""
+        kinds = (kind for subject, some in self._kinds if name in (subject, None) for kind in some)
+        return [
+            one for kind in dict.fromkeys(filter(inspect.isclass, kinds)) for one in self.examples(kind)[:2]
+        ]
+
     def vary(self, value: Any, hint: Any, depth: int = 3) -> list[Variation]:
         """Values of the same type, then others that the annotation allows, or with none any others."""
         options = options_of(hint)
@@ -90,6 +102,8 @@ class Varier:
         if not all(typing.get_origin(option) is typing.Literal or option is type(None) for option in options):
             with contextlib.suppress(Exception):
                 found += self._near(value, options, depth)
+        if callable(value) and not isinstance(value, type) and (self._caught or depth > 2):
+            found[:0] = [Variation(Callback(error)) for error in self._errors()]
         if UNTYPED not in options:
             kinds = tuple(filter(inspect.isclass, (typing.get_origin(one) or one for one in options)))
             others = [
@@ -100,7 +114,11 @@ class Varier:
                 one for pair in itertools.zip_longest(found, map(Variation, others)) for one in pair if one
             ]
         if self._public and depth > 1:
-            others = [*self._other_types(value), *(self._own_objects(value, (object,)) if depth > 2 else ())]
+            others = [
+                *self._other_types(value),
+                *self.tested_for(None)[:6],
+                *(self._own_objects(value, (object,)) if depth > 2 else ()),
+            ]
         else:
             others = _UNLIKE[:6] if value is None or (self._public and type(value) in SCALARS) else []
         foreign = (Variation(other, True) for other in others if other is not value)
@@ -117,6 +135,11 @@ class Varier:
                         [cast(Any, kind)(copy.copy(value))] if type(value) in (*SCALARS, *BRACKETS) else []
                     )
         return found
+
+    def _errors(self) -> list[BaseException]:
+        """For a function to raise: those that the code catches, and one that it may not."""
+        made = (self.examples(kind)[:4] or [build(kind)] for kind in (*self._caught, RuntimeError))
+        return [error for some in made for error in some]
 
     def _of_type(self, *kinds: type) -> list[Any]:
         return [constant for constant in self.constants if type(constant) in kinds][:8]
@@ -142,7 +165,7 @@ class Varier:
             yield Variation(not value)
         elif isinstance(value, enum.Enum):
             yield from map(Variation, list(type(value))[:6])
-        elif kind in (datetime.date, datetime.datetime, datetime.timedelta, datetime.time):
+        elif kind in (date, datetime, timedelta, time):
             yield from map(Variation, _times(value))
         elif kind in (Callback, types.FunctionType):
             yield from (Variation(Callback(result)) for result in (None, 0, True))
@@ -292,14 +315,14 @@ def rebuilt(value: Any, attributes: dict[str, Any]) -> Any:
 
 def _times(value: Any) -> list[Any]:
     """Dates, times and durations near one, and those at which something starts or ends."""
-    kind, day = type(value), datetime.timedelta(1)
-    found = [] if kind is datetime.time else [value + day * days for days in (1, -1, 0.00001)]
-    if kind is datetime.timedelta:
-        return [value * 0, -value, *found, day * 30, datetime.timedelta(microseconds=1)]
-    if kind is not datetime.date:
+    kind, day = type(value), timedelta(1)
+    found = [] if kind is time else [value + day * days for days in (1, -1, 0.00001)]
+    if kind is timedelta:
+        return [value * 0, -value, *found, day * 30, timedelta(microseconds=1)]
+    if kind is not date:
         found += [value.replace(hour=0, minute=0, second=0, microsecond=0), value.replace(microsecond=1)]
-        found += [value.replace(tzinfo=None if value.tzinfo else datetime.timezone.utc)]
-    days = [] if kind is datetime.time else [(2020, 2, 29), (2021, 1, 31), (2021, 1, 1), (2020, 12, 31)]
+        found += [value.replace(tzinfo=None if value.tzinfo else timezone.utc)]
+    days = [] if kind is time else [(2020, 2, 29), (2021, 1, 31), (2021, 1, 1), (2020, 12, 31)]
     return found + [value.replace(*parts) for parts in days]
 
 
