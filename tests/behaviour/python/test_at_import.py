@@ -55,6 +55,9 @@ CASES = {
     "timed": ("import time\nimport quiet\nimport base\nSTART = time.time()\n", "quiet\nimport base", "base\nimport quiet", "same"),
     "tidied": ("import sys, os\nfrom typing import List\nimport not_installed\n", "sys, os\nfrom typing import List", "os, sys", "same"),
     "twice": ("from time import time\nfrom datetime import time\n", "time import time\nfrom datetime", "datetime import time\nfrom time", "m_twice.time"),
+    "ending": ("import quiet\nimport base\nopen('missing')\n", "quiet\nimport base", "base\nimport quiet", "same"),
+    "early": ("import plugin_b\nimport plugin_a\nopen('missing')\n", "b\nimport plugin_a", "a\nimport plugin_b", "differed"),
+    "annotated": ("from typing import List\ndef f(a: List): ...\n", "from typing import List\n", "", "an annotation needs it"),
     "lambda": ("KEYS = [lambda a: a < 1]\n", "<", "<=", "lambda"),
 }  # fmt: skip
 REJECTED = {

@@ -51,7 +51,7 @@ WRONG = {
     "plainest": ("def f(names):\n    return [name[0] for name in names]", "name[0]", "name[:1]", "f(['Ada', 'Bo'])", "f(['']) raised IndexError"),
     "aimed": ("def f(text: str, n: int):\n    return n * 1 + 977 == 5000 and len(text) + 60 < 431", "< 431", "<= 431", "", "4023) returned False"),
     "character": ("def f(text: str):\n    return [ord(c) >= 0xD7 for c in text]", ">=", ">", "", "f('\xd7')"),
-    "outer": ("class P:\n    def __init__(self, text):\n        self.tokens = iter(text.split())\n    def run(self):\n        return sum(1 for t in self.tokens if len(t) > 1)\ndef parse(text):\n    return P(text).run()", "> 1", "> 2", "parse('a b')", "parse("),
+    "outer": ("class P:\n    def __init__(self, text):\n        self.size = text.__len__\n    def run(self):\n        return self.size() > 40\ndef parse(text):\n    return P(text).run()", "> 40", ">= 40", "parse('a b')", "parse("),
     "options": ("class A:\n    def __init__(self, strict=False):\n        self.strict = strict\ndef f(**options):\n    return A(**options)", "A(**options)", "A()", "f()", "f(strict=True)"),
     "empty_object": ("class A:\n    pass\ndef f(a):\n    return 1 if a is None else a.__dict__", "a is None", "not a", "f(m_empty_object.A())", "falsy(A)"),
     "unequal": ("def f(a, b):\n    return not a == b", "not a == b", "a != b", "f(1, 2)", "Column()"),
@@ -64,6 +64,12 @@ WRONG = {
     "failing": ("class A:\n    def __init__(self, run):\n        self.run = run\n    def f(self):\n        try:\n            return self.run()\n        except KeyError:\n            return 1", "return 1", "return 2", "A(lambda: 0).f()", "self.run = Callback(KeyError("),
     "wrapper": ("def f(g):\n    return lambda *a, **k: g(*a, **k)", "g(*a, **k)", "g(*a)", "f(print)", "and now"),
     "kinds": ("import re\ndef _f(x):\n    return isinstance(x, (str, re.Pattern))", "(str, re.Pattern)", "str", "_f('a')", "_f(re.compile("),
+    "stream": ("import sys\ndef f(n: int):\n    print(n, file=sys.stderr)", "stderr", "stdout", "", "writes"),
+    "logger": ("import logging\ndef f(n: int):\n    logging.getLogger('a').info(n)", "getLogger('a')", "root", "", "to root"),
+    "mode": ("import os\ndef f():\n    os.makedirs('/tmp/made', 0o700)", "0o700", "0o777", "", "0o700"),
+    "pattern": ("import re\nKIND = re.compile(r'id-(\\d{3})/(png|gif)')\ndef f(text: str):\n    return (m := KIND.match(text)) and m[2] != 'gif'", "!= 'gif'", "!= ''", "", "gif"),
+    "precision": ("def f(n: int):\n    return abs(n) // 2", "abs(n) // 2", "int(abs(n) / 2)", "", "returned 3602"),
+    "twice": ("def f(a: str, b: str):\n    return a.casefold() == b.casefold()", "casefold", "lower", "", "returned True"),
     "untested": ("def f(xs):\n    return list(xs)[0]", "list(xs)[0]", "next(iter(xs))", "", "StopIteration"),
 }  # fmt: skip
 RIGHT = {
@@ -89,6 +95,10 @@ UNKNOWN = {
     "variable": ("def f(n: int, text='{a}'):\n    a, b = n, n\n    return text.format(**locals())", "a, b", "a, _b", "", "by its name"),
     "caught": ("def f(d: dict):\n    try:\n        return d['a']\n    except (KeyError, OSError):\n        return 0", "(KeyError, OSError)", "KeyError", "", "other exceptions"),
     "few": ("def _f(lock):\n    return [lock.locked()]", "lock.locked()", "type(lock).locked(lock)", "_f(__import__('threading').Lock())", "could not be varied"),
+    "connection": ("import sqlite3\nDB = sqlite3.connect(':memory:')\ndef f():\n    DB.commit()", "commit", "rollback", "", "other values"),
+    "always_fails": ("def f(n: int):\n    return open('missing').readline()", "readline", "read", "", "reaches"),
+    "platform": ("import os\ndef f(text: str):\n    return text + os.linesep", "os.linesep", "chr(10)", "", "platform"),
+    "partial": ("def f(xs: list):\n    out = []\n    try:\n        for x in xs:\n            out.append(x.upper())\n    except OSError:\n        pass\n    return out", "for x in xs:\n            out.append(x.upper())", "out = [x.upper() for x in xs]", "", "a loop"),
     "broken": ("import not_installed\ndef f(n: int):\n    return n > 3", "n > 3", "n >= 3", "", "cannot be imported"),
 }  # fmt: skip
 BY_CONVENTION = {
@@ -150,7 +160,7 @@ def test_a_class_that_breaks_a_convention_is_tried(tmp_path):
 @pytest.mark.parametrize("name", UNKNOWN)
 def test_what_cannot_be_compared_says_why(results, name):
     assert UNKNOWN[name][4] in (results[name].unknown or ""), results[name]
-    assert results[name].suspect == (name != "unsteady")
+    assert results[name].suspect
 
 
 @pytest.mark.parametrize("name", ["empty", "closing", "closure", "local_class"])

@@ -1,6 +1,7 @@
 """Whether changed annotations matter at run time. The probe evaluates them; this decides who would notice."""
 
 import ast
+import builtins
 import re
 import sys
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from prc.languages.python.behaviour.changes import Annotation, ModuleChange, annotations_in
 from prc.languages.python.behaviour.names import ModuleNames, Scope
 from prc.languages.python.behaviour.project import PythonProject
-from prc.languages.python.behaviour.trees import Function, is_private, walk
+from prc.languages.python.behaviour.trees import Function, is_private, read_names, walk
 from prc.languages.python.behaviour.trials import TrialPlan
 from prc.languages.python.behaviour.verdicts import NotComparedError, PieceVerdict
 from prc.versions import Version
@@ -87,6 +88,12 @@ def judge_names(project: PythonProject, change: ModuleChange, verdict: PieceVerd
             raise NotComparedError("annotations become strings, and other code may read them", suspect=True)
     for annotation in annotations_in(change.module.body) if lost else ():
         for name in lost.intersection(re.findall(r"(?<![\w.])\w+", ast.unparse(annotation.node))):
+            if not change.names.lazy_annotations and name in read_names([annotation.node]) - set(
+                dir(builtins)
+            ):
+                verdict.miss(
+                    NotComparedError(f"`{name}` is removed, and an annotation needs it", suspect=True)
+                )
             if not _is_read(project, change, annotation, _EVALUATES):
                 yield UNREAD
                 continue

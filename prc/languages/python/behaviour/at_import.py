@@ -14,6 +14,7 @@ from prc.languages.python.behaviour.trees import (
     Import,
     blocks_of,
     bound_names,
+    header_key,
     is_private,
     key,
     read_names,
@@ -42,13 +43,14 @@ def import_plan(
         node for side in running for node in side if isinstance(node, ast.expr) and key(node) not in common
     ]
     if read_names(changed) & _MACHINE and not all(one.as_script for one in every):
-        raise NotComparedError("it changes code that runs at import and depends on the machine")
+        raise NotComparedError("it changes code that runs at import and depends on the machine", suspect=True)
     runs_code = bool(change.headers) or any(not isinstance(n, Import) or n.col_offset for n in (*old, *new))
     decorated = any(getattr(node, "decorator_list", None) for one in change.headers for node in one.old)
     return {
         "path": change.file.path,
         "runs_code": runs_code,
         "local": _is_local(old, new),
+        "tail": _tail(change, [*sides[0], *sides[1]]),
         "main": any(one.as_script for one in every),
         "lines": {
             side: list(_spans(block)) if runs_code else [] for side, block in (("old", old), ("new", new))
@@ -61,6 +63,18 @@ def import_plan(
         ],
         "plain_docstrings": not (decorated or project.matching(r"__doc__|\bgetdoc\b")),
     }
+
+
+def _tail(change: ModuleChange, changed: Block) -> int:
+    """How many statements at the end of the module do the same at import on both sides."""
+    count = 0
+    for old, new in zip(reversed(change.file.module.body), reversed(change.module.body), strict=False):
+        if old is not new and (
+            header_key(old) != header_key(new) or any(n in changed for n in walk([old, new]))
+        ):
+            break
+        count += 1
+    return count
 
 
 def _is_local(old: Block, new: Block) -> bool:

@@ -76,14 +76,13 @@ class _Batch:
         self._project: PythonProject = request.memory[PythonProject]
         self._tests = EditedTests(request, self._project)
         self._verdicts = [PieceVerdict() for _ in request.fixes]
-        self._changes: dict[int, list[ModuleChange]] = {}
         self._alone: dict[int, tuple[str, str, str]] = {}  # by fix, the one function that it changes
         self._imports: list[TrialPlan] = []
         self._calls: list[TrialPlan] = []
         self._pairs: list[tuple[int, annotations.AnnotationPair | None, TrialPlan]] = []
 
     def run(self) -> list[Comparison]:
-        for number, fix in enumerate(self._request.fixes):
+        for number, fix in sorted(enumerate(self._request.fixes), key=lambda pair: list(pair[1])):
             with self._about(number):
                 self._plan(number, fix)
         jobs = Jobs(self._request, self._project)
@@ -116,22 +115,22 @@ class _Batch:
         if not all(path.endswith(".py") and self._request.base.inventory.has_file(path) for path in paths):
             raise NotComparedError("it adds a file, or changes one that is not a module")
         try:
-            changes = (ModuleChange(self._project.file(path), fix[path]) for path in paths)
-            self._changes[number] = [
+            changes = [ModuleChange(self._project.file(path), fix[path]) for path in paths]
+            changes = [
                 self._tests.plan(self._verdicts[number], change, fix[path]) if is_test(path) else change
                 for path, change in zip(paths, changes, strict=True)
             ]
-            self._plan_functions(number)
-            if self._request.recorded_only and any(c.statements or c.headers for c in self._changes[number]):
+            self._plan_functions(number, changes)
+            if self._request.recorded_only and any(c.statements or c.headers for c in changes):
                 raise NotComparedError("what its module binds at import may change on purpose")
-            if not (self._request.calls_only and any(change.functions for change in self._changes[number])):
-                self._plan_modules(number)
+            if not (self._request.calls_only and any(change.functions for change in changes)):
+                self._plan_modules(number, changes)
         except pyast.UNPARSABLE as error:
             raise NotComparedError("prc cannot read one of its files") from error
 
-    def _plan_functions(self, number: int) -> None:
+    def _plan_functions(self, number: int, changes: list[ModuleChange]) -> None:
         left, fallbacks = [], []
-        for change in self._changes[number]:
+        for change in changes:
             for function in () if is_test(change.file.path) else change.functions:
                 is_watched = any(
                     repr(name) in key(function.old.node.body) for name in self._project.frame_readers
@@ -148,9 +147,7 @@ class _Batch:
             self._calls.append({"fix": number, **trial_of(self._project, left)})
             (change, function), *others = left
             statements = [node for one in change.statements for node in (*one.old, *one.new)]
-            is_alone = not (
-                others or change.headers or self._changes[number][1:] or self._request.recorded_only
-            )
+            is_alone = not (others or change.headers or changes[1:] or self._request.recorded_only)
             if is_alone and all(isinstance(node, Import) for node in statements):
                 self._alone[number] = _name_of(change, function)
             if all(fallbacks):
@@ -166,9 +163,9 @@ class _Batch:
         is_safe = NO_TUPLE not in assumed and self._project.formats_as_str
         return (proof, None) if is_safe else (None, proof)
 
-    def _plan_modules(self, number: int) -> None:
+    def _plan_modules(self, number: int, changes: list[ModuleChange]) -> None:
         project, verdict, plans = self._project, self._verdicts[number], []
-        for change in self._changes[number]:
+        for change in changes:
             proofs = [
                 prove_statements(change, statements, project.oldest) for statements in change.statements
             ]
@@ -190,10 +187,15 @@ class _Batch:
                 (number, pair, pair.plan(imports)) for pair in annotations.pairs_of(project, change)
             ]
         if plans:
-            self._imports.append({"fix": number, "changes": plans, "sources": self._sources(number)})
+            self._imports.append({"fix": number, "changes": plans, "edits": self._edits(number)})
 
-    def _sources(self, number: int) -> dict[str, str]:
-        return {change.file.path: change.data.decode("latin-1") for change in self._changes[number]}
+    def _edits(self, number: int) -> dict[str, list[tuple[int, int, str]]]:
+        """Each byte is given as one character."""
+        return {
+            path: [(one.start, one.end, one.text.decode("latin-1")) for one in sorted(splices)]
+            for path, splices in self._request.fixes[number].items()
+            if path.endswith(".py")
+        }
 
     def _assume(self, verdict: PieceVerdict, assumptions: Iterator[str]) -> None:
         verdict.evidence.append(Evidence("same_at_import", 0, tuple(assumptions)))
@@ -243,12 +245,7 @@ class _Batch:
     def _confirm(self, jobs: Jobs) -> None:
         claims = {number: verdict.claim for number, verdict in enumerate(self._verdicts) if verdict.claim}
         trials = [
-            {
-                "fix": number,
-                "tests": [test for _, test in claim],
-                "sources": (sources := self._sources(number)),
-                "paths": list(sources),
-            }
+            {"fix": number, "tests": [test for _, test in claim], "edits": self._edits(number)}
             for number, claim in claims.items()
         ]
         for answer in jobs.confirm(trials):

@@ -9,7 +9,7 @@ from attrs import Factory, define
 
 from prc.languages.python.behaviour.changes import ChangedDefinition, ChangedFunction
 from prc.languages.python.behaviour.mutants import is_literal, mutants_of, tokens_of
-from prc.languages.python.behaviour.regions import ChangedRegion, Loop, RegionSide, regions_of
+from prc.languages.python.behaviour.regions import Loop, RegionSide, regions_of
 from prc.languages.python.behaviour.trees import Block, blocks_of, bound_names, key, rebuilt, walk
 
 _MAX_MUTANTS = 16
@@ -37,7 +37,7 @@ def instrumented(function: ChangedFunction, goals: Goals) -> dict[str, str]:
     regions = regions_of(function.old.node, function.new.node, split=True)
     (span,) = regions_of(function.old.node, function.new.node, split=False)
     old, new = ([node for region in regions for node in region[at].statements] for at in (0, 1))
-    expressions = _differing_expressions(span)
+    expressions = _differing_expressions(list(span.old.statements), list(span.new.statements))
     live = sorted(
         (span.old.live() | span.new.live()) & bound_names([*span.old.statements, *span.new.statements])
     )
@@ -47,7 +47,7 @@ def instrumented(function: ChangedFunction, goals: Goals) -> dict[str, str]:
         for region in regions if side == "old" else ():
             goals.places.append(goals.place())
             marker.put(region.old, _statement("at", goals.count), at_end=False)
-        marker.same = expressions[at] if expressions else None
+        marker.same = {id(pair[at]) for pair in expressions}
         if not (span.old.is_last or span.new.is_last):
             marker.put(
                 span[at], _statement("leave", ast.parse("locals()", mode="eval").body, *live), at_end=True
@@ -85,7 +85,7 @@ class _Marker:
         }
         self._before: dict[int, list[ast.stmt]] = defaultdict(list)
         self._after: dict[int, list[ast.stmt]] = defaultdict(list)
-        self.same: ast.AST | None = None
+        self.same: set[int] = set()
 
     def put(self, side: RegionSide, statement: ast.stmt, at_end: bool) -> None:
         """Add a statement before or after the changed ones, or where they would be."""
@@ -112,6 +112,8 @@ class _Marker:
         for name in ("body", "orelse", "finalbody"):
             if isinstance(block := getattr(node, name, None), list) and block:
                 setattr(copy, name, [_statement("at", self._goals.place()), *self._block(block)])
+        if id(node) in self._changed and isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            copy.func.value = _call("receiver", copy.func.value, node.func.attr)
         is_value = isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
         is_index = isinstance(node, ast.Tuple) and any(isinstance(part, ast.Slice) for part in node.elts)
         return (
@@ -165,7 +167,7 @@ class _Marker:
             copy = _call("at", self._goals.place(None), copy)
         copy = _call("see", mutants[0][0], copy) if mutants else copy
         copy = _call("operand", *self._operands[id(node)], copy) if id(node) in self._operands else copy
-        return _call("same", copy) if node is self.same else copy
+        return _call("same", copy) if id(node) in self.same else copy
 
     def _mutants(self, node: ast.AST) -> list[tuple[int, ast.Call, Any]]:
         """The place of each, the test of whether it is switched on, and the mutant itself."""
@@ -194,30 +196,32 @@ def _conditions(function: ast.AST) -> Iterator[int]:
         pending += node.values if isinstance(node, ast.BoolOp) else []
 
 
-def _differing_expressions(span: ChangedRegion) -> tuple[ast.AST, ast.AST] | None:
-    """The smallest expression that holds the whole change, and whose value is used as a whole."""
-    old: Any = list(span.old.statements)
-    new: Any = list(span.new.statements)
-    found, whole = None, True
-    while True:
-        if isinstance(old, ast.expr) and isinstance(new, ast.expr) and whole:
-            found = found if isinstance(old, _SINGLE) or isinstance(new, _SINGLE) else (old, new)
-        if (
-            type(old) is not type(new)
-            or not isinstance(old, list | ast.AST)
-            or isinstance(old, ast.JoinedStr)
-        ):
-            return found
-        if is_literal(old):
-            return found
-        parts = [
-            dict(enumerate(side) if isinstance(side, list) else ast.iter_fields(side)) for side in (old, new)
-        ]
-        differing = [name for name in parts[0] if key(parts[0][name]) != key(parts[1].get(name))]
-        if len(differing) != 1 or len(parts[0]) != len(parts[1]):
-            return found
-        whole = not isinstance(old, ast.Attribute | ast.Subscript | ast.Starred) and differing[0] != "func"
-        old, new = (side[differing[0]] for side in parts)
+def _differing_expressions(old: Any, new: Any, whole: bool = True) -> list[tuple[ast.AST, ast.AST]]:
+    """The smallest expressions that hold the changes, and whose values are used as a whole."""
+    is_pair = whole and all(isinstance(one, ast.expr) and not isinstance(one, _SINGLE) for one in (old, new))
+    own = [(old, new)] if is_pair else []
+    if type(old) is not type(new) or not isinstance(old, list | ast.AST):
+        return own
+    before, after = (dict(enumerate(s) if isinstance(s, list) else ast.iter_fields(s)) for s in (old, new))
+    if isinstance(old, ast.JoinedStr) or is_literal(old) or len(before) != len(after):
+        return own
+    differing = {
+        name: (before[name], after[name]) for name in before if key(before[name]) != key(after[name])
+    }
+    parts = [_differing_expressions(*pair, _is_whole(old, name)) for name, pair in differing.items()]
+    was, now = ({key(pair[at]) for part in parts for pair in part} for at in (0, 1))
+    is_parallel = all(parts) and was.isdisjoint(now) and (not parts[1:] or len(set(map(_shape, parts))) == 1)
+    return [pair for part in parts for pair in part] if is_parallel else own
+
+
+def _is_whole(owner: object, field: object) -> bool:
+    return not isinstance(owner, ast.Attribute | ast.Subscript | ast.Starred) and field != "func"
+
+
+def _shape(pairs: list[tuple[ast.AST, ast.AST]]) -> frozenset[object]:
+    """What an edit drops and adds. Edits that differ in this may make up for one another."""
+    old, new = (tokens_of(pair[at] for pair in pairs) for at in (0, 1))
+    return frozenset((old - new) + (new - old))
 
 
 def _call(method: str, *args: Any) -> ast.Call:

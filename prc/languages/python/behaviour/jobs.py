@@ -1,6 +1,5 @@
 """Running the probe in the sandbox. Project code can write anything into its answers."""
 
-import ast
 import functools
 import json
 from collections.abc import Collection, Iterable, Mapping
@@ -59,7 +58,7 @@ class Jobs:
 
     def confirm(self, trials: list[TrialPlan]) -> list[TrialPlan]:
         """Run the tests of differences on both sides."""
-        paths = {path for trial in trials for path in trial["paths"]}
+        paths = {path for trial in trials for path in trial["edits"]}
         return self._run("confirm", {"trials": trials}, paths) if trials else []
 
     def _plan_for(self, trials: list[TrialPlan]) -> tuple[TrialPlan, set[str]]:
@@ -93,9 +92,7 @@ class Jobs:
             "django": project.django,
             "roots": project.roots,
             "modules": modules,
-            "imports": {
-                n: list(map(ast.unparse, project.file(p).names.imports)) for p, (_, n) in modules.items()
-            },
+            "imports": {name: project.imports(path) for path, (_, name) in modules.items()},
         }
         inputs = {f"{_FOLDER}/prc_behaviour/{name}": data for name, data in _probe().items()}
         inputs[f"{_FOLDER}/prc_behaviour/plan.json"] = json.dumps(plan).encode()

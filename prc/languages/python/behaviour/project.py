@@ -1,5 +1,6 @@
 """What the comparison needs to know of the whole base."""
 
+import ast
 import functools
 import posixpath
 import re
@@ -14,6 +15,7 @@ from prc.model.tree import Tree
 from prc.paths import is_test, parents_of
 from prc.versions import oldest_python
 
+_PARSED = 48  # files whose trees are kept
 # What code must contain to notice the order of names, the name of a function, or an unused subclass.
 _READERS = {
     "__all__": r"(?m)^(?![ \t]*+__all__\b).*(?:\.__all__\b|__all__\[|\(__all__|\bfor\b.* in __all__)",
@@ -24,16 +26,15 @@ _READERS = {
 
 
 class PythonProject:
-    """Each file is read and parsed at most once."""
+    """Each file is read once."""
 
     def __init__(self, base: Tree) -> None:
         self.base, self.oldest, self.importers = base, oldest_python(base), Reexports(base)
         self._paths = {path for path in base.inventory.files() if path.endswith(".py")}
         self.roots = source_roots(self._paths)
-        self.file = functools.cache(lambda path: File(path, base.read(path)))
-        self.compared: dict[
-            tuple[str, str, str], list[Evidence]
-        ] = {}  # by the path and both keys of a function
+        self.file = functools.lru_cache(_PARSED)(self._parse)
+        self._imports: dict[str, list[ast.Import | ast.ImportFrom]] = {}
+        self.compared: dict[tuple[str, str, str], list[Evidence]] = {}  # by a function's place and both keys
         self.matching = functools.cache(self._matching)
 
     @functools.cached_property
@@ -67,6 +68,12 @@ class PythonProject:
             if any(name[2:].encode() in source and re.search(pattern.encode(), source) for source in sources)
         ]
 
+    def imports(self, path: str) -> list[str]:
+        """Those of a module, with the ones that are only for type checkers."""
+        return list(
+            map(ast.unparse, self._imports[path] if path in self._imports else self.file(path).names.imports)
+        )
+
     def has_module(self, name: str) -> bool:
         """Whether a top-level name is that of one of its modules or packages."""
         ends = (f"{name}.py", f"{name}/__init__.py")
@@ -99,6 +106,11 @@ class PythonProject:
     @functools.cached_property
     def _sources(self) -> dict[str, bytes]:
         return {path: self.base.read(path) for path in sorted(self._paths) if not is_test(path)}
+
+    def _parse(self, path: str) -> File:
+        file = File(path, self.base.read(path))
+        self._imports[path] = file.names.imports
+        return file
 
     def _matching(self, pattern: str) -> list[str]:
         search = re.compile(pattern.encode()).search

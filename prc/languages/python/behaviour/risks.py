@@ -2,12 +2,16 @@
 
 import ast
 import itertools
+import re
 from collections.abc import Iterator
 
 from prc.languages.python.behaviour.changes import ChangedFunction
 from prc.languages.python.behaviour.trees import Block, blocks_of, bound_names, key, walk
 
 _Simple = ast.Expr | ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Delete
+_PLATFORM = re.compile(
+    r"Name\('(?:sys|os|platform)'\),'(platform|name|linesep|pathsep|byteorder|maxsize|system)'"
+)
 
 
 def risk_in(function: ChangedFunction, shows_variables: bool) -> str | None:
@@ -17,9 +21,13 @@ def risk_in(function: ChangedFunction, shows_variables: bool) -> str | None:
         return "it removes a variable that other code may read by its name"
     if _awaited(old) != _awaited(new):
         return "it changes what is awaited, and so when other tasks run"
+    if set(_PLATFORM.findall(key(old))) != set(_PLATFORM.findall(key(new))):
+        return "it changes what depends on the platform"
     before, after = (dict(sorted(_depths(side, 0))) for side in (old, new))
     if any(after.get(statement, depth) < depth for statement, depth in before.items()):
         return "it takes a statement out of a `with` block, which may be a lock or a transaction"
+    if _guarded_loops(old) > _guarded_loops(new):
+        return "it replaces a loop in a `try`, whose work so far would outlast an exception"
     was, now = set(_orders(old)), set(_orders(new))
     if any((second, first) in now - was for first, second in was - now):
         return "it moves a call past another statement, which matters if either fails"
@@ -30,6 +38,11 @@ def _awaited(block: Block) -> set[str]:
     """The last name in each awaited expression."""
     awaited = (getattr(node.value, "func", node.value) for node in walk(block) if isinstance(node, ast.Await))
     return {getattr(node, "attr", getattr(node, "id", "")) for node in awaited}
+
+
+def _guarded_loops(block: Block) -> int:
+    guarded = walk(part for node in walk(block) if isinstance(node, ast.Try) for part in node.body)
+    return sum(isinstance(node, ast.For) and "Return(" not in key(node) for node in guarded)
 
 
 def _depths(block: Block, depth: int) -> Iterator[tuple[str, int]]:

@@ -29,6 +29,7 @@ TrialPlan = dict[str, Any]
 _MAX_CALLERS = 4
 _MAX_CONSTANTS = 40
 _MAX_PARTS = 16
+_BEYOND_FLOATS = str(2**56 - 1)  # which a float rounds
 
 
 def trial_of(project: PythonProject, changed: Sequence[tuple[ModuleChange, ChangedFunction]]) -> TrialPlan:
@@ -140,7 +141,10 @@ def _entry(
         "near": sorted({node.id for node in (*close, *feeding) if isinstance(node, ast.Name)}),
         "attributes": list(dict.fromkeys(named)),
         "parts": list(dict.fromkeys(_parts([*close, *feeding, *own])))[:_MAX_PARTS],
-        "constants": _constants(change, [*close, *feeding, *own]),
+        "constants": _constants(change, [*close, *feeding, *own])
+        + [_BEYOND_FLOATS] * any(map(_makes_floats, close)),
+        "globals": list(dict.fromkeys(node.id for node in (*close, *own) if isinstance(node, ast.Name))),
+        "patterns": list(dict.fromkeys(_patterns([*close, *own]))),
         "caught": [kind for kinds in _caught(function) for kind in kinds],
         "kinds": list(_kinds([*close, *own])),
         "sends": any(isinstance(node, ast.Yield) and id(node) not in statements for node in own),
@@ -178,8 +182,21 @@ def _kinds(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
                 yield ast.unparse(subject), ast.unparse(kinds)
 
 
+def _makes_floats(node: ast.AST) -> bool:
+    return isinstance(node, ast.Div) or type(getattr(node, "value", None)) is float
+
+
+def _patterns(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        match node:
+            case ast.Call(
+                func=ast.Attribute(value=ast.Name(id="re")), args=[ast.Constant(value=str(text)), *_]
+            ):
+                yield text
+
+
 def _parts(nodes: list[ast.AST]) -> Iterator[str]:
-    """The attributes and keys that the code reads, other than methods."""
+    """The attributes and keys that the code reads. Those that it calls are mostly methods, and come last."""
     called = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
     for node in nodes:
         match node:
@@ -187,6 +204,7 @@ def _parts(nodes: list[ast.AST]) -> Iterator[str]:
                 yield name
             case ast.Constant(value=str(name)) if name.isidentifier():
                 yield name
+    yield from (node.attr for node in nodes if isinstance(node, ast.Attribute) and id(node) in called)
 
 
 def _constants(change: ModuleChange, nodes: list[ast.AST]) -> list[str]:

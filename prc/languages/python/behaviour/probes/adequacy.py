@@ -50,17 +50,18 @@ class Adequacy:
 
     def credit(self, call: Prepared, old: Run, new: Run) -> bool:
         """Note what an input has shown, and say whether any of it is new."""
-        self.count += 1
-        reached = {place for place, _ in old.trace.reached} & self._changes
-        for own in self._counts:
-            self._counts[own] += any(place in own for place in reached)
         if not old.trace.agrees(new.trace):
             if call.given.strange or "raised" in old.seen or self.differs_inside:
                 return False
             first, again = (self._sides.run(side, call, CALL_SECONDS).trace for side in ("new", "old"))
             self.differs_inside = again.agrees(old.trace) and first.agrees(new.trace)
-            if self.differs_inside:
-                return True
+            if self.differs_inside or again.agrees(old.trace) or first.agrees(new.trace):
+                return self.differs_inside  # else both hold something that varies from call to call
+        self.count += 1
+        reached = {place for place, _ in old.trace.reached} & self._changes
+        is_through = "raised" not in old.seen or "said" in old.seen or old.trace.shared
+        for own in self._counts if is_through or old.seen["raised"] == "SystemExit" else ():
+            self._counts[own] += any(place in own for place in reached)
         before = len(self._unreached) + len(self._mutants)
         self._unreached -= old.trace.reached | new.trace.reached
         for number, (side, place) in list(self._mutants.items()):

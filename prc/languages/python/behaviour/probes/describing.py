@@ -27,6 +27,11 @@ _CLOSED = re.compile(
     r"(?:pathlib|uuid|ipaddress|fractions|logging|_?threa\w+|_?asyncio|concurrent|selectors|socket|ssl|weakref"
     r"|typing|_pytest|pluggy|unittest\.(?:case|result|suite)|_frozen\w+)\b"
 )
+# Packages whose objects are values, or have effects that are watched in other ways.
+_VALUES = re.compile(
+    r"(?:builtins|_?(?:io|thread|hashlib|struct|csv)|re|datetime|decimal|collections|itertools|pathlib|uuid"
+    r"|ipaddress|fractions|logging|typing|abc|enum|posix|os)\b"
+)
 _ADDRESS = re.compile(r" (?:at|id=)\s*'?(?:0x[0-9a-f]+|\d+)'?|(?<=0x)[0-9a-f]{9,}")
 _MAX_PARTS = 4000
 _T = typing.TypeVar("_T")
@@ -43,6 +48,13 @@ def is_closed(kind: type) -> bool:
     if kind in SCALARS or issubclass(kind, (*_NAMED, enum.Enum, types.FrameType, types.TracebackType)):
         return True
     return bool(_CLOSED.match(str(kind.__module__))) and not issubclass(kind, (dict, *_SEQUENCES))
+
+
+@by_class
+def is_opaque(kind: type) -> bool:
+    """Whether such an object has state that cannot be read, as a connection or a thread has."""
+    is_native = not (kind.__dictoffset__ or slots_of(kind) or container_of(kind))
+    return (is_native or is_closed(kind)) and not _VALUES.match(str(kind.__module__))
 
 
 @by_class
@@ -146,6 +158,8 @@ class Describer:
         """The value, or the name of a known one."""
         kind = type(value)
         self._parts += 1
+        if kind is str and " at 0x" in value:
+            return plain(value)
         if kind in SCALARS:
             return hex(value) if kind is int and value.bit_length() > 4000 else repr(value)
         if id(value) in self._known:
@@ -171,7 +185,7 @@ class Describer:
         items = items_of(value)
         if base in (set, frozenset):
             items.sort(key=plain)
-        parts = [self(item, depth - 1) for item in items[: _MAX_PARTS + 2]]
+        parts = [self(item, depth - 1) for item in items[:_MAX_PARTS]] + ["..."] * len(items[_MAX_PARTS:][:2])
         if base and issubclass(base, dict):
             parts = [f"{key}: {item}" for key, item in zip(parts[::2], parts[1::2])]
         if kind in BRACKETS and (parts or kind is not set):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import enum
 import importlib
 import inspect
@@ -220,11 +221,13 @@ def a_file(name: str, content: bytes) -> str:
     """The path of a temporary file, which leads through a symbolic link."""
     folder = os.path.join(tempfile.gettempdir(), f"prc-{zlib.crc32(content):x}")
     os.makedirs(f"{folder}.d", exist_ok=True)
-    if not os.path.lexists(folder):
+    with contextlib.suppress(FileExistsError):
         os.symlink(f"{folder}.d", folder)
-    with open(os.path.join(folder, name), "wb") as file:
-        file.write(content)
-    return file.name
+    path = os.path.join(folder, name)
+    if temporary_content(path) != content:
+        pathlib.Path(f"{folder}.{os.getpid()}").write_bytes(content)
+        os.rename(f"{folder}.{os.getpid()}", path)  # other processes may be reading it
+    return path
 
 
 def temporary_content(value: Any) -> bytes | None:

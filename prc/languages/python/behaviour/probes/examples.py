@@ -15,7 +15,14 @@ from .observing import spread
 from .sources import Writer
 
 _WIDTH = 70
-_NOW = {"returned": "returns", "raised": "raises", "said": "raises", "wrote": "writes", "raised from": "from"}
+_NOW = {
+    "returned": "returns",
+    "raised": "raises",
+    "said": "raises",
+    "wrote": "writes",
+    "wrote to stderr": "writes",
+    "raised from": "from",
+}
 _ENDINGS = {"close": "closed after one item", "throw": "with an exception thrown in", "send": "sent 1"}
 _HELPERS = ("describing", "state", "doubles", "observing")
 _TEST = '''"""Behaviour that a proposed fix would have changed."""

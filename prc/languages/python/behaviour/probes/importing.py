@@ -33,7 +33,7 @@ _ANNOTATIONS = (
 )
 
 
-def imported(plan: Any, path: str, sources: Mapping[str, str], known: Any, deep: bool, main: bool) -> Any:
+def imported(plan: Any, path: str, sources: Mapping[str, bytes], known: Any, deep: bool, main: bool) -> Any:
     """Facts, as expressions with descriptions of their values. Run it in a fork.
 
     Those about other modules are gathered if `deep`, or if modules were loaded in another order than `known`.

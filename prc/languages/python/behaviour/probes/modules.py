@@ -15,7 +15,7 @@ from .describing import hint_form
 from .examples import around, test_file
 from .hints import Names, resolve
 from .importing import imported
-from .processes import WORKSPACE, compile_from, forked, load
+from .processes import WORKSPACE, compile_from, edited, forked, load
 
 _ORDERED = re.compile(r"\.__all__$|\['__slots__'\]$")
 _PRIVATE_SIGNATURE = re.compile(r"[.']_[^\W_]\w*(?:'\])?\.(?:__func__\.)?(?:__code__|__(?:kw)?defaults__)")
@@ -34,14 +34,14 @@ class Modules:
     def judge(self, trial: Any) -> dict[str, Any]:
         """The answer for one fix."""
         for change in trial["changes"]:
-            answer = self._compare(change["path"], change, trial["sources"])
+            answer = self._compare(change["path"], change, edited(trial["edits"]))
             if answer:
                 return answer
         return {"modules": len(trial["changes"])}
 
     def load_libraries(self, paths: list[str]) -> None:
         """From now on, spare each fork the import of the libraries that these modules load."""
-        runs = filter(None, (self._old(path, False, False) for path in paths))
+        runs = filter(None, (self._old(path, False, 0, False) for path in paths))
         names = [name for run in runs for name in run.get("loaded", ()) if name not in run["files"]]
 
         def load_all() -> bool:
@@ -56,30 +56,34 @@ class Modules:
             load_all()
             self._old.cache_clear()
 
-    def _import_old(self, path: str, deep: bool, main: bool, _again: bool = False) -> Any:
-        return forked(lambda: imported(self._plan, path, {}, None, deep, main))
+    def _import_old(self, path: str, main: bool, tail: int, deep: bool, _again: bool = False) -> Any:
+        return forked(lambda: imported(self._plan, path, _cut({}, path, tail), None, deep, main))
 
-    def _compare(self, path: str, change: Any, sources: dict[str, str]) -> dict[str, Any] | None:
+    def _compare(self, path: str, change: Any, sources: dict[str, bytes]) -> dict[str, Any] | None:
         deep, main = change["runs_code"], change["main"]
-        old = self._old(path, deep, main)
-        if old is None or "raised" in old:
+        for tail in (0, change["tail"]):  # a script may fail in code that comes after the change
+            import_old = functools.partial(self._old, path, main, tail)
+            old = import_old(deep)
+            if old and "raised" not in old:
+                break
+        else:
             return {"unknown": "no_import"}
-        new = forked(lambda: imported(self._plan, path, sources, old["order"], deep, main))
+        new = forked(lambda: imported(self._plan, path, _cut(sources, path, tail), old["order"], deep, main))
         name = self._plan["modules"][path][1]
         if new is None:
             return {"doubt": "import"}
         if "raised" in new:
             summary = f"`import {name}` worked, and now raises {new['raised']}"
             return {"examples": [(summary, test_file(f"import_{name}", (), [f"import {name}"]))]}
-        old = self._old(path, new["deep"], main)
+        old = import_old(new["deep"])
         differing = self._differing(old, new, change)
         if differing and not change["runs_code"]:  # which imports alone cannot have to do with
-            runs = old, self._old(path, new["deep"], main, True), new
+            runs = old, import_old(new["deep"], True), new
             differing = [
                 f for f in differing if not _is_a_reading(*(run["facts"].get(f, "") for run in runs))
             ]
         if differing or old["output"] != new["output"]:
-            again = self._old(path, new["deep"], main, True)
+            again = import_old(new["deep"], True)
             differing = [fact for fact in differing if again["facts"].get(fact) == old["facts"].get(fact)]
             if not differing:
                 return (
@@ -139,6 +143,15 @@ class Modules:
             words = (re.findall(r"\w+", ast.literal_eval(text) or "") for text in (before, after))
             return next(words) == next(words)
         return False
+
+
+def _cut(sources: dict[str, bytes], path: str, tail: int) -> dict[str, bytes]:
+    """With that module lacking its last `tail` statements."""
+    if not tail:
+        return sources
+    source = {**edited({path: []}), **sources}[path]
+    kept = ast.parse(source).body[:-tail]
+    return {**sources, path: b"".join(source.splitlines(keepends=True)[: kept[-1].end_lineno if kept else 0])}
 
 
 def _is_a_reading(old: str, again: str, new: str) -> bool:

@@ -43,7 +43,9 @@ _ITERATORS: Any = (
     type(iter([])),
     itertools.chain,
 )
+_IN_EVERY_RECORD = set(vars(logging.makeLogRecord({})))
 Environment = Tuple[Tuple[str, str], ...]  # variables that are set for one call
+ON_WRITE: list[Callable[[], None]] = []  # called before a call changes a file
 _STATE = types.SimpleNamespace(observing=False, hooked=False, files={}, seen={}, ticks=0)
 
 
@@ -261,39 +263,57 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
     if _REFUSED.match(event):
         raise Interrupted
     if _WATCHED.match(event) and (event != "open" or args[2] & (os.O_WRONLY | os.O_RDWR)):
-        path = os.fsdecode(args[0]) if isinstance(args[0], (str, bytes, os.PathLike)) else ""
-        EVENTS.append(_TEMPORARY.sub("tmp", f"called {event}({path!r})"))
-        if path and event in ("open", "os.remove"):
+        for notify in ON_WRITE:
+            notify()
+        paths = [os.fsdecode(one) for one in args[:2] if isinstance(one, (str, bytes, os.PathLike))]
+        paths = paths[:1] if event == "open" else paths
+        modes = [oct(args[1])] if event in ("os.mkdir", "os.chmod") else []
+        EVENTS.append(_TEMPORARY.sub("tmp", f"called {event}({', '.join([*map(repr, paths), *modes])})"))
+        for path in paths if not event.endswith(("env", "chdir")) else ():
             _STATE.files.setdefault(path, _content(path))
 
 
-def _content(path: str) -> bytes | None:
+def _content(path: str) -> bytes | str | None:
     if not os.path.isfile(path):
-        return None
+        return "a folder" if os.path.isdir(path) else "something else" if os.path.lexists(path) else None
     with contextlib.suppress(OSError), open(path, "rb") as file:
         return file.read()
-    return None
+    return "something else"
 
 
 def _restore_files(seen: dict[str, str]) -> None:
     files, _STATE.files = _STATE.files, {}
-    for path, before in files.items():
-        after = _content(path)
-        if after != before:
-            seen[_TEMPORARY.sub("tmp", f"left the file {path} as")] = repr(after)
-            with contextlib.suppress(OSError):
+    changed = [(path, before, after) for path, before in files.items() if (after := _content(path)) != before]
+    for path, before, after in reversed(changed):
+        seen[_TEMPORARY.sub("tmp", f"left the file {path} as")] = repr(after)
+        with contextlib.suppress(OSError):
+            if before is None:
+                (os.rmdir if after == "a folder" else os.remove)(path)
+            elif before == "a folder":
+                os.makedirs(path)
+            elif isinstance(before, bytes):
+                os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
                 with open(path, "wb") as file:
-                    file.write(before or b"")
-                if before is None:
-                    os.remove(path)
+                    file.write(before)
 
 
-def _log(_: Any, record: logging.LogRecord) -> None:
+def _log(logger: logging.Logger, record: logging.LogRecord) -> None:
+    """The template is seen too if a filter, or any class of the project's that logging would call, could read it."""
+    loggers = [logger]
+    for one in loggers:
+        loggers += filter(None, [one.parent])
+    handlers = [handler for one in loggers for handler in one.handlers]
+    readers = [*logger.filters, *(part for one in handlers for part in (one, one.formatter, *one.filters))]
+    is_read = any(
+        not str(getattr(one, "__module__", "logging")).startswith(("logging", "_pytest")) for one in readers
+    )
     try:
-        message = record.getMessage()
+        message = f"{record.msg!r} with {describe(record.args)}" if is_read else repr(record.getMessage())
     except Exception:
         message = "what cannot be formatted"
-    EVENTS.append(f"logged {record.levelname} {message!r}{' with a traceback' if record.exc_info else ''}")
+    extra = {name: value for name, value in vars(record).items() if name not in _IN_EVERY_RECORD}
+    remarks = f" with {describe(extra)}" * bool(extra) + " with a traceback" * bool(record.exc_info)
+    EVENTS.append(f"logged {record.levelname} {message} to {logger.name}{remarks}")
 
 
 def _warn(message: Any, category: type, filename: str, *_: Any) -> None:
@@ -322,9 +342,9 @@ def _interrupt(*_: Any) -> None:
     raise Interrupted
 
 
-def _clock() -> float:
+def _clock(start: int = 1_700_000_000) -> float:
     _STATE.ticks += 1
-    return float(1_700_000_000 + _STATE.ticks / 8)
+    return float(start + _STATE.ticks / 8)
 
 
 class _SameClass(type):
@@ -342,7 +362,8 @@ def _stand_ins(reads_now: bool) -> list[tuple[Any, str, Any]]:
         "utcnow": lambda: _DATETIME(1970, 1, 1) + datetime.timedelta(seconds=_clock()),
     }
     return [
-        *((time, name, _clock) for name in ("time", "monotonic", "perf_counter")),
+        (time, "time", _clock),
+        *((time, name, functools.partial(_clock, 10**8)) for name in ("monotonic", "perf_counter")),
         *[(datetime, "datetime", _SameClass("datetime", (_DATETIME,), fixed))] * reads_now,
         (time, "sleep", lambda delay: EVENTS.append(f"slept {describe(delay)} s")),
         (os, "urandom", lambda size: bytes(random.getrandbits(8) for _ in range(size))),
@@ -390,11 +411,14 @@ def limited(seconds: float) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _fixed_world(seen: dict[str, str], seconds: float, environment: Environment) -> Iterator[None]:
-    output = io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True)
+    outputs = {
+        respect: io.TextIOWrapper(io.BytesIO(), "utf-8", "backslashreplace", write_through=True)
+        for respect in ("wrote", "wrote to stderr")
+    }
     streams, outside = (sys.stdin, sys.stdout, sys.stderr), _set_environment(dict(environment))
     EVENTS.clear()
     random.seed(0)
-    sys.stdin, sys.stdout, sys.stderr = io.StringIO("a\n1\n"), output, output
+    sys.stdin, sys.stdout, sys.stderr = io.StringIO("a\n1\n"), *outputs.values()
     _STATE.observing, _STATE.seen, _STATE.ticks = True, seen, 0
     try:
         with warnings.catch_warnings(), limited(seconds):
@@ -405,8 +429,8 @@ def _fixed_world(seen: dict[str, str], seconds: float, environment: Environment)
         sys.stdin, sys.stdout, sys.stderr = streams
         _set_environment(outside)
         _restore_files(seen)
-    written = b"" if output.closed else output.buffer.getvalue()
-    if written:
-        seen["wrote"] = repr(written.decode(errors="replace"))
+    for respect, output in outputs.items():
+        if not output.closed and output.buffer.getvalue():
+            seen[respect] = repr(output.buffer.getvalue().decode(errors="replace"))
     if EVENTS:
         seen["did"] = "; ".join(EVENTS[:400])

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import importlib
 import json
 import marshal
+import mmap
 import os
 import select
 import signal
@@ -21,6 +21,7 @@ from typing import Any, Callable, Mapping
 HERE = os.path.dirname(os.path.abspath(__file__))
 WORKSPACE = os.environ.get("PRC_WORKSPACE") or os.getcwd()
 _WAITING = 6  # seconds on the clock for each second of CPU
+_MAX_WORKERS, _TAKEN = 4, 1
 Compiler = Callable[[str, bytes], types.CodeType]  # from a file's name and its bytes
 
 
@@ -55,13 +56,20 @@ def compile_with(compiler_for: Callable[[str], Compiler | None]) -> None:
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
-def compile_from(sources: Mapping[str, str]) -> None:
-    """Have imports take these files, each byte given as one character, in place of the project's."""
+def edited(edits: Mapping[str, Any]) -> dict[str, bytes]:
+    """The files that a fix changes. In the text of its edits, each character is one byte."""
+    sources = {}
+    for path, some in edits.items():
+        with open(f"{WORKSPACE}/{path}", "rb") as file:
+            sources[path] = file.read()
+        for start, end, text in reversed(some):
+            sources[path] = sources[path][:start] + text.encode("latin-1") + sources[path][end:]
+    return sources
 
-    def compiler(path: str, filename: str, source: bytes) -> types.CodeType:
-        return compile_cached(filename, sources[path].encode("latin-1") if path in sources else source)
 
-    compile_with(lambda path: functools.partial(compiler, path))
+def compile_from(sources: Mapping[str, bytes]) -> None:
+    """Have imports take these files in place of the project's."""
+    compile_with(lambda path: lambda filename, source: compile_cached(filename, sources.get(path, source)))
 
 
 def compile_cached(filename: str, source: bytes) -> types.CodeType:
@@ -72,8 +80,10 @@ def compile_cached(filename: str, source: bytes) -> types.CodeType:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         code = compile(source, filename, "exec", dont_inherit=True)
-    with contextlib.suppress(OSError), open(cache, "wb") as written:
-        marshal.dump(code, written)
+    with contextlib.suppress(OSError):
+        with open(f"{cache}-{os.getpid()}", "wb") as written:
+            marshal.dump(code, written)
+        os.rename(written.name, cache)
     return code
 
 
@@ -128,6 +138,24 @@ def forked(work: Callable[[], Any], seconds: float = 15) -> Any:
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
     return json.loads(data) if data.endswith(b"\n") else None
+
+
+def in_parallel(work: Callable[[Any], bool], items: list[Any]) -> list[Any]:
+    """Share the items among a process for each core. Returns those for which `work` has not returned true."""
+    done, workers = mmap.mmap(-1, len(items) + 1), []
+    for _ in range(min(len(os.sched_getaffinity(0)), _MAX_WORKERS) if items[1:] else 0):
+        workers.append(_fork())
+        if workers[-1] == 0:
+            try:
+                for at in range(len(items)):
+                    if not done[at]:  # if two take the same item, it is only done twice
+                        done[at] = _TAKEN
+                        done[at] += work(items[at])
+            finally:
+                os._exit(0)
+    for worker in workers:
+        os.waitpid(worker, 0)
+    return [item for at, item in enumerate(items) if done[at] <= _TAKEN]
 
 
 def _fork() -> int:

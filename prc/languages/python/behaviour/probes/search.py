@@ -88,7 +88,7 @@ class Search:
     def answer(self) -> dict[str, Any]:
         """When no input shows a difference."""
         count, lack = self.adequacy.count, None if self._recorded_only else self.adequacy.lack()
-        if not count or (self._unsteady and lack in ("branch", "mutant")):
+        if (not count and lack != "inside") or (self._unsteady and lack in ("branch", "mutant")):
             return {"unknown": "unsteady" if self._unsteady else "no_input"}
         return {"doubt": lack} if lack else {"inputs": count}
 

@@ -9,7 +9,7 @@ import types
 from typing import Any, Callable, Mapping, NamedTuple
 
 from .aiming import NUMBERS
-from .describing import SCALARS, Describer
+from .describing import SCALARS, Describer, is_opaque
 from .inputs import Input
 from .observing import code_in, nested, observed
 from .processes import load
@@ -27,6 +27,7 @@ class Trace:
         self.reached: set[tuple[int, bool | None]] = set()  # places, each with no truth or one that it had
         self.values: dict[int, list[str]] = {}  # of the places that have mutants
         self.shared: list[tuple[Any, str]] = []  # what should be the same on both sides, with its type
+        self.hidden: list[str] = []  # the methods that were called on objects which cannot be watched
         self.gaps: set[tuple[int, int]] = set()  # how near each comparison of numbers came to its boundary
         self._operands: dict[tuple[bool, int], list[Any]] = {}  # by comparison; its last, and then pairs
         self._names = names
@@ -67,6 +68,12 @@ class Trace:
         self._share(value, describer.inside if id(value) in self._names else describer)
         return value
 
+    def receiver(self, value: Any, method: str) -> Any:
+        """A changed call is about to use it. If its state cannot be watched, both sides must do the same to it."""
+        if is_opaque(type(value)):
+            self.hidden.append(method)
+        return value
+
     def leave(self, variables: Mapping[str, Any], *names: str) -> None:
         """The changed statements have ended, and the code after them may read `names`."""
         describer = Describer(self._names)
@@ -98,7 +105,7 @@ class Trace:
     def agrees(self, other: Trace) -> bool:
         """Objects of different types, such as a list and a tuple, are judged by what becomes of them."""
         pairs = zip(self.shared, other.shared)
-        return len(self.shared) == len(other.shared) and all(
+        return (len(self.shared), self.hidden) == (len(other.shared), other.hidden) and all(
             a == b or (a[0] != b[0] and "scalar" not in (a[0], b[0])) for a, b in pairs
         )
 

@@ -12,7 +12,7 @@ import types
 from typing import Any, Iterator
 
 from .hints import TYPE_IMPORTS
-from .processes import compile_from, forked, load, read_plan, report, set_up_django
+from .processes import compile_from, edited, forked, in_parallel, load, read_plan, report, set_up_django
 
 _WORTH_LOADING = 3  # fixes, above which libraries are imported once for all
 
@@ -35,6 +35,7 @@ def compare_modules(plan: Any) -> None:
 
 def compare_functions(plan: Any, recorder: Any = None) -> None:
     """Compared, on the calls in `recorder` and on made-up ones."""
+    from .observing import ON_WRITE
     from .recording import Recorder
     from .search import judge
 
@@ -44,11 +45,21 @@ def compare_functions(plan: Any, recorder: Any = None) -> None:
         if plan["modules"][path][1] not in sys.modules and forked(functools.partial(_loads, plan, path)):
             load(plan, path)
     gc.freeze()
-    for trial in _in_time(plan, plan["trials"]):
+
+    def answer(trial: Any, alone: bool) -> bool:
+        """Beside others, a fork gives up when a call is about to change a file, which they would see."""
         loaded = all(plan["modules"][path][1] in sys.modules for path in trial["paths"])
         seconds = 12 + 3 * len(trial["entries"])
-        answer = forked(functools.partial(judge, plan, trial, recorder), seconds) if loaded else None
-        report(plan, fix=trial["fix"], **(answer or {"unknown": "stopped" if loaded else "no_import"}))
+        ON_WRITE[:] = [] if alone else [functools.partial(os._exit, 0)]
+        found = forked(lambda: judge(plan, trial, recorder), seconds) if loaded else {"unknown": "no_import"}
+        is_final = alone or found not in (None, {"unknown": "unsteady"})
+        if is_final:
+            report(plan, fix=trial["fix"], **(found or {"unknown": "stopped"}))
+        return is_final
+
+    left = in_parallel(lambda trial: time.monotonic() < plan["end"] and answer(trial, False), plan["trials"])
+    for trial in _in_time(plan, left):
+        answer(trial, True)
 
 
 def confirm(plan: Any) -> None:
@@ -56,11 +67,10 @@ def confirm(plan: Any) -> None:
     import unittest  # noqa: F401  # once, for all forks
 
     for trial in _in_time(plan, plan["trials"]):
+        sources = edited(trial["edits"])
         for number, test in enumerate(trial["tests"]):
-            passes = functools.partial(_passes, plan, trial["paths"][0], test)
-            if forked(functools.partial(passes, {})) and not forked(
-                functools.partial(passes, trial["sources"])
-            ):
+            old, new = (functools.partial(_passes, plan, min(sources), test, side) for side in ({}, sources))
+            if forked(old) and not forked(new):
                 report(plan, fix=trial["fix"], test=number)
                 break
 
@@ -105,7 +115,7 @@ def _loads(plan: Any, path: str) -> bool:
     return bool(load(plan, path))
 
 
-def _passes(plan: Any, path: str, test: str, sources: dict[str, str]) -> bool:
+def _passes(plan: Any, path: str, test: str, sources: dict[str, bytes]) -> bool:
     compile_from(sources)
     load(plan, path)
     module = sys.modules["test_behaviour"] = types.ModuleType("test_behaviour")

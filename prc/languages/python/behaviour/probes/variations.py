@@ -37,6 +37,7 @@ from .doubles import (
     temporary_content,
 )
 from .hints import UNREADABLE, UNTYPED, attribute_hints, classes_named, options_of
+from .patterns import texts_for
 from .values import examples
 
 _NAN = float("nan")
@@ -80,6 +81,14 @@ class Varier:
             SystemExit if one is BaseException else one for one in caught if isinstance(one, type)
         ]
         self._kinds = [(subject, classes_named([kinds], module)) for subject, kinds in entry["kinds"]]
+        held = (module.get(name) for name in entry["globals"])
+        patterns = [(one.pattern, one.flags) for one in held if type(one) is re.Pattern]
+        patterns[:0] = [(text, 0) for text in entry["patterns"]]
+        self.matches = [
+            text
+            for pattern, flags in patterns[:4]
+            for text in texts_for(pattern if type(pattern) is str else pattern.decode("latin-1"), flags)
+        ]
         self._examples: dict[int, tuple[Any, list[Any]]] = {}
 
     def examples(self, hint: Any) -> list[Any]:
@@ -180,7 +189,7 @@ class Varier:
 
     def _numbers(self, value: Any, depth: int) -> list[Any]:
         constants = self._of_type(int, float)
-        near = [number + step for number in constants for step in (0, 1, -1) if abs(number) < 2**40]
+        near = [number + step for number in constants for step in (0, 1, -1) if abs(number) < 2**57]
         edges = [0, value + 1, value - 1, -value, 1, -1, *near]
         if type(value) is float:
             edges += [_NAN, float("inf"), -0.0, 0.5, 2.5, value + 0.1]
@@ -198,6 +207,7 @@ class Varier:
         yield from (text[:0], text[:-1], text[1:], text.swapcase(), space + text + space, text + like("\n"))
         yield from (text[:1], text[::-1], space, text.lower(), text.upper(), text[:200] * 2, like("x"))
         yield from [like(a_file("a.txt", b"a\nb\n"))] if "path" in self._names else []
+        yield from map(like, self.matches if depth > 1 else ())
         pieces = re.findall(like(r"\d+|[^\W\d]+|[\W]"), text[:400])
         cuts = [0, *itertools.accumulate(map(len, pieces))]
         spans = list(zip(cuts, cuts[1:]))[:: len(cuts) // 10 + 1] if depth > 1 and pieces[1:] else []
@@ -229,9 +239,8 @@ class Varier:
         record = make is tuple and (... not in declared or len({type(item) for item in items}) > 1)
         if not record:
             shapes = [[], items[:-1], items[1:], items[:1], items[::-1], items[:20] * 2, items[:1] + items]
-            shapes += [
-                (items * 12)[: n + step] for n in self._of_type(int)[:3] if 1 < n < 12 for step in (0, 1)
-            ]
+            sizes = [size for size in self._of_type(int)[:3] if 1 < size < 300]
+            shapes += [(items * (size + 1))[: size + step] for size in sizes for step in (0, 1)]
             shapes += [[word, *items] for word in self._of_type(*{type(item) for item in items})[:4]]
             if items and all(map(inspect.isroutine, items)):
                 shapes[:0] = [[Callback(first), Callback(not first), *items] for first in (True, False)]
