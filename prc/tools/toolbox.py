@@ -21,6 +21,8 @@ from prc.tools import installed
 from prc.tools.commands import ProjectCommands
 from prc.tools.installed import Installation
 from prc.tools.names import ALL
+from prc.tree.overlay import Overlay
+from prc.tree.snapshot import part_of
 from prc.tree.workbench import scratch_copy
 
 _IN_PLACE = {"prettier": "--write", "gofmt": "-w", "goimports": "-w", "gofumpt": "-w"}  # else they only print
@@ -72,6 +74,22 @@ class Toolbox:
         inputs: Mapping[str, bytes],
     ) -> JobResult:
         """Run a script in the tool's folder of a throwaway copy. Its arguments are the tool's command."""
+        if tool.needs:
+            part = part_of(base, tool.needs(Overlay(base, change), files))
+            result = self._run(tool, part, change, script, files, inputs)
+            if result.process.ok or tool.read(result.process).diagnostics:
+                return result  # else it may lack a plug-in or settings that lie elsewhere
+        return self._run(tool, base, change, script, files, inputs)
+
+    def _run(
+        self,
+        tool: Tool,
+        base: Tree,
+        change: Change,
+        script: str,
+        files: Sequence[str],
+        inputs: Mapping[str, bytes],
+    ) -> JobResult:
         found = self._installations[tool]
         assert found
         folder = tool.command.folder

@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -11,6 +11,7 @@ from attrs import evolve, frozen
 from prc.errors import InputError, SourceChangedError
 from prc.model.change import sha256
 from prc.model.tree import Entry, Inventory, Tree
+from prc.paths import parents_of
 from prc.records.ids import plain_id
 from prc.tree import git
 from prc.tree.files import WHOLE_FILE_BYTES, digest_files
@@ -85,6 +86,16 @@ def _traits_of_copy(copy: Snapshot, source: Inventory, changed: list[str]) -> di
         if (old is None or old.sha256 != new.sha256) and new.size <= WHOLE_FILE_BYTES:
             traits[path] = traits_of(path, copy.read(path))
     return {path: bits for path, bits in traits.items() if bits}
+
+
+def part_of(tree: Tree, paths: Iterable[str]) -> Tree:
+    """Only these entries and their folders, which is quicker to copy. A link among them could lead to any other."""
+    entries = tree.inventory.entries
+    kept = {step for path in paths for step in (*parents_of(path), path) if step in entries}
+    if any(entries[path].kind == "link" for path in kept):
+        return tree
+    part = {path: entries[path] for path in sorted(kept)}
+    return Snapshot(tree.root, evolve(tree.inventory, digest=digest_of(part), entries=part))
 
 
 def changes_since(tree: Tree, readers: Readers | None = None, *, copy: bool = False) -> list[str]:

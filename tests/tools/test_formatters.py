@@ -103,3 +103,17 @@ def test_a_fix_that_the_formatter_undoes_is_said_to_be(tmp_path):
     run = prc.fix(root, scanners=["ruff"], rules=["I001,W291"], **options)
     assert verified(run) == {"W291"}
     assert kept_out(run)["I001"][-1].endswith("the project's formatter or another rule's fix undoes")
+
+
+@pytest.mark.parametrize("settings", [".isort.cfg", "far/away/.isort.cfg"])
+def test_a_formatter_finds_distant_settings_and_the_modules_that_a_file_imports(tmp_path, settings):
+    up = "../" * settings.count("/")
+    files = {
+        settings: f"[isort]\nsrc_paths = {up}libs/one/src\n",
+        "Makefile": f"t:\n\tisort --settings-file {settings} .\n",
+        "libs/one/src/own/__init__.py": "",
+        "app.py": "import zoo\n\nimport own\n\nprint(own, zoo)  # noted \n",
+    }
+    root, options = python_project(tmp_path, files)
+    run = prc.fix(root, scanners=["ruff"], rules=["W291"], **options)
+    assert "isort leaves 1 changed file alone" in said_by_checks(run)

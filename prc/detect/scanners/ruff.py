@@ -37,6 +37,7 @@ class _RuffProject(NamedTuple):
     """What ruff says once, of itself and of the baseline."""
 
     help_text: str
+    asked: frozenset[str]  # the files of which the rest speaks
     included: frozenset[str]
     unreadable: dict[str, str]
 
@@ -70,7 +71,9 @@ class Ruff(PythonAdapter):
         return own
 
     def gather(self, tree: Tree, files: list[str], deadline: Deadline, results: Results) -> None:
-        project = self._project = self._project or self._ask(deadline)
+        old, project = frozenset(filter(self.baseline.inventory.has_file, files)), self._project
+        if project is None or not old <= project.asked:
+            project = self._project = self._ask(old.union(project.asked if project else ()), deadline)
         self.note_version(results)
         groups = defaultdict(list)
         for path in files:
@@ -85,26 +88,26 @@ class Ruff(PythonAdapter):
             options = [*_lookup(is_configured), *target_flags(target, project.help_text), *self._select]
             self._check(tree, options, target, paths, deadline, results)
 
-    def _ask(self, deadline: Deadline) -> _RuffProject:
-        said = self._runner.run(self.baseline, ["check", "--help"], deadline).done.stdout
+    def _ask(self, files: frozenset[str], deadline: Deadline) -> _RuffProject:
+        said = self._runner.run(self.baseline, (), ["check", "--help"], deadline).done.stdout
         broken = {folder: scope.error for folder, scope in self._scopes.items() if scope.error}
         unreadable = {}
         try:
-            included = self._included([], deadline)
+            included = self._included(files, [], deadline)
         except UnavailableError:
             if not broken:
                 raise
             excludes = [f"--extend-exclude=./{_GLOB.sub('?', folder[:-1])}" for folder in broken]
-            included = self._included(excludes, deadline)
+            included = self._included(files, excludes, deadline)
             for path in self.baseline.inventory.files():
                 if (PYTHON.owns(path) or name_of(path) in NAMES) and (
                     why := innermost(self._scopes, path).error
                 ):
                     unreadable[path] = why
-        return _RuffProject(said.decode(errors="replace"), included, unreadable)
+        return _RuffProject(said.decode(errors="replace"), files, included, unreadable)
 
-    def _included(self, options: list[str], deadline: Deadline) -> frozenset[str]:
-        """The files that `ruff check .` takes up in the baseline."""
+    def _included(self, files: frozenset[str], options: list[str], deadline: Deadline) -> frozenset[str]:
+        """Those of the files that `ruff check .` takes up in the baseline, and perhaps others."""
         included: set[str] = set()
         done: list[str] = []  # the outermost folders with a config, in which ruff finds the others
         for folder, scope in self._scopes.items():
@@ -120,7 +123,7 @@ class Ruff(PythonAdapter):
                 "--show-files",
                 f"./{folder}",
             ]
-            output = self._runner.run(self.baseline, arguments, deadline)
+            output = self._runner.run(self.baseline, files, arguments, deadline)
             listed = filter(os.path.isabs, os.fsdecode(output.done.stdout).split("\n"))
             included = included - inside | set(map(output.path_of, listed))
         return frozenset(included)
@@ -137,7 +140,7 @@ class Ruff(PythonAdapter):
         positions = positions_in(tree, "code points")
         arguments = ["check", *_READ_ONLY, *options, f"--extend-select={_READ_ERROR}", "--output-format=json"]
         for batch in batches(paths):
-            output = self._runner.run(tree, [*arguments, *batch], deadline)
+            output = self._runner.run(tree, paths, [*arguments, *batch], deadline)
             for item in report_of("ruff", output.done):
                 path = output.path_of(item["filename"])
                 if problem := _problem(item):

@@ -6,7 +6,7 @@ With `--config`, the patterns of an extended config would start at the wrong fol
 import contextlib
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,10 +17,12 @@ from prc.detect.scanners.adapter import without_ignored_files
 from prc.detect.scanners.program import ScannerProgram, relative_to
 from prc.detect.scanners.python_adapter import Sandboxed
 from prc.detect.scanners.ruff_config import NAMES, RuffScope
+from prc.languages.python.nearby import nearby
 from prc.model.deadline import Deadline
 from prc.model.sandbox import INPUT_FOLDER, Completed
 from prc.model.tree import Tree
 from prc.paths import name_of
+from prc.tree.snapshot import part_of
 
 _EXITS = (0, 1)
 _NOT_PACKAGES = ("__pycache__", "node_modules")
@@ -40,7 +42,7 @@ class Surroundings:
         self.baseline, root = baseline, baseline.root
         configs = {file for scope in scopes.values() for file in scope.files}
         self.outside = sorted(file for file in configs if not file.is_relative_to(root))
-        self._inside = {str(file.relative_to(root)) for file in configs.difference(self.outside)}
+        self.inside = {str(file.relative_to(root)) for file in configs.difference(self.outside)}
         omitted = (path for paths in baseline.inventory.omitted.values() for path in paths)
         # Import sorting takes an ignored package or module for the project's own.
         self.ignored = [
@@ -53,7 +55,7 @@ class Surroundings:
         """The configs that the tree adds, changes or lacks."""
         old, new = self.baseline.inventory.entries, tree.inventory.entries
         named = {path for entries in (old, new) for path in entries if path.endswith(NAMES)}
-        configs = {path for path in named if name_of(path) in NAMES} | self._inside
+        configs = {path for path in named if name_of(path) in NAMES} | self.inside
         return sorted(path for path in configs if old.get(path) != new.get(path) or path not in old)
 
 
@@ -64,7 +66,9 @@ class OnHost:
     program: ScannerProgram
     around: Surroundings
 
-    def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> RuffOutput:
+    def run(
+        self, tree: Tree, files: Collection[str], arguments: Sequence[str], deadline: Deadline
+    ) -> RuffOutput:
         """Run it at the top of the tree."""
         with self._view(tree) as cwd:
             done = self.program.run(arguments, deadline, cwd=cwd, exits=_EXITS)
@@ -109,8 +113,10 @@ class InSandbox:
     program: Sandboxed
     around: Surroundings
 
-    def run(self, tree: Tree, arguments: Sequence[str], deadline: Deadline) -> RuffOutput:
-        """Run it at the top of the tree."""
+    def run(
+        self, tree: Tree, files: Collection[str], arguments: Sequence[str], deadline: Deadline
+    ) -> RuffOutput:
+        """Run it at the top of as much of the tree as it reads for these files."""
         baseline, changed = self.around.baseline, self.around.differences(tree)
         inputs = {path: baseline.read(path) for path in changed if baseline.inventory.has_file(path)}
         # An ignored path may be there already and read-only, as an environment named `venv` is.
@@ -123,7 +129,8 @@ class InSandbox:
         # Ruff follows a .gitignore only in a repository.
         steps = [f"rm -f -- {shlex.join(changed)}", f"cp -R {INPUT_FOLDER}/. .", *stand_ins, "mkdir -p .git"]
         script = "".join(f"{step} || exit 2\n" for step in steps) + 'exec "$@"'  # 1 would pass for findings
-        with without_ignored_files(tree, baseline) as copy:
+        part = part_of(tree, nearby(tree, files) | self.around.inside)
+        with without_ignored_files(part, baseline) as copy:
             result = self.program.run(
                 copy,
                 arguments,

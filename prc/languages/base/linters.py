@@ -5,7 +5,16 @@ import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from prc.languages.base.tools import CheckerOutput, Commands, Diagnostic, Tool, exists, parsed, settings
+from prc.languages.base.tools import (
+    CheckerOutput,
+    Commands,
+    Diagnostic,
+    Needs,
+    Tool,
+    exists,
+    parsed,
+    settings,
+)
 from prc.model.sandbox import Completed
 from prc.model.tree import Tree
 from prc.paths import parents_of
@@ -23,6 +32,7 @@ class Linter(NamedTuple):
     line: str  # with the groups path, line, rule and message, and perhaps warning
     python_option: str | None = None
     by_file: bool = False
+    needs: Needs | None = None
     statuses: Container[int] = (0, 1)  # with which it has checked everything
     as_lines: Callable[[bytes], str] = lambda output: output.decode(errors="replace")
 
@@ -66,6 +76,7 @@ def find_linters(
                     covers=covers,
                     files=use.files,
                     by_file=linter.by_file,
+                    needs=linter.needs,
                     read=linter.read,
                     python_option=linter.python_option,
                 )

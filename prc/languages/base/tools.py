@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -28,6 +28,9 @@ class ToolCommand(NamedTuple):
     hook_dependencies: tuple[str, ...] | None = None  # if pre-commit makes an environment for it
 
 
+Needs = Callable[
+    [Tree, Collection[str]], set[str]
+]  # the paths that a tool reads when it is given these files
 Commands = Callable[[str], Sequence[ToolCommand]]  # by the program's name
 
 
@@ -70,6 +73,7 @@ class Tool:
     covers: Callable[[str], bool]  # the files whose change it judges
     files: Callable[[str], bool] | None = None  # those that a checker is given after its arguments
     by_file: bool = False  # a checker that judges each file alone is given only the changed ones
+    needs: Needs | None = None  # if not the whole project
     read: Callable[[Completed], CheckerOutput] = read_located
     env: Mapping[str, str] = field(factory=dict)
     mounts: tuple[Path, ...] = ()  # of the host, and left out in a container

@@ -24,6 +24,7 @@ from prc.languages.base.tools import (
 )
 from prc.languages.python import PYTHON
 from prc.languages.python.checked import checked
+from prc.languages.python.nearby import nearby
 from prc.model.sandbox import Completed
 from prc.model.tree import Tree
 from prc.paths import is_test, parents_of
@@ -90,6 +91,7 @@ _LINTERS = (
         ("--format=default", "--jobs=1"),
         _AT + r"\d+: (?P<rule>\w+) (?P<message>.*)",
         by_file=True,
+        needs=nearby,
     ),
     Linter(
         "ruff",
@@ -103,6 +105,7 @@ _LINTERS = (
         ("--no-fix", "--no-cache", "--force-exclude", "--output-format=concise"),
         _AT + r"\d+: (?P<rule>[\w-]+):? (?:\[\*\] )?(?P<message>.*)",
         by_file=True,
+        needs=nearby,
     ),
     Linter(
         "pylint",
@@ -161,6 +164,7 @@ def find(tree: Tree, commands: Commands) -> Iterator[Tool]:
                 installed_by="pip",
                 command=use,
                 covers=PYTHON.owns,
+                needs=nearby,
             )
 
 
