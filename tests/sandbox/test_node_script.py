@@ -33,3 +33,10 @@ def test_variables_and_loading_flags_are_kept():
 )
 def test_what_names_no_runner(script):
     assert start(script).runner is None
+
+
+def test_a_runner_behind_another_program_is_known_by_the_dependencies():
+    package = {"scripts": {"test": "ts-scripts test"}, "devDependencies": {"vitest": "4"}}
+    assert start_of(json.dumps(package)).runner == "vitest"
+    package["devDependencies"]["jest"] = "30"
+    assert start_of(json.dumps(package)).runner is None

@@ -48,7 +48,9 @@ def runner_named(word: str) -> str | None:
 def start_of(manifest: str) -> Start:
     """Each command that starts a runner, and each `node FILE` after one; or else what starts tape or Node."""
     try:
-        commands = list(_commands(json.loads(manifest)["scripts"], "test", [], set()))
+        package = json.loads(manifest)
+        commands = list(_commands(package["scripts"], "test", [], set()))
+        installed = [runner for runner in RUNNERS if runner in package.get("devDependencies", ())]
     except (ValueError, LookupError, TypeError, RecursionError):  # npm could not run it either
         return Start()
     found: list[Start] = []
@@ -62,7 +64,8 @@ def start_of(manifest: str) -> Start:
     if plain and not found:
         rest.remove(words := plain[0])
         found.append(Start(None, (), _variables(words), _node_flags(words), "node" * ("tape" in words)))
-    first, *further = dict.fromkeys(found or [Start()])
+    wrapped = installed[0] if len(installed) == 1 else None  # the script hides it behind another program
+    first, *further = dict.fromkeys(found or [Start(wrapped)])
     programs = (next((word for word in words if "=" not in word), "") for words in rest)
     left_out = tuple(dict.fromkeys(name for name in programs if name not in _CHECK_NOTHING))
     return evolve(first, further=tuple(further), left_out=left_out)
