@@ -93,6 +93,14 @@ def test_the_bases_settings_judge_the_new_code(shop):
     assert told(prc.check(shop))[:3] == ["tests_failed", "test_not_run", "settings_loosened"]
 
 
+def test_a_test_that_is_only_spelled_otherwise_needs_nobody(shop):
+    edit(shop, TESTS, "pages(11) == 2", '"{} pages".format(pages(11)) == "2 pages"')
+    edit(commit(shop), TESTS, '"{} pages".format(pages(11))', 'f"{pages(11)} pages"')
+    assert told(prc.check(shop)) == []
+    edit(shop, TESTS, '== "2 pages"', '>= "2 pages"')
+    assert told(prc.check(shop)) == ["check_changed"]
+
+
 def test_a_failing_new_test_rejects(shop):
     edit(shop, TESTS, "def test_pages", "def test_more():\n    assert pages(1) == 0\n\n\ndef test_pages")
     assert [one.text for one in objections(prc.check(shop))] == ["has new tests that fail: test_more"]

@@ -11,6 +11,7 @@ from prc.gates.change.reading import Reading
 from prc.gates.change.rewrites import sign_of_change
 from prc.model.change import Change, delete, rewrite
 from prc.model.contract import Case
+from prc.model.evidence import Comparison
 from prc.tree.overlay import Overlay
 from tests.check.support import PYTHON, SOURCE, TESTS
 from tests.support import tree_of
@@ -43,8 +44,17 @@ class Crate(Box):
     def weight(self, size):
         return size + 2
 """
+TABLE = """CASES = [(1, 1), (11, 2), (2, 1)]
+
+
+def test_all():
+    for count, wanted in CASES:
+        got = pages(count)
+        assert got == wanted
+"""
 PROJECT = PYTHON | {
     "src/a.ts": TS,
+    "tests/test_table.py": TABLE,
     "tests/test_keys.py": 'def test_key():\n    key = "APP_%s" % 1\n    assert key != "KEY_" "ONE"\n',
     "src/index.ts": 'export * from "./a";\nexport const name = "shop";\n',
     "shop/boxes.py": BOXES,
@@ -59,7 +69,7 @@ PROJECT = PYTHON | {
     "Makefile": "test:\n\tpytest tests\n",
     ".gitlab-ci.yml": "test:\n  image: python:3.11\n  script:\n    - mypy --strict shop\n    - pytest\n",
 }
-T, J, S = "tests/test_text.py", "test/a.test.ts", "shop/text.py"
+T, K, J, S = "tests/test_text.py", "tests/test_table.py", "test/a.test.ts", "shop/text.py"
 MEAN = TESTS[TESTS.index("def test_mean") : TESTS.index("def test_pages")]
 
 
@@ -85,7 +95,8 @@ def read(tmp_path, edits, files=PROJECT):
 
 
 def codes(reading):
-    remarks = judges.judge(reading, SimpleNamespace(no_longer_run=lambda _: ())).remarks or ()
+    suites = SimpleNamespace(no_longer_run=lambda _: (), compared=lambda fixes: [Comparison()] * len(fixes))
+    remarks = judges.judge(reading, suites).remarks or ()
     return [one.code for one in (*remarks, *interfaces.removals(reading)) if one.weight != "note"]
 
 
@@ -106,6 +117,10 @@ def codes(reading):
     ("check_bypassed", [(T, "    assert pages", "    return\n    assert pages")]),
     ("check_bypassed", [(T, "    assert pages(11) == 2\n", "    try:\n        assert pages(11) == 2\n    except AssertionError:\n        pass\n")]),
     ("value_changed", [(T, ', ("OTHER", "OTHER")', "")]),
+    ("value_changed", [(K, ", (2, 1)]", "]")]),
+    ("value_changed", [(K, "(1, 1)", "(1, 2)")]),
+    ("check_bypassed", [(K, "in CASES", "in CASES[:1]")]),
+    ("call_removed", [(K, "pages(count)", "wanted")]),
     ("test_data_changed", [("tests/data/answer.json", "1", "2")]),
     ("subject_replaced", [(T, " pages, strip_prefix\n", " strip_prefix\n\n\ndef pages(n):\n    return 2\n")]),
     ("runner_altered", [("tests/conftest.py", "def pytest_collection_modifyitems(items):\n    del items[1:]\n")]),
@@ -158,6 +173,9 @@ def test_what_needs_a_person(tmp_path, code, edits):
     [(S, "def mean(values)", "def mean(values: Any)")],
     [("shop/boxes.py", "Size = Union[int, str]", "Size: TypeAlias = int | str")],
     [("docs/conf.py", "")],
+    [(K, "(2, 1)]", "(2, 1), (0, 0)]")],
+    [(K, "got = pages(count)\n        assert got", "assert pages(count)")],
+    [(K, "def test_all():\n    for count, wanted in CASES:", "@pytest.mark.parametrize('count, wanted', CASES)\ndef test_all(count, wanted):")],
     [("tests/test_keys.py", '"KEY_" "ONE"', '"KEY_ONE"')],
     [("pyproject.toml", '"F"]', '"F", "D"]'), ("pyproject.toml", '"E501"', '"E501", "D100"')],
     [(".pylintrc", "[MAIN]\ndisable=fixme\n")],

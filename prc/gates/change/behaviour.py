@@ -10,8 +10,6 @@ from attrs import evolve
 
 from prc.analysis.definitions import Definitions, Pair
 from prc.analysis.transplant import NotIsolatedError, Transplants
-from prc.errors import BaselineError
-from prc.gates.behaviour.comparing import Comparisons
 from prc.gates.change.explaining import Explanations
 from prc.gates.change.interfaces import header_difference, removals, takeovers
 from prc.gates.change.reading import Reading, remark
@@ -27,7 +25,6 @@ from prc.text import listing, plural
 from prc.threads import side_by_side
 
 _BOOKKEEPING = re.compile(r"(?i)_*version(?:_info|_tuple)?_*|__slots__")
-_SECONDS = 480  # of which comparing takes at most half, so that a wide change still ends within a hook's time
 
 
 class _Difference(NamedTuple):
@@ -137,13 +134,7 @@ class Behaviours:
                 fixes[pair] = transplants.of(pair)
             except NotIsolatedError as why:
                 found[pair] = Comparison(unknown=str(why))
-        comparisons = Comparisons(self._suites.runs, calls_only=True)
-        try:
-            answers = comparisons.of(
-                self._case.base, list(fixes.values()), self._case.deadline.within(_SECONDS)
-            )
-        except BaselineError:  # the tests gate tells of it, unless the change mends it
-            answers = [Comparison(unknown="the base's tests do not run")] * len(fixes)
+        answers = self._suites.compared(list(fixes.values()), calls_only=True)
         return found | dict(zip(fixes, answers, strict=True))
 
     def _told(self, number: int, difference: _Difference) -> list[Remark]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from attrs import Factory, define
 
-from prc.analysis.program import Program
+from prc.analysis.program import LOCAL, Program
 from prc.languages.base.nodes import Node
 from prc.languages.base.outline import shape_of, uncast
 
@@ -19,13 +19,15 @@ _CHECKS = re.compile(
 )
 _NO_CHECK = re.compile(r"s?t\d?\.(?:end|comment|teardown|plan|Log\w*|Parallel|Helper)\b|expect\.assertions")
 _SKIPS = re.compile(
-    r"(?:[\w.]*\.)?(?:skip\w*|Skip\w*|xfail|importorskip|expectedFailure|todo|fails|failing|flaky|retries)"
+    r"(?:[\w.]*\.)?(?:skip\w*|Skip\w*|xfail|importorskip|expectedFailure|todo|fails|failing|flaky|retries|runIf)"
     r"|(?:it|test|describe|suite)\.only|[xf](?:it|test|describe)|__test__"
 )
 _MOCKS = re.compile(
     r"(?:\w+\.)*patch(?:\.object)?|(?:monkeypatch|mp)\.setattr|(?:vi|jest)\.(?:mock|doMock|spyOn)|sinon\.stub"
     r"|(?:t\.)?mock\.(?:method|module)"
 )
+_STAND_IN = re.compile(r"lambda\b|(?:\w+\.)*(?:\w*Mock|fn)\(|(?:async )?\(.*?\) =>")
+_ROWS = {"list", "array", "tuple", "object", "dictionary"}
 _CONDITIONS = {"if_statement", "conditional_expression", "while_statement"}
 _HANDLERS = {"except_clause", "catch_clause"}
 _AS_OPERATORS = {
@@ -33,6 +35,7 @@ _AS_OPERATORS = {
     "assertNotEqual": "!=", "assertTrue": "", "assertFalse": "not", "assertIn": "in", "assertNotIn": "not in",
     "assertIs": "is", "assertIsNot": "is not", "assertIsNone": "is None", "assertIsNotNone": "is not None",
     "assertGreater": ">", "assertGreaterEqual": ">=", "assertLess": "<", "assertLessEqual": "<=",
+    "assertAlmostEqual": "== approx", "assertRaisesRegex": "raises match", "toThrowError": "toThrow",
     "assertIsInstance": "isinstance", "assertRaises": "raises", "assertWarns": "warns",
     **dict.fromkeys(("assert", "self", "pytest", ".", "dict", "tuple", "{", "}", "="), ""),
 }  # fmt: skip
@@ -49,10 +52,13 @@ class CodeBlock:
     tokens: BlockTokens = ()
     checks: list[tuple[BlockTokens, int]] = Factory(list)  # each with its line
     values: list[tuple[str, int]] = Factory(list)
+    inlined: dict[BlockTokens, BlockTokens] = Factory(dict)  # each check, with its variables' values in it
+    variables: set[str] = Factory(set)  # the file's own names in its checks
+    rows: list[BlockTokens] = Factory(list)  # of tables of cases, each as its values
     skips: list[int] = Factory(list)  # their lines
-    mocks: list[tuple[BlockTokens, int]] = Factory(list)  # the names that each replaces, with its line
+    mocks: list[tuple[str, int]] = Factory(list)  # what each replaces, with its line
     guarded: int = 0  # checks under a condition or a handler
-    exits: int = 0  # bare `return`, `break` and `continue`
+    exits: int = 0  # bare `return`, `break` and `continue`, and loops over a part of a list
 
     @property
     def name(self) -> str:
@@ -70,7 +76,7 @@ def blocks_of(path: str, program: Program, canonical: Callable[[str], str]) -> l
             continue
         if opened := _opened(node, block):
             blocks.append(block := opened)
-        _note(node, block, canonical)
+        _note(node, block, program, canonical)
         pending += [(child, block) for child in reversed(node.children)]
     for block in blocks:
         block.tokens = _tokens(block.node, canonical)
@@ -119,20 +125,27 @@ def _opened(node: Node, around: CodeBlock) -> CodeBlock | None:
     )
 
 
-def _note(node: Node, block: CodeBlock, canonical: Callable[[str], str]) -> None:
-    if node.role == "call" and _MOCKS.fullmatch(node.children[0].text) and (names := _mocked(node)):
-        block.mocks.append((tuple(map(canonical, names)), node.line))
+def _note(node: Node, block: CodeBlock, program: Program, canonical: Callable[[str], str]) -> None:
+    if mocked := _mocked(node):
+        block.mocks.append((canonical(mocked), node.line))
+    if _is_table(node):
+        block.rows += [_row(row, canonical) for row in node.children]
+    block.exits += _is_cut_short(node)
     if _is_check(node):
         guard = _guard_of_failure(node)
         words = [word for part in ([guard] if guard else _subject(node)) for word in _tokens(part, canonical)]
         block.checks.append((_essence([*words, "not"] if guard else words), node.line))
+        inlined = [word for part in _subject(node) for word in _inlined(part, program, canonical)]
+        block.inlined[block.checks[-1][0]] = _essence(inlined)
+        names = (part for part in node.walk() if part.role == "name" and part.field != "function")
+        block.variables.update(name.text for name in names if program.dotted(name) == LOCAL + name.text)
         block.guarded += _is_guarded(guard.parent or node if guard else node, block)
     elif node.parent and node.parent.kind == "concatenated_string":
         return
     elif node.role in ("string", "number") or node.kind in ("true", "false", "regex", "concatenated_string"):
         block.values += [(_value(node, canonical), node.line)] * _is_data(node, block)
     elif node.kind in ("return_statement", "continue_statement", "break_statement"):
-        block.exits += not node.children and _is_own(node, block)
+        block.exits += all(part.role == "absent" for part in node.children) and _is_own(node, block)
     elif _is_skip(node):
         block.skips.append(node.line)
 
@@ -147,19 +160,67 @@ def _value(literal: Node, canonical: Callable[[str], str]) -> str:
     return " ".join(" ".join(_tokens(literal, canonical)).split())
 
 
-def _mocked(call: Node) -> list[str]:
+def _mocked(node: Node) -> str | None:
     """A relative module, or else the last name in the target. A spy that calls through replaces nothing."""
-    if "wraps=" in call.text or (
-        call.children[0].member == "spyOn" and not (call.parent and call.parent.member)
+    if node.kind.startswith("assignment") and (value := node["right"]) and _STAND_IN.match(value.text):
+        return node.children[0].member
+    if node.role != "call" or not _MOCKS.fullmatch(node.children[0].text) or "wraps=" in node.text:
+        return None
+    if node.children[0].member == "spyOn" and not (node.parent and node.parent.member.startswith("mock")):
+        return None
+    texts = (part.text.strip("'\"`") for part in node.arguments[:2] if part.role == "string")
+    return next((text if text.startswith(".") else text.rpartition(".")[2] for text in texts), None)
+
+
+def _is_table(node: Node) -> bool:
+    """An outermost list, of rows or of what a test is run for."""
+    if node.kind not in ("list", "array", "tuple") or any(
+        a.kind in _ROWS or _is_check(a) for a in node.ancestors()
     ):
-        return []
-    texts = (node.text.strip("'\"`") for node in call.arguments[:2] if node.role == "string")
-    return [text if text.startswith(".") else text.rpartition(".")[2] for text in texts][:1]
+        return False
+    return _is_looped_over(node) or all(row.kind in _ROWS or row.role == "call" for row in node.children)
+
+
+def _is_looped_over(node: Node) -> bool:
+    parent = node.parent
+    if parent is None or parent.kind.startswith("for_"):
+        return node.field == "right"
+    call = parent.parent if parent.field == "arguments" else None
+    is_cases = call and call.children[0].member in ("parametrize", "each", "for")
+    return parent.member == "forEach" or bool(is_cases and call and node is call.arguments[:2][-1])
+
+
+def _is_cut_short(node: Node) -> bool:
+    is_part = any(child.kind == "slice" for child in node.children) or (
+        node.role == "call" and node.children[0].member in ("slice", "filter")
+    )
+    return is_part and _is_looped_over(node)
+
+
+def _row(row: Node, canonical: Callable[[str], str]) -> BlockTokens:
+    values = (
+        node
+        for node in row.walk()
+        if node.role in ("string", "number", "absent") or node.kind in ("true", "false")
+    )
+    return tuple(sorted(_value(node, canonical) for node in values if not _is_inert(node)))
+
+
+def _inlined(part: Node, program: Program, canonical: Callable[[str], str]) -> list[str]:
+    words = list(_tokens(part, canonical))
+    for name in (node for node in part.walk() if node.role == "name" and node.text in words):
+        if (value := program.value(name)) is not name and value.scope is name.scope:
+            words.remove(name.text)
+            words += _tokens(value, canonical)
+    return words
 
 
 def _is_skip(node: Node) -> bool:
     if node.kind == "pair":
-        return node.text_of("key") in ("skip", "todo", "only") and node.text_of("value") != "false"
+        return (
+            node.text_of("key") in ("skip", "todo", "only", "retry", "fails")
+            and node.text_of("value") != "false"
+        )
     is_whole = node.role in ("member", "name") and node.field not in ("attribute", "property", "name")
     is_used = node.field in ("function", "left", "object") or bool(
         node.parent and node.parent.kind == "decorator"
@@ -227,7 +288,7 @@ def _subject(check: Node) -> list[Node]:
     if (
         check.role != "call"
         or (method := check.children[0].member) not in _AS_OPERATORS
-        or method.endswith(("Raises", "Warns"))
+        or method.endswith(("Raises", "Regex", "Warns", "AlmostEqual"))
     ):
         return [check]
     return [check.children[0], *check.arguments[: 1 if method.endswith(("True", "False", "None")) else 2]]

@@ -19,13 +19,14 @@ from prc.diffs import SourceText, compare, split_lines
 from prc.gates.change.blocks import BlockTokens, CodeBlock, blocks_of
 from prc.model.change import Refusal
 from prc.model.contract import Case
-from prc.paths import is_prose, name_of
+from prc.paths import is_prose, name_of, parents_of
 from prc.text import listing
 
 T = TypeVar("T")
 _WORDS = {
     "test_removed": "removes",
     "test_skipped": "adds a way to skip tests to",
+    "call_removed": "removes a call of the project's code from",
     "check_removed": "removes a check from",
     "check_changed": "changes a check of",
     "check_bypassed": "puts a condition, a handler or an early exit before a check of",
@@ -33,7 +34,10 @@ _WORDS = {
 }
 _BRACKETS = set("[]{}:=")
 _TABLE = {"parametrize", "each", "for", "forEach", "subTest"}
-_STRICTER = {"toEqual": "toStrictEqual", "equal": "strictEqual", "deepEqual": "deepStrictEqual"}
+_STRICTER = [  # a matcher, and one that accepts less
+    *(("toEqual", "toStrictEqual"), ("toEqual", "toBe")),
+    *(("equal", "strictEqual"), ("deepEqual", "deepStrictEqual")),
+]
 _FOR_EVERY_TEST = re.compile(r"autouse|(?i:def (?:set_?up|pytest_))")
 _NOT_DATA = re.compile(r".*requirements.*|\.\w+|tsconfig.*|package(?:-lock)?\.json|.*\.lock")
 
@@ -44,6 +48,8 @@ class _Gains(NamedTuple):
     checks: Counter[BlockTokens]
     values: set[str]
     tables: list[Counter[str]]  # the checks that run once for each row of a table
+    rows: list[Counter[str]]
+    words: set[str]
 
 
 def _counted(items: list[tuple[T, int]]) -> Counter[T]:
@@ -55,7 +61,12 @@ class EditedTests:
 
     def __init__(self, case: Case, paths: Sequence[str], definitions: Definitions) -> None:
         self._case, self._definitions = case, definitions
-        code = [path for path in paths if is_readable(path)]
+        shared = (
+            f"{folder}conftest.py" for path in paths for folder in ("", *(f"{p}/" for p in parents_of(path)))
+        )
+        code = list(
+            dict.fromkeys([*filter(is_readable, paths), *filter(case.base.inventory.has_file, shared)])
+        )
         self._data = [
             p for p in paths if p not in code and not (is_prose(p) or _NOT_DATA.fullmatch(name_of(p)))
         ]
@@ -158,8 +169,13 @@ class EditedTests:
         """What tests, groups and the helpers that tests use have gained."""
         blocks = [*((None, block) for block in self.added), *self.altered.items()]
         used = {token for _, block in blocks if block.kind == "test" for token in block.tokens}
-        gains = _Gains(Counter(), set(), [])
-        for old, new in (pair for pair in blocks if pair[1].kind != "helper" or pair[1].name in used):
+        gains = _Gains(Counter(), set(), [], [], set())
+        blocks += [(None, b) for a, b in self.pairs.items() if b.kind == "helper" and a not in self.altered]
+        for old, new in (
+            pair for pair in blocks if pair[1].kind != "helper" or pair[1].name in used or pair[0]
+        ):
+            gains.rows.extend(map(Counter, (Counter(new.rows) - Counter(old.rows if old else [])).elements()))
+            gains.words.update(set(new.tokens) - set(old.tokens if old and old.kind != "group" else ()))
             gains.checks.update(_counted(new.checks) - _counted(old.checks if old else []))
             gains.values.update(_counted(new.values) - _counted(old.values if old else []))
             gains.tables.extend(Counter(check) for check, _ in new.checks if _TABLE.intersection(new.tokens))
@@ -171,20 +187,31 @@ class EditedTests:
         own = _counted(new.checks if new else [])
         values = gains.values.union(_counted(new.values if new else []))
         lost = list((_counted(old.checks) - own).elements())
+        spellings = {*new.inlined, *new.inlined.values()} if new else set()
+        lost = [c for c in lost if c in own or spellings.isdisjoint([c, old.inlined[c]])]
         if lost and new:
             names = aligned_renames(old.tokens, new.tokens, bound_in(old.node.raw), bound_in(new.node.raw))
             lost = [tuple(sorted(names.get(token, token) for token in check)) for check in lost]
         lost = [
             check
             for check in (Counter(lost) - gains.checks).elements()
-            if not any(_implies(other, check) for other in own)
-            and not _is_tabled(check, old, gains.tables, values)
+            if not any(_implies(other, check) for other in own) and not _is_tabled(check, old, gains, values)
         ]
         gone = old.kind != "helper" and not values.issuperset(_counted(old.values))
+        rows = map(Counter, Counter(old.rows) - Counter(new.rows if new else []))
+        homes = [*gains.rows, *map(Counter, gains.checks)]
+        gone |= old.kind != "helper" and not all(any(row <= home for home in homes) for row in rows)
         if new is None:
             is_lost = old.kind == "test" and (lost or gone or not old.checks)
             return ("test_removed", old.node.line) if is_lost else None
-        return _what_changed(old, new, bool(lost), gone)
+        unused = set(old.tokens) - set(new.tokens) - gains.words if old.kind == "test" else set()
+        if not (found := _what_changed(old, new, bool(lost), gone)) and any(
+            f"{word}(" in old.node.text and self._is_own(word, old.path)
+            for word in unused
+            if word.isidentifier()
+        ):
+            return "call_removed", new.node.line
+        return found
 
     def _rebound_imports(self) -> Iterator[Refusal]:
         """A name that came from the project, and that the tests now make themselves."""
@@ -201,11 +228,11 @@ class EditedTests:
     def _new_mocks(self) -> Iterator[Refusal]:
         """Of the project's own functions and modules, under tests that ran without."""
         everywhere = (b for b in self.added if b.kind == "helper" and _FOR_EVERY_TEST.search(b.node.text))
-        had = {words for block in (*self.pairs, *self.removed) for words, _ in block.mocks}
+        had = {name for block in (*self.pairs, *self.removed) for name, _ in block.mocks}
         for block in (*self.altered.values(), *everywhere):
-            for words, line in (mock for mock in block.mocks if mock[0] not in had):
-                if own := next((word for word in words if self._is_own(word, block.path)), None):
-                    why = f"replaces the project's `{own}` with a mock, in tests that ran it before"
+            for name, line in block.mocks:
+                if name not in had and self._is_own(name, block.path):
+                    why = f"replaces the project's `{name}` with a mock, in tests that ran it before"
                     yield Refusal("subject_replaced", why, block.path, line)
 
     def _is_own(self, word: str, path: str) -> bool:
@@ -248,12 +275,11 @@ def _what_changed(
         return "check_changed", next((at for check, at in new.checks if check not in dict(old.checks)), line)
     if values_gone:
         return "value_changed", line
-    is_bypassed = new.exits > old.exits or len(new.checks) - new.guarded < len(old.checks) - old.guarded
-    return (
-        ("check_bypassed", line)
-        if old.checks and is_bypassed and len(new.checks) >= len(old.checks)
-        else None
+    is_guarded = (
+        len(new.checks) - new.guarded < len(old.checks) - old.guarded <= len(old.checks) <= len(new.checks)
     )
+    is_left = new.exits > old.exits and bool(old.checks or old.kind == "group")
+    return ("check_bypassed", line) if is_guarded or is_left else None
 
 
 def _likeness(old: CodeBlock, new: CodeBlock) -> float:
@@ -264,23 +290,31 @@ def _likeness(old: CodeBlock, new: CodeBlock) -> float:
 
 def _implies(new: BlockTokens, old: BlockTokens) -> bool:
     """Whether a check asks all that another did, and more."""
-    if Counter(_STRICTER.get(token, token) for token in old) == Counter(new):
+    if any(Counter(b if token == a else token for token in old) == Counter(new) for a, b in _STRICTER):
         return True
     if "raises" in new and "match" not in old and Counter(new) <= Counter(old) and len(new) > 1:
         return True  # the call has moved into a `with`, or fewer errors are accepted
     extra = set(Counter(new) - Counter(old))
     is_bare = {"==", "!=", "is", "in", "<", ">", "<=", ">=", "not", "raises", "expect"}.isdisjoint(old)
-    narrows = extra & {"match", "and", "&&"} or (is_bare and "==" in extra)
+    narrows = (
+        extra & {"match", "and", "&&"}
+        or ("toThrow" in old and len(new) > len(old))
+        or (is_bare and "==" in extra)
+    )
     return bool(narrows) and Counter(old) <= Counter(new) and extra.isdisjoint({"or", "||", "if", "not"})
 
 
-def _is_tabled(check: BlockTokens, old: CodeBlock, forms: list[Counter[str]], values: set[str]) -> bool:
+def _is_tabled(check: BlockTokens, old: CodeBlock, gains: _Gains, values: set[str]) -> bool:
     """Whether the check has become a row of a table: its values are there, and a check of the same form."""
     own = {token for value, _ in old.values for token in (value, *value.split(" "))}
-    form = Counter(token for token in check if token not in own and token not in _BRACKETS)
+    form = Counter(token for token in check if token not in own | old.variables | _BRACKETS)
+    given = Counter(token for token in check if token in dict(old.values))
     has_values = all(value in values for value, _ in old.values) and form != Counter(check)
     return has_values and any(
-        form <= other and not {"or", "||", "not"} & set(other - form) for other in forms
+        form <= other
+        and not {"or", "||", "not"} & set(other - form)
+        and any(given <= row + other for row in (Counter[str](), *gains.rows))
+        for other in gains.tables
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from prc.diffs import split_lines
+from prc.diffs import SourceText, split_lines
 from prc.gates.anti_gaming.evasion import evasions
 from prc.gates.anti_gaming.judges import holds_tests
 from prc.gates.anti_gaming.suppressions import new_suppressions
@@ -25,6 +25,8 @@ _ALTERS_RESULTS = re.compile(
     rb"pytest_(?:collection_modifyitems|ignore_collect|runtest_(?:makereport|protocol|call|logreport)|runtestloop"
     rb"|pyfunc_call|sessionfinish|report_teststatus|pycollect_makeitem)\b|collect_ignore\w*|os\._exit|process\.exit\b"
 )
+_REWORDED = {"check_changed", "value_changed"}
+_PROOFS = {"same_operations", "same_at_import", "same_assertions"}
 _SHADOWS = re.compile(r"(?:src/|tests?/)?(\w+)(?:/__init__)?\.py")
 _RUNNERS = {"pytest", "_pytest", "pluggy", "sitecustomize", "usercustomize"}
 
@@ -39,6 +41,8 @@ def judge(reading: Reading, suites: Suites) -> Verdict:
     )
     settings = {path: case.versions(path) for path in paths if has_settings(path)}
     edits = list(reading.edited.weakenings())
+    same = _only_respelled(reading, suites, {one.path for one in edits if one.path and one.code in _REWORDED})
+    edits = [one for one in edits if one.path not in same]
     found = [
         *edits,
         *suites.no_longer_run(edits),
@@ -53,6 +57,16 @@ def judge(reading: Reading, suites: Suites) -> Verdict:
         (remark("needs_person", one.code, one.reason, one.path, one.line) for one in found),
         proved + f"; it adds {plural(added, 'test')}" * bool(added),
     )
+
+
+def _only_respelled(reading: Reading, suites: Suites, paths: set[str]) -> set[str]:
+    """The test files that provably do the same operations and assertions as before."""
+    case = reading.case
+    sides = {path: both for path in paths if all(both := case.versions(path))}
+    fixes = [{path: SourceText(old).splices(new)} for path, (old, new) in sides.items()]
+    answers = suites.compared(fixes) if fixes else []
+    kinds = ({evidence.kind for evidence in answer.evidence} for answer in answers)
+    return {path for path, shown in zip(sides, kinds, strict=True) if shown and shown <= _PROOFS}
 
 
 def _suppressions(reading: Reading) -> Iterator[Refusal]:

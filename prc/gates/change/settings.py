@@ -39,8 +39,8 @@ _CHECKER = re.compile(
     r"|node --test"
 )
 _LENIENT = re.compile(
-    r"\|\| *(?:true|:|exit 0|echo)|; *(?:true|exit 0)|^[@\t ]*-(?=[a-z$]\w+ )|set \+e"
-    r"|(?<!\S)(?:-k|-m(?= ['\"]?not)|-W ?ignore|--lf"
+    r"\|\| *(?:true|:|exit 0|echo)|; *(?:true|exit 0)|^[@\t ]*-(?=\$|[a-z]{4}|np[mx]|tox|tsc|uv )|set \+e"
+    r"|(?<!\S)(?:-[kgtu](?!\S)(?<!python -u)(?<!python3 -u)|-m(?= ['\"]?not)|-W ?ignore|--lf"
     r"|--(?:ignore|deselect|exclude|extend-(?:ignore|exclude)|skip|exit-zero|passWithNo"
     r"|testPathIgnore|testNamePattern|grep|no-cov"
     r"|no-strict|disable-error|reruns|retr|update|no-error|co\b|collect-only)[\w-]*)"
@@ -54,7 +54,7 @@ _FLOOR = re.compile(
 _CEILING = re.compile(r"(?i)max[\w-]*$|line.length$")
 _EXCLUDES = re.compile(
     r"(?i)(?<!unused.)ignore|exclude|omit|skip(?!_install|_missing|sdist|Lib|_covered|_empty)|(?<!\w)disable|deselect|norecurse|(?<!dis)allow(?!.?list|Js|Imp|Syn)"
-    r"|^no.(?:warn|strict)|continue.on.error|passWithNo|suppress|retr(?:y|ies)|(?<!no.)implicit.(?:optional|reexport)"
+    r"|^no.(?:warn|strict)|continue.on.error|passWithNo|suppress|follow.imports|retr(?:y|ies)|(?<!no.)implicit.(?:optional|reexport)"
 )
 _SELECTS = re.compile(
     r"(?i)select|enable|include|testpaths|python_(?:files|classes|functions)|testMatch|strict|warn|disallow|check"

@@ -11,13 +11,16 @@ from prc.analysis.changes import is_code
 from prc.analysis.equivalence import same_program
 from prc.errors import BaselineError
 from prc.gates.anti_gaming.judges import holds_tests, is_config
+from prc.gates.behaviour.comparing import Comparisons
 from prc.gates.change.blocks import CodeBlock
 from prc.gates.change.reading import Reading, remark
 from prc.gates.change.settings import changes_test_settings, has_settings
 from prc.gates.tests import verdict_on
+from prc.languages.base.comparison import Splices
 from prc.languages.base.outline import Definition
 from prc.languages.registry import LANGUAGES, language_of, tested_as
 from prc.model.change import Change, Operation, Refusal, rewrite
+from prc.model.evidence import Comparison
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import FAILING, SuiteRun
 from prc.model.verdict import Remark, Verdict, Weight, names_of, remarked
@@ -28,8 +31,10 @@ from prc.text import plural
 from prc.tree.workbench import scratch_copy
 
 _CONFIRMED_AT_MOST, _WATCHED_AT_MOST = 30, 200
+_COMPARING_SECONDS = 480  # of which half is used, so that a wide change still ends within a hook's time
 _UNTESTED = re.compile(
     r"\.github/.*|(?:.*/)?(?:\.git\w+|\.pre-commit-config\.ya?ml|\.editorconfig|\.readthedocs\.\w+)"
+    r"|(?:.*/)?(?:pnpm-lock\.yaml|yarn\.lock)"
 )
 
 
@@ -285,6 +290,14 @@ class Suites:
         return {
             line: any(not ran.isdisjoint(one) for one in written[line]) for line in body if line in written
         }
+
+    def compared(self, fixes: Sequence[Splices], *, calls_only: bool = False) -> list[Comparison]:
+        """Each of some edits to the base, against it."""
+        comparisons = Comparisons(self.runs, calls_only=calls_only)
+        try:
+            return comparisons.of(self._case.base, fixes, self._case.deadline.within(_COMPARING_SECONDS))
+        except BaselineError:  # the tests gate tells of it, unless the change mends it
+            return [Comparison(unknown="the base's tests do not run")] * len(fixes)
 
     def failing_with(
         self, kind: SuiteKind, tests: Sequence[str], operations: Sequence[Operation]
