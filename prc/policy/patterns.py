@@ -67,4 +67,8 @@ class Guards:
         """Whether no fix may touch the path."""
         padded = f"/{folded(path)}/"
         built_in = any(name in padded for name in self._anywhere) or padded.startswith(self._anchored)
-        return built_in or self._patterns.match(path)
+        return built_in or self.configured(path)
+
+    def configured(self, path: str) -> bool:
+        """Whether a config or a task protects the path."""
+        return self._patterns.match(path)

@@ -7,6 +7,7 @@ from prc.detect.cache import ScanCache, findings_in
 from prc.detect.pairing import pair_up
 from prc.gates.anti_gaming.judges import holds_tests
 from prc.gates.change.reading import Reading, remark
+from prc.gates.change.workflows import only_updates
 from prc.model.contract import Case, splices_of
 from prc.model.finding import Finding, is_allowed
 from prc.model.verdict import Remark, Verdict, Weight, remarked
@@ -92,8 +93,11 @@ def scope(policy: Policy, case: Case) -> Verdict:
         for path in case.contract.unjudged_paths or ()
     ]
     for path in case.change.paths:
-        if policy.guards.protects(path):
-            why = ", as every workflow is: no test runs it" * path.startswith(".github/workflows/")
+        is_workflow = path.startswith(".github/workflows/") and not policy.guards.configured(path)
+        if is_workflow and not policy.sensitive.match(path) and only_updates(*case.versions(path)):
+            remarks.append(remark("not_checked", "workflow", "only updates versions; CI will try them", path))
+        elif policy.guards.protects(path):
+            why = ", as every workflow is: no test runs it" * is_workflow
             remarks.append(remark("needs_person", "protected_path", f"touches a protected path{why}", path))
         elif policy.sensitive.match(path):
             remarks.append(

@@ -264,14 +264,19 @@ def settings_in(path: str, data: bytes) -> Counter[CheckerSetting]:
     return Counter(s for s in found if not s.keys or re.match(own, ".".join(s.keys)))
 
 
+def read_yaml(text: str) -> object:
+    """With every scalar as text, so that 3.10 is not 3.1."""
+    if "*" in text and sum(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)) > 20:
+        raise ValueError("aliases may expand without bound")
+    return yaml.load(text, yaml.BaseLoader)
+
+
 def _read(path: str, text: str) -> Iterator[CheckerSetting]:
     suffix = suffix_of(path)
     if suffix == ".toml":
         yield from _flattened(tomllib.loads(text), ())
     elif suffix in (".yaml", ".yml"):
-        if "*" in text and sum(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)) > 20:
-            raise ValueError("aliases may expand without bound")
-        yield from _flattened(yaml.load(text, yaml.BaseLoader), ())
+        yield from _flattened(read_yaml(text), ())
     elif suffix.startswith(".json") or text.lstrip().startswith("{"):
         yield from _literals("settings.js", f"x = {text}")
     elif suffix in (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"):
