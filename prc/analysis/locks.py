@@ -51,6 +51,9 @@ def moved(
     ecosystem, read = _READERS[name_of(path)]
     try:
         before, after = read(old.decode("utf-8-sig")), read(new.decode("utf-8-sig"))
+        for entry in (*before.entries, *after.entries):
+            if not all(isinstance(text, str) for text in (entry.name, entry.version, *entry.origins)):
+                raise TypeError
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         return Refusal("unparsable", "The lock file does not parse.", path)
     known = {(entry.name, entry.version) for entry in before.entries}

@@ -43,11 +43,11 @@ def _hook(given: argparse.Namespace) -> int:
 
 def _mcp(given: argparse.Namespace) -> int:
     try:
-        from prc.cli.mcp_server import server_for
+        from prc.cli.mcp_server import serve
     except ImportError as error:
         raise InputError(
             "prc mcp needs version 2 of the MCP SDK: pip install 'prc-remediation[mcp]'"
         ) from error
 
-    server_for(given.path or ".", _keywords(given)).run()
+    serve(given.path or ".", _keywords(given))
     return exits.OK

@@ -1,6 +1,7 @@
 """Adding suppressions to a project's own config. Lines are only inserted, so its comments and layout stay."""
 
 import codecs
+import contextlib
 import json
 import os
 import re
@@ -41,7 +42,9 @@ def add_suppressions(project: Path, reasons: Mapping[str, str]) -> Path:
         return file
     old, data = (file.read_bytes(), Document(file, "config file").data) if file.exists() else (b"", {})
     mark = next(filter(old.startswith, _ENCODINGS))
-    text = _with_entries(old.removeprefix(mark).decode(_ENCODINGS[mark]), entries)
+    text = old.removeprefix(mark).decode(_ENCODINGS[mark])
+    with contextlib.suppress(yaml.YAMLError):  # the loader in C takes some YAML that this one does not
+        text = _with_entries(text, entries)
     draft = file.with_name(f".prc-{os.getpid()}.yaml")
     try:
         with draft.open("xb") as stream:

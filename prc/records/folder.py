@@ -120,4 +120,4 @@ def _writing(folder: Path) -> Iterator[None]:
         raise UnavailableError(
             f"cannot write the run's folder ({error.filename or folder}): {error.strerror}. "
             "Free space there, or set PRC_STATE_DIR to another folder"
-        ) from error
+        ) from None  # or a temporary folder that is in use would be blamed

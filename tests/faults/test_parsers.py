@@ -8,12 +8,15 @@ import re
 
 import pytest
 
+from prc import suppress
+from prc.analysis import locks
 from prc.detect.imported.load import load
 from prc.detect.settings import Settings
 from prc.errors import InputError
 from prc.fixers.registry import Declined
 from prc.fixers.upgrade import maven, python
-from prc.model.change import Change, Edit
+from prc.gates.change.workflows import only_updates
+from prc.model.change import Change, Edit, Refusal
 from prc.model.deadline import Deadline
 from prc.model.sandbox import Completed, JobResult
 from prc.patch.unified import parse_patch
@@ -164,6 +167,52 @@ def test_a_version_is_where_its_reader_says(base, read, name, path, good):
             for pin in read(name, path, holding(base, path, data)):
                 assert data.startswith(pin.version.encode(), pin.start)
                 assert pin.admits("1.3") in (True, False)
+
+
+LOCKS = {
+    "uv.lock": b'version = 1\n[[package]]\nname = "lib"\nversion = "1.2"\nsource = { registry = "https://a.example" }\n'
+    b'dependencies = [{ name = "b" }]\nwheels = [{ url = "https://a.example/lib-1.2.whl", hash = "sha256:1" }]\n',
+    "poetry.lock": b'[[package]]\nname = "lib"\nversion = "1.2"\nfiles = [{file = "lib-1.2.whl", hash = "sha256:1"}]\n',
+    "package-lock.json": b'{"packages": {"node_modules/lib": {"name": "lib", "version": "1.2.0", "integrity": "a", '
+    b'"resolved": "https://a.example/lib-1.2.tgz", "dependencies": {"b": "1"}}}}',
+}
+
+
+@pytest.mark.parametrize("path", LOCKS)
+def test_lock_files(path):
+    old, good = LOCKS[path], LOCKS[path].replace(b"1.2", b"1.3")
+    saved = b"\xef\xbb\xbf" + good.replace(b"\n", b"\r\n")
+    assert [one.name for one in locks.moved(path, old, saved, ["lib"])] == ["lib"]
+    retyped = (
+        text.join([good[: found.start()], good[found.end() :]])
+        for found in re.finditer(rb'"[^"]*"', good)
+        for text in (b"1", b"true", b"[]", b"{}", b'""')
+    )
+    for data in (*damaged(good), *retyped):
+        for sides, about in (((old, data), ["lib"]), ((data, old), None)):
+            if not isinstance(found := locks.moved(path, *sides, about), Refusal):
+                assert all(type(one.name) is type(one.version) is str for one in found)
+                assert bool(locks.unrelated(path, *sides)) == bool(found)
+
+
+def test_a_config_that_gets_a_suppression(tmp_path):
+    file = tmp_path / "production-readiness.yaml"
+    for data in damaged(
+        b'# ours\nsuppressions:\n  - {finding: "12345678", reason: "a"}\nproject: {id: shop}\n'
+    ):
+        file.write_bytes(data)
+        try:
+            assert "why" in [
+                one.reason for one in load_config(suppress({"a" * 16: "why"}, tmp_path)).suppressions
+            ]
+        except InputError:
+            assert file.read_bytes() == data
+
+
+def test_workflows():
+    good = b"on: push\njobs:\n  a:\n    steps:\n      - uses: a/b@v1\n      - run: pytest\n"
+    for data in damaged(good):
+        assert not only_updates(good, data) or b"pytest" in data
 
 
 @pytest.mark.parametrize("name", ["example.sarif", "sonar.json", "snyk.json", "gitleaks.json"])
