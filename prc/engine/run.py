@@ -88,9 +88,11 @@ class Runner(contextlib.ExitStack):
         """The changed files that were formatted before, formatted again."""
         return self._gate_sets.dynamic().formatters.formatted(base, change)
 
-    def linted(self, base: Tree, change: Change) -> Iterable[Diagnostic]:
-        """What the project's linters say of the changed files."""
-        return self._gate_sets.dynamic().checkers.of_lines(base, change)
+    def linted(self, base: Tree, change: Change) -> Mapping[str, Sequence[Diagnostic]]:
+        """What the project's linters say of each changed file whose lines no formatter wraps."""
+        dynamic = self._gate_sets.dynamic()
+        wrapped = dynamic.formatters.wrapped(base, change.paths)
+        return dynamic.checkers.by_file(base, Change(e for e in change.edits if e.path not in wrapped))
 
     def announce_tools(self, paths: Collection[str]) -> None:
         """Add the project's tools that fixes to these files would need to its notes."""

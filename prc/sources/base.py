@@ -63,7 +63,7 @@ class FollowOns(NamedTuple):
 
     fix: Callable[[Finding, Tree], Suggestion | None]  # for a finding as it stands in a changed tree
     format: Formatted
-    # For a change to other files, and its new findings that have no fix: new layouts by path, each with its rule.
+    # For a change, and its new findings that have no fix: new layouts by path, each with its rule.
     wrap: Callable[[Tree, Change, Iterable[Finding]], Mapping[str, Sequence[tuple[str, Suggestion]]]]
 
 

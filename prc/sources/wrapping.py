@@ -26,7 +26,7 @@ _MAX_LINES = 12  # laying out a longer statement anew would bury the fix
 _LAYOUT = re.compile(rb"[\s(),\\]")
 _LEVELS = re.compile(rb"^(?:    )+")
 _STARRED = re.compile(rb"^\s*\*", re.M)  # it gets a trailing comma, which is an error before Python 3.6
-Linted = Callable[[Tree, Change], Iterable[Diagnostic]]
+Linted = Callable[[Tree, Change], Mapping[str, Sequence[Diagnostic]]]  # for the files that no formatter wraps
 
 
 def wraps(
@@ -39,13 +39,14 @@ def wraps(
     new: Iterable[Finding],
 ) -> dict[str, list[tuple[str, Suggestion]]]:
     """For each file, a new layout of each statement that is newly too long, unless that rule is `allowed`."""
-    sources = {edit.path: edit.content for edit in change.edits if PYTHON.owns(edit.path)}
+    edits = [edit for edit in change.edits if PYTHON.owns(edit.path)]
+    errors = linted(base, Change(edits))
+    sources = {edit.path: edit.content for edit in edits if edit.path in errors}
     said = [(f.path or "", f.line or 0, f.summary) for f in new if not is_allowed(f, allowed)]
-    for error in linted(base, change) if sources else ():
-        if error.path in sources and _LIMIT.search(error.message):
-            line = split_lines(sources[error.path])[error.line - 1 : error.line]
-            if not set(line) <= set(split_lines(base.read(error.path))):
-                said.append((error.path, error.line, error.message))
+    for path in filter(errors.get, sources):
+        old = set(split_lines(base.read(path)))
+        changed = {number for number, line in enumerate(split_lines(sources[path]), 1) if line not in old}
+        said += [(path, error.line, error.message) for error in errors[path] if error.line in changed]
     too_long: dict[str, set[int]] = {}
     limits: dict[str, int] = {}
     for path, number, message in said:

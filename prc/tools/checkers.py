@@ -3,7 +3,7 @@
 import contextlib
 import posixpath
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
@@ -71,10 +71,11 @@ class Checkers(contextlib.ExitStack):
         """The run on a base with a change."""
         return self._start(tool, base, change, change.paths).result()
 
-    def of_lines(self, base: Tree, change: Change) -> Iterator[Diagnostic]:
+    def by_file(self, base: Tree, change: Change) -> dict[str, list[Diagnostic]]:
         """What the checkers that judge each file alone say of the changed files, old errors included."""
-        for tool in self._toolbox.covering("checker", change.paths):
-            yield from self.after(tool, base, change).diagnostics if tool.by_file else ()
+        tools = (tool for tool in self._toolbox.covering("checker", change.paths) if tool.by_file)
+        errors = [error for tool in tools for error in self.after(tool, base, change).diagnostics]
+        return {path: [error for error in errors if error.path == path] for path in change.paths}
 
     def _warm(self, tool: Tool, base: Tree) -> None:
         """Only a base's cache is kept, so no change can bear on the verdict of another."""

@@ -28,6 +28,11 @@ class Formatters:
         old = {path: base.read(path) for path in paths if tool.covers(path) and base.inventory.has_file(path)}
         return [path for path, data in self.output(tool, base, old).items() if data == old[path]]
 
+    def wrapped(self, base: Tree, paths: Collection[str]) -> set[str]:
+        """Those of the files whose long lines are a formatter's to wrap."""
+        tools = (tool for tool in self._toolbox.covering("formatter", paths) if tool.wraps)
+        return {path for tool in tools for path in self.kept(tool, base, paths)}
+
     def formatted(self, base: Tree, change: Change) -> dict[str, bytes]:
         """The new files, and the changed ones that were formatted before, as the formatters want them."""
         files = {edit.path: edit.content for edit in change.edits if not parse_error(edit.path, edit.content)}

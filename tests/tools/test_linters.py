@@ -76,7 +76,9 @@ def test_a_javascript_linter_and_its_formatter_judge_a_change(tmp_path, script, 
 def test_a_line_that_a_fix_makes_too_long_for_flake8_is_wrapped(tmp_path):
     text = "x" * 50
     source = f"OLD = '{text * 2}'\n\n\ndef f(**more):\n    print('{text}', more != None)\n"
-    root, options = python_project(tmp_path, {"app.py": source, "tox.ini": "[flake8]\n"}, "python-linters-1")
+    root, options = python_project(
+        tmp_path, {"app.py": source, "tox.ini": "[flake8]\n", ".isort.cfg": "[isort]\n"}, "python-linters-1"
+    )
     run = prc.fix(root, scanners=["ruff"], rules=["E711"], unsafe_fixes=True, **options)
     assert verified(run) == {"E711"}
     assert result(run, "app.py").endswith(f"print(\n        '{text}', more is not None\n    )\n")

@@ -139,11 +139,10 @@ class Composer:
     def _layouts(
         self, follow_ons: FollowOns, files: dict[str, Layers], new: dict[str, list[Finding]]
     ) -> dict[str, list[AppliedFix]]:
-        """What the formatter changes. In the files that it does not keep, only long lines are wrapped."""
+        """What the formatters change, and the long lines that none of them would wrap."""
         change = self._change(files)
         formatted = follow_ons.format(self._base, change)
-        others = {path: layers for path, layers in files.items() if path not in formatted}
-        wrapped = follow_ons.wrap(self._base, self._change(others), (f for path in others for f in new[path]))
+        wrapped = follow_ons.wrap(self._base, change, (finding for path in files for finding in new[path]))
         steps = {path: [AppliedFix(None, *layout) for layout in layouts] for path, layouts in wrapped.items()}
         for path, data in formatted.items():
             for splice in SourceText(files[path].current).splices(data):

@@ -77,6 +77,7 @@ class Tool:
     read: Callable[[Completed], CheckerOutput] = read_located
     env: Mapping[str, str] = field(factory=dict)
     mounts: tuple[Path, ...] = ()  # of the host, and left out in a container
+    wraps: bool = True  # False for a formatter that only sorts imports
     empty_file: bytes = b""  # a formatter that fails on this does not work at all
     python_option: str | None = None  # names the project's Python to a copy from outside its environment
 

@@ -165,6 +165,7 @@ def find(tree: Tree, commands: Commands) -> Iterator[Tool]:
                 command=use,
                 covers=PYTHON.owns,
                 needs=nearby,
+                wraps=name != "isort",
             )
 
 
