@@ -25,6 +25,8 @@ from prc.model.suite import Install
 from prc.model.verdict import Verdict, Weight, combined, inconclusive, remarked, remarks_of
 from prc.versions import oldest_python
 
+_FORMATTER_AS_A_RULE = "eslint:prettier/prettier"
+
 
 class _Shared:
     """What the gates learn of the one candidate."""
@@ -53,7 +55,8 @@ class _Shared:
         try:
             first = self._dynamic.checks.judge(case)
             unformatted = [one for one in first.parts if one.code == "not_formatted"]
-            return combined([*self._dynamic.checks.new_errors(case), *unformatted[:3]], first.reason)
+            errors = (e for e in self._dynamic.checks.new_errors(case) if e.rule != _FORMATTER_AS_A_RULE)
+            return combined([*errors, *unformatted[:3]], first.reason)
         except BaselineError as error:
             return inconclusive("not_checked", "was not checked: " + str(error).partition(". It ")[0])
 

@@ -173,6 +173,8 @@ def test_what_needs_a_person(tmp_path, code, edits):
     [(S, "def mean(values)", "def mean(values: Any)")],
     [("shop/boxes.py", "Size = Union[int, str]", "Size: TypeAlias = int | str")],
     [("docs/conf.py", "")],
+    [(T, "from shop.text import mean,", "import shop.text as text\nfrom shop.text import"), (T, "assert mean", "assert text.mean")],
+    [(T, "    assert pages", "    def nothing():\n        return None\n    for n in []:\n        continue\n    assert pages")],
     [(K, "(2, 1)]", "(2, 1), (0, 0)]")],
     [(K, "got = pages(count)\n        assert got", "assert pages(count)")],
     [(K, "def test_all():\n    for count, wanted in CASES:", "@pytest.mark.parametrize('count, wanted', CASES)\ndef test_all(count, wanted):")],

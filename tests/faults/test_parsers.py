@@ -263,3 +263,11 @@ def test_reports_of_test_runners(base, name):
     assert good.tests or any(good.executed.values())
     for data in damaged(REPORTS[name].encode()):
         assert all(type(test) is str for test in run(data).tests)
+
+
+@pytest.mark.parametrize(("name", "is_known"), [("a", True), ("b", False)])
+def test_counts_for_a_compilers_output_are_not_taken_for_the_sources(base, name, is_known):
+    counts = ISTANBUL | {"fnMap": {"0": {"name": name, "decl": SPAN, "loc": SPAN}}}
+    sandbox = Replay("istanbul/coverage-final.json", json.dumps({"/w/a.js": counts}).encode())
+    run = Suite(sandbox, "command", ["tests"]).run(base, Deadline(60), watch=["a.js"])
+    assert (run.executed is not None) == is_known

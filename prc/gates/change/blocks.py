@@ -145,7 +145,7 @@ def _note(node: Node, block: CodeBlock, program: Program, canonical: Callable[[s
     elif node.role in ("string", "number") or node.kind in ("true", "false", "regex", "concatenated_string"):
         block.values += [(_value(node, canonical), node.line)] * _is_data(node, block)
     elif node.kind in ("return_statement", "continue_statement", "break_statement"):
-        block.exits += all(part.role == "absent" for part in node.children) and _is_own(node, block)
+        block.exits += all(part.role == "absent" for part in node.children) and _leaves_out(node, block)
     elif _is_skip(node):
         block.skips.append(node.line)
 
@@ -260,12 +260,18 @@ def _is_data(value: Node, block: CodeBlock) -> bool:
     )
 
 
-def _is_own(node: Node, block: CodeBlock) -> bool:
-    """Not in a function that the test defines."""
-    return node.scope is block.node or block.node in (
-        node.scope.parent,
-        node.scope.parent and node.scope.parent.parent,
-    )
+def _leaves_out(jump: Node, block: CodeBlock) -> bool:
+    """Whether it may pass over a check: it is in no function that the test defines, and no loop that makes data."""
+    around = list(itertools.takewhile(lambda parent: parent is not block.node, jump.ancestors()))
+    loop = next((parent for parent in around if parent.kind.startswith(("for_", "while_"))), None)
+    if (
+        loop
+        and jump.kind != "return_statement"
+        and not any(_is_check(n) or _declaration(n) for n in loop.walk())
+    ):
+        return False
+    own = block.node.role == "call" or block.node.kind == "decorated_definition"
+    return sum(parent.role == "function" for parent in around) <= own
 
 
 def _tokens(node: Node, canonical: Callable[[str], str]) -> BlockTokens:

@@ -38,6 +38,7 @@ _STRICTER = [  # a matcher, and one that accepts less
     *(("toEqual", "toStrictEqual"), ("toEqual", "toBe")),
     *(("equal", "strictEqual"), ("deepEqual", "deepStrictEqual")),
 ]
+_MODULE = re.compile(r"^import (?:(?:\*|[\w.]+) as (\w+)|([\w.]+)\s*$)|^const (\w+) = require\(", re.M)
 _FOR_EVERY_TEST = re.compile(r"autouse|(?i:def (?:set_?up|pytest_))")
 _NOT_DATA = re.compile(r".*requirements.*|\.\w+|tsconfig.*|package(?:-lock)?\.json|.*\.lock")
 
@@ -74,8 +75,16 @@ class EditedTests:
             {path: Program(path, tree.read(path)) for path in code if tree.inventory.has_file(path)}
             for tree in (case.base, case.candidate)
         ]
+        texts = (one.root.text for side in self.programs for one in side.values())
+        modules = {found[found.lastindex or 0] for text in texts for found in _MODULE.finditer(text)}
+        qualifier = re.compile(rf"(?<![\w.])(?:{'|'.join(map(re.escape, sorted(modules)[::-1]))})\.(?=\w)")
+
+        def canonical(text: str) -> str:
+            """Also equal whether a name is imported, or its module."""
+            return definitions.canonical(qualifier.sub("", text) if modules else text)
+
         old, new = (
-            [block for path, one in side.items() for block in blocks_of(path, one, definitions.canonical)]
+            [block for path, one in side.items() for block in blocks_of(path, one, canonical)]
             for side in self.programs
         )
         self.pairs: dict[CodeBlock, CodeBlock] = {}
@@ -184,6 +193,8 @@ class EditedTests:
     def _weakening(
         self, old: CodeBlock, new: CodeBlock | None, gains: _Gains
     ) -> tuple[str, int | None] | None:
+        if new and old.kind == "test" and old.skips and not new.skips:
+            return None  # it did not judge before; if it did, the base's version is run
         own = _counted(new.checks if new else [])
         values = gains.values.union(_counted(new.values if new else []))
         lost = list((_counted(old.checks) - own).elements())
@@ -205,11 +216,10 @@ class EditedTests:
             is_lost = old.kind == "test" and (lost or gone or not old.checks)
             return ("test_removed", old.node.line) if is_lost else None
         unused = set(old.tokens) - set(new.tokens) - gains.words if old.kind == "test" else set()
-        if not (found := _what_changed(old, new, bool(lost), gone)) and any(
-            f"{word}(" in old.node.text and self._is_own(word, old.path)
-            for word in unused
-            if word.isidentifier()
-        ):
+        unused -= {one.name for one in self._definitions.removed}
+        calls = (word for word in unused if word.isidentifier() and f"{word}(" in old.node.text)
+        found = _what_changed(old, new, bool(lost), gone)
+        if not found and any(self._is_own(word, old.path) for word in calls):
             return "call_removed", new.node.line
         return found
 

@@ -33,7 +33,7 @@ _OF_TESTS = re.compile(
     r"(?i)pytest|jest|mocha|vitest|\bava\b|scripts\.test|vite\.config\S*test|karma|playwright"
 )
 _CHECKER = re.compile(
-    r"\b(?:pytest|unittest|tox|nox|mypy|pyright|ruff|flake8|pylint|bandit|semgrep|eslint|biome|tsc|jest|vitest|mocha|ava"
+    r"\b(?:pytest|unittest|tox|nox|mypy|pyright|ruff|flake8|pylint|bandit|semgrep|eslint|oxlint|biome|tsc|tsgo|jest|vitest|mocha|ava"
     r"|tape|pre-commit|golangci-lint|mvn)\b(?![.-]\w)"
     r"|\b(?:npm|pnpm|yarn|make|go|cargo)(?: run)? (?:test|lint|check|vet|typecheck)"
     r"|node --test"
@@ -69,6 +69,7 @@ _NOT_SOURCE = re.compile(  # or not meant to run
     r"[*/.]*(?:node_modules|dist|build|coverage|venv|tox|git|__pycache__)[*/]*"
     r"|pragma: no cover|.*(?:type_checking|__main__|overload|abstractmethod|notimplementederror).*"
 )
+_HOOK = ("hooks", "id")  # of pre-commit
 _OFF, _ON = {"off", "0", "warn", "warning", "1", "none", "false", "basic"}, {"error", "2", "true", "strict"}
 
 
@@ -107,7 +108,7 @@ def loosened(files: Mapping[str, tuple[bytes, bytes]]) -> Iterator[Refusal]:
     pools = [sum((both[at] for both in sides.values()), Counter[CheckerSetting]()) for at in (0, 1)]
     spread = [{(_name(s), s.value, path) for path, both in sides.items() for s in both[at]} for at in (0, 1)]
     moved = [{(name, value) for name, value, _ in spread[at] - spread[1 - at]} for at in (0, 1)]
-    commands = [_commands(pool) for pool in pools]
+    commands = [[*_commands(pool), *(s.value for s in pool if s.keys[-2:] == _HOOK)] for pool in pools]
     for path, (before, after) in sides.items():
         gone = [s for s in before - after if (_name(s), s.value) not in moved[1]]
         gone = [s for s in gone if not any(re.search(flags, ".".join(s.keys)) for flags in implied)]
@@ -185,7 +186,7 @@ def _removal_loosens(setting: CheckerSetting, after: Counter[CheckerSetting]) ->
     if direction == "level":
         return setting.value.lower() in _ON and not others
     is_covered = any(setting.value.startswith(other) or other == "ALL" for other in others)
-    is_hook = setting.keys[-2:] == ("hooks", "id")
+    is_hook = setting.keys[-2:] == _HOOK
     return (
         direction == "selects"
         and setting.value.lower() != "false"
@@ -222,7 +223,7 @@ def _commands(settings: Counter[CheckerSetting]) -> list[str]:
         line.strip("\r ")
         for setting in settings.elements()
         for line in setting.value.replace("\\\n", " ").split("\n")
-        if not re.search(r"^\s*#|\binstall\b", line)
+        if not re.search(r"^\s*#|(?<!-)\binstall\b", line)
         and not re.search(
             "(?i)name$|deps|dependenc|repo$|uses$|key$|path$|id$|needs|env_?list|extends|plugins",
             ".".join(setting.keys),
@@ -235,15 +236,12 @@ def _looser_commands(gone: list[str], come: list[str], everywhere: list[list[str
     def found(pattern: re.Pattern[str], lines: list[str]) -> set[str]:
         return {match[0].strip() for line in lines for match in pattern.finditer(line)}
 
-    for pattern in (_CHECKER, _STRICT):
-        runs = [sum(word in line for line in side) for word in [""] for side in everywhere]
-        for word in sorted(found(pattern, gone) - found(pattern, everywhere[1])):
-            if (
-                pattern is _STRICT
-                or runs[1] < runs[0]
-                or not found(pattern, come) - found(pattern, everywhere[0])
-            ):
-                yield f"no longer runs `{word}`"
+    before, after = everywhere
+    is_replaced = len(after) >= len(before) and found(_CHECKER, come) - found(_CHECKER, before)
+    for pattern in [_STRICT] if is_replaced else [_CHECKER, _STRICT]:
+        yield from (
+            f"no longer runs `{word}`" for word in sorted(found(pattern, gone) - found(pattern, after))
+        )
     for word in sorted(found(_LENIENT, come) - found(_LENIENT, gone)):
         if gone or not re.search(r"test_|\.(?:test|spec)\.", word) or word.startswith("-"):
             yield f"adds `{word[:60]}` to a checker's command"
@@ -282,7 +280,9 @@ def _read(path: str, text: str) -> Iterator[CheckerSetting]:
     elif suffix in (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"):
         yield from _literals(path, text)
     elif suffix in (".ini", ".cfg") or re.search(r"(?:rc|flake8|bandit)$", path):
-        config = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+        config = configparser.ConfigParser(
+            interpolation=None, strict=False, allow_no_value=True, inline_comment_prefixes="#"
+        )
         config.read_string(text)
         for name, section in config.items():
             for key, value in section.items():

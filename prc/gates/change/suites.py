@@ -19,7 +19,7 @@ from prc.gates.tests import verdict_on
 from prc.languages.base.comparison import Splices
 from prc.languages.base.outline import Definition
 from prc.languages.registry import LANGUAGES, language_of, tested_as
-from prc.model.change import Change, Operation, Refusal, rewrite
+from prc.model.change import Change, Edit, Operation, Refusal, rewrite
 from prc.model.evidence import Comparison
 from prc.model.sandbox import SuiteKind
 from prc.model.suite import FAILING, SuiteRun
@@ -303,9 +303,18 @@ class Suites:
         self, kind: SuiteKind, tests: Sequence[str], operations: Sequence[Operation]
     ) -> list[str]:
         """Those of the candidate's tests that no longer pass once it is edited like this."""
-        with scratch_copy(self._case.candidate, Change(operations)) as tree:
+        with scratch_copy(self._case.candidate, Change(map(_unchecked, operations))) as tree:
             run = self.runs.rerun(tree, kind, tests)
         return [test for test in tests if run.tests.get(test) != "passed"] if failing(run) else []
+
+
+def _unchecked(operation: Operation) -> Operation:
+    """A runner that checks types would fail every test for a name that is now unused."""
+    if isinstance(operation, Edit) and re.search(r"\.[cm]?tsx?$", operation.path):
+        return evolve(
+            operation, content=re.sub(rb"\A(?:#!.*\n)?", rb"\g<0>// @ts-nocheck\n", operation.content)
+        )
+    return operation
 
 
 def _family(test: str) -> str:

@@ -25,9 +25,13 @@ Counts = dict[str | None, dict[str, Any]]  # test file -> source file -> Istanbu
 def read_istanbul(report: Report, by_test_file: Counts) -> None:
     """Add the statements that jest or vitest saw run, with the lines that each goes on to."""
     tests = _tests_by_file(report)
-    for data in (data for name, data in report.result.outputs.items() if _ISTANBUL.fullmatch(name)):
+    parts = [json.loads(data) for name, data in report.result.outputs.items() if _ISTANBUL.fullmatch(name)]
+    if not all(_fits(file, report.relative(name), report) for part in parts for name, file in part.items()):
+        report.log.append("prc: executed lines are not known, as the compiler gave no source map")
+        return
+    for part in parts:
         report.cover({})
-        for name, file in json.loads(data).items():
+        for name, file in part.items():
             path = report.relative(name) or ""
             text = report.request.text(path)
             in_all = _istanbul_lines(_spans(file, file), text)
@@ -40,6 +44,16 @@ def read_istanbul(report: Report, by_test_file: Counts) -> None:
                         known[ran] = _istanbul_lines(spans, text)
                     for test in tests[test_file]:
                         report.cover({path: known[ran]}, test)
+
+
+def _fits(file: dict[str, Any], path: str | None, report: Report) -> bool:
+    """With `sourceMap: false`, ts-jest gives the lines of its output, so most functions are not where it says."""
+    lines = dict(enumerate(_LINE_END.split(report.request.text(path or "")), 1))
+    named = [one for one in file["fnMap"].values() if path and one["name"].isidentifier()]
+    found = [
+        one["name"].rstrip("0123456789_") in lines.get(one["decl"]["start"]["line"], "") for one in named
+    ]
+    return 2 * sum(found) >= len(found)
 
 
 def _spans(file: dict[str, Any], counts: dict[str, Any]) -> list[tuple[dict[str, Any], int]]:

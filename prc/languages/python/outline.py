@@ -135,7 +135,8 @@ def exports(root: Node) -> Iterator[str]:
     """Those in `__all__`."""
     for node in root.named_children:
         if text_of(node).startswith("__all__"):
-            yield from (text_of(part) for part in walk(node) if part.type == "string_content")
+            texts = (text_of(part) for part in walk(node) if part.type == "string_content")
+            yield from (name for text in texts for name in text.split())
 
 
 def import_as(definition: Definition, statement: str, name: str) -> str:
