@@ -140,14 +140,14 @@ class Definitions:
         return [d for d in old if d not in taken], [d for d in new if d not in taken]
 
     def _learn_renames(self, paths: Sequence[str]) -> None:
-        self.renames |= {
-            a.name: b.name for a, b in self.pairs if a.name != b.name and _WORD.fullmatch(a.name)
-        }
         files = Counter(
             (a.path, b.path) for a, b in self.pairs if not self.after.tree.inventory.has_file(a.path)
         )
         for (source, target), _ in reversed(files.most_common()):
             self.renames |= {a: b for a, b in zip(*map(_segments, (source, target)), strict=False) if a != b}
+        self.renames |= {
+            a.name: b.name for a, b in self.pairs if a.name != b.name and _WORD.fullmatch(a.name)
+        }
         roots = [[root for root in map(side.root, paths) if root] for side in (self.before, self.after)]
         had, has = ({word.text for root in some for word in words_in(root)} for some in roots)
         for old, new in self.pairs:

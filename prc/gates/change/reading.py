@@ -16,7 +16,9 @@ from prc.secrets import redact
 from prc.text import printable
 
 _MAX_TEXT = 400  # characters
-_TOOLING = re.compile(r"(?:docs?|examples?|benchmarks?|bench|\.\w+)/.*|setup\.py|[^/]+\.config\.\w+")
+_TOOLING = re.compile(
+    r"(?:docs?|examples?|benchmarks?|bench|\.\w+)/.*|setup\.py|[^/]+\.config\.\w+|.*\.bench\.\w+"
+)
 
 
 def is_product(path: str) -> bool:
