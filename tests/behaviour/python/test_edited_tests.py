@@ -53,6 +53,7 @@ SAME = {
     "pytest's raises": both(method, "with self.assertRaisesRegex(ValueError, 'bad'):\n    parse(1)", "with pytest.raises(ValueError, match='bad'):\n    parse(1)"),
     "an outright failure": both(body, "if not app.ready():\n    assert False, 'no'", "if not app.ready():\n    pytest.fail('no')"),
     "the keys of a dict": both(body, "assert 'a' in app.table().keys()", "assert 'a' in app.table()"),
+    "a literal on the other side": both(body, "assert {'a': 1} == app.table()", "assert app.table() == {'a': 1}"),
     "joined lists": both(body, "assert app.names() + ['b'] == ['a', 'b']", "assert [*app.names(), 'b'] == ['a', 'b']"),
     "an imported class": both(body, "with pytest.raises(Oops):\n    raise Oops()", "with pytest.raises(Oops):\n    raise Oops"),
 }  # fmt: skip
@@ -69,6 +70,7 @@ WEAKER = {
     "a look-up that may raise": both(body, "pytest.raises(Exception, app.parse, 1)", "with pytest.raises(Exception):\n    app.parse(1)"),
     "a wider exception": both(body, "pytest.raises(ValueError, parse, 1)", "with pytest.raises(Exception):\n    parse(1)"),
     "no pattern": both(method, "with self.assertRaisesRegex(ValueError, 'bad'):\n    parse(1)", "with pytest.raises(ValueError):\n    parse(1)"),
+    "calls in another order": both(body, "assert [app.names()[0]] == app.names()", "assert app.names() == [app.names()[0]]"),
     "a looser comparison": both(method, "self.assertEqual(len(app.names()), 1)", "assert len(app.names()) >= 1"),
     "no check of the type": both(method, "self.assertListEqual(app.names(), ['a'])", "assert app.names() == ['a']"),
     "a message that does work": both(method, "self.assertTrue(1, app.table())", "assert 1, app.table()"),

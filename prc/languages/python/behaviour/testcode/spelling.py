@@ -45,6 +45,7 @@ _LOOK_UP = (
     ast.Name | ast.Constant | ast.Attribute | ast.Tuple | ast.List | ast.Dict | ast.Starred | ast.keyword
 )
 _OF_A_LOOK_UP = re.compile(r"'(?:AttributeError|NameError|Exception|BaseException)'")
+_LITERAL = ast.Constant | ast.List | ast.Tuple | ast.Dict | ast.UnaryOp | ast.USub | ast.Load
 _Listed = ast.List | ast.Tuple
 
 
@@ -140,6 +141,8 @@ class _Speller:
         if isinstance(node, ast.withitem):
             manager = self._expecting(node.context_expr, is_named=node.optional_vars is not None)
             return manager and ast.withitem(manager, node.optional_vars)
+        if isinstance(node, ast.Compare):
+            return _literal_last(node)
         if not isinstance(node, ast.Call):
             return None
         called, keywords = self._called(node), node.keywords
@@ -233,6 +236,18 @@ class _Speller:
             case ast.Tuple(elts=[value]) if not isinstance(value, ast.Starred):
                 return value
         return row if self._called(row) == "pytest.param" else None
+
+
+def _literal_last(node: ast.Compare) -> ast.Compare | None:
+    """A built-in value lets one of any other type decide what equals it, on whichever side that stands."""
+    match node:
+        case ast.Compare(
+            left=ast.List() | ast.Tuple() | ast.Dict() as left,
+            ops=[ast.Eq() | ast.NotEq()],
+            comparators=[right],
+        ) if all(isinstance(part, _LITERAL) for part in walk([left])):
+            return ast.Compare(right, node.ops, [left])
+    return None
 
 
 def _failure(message: list[ast.expr]) -> ast.stmt:
