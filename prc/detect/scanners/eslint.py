@@ -189,6 +189,7 @@ class Eslint(Adapter):
 
     def _add(self, messages: Any, path: str, positions: Callable[[str], Positions], results: Results) -> None:
         oldest = innermost(self._oldest, path)
+        own_rules = not self._config or bool(self._configured and not self.is_configured())
         if any(too_new(message.get("ruleId") or "", path, oldest) for message in messages):
             oldest = oldest and as_written(oldest, path, positions(path).data)
         for message in messages:
@@ -197,7 +198,7 @@ class Eslint(Adapter):
             if message.get("fatal"):
                 results.unreadable.setdefault(path, f"line {message.get('line')}: {message['message']}")
             else:
-                results.findings.append(_finding(message, positions(path), oldest))
+                results.findings.append(_finding(message, positions(path), oldest, own_rules))
 
     def _argv(self, package: _Package) -> list[str]:
         def from_package(path: str) -> str:
@@ -248,13 +249,15 @@ def _says_ignored(message: Any) -> bool:
     return not message.get("ruleId") and bool(message["message"].startswith("File ignored"))
 
 
-def _finding(message: Any, file: Positions, oldest: NodeVersion | None) -> Finding:
+def _finding(message: Any, file: Positions, oldest: NodeVersion | None, own_rules: bool) -> Finding:
     rule, location = message.get("ruleId") or "unused-directive", Location(file.path)
     if line := message.get("line"):
         start = file.at(line, max(1, message.get("column") or 1))
         end = file.at(message["endLine"], message["endColumn"] or 1) if message.get("endLine") else start
         location = file.location(start, end)
     inapplicable = too_new(rule, file.path, oldest)
+    if not own_rules and not message.get("ruleId"):
+        inapplicable = "the comment may be for a rule that this run leaves out"
     return Finding(
         scanner="eslint",
         rule=rule,

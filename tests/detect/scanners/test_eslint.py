@@ -121,6 +121,15 @@ def test_comments_for_another_config_are_no_findings_and_leave_the_file_scanned(
     assert (labels(report), report.unreadable) == (["prefer-const at a.js:3"], {})
 
 
+@pytest.mark.parametrize("rules", [None, "project/eslint.config.mjs", "eslint.config.mjs"])
+def test_only_the_projects_own_rules_can_show_that_a_directive_is_unused(tmp_path, rules):
+    write(tmp_path, {"eslint.config.mjs": CONFIG})
+    source = "// eslint-disable-next-line no-new-func\nnew Function('');\n"
+    tree = tree_of(tmp_path / "project", {"eslint.config.mjs": CONFIG, "a.js": source})
+    (finding,) = scan(eslint(tree, **{"rules": tmp_path / rules} if rules else {}), tree).findings
+    assert (finding.suggestion is None) == (rules == "eslint.config.mjs")
+
+
 def test_a_loose_comparison_with_null_is_not_made_strict(tmp_path):
     source = "f(a == null);\nf(undefined != a);\nf(a == nullable);\nf(typeof a == 'undefined');\n"
     tree = tree_of(tmp_path, {"eslint.config.mjs": CONFIG, "a.js": source})
