@@ -43,4 +43,5 @@ class Comparison:
     difference: Counterexample | None = None
     unknown: str | None = None  # why there is neither, as the end of "its behaviour was not compared: "
     suspect: bool = False  # with `unknown`: nothing else may vouch for the fix
+    agreed: bool = False  # with `unknown`: inputs ran the change on both sides, and no result differed
     differed: bool = False  # with `suspect`: the sides were seen to differ, though no example can show it

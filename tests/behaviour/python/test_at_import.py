@@ -58,6 +58,7 @@ CASES = {
     "ending": ("import quiet\nimport base\nopen('missing')\n", "quiet\nimport base", "base\nimport quiet", "same"),
     "early": ("import plugin_b\nimport plugin_a\nopen('missing')\n", "b\nimport plugin_a", "a\nimport plugin_b", "differed"),
     "annotated": ("from typing import List\ndef f(a: List): ...\n", "from typing import List\n", "", "an annotation needs it"),
+    "pattern": ("import re\nEND = re.compile(r'[^\\]]')\n", "\\]", "]", "same"),
     "lambda": ("KEYS = [lambda a: a < 1]\n", "<", "<=", "lambda"),
 }  # fmt: skip
 REJECTED = {

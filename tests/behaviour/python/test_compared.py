@@ -70,6 +70,7 @@ WRONG = {
     "pattern": ("import re\nKIND = re.compile(r'id-(\\d{3})/(png|gif)')\ndef f(text: str):\n    return (m := KIND.match(text)) and m[2] != 'gif'", "!= 'gif'", "!= ''", "", "gif"),
     "precision": ("def f(n: int):\n    return abs(n) // 2", "abs(n) // 2", "int(abs(n) / 2)", "", "returned 3602"),
     "twice": ("def f(a: str, b: str):\n    return a.casefold() == b.casefold()", "casefold", "lower", "", "returned True"),
+    "half_done": ("def f(d: dict, a: str):\n    n = d[a]\n    d['moves'] = 1\n    return n", "n = d[a]\n    d['moves'] = 1", "d['moves'], _ = 1, 0\n    n = d[a] if a != 'moves' else {}[a]", "", "left d as"),
     "untested": ("def f(xs):\n    return list(xs)[0]", "list(xs)[0]", "next(iter(xs))", "", "StopIteration"),
 }  # fmt: skip
 RIGHT = {
@@ -103,6 +104,7 @@ UNKNOWN = {
 }  # fmt: skip
 BY_CONVENTION = {
     "formatted": ("def f(a, b):\n    return '%s: %s' % (a.x, b.x)", "'%s: %s' % (a.x, b.x)", "f'{a.x}: {b.x}'", "", "formatted as `str`"),
+    "unreached_sum": ("def f(a):\n    return [1] + a.x", "[1] + a.x", "[1, *a.x]", "", "added to a list"),
     "unreached_error": ("def f(a):\n    raise KeyError('no %r' % a.x)", "'no %r' % a.x", "f'no {a.x!r}'", "", "not a tuple"),
 }  # fmt: skip
 CASES = {**WRONG, **RIGHT, **UNKNOWN, **BY_CONVENTION}

@@ -16,7 +16,7 @@ from prc.languages.python.behaviour.changes import ChangedFunction, ModuleChange
 from prc.languages.python.behaviour.inert import added_standard_imports, only_tidies
 from prc.languages.python.behaviour.jobs import Jobs
 from prc.languages.python.behaviour.names import Scope
-from prc.languages.python.behaviour.operations.machine import NO_TUPLE
+from prc.languages.python.behaviour.operations.machine import ADDS_ALIKE, NO_TUPLE
 from prc.languages.python.behaviour.operations.proof import prove_function, prove_statements
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.risks import risk_in
@@ -49,6 +49,7 @@ _DOUBTS = {
     "unwritable": "the two sides differ on an input that cannot be written down as a test",
 }
 _DIFFERED = {"import", "output", "signature", "caught", "guessed", "unwritable"}
+_AGREED = {"inside", "mutant"}
 _BY_CALLERS = "the private function is called only from its own module"
 _MAX_SUMMARY = 500
 _UNTRIED = ("no_import", "no_input", "branch", "mutant", "few")  # the answers that say nothing against a fix
@@ -144,7 +145,7 @@ class _Batch:
                     if risk := risk_in(function, is_watched or scope.sees_locals):
                         self._verdicts[number].miss(NotComparedError(risk, suspect=True))
         if left:
-            self._calls.append({"fix": number, **trial_of(self._project, left)})
+            self._calls.append({"fix": number, "by_type": all(fallbacks), **trial_of(self._project, left)})
             (change, function), *others = left
             statements = [node for one in change.statements for node in (*one.old, *one.new)]
             is_alone = not (others or change.headers or changes[1:] or self._request.recorded_only)
@@ -160,7 +161,7 @@ class _Batch:
             return proof, None
         proof = prove(lenient=True)
         assumed = {assumption for evidence in proof or () for assumption in evidence.assumes}
-        is_safe = NO_TUPLE not in assumed and self._project.formats_as_str
+        is_safe = assumed.isdisjoint((NO_TUPLE, ADDS_ALIKE)) and self._project.formats_as_str
         return (proof, None) if is_safe else (None, proof)
 
     def _plan_modules(self, number: int, changes: list[ModuleChange]) -> None:
@@ -236,7 +237,12 @@ class _Batch:
                     ):
                         verdict.evidence += verdict.fallback
                     case {"doubt": str(code)} if code in _DOUBTS:
-                        raise NotComparedError(_DOUBTS[code], suspect=True, differed=code in _DIFFERED)
+                        raise NotComparedError(
+                            _DOUBTS[code],
+                            suspect=True,
+                            differed=code in _DIFFERED,
+                            agreed=code in _AGREED,
+                        )
                     case {"unknown": str(code)} if code in _UNKNOWN:
                         raise NotComparedError(_UNKNOWN[code], suspect=is_mutation)
                     case _:

@@ -21,6 +21,7 @@ _READERS = {
     "__all__": r"(?m)^(?![ \t]*+__all__\b).*(?:\.__all__\b|__all__\[|\(__all__|\bfor\b.* in __all__)",
     "__slots__": r"""\.__slots__\b|["']__slots__["']""",
     "__name__": r"(?<!__class__)(?<!cls)(?<!\))\.__(?:qual)?name__",
+    "pattern": r"\.pattern\b",
     "__subclasses__": r"__subclasses__",
 }
 

@@ -8,8 +8,10 @@ from prc.model.evidence import Comparison, Counterexample, Evidence, EvidenceKin
 class NotComparedError(Exception):
     """A part of a fix for which there can be no evidence."""
 
-    def __init__(self, reason: str, *, suspect: bool = False, differed: bool = False) -> None:
-        self.reason, self.suspect, self.differed = reason, suspect, differed
+    def __init__(
+        self, reason: str, *, suspect: bool = False, differed: bool = False, agreed: bool = False
+    ) -> None:
+        self.reason, self.suspect, self.differed, self.agreed = reason, suspect, differed, agreed
 
 
 @define
@@ -24,6 +26,8 @@ class PieceVerdict:
 
     def miss(self, gap: NotComparedError) -> None:
         """Note a part with no evidence. The first reason stands, unless a later one is a sign of harm."""
+        if self.gap:
+            gap.agreed = self.gap.agreed = False
         if self.gap is None or (gap.suspect, gap.differed) > (self.gap.suspect, self.gap.differed):
             self.gap = gap
 
@@ -37,8 +41,10 @@ class PieceVerdict:
                 suspect=True,
                 differed=True,
             )
-        if self.gap:
-            return Comparison(unknown=self.gap.reason, suspect=self.gap.suspect, differed=self.gap.differed)
+        if gap := self.gap:
+            return Comparison(
+                unknown=gap.reason, suspect=gap.suspect, differed=gap.differed, agreed=gap.agreed
+            )
         found = self.evidence or [Evidence("same_operations", 1)]  # no code that runs has changed
         kinds: dict[EvidenceKind, list[Evidence]] = {}
         for evidence in found:

@@ -1,12 +1,14 @@
 """What Python does to evaluate an expression."""
 
 import ast
+import enum
 import sys
 from collections.abc import Callable, Iterable, Sequence
 
 from prc.languages.python.behaviour.names import is_for_type_checkers
 from prc.languages.python.behaviour.operations.formats import Field, percent_fields
 from prc.languages.python.behaviour.operations.machine import (
+    ADDS_ALIKE,
     FORMATS_AS_STR,
     NO_TUPLE,
     NONE,
@@ -250,7 +252,7 @@ class Expressions(Machine):
         )
 
     def _spread(self, value: Value) -> Value:
-        is_builtin = self.is_a(value, ("list", "tuple"))
+        is_builtin = self.is_a(value, ("list", "tuple")) or ADDS_ALIKE in self.setting.assumes
         return ("spread", value, self.effects) if is_builtin else ("spread", self.do("spread", value))
 
     def _on_Constant(self, node: ast.Constant) -> Value:
@@ -272,7 +274,8 @@ class Expressions(Machine):
         is_module = owner[0] == "global" and owner[1] in _STEADY_MODULES
         is_class = owner[0] == "global" and node.attr[0].isupper() and not node.attr.isupper()
         if is_module or is_class or (owner, node.attr) == (("global", "sys"), "version_info"):
-            return "global", f"{owner[1]}.{node.attr}"
+            member = vars(sys.modules.get(owner[1], ast)).get(node.attr) if is_module else None
+            return "global", f"{owner[1]}.{member.name if isinstance(member, enum.Flag) else node.attr}"
         return self.do("attribute", owner, self.mangled(node.attr))
 
     def _on_Subscript(self, node: ast.Subscript) -> Value:
@@ -358,7 +361,8 @@ class Expressions(Machine):
             if self.is_a(left, ["str"]) and self.is_a(right, ["str"]):
                 return self.joined([left, right])
             for kind in ("list", "tuple"):
-                if self.is_a(left, [kind]) and self.is_a(right, [kind]):
+                known = self.is_a(left, [kind]), self.is_a(right, [kind])
+                if all(known) or (any(known) and self.by_convention(ADDS_ALIKE)):
                     return self._concatenated(kind, (node.left, left), (node.right, right))
         return self.do(type(node.op).__name__, left, right)
 
@@ -376,7 +380,7 @@ class Expressions(Machine):
     def _percent(self, template: str, given: Value) -> Value | None:
         parts = percent_fields(template)
         is_known = given[0] == "tuple" or self.is_a(given, BUILT_IN - {"tuple", "dict"})
-        if parts is None or not (is_known or (self.raising and self.by_convention(NO_TUPLE))):
+        if parts is None or not (is_known or self.by_convention(NO_TUPLE)):
             return None
         values = given[1:] if given[0] == "tuple" else (given,)
         fields = [part for part in parts if isinstance(part, Field)]

@@ -25,7 +25,8 @@ def constant(value: object) -> Value:
 
 NONE = constant(None)
 FORMATS_AS_STR = "a value is formatted as `str` gives it"
-NO_TUPLE = "the one value that `%` puts into an error's message is not a tuple"
+NO_TUPLE = "the one value that `%` puts into a string is not a tuple"
+ADDS_ALIKE = "what is added to a list is a list, and what is added to a tuple is a tuple"
 
 
 class UnsupportedError(Exception):
@@ -70,7 +71,6 @@ class Machine:
         self._formatting: list[Value] = []  # not yet logged, since reading attributes may come first
         self._owned: set[Value] = set()  # results of calls, which may end when no variable holds them
         self._made: list[int] = []
-        self.raising = False  # an exception is being made
         self.effects = 0  # how many operations other than reads are in the log
 
     def ask(self, question: Value, choices: int = 2) -> int:

@@ -174,11 +174,7 @@ class Statements(Calls):
     _run_ImportFrom = _run_Import
 
     def _run_Raise(self, node: ast.Raise) -> None:
-        self.raising = True
-        try:
-            parts = [self._exception(part) for part in (node.exc, node.cause) if part]
-        finally:
-            self.raising = False
+        parts = [self._exception(part) for part in (node.exc, node.cause) if part]
         raise Exit("raise", ("raised", *parts))
 
     def _exception(self, node: ast.expr) -> Value:

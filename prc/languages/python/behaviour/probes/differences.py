@@ -41,7 +41,12 @@ class Difference(NamedTuple):
             if given.foreign or (old["raised"] in _MISUSE and ("raised" in new or given.strange)):
                 return None
             is_no_file = {old["raised"], new.get("raised")} <= _NO_FILE and not given.recorded
-            return "" if is_no_file or old["raised"] == new.get("raised") else "raised"
+            if is_no_file or old["raised"] != new.get("raised"):
+                return "" if is_no_file else "raised"
+            left = (r for r in (*old, *new) if r.startswith("left") and old.get(r) != new.get(r))
+            return (
+                "" if given.strange else next(left, "")
+            )  # a call may be meant to fail before it changes anything
         if given.strange and old.get("returned", "").endswith(tuple(f"{name}]>" for name in _MISUSE)):
             return None  # a generator that fails so
         respects = (

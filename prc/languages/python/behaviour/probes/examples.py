@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import contextvars
-import os
-import re
 import sys
-from typing import Any, Callable, Iterable
+from typing import Any, Callable
 
 from . import doubles
 from .describing import Describer, attributes_of
 from .inputs import Input, Inputs
 from .observing import spread
 from .sources import Writer
+from .wording import WIDTH, around, cut, test_file
 
-_WIDTH = 70
 _NOW = {
     "returned": "returns",
     "raised": "raises",
@@ -25,14 +23,6 @@ _NOW = {
 }
 _ENDINGS = {"close": "closed after one item", "throw": "with an exception thrown in", "send": "sent 1"}
 _HELPERS = ("describing", "state", "doubles", "observing")
-_TEST = '''"""Behaviour that a proposed fix would have changed."""
-
-{future}{imports}
-
-class BehaviourTest(unittest.TestCase):
-    def test_{name}(self):
-{body}
-{helpers}'''
 Outcomes = Callable[[Input], "tuple[dict[str, str], dict[str, str], str | None]"]
 
 
@@ -75,40 +65,6 @@ def example_of(
     return [(f"{shown} {_contrast(old, new, respect)}", test) for test in tests]
 
 
-def test_file(name: str, modules: Iterable[str], body: list[str], helpers: Iterable[str] = ()) -> str:
-    """One `unittest` case, followed by those of our modules that it needs."""
-    sources = []
-    for helper in helpers:
-        with open(os.path.join(os.path.dirname(__file__), f"{helper}.py")) as file:
-            sources.append(re.sub(r'\A"""(.*)"""|(?m:^from (?:\.|__future__).*\n)', _heading, file.read()))
-    return _TEST.format(
-        future="from __future__ import annotations\n\n" if sources else "",
-        imports="".join(f"import {module}\n" for module in ("sys", "unittest", *sorted(modules))),
-        name=re.sub(r"\W+", "_", name).strip("_"),
-        body="".join(f"        {line}\n" for line in body),
-        helpers="".join(f"\n{source}" for source in sources),
-    )
-
-
-def around(old: str, new: str) -> tuple[str, str]:
-    """Two texts, cut to the place where they first differ."""
-    same = next((at for at, (a, b) in enumerate(zip(old, new)) if a != b), min(len(old), len(new)))
-    start = same - _WIDTH // 3 if same > _WIDTH * 2 // 3 else 0
-    return _cut(old, start), _cut(new, start)
-
-
-def _heading(found: re.Match[str]) -> str:
-    return f"# {found[1]}" if found[1] else ""
-
-
-def _cut(text: str, start: int = 0) -> str:
-    return (
-        ("..." if start else "")
-        + text[start : start + _WIDTH]
-        + ("..." if len(text) > start + _WIDTH else "")
-    )
-
-
 def _contrast(old: dict[str, str], new: dict[str, str], respect: str) -> str:
     if respect == "did":
         pairs = zip([*old.get("did", "").split("; "), ""], [*new.get("did", "").split("; "), ""])
@@ -137,9 +93,9 @@ def _listed(function: Any, arguments: dict[str, Any], text_of: Callable[[Any], s
 def _call_text(entry: Any, function: Any, given: Input) -> str:
     def text_of(value: Any) -> str:
         if type(value).__name__ in vars(doubles) and type(value).__module__ == doubles.__name__:
-            return _cut(repr(value))
+            return cut(repr(value))
         text = Describer()(value, 4)
-        return f"{type(value).__name__}(...)" if len(text) > _WIDTH and attributes_of(value) else _cut(text)
+        return f"{type(value).__name__}(...)" if len(text) > WIDTH and attributes_of(value) else cut(text)
 
     edits = ", ".join(f"{given.world.names[id(e.owner)]}.{e.name} = {text_of(e.value)}" for e in given.edits)
     edits = ", ".join(filter(None, [edits, *(f"${name} = {text!r}" for name, text in given.environment)]))

@@ -15,7 +15,7 @@ import typing
 from typing import Any, Iterator, List, NamedTuple, Optional, Tuple
 
 from .aiming import aimed, aims_of
-from .describing import SCALARS, attributes_of, is_closed, plain
+from .describing import SCALARS, attributes_of, is_closed, items_of, plain
 from .doubles import Callback, Stream, build, fill
 from .hints import UNREADABLE, UNTYPED, attribute_hints, hints_of, options_of
 from .observing import Environment, code_in, nested, snapshot_for
@@ -69,10 +69,12 @@ class Input(NamedTuple):
 class Inputs:
     """Takes variations in turn from each input that has been kept."""
 
-    def __init__(self, entry: Any, function: Any, calls: list[Call]) -> None:
+    def __init__(self, entry: Any, function: Any, calls: list[Call], by_type: bool = False) -> None:
         self._entry, self._function, self._calls = entry, function, calls
         self._code = code_in(function.__code__, entry["inner"])
         self._varier = Varier(entry, function.__globals__)
+        self._by_type = by_type  # an input that reaches the change is varied only in its types
+        self._types: collections.Counter[Any] = collections.Counter()
         self._random = random.Random(0)
         self._kept: list[collections.deque[Iterator[Input]]] = [collections.deque() for _ in _WEIGHTS]
         self._spare: list[tuple[Input, int, Pairs]] = []
@@ -108,7 +110,7 @@ class Inputs:
     def keep(self, given: Input, closeness: int, compared: Pairs, promising: bool) -> None:
         """Vary an input that the old code accepts: next, or once the promising ones are used up."""
         if promising:
-            self._kept[closeness].appendleft(self._varied(given, compared))
+            self._kept[closeness].appendleft(self._varied(given, compared, self._by_type and closeness > 0))
         else:
             self._spare.append((given, closeness, compared))
 
@@ -232,11 +234,17 @@ class Inputs:
             self._editable[id(given.world)] = given.world, found
         yield from self._editable[id(given.world)][1]
 
-    def _varied(self, given: Input, compared: Pairs) -> Iterator[Input]:
+    def _varied(self, given: Input, compared: Pairs, by_type: bool) -> Iterator[Input]:
         given.world.restore()
         every = itertools.chain(self._aimed(given, compared), self.neighbours(given))
-        ranked = sorted(every, key=lambda pair: pair[0] * self._random.random())
-        yield from (varied for _, varied in ranked)
+        for _, varied in sorted(every, key=lambda pair: pair[0] * self._random.random()):
+            if by_type:
+                parts = (*varied.arguments.items(), *((edit.name, edit.value) for edit in varied.edits))
+                kinds = frozenset((name, _types_in(value)) for name, value in parts)
+                self._types[kinds] += 1
+                if self._types[kinds] > 2 or (given.strange and varied.foreign):
+                    continue
+            yield varied
 
     def _alternatives(self, name: str, value: Any, given: Input) -> list[Variation]:
         key = name, id(value), len(self._varier.constants)
@@ -349,6 +357,11 @@ class Inputs:
 def _edited(given: Input, edit: Edit, foreign: bool) -> Input:
     kept = (one for one in given.edits if one.owner is not edit.owner or one.name != edit.name)
     return given._replace(edits=(*kept, edit), foreign=foreign, strange=given.strange or foreign)
+
+
+def _types_in(value: Any, depth: int = 2) -> Any:
+    items = items_of(value)[:_MAX_HELD] if depth else ()
+    return type(value), frozenset(_types_in(item, depth - 1) for item in items)
 
 
 def _is_listed(hint: Any) -> bool:

@@ -12,10 +12,11 @@ import types
 from typing import Any
 
 from .describing import hint_form
-from .examples import around, test_file
 from .hints import Names, resolve
 from .importing import imported
+from .patterns import is_respelled
 from .processes import WORKSPACE, compile_from, edited, forked, load
+from .wording import around, test_file
 
 _ORDERED = re.compile(r"\.__all__$|\['__slots__'\]$")
 _PRIVATE_SIGNATURE = re.compile(r"[.']_[^\W_]\w*(?:'\])?\.(?:__func__\.)?(?:__code__|__(?:kw)?defaults__)")
@@ -137,6 +138,8 @@ class Modules:
             return before[0] == after[0] and set(re.findall(r"\w+", before)) == set(re.findall(r"\w+", after))
         if "<function>" in (before, after) and "__name__" not in self._plan["reads"]:  # another module's view
             return f"<{module}.{fact.rpartition('.')[2]}>" in (before, after)
+        if "pattern" not in self._plan["reads"] and is_respelled(before, after):
+            return True
         if fact.endswith(".__name__"):
             return "'<lambda>'" in (before, after) and "__name__" not in self._plan["reads"]
         if _DOCSTRING.search(fact) and change["plain_docstrings"]:

@@ -1,7 +1,8 @@
-"""Texts that a regular expression matches, or nearly does."""
+"""Regular expressions: texts that one matches or nearly does, and whether two are the same."""
 
 from __future__ import annotations
 
+import ast
 import functools
 import importlib
 import random
@@ -12,6 +13,7 @@ from typing import Any, Iterator
 _PARSER = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
 _CLASSES = {"DIGIT": "70\u0663", "SPACE": " \n\t", "WORD": "aB_\u00e9"}
 _ANY = "a.\n1 "
+_DESCRIBED = re.compile(r"re\.compile\((b?['\"].*['\"]), (\d+)\)")
 _SAMPLES = 10
 
 
@@ -24,6 +26,15 @@ def texts_for(pattern: str, flags: int = 0) -> list[str]:
     except (re.error, OverflowError, RecursionError, Warning):
         return []
     return [text for text in dict.fromkeys(found) if len(text) < 300 and text != pattern]
+
+
+def is_respelled(old: str, new: str) -> bool:
+    """Whether two descriptions are of compiled patterns that are parsed alike."""
+    forms = []
+    for found in filter(None, map(_DESCRIBED.fullmatch, (old, new))):
+        parsed = _PARSER.parse(ast.literal_eval(found[1]), int(found[2]))
+        forms.append((repr(parsed), found[1][0] == "b", found[2], parsed.state.groupdict))
+    return len(forms) == 2 and forms[0] == forms[1]
 
 
 def _sample(parts: Any, chance: random.Random, oddness: float) -> Iterator[str]:

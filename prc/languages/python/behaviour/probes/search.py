@@ -22,6 +22,7 @@ _BRIEF = 60, 0.1  # for a caller that can only show what types it passes
 _ENOUGH = 500, 0.25  # once the changed code has been tried well
 _PLAINER = 200, 0.15  # after a difference that needs an odd input
 _FEWEST = 60
+_BY_TYPE = 3  # by which the seconds are divided, if only the types of values matter
 _IDLE_SECONDS = 0.4  # while no input has reached the change
 _RECORDED_SECONDS = 1.0  # for a call that a test made
 
@@ -42,10 +43,11 @@ def _answer(plan: Any, trial: Any, recorder: Recorder) -> dict[str, Any]:
     sides = Sides(plan, trial, recorder.functions)
     search = Search(trial, sides, recorder, recorded_only)
     found = search.through(entries, _MOST)
-    if not found and not search.adequacy.is_met():
+    if not found and not (search.adequacy.is_met() or (trial["by_type"] and search.adequacy.count)):
         found = search.through(callers, _THROUGH_CALLER)
     elif not found:  # the module's own functions may pass on any type, whatever the annotations say
         has_met_types = all(entry["public"] or set(used(entry)) <= set(entry["hints"]) for entry in entries)
+        search.by_type = True
         found = search.through(trial["callers"], _BRIEF if has_met_types else _THROUGH_CALLER)
     elif callers and not (found[0].entry["public"] or found[0].given.recorded):  # none may pass that input
         search = Search(trial, sides, recorder, recorded_only)
@@ -84,6 +86,7 @@ class Search:
         self.adequacy = Adequacy(trial, sides)
         self._features: set[Any] = set()
         self._unsteady = False
+        self.by_type = trial["by_type"]  # only other types of value could still show a difference
 
     def answer(self) -> dict[str, Any]:
         """When no input shows a difference."""
@@ -96,7 +99,7 @@ class Search:
         """Call each of these functions. The differences of the first that has any, the plainest first."""
         for at, entry in enumerate(entries):
             share = 1 if budget is _MOST else 1 + at
-            found = self._explore(entry, budget[0], budget[1] / share)
+            found = self._explore(entry, budget[0], budget[1] / share / (_BY_TYPE if self.by_type else 1))
             if found:
                 return sorted(found, key=Difference.rank)
         return []
@@ -105,11 +108,12 @@ class Search:
         if (entry["path"], entry["outer"]) not in self._recorder.functions:
             return []
         self._sides.choose("old")
-        inputs = Inputs(entry, self._sides.function(entry), self._recorder.calls_of(entry))
+        inputs = Inputs(entry, self._sides.function(entry), self._recorder.calls_of(entry), self.by_type)
         first, start, before, self._features = inputs.first(), time.process_time(), self.adequacy.count, set()
         found: list[Difference] = []
         for tried in itertools.count():
             is_met = tried > _FEWEST and self.adequacy.is_met(entry)
+            is_met |= self.by_type and self.adequacy.count > before
             given = self._next(first, inputs, deeper=not is_met)
             spent = time.process_time() - start
             if (
