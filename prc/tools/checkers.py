@@ -8,6 +8,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
 
+from attrs import evolve
+
 from prc.languages.base.tools import CACHE_FOLDER, Diagnostic, Tool
 from prc.model.change import Change, sha256
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Completed
@@ -46,6 +48,7 @@ class Checkers(contextlib.ExitStack):
         super().__init__()
         self._toolbox, self._kept_in = toolbox, kept_in
         self._runs: dict[tuple[Tool, str, tuple[str, ...]], Future[CheckerRun]] = {}
+        self._of_files: dict[tuple[Tool, str, str, str], list[Diagnostic]] = {}
         self._caches: dict[Tool, bytes] = {}
         self._filling: dict[Tool, Future[CheckerRun]] = {}  # the run that makes a cache
         self._pool = self.enter_context(ThreadPoolExecutor(2))
@@ -93,7 +96,9 @@ class Checkers(contextlib.ExitStack):
         if (
             key := (tool, tree.inventory.digest or digest_of(tree.inventory.entries), files)
         ) not in self._runs:
-            self._runs[key] = self._pool.submit(self._from_cache, tool, base, change, files)
+            self._runs[key] = self._pool.submit(
+                self._new_files if tool.needs else self._from_cache, tool, base, change, files
+            )
         return self._runs[key]
 
     def _fill(self, tool: Tool, base: Tree, files: Sequence[str]) -> CheckerRun:
@@ -104,6 +109,22 @@ class Checkers(contextlib.ExitStack):
                 with contextlib.suppress(OSError):  # a full disk costs only the saving
                     write_whole(file, cache)
         return run
+
+    def _new_files(self, tool: Tool, base: Tree, change: Change, files: Sequence[str]) -> CheckerRun:
+        """A checker that follows no import says the same of the same bytes, among the same settings and names."""
+        entries = Overlay(base, change).inventory.entries
+        around = digest_of({p: e._replace(sha256="") if tool.covers(p) else e for p, e in entries.items()})
+        keys = {path: (tool, around, path, entries[path].sha256) for path in files}
+        unseen = [path for path in files if keys[path] not in self._of_files]
+        run = self._from_cache(tool, base, change, unseen)
+        errors = [] if run.process.ok else run.diagnostics
+        old = [error for path in files if path not in unseen for error in self._of_files[keys[path]]]
+        if run.is_whole and all(error.path in unseen for error in errors):
+            self._of_files |= {
+                keys[path]: [error for error in errors if error.path == path] for path in unseen
+            }
+        process = evolve(run.process, exit_code=1) if old and run.process.ok else run.process
+        return CheckerRun(process, [*old, *errors], run.is_whole)
 
     def _from_cache(self, tool: Tool, base: Tree, change: Change, files: Sequence[str]) -> CheckerRun:
         """A damaged cache must not count against a change."""
