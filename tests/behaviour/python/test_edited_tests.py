@@ -54,6 +54,7 @@ SAME = {
     "an outright failure": both(body, "if not app.ready():\n    assert False, 'no'", "if not app.ready():\n    pytest.fail('no')"),
     "the keys of a dict": both(body, "assert 'a' in app.table().keys()", "assert 'a' in app.table()"),
     "a literal on the other side": both(body, "assert {'a': 1} == app.table()", "assert app.table() == {'a': 1}"),
+    "an unused flag": both(body, "ok = app.ready()\nassert app.names()", "app.ready()\nassert app.names()"),
     "joined lists": both(body, "assert app.names() + ['b'] == ['a', 'b']", "assert [*app.names(), 'b'] == ['a', 'b']"),
     "an imported class": both(body, "with pytest.raises(Oops):\n    raise Oops()", "with pytest.raises(Oops):\n    raise Oops"),
 }  # fmt: skip
@@ -71,6 +72,7 @@ WEAKER = {
     "a wider exception": both(body, "pytest.raises(ValueError, parse, 1)", "with pytest.raises(Exception):\n    parse(1)"),
     "no pattern": both(method, "with self.assertRaisesRegex(ValueError, 'bad'):\n    parse(1)", "with pytest.raises(ValueError):\n    parse(1)"),
     "calls in another order": both(body, "assert [app.names()[0]] == app.names()", "assert app.names() == [app.names()[0]]"),
+    "an object let go": both(body, "held = app.keyed()\nassert app.names()", "app.keyed()\nassert app.names()"),
     "a looser comparison": both(method, "self.assertEqual(len(app.names()), 1)", "assert len(app.names()) >= 1"),
     "no check of the type": both(method, "self.assertListEqual(app.names(), ['a'])", "assert app.names() == ['a']"),
     "a message that does work": both(method, "self.assertTrue(1, app.table())", "assert 1, app.table()"),

@@ -8,7 +8,8 @@ import builtins
 import os
 from os import write  # a test may patch `os`
 
-NAMES = {id(kind): kind.__name__ for kind in (str, bytes, int, float, list, tuple, dict, set, frozenset)}
+KINDS = (str, bytes, int, float, bool, type(None), list, tuple, dict, set, frozenset)
+NAMES = {id(kind): kind.__name__ for kind in KINDS}
 SEEN = set()
 
 

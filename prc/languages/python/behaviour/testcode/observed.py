@@ -12,13 +12,13 @@ from attrs import evolve
 from prc.languages.base.comparison import ComparisonRequest
 from prc.languages.base.report import probe
 from prc.languages.python.behaviour.files import File
-from prc.languages.python.behaviour.operations.pinned import Pinned
+from prc.languages.python.behaviour.operations.pinned import PLAIN, Pinned
 from prc.languages.python.behaviour.trees import Function, key, walk
 from prc.model.change import Change, Splice, rewrite, spliced
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.tree.workbench import scratch_copy
 
-_KINDS = frozenset({"str", "bytes", "int", "float", "list", "tuple", "dict", "set", "frozenset", "type"})
+_KINDS = PLAIN | {"list", "tuple", "dict", "set", "frozenset", "type"}
 
 
 class Question(NamedTuple):
@@ -37,6 +37,21 @@ class Question(NamedTuple):
 
 
 def observed_types(
+    request: ComparisonRequest, questions: Sequence[Question], imported: Collection[str]
+) -> list[dict[str, Pinned]]:
+    """For each question, the expressions that have a type. The tests are asked of each only once on a base."""
+
+    def known(question: Question) -> dict[str, Pinned | None]:
+        place = Question, question.file.path, question.function.lineno
+        return request.memory.setdefault(place, {})  # type: ignore[no-any-return]
+
+    if new := [one for one in questions if not known(one).keys() >= set(one.expressions)]:
+        for question, types in zip(new, _observe(request, new, imported), strict=True):
+            known(question).update(dict.fromkeys(question.expressions), **types)
+    return [{e: kind for e in one.expressions if (kind := known(one)[e])} for one in questions]
+
+
+def _observe(
     request: ComparisonRequest, questions: Sequence[Question], imported: Collection[str]
 ) -> list[dict[str, Pinned]]:
     """One run answers all. An expression has a type if it ran in each of its places, and never had another.

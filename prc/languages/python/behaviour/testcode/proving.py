@@ -146,7 +146,7 @@ def _checks(function: Function) -> Counter[str]:
 
 
 def _replaced_operands(old: Function, new: Function) -> set[str]:
-    """The operands of the operations that the edit replaces, which needed their types already."""
+    """The operands of the operations and assignments that the edit replaces."""
     kept = Counter(map(key, walk(new.body)))
     gone = Counter(map(key, walk(old.body))) - kept
     found: list[ast.expr] = []
@@ -156,6 +156,8 @@ def _replaced_operands(old: Function, new: Function) -> set[str]:
                 found.append(owner)
             case ast.Raise(exc=ast.Call(func=called, args=[])):
                 found.append(called)
+            case ast.Assign(value=value):  # a variable may keep an object alive
+                found.append(value)
             case ast.BinOp(left=left, right=right):
                 found += [left, *(right.elts if isinstance(right, ast.Tuple) else [right])]
     readable = ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.BinOp
