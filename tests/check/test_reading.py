@@ -255,6 +255,7 @@ SEND = "def send(to, text):\n    if len(text) > 160:\n        raise ValueError('
         ("post(to, text)", "post(text, to)", "it changes the order of its code"),
         ("post(to, text)", "post(to, text.strip())", "it only adds code"),
         ("post(", "put(", "it replaces a word or an operator"),
+        ("if len(text) > 160", "if max(1_60, len(text)) != 1_60", None),
         ("if len(text) > 160", "size = len(text)\n    if not size <= 160", None),
         (
             "text):\n    if",
@@ -266,6 +267,8 @@ SEND = "def send(to, text):\n    if len(text) > 160:\n        raise ValueError('
 def test_an_edit_that_was_not_compared_is_read_as_a_rewrite_or_not(tmp_path, old, new, sign):
     definitions = read(tmp_path, [("mail.py", old, new)], {"mail.py": SEND}).definitions
     assert sign_of_change(definitions.changed[0], definitions) == sign
+    redundant = sign_of_change(definitions.changed[0], definitions, agreed=True)
+    assert redundant == (None if sign == "it only adds code" else sign)
 
 
 @pytest.mark.parametrize("code, edits", [

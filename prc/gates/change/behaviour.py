@@ -34,6 +34,14 @@ class _Difference(NamedTuple):
     is_in_body: bool = True
 
 
+def _doubt(pair: Pair, comparison: Comparison, definitions: Definitions) -> str | None:
+    """Why a definition may differ, although no example shows it."""
+    if comparison.differed or not comparison.unknown:
+        return comparison.unknown
+    sign = sign_of_change(pair, definitions, agreed=comparison.agreed)
+    return sign and f"{sign}. prc could not tell, as {comparison.unknown}"
+
+
 class Behaviours:
     """Each changed definition is put into the base alone, and compared there with its old version."""
 
@@ -76,12 +84,8 @@ class Behaviours:
         for pair, comparison in self._found.result().items():
             if example := comparison.difference:
                 yield _Difference(pair, f"behaves differently: {example.summary}", example)
-            elif comparison.differed:
-                yield _Difference(pair, f"may behave differently: {comparison.unknown}")
-            elif comparison.unknown and (sign := sign_of_change(pair, self._reading.definitions)):
-                yield _Difference(
-                    pair, f"may behave differently: {sign}. prc could not tell, as {comparison.unknown}"
-                )
+            elif doubt := _doubt(pair, comparison, self._reading.definitions):
+                yield _Difference(pair, f"may behave differently: {doubt}")
         for pair, words in self._headers.items():
             yield from [_Difference(pair, f"behaves differently: {words}", is_in_body=False)] if words else []
         for one, words in takeovers(self._reading.definitions):
@@ -149,9 +153,11 @@ class Behaviours:
                 why = f"`{pair.new.title}` makes a special case of `{value[:60]}`, an input of {names_of(tests)}"
                 return [remark("needs_person", "special_case", why, pair.new.path, line)]
             if rest := self._explanations.unasked(pair, tests):
-                definitions, part = rest
-                if more := self._compared(definitions, (), [part])[part].difference:
-                    why = f"changes {expected}, and also in a way that no new test asks for: {more.summary}"
+                definitions, part, is_in_one_line = rest
+                alone = self._compared(definitions, (), [part])[part]
+                more = alone.difference
+                if how := more.summary if more else is_in_one_line and _doubt(part, alone, definitions):
+                    why = f"changes {expected}, and also in a way that no new test asks for: {how}"
                     return [self._remark("needs_person", number, pair.new, why, more)]
         claim, colon, detail = words.partition(": ")
         words = f"{claim}, {expected}{'. One example' * bool(example)}{colon}{detail}"

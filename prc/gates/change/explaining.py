@@ -81,8 +81,8 @@ class Explanations:
                 found.append(Splice(start + hunk.start + first, start + hunk.start + last, text))
         return found
 
-    def unasked(self, pair: Pair, tests: Sequence[str]) -> tuple[Definitions, Pair] | None:
-        """The function with only those of its edits that the tests do not need, and that stand by themselves."""
+    def unasked(self, pair: Pair, tests: Sequence[str]) -> tuple[Definitions, Pair, bool] | None:
+        """The function with only those of its edits that the tests do not need, and whether all are in one line."""
         path, candidate = pair.new.path, self._case.candidate
         source, kind = candidate.read(path), self._kind(path, tests)
         hunks = [one for one in self._hunks(pair) if not same_program(path, source, spliced(source, [one]))]
@@ -108,7 +108,7 @@ class Explanations:
         rest = Overlay(candidate, Change(undoing([hunk for hunk in hunks if hunk not in spare])))
         definitions = Definitions(self._case.base, rest, self._reading.sources)
         same = (one for one in definitions.changed if (one.old.path, one.old.code) == (path, pair.old.code))
-        return next(((definitions, one) for one in same), None)
+        return next(((definitions, one, is_one_line) for one in same), None)
 
     def special_cases(self, pair: Pair, tests: Sequence[str]) -> Iterator[tuple[str, int]]:
         """Each input of the tests that a new branch looks for, only to return at once; and its line."""

@@ -12,13 +12,17 @@ from prc.syntax import text_of, walk
 _SMALL = 2  # tokens that replace as many
 _EFFECTS = {"await", "with", "finally", "raise", "throw", "except", "catch", "yield", "assert"}
 _SAME_BOUNDARY = {">": ">", "<=": ">", "<": "<", ">=": "<"}  # a rewrite may negate a condition
+_BOUNDS = set(_SAME_BOUNDARY.values())
 _COLLECTS = re.compile(
     r"^$|\.(?:append|extend|push|add|update|forEach)$"
 )  # what a loop has, and an expression not
 
 
-def sign_of_change(pair: Pair, definitions: Definitions) -> str | None:
-    """A rewrite moves code about, and keeps its constants, bounds and effects. A small edit is no rewrite."""
+def sign_of_change(pair: Pair, definitions: Definitions, *, agreed: bool = False) -> str | None:
+    """A rewrite moves code about, and keeps its constants, bounds and effects. A small edit is no rewrite.
+
+    If inputs ran it on both sides and `agreed`, code that only comes or goes is taken for redundant.
+    """
     old, new = (
         [renamed(t, definitions.renames) for t in one.shape if not re.match(r"<\w+ ", t)] for one in pair
     )
@@ -32,18 +36,26 @@ def sign_of_change(pair: Pair, definitions: Definitions) -> str | None:
     replaced = [*definitions.removed, *(one.old for one in definitions.changed)]
     helpers = {f"{one.name}()" for one in (*definitions.added, *definitions.removed)}
     helpers.update(f"{name}()" for names in definitions.renames.items() for name in names)
-    if lost := _facts([pair.old]) - _facts(_with_used(pair.new, written)) - helpers:
-        return f"it drops `{min(lost)[:40]}`"
     own = _with_used(pair.new, definitions.added)
-    if gained := _facts(own) - _facts(_with_used(pair.old, replaced)) - helpers:
-        return f"it adds `{min(gained)[:40]}`"
+    lost = _missing([pair.old], _with_used(pair.new, written)) - helpers
+    gained = _missing(own, _with_used(pair.old, replaced)) - helpers
+    if not (lost & _BOUNDS and gained & _BOUNDS):  # one alone comes and goes with a loop, or with `max`
+        lost, gained = lost - _BOUNDS, gained - _BOUNDS
+    if facts := lost or gained:
+        return f"it {'drops' if lost else 'adds'} `{min(facts & _EFFECTS or facts)[:40]}`"
     if len(own) > 1 or len(_with_used(pair.old, definitions.removed)) > 1:
         return None
     hunks = compare(*([token.encode() for token in side] for side in (old, new)))
     gone, come = sum(hunk.end - hunk.start for hunk in hunks), sum(len(hunk.lines) for hunk in hunks)
     if not (gone and come):
-        return "it only adds code" if come else "it only drops code"
+        return None if agreed else f"it only {'adds' if come else 'drops'} code"
     return "it replaces a word or an operator" if max(gone, come) <= _SMALL else None
+
+
+def _missing(some: list[Definition], others: list[Definition]) -> set[str]:
+    """A text is not missing if it is now a key or a member's name, as when a `switch` becomes a table."""
+    keys = {word.text for one in others for word in one.words if word.is_key or word.owner}
+    return _facts(some) - _facts(others) - (keys - _EFFECTS)
 
 
 def _with_used(user: Definition, among: Iterable[Definition]) -> list[Definition]:
@@ -59,7 +71,7 @@ def _with_used(user: Definition, among: Iterable[Definition]) -> list[Definition
 def _facts(definitions: Iterable[Definition]) -> set[str]:
     found = set[str]()
     for one in definitions:
-        for value in literals(one.node):
+        for value in (re.sub(r"(?<=\d)_(?=\d)", "", text) for text in literals(one.node)):
             found.update(word for word in re.split(r"%[-\d.]*[sdrf]|\{.*?\}|\s+", value) if word not in "01")
         found.update(_EFFECTS.intersection(one.shape), filter(None, map(_SAME_BOUNDARY.get, one.shape)))
         for node in (node for node in walk(one.node) if node.type == "expression_statement"):
