@@ -71,6 +71,14 @@ def test_a_test_of_one_edit_in_a_line_does_not_explain_another(shop):
     assert "no new test asks for" in objection.text
 
 
+def test_a_redundant_early_return_and_a_parameter_that_only_its_own_file_passes_need_nobody(shop):
+    guard = "    if not key.startswith(prefix):\n        return key\n"
+    edit(shop, TEXT, "    if key.startswith", guard + "    if key.startswith", "_round_up", "round_up")
+    edit(commit(shop), TEXT, guard, "", "(value):", "(value, by):", "ceil(value)", "ceil(value / by)")
+    edit(shop, TEXT, "(items / size)", "(items, size)")
+    assert told(prc.check(shop)) == []
+
+
 def test_expecting_the_same_rejects_even_a_tested_difference(shop):
     edit(shop, TEXT, *EMPTY_MEAN)
     edit(shop, TESTS, "def test_pages", "def test_empty():\n    assert mean([]) == 0\n\n\ndef test_pages")

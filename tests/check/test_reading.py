@@ -249,8 +249,8 @@ SEND = "def send(to, text):\n    if len(text) > 160:\n        raise ValueError('
 @pytest.mark.parametrize(
     "old, new, sign",
     [
-        ("> 160", ">= 160", "it drops `>`"),
-        ("160", "140", "it drops `160`"),
+        ("> 160", ">= 160", "it drops `>` and adds `<`"),
+        ("160", "140", "it drops `160` and adds `140`"),
         ("    log(to)\n", "", "it drops `log()`"),
         ("post(to, text)", "post(text, to)", "it changes the order of its code"),
         ("post(to, text)", "post(to, text.strip())", "it only adds code"),

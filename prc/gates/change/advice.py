@@ -14,6 +14,7 @@ from prc.testing.mutants import mutants
 from prc.text import listing
 
 _CANNOT_FAIL = ("constant_assertion", "dead_assertion", "swallowed_assertion")
+_READABLE = 20  # characters that a mutant may add, since it is shown
 _TESTS_AT_MOST = 30  # for one mutant; a line that more tests execute is not tried
 
 
@@ -63,13 +64,10 @@ def _unnoticed(
                 path,
                 missed[0],
             )
-        if (
-            mutant := next(mutants(path, source, lines.keys() - missed), None)
-            if any(lines.values())
-            else None
-        ):
-            tests = run.reaching(path, [source.count(b"\n", 0, mutant.splice.start) + 1])
-            tried += [(function, mutant.splice, tests)] if 0 < len(tests) <= _TESTS_AT_MOST else []
+        splices = (one.splice for one in mutants(path, source, lines.keys() - missed)) if lines else ()
+        if splice := next((s for s in splices if len(s.text) <= s.end - s.start + _READABLE), None):
+            tests = run.reaching(path, [source.count(b"\n", 0, splice.start) + 1])
+            tried += [(function, splice, tests)] if 0 < len(tests) <= _TESTS_AT_MOST else []
     if tried:
         paths = {function.path for function, _, _ in tried}
         files = (

@@ -117,7 +117,9 @@ class Behaviours:
     def _is_internal(self, pair: Pair) -> bool:
         """Whether it is private, and all that uses it has changed too. It is then compared through those."""
         new, definitions = pair.new, self._reading.definitions
-        if new.is_public or new.kind == "class" or re.fullmatch(r"|__\w+__|constructor", new.name):
+        if new.kind == "class" or re.fullmatch(r"|__\w+__|constructor", new.name):
+            return False
+        if new.is_public and not (header_difference(pair, definitions.renames) and self._is_unnamed(new)):
             return False
         near = (
             one
@@ -128,6 +130,13 @@ class Behaviours:
         users = {one for one in others if any(word.text == new.name for word in one.words)}
         users.difference_update(definitions.added)
         return bool(users) and users <= {other.new for other in self._changed if other.new.path == new.path}
+
+    def _is_unnamed(self, new: Definition) -> bool:
+        """Whether it is a function that no other file names: no module, test or document."""
+        tree, name = self._case.base, new.name.encode()
+        others = (path for path in tree.inventory.files() if path != new.path)
+        is_listed = re.search(rb"""['"]%s['"]|export .*\b%s\b""" % (name, name), tree.read(new.path))
+        return not (new.owners or is_listed or any(name in tree.read(path) for path in others))
 
     def _compared(
         self, definitions: Definitions, inlined: Sequence[Pair], pairs: Sequence[Pair]

@@ -41,8 +41,9 @@ def sign_of_change(pair: Pair, definitions: Definitions, *, agreed: bool = False
     gained = _missing(own, _with_used(pair.old, replaced)) - helpers
     if not (lost & _BOUNDS and gained & _BOUNDS):  # one alone comes and goes with a loop, or with `max`
         lost, gained = lost - _BOUNDS, gained - _BOUNDS
-    if facts := lost or gained:
-        return f"it {'drops' if lost else 'adds'} `{min(facts & _EFFECTS or facts)[:40]}`"
+    if lost or gained:
+        told = ((verb, facts) for verb, facts in (("drops", lost), ("adds", gained)) if facts)
+        return "it " + " and ".join(f"{verb} `{min(facts & _EFFECTS or facts)[:40]}`" for verb, facts in told)
     if len(own) > 1 or len(_with_used(pair.old, definitions.removed)) > 1:
         return None
     hunks = compare(*([token.encode() for token in side] for side in (old, new)))
