@@ -28,6 +28,11 @@ def fleet_text(fleet: Fleet, *, colour: bool = False) -> str:
         Hint("prc show RUN", "read one repository's fixes", any(r.run_id for r in fleet.repositories)),
         Hint("prc apply RUN --target FOLDER", "write them to a checkout", waiting),
         Hint("prc fleet ... --draft-pr", "open a pull request for each, with no new run", waiting),
+        Hint(
+            "prc fleet ... --setup-command CMD --setup-network",
+            "install what the tests need: a clone has no .venv or node_modules",
+            any(result.terminal_state == "baseline_failed" for result in fleet.repositories),
+        ),
     )
     return str(screen)
 
@@ -76,7 +81,7 @@ def _row(result: RepositoryResult) -> tuple[str, ...]:
         "no new commit" * result.unchanged,
         f"{result.unchecked:,} not checked" * bool(result.unchecked),
         result.pull_request,
-        (result.reason or "").partition("\n")[0],
+        (result.reason or "").replace(":\n", ": ", 1).partition("\n")[0],
     )
     numbers = (f"{sum(c.fixed for c in counts):,}", f"{sum(c.left for c in counts):,}")
     return (

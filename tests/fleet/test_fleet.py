@@ -22,8 +22,8 @@ from prc.distributed.listing import Member
 from prc.distributed.results import ResultStore
 from prc.errors import UnavailableError, VerificationError
 from prc.model.deadline import Deadline
-from prc.model.fleet import FleetOptions
-from prc.report.fleet import fleet_html
+from prc.model.fleet import Fleet, FleetOptions, RepositoryResult
+from prc.report.fleet import fleet_html, fleet_text
 from tests.sandbox.support import eventually
 from tests.support import command, commit, git, need, run_prc, valid, write
 
@@ -163,6 +163,13 @@ def test_a_folder_that_hangs_holds_up_no_other_and_ctrl_c_reaches_only_the_calle
 
 def as_on_a_terminal():
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def test_tests_that_do_not_run_are_told_with_their_cause_and_the_way_out():
+    reason = "the tests do not run. They printed:\nNo module named 'pytest'\nmore"
+    result = RepositoryResult(repository="shop", terminal_state="baseline_failed", reason=reason)
+    text = fleet_text(Fleet(started_at="", completed_at="", dry_run=False, repositories=(result,), rules={}))
+    assert "They printed: No module named 'pytest'\n" in text and "--setup-command" in text
 
 
 def test_a_dry_run_counts_what_would_be_tried(tmp_path):
