@@ -69,12 +69,19 @@ def as_words(value: str | Sequence[str]) -> tuple[str, ...]:
 
 def as_argv(command: str | Sequence[str] | None) -> tuple[str, ...] | None:
     """A converter for a command. A string is split as a shell would."""
-    if command is None:
-        return None
+    if not isinstance(command, str):
+        return None if command is None else tuple(map(str, command))
     try:
-        return tuple(shlex.split(command) if isinstance(command, str) else map(str, command))
+        words = tuple(shlex.split(command))
     except ValueError as error:
         raise InputError(f"the command {command!r} cannot be split into words: {error}") from error
+    for operator in ("&&", "||", "|", ">"):
+        if operator in words and f" {operator} " in command:
+            way = shlex.join(["sh", "-c", command])
+            raise InputError(
+                f"a command runs with no shell, so its `{operator}` would be an argument; give: {way}"
+            )
+    return words
 
 
 def as_argvs(commands: str | Sequence[str | Sequence[str]]) -> tuple[tuple[str, ...], ...]:

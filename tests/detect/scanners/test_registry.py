@@ -37,6 +37,10 @@ def test_options_take_words_or_lists_and_can_be_pickled():
         ({"scanners": "ruff", "rules": "bandit=B506"}, "needs --scanner bandit"),
         ({"rescan_command": "scan"}, "add --findings"),
         ({"findings": "f", "rescan_command": "'"}, "cannot be split"),
+        (
+            {"findings": "f", "rescan_command": "make && scan '|'"},
+            "`&&` would be an argument; give: sh -c 'make &&",
+        ),
         ({"findings": "f", "rescan_command": []}, "is empty"),
         ({"osv_database": "db"}, "add --scanner osv"),
     ],
