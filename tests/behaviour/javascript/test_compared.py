@@ -33,6 +33,7 @@ WRONG = {
     "stored constructor": Case('const kinds = new Map();\nfunction register(name, Kind) { kinds.set(name, Kind); }\nregister("empty", function () {});\nexport function create(name) { const Kind = kinds.get(name); return new Kind(); }', "function () {}", "() => {}"),
     "parsed key": Case("export const options = (text) => Object.assign({}, { n: 3 }, JSON.parse(text));", "Object.assign({}, { n: 3 }, JSON.parse(text))", "({ n: 3, ...JSON.parse(text) })"),
     "falsy": Case("export const size = (options) => options.size || 10;", "||", "??"),
+    "zero in a text": Case("export function age(text) { const m = /^max-age=(\\d{3,9})$/.exec(text); if (!m) return -1; const n = Number(m[1]); return Number.isFinite(n) ? n : -1; }", "Number.isFinite(n)", "n"),
     "holes": Case("export function all(xs) { const out = []; xs.forEach((x) => { out.push(x); }); return out; }", "xs.forEach((x) => { out.push(x); });", "for (const x of xs) { out.push(x); }"),
     "changed argument": Case("export const sorted = (xs) => [...xs].sort().length;", "[...xs]", "xs"),
     "aliasing": Case("export const copy = (xs) => xs.slice();", ".slice()", ""),

@@ -174,8 +174,14 @@ class Search {
         );
       }
     }
+    // A number that is parsed from a text has its edge at 0 too.
+    const zeroed = own.flatMap((seed) =>
+      placesIn(seed.input.args)
+        .filter(({ value }) => typeof value === "string" && /[1-9]/.test(value))
+        .map((place) => replaced(seed, [place], place.value.replace(/\d+/g, "0"))),
+    );
     const last = this.spent + trials;
-    for (const candidate of [...together, ...alone]) {
+    for (const candidate of [...together, ...zeroed.slice(-30), ...alone]) {
       const found = this.spent < last && (await this.attempt(candidate));
       if (found) return found;
     }
