@@ -1,6 +1,7 @@
 """Python's own parser and compiler, used on foreign code without running it or warning about it."""
 
 import ast
+import importlib
 import sys
 import threading
 import warnings
@@ -38,6 +39,13 @@ def compiled(source: bytes) -> CodeType:
 def _compile(source: bytes | ast.Module) -> CodeType:
     with _FILTERS, warnings.catch_warnings(action="ignore"):
         return compile(source, "<source>", "exec", dont_inherit=True, optimize=0)
+
+
+def pattern(text: str) -> object:
+    """Equal for regular expressions that differ only in escapes and needless groups. Raises `re.error`."""
+    with _FILTERS, warnings.catch_warnings(action="ignore"):
+        parsed = importlib.import_module("re._parser").parse(text)
+    return repr(parsed), parsed.state.flags, parsed.state.groupdict
 
 
 def statements(module: ast.Module) -> Iterator[ast.AST]:

@@ -8,7 +8,7 @@ import pytest
 from prc.analysis.transplant import NotIsolatedError, Transplants, with_splices
 from prc.gates.change import interfaces, judges, manifests
 from prc.gates.change.reading import Reading
-from prc.gates.change.rewrites import sign_of_change
+from prc.gates.change.rewrites import is_same_pattern, sign_of_change
 from prc.model.change import Change, delete, rewrite
 from prc.model.contract import Case
 from prc.model.evidence import Comparison
@@ -269,6 +269,16 @@ def test_an_edit_that_was_not_compared_is_read_as_a_rewrite_or_not(tmp_path, old
     assert sign_of_change(definitions.changed[0], definitions) == sign
     redundant = sign_of_change(definitions.changed[0], definitions, agreed=True)
     assert redundant == (None if sign == "it only adds code" else sign)
+
+
+@pytest.mark.parametrize(
+    "new, is_same",
+    [("(a[^]])", True), ("(a[^]]?)", False), ("(?i)(a[^]])", False), ("(?P<n>a[^]])", False), ("(", False)],
+)
+def test_a_pattern_may_be_spelled_otherwise(tmp_path, new, is_same):
+    old = r"((?:a)[^\]])"
+    reading = read(tmp_path, [("a.py", old, new)], {"a.py": f'import re\nNAME = re.compile(r"{old}")\n'})
+    assert is_same_pattern(reading.definitions.changed[0]) == is_same
 
 
 @pytest.mark.parametrize("code, edits", [

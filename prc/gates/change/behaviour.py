@@ -13,7 +13,7 @@ from prc.analysis.transplant import NotIsolatedError, Transplants
 from prc.gates.change.explaining import Explanations
 from prc.gates.change.interfaces import header_difference, removals, takeovers
 from prc.gates.change.reading import Reading, remark
-from prc.gates.change.rewrites import sign_of_change
+from prc.gates.change.rewrites import is_same_pattern, sign_of_change
 from prc.gates.change.suites import Suites
 from prc.languages.base.comparison import Splices
 from prc.languages.base.outline import Definition
@@ -49,7 +49,8 @@ class Behaviours:
         """The comparisons begin at once, since they need only the base."""
         self._reading, self._suites, self._case = reading, suites, reading.case
         definitions = reading.definitions
-        self._changed = [pair for pair in definitions.changed if not _BOOKKEEPING.fullmatch(pair.old.name)]
+        changed = (pair for pair in definitions.changed if not _BOOKKEEPING.fullmatch(pair.old.name))
+        self._changed = [pair for pair in changed if not is_same_pattern(pair)]
         self._inlined = [pair for pair in self._changed if self._is_internal(pair)]
         own = [pair for pair in self._changed if pair not in self._inlined]
         self._headers = {pair: header_difference(pair, definitions.renames) for pair in own}

@@ -1,9 +1,11 @@
 """For code that could not be compared: whether its edit reads as a rewrite, or as a change of behaviour."""
 
+import ast
 import re
 from collections import Counter
 from collections.abc import Iterable
 
+from prc import pyast
 from prc.analysis.definitions import Definitions, Pair, renamed
 from prc.diffs import compare
 from prc.languages.base.outline import Definition, literals
@@ -13,6 +15,7 @@ _SMALL = 2  # tokens that replace as many
 _EFFECTS = {"await", "with", "finally", "raise", "throw", "except", "catch", "yield", "assert"}
 _SAME_BOUNDARY = {">": ">", "<=": ">", "<": "<", ">=": "<"}  # a rewrite may negate a condition
 _BOUNDS = set(_SAME_BOUNDARY.values())
+_LITERAL_FORMS = [["dict", "{", "}"], ["set", "{", "}"], ["[", "]", "list"]]  # a call, and its literal
 _COLLECTS = re.compile(
     r"^$|\.(?:append|extend|push|add|update|forEach)$"
 )  # what a loop has, and an expression not
@@ -48,9 +51,27 @@ def sign_of_change(pair: Pair, definitions: Definitions, *, agreed: bool = False
         return None
     hunks = compare(*([token.encode() for token in side] for side in (old, new)))
     gone, come = sum(hunk.end - hunk.start for hunk in hunks), sum(len(hunk.lines) for hunk in hunks)
+    if sorted((Counter(old) - Counter(new)) + (Counter(new) - Counter(old))) in _LITERAL_FORMS:
+        return None
     if not (gone and come):
         return None if agreed else f"it only {'adds' if come else 'drops'} code"
     return "it replaces a word or an operator" if max(gone, come) <= _SMALL else None
+
+
+def is_same_pattern(pair: Pair) -> bool:
+    """Whether two Python constants compile one regular expression, spelled otherwise."""
+    try:
+        old, new = (_compiled(text_of(one.node)) for one in pair)
+    except (*pyast.UNPARSABLE, re.error, OverflowError):
+        return False
+    return old is not None and old == new
+
+
+def _compiled(statement: str) -> object:
+    match pyast.parse(statement).body if "re.compile(" in statement else None:
+        case [ast.Assign(value=ast.Call(ast.Attribute(attr="compile"), [ast.Constant(str(text))], []))]:
+            return pyast.pattern(text)
+    return None
 
 
 def _missing(some: list[Definition], others: list[Definition]) -> set[str]:
