@@ -196,7 +196,8 @@ class Eslint(Adapter):
             if _ABOUT_A_COMMENT.match(message["message"]):
                 continue
             if message.get("fatal"):
-                results.unreadable.setdefault(path, f"line {message.get('line')}: {message['message']}")
+                place = f"line {message['line']}: " if message.get("line") else ""
+                results.unreadable.setdefault(path, place + message["message"])
             else:
                 results.findings.append(_finding(message, positions(path), oldest, own_rules))
 
