@@ -112,6 +112,14 @@ def test_an_annotation_may_mean_something_else_only_if_the_project_reads_none(tm
     assert "annotations of m.f" in read.difference.summary
 
 
+def test_exports_are_not_sorted_where_the_project_goes_through_them(tmp_path):
+    source = CASES["exported"][0]
+    tree = tree_of(tmp_path, {"m.py": source, "user.py": "import m\nFIRST = m.__all__[0]\n"})
+    (result,) = compared(tree, [{"m.py": source.replace("'b', 'a'", "'a', 'b'")}], tests=False)
+    assert result.suspect
+    assert "whose order" in result.unknown
+
+
 def test_the_oldest_python_gives_the_same_answers(tmp_path):
     environment = (os.environ.get("PRC_TEST_PYTHONS") or missing("other Pythons")) + "3.8"
     found = results_of(tmp_path, ["sorted", "base", "spelling", "order"], verifier_env=environment)

@@ -25,6 +25,9 @@ def proof_of(old, new, head=HEAD):
 
 
 SAME = {
+    "prefixes": ("return s.startswith('a') or s.startswith('b')", "return s.startswith(('a', 'b'))"),
+    "a copy that is sorted": ("return sorted(list(a))", "return sorted(a)"),
+    "a failing assertion": ("assert False, a", "raise AssertionError(a)"),
     "a class that is raised": ("raise KeyError()", "raise KeyError"),
     "a method of a local class": ("class K:\n    def m(self):\n        r = g(a)\n        return r", "class K:\n    def m(self):\n        return g(a)"),
     "a named message": ("raise E(f'no {a}')", "msg = f'no {a}'\nraise E(msg)"),
@@ -50,6 +53,8 @@ SAME = {
     "lists that are joined": ("return xs + [a]", "return [*xs, a]"),
 }  # fmt: skip
 DIFFERENT = {
+    "a list of prefixes": ("return s.startswith(('a', 'b'))", "return s.startswith(['a', 'b'])"),
+    "a dropped prefix": ("return s.startswith(('a', 'b'))", "return s.startswith('a')"),
     "len is not pure": ("return '{1} {0}'.format(a.pop(), len(a))", "return f'{len(a)} {a.pop()}'"),
     "an attribute is read once less": ("return a.p if a.p else b", "return a.p or b"),
     "formatting comes before a call": ("return '{} {}'.format(xs, xs.pop())", "return f'{xs} {xs.pop()}'"),

@@ -46,6 +46,7 @@ def import_plan(
         raise NotComparedError("it changes code that runs at import and depends on the machine", suspect=True)
     runs_code = bool(change.headers) or any(not isinstance(n, Import) or n.col_offset for n in (*old, *new))
     decorated = any(getattr(node, "decorator_list", None) for one in change.headers for node in one.old)
+    readers = project.matching(r"__doc__|\bgetdoc\b")
     return {
         "path": change.file.path,
         "runs_code": runs_code,
@@ -61,7 +62,7 @@ def import_plan(
             for one in statements
             for name in bound_names(node for node in one.new if not isinstance(node, Import))
         ],
-        "plain_docstrings": not (decorated or project.matching(r"__doc__|\bgetdoc\b")),
+        "docstrings": "all" if decorated or change.file.path in readers else "text" if readers else "words",
     }
 
 

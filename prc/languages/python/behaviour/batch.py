@@ -16,7 +16,7 @@ from prc.languages.python.behaviour.changes import ChangedFunction, ModuleChange
 from prc.languages.python.behaviour.inert import added_standard_imports, only_tidies
 from prc.languages.python.behaviour.jobs import Jobs
 from prc.languages.python.behaviour.names import Scope
-from prc.languages.python.behaviour.operations.machine import ADDS_ALIKE, NO_TUPLE
+from prc.languages.python.behaviour.operations.machine import TYPE_CONVENTIONS
 from prc.languages.python.behaviour.operations.proof import prove_function, prove_statements
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.risks import risk_in
@@ -161,7 +161,7 @@ class _Batch:
             return proof, None
         proof = prove(lenient=True)
         assumed = {assumption for evidence in proof or () for assumption in evidence.assumes}
-        is_safe = assumed.isdisjoint((NO_TUPLE, ADDS_ALIKE)) and self._project.formats_as_str
+        is_safe = assumed.isdisjoint(TYPE_CONVENTIONS) and self._project.formats_as_str
         return (proof, None) if is_safe else (None, proof)
 
     def _plan_modules(self, number: int, changes: list[ModuleChange]) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from prc.languages.python.behaviour.changes import ModuleChange, StatementList
 from prc.languages.python.behaviour.project import PythonProject
 from prc.languages.python.behaviour.trees import Block, Import, bindings, bound_names, key, read_names
+from prc.languages.python.behaviour.verdicts import NotComparedError
 
 _ACTIVE = frozenset({"__future__", "antigravity", "readline", "rlcompleter", "this"})  # on being imported
 
@@ -104,4 +105,8 @@ def _sorts_exports(project: PythonProject, change: ModuleChange, statements: Sta
             case [ast.Assign([ast.Name("__all__")], ast.List(elts=names) | ast.Tuple(elts=names) as value)]:
                 sides.append((type(value), Counter(getattr(name, "value", None) for name in names)))
     is_sorted = len(sides) == 2 and sides[0] == sides[1] and not statements.classes
-    return is_sorted and sides[0][1].keys() <= change.names.bound.keys() and "__all__" not in project.reads
+    if is_sorted and "__all__" in project.reads:
+        raise NotComparedError(
+            "it sorts `__all__`, whose order the project's code may depend on", suspect=True
+        )
+    return is_sorted and sides[0][1].keys() <= change.names.bound.keys()

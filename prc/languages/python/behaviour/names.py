@@ -85,6 +85,7 @@ class Scope:
         self.nodes = list(walk(body_of(functions[-1]))) if functions else []
         self.locals = _locals_of(functions[-1]) if functions else set()
         self.enclosing = {name for outer in functions[:-1] for name in _locals_of(outer)}
+        self._members = bound_names(classes[-1].body) if classes and not functions else set()
         self.nonlocals = {
             name for node in self.nodes if isinstance(node, ast.Nonlocal) for name in node.names
         }
@@ -100,8 +101,7 @@ class Scope:
 
     def is_global(self, name: str) -> bool:
         """Whether the name, where no comprehension binds it, is the module's or a built-in."""
-        in_class = not self.functions and self.classes and name in bound_names(self.classes[-1].body)
-        return not (name in self.locals or name in self.enclosing or in_class)
+        return not (name in self.locals or name in self.enclosing or name in self._members)
 
     def origin(self, node: ast.AST) -> str | None:
         """The dotted name of an imported or built-in thing, such as `os.path.join` or `builtins.len`."""

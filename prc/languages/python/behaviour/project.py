@@ -45,13 +45,16 @@ class PythonProject:
 
     @functools.cached_property
     def frame_readers(self) -> set[str]:
-        """The names of the functions that read the variables of their callers."""
+        """The names of the functions and classes that read the variables of their callers."""
         nodes = (
             node
             for path in self.matching(r"\bf_locals\b")
             for node in pyast.statements(self.file(path).module)
         )
-        return {node.name for node in nodes if isinstance(node, Function) and "'f_locals'" in key(node)}
+        readers = (
+            node for node in nodes if isinstance(node, Function | ast.ClassDef) and "'f_locals'" in key(node)
+        )
+        return {node.name for node in readers if not node.name.endswith("__")}
 
     @functools.cached_property
     def formats_as_str(self) -> bool:
@@ -102,7 +105,8 @@ class PythonProject:
 
     def mentioning(self, word: str) -> list[str]:
         """The files other than tests in which a word occurs."""
-        return self.matching(rf"\b{re.escape(word)}\b")
+        search = re.compile(rf"\b{re.escape(word)}\b".encode()).search
+        return [path for path, source in self._sources.items() if word.encode() in source and search(source)]
 
     @functools.cached_property
     def _sources(self) -> dict[str, bytes]:

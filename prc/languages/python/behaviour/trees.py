@@ -84,8 +84,13 @@ def bindings(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.AST]]:
 
 
 def bound_names(nodes: Iterable[ast.AST]) -> set[str]:
-    """Those names alone."""
-    return {name for name, _ in bindings(nodes)}
+    """Those names alone. A node keeps them, as it does its key."""
+    found: set[str] = set()
+    for node in nodes:
+        if "_bound" not in vars(node):
+            vars(node)["_bound"] = tuple(name for name, _ in bindings([node]))
+        found.update(vars(node)["_bound"])
+    return found
 
 
 def parameters_of(function: Function | ast.Lambda) -> list[ast.arg]:

@@ -1,6 +1,7 @@
 """Compared: the plan by which the probe calls both sides of the functions that a fix changes."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -26,6 +27,7 @@ from prc.languages.python.behaviour.trees import (
 )
 
 TrialPlan = dict[str, Any]
+_RECEIVER = re.compile(r"self|cls|mcs|lass|this|^(?:s|me|_)$")
 _MAX_CALLERS = 4
 _MAX_CONSTANTS = 40
 _MAX_PARTS = 16
@@ -117,6 +119,7 @@ def _entry(
     names = [arg.arg for arg in parameters_of(function)]
     decorators = {getattr(decorator, "id", "") for decorator in function.decorator_list}
     is_method = bool(definition.classes and len(chain) == 1 and "staticmethod" not in decorators)
+    is_method &= bool(names and _RECEIVER.search(names[0]))  # a metaclass may make it static
     close, own = list(walk(near)), list(walk(function.body))
     feeding = _feeding(close, own)
     old = {node.attr for node in own if isinstance(node, ast.Attribute)}

@@ -4,7 +4,7 @@ import ast
 
 from prc.languages.python.behaviour.operations.expressions import Expressions
 from prc.languages.python.behaviour.operations.formats import Field, format_fields
-from prc.languages.python.behaviour.operations.machine import NONE, Value, constant
+from prc.languages.python.behaviour.operations.machine import IS_TEXT, NONE, Value, constant
 from prc.languages.python.behaviour.trees import Comprehension, key, parameters_of, read_names
 
 _CONVERSIONS = {"builtins.str": "s", "builtins.repr": "r", "builtins.ascii": "a"}
@@ -56,6 +56,8 @@ class Calls(Expressions):
         owner, name = self.value(method.value), method.attr
         if name == "format" and owner[:2] == ("constant", "str") and (text := self._format(owner[2], node)):
             return text
+        if name in ("startswith", "endswith") and (affixes := self._affixes(owner, node)):
+            return constant(any(self.ask((name, owner, affix)) for affix in affixes))
         if name not in _METHODS or not self.is_a(owner, [_METHODS[name]]):
             return self._call(self.do("attribute", owner, self.mangled(name)), node)
         match name, node.args, node.keywords:
@@ -66,6 +68,16 @@ class Calls(Expressions):
             case _:
                 return self._call(("method", f"{_METHODS[name]}.{name}", owner), node)
         return NONE
+
+    def _affixes(self, owner: Value, node: ast.Call) -> list[Value]:
+        """The constant texts that a string is tested for."""
+        given = getattr(node.args[0], "elts", node.args) if len(node.args) == 1 and not node.keywords else []
+        are_texts = all(isinstance(one, ast.Constant) and type(one.value) is str for one in given)
+        is_tuple = not any(isinstance(one, ast.List | ast.Set) for one in node.args)
+        is_known = (
+            given and are_texts and is_tuple and (self.is_a(owner, ["str"]) or self.by_convention(IS_TEXT))
+        )
+        return [self.value(one) for one in given] if is_known else []
 
     def _format(self, template: str, node: ast.Call) -> Value | None:
         parts = format_fields(template)
@@ -85,6 +97,10 @@ class Calls(Expressions):
                 return self.text(self.value(argument), _CONVERSIONS[name], constant(""))
             case "typing.cast", [kind, argument] if self._is_only_a_type(kind):
                 return self.value(argument)
+            case "builtins.sorted", [ast.Call(func=copier, args=[source], keywords=[])] if self.scope.origin(
+                copier
+            ) in ("builtins.list", "builtins.tuple") and not isinstance(source, ast.Starred):
+                return self._call(("global", name), ast.Call(node.func, [source], []))
             case "builtins.bool", [argument]:
                 return constant(self.test(argument))
             case "builtins.int", [argument]:

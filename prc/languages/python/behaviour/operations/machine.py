@@ -26,7 +26,9 @@ def constant(value: object) -> Value:
 NONE = constant(None)
 FORMATS_AS_STR = "a value is formatted as `str` gives it"
 NO_TUPLE = "the one value that `%` puts into a string is not a tuple"
+IS_TEXT = "what is asked how it starts or ends is a string"
 ADDS_ALIKE = "what is added to a list is a list, and what is added to a tuple is a tuple"
+TYPE_CONVENTIONS = NO_TUPLE, IS_TEXT, ADDS_ALIKE  # which calls with other types may disprove
 
 
 class UnsupportedError(Exception):

@@ -186,6 +186,9 @@ class Statements(Calls):
         return called if is_class else self._call(called, node)
 
     def _run_Assert(self, node: ast.Assert) -> None:
+        if key(node.test) == "Constant(False)":
+            error = ast.Call(ast.Name("AssertionError", ast.Load()), [node.msg] if node.msg else [], [])
+            self._run_Raise(ast.Raise(error, None))
         if not self.ask(("optimised",)) and not self.test(node.test):
             raise Exit("raise", ("assertion", node.msg and self.value(node.msg)))
 

@@ -142,8 +142,11 @@ class Modules:
             return True
         if fact.endswith(".__name__"):
             return "'<lambda>'" in (before, after) and "__name__" not in self._plan["reads"]
-        if _DOCSTRING.search(fact) and change["plain_docstrings"]:
-            words = (re.findall(r"\w+", ast.literal_eval(text) or "") for text in (before, after))
+        if _DOCSTRING.search(fact) and change["docstrings"] != "all":
+            kept = (
+                r"\w+" if change["docstrings"] == "words" else r".*\S|\n"
+            )  # or each line up to its last word
+            words = (re.findall(kept, ast.literal_eval(text) or "") for text in (before, after))
             return next(words) == next(words)
         return False
 

@@ -134,9 +134,11 @@ def spread(code: types.CodeType, arguments: Mapping[str, Any]) -> tuple[list[Any
 def code_in(code: types.CodeType, names: list[str]) -> types.CodeType:
     """The code of a function or class that is defined in `code`, through each of `names`."""
     for name in names:
-        code = next(
-            part for part in code.co_consts if isinstance(part, types.CodeType) and part.co_name == name
-        )
+        parts = list(code.co_consts)
+        for part in parts:  # a class body is entered
+            is_class = isinstance(part, types.CodeType) and not part.co_flags & inspect.CO_OPTIMIZED
+            parts += part.co_consts if is_class else ()
+        code = next(part for part in parts if isinstance(part, types.CodeType) and part.co_name == name)
     return code
 
 

@@ -79,12 +79,12 @@ def compile_cached(filename: str, source: bytes) -> types.CodeType:
         return marshal.loads(file.read())  # type: ignore[no-any-return]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        code = compile(source, filename, "exec", dont_inherit=True)
+        data = marshal.dumps(compile(source, filename, "exec", dont_inherit=True))
     with contextlib.suppress(OSError):
         with open(f"{cache}-{os.getpid()}", "wb") as written:
-            marshal.dump(code, written)
+            written.write(data)
         os.rename(written.name, cache)
-    return code
+    return marshal.loads(data)  # type: ignore[no-any-return]  # which may give a constant set another order
 
 
 def load(plan: Any, path: str) -> types.ModuleType:

@@ -23,7 +23,7 @@ _ENOUGH = 500, 0.25  # once the changed code has been tried well
 _PLAINER = 200, 0.15  # after a difference that needs an odd input
 _FEWEST = 60
 _BY_TYPE = 3  # by which the seconds are divided, if only the types of values matter
-_IDLE_SECONDS = 0.4  # while no input has reached the change
+_IDLE = 3  # by which the seconds are divided while no input has reached the change
 _RECORDED_SECONDS = 1.0  # for a call that a test made
 
 
@@ -112,10 +112,10 @@ class Search:
         first, start, before, self._features = inputs.first(), time.process_time(), self.adequacy.count, set()
         found: list[Difference] = []
         for tried in itertools.count():
-            is_met = tried > _FEWEST and self.adequacy.is_met(entry)
+            spent = time.process_time() - start
+            is_met = (tried > _FEWEST or spent > 2 * _ENOUGH[1]) and self.adequacy.is_met(entry)
             is_met |= self.by_type and self.adequacy.count > before
             given = self._next(first, inputs, deeper=not is_met)
-            spent = time.process_time() - start
             if (
                 given is None
                 or tried > most
@@ -123,7 +123,7 @@ class Search:
                 or (self._recorded_only and not given.recorded)
             ):
                 break
-            is_idle = self.adequacy.count == before and spent > _IDLE_SECONDS and not given.recorded
+            is_idle = self.adequacy.count == before and spent > seconds / _IDLE and not given.recorded
             if not found and (is_idle or (is_met and (tried > _ENOUGH[0] or spent > _ENOUGH[1]))):
                 break
             if found and oddness(given)[:2] > oddness(found[-1].given)[:2]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import functools
 import gc
+import itertools
 import os
 import sys
 import time
@@ -24,13 +25,29 @@ def compare_modules(plan: Any) -> None:
     if plan["annotations"]:
         report(plan, annotations=forked(lambda: compare_annotations(plan), 60))
     modules = Modules(plan)
-    local = [trial for trial in plan["trials"] if all(change["local"] for change in trial["changes"])]
-    for trial in _in_time(plan, [trial for trial in plan["trials"] if trial not in local]):
-        report(plan, fix=trial["fix"], **modules.judge(trial))
+    gc.disable()  # in the forks too, where collecting would copy every page
+    local = list(filter(_is_local, plan["trials"]))
+    _by_module(plan, modules, [trial for trial in plan["trials"] if not _is_local(trial)])
     if len(local) > _WORTH_LOADING:
         modules.load_libraries([trial["changes"][0]["path"] for trial in (local[0], local[-1])])
-    for trial in _in_time(plan, local):
-        report(plan, fix=trial["fix"], **modules.judge(trial))
+    _by_module(plan, modules, local)
+
+
+def _is_local(trial: Any) -> bool:
+    return all(change["local"] for change in trial["changes"])
+
+
+def _by_module(plan: Any, modules: Any, trials: list[Any]) -> None:
+    """One process takes all the fixes of a module, so that its old side is imported once."""
+
+    def answer(some: list[Any]) -> bool:
+        for trial in _in_time(plan, some):
+            report(plan, fix=trial["fix"], **modules.judge(trial))
+        return True
+
+    groups = [list(some) for _, some in itertools.groupby(trials, lambda trial: trial["changes"][0]["path"])]
+    for some in in_parallel(answer, groups):
+        answer(some)
 
 
 def compare_functions(plan: Any, recorder: Any = None) -> None:
@@ -66,6 +83,7 @@ def confirm(plan: Any) -> None:
     """For each difference, the first of its tests that passes on the old code and fails on the new."""
     import unittest  # noqa: F401  # once, for all forks
 
+    gc.disable()
     for trial in _in_time(plan, plan["trials"]):
         sources = edited(trial["edits"])
         for number, test in enumerate(trial["tests"]):
