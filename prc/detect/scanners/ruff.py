@@ -162,16 +162,21 @@ def _lookup(is_configured: bool) -> list[str]:
     return [] if is_configured else ["--isolated"]
 
 
+def _rule(item: Any) -> str:
+    """Newer rules have only a name. In older versions, an error of syntax has neither."""
+    return str(item["code"] or item.get("name") or "invalid-syntax")
+
+
 def _problem(item: Any) -> str | None:
     if item["code"] == _READ_ERROR:
         return str(item["message"])
-    if item["code"] in (None, "E999", "invalid-syntax", "panic") and not _TOO_NEW.search(item["message"]):
+    if _rule(item) in ("E999", "invalid-syntax", "panic") and not _TOO_NEW.search(item["message"]):
         return f"line {item['location']['row']}: {item['message']}"
     return None
 
 
 def _finding(item: Any, file: Positions, is_changed: bool) -> Finding:
-    rule, summary, suggestion = item["code"] or "invalid-syntax", item["message"], None
+    rule, summary, suggestion = _rule(item), item["message"], None
     if suffix_of(file.path) == ".ipynb":  # positions count within a cell
         location, summary = (
             Location(file.path),

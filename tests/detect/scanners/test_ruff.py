@@ -34,6 +34,13 @@ def test_fixes_carry_ruffs_label_and_display_only_is_none(tmp_path):
     assert safety == {"F401": "safe", "B905": "unsafe", "ERA001": None}
 
 
+def test_a_rule_that_has_only_a_name_is_a_finding_like_any_other(tmp_path):
+    source = "import pytest\n\n@pytest.fixture(autouse=True)\ndef a(): ...\n"
+    config = "preview = true\nlint.select = ['pytest-fixture-autouse']\n"
+    report = ruff(tree_of(tmp_path, {"a.py": source, "ruff.toml": config}))
+    assert (labels(report), report.unreadable) == (["pytest-fixture-autouse at a.py:3"], {})
+
+
 def test_only_files_that_parsed_count_as_scanned(tmp_path):
     files = {"ok.py": "", "broken.py": "def (\n", "latin.py": b"x = '\xe9'\n", "notes.txt": UNUSED}
     write(tmp_path, {**files, "ruff.toml": "lint.select = ['F']\nlint.ignore = ['E902']\n"})
