@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from prc import pyast
+from prc.memo import by_content
 from prc.model.tree import Tree
 from prc.paths import parents_of
 
@@ -58,6 +59,7 @@ def _floor(requirement: str) -> Version | None:
     return min(floors, default=None)
 
 
+@by_content
 def _pyproject(data: bytes) -> _Declared:
     document = tomllib.loads(data.decode("utf-8-sig"))
 
@@ -73,6 +75,7 @@ def _pyproject(data: bytes) -> _Declared:
     )
 
 
+@by_content
 def _setup_cfg(data: bytes) -> _Declared:
     config = configparser.ConfigParser(interpolation=None, strict=False)
     config.read_string(data.decode("utf-8-sig", "replace"))
@@ -83,6 +86,7 @@ def _setup_cfg(data: bytes) -> _Declared:
     )
 
 
+@by_content
 def _setup_py(data: bytes) -> _Declared:
     nodes = list(ast.walk(pyast.parse(data)))
     values: dict[str | None, ast.expr] = {}
