@@ -30,8 +30,8 @@ class Project(NamedTuple):
 PROJECTS = {
     "pygments": Project("pygments==2.19.2", "pygments", ["wcag-contrast-ratio"]),
     "parso": Project("parso==0.8.4", "parso"),
-    "more-itertools": Project("more-itertools==10.2.0", "more_itertools"),
-    "markdown": Project("markdown==3.7", "markdown", ["pyyaml"]),
+    "docutils": Project("docutils==0.21.2", "docutils"),
+    "lark": Project("lark==1.2.2", "lark"),
     "networkx": Project("networkx==3.4.2", "networkx"),
 }
 
