@@ -30,7 +30,7 @@ class Project(NamedTuple):
 PROJECTS = {
     "pygments": Project("pygments==2.19.2", "pygments", ["wcag-contrast-ratio"]),
     "parso": Project("parso==0.8.4", "parso"),
-    "docutils": Project("docutils==0.21.2", "docutils"),
+    "furl": Project("furl==2.1.3", "furl"),
     "lark": Project("lark==1.2.2", "lark"),
     "networkx": Project("networkx==3.4.2", "networkx"),
 }

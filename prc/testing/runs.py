@@ -96,6 +96,7 @@ class TestRuns(contextlib.ExitStack):
         self._copy: Tree | None = None
         self._copies = self.enter_context(contextlib.ExitStack())
         self.copies = self.enter_context(Copies())  # for the trees of reruns
+        self._loader = self.enter_context(ThreadPoolExecutor(1))  # a run in the pool waits for it
         self._pool = self.enter_context(ThreadPoolExecutor(SANDBOXES))
         self.callback(deadline.cancel)  # on the way out, first end what still runs
 
@@ -135,7 +136,7 @@ class TestRuns(contextlib.ExitStack):
             run = partial(self._undisturbed, measured, job, kind, is_first)
             if is_first and self._kept_in and isinstance(sandbox := self.sandbox(), LocalSandbox):
                 stored = StoredBaseline(self._kept_in, tree, kind, self.suite(kind).command, sandbox, watch)
-                reused = self._reused[kind] = self._pool.submit(self._still_holding, stored, job, kind)
+                reused = self._reused[kind] = self._loader.submit(self._still_holding, stored, job, kind)
                 future = self._pool.submit(lambda: reused.result() or run())
                 future.add_done_callback(partial(self._store, stored, kind))  # nobody waits for this
             else:
