@@ -14,9 +14,9 @@ from prc.engine.contracts import Contracts
 from prc.engine.search.bisect import Culprits
 from prc.engine.search.compose import Composer
 from prc.engine.search.fit import Fitter
-from prc.engine.search.isolate import Blame, blame, confirmed_hints
+from prc.engine.search.isolate import Blame, blame, confirmed_hints, is_slow
 from prc.engine.search.probes import Probes, ask
-from prc.model.contract import Case, Gate, Part, change_of
+from prc.model.contract import Case, Part, change_of
 from prc.model.finding import Finding
 from prc.model.verdict import UNAVAILABLE, Verdict
 from prc.records.clock import now
@@ -99,8 +99,8 @@ class Search:
     def _by_prechecks(self, case: Case) -> Blame:
         """The culprits that can be found with no candidate. Until it objects, a slow gate runs beside the tests."""
         objected = {verdict.gate for verdict in self.culprits.values()}
-        for gate in sorted(self._gates.on_candidate, key=_is_slow):
-            if (cheap := getattr(gate, "precheck", None)) and (gate.name in objected or not _is_slow(gate)):
+        for gate in sorted(self._gates.on_candidate, key=is_slow):
+            if (cheap := getattr(gate, "precheck", None)) and (gate.name in objected or not is_slow(gate)):
                 self._progress(gate.name.replace("_", " "))
                 if (verdict := ask(gate.name, cheap, case)).outcome != "pass":
                     earlier = None if verdict.outcome == "fail" else self._by_first_gates(case)
@@ -126,7 +126,7 @@ class Search:
     def _by_trial(self, trial: Trial) -> Blame:
         verdict = trial.objections[0]
         cheap = {gate.name: gate.judge for gate in self._gates.on_change}
-        cheap |= {gate.name: gate.precheck for gate in self._gates.all if _is_slow(gate)}  # type: ignore[attr-defined]
+        cheap |= {gate.name: gate.precheck for gate in self._gates.all if is_slow(gate)}  # type: ignore[attr-defined]
         if trial.built:
             self._runs.release(trial.case.candidate)
         found = self._blame(trial.case, verdict, cheap.get(verdict.gate))
@@ -144,7 +144,3 @@ class Search:
         return any(
             verdict.gate in about_the_run or verdict.code == UNAVAILABLE for verdict in trial.objections
         )
-
-
-def _is_slow(gate: Gate) -> bool:
-    return getattr(gate, "precheck_last", False)

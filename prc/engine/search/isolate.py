@@ -41,7 +41,9 @@ def blame(
         if (
             cheap
             and local
-            and (near := _ByPlace(probes, case, partial(ask, gate.name, cheap)).culprits(local))
+            and (
+                near := _ByPlace(probes, case, partial(ask, gate.name, cheap), is_slow(gate)).culprits(local)
+            )
         ):
             return Blame(near)
         if cheap or not (verdict.outcome == "fail" and verdict.executions and hasattr(gate, "recheck")):
@@ -55,6 +57,11 @@ def blame(
             f for f in case.targets if f.id not in cleared
         ]
         return Blame(found, unreached or ([] if found else case.targets))
+
+
+def is_slow(gate: Gate) -> bool:
+    """Whether its precheck runs a tool on the whole project."""
+    return getattr(gate, "precheck_last", False)
 
 
 def confirmed_hints(
@@ -76,10 +83,18 @@ class _ByPlace(NamedTuple):
     probes: Probes
     case: Case
     ask: Callable[[Case], Verdict]
+    spreads: bool  # whether one fix can cause problems in many files, as it can type errors
 
     def culprits(self, problems: list[Verdict]) -> Culprits:
-        """None if the causes are in other files, as those of a type error can be."""
-        return self._by_location(problems) or self._by_pools(problems) or self._file_by_file(problems)
+        """Each way is given the files that the quicker ones left. None finds a cause in another file."""
+        found: Culprits = {}
+        for way in (self._by_location, self._by_pools, self._file_by_file):
+            found |= way(problems)
+            blamed = {finding.path for finding in self.case.targets if finding.id in found}
+            problems = [problem for problem in problems if problem.locations[0].path not in blamed]
+            if not problems or (found and self.spreads):
+                break
+        return found
 
     def _problems(self, case: Case) -> list[Verdict]:
         verdict = self.probes.in_memory(case, lambda c: None if (v := self.ask(c)).outcome == "pass" else v)
@@ -87,12 +102,13 @@ class _ByPlace(NamedTuple):
 
     def _by_location(self, problems: list[Verdict]) -> Culprits:
         """A fix that alone wrote the line of a problem is the cause if the problem comes with it."""
-        suspects = LineOwners(self.case).lone_suspects(problems)
-        if not suspects:
-            return {}
-        probe = self.probes.draft([finding for finding in self.case.targets if finding.id in suspects])
-        confirmed = LineOwners(probe).lone_suspects(self._problems(probe))
-        return {name: problem for name, problem in suspects.items() if _same(problem, confirmed.get(name))}
+        suspects, found = LineOwners(self.case).lone_suspects(problems), Culprits()
+        # A sketch is the first round of its draft, so a scanner's look at it costs nothing more.
+        for compose in (self.probes.draft,) if self.spreads else (self.probes.sketch, self.probes.draft):
+            if left := [f for f in self.case.targets if f.id in suspects and f.id not in found]:
+                shown = LineOwners(probe := compose(left)).lone_suspects(self._problems(probe))
+                found |= {f.id: suspects[f.id] for f in left if _same(suspects[f.id], shown.get(f.id))}
+        return found
 
     def _by_pools(self, problems: list[Verdict]) -> Culprits:
         """Every problem that a single fix causes, however many there are, for a few probes in all."""
