@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from prc.memo import by_content
 from prc.model.change import Splice, content_of, spliced
 from prc.model.tree import Tree
 
@@ -123,6 +124,7 @@ def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
+@by_content
 def changed_lines(old: bytes, new: bytes) -> tuple[int, int]:
     """Lines added and lines removed. Ending the last line counts as one added line."""
     if old and not old.endswith(b"\n") and new in (old + b"\n", old + b"\r\n"):

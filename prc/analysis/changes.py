@@ -117,17 +117,22 @@ class ChangedFile:
         old, new = (source.data for source in self.sources)
         if not old or not language_of(self.path):
             return set()
-        likely = [item for item in self.placed if self._looks_cosmetic(item)]
-        if len(self.placed) - len(likely) < _FEW and same_program(self.path, old, new):
+        others = [item for item in self.placed if not self._edits_import(item)]
+        likely = list(filter(self._looks_cosmetic, others))
+        if others == self.placed and len(others) - len(likely) < _FEW and same_program(self.path, old, new):
             return set(map(id, self.placed))
         return set(map(id, self._confirmed(likely, _SINGLY_AT_MOST)))
 
-    def _looks_cosmetic(self, item: Placed) -> bool:
-        def bare(text: bytes) -> bytes:
-            return re.sub(rb"(?:#|//).*|return None|[\s(),;'\"\\]", b"", text)
+    def _edits_import(self, item: Placed) -> bool:
+        """The commonest real change, which takes no parse to tell."""
+        splice, source = item.splice, self.sources[0]
+        old = source.data[splice.start : splice.end]
+        is_whole = splice.start == source.offset_of(source.line_at(splice.start))
+        return is_whole and bool(IMPORT.match(old)) and _bare(old) != _bare(splice.text)
 
+    def _looks_cosmetic(self, item: Placed) -> bool:
         splice = item.splice
-        return bare(self.sources[0].data[splice.start : splice.end]) == bare(splice.text) or not (
+        return _bare(self.sources[0].data[splice.start : splice.end]) == _bare(splice.text) or not (
             self.ran(0, self.lines(item)[0], ()) or self.ran(1, self.lines(item)[1], ())
         )
 
@@ -170,6 +175,10 @@ class Changed:
         """The part's splices that may change what the program does. With none, its proof is exact."""
         keys = ((path, splice) for path, splices in part.splices.items() for splice in sorted(splices))
         return [self._altering[key] for key in keys if key in self._altering]
+
+
+def _bare(text: bytes) -> bytes:
+    return re.sub(rb"(?:#|//).*|return None|[\s(),;'\"\\]", b"", text)
 
 
 def _differences(old: bytes, new: bytes) -> list[int]:

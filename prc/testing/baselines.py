@@ -124,7 +124,13 @@ def _names(baselines: Collection[SuiteRun]) -> str:
 def _converter() -> "JsonConverter":
     from cattrs.preconf.json import make_converter
 
-    return make_converter(detailed_validation=False)
+    converter = make_converter(detailed_validation=False)
+    # Executed lines run to millions, too many to convert one by one.
+    converter.register_structure_hook_func(
+        lambda kind: kind == frozenset[int], lambda lines, _: frozenset(lines)
+    )
+    converter.register_unstructure_hook_func(lambda kind: kind == frozenset[int], list)
+    return converter
 
 
 def _status(root: Path) -> Iterator[_Row]:
