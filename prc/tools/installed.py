@@ -34,7 +34,8 @@ def on_host(tool: Tool, root: Path, named_environment: str | Path | None) -> Ins
     """For bubblewrap. Nothing is run to find it."""
     if tool.installed_by == "pip":
         return _from_pypi(tool, root, python_environment(named_environment, root))
-    return _from_npm(tool, root) or _on_path(tool)
+    # The plug-ins that ESLint's config loads are made for the project's own version.
+    return _from_npm(tool, root) or (None if tool.name == "eslint" else _on_path(tool))
 
 
 def in_image(

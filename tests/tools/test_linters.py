@@ -45,11 +45,6 @@ def test_a_python_checker_blames_a_new_error_and_no_old_one(tmp_path, settings, 
 @pytest.mark.parametrize(
     ("script", "settings", "formatter"),
     [
-        (
-            "eslint --fix --rule no-debugger:2 . && oxfmt --check .",
-            {"eslint.config.mjs": "export default [{}];\n"},
-            "oxfmt",
-        ),
         ("oxlint --deny-warnings --fix app.js && oxfmt --check .", {}, "oxfmt"),
         (
             "biome lint --write app.js",
@@ -71,6 +66,19 @@ def test_a_javascript_linter_and_its_formatter_judge_a_change(tmp_path, script, 
     assert (verified(run), gate, place) == ({"tidy"}, "checks", "app.js:5")
     assert "debugger" in reason and any(note.startswith(formatter) for note in run.notes)
     assert result(run, "app.js").startswith("// tidied\n")
+
+
+def test_only_the_projects_own_eslint_judges_a_change(tmp_path):
+    files = {
+        "package.json": json.dumps({"scripts": {"lint": "eslint --fix --rule no-debugger:2 ."}}),
+        "eslint.config.mjs": "export default [{}];\n",
+        "app.js": "// stop\n",
+    }
+    root, scanner = node_project(tmp_path, files, "eslint-9.39.1"), Rewriter(stop=("// stop", "debugger;"))
+    assert "fails eslint: Unexpected 'debugger'" in kept_out(prc.fix(root, scanners=[scanner]))["stop"][-1]
+    (root / "node_modules").unlink()
+    notes = prc.fix(root, scanners=[scanner]).notes
+    assert any(note.startswith("eslint is in package.json but was not run") for note in notes)
 
 
 def test_a_line_that_a_fix_makes_too_long_for_flake8_is_wrapped(tmp_path):
