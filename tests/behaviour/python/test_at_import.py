@@ -120,6 +120,17 @@ def test_exports_are_not_sorted_where_the_project_goes_through_them(tmp_path):
     assert "whose order" in result.unknown
 
 
+def test_libraries_that_forks_share_hide_no_difference(tmp_path):
+    source = "import json\nimport quiet\nimport xml.sax\ndef f():\n    return xml.sax.parse\n"
+    files = {f"pack/m{number}.py": source for number in range(4)}
+    files |= {"pack/__init__.py": "import xml.dom\nfrom . import m0\n", "quiet.py": ""}
+    edits = [{"pack/m0.py": source.replace("import xml.sax", "import xml")}]
+    edits += [{f"pack/m{number}.py": source.replace("import quiet\n", "")} for number in (1, 2, 3)]
+    first, *others = compared(tree_of(tmp_path, files), edits, tests=False)
+    assert "'xml.sax' in sys.modules" in first.difference.summary
+    assert all(other.evidence for other in others), others
+
+
 def test_the_oldest_python_gives_the_same_answers(tmp_path):
     environment = (os.environ.get("PRC_TEST_PYTHONS") or missing("other Pythons")) + "3.8"
     found = results_of(tmp_path, ["sorted", "base", "spelling", "order"], verifier_env=environment)

@@ -71,6 +71,7 @@ WRONG = {
     "precision": ("def f(n: int):\n    return abs(n) // 2", "abs(n) // 2", "int(abs(n) / 2)", "", "returned 3602"),
     "twice": ("def f(a: str, b: str):\n    return a.casefold() == b.casefold()", "casefold", "lower", "", "returned True"),
     "half_done": ("def f(d: dict, a: str):\n    n = d[a]\n    d['moves'] = 1\n    return n", "n = d[a]\n    d['moves'] = 1", "d['moves'], _ = 1, 0\n    n = d[a] if a != 'moves' else {}[a]", "", "left d as"),
+    "keywords": ("def f(**options):\n    return tuple(sorted(options.items()))", "sorted(options.items())", "options.items()", "f(x=1)", "and now returns"),
     "untested": ("def f(xs):\n    return list(xs)[0]", "list(xs)[0]", "next(iter(xs))", "", "StopIteration"),
 }  # fmt: skip
 RIGHT = {

@@ -16,13 +16,14 @@ from prc.languages.python.behaviour.verdicts import NotComparedError, PieceVerdi
 from prc.versions import Version
 
 _READS_FIELDS = r"|\A(?=(?s:.*)(?:\bfields\(|_fields__))(?s:.*)\.type\b"
-_READS = r"get_type_hints|get_annotations|__annotations__|\.(?:return_)?annotation\b" + _READS_FIELDS
+_READS_SIGNATURES = r"|\A(?=(?s:.*)(?:inspect|[sS]ignature))(?s:.*)\.(?:return_)?annotation\b"
+_READS = r"get_type_hints|get_annotations|__annotations__" + _READS_SIGNATURES + _READS_FIELDS
 # Reading an annotation that is kept as text needs none of its names.
 _EVALUATES = (
     r"get_type_hints|get_annotations|eval_str|ForwardRef"
     rf"|\A(?=(?s:.*)(?:\beval\(|__globals__|\bglobals\(|sys\.modules|getmodule|import_module))(?s:.*?)(?:{_READS})"
 )
-_READS_STRINGS = r"ForwardRef|__forward_arg__|__annotations__|\.(?:return_)?annotation\b" + _READS_FIELDS
+_READS_STRINGS = r"ForwardRef|__forward_arg__|__annotations__" + _READS_SIGNATURES + _READS_FIELDS
 _READS_UNIONS = r"\A(?!(?s:.*)UnionType)(?s:.*)(?:__origin__|get_origin)"
 _FIELD_MARKERS = re.compile(r"ClassVar|InitVar|KW_ONLY|Required")
 _INERT_DECORATORS = re.compile(

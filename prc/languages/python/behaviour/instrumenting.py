@@ -13,6 +13,7 @@ from prc.languages.python.behaviour.regions import Loop, RegionSide, regions_of
 from prc.languages.python.behaviour.trees import Block, blocks_of, bound_names, key, rebuilt, walk
 
 _MAX_MUTANTS = 16
+_ARRANGE = ("sorted", "set", "frozenset")  # which do more than give another type
 _SINGLE = ast.Starred | ast.Slice | ast.FormattedValue  # what cannot be the argument of a call
 
 
@@ -165,7 +166,8 @@ class _Marker:
             copy = _call("at", self._goals.place(*both), copy)
         if id(node) in self._needed:
             copy = _call("at", self._goals.place(None), copy)
-        copy = _call("see", mutants[0][0], copy) if mutants else copy
+        is_arranged = isinstance(node, ast.Call) and getattr(node.func, "id", "") in _ARRANGE
+        copy = _call("see", mutants[0][0], copy, is_arranged) if mutants else copy
         copy = _call("operand", *self._operands[id(node)], copy) if id(node) in self._operands else copy
         return _call("same", copy) if id(node) in self.same else copy
 

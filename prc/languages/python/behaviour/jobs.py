@@ -25,6 +25,7 @@ if os.environ.get("PRC_BEHAVIOUR"):
     watch_tests()
 """
 _SHARE_OF_TIME = 0.8  # of what is left, after which the probe starts nothing more
+_QUICK, _SLOWER = 0.2, 3  # a test is chosen if it takes those seconds, or that multiple of the quickest
 _WAYS, _OTHER_TESTS = 6, 3  # tests for each changed place
 
 
@@ -122,6 +123,8 @@ def _tests_for(baseline: SuiteRun, entry: TrialPlan) -> list[str]:
         tests = baseline.reaching(path, reached)
         if not baseline.executed_by.keys() & tests:  # nothing tells which of them do
             return tests
+        limit = max(_QUICK, _SLOWER * baseline.seconds.get(tests[0], 0))  # the quickest comes first
+        tests = [test for test in tests if baseline.seconds.get(test, 0) <= limit]
         ways = {
             baseline.executed_by.get(test, {}).get(path, frozenset()) & lines: test
             for test in reversed(tests)

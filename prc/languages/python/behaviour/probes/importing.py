@@ -13,8 +13,8 @@ import types
 import warnings
 from typing import Any, Iterator, Mapping
 
-from .describing import SCALARS, Describer, container_of, describe, describe_made
-from .processes import compile_from, load, project_path
+from .describing import SCALARS, Describer, container_of, describe, describe_made, dict_of
+from .processes import compile_cached, compile_from, compile_with, enter_project, load, project_path
 
 # The interpreter's own state that imports are known to change.
 _SETTINGS = (
@@ -40,7 +40,7 @@ def imported(plan: Any, path: str, sources: Mapping[str, bytes], known: Any, dee
     """
     lines: dict[str, set[int]] = {changed: set() for changed in plan["modules"]}
     compile_from(sources)
-    before, output = set(sys.modules), io.StringIO()
+    before, output = plan.get("before") or set(sys.modules), io.StringIO()
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output), _traced(
         lines if deep else {}
     ):
@@ -73,6 +73,33 @@ def imported(plan: Any, path: str, sources: Mapping[str, bytes], known: Any, dee
         "deep": deep,
         "executed": executed,
     }
+
+
+def libraries_before(plan: Any, folder: str, package: str) -> dict[str, list[str]]:
+    """Those that are loaded as each file of the project begins to run, and under "" at the end. Run it in a fork."""
+    before, found = set(sys.modules), {}
+
+    def note(path: str) -> Any:
+        fresh = ((name, module) for name, module in list(sys.modules.items()) if name not in before)
+        found[path] = [
+            name for name, module in fresh if not project_path(str(dict_of(module).get("__file__")))
+        ]
+        return compile_cached
+
+    compile_with(note)
+    enter_project(plan, folder)
+    importlib.import_module(package)
+    note("")
+    return found if not any(name.partition(".")[0] == package.partition(".")[0] for name in found[""]) else {}
+
+
+def preload(plan: Any, names: list[str]) -> bool:
+    """Import libraries, and say whether that has left the project unloaded."""
+    compile_with(lambda _: None)
+    for name in names:
+        with contextlib.suppress(Exception):
+            importlib.import_module(name)
+    return not any(name.partition(".")[0] in sys.modules for _, name in plan["modules"].values())
 
 
 @contextlib.contextmanager

@@ -241,9 +241,9 @@ class Inputs:
             if by_type:
                 parts = (*varied.arguments.items(), *((edit.name, edit.value) for edit in varied.edits))
                 kinds = frozenset((name, _types_in(value)) for name, value in parts)
-                self._types[kinds] += 1
-                if self._types[kinds] > 2 or (given.strange and varied.foreign):
+                if self._types[kinds] == 2 or (given.strange and varied.foreign):
                     continue
+                self._types[kinds] += 1
             yield varied
 
     def _alternatives(self, name: str, value: Any, given: Input) -> list[Variation]:
@@ -263,7 +263,7 @@ class Inputs:
                 self._keywords(given.arguments.get(self._entry["receiver"])) if type(value) is dict else ()
             )
             found[:0] = [Variation({**value, key: one.value}, one.foreign) for key, one in options]
-            found += [Variation((*value, 1), True)] if type(value) is tuple else []
+            found.append(Variation((*value, 1) if type(value) is tuple else {**value, "b": 1, "a": 2}, True))
             return [variation for variation in found if type(variation.value) is type(value)]
         if UNTYPED in options_of(hint):  # the code expects the classes that it tests an argument for
             found[:0] = [Variation(one) for one in self._varier.tested_for(name)]

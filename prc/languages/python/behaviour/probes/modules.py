@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import contextlib
 import functools
-import importlib
 import re
 import sys
 import types
@@ -13,7 +12,7 @@ from typing import Any
 
 from .describing import hint_form
 from .hints import Names, resolve
-from .importing import imported
+from .importing import imported, preload
 from .patterns import is_respelled
 from .processes import WORKSPACE, compile_from, edited, forked, load
 from .wording import around, test_file
@@ -44,17 +43,8 @@ class Modules:
         """From now on, spare each fork the import of the libraries that these modules load."""
         runs = filter(None, (self._old(path, False, 0, False) for path in paths))
         names = [name for run in runs for name in run.get("loaded", ()) if name not in run["files"]]
-
-        def load_all() -> bool:
-            for name in names:
-                with contextlib.suppress(Exception):
-                    importlib.import_module(name)
-            return not any(
-                name.partition(".")[0] in sys.modules for _, name in self._plan["modules"].values()
-            )
-
-        if forked(load_all):
-            load_all()
+        if forked(lambda: preload(self._plan, names)):
+            preload(self._plan, names)
             self._old.cache_clear()
 
     def _import_old(self, path: str, main: bool, tail: int, deep: bool, _again: bool = False) -> Any:
@@ -161,8 +151,9 @@ def _cut(sources: dict[str, bytes], path: str, tail: int) -> dict[str, bytes]:
 
 
 def _is_a_reading(old: str, again: str, new: str) -> bool:
-    """Whether it differs in its numbers alone from import to import, as the time of day does."""
-    return old != again and len({re.sub(r"\d+", "", text) for text in (old, again, new)}) == 1
+    """Whether its numbers or its order alone differ from import to import, as in a time or a set of objects."""
+    words = {" ".join(sorted(re.findall(r"[^\W\d]+", text))) for text in (old, again, new)}
+    return old != again and len(words) == 1
 
 
 def _is_optional(fact: str, value: str, free: tuple[str, ...]) -> bool:

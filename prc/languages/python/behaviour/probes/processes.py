@@ -91,13 +91,18 @@ def load(plan: Any, path: str) -> types.ModuleType:
     """Import a file of the project under its usual name."""
     folder, name = plan["modules"][path]
     if name not in sys.modules:
-        roots = (os.path.normpath(os.path.join(WORKSPACE, root)) for root in (folder, *plan["roots"], ""))
-        sys.path[:0] = dict.fromkeys(roots)
-        set_up_django(plan)
+        enter_project(plan, folder)
     module = importlib.import_module(name)
     if project_path(module.__file__ or "") != path:
         raise ImportError(f"{name} is the name of another module")
     return module
+
+
+def enter_project(plan: Any, folder: str) -> None:
+    """Make the modules in that folder, and the rest of the project, importable."""
+    roots = (os.path.normpath(os.path.join(WORKSPACE, root)) for root in (folder, *plan["roots"], ""))
+    sys.path[:0] = dict.fromkeys(roots)
+    set_up_django(plan)
 
 
 def set_up_django(plan: Any) -> bool:

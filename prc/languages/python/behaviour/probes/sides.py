@@ -50,11 +50,12 @@ class Trace:
         self.reached.add((place, None))
         return mutant == self._mutant
 
-    def see(self, place: int, value: Any) -> Any:
-        """An expression that has mutants."""
+    def see(self, place: int, value: Any, by_items: bool = False) -> Any:
+        """An expression that has mutants. With `by_items`, another kind of collection is no other value."""
         noted = self.values.setdefault(place, [])
         if len(noted) < _MAX_NOTES:
-            noted.append(Describer(self._names)(value, 4))
+            is_listed = by_items and type(value).__module__ == "builtins" and hasattr(value, "__len__")
+            noted.append(Describer(self._names)(list(value) if is_listed else value, 4))
         return value
 
     def see_type(self, place: int, value: Any) -> Any:

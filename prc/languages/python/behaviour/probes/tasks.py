@@ -15,6 +15,7 @@ from typing import Any, Iterator
 from .hints import TYPE_IMPORTS
 from .processes import compile_from, edited, forked, in_parallel, load, read_plan, report, set_up_django
 
+_STEP = 25  # more libraries, for which forks wait until they are loaded
 _WORTH_LOADING = 3  # fixes, above which libraries are imported once for all
 
 
@@ -27,7 +28,14 @@ def compare_modules(plan: Any) -> None:
     modules = Modules(plan)
     gc.disable()  # in the forks too, where collecting would copy every page
     local = list(filter(_is_local, plan["trials"]))
-    _by_module(plan, modules, [trial for trial in plan["trials"] if not _is_local(trial)])
+    left = [trial for trial in plan["trials"] if not _is_local(trial)]
+    packages = {(folder, name.rpartition(".")[0]) for folder, name in plan["modules"].values() if "." in name}
+    for folder, package in sorted(packages, reverse=True):  # the inner ones first
+        inside = [trial for trial in left if _is_inside(plan, trial, folder, package)]
+        work = functools.partial(_in_package, plan, modules, folder, package, inside)
+        if len(inside) > _WORTH_LOADING and forked(work, min(max(plan["seconds"], 1), 86_400)):
+            left = [trial for trial in left if not _is_inside(plan, trial, folder, package)]
+    _by_module(plan, modules, left)
     if len(local) > _WORTH_LOADING:
         modules.load_libraries([trial["changes"][0]["path"] for trial in (local[0], local[-1])])
     _by_module(plan, modules, local)
@@ -35,6 +43,30 @@ def compare_modules(plan: Any) -> None:
 
 def _is_local(trial: Any) -> bool:
     return all(change["local"] for change in trial["changes"])
+
+
+def _is_inside(plan: Any, trial: Any, folder: str, package: str) -> bool:
+    homes = (plan["modules"][change["path"]] for change in trial["changes"])
+    return all(home == folder and name.startswith(f"{package}.") for home, name in homes)
+
+
+def _in_package(plan: Any, modules: Any, folder: str, package: str, trials: list[Any]) -> bool:
+    """A library that is loaded before any changed file runs is the same on both sides, so forks can share it."""
+    from .importing import libraries_before, preload
+
+    earlier, plan["before"] = forked(lambda: libraries_before(plan, folder, package)), set(sys.modules)
+    if not (earlier and forked(lambda: preload(plan, earlier[""]))):
+        return False
+
+    def libraries(trial: Any) -> Any:
+        return min((earlier.get(path, earlier[""]) for path in trial["edits"]), key=len)
+
+    ordered = sorted(trials, key=lambda trial: len(libraries(trial)))
+    for _, group in itertools.groupby(ordered, lambda trial: len(libraries(trial)) // _STEP):
+        some = list(group)
+        preload(plan, libraries(some[0]))
+        _by_module(plan, modules, some)
+    return True
 
 
 def _by_module(plan: Any, modules: Any, trials: list[Any]) -> None:
