@@ -131,6 +131,14 @@ def test_libraries_that_forks_share_hide_no_difference(tmp_path):
     assert all(other.evidence for other in others), others
 
 
+@pytest.mark.parametrize(("other", "worked"), [("int", True), ("Unknown", False)])
+def test_a_name_may_leave_hints_that_could_never_be_read(tmp_path, other, worked):
+    source = f"{LAZY}from decimal import Decimal\ndef f(a: Decimal, b: {other}): ...\n"
+    tree = tree_of(tmp_path, {"m.py": source, "reader.py": "from typing import get_type_hints\n"})
+    (result,) = compared(tree, [{"m.py": source.replace("from decimal import Decimal\n", "")}], tests=False)
+    assert (bool(result.difference), bool(result.evidence)) == (worked, not worked), result
+
+
 def test_the_oldest_python_gives_the_same_answers(tmp_path):
     environment = (os.environ.get("PRC_TEST_PYTHONS") or missing("other Pythons")) + "3.8"
     found = results_of(tmp_path, ["sorted", "base", "spelling", "order"], verifier_env=environment)

@@ -99,7 +99,10 @@ def judge_names(project: PythonProject, change: ModuleChange, verdict: PieceVerd
                 yield UNREAD
                 continue
             said = f"worked, and now raises NameError for `{name}`"
-            verdict.claim = _claim(project, change, annotation, said, ["{hints}"])
+            (claim,) = _claim(project, change, annotation, said, ["{hints}"])
+            if all(claim[1] != test for _, test in verdict.suspicions):
+                verdict.suspicions.append(claim)
+            verdict.claim = list(verdict.suspicions)
 
 
 def judge_pair(

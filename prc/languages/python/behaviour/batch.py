@@ -89,8 +89,12 @@ class _Batch:
         jobs = Jobs(self._request, self._project)
         with ThreadPoolExecutor(1) as pool:
             importing = pool.submit(jobs.modules, self._imports, [plan for *_, plan in self._pairs])
-            self._tests.finish()
-            called, imported = jobs.functions(self._calls), importing.result()
+            try:
+                self._tests.finish()
+                called, imported = jobs.functions(self._calls), importing.result()
+            except KeyboardInterrupt:  # or else the pool would wait for its job
+                self._request.deadline.cancel()
+                raise
         self._read_annotations(next((a["annotations"] for a in imported if "annotations" in a), None))
         self._read(self._imports, imported)
         self._read(self._calls, called)
@@ -256,6 +260,8 @@ class _Batch:
         ]
         for answer in jobs.confirm(trials):
             match answer:
+                case {"fix": int(number), "void": True} if number in claims:
+                    self._verdicts[number].drop_claim(Evidence("same_at_import", 0, (annotations.UNREAD,)))
                 case {"fix": int(number), "test": int(at)} if 0 <= at < len(claims.get(number, ())):
                     summary, test = claims[number][at]
                     name = re.search(r"def (test_[A-Za-z0-9_]{0,60})", test)

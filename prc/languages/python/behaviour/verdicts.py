@@ -22,6 +22,9 @@ class PieceVerdict:
     fallback: list[Evidence] = Factory(list)  # for its functions, if calls show nothing either way
     gap: NotComparedError | None = None
     claim: list[tuple[str, str]] = Factory(list)  # differences, each with a test that should confirm it
+    suspicions: list[tuple[str, str]] = Factory(
+        list
+    )  # claims that hold only if the old code passes their test
     difference: Counterexample | None = None
 
     def miss(self, gap: NotComparedError) -> None:
@@ -30,6 +33,12 @@ class PieceVerdict:
             gap.agreed = self.gap.agreed = False
         if self.gap is None or (gap.suspect, gap.differed) > (self.gap.suspect, self.gap.differed):
             self.gap = gap
+
+    def drop_claim(self, evidence: Evidence) -> None:
+        """Each of the claim's tests meets an undefined name in the old code too."""
+        if self.claim == self.suspicions:
+            self.claim = []
+            self.evidence.append(evidence)
 
     def comparison(self) -> Comparison:
         """The answer, with one item for each kind of evidence."""

@@ -117,12 +117,16 @@ def confirm(plan: Any) -> None:
 
     gc.disable()
     for trial in _in_time(plan, plan["trials"]):
-        sources = edited(trial["edits"])
+        sources, is_void = edited(trial["edits"]), True
         for number, test in enumerate(trial["tests"]):
             old, new = (functools.partial(_passes, plan, min(sources), test, side) for side in ({}, sources))
-            if forked(old) and not forked(new):
+            passed = forked(old)
+            is_void &= passed is False
+            if passed and not forked(new):
                 report(plan, fix=trial["fix"], test=number)
                 break
+        if is_void:
+            report(plan, fix=trial["fix"], void=True)
 
 
 def watch_tests() -> None:
@@ -166,11 +170,15 @@ def _loads(plan: Any, path: str) -> bool:
 
 
 def _passes(plan: Any, path: str, test: str, sources: dict[str, bytes]) -> bool:
+    """False if the test meets an undefined name. Any other failure is raised."""
     compile_from(sources)
     load(plan, path)
     module = sys.modules["test_behaviour"] = types.ModuleType("test_behaviour")
     module.__file__ = "test_behaviour.py"
     exec(compile(test, module.__file__, "exec", dont_inherit=True), vars(module))
     name = next(name for name in vars(module.BehaviourTest) if name.startswith("test_"))
-    getattr(module.BehaviourTest(name), name)()
+    try:
+        getattr(module.BehaviourTest(name), name)()
+    except NameError:
+        return False
     return True
