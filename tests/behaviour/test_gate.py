@@ -212,3 +212,13 @@ def test_a_follow_on_edit_is_not_rejected_for_what_it_does_without_the_fix_that_
     files = {"app.py": source, "pyproject.toml": '[project]\nrequires-python = ">=3.11"\n'}
     run = ruff(project(tmp_path, files), "I001,UP045,F401")
     assert {fix.rule: fix.status for fix in run.fixes}["I001"] == "uncertain"
+
+
+def test_imports_are_sorted_though_the_fix_that_left_one_unused_is_kept_out(tmp_path):
+    source = "from __future__ import annotations\n\nfrom typing import Optional\nimport os\n\n\n"
+    source += "class Failure(OSError):\n    name: Optional[str] = os.sep\n"
+    files = {"app.py": source, "pyproject.toml": '[project]\nrequires-python = ">=3.9"\n'}
+    run = prc.fix(
+        project(tmp_path, files), scanners=["ruff"], rules=["I001", "UP045", "F401"], unsafe_fixes=True
+    )
+    assert {fix.rule: fix.status for fix in run.fixes} == {"I001": "verified", "UP045": "uncertain"}

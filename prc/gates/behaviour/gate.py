@@ -119,6 +119,10 @@ class Behaviour:
         at_fault = [
             (case.parts[i], found[i]) for i in sorted(found) if self._objects(case, case.parts[i], found[i])
         ]
+        # An import that was tidied after a faulty fix may be whole again once that fix is left out.
+        tidying = [part for part, _ in at_fault if part.follows and self._edits_imports(case, part)]
+        causes = [part for part, _ in at_fault if part not in tidying]
+        at_fault = [one for one in at_fault if one[0] not in tidying or not _beside(one[0], causes)]
         joined = (part for part, _ in at_fault if part.findings[1:] and case.keeps_behaviour(part))
         own = {
             f.id: {f.path or "": f.suggestion.splices}
