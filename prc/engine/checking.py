@@ -87,7 +87,7 @@ def _weighed(name: str, judge: Callable[[Case], Verdict], weights: dict[str, Wei
     def weighed(case: Case) -> Verdict:
         verdict = judge(case)
         remarks = (evolve(one, weight=weights.get(one.code, one.weight)) for one in remarks_of(verdict))
-        return remarked(remarks, verdict.reason)
+        return remarked(remarks, verdict.reason if verdict.outcome == "pass" else "nothing stands against it")
 
     return Check(name, weighed)
 

@@ -194,6 +194,15 @@ def test_lines_are_measured_below_the_root_that_jest_is_given(tmp_path):
     } == {6}
 
 
+def test_a_second_run_that_refuses_coverage_gets_none(tmp_path):
+    with_modules(tmp_path)
+    test = "test('plain', () => { require('../calc'); expect(!!process.env.EDGE && !!global.__coverage__).toBe(false); });"
+    files = {"calc.js": CALC, "test/a.test.js": test}
+    files["package.json"] = manifest("jest && EDGE=1 jest --no-coverage")
+    run = run_suite(tmp_path, files, "javascript", watch=["calc.js"])
+    assert list(run.tests.values()) == ["passed", "passed"] and run.executed["calc.js"]
+
+
 def test_the_flags_for_an_ignored_build_are_spelled_out(tmp_path):
     files = {"test/a.js": 'require("..")', "dist/a.js": "", "src/a.js": "", ".gitignore": "dist\n"}
     files["package.json"] = manifest("node --test", main="./dist/a.js", files=["src", "absent", "../project"])

@@ -155,7 +155,10 @@ def _reporting(job: Job, request: SuiteRequest) -> Job:
         return _armed(job, request, "", packages[""], 0)
     armed = []
     for number, (folder, start, argv) in enumerate(steps):
-        step = _armed(evolve(job, argv=argv, env={}), request, folder, start, number)
+        # A second run that refuses coverage may be in an environment that cannot take its code.
+        refuses = start != packages[folder] and {"--no-coverage", "--coverage=false"} & set(argv)
+        own = evolve(request, watch=frozenset()) if refuses else request
+        step = _armed(evolve(job, argv=argv, env={}), own, folder, start, number)
         name = f"{OUTPUT_FOLDER}/package-{list(packages).index(folder)}-{start.runner or 'node'}-{number}"
         step_env = ("env", "-u", "NO_COLOR", *map("=".join, step.env.items()))
         armed.append(
