@@ -54,7 +54,7 @@ def test_a_mount_that_comes_up_empty_is_noticed(tmp_path, monkeypatch):
     execute = Engine.execute
 
     def emptied(self, stage, *arguments):
-        (stage.folder / "tree/data.txt").unlink()
+        (stage.copy / "data.txt").unlink()
         return execute(self, stage, *arguments)
 
     monkeypatch.setattr(Engine, "execute", emptied)
