@@ -95,10 +95,22 @@ def test_modules_are_measured(tmp_path):
 def test_the_runner_of_package_json(script, tmp_path):
     with_modules(tmp_path)
     head = 'import assert from "node:assert"; import calc from "../calc.js";' if "vitest" in script else HEAD
-    files = {"calc.js": CALC, "spec/a.test.js": head + CASES, "vitest.config.mjs": "export default {};"}
+    files = {"calc.js": CALC, "spec/a.test.js": head + CASES}
+    files["vitest.config.mjs"] = "export default { test: { bail: 1 } };"
     files["package.json"] = json.dumps({"scripts": {"test": script, "pretest": "exit 1"}})
     run = run_suite(tmp_path, files, "javascript", watch=["calc.js"])
     check(run, "spec/a.test.js")
+
+
+def test_an_old_vitest_gets_only_its_own_flags_and_a_file_that_does_not_load_is_an_error(tmp_path):
+    old = """#!/usr/bin/env node
+const flags = Object.fromEntries(process.argv.slice(2).map((word) => word.slice(2).split("=")));
+if (Object.keys(flags).some((name) => !/^(run|reporter|outputFile|no-coverage)$/.test(name))) process.exit(9);
+const file = { name: `${process.cwd()}/a.test.js`, status: "passed", message: "no module", assertionResults: [] };
+require("fs").writeFileSync(flags.outputFile, JSON.stringify({ testResults: [file] }));
+"""
+    files = {"package.json": manifest("vitest"), "a.test.js": "", "node_modules/.bin/vitest": (old, 0o755)}
+    assert run_suite(tmp_path, files, "javascript").tests == {"a.test.js": "error"}
 
 
 @pytest.mark.parametrize("command", [None, ["node_modules/.bin/tape", "test/*.js"]])

@@ -1,6 +1,7 @@
 """The flags that prc gives each runner, and the few of the project's own that must make way for them.
 
 A later flag overrides an earlier one wherever the runner allows that. The rest go, each with its value.
+Ours are those that every version knows, since a runner may refuse others. A reporter sets the rest.
 """
 
 import re
@@ -30,13 +31,7 @@ _RUNNERS = {
         valued="--(?:output-?file|cache-?directory|coverage-?directory|coverage-?threshold|changed-?since)",
     ),
     "vitest": _Flags(
-        (
-            "--run",
-            "--no-cache",
-            "--bail=0",
-            "--reporter=json",
-            f"--reporter={INPUT_FOLDER}/vitest-reporter.mjs",
-        ),
+        ("--run", "--reporter=json", f"--reporter={INPUT_FOLDER}/vitest-reporter.mjs"),
         r"-w|--(?:no-)?(?:watch|run|ui|open|cache|coverage(?:\.(?:all|enabled|clean\w*|reportOnFailure|allowExternal"
         r"|skipFull|thresholds\.(?:100|perFile|autoUpdate)))?)",
         r"--(?:bail|reporter|changed|output-?file(?:\.[\w-]+)?|coverage\..+)",

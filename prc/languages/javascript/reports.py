@@ -163,7 +163,9 @@ def _read_ava(report: Report, file: str | None, printed: bytes) -> None:
 def _read_jest(report: Report, data: bytes) -> None:
     for result in json.loads(data)["testResults"]:
         file, cases = report.relative(result.get("name")), result["assertionResults"]
-        if result.get("status") == "failed" and all(case["status"] != "failed" for case in cases):
+        # Before version 1, vitest says that a file passed if it did not load.
+        failed = result.get("status") == "failed" or (result.get("message") and not cases)
+        if failed and all(case["status"] != "failed" for case in cases):
             report.add(file or result["name"], "error", file)
             report.log.append(result.get("message", ""))
         for case in cases:
@@ -198,7 +200,7 @@ def _read_progress(report: Report, data: bytes) -> coverage.Counts:
 
 def _add_case(report: Report, file: str | None, case: dict[str, Any]) -> None:
     test, said = _test_id(file, _titles(case)), "\n".join(case.get("failureMessages") or ())
-    assertion = bool(re.search(r"assert|expect\(", said.partition("\n")[0], re.I))
+    assertion = bool(re.search(r"assert|expect\(|^expected ", said.partition("\n")[0], re.I))
     outcome = _STATUSES.get(case["status"], "skipped")
     report.add_distinct(test, outcome, file, assertion, seconds=_seconds(case.get("duration")), reason=said)
     report.log += [f"FAILED {test}\n{said}"] if said else []

@@ -242,9 +242,9 @@ def _coverage_flags(runner: str, request: SuiteRequest, package: str, reports: s
         ours = ["--coverageReporters=json", f"--coverageDirectory={reports}", "--coverageThreshold={}"]
         return ["--coverage", *ours, *(f"--collectCoverageFrom={glob}" for glob in globs)]
     providers = [
-        name for name in ("v8", "istanbul") if installed(request, package, f"@vitest/coverage-{name}")
+        name for name in ("v8", "istanbul", "c8") if installed(request, package, f"@vitest/coverage-{name}")
     ]
     if runner == "vitest" and watch and providers:
         ours = ["enabled", f"provider={providers[0]}", "reporter=json", f"reportsDirectory={reports}"]
         return [f"--coverage.{flag}" for flag in (*ours, "reportOnFailure", *(f"include={g}" for g in globs))]
-    return ["--coverage=false" if runner == "jest" else "--coverage.enabled=false"]
+    return ["--coverage=false" if runner == "jest" else "--no-coverage"]

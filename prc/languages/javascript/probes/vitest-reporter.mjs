@@ -1,4 +1,4 @@
-// A reporter for vitest 3 and later: each test as it starts and ends.
+// A reporter for vitest. From version 3 it hears of each test as it starts and ends.
 import { createRequire } from "node:module";
 
 const { open } = createRequire(import.meta.url)("./progress.cjs");
@@ -8,6 +8,12 @@ const named = (test) => ({ file: test.module.moduleId, ancestorTitles: titlesOf(
 
 export default class Reporter {
   emit = open("progress");
+
+  // Old versions have no flags for these. The cache is in node_modules, which is read-only.
+  onInit({ config, cache, projects = [] }) {
+    for (const one of [config, ...projects.map((project) => project.config)]) one.bail = 0;
+    if (cache?.results) cache.results.writeToCache = async () => {};
+  }
 
   onTestModuleQueued({ moduleId }) {
     this.emit("start", { file: moduleId });
