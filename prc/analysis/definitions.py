@@ -71,9 +71,9 @@ class Definitions:
             [d for p in paths for d in side.of(p) if d.kind != "import"] for side in (self.before, self.after)
         )
         self.pairs: list[Pair] = []
-        self.renames: dict[
-            str, str
-        ] = {}  # the old name of a definition, parameter or attribute -> its new one
+        # The old name of a definition, parameter or attribute, and its new one.
+        self.renames: dict[str, str] = {}
+        self.attributes: dict[str, Definition] = {}  # the renamed ones, each with a method that set it
         for key in (_place, lambda d: (_kind(d), d.owners, d.name or d.shape)):
             old, new = self._take(matched(old, new, key), old, new)
         old, new = self._take(_renamed_classes(old, new), old, new)
@@ -150,13 +150,29 @@ class Definitions:
         }
         roots = [[root for root in map(side.root, paths) if root] for side in (self.before, self.after)]
         had, has = ({word.text for root in some for word in words_in(root)} for some in roots)
-        for old, new in self.pairs:
-            if old.shape != new.shape:
-                aligned = aligned_renames(old.shape, new.shape, bound_in(old.node), bound_in(new.node))
-                listed = old.signature + tuple(word.text for word in old.words if word.owner)
-                self.renames |= {
-                    a: b for a, b in aligned.items() if a in listed and (a not in has or b not in had)
-                }
+        edited = [pair for pair in self.pairs if pair.old.shape != pair.new.shape]
+        own = {"cls", "super", "self", "this", *(one.name for pair in self.pairs for one in pair)}
+        data = [(_keys(old.node, own), _keys(new.node, own)) for old, new in edited]
+        for old, new in edited:
+            members = {word.text for word in old.words if word.owner in ("self", "cls", "this")}
+            for a, b in aligned_renames(old.shape, new.shape, bound_in(old.node), bound_in(new.node)).items():
+                is_data = a[0] != "_" and any(was[a] > now[a] and now[b] > was[b] for was, now in data)
+                if a in (*old.signature, *members) and (a not in has or b not in had) and not is_data:
+                    self.attributes |= {a: old} if a in members else {}
+                    self.renames[a] = b
+
+
+def _keys(root: Node, callees: set[str]) -> Counter[str]:
+    """The words that other code sees: texts, the keys of objects, and keywords for functions that are not `callees`."""
+    found = Counter(literals(root))
+    for node in walk(root):
+        if node.type == "keyword_argument" and node.parent and (call := node.parent.parent):
+            if text_of(call.children[0]).rpartition(".")[2] not in callees:
+                found[text_of(node.children[0])] += 1
+        elif node.type.startswith("shorthand_property") or node.type in ("pair", "pair_pattern"):
+            key = node.child_by_field_name("key") or node
+            found.update([text_of(key)] * ("property" in key.type))
+    return found
 
 
 def _segments(path: str) -> list[str]:

@@ -1,8 +1,9 @@
 """`checks`: the project's own checkers find nothing new, and what was formatted still is."""
 
 import bisect
+import functools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from attrs import evolve
@@ -59,7 +60,8 @@ class Checks:
         if (after := self._checkers.after(tool, case.base, case.change)).process.ok:
             return
         before = self._checkers.baseline(tool, case.base, case.change.paths)
-        new = unpaired(before.diagnostics, after.diagnostics, _Lines(case).in_base)
+        lines = _Lines(case)
+        new = unpaired(before.diagnostics, after.diagnostics, lines.in_base, lines.text)
         for error in new:
             rule = f"{tool.name}:{error.rule}" if error.rule else None
             if not (rule and matches_rule(rule, case.contract.allowed_new_rules or ())):
@@ -91,12 +93,18 @@ class _Lines:
     def __init__(self, case: Case) -> None:
         self._case = case
         self._hunks: dict[str, list[Hunk]] = {}
+        self._versions = functools.cache(lambda path: [split_lines(one) for one in case.versions(path)])
+
+    def text(self, error: Diagnostic, is_new: bool) -> bytes:
+        """An error's line, if it is in a changed file."""
+        lines = self._versions(error.path)[is_new] if error.path in self._case.change.paths else []
+        return b"".join(lines[error.line - 1 : error.line]).strip()
 
     def in_base(self, path: str, line: int) -> range:
         """One line, or for a changed line all those that its hunk replaces."""
         if path not in self._hunks:
             is_changed = path in self._case.change.paths
-            self._hunks[path] = compare(*map(split_lines, self._case.versions(path))) if is_changed else []
+            self._hunks[path] = compare(*self._versions(path)) if is_changed else []
         for hunk in self._hunks[path]:  # `line` is moved to the base's numbering, one hunk after another
             if line <= hunk.start:
                 break
@@ -107,12 +115,15 @@ class _Lines:
 
 
 def unpaired(
-    old: Sequence[Diagnostic], new: Sequence[Diagnostic], in_base: Callable[[str, int], range]
+    old: Sequence[Diagnostic],
+    new: Sequence[Diagnostic],
+    in_base: Callable[[str, int], range],
+    text: Callable[[Diagnostic, bool], bytes],
 ) -> list[Diagnostic]:
     """The new diagnostics that no old one accounts for.
 
     An old error may have moved with its line, be worded otherwise after a change of annotations, or have moved
-    elsewhere in its file, as a sorted import does.
+    elsewhere in its file, as a sorted import does. One in another file must have the same line of code.
     """
 
     def gist(error: Diagnostic) -> str:
@@ -135,4 +146,8 @@ def unpaired(
             else:
                 left.append(error)
         old, new = [error for alike in waiting.values() for error in alike], left
-    return list(new)
+    gone, left = Counter((error.rule, gist(error), text(error, False)) for error in old), []
+    for error in new:
+        gone[moved := (error.rule, gist(error), text(error, True))] -= 1
+        left += [] if moved[2] and gone[moved] >= 0 else [error]
+    return left

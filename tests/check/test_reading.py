@@ -9,6 +9,7 @@ from prc.analysis.transplant import NotIsolatedError, Transplants, with_splices
 from prc.gates.change import interfaces, judges, manifests
 from prc.gates.change.reading import Reading
 from prc.gates.change.rewrites import is_same_pattern, sign_of_change
+from prc.gates.change.safeguards import dropped_safeguards
 from prc.model.change import Change, delete, rewrite
 from prc.model.contract import Case
 from prc.model.evidence import Comparison
@@ -58,6 +59,7 @@ PROJECT = PYTHON | {
     "tests/test_keys.py": 'def test_key():\n    key = "APP_%s" % 1\n    assert key != "KEY_" "ONE"\n',
     "src/index.ts": 'export * from "./a";\nexport const name = "shop";\n',
     "shop/boxes.py": BOXES,
+    "shop/sizes.py": "def _area(side):\n    return side * side\n\n\nUNIT = _area(side=1)\n",
     "docs/conf.py": "def setup(app):\n    pass\n",
     "test/a.test.ts": JS,
     "tests/data/answer.json": '{"a": 1}\n',
@@ -141,6 +143,10 @@ def codes(reading):
     ("still_used", [(S, "def _round_up", "def _ceiling")]),
     ("definition_removed", [(S, SOURCE[SOURCE.index("def describe"):], "")]),
     ("definition_removed", [("shop/__init__.py", "")]),
+    ("renamed", [(S, "size", "per_page")]),
+    ("renamed", [(S, "mean", "average"), (T, " mean", " average"), ("shop/__init__.py", "mean", "average")]),
+    ("renamed", [("src/a.ts", "cut", "trim"), (J, "cut", "trim")]),
+    ("still_used", [("shop/sizes.py", "def _area(side):\n    return side * side", "def _area(n):\n    return n * n")]),
     ("definition_removed", [("shop/boxes.py", '"Box", "Crate"', '"Box"')]),
     ("definition_removed", [("src/index.ts", 'export * from "./a";\n', "")]),
     ("definition_removed", [("src/a.ts", "export function", "function")]),
@@ -167,6 +173,9 @@ def test_what_needs_a_person(tmp_path, code, edits):
     [(T, MEAN, ""), ("tests/test_mean.py", "from shop.text import mean\n\n\n" + MEAN)],
     [(T, MEAN, "@pytest.mark.parametrize('given, wanted', [([1, 2, 6], 3), ([4], 4)])\ndef test_mean(given, wanted):\n    assert mean(given) == wanted\n\n\n")],
     [(S, "pages(", "page_count("), (T, " pages", " page_count")],
+    [("src/a.ts", "prefix", "start")],
+    [("shop/sizes.py", "side", "n")],
+    [("tests/test_keys.py", '"KEY_" "ONE"', '"KEY_" "ONE", ("a" "b")')],
     [(J, '"', "'"), (J, "toEqual", "toStrictEqual")],
     [(T, "test_pages():\n", "test_pages(monkeypatch):\n    monkeypatch.setattr('time.sleep', print)\n")],
     [("src/a.ts", None), ("src/b.ts", TS), ("src/index.ts", "./a", "./b.js")],
@@ -311,6 +320,60 @@ def test_layout_types_and_docstrings_change_no_definition(tmp_path):
         (S, '"', "'"),
     ]
     assert read(tmp_path, edits).definitions.changed == []
+
+
+@pytest.mark.parametrize("path, text, old, new", [
+    *(("a.py", "def f(a, b):\n    return %s\n", *both) for both in [
+        ("a[1:]", "a[:1]"), ("a[1:]", "a[1]"), ("(a + b).strip()", "a + b.strip()"), ("{a: b}", "{a, b}"), ("a,", "a"),
+        ("(a if b else b).x", "a if b else b.x"), ('f"{a:.2f}"', 'f"{a:.3f}"'), ('"a" r"\\n"', '"a" "\\n"'),
+    ]),
+    *(("a.js", "export async function f(a, b) { return %s; }\n", *both) for both in [
+        ("(await a).b", "await a.b"), ("[, a]", "[a]"), ("(a ? b : a).x", "a ? b : a.x"),
+    ]),
+    *((path, text, "name", "title") for path, text in [
+        ("a.py", "def _f(%s):\n    return {'%s': %s}\n"), ("a.py", "def _f(%s):\n    return dict(%s=%s)\n"),
+        ("a.py", "def f(reply):\n    reply.%s = 1\n"), ("a.js", "export function f({ %s = 1 }) { return %s; }\n"),
+        ("a.js", "export function f(%s) { return { %s }; }\n"),
+    ]),
+    ("a.py", "if sys.platform %s 'win32':\n    SEP = 1\n", "==", "!="),
+    ("a.py", "if __name__ == '__main__':\n    %s\n", "exit(main())", "print(main())"),
+    ("a.py", "if TYPE_CHECKING:\n    N = 0\nelse:\n    N = %s\n", "1", "2"),
+    ("a.py", "class User(BaseModel):\n    age: %s\n", "int", "str"),
+])  # fmt: skip
+def test_what_only_looks_like_layout_or_a_rename_is_a_change(tmp_path, path, text, old, new):
+    reading = read(tmp_path, [(path, text.replace("%s", new))], {path: text.replace("%s", old)})
+    assert len(reading.definitions.changed) == 1
+
+
+SIGNING = {
+    "a.py": "import hmac\nimport secrets\nfrom b import same\n\n\ndef verify(a, b):\n    return hmac.compare_digest(a, b)\n\n\n"
+    "def login(a, b):\n    return same(a, b)\n\n\ndef pick(some):\n    return secrets.choice(some)\n",
+    "b.py": "from hmac import compare_digest as equal\n\n\ndef same(a, b):\n    return equal(a, b)\n",
+    "a.ts": 'import { timingSafeEqual } from "node:crypto";\nexport const verify = (a, b) => timingSafeEqual(a, b);\n',
+}
+
+
+@pytest.mark.parametrize("path, old, new, is_dropped", [
+    ("a.py", "hmac.compare_digest(a, b)", "a == b", True),
+    ("a.py", "same(a, b)", "a == b", True),
+    ("a.py", "secrets", "random", True),
+    ("b.py", "hmac import compare_digest", "operator import eq", True),
+    ("a.ts", "timingSafeEqual(a, b)", "a.equals(b)", True),
+    ("a.py", "hmac.compare_digest", "secrets.compare_digest", False),
+    ("a.py", "hmac.compare_digest", "same", False),
+    ("a.py", "return same", "return hmac.compare_digest", False),
+])  # fmt: skip
+def test_a_security_primitive_may_move_but_not_go(tmp_path, path, old, new, is_dropped):
+    definitions = read(tmp_path, [(path, old, new)], SIGNING).definitions
+    assert len(list(dropped_safeguards(definitions))) == is_dropped
+
+
+def test_a_text_that_a_new_helper_joins_from_two_is_not_dropped(tmp_path):
+    old = "def first(token):\n    return 'rc.0' if token is None else token + '.0'\n"
+    new = "def first(token):\n    return _zero(token, 'rc')\n\n\ndef _zero(a, b):\n    return (b if a is None else a) + '.0'\n"
+    for text, sign in ((new, None), (new.replace("'rc'", "'dev'"), "it drops `rc.0` and adds `dev`")):
+        definitions = read(tmp_path, [("a.py", text)], {"a.py": old}).definitions
+        assert sign_of_change(definitions.changed[0], definitions) == sign
 
 
 def test_a_transplant_brings_what_it_needs_and_nothing_else(tmp_path):

@@ -156,7 +156,19 @@ def test_an_old_error_may_be_reworded_or_move_but_does_not_excuse_a_second():
         Diagnostic("a.py", 3, "arg-type", "expected list[int]"),
         Diagnostic("b.py", 1, "import", "no x"),
     ]
-    assert unpaired(old, new, unmoved) == [new[1], new[3]]
+    assert unpaired(old, new, unmoved, no_text) == [new[1], new[3]]
+
+
+def no_text(error, is_new):
+    return b""
+
+
+def test_an_old_error_may_move_to_another_file_only_with_its_line():
+    old = [Diagnostic("a.py", 3, "C408", "a needless call")]
+    new = [Diagnostic("b.py", line, "C408", "a needless call") for line in (1, 2, 3)]
+    assert (
+        unpaired(old, new, unmoved, lambda error, _: b"dict()" if error.line > 1 else b"list()") == new[::2]
+    )
 
 
 ERRORS = st.lists(
@@ -172,7 +184,7 @@ ERRORS = st.lists(
 
 @given(ERRORS, ERRORS)
 def test_as_many_errors_are_new_as_were_added(old, added):
-    assert len(unpaired(old, [*added, *old], unmoved)) == len(added)
+    assert len(unpaired(old, [*added, *old], unmoved, no_text)) == len(added)
 
 
 def test_a_subset_is_held_to_the_same_check_command(tmp_path):

@@ -11,9 +11,10 @@ from attrs import evolve
 from prc.analysis.definitions import Definitions, Pair
 from prc.analysis.transplant import NotIsolatedError, Transplants
 from prc.gates.change.explaining import Explanations
-from prc.gates.change.interfaces import header_difference, removals, takeovers
+from prc.gates.change.interfaces import header_difference, is_unnamed, removals, takeovers
 from prc.gates.change.reading import Reading, remark
 from prc.gates.change.rewrites import is_same_pattern, sign_of_change
+from prc.gates.change.safeguards import dropped_safeguards
 from prc.gates.change.suites import Suites
 from prc.languages.base.comparison import Splices
 from prc.languages.base.outline import Definition
@@ -72,7 +73,8 @@ class Behaviours:
         found, differences = self._found.result(), list(self._differences())
         jobs = [partial(self._told, number, one) for number, one in enumerate(differences, 1)]
         remarks = [one for some in side_by_side(jobs, self._case.deadline, 2) for one in some]
-        remarks += [*removals(self._reading), *self._not_compared({one.pair for one in differences})]
+        remarks += [*dropped_safeguards(self._reading.definitions), *removals(self._reading)]
+        remarks += self._not_compared({one.pair for one in differences})
         same = [pair.new.title for pair, comparison in found.items() if comparison.evidence]
         said = [f"no difference in {listing(same, 3)}"] * bool(same)
         said += [f"{plural(len(differences), 'difference')} that new tests expect"] * bool(differences)
@@ -120,7 +122,9 @@ class Behaviours:
         new, definitions = pair.new, self._reading.definitions
         if new.kind == "class" or re.fullmatch(r"|__\w+__|constructor", new.name):
             return False
-        if new.is_public and not (header_difference(pair, definitions.renames) and self._is_unnamed(new)):
+        if new.is_public and not (
+            header_difference(pair, definitions.renames) and is_unnamed(new, self._case.base)
+        ):
             return False
         near = (
             one
@@ -131,13 +135,6 @@ class Behaviours:
         users = {one for one in others if any(word.text == new.name for word in one.words)}
         users.difference_update(definitions.added)
         return bool(users) and users <= {other.new for other in self._changed if other.new.path == new.path}
-
-    def _is_unnamed(self, new: Definition) -> bool:
-        """Whether it is a function that no other file names: no module, test or document."""
-        tree, name = self._case.base, new.name.encode()
-        others = (path for path in tree.inventory.files() if path != new.path)
-        is_listed = re.search(rb"""['"]%s['"]|export .*\b%s\b""" % (name, name), tree.read(new.path))
-        return not (new.owners or is_listed or any(name in tree.read(path) for path in others))
 
     def _compared(
         self, definitions: Definitions, inlined: Sequence[Pair], pairs: Sequence[Pair]

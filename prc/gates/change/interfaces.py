@@ -7,10 +7,13 @@ from collections.abc import Iterator, Mapping
 
 from prc.analysis.definitions import Definitions, Pair, Side, bound_in, renamed
 from prc.gates.change.reading import Reading, is_product, remark
+from prc.languages.base.language import Language
 from prc.languages.base.outline import Definition, literals, words_in
 from prc.languages.registry import language_of
+from prc.model.tree import Tree
 from prc.model.verdict import Remark, Weight
 from prc.paths import name_of, parents_of
+from prc.syntax import text_of, walk
 from prc.text import listing
 
 _ALWAYS_BOUND = {
@@ -86,19 +89,99 @@ def removals(reading: Reading) -> Iterator[Remark]:
         if lost := sorted(names - told):
             why = f"no longer exports {listing(f'`{name}`' for name in lost)}"
             yield remark(weight, "definition_removed", why, path)
-    if public := [f"{a.title} to {b.name}" for a, b in definitions.pairs if a.name != b.name and a.is_public]:
-        yield remark("note", "renamed", f"renames {listing(public)}; callers outside the project must follow")
+    yield from _renames(reading, weight)
+
+
+def _renames(reading: Reading, weight: Weight) -> Iterator[Remark]:
+    """What a package offers keeps its name, and a public function its keywords. Any other rename is a note."""
+    definitions, noted = reading.definitions, list[str]()
+    named = [
+        (old, old.title, new.name) for old, new in definitions.pairs if old.name != new.name and old.is_public
+    ]
+    for name, method in definitions.attributes.items():
+        if method.owners and not name.startswith(("_", "#")) and method.owners[-1][0] != "_":
+            named.append((method, ".".join([*method.owners, name]), definitions.renames[name]))
+    for old, title, name in named:
+        if _is_offered(old, definitions.before) and (old.owners or not _is_offered(old, definitions.after)):
+            why = f"renames `{title}`, which the package offers, to `{name}`, and keeps no alias"
+            yield remark(weight, "renamed", why, old.path, old.lines[0])
+        else:
+            noted.append(f"{title} to {name}")
+    if noted:
+        yield remark("note", "renamed", f"renames {listing(noted)}; callers outside the project must follow")
+    for old, new in definitions.pairs:
+        lost = [name for name in _keywords(old) if name not in new.parameters and name in definitions.renames]
+        if not lost:
+            continue
+        if use := _keyword_use(new, lost, definitions.after):
+            yield remark(
+                "rejects", "still_used", f"still passes `{use[0]}`, which `{new.title}` has renamed", *use[1:]
+            )
+        elif old.is_public and (
+            _is_offered(old, definitions.before)
+            or not (_PRIVATE_FILE.search(old.path) or is_unnamed(old, reading.case.base))
+        ):
+            why = f"renames {listing(f'`{name}`' for name in lost)}, which callers of `{new.title}` may pass by name"
+            yield remark(weight, "renamed", why, new.path, new.lines[0])
+
+
+def _keywords(function: Definition) -> list[str]:
+    """The parameters that a call can name. The language calls most special methods by position."""
+    names = list(function.parameters)
+    if re.fullmatch(r"__(?!init_|new_|call_)\w+__", function.name) or ".setter" in "".join(function.header):
+        return []
+    names = names[names.index("/") + 1 :] if "/" in names else names
+    return [name for name in names if name not in ("self", "cls") and name[0] not in "*_"]
+
+
+def _keyword_use(function: Definition, keywords: list[str], after: Side) -> tuple[str, str, int] | None:
+    """A call in source of a function of that name, with one of the keywords."""
+    name = function.owners[-1] if function.name == "__init__" and function.owners else function.name
+    for path in after.mentioning(name, function.path):
+        root = after.root(path)
+        if not root or any(
+            d.name == function.name and d.parameters.keys() & keywords for d in after.of(path)
+        ):
+            continue
+        for node in (node for node in walk(root) if node.type == "keyword_argument"):
+            call = node.parent and node.parent.parent
+            callee = re.sub(r"^(?:self|cls)\.", "", text_of(call and call.children[0]))
+            if callee == name and text_of(node.children[0]) in keywords:
+                return text_of(node.children[0]), path, node.start_point[0] + 1
+    return None
+
+
+def is_unnamed(function: Definition, tree: Tree) -> bool:
+    """Whether it is a function that no other file names: no module, test or document."""
+    name, others = function.name.encode(), (path for path in tree.inventory.files() if path != function.path)
+    is_listed = re.search(rb"""['"]%s['"]|export .*\b%s\b""" % (name, name), tree.read(function.path))
+    return not (function.owners or is_listed or any(name in tree.read(path) for path in others))
+
+
+def _tops(side: Side, language: Language) -> list[str]:
+    """Each package's top file."""
+    own = (p for p in side.tree.inventory.files() if language_of(p) is language)
+    tops = [p for p in own if re.fullmatch(language.package_files, name_of(p)) and is_product(p)]
+    folders = {posixpath.dirname(path) for path in tops}
+    return [p for p in tops if folders.isdisjoint(parents_of(posixpath.dirname(p)))]
+
+
+def _is_offered(one: Definition, side: Side) -> bool:
+    """Whether a package's top file exports it or its class, or in Python imports it."""
+    name, language = (*one.owners, one.name)[0], language_of(one.path)
+    assert language
+    return any(
+        name in _exported(side, top, set()) or (top.endswith(".py") and side.named(top, name))
+        for top in _tops(side, language)
+    )
 
 
 def _lost_exports(reading: Reading) -> Iterator[tuple[str, set[str]]]:
     """Of each package's top file, and where no such file gathers them, of each changed one."""
     definitions = reading.definitions
     for language in {language for path in reading.sources if (language := language_of(path))}:
-        own = [p for p in definitions.before.tree.inventory.files() if language_of(p) is language]
-        tops = [p for p in own if re.fullmatch(language.package_files, name_of(p)) and is_product(p)]
-        folders = {posixpath.dirname(path) for path in tops}
-        tops = [p for p in tops if folders.isdisjoint(parents_of(posixpath.dirname(p)))]
-        others = (p for p in reading.sources if p in own and not _PRIVATE_FILE.search(p))
+        tops = _tops(definitions.before, language)
+        others = (p for p in reading.sources if language_of(p) is language and not _PRIVATE_FILE.search(p))
         gathers = any(_exported(definitions.before, path, set()) for path in tops)
         for path in filter(definitions.after.root, tops if gathers else others):
             had = {

@@ -42,6 +42,8 @@ def sign_of_change(pair: Pair, definitions: Definitions, *, agreed: bool = False
     own = _with_used(pair.new, definitions.added)
     lost = _missing([pair.old], _with_used(pair.new, written)) - helpers
     gained = _missing(own, _with_used(pair.old, replaced)) - helpers
+    lost, gained = _without_joined(lost, gained, _facts(_with_used(pair.new, written)))
+    gained, lost = _without_joined(gained, lost, _facts(_with_used(pair.old, replaced)))
     if not (lost & _BOUNDS and gained & _BOUNDS):  # one alone comes and goes with a loop, or with `max`
         lost, gained = lost - _BOUNDS, gained - _BOUNDS
     if lost or gained:
@@ -78,6 +80,14 @@ def _missing(some: list[Definition], others: list[Definition]) -> set[str]:
     """A text is not missing if it is now a key or a member's name, as when a `switch` becomes a table."""
     keys = {word.text for one in others for word in one.words if word.is_key or word.owner}
     return _facts(some) - _facts(others) - (keys - _EFFECTS)
+
+
+def _without_joined(wholes: set[str], parts: set[str], known: set[str]) -> tuple[set[str], set[str]]:
+    """A text is not missing if the other side joins it from two: `"rc.0"`, and `name + ".0"` with `"rc"`."""
+    texts = (whole for whole in wholes if not re.fullmatch(r"[\d.]+", whole))
+    splits = [(text[:at], text[at:]) for text in texts for at in range(1, len(text))]
+    joined = [split for split in splits if known.issuperset(split)]
+    return wholes - set(map("".join, joined)), parts.difference(*joined)
 
 
 def _with_used(user: Definition, among: Iterable[Definition]) -> list[Definition]:

@@ -1,6 +1,7 @@
 """What a file defines at its top level and in its classes."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple, Protocol
 
@@ -96,7 +97,12 @@ _LITERALS = {
     "regex_flags",
 }
 _CASTS = {"as_expression", "satisfies_expression", "non_null_expression"}
-_LAYOUT = {",", ";", "(", ")", "parenthesized_expression", "string_end", '"', "'", "line_continuation", "->"}
+_LAYOUT = {*",:;()'\"", "parenthesized_expression", "string_end", "line_continuation", "->"}
+_WHOLE = {"string_content", "format_specifier"}  # their children leave out some of the text
+_GROUP = re.compile(  # what parentheses or an indentation can end earlier or later
+    r".*(?:block|operator|argument_list|arguments|tuple)|await|lambda|yield"
+    r"|(?:binary|unary|ternary|conditional|await|yield|new|named|sequence)_expression"
+)
 
 
 def runs(node: Node) -> bool:
@@ -117,32 +123,48 @@ def _code(root: Node, *, casts: bool = False) -> Iterator[Node]:
     while pending:
         if runs(node := pending.pop() if casts else uncast(pending.pop())):
             yield node
-            if node.child_count and (kind := node.type) != "string_content":
+            if node.child_count and (kind := node.type) not in _WHOLE:
                 pending += node.children[:1] if kind in _CASTS else node.children[::-1]
 
 
 def shape_of(*nodes: Node | None) -> tuple[str, ...]:
     """Equal for code that differs only in layout, comments, types and docstrings."""
-    shape: list[str] = []
+    shape, ends = list[str](), list[int]()
     for node in (part for root in nodes if root for part in _code(root)):
+        while ends and ends[-1] <= node.start_byte:
+            ends.pop()
+            shape.append("<end 0>")
         if (
             node.parent
             and node.parent.type == "string"
             and _continues(node.parent)
             and "string_" in node.type
         ):
-            shape += [shape.pop() + text_of(node)] if node.type == "string_content" else []
+            if node.type == "string_content":
+                shape[-1:] = ["".join(shape[-1:]) + text_of(node)]
         elif node.type == "string_start":
             shape.append(text_of(node).rstrip("'\"").lower().replace("u", ""))
-        elif node.type in _LAYOUT or node.type == ":":
+        elif node.type in _LAYOUT and not _has_meaning(node):
             continue
-        elif not node.child_count or node.type == "string_content":
+        elif not node.child_count or node.type in _WHOLE:
             shape.append(text_of(node))
-        elif node.type.endswith(
-            ("block", "operator", "binary_expression", "argument_list", "arguments", "tuple")
-        ):
+        elif _GROUP.fullmatch(node.type):
+            ends += [] if node.type.endswith("block") else [node.end_byte]
             shape.append(f"<{node.type} {sum(map(runs, node.named_children))}>")
-    return tuple(shape)
+    return (*shape, *["<end 0>"] * len(ends))
+
+
+def _has_meaning(mark: Node) -> bool:
+    """Whether punctuation is more than layout: `x[1:]`, `{a: b}`, the tuple `a,` and the hole in `[, a]`."""
+    holder, before = mark.parent or mark, mark.prev_sibling or mark
+    if mark.type != ",":
+        return mark.type == ":" and holder.type in ("slice", "pair", "pair_pattern")
+    if holder.type in ("array", "array_pattern"):
+        return before.type in ("[", ",")
+    items = (
+        sum(map(runs, holder.named_children)) - (holder.type == "subscript") if holder.child_count < 6 else 0
+    )
+    return items == 1 and holder.type in ("subscript", "expression_list", "pattern_list", "tuple_pattern")
 
 
 def _continues(string: Node) -> bool:
@@ -150,7 +172,10 @@ def _continues(string: Node) -> bool:
     before = (
         string.prev_named_sibling if string.parent and string.parent.type == "concatenated_string" else None
     )
-    return bool(before and before.child_count == string.child_count == 3)
+    if not (before and before.child_count == string.child_count == 3):
+        return False
+    first, second = (set(text_of(one.children[0]).lower()) & {"r", "f"} for one in (before, string))
+    return first == second or not re.search(r"[\\{}]", text_of(string))
 
 
 def literals(root: Node) -> list[str]:

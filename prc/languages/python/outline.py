@@ -12,6 +12,7 @@ DECLARE = ""
 _HOLDERS = {"if_statement", "try_statement", "else_clause", "elif_clause", "except_clause", "block"}
 _INERT = re.compile(r"@(?:\w+\.)?(?:override|final|no_type_check|abstractmethod)\b")
 _RECORD = re.compile(r"dataclass|NamedTuple|@(?:attrs?\.)?(?:define|frozen|s)\b")
+_VALIDATES = re.compile(r"Base(?:Model|Settings)\b")  # the types of its fields act at run time
 _TYPE = re.compile(
     r"_?[A-Z]\w*(?:: [\w.]*TypeAlias\b| = (?:[\w.]*(?:TypeVar|ParamSpec)\(|(?:\w+\.)*(?:Union|Optional|Callable"
     r"|Mapping|Sequence|Iterable|(?i:dict|list|tuple|set|type))\[))"
@@ -30,6 +31,9 @@ def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator
             name, body = text_of(inner.child_by_field_name("name")), inner.children[-1]
             header = (*_decorators(node), *map(_unsubscripted, _parts(inner, "superclasses")))
             fields = _fields(body) if _RECORD.search(" ".join(header)) else {}
+            if _VALIDATES.search(" ".join(header)):
+                fields = {"*": None, **_fields(body)}
+                header += tuple(map(_field_type, _typed(body)))
             yield Definition(
                 path=path, kind="class", name=name, owners=owners, node=node, code=(node.start_byte, node.end_byte),
                 shape=(*header, *fields), header=header, parameters=fields, is_public=_is_public(name, owners),
@@ -38,8 +42,7 @@ def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator
         elif node.type in ("import_statement", "import_from_statement"):
             yield from _imports(path, node)
         elif node.type in _HOLDERS:
-            if not re.search("TYPE_CHECKING|__main__", text_of(node.child_by_field_name("condition"))):
-                yield from definitions(path, node, owners)
+            yield from _held(path, node, owners)
         elif node.type.endswith("statement") and node.type not in (
             "pass_statement",
             "future_import_statement",
@@ -48,15 +51,41 @@ def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator
             yield from _statement(path, node, first, owners)
 
 
+def _held(path: str, node: Node, owners: tuple[str, ...]) -> Iterator[Definition]:
+    """A condition, a handler's type and a script's main block are values with no name."""
+    condition = node.child_by_field_name("condition") or node.child_by_field_name("value")
+    if re.fullmatch(r"(?:\w+\.)?TYPE_CHECKING", text_of(condition)):
+        for other in node.children_by_field_name("alternative"):
+            yield from _held(path, other, owners)
+        return
+    is_main = "__main__" in text_of(condition)
+    if part := node if is_main else condition:
+        yield Definition(
+            path=path, kind="value", name="", owners=owners, node=part, code=(part.start_byte, part.end_byte),
+            shape=("if", *shape_of(part)), is_public=False,
+        )  # fmt: skip
+    yield from () if is_main else definitions(path, node, owners)
+
+
 def _fields(body: Node) -> dict[str, str | None]:
     """The parameters of a data class. A default's value is a definition of its own."""
-    statements = (node.children[0] for node in body.named_children if node.type == "expression_statement")
-    typed = (
-        node
-        for node in statements
-        if "ClassVar" not in (text_of(node.child_by_field_name("type")) or "ClassVar")
+    return {text_of(node.children[0]): node.child_by_field_name("right") and "given" for node in _typed(body)}
+
+
+def _field_type(field: Node) -> str:
+    """The same for `Optional[List[int]]` and `list[int] | None`."""
+    words = re.findall(
+        r"\w+(?![\w.])", text_of(field.child_by_field_name("type")).replace("Optional", "None")
     )
-    return {text_of(node.children[0]): node.child_by_field_name("right") and "given" for node in typed}
+    return (
+        f"{text_of(field.children[0])}: {' '.join(sorted(word for word in words if word != 'Union'))}".lower()
+    )
+
+
+def _typed(body: Node) -> Iterator[Node]:
+    for node in (node.children[0] for node in body.named_children if node.type == "expression_statement"):
+        if "ClassVar" not in (text_of(node.child_by_field_name("type")) or "ClassVar"):
+            yield node
 
 
 def _statement(path: str, node: Node, first: Node, owners: tuple[str, ...]) -> Iterator[Definition]:
