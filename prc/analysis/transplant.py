@@ -123,9 +123,11 @@ class _Transplant:
             if d.owners and d.name == word.text
         )
         if found := min(members, key=lambda d: (d.owners != user.owners, d.path, d.code), default=None):
+            if found.kind == "value" and (state := self._new_state(user, word)):
+                return state
             if word.owner in ("self", "cls", "this", *found.owners):
                 return word.start, self._need(found)
-            if found is not self._donor:
+            if found is not self._donor or found in self._among.copied:
                 raise NotIsolatedError(f"it needs the new `{found.title}` of another object")
         return self._new_state(user, word) or plain
 

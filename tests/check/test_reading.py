@@ -215,8 +215,8 @@ def test_what_does_not(tmp_path, edits):
     ],
 )
 def test_a_header_differs_only_if_a_caller_can_tell(tmp_path, old, new, words):
-    (pair,) = read(tmp_path, [(S, old, new)]).definitions.changed
-    found = interfaces.header_difference(pair, {})
+    definitions = read(tmp_path, [(S, old, new)]).definitions
+    found = interfaces.header_difference(*definitions.changed, definitions)
     assert found is None if words is None else words in found
 
 
@@ -306,8 +306,40 @@ def test_what_the_installed_packages_would_hide(tmp_path, code, edits):
 
 def test_the_fields_of_a_data_class_are_its_parameters(tmp_path):
     files = {"a.py": "@dataclass\nclass Point:\n    x: int\n    y: int\n"}
-    (pair,) = read(tmp_path, [("a.py", "x: int\n    y", "y: int\n    x")], files).definitions.changed
-    assert "other positions" in interfaces.header_difference(pair, {})
+    definitions = read(tmp_path, [("a.py", "x: int\n    y", "y: int\n    x")], files).definitions
+    assert "other positions" in interfaces.header_difference(*definitions.changed, definitions)
+
+
+@pytest.mark.parametrize("name, words", [("label", None), ("is_known", "it now inherits `_Heavy.is_known`")])
+def test_a_class_may_be_put_between_another_and_its_base(tmp_path, name, words):
+    between = f"class _Heavy(Box):\n    def {name}(self, kind):\n        return 1\n\n\nclass Crate(_Heavy)"
+    definitions = read(tmp_path, [("shop/boxes.py", "class Crate(Box)", between)]).definitions
+    assert interfaces.header_difference(*definitions.changed, definitions) == words
+
+
+@pytest.mark.parametrize("callee, is_told", [("end", False), ("close", True)])
+def test_a_new_parameter_may_be_handed_on_to_what_also_gains_it(tmp_path, callee, is_told):
+    old = f"class Row:\n    def end(self):\n        self.cell.{callee}()\n"
+    new = old.replace("(self)", "(self, data=None)").replace("()", "(data=data)")
+    definitions = read(tmp_path, [("a.py", new)], {"a.py": old}).definitions
+    assert bool(sign_of_change(*definitions.changed, definitions)) == is_told
+    if not is_told:
+        with pytest.raises(NotIsolatedError, match="of another object"):
+            Transplants(definitions, []).of(*definitions.changed)
+
+
+@pytest.mark.parametrize("text, sign", [("too long", None), ("too short", "it drops `long`")])
+def test_a_constant_may_become_the_default_of_an_attribute(tmp_path, text, sign):
+    old = "class Row:\n    def __init__(self):\n        pass\n\n    def fail(self):\n        raise Error(tr('too long'))\n"
+    new = old.replace("tr('too long')", "self.words").replace("pass", f"self.words = tr('{text}')")
+    definitions = read(tmp_path, [("a.py", new)], {"a.py": old}).definitions
+    assert sign_of_change(definitions.changed[1], definitions) == sign
+
+
+@pytest.mark.parametrize("body, changes", [("...", 0), ('"""Doc."""', 0), ("return 1", 1)])
+def test_a_protocols_stub_is_only_a_type(tmp_path, body, changes):
+    files = {"a.py": f"class Log(typing.Protocol):\n    def log(self, **more):\n        {body}\n"}
+    assert len(read(tmp_path, [("a.py", ", **more", "")], files).definitions.changed) == changes
 
 
 def test_layout_types_and_docstrings_change_no_definition(tmp_path):

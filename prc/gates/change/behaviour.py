@@ -54,7 +54,7 @@ class Behaviours:
         self._changed = [pair for pair in changed if not is_same_pattern(pair)]
         self._inlined = [pair for pair in self._changed if self._is_internal(pair)]
         own = [pair for pair in self._changed if pair not in self._inlined]
-        self._headers = {pair: header_difference(pair, definitions.renames) for pair in own}
+        self._headers = {pair: header_difference(pair, definitions) for pair in own}
         bodies = [pair for pair in own if pair.old.kind != "class" and not self._headers[pair]]
         self._found = pool.submit(self._compared, definitions, self._inlined, bodies)
         self._explanations = Explanations(
@@ -122,9 +122,7 @@ class Behaviours:
         new, definitions = pair.new, self._reading.definitions
         if new.kind == "class" or re.fullmatch(r"|__\w+__|constructor", new.name):
             return False
-        if new.is_public and not (
-            header_difference(pair, definitions.renames) and is_unnamed(new, self._case.base)
-        ):
+        if new.is_public and not (header_difference(pair, definitions) and is_unnamed(new, self._case.base)):
             return False
         near = (
             one

@@ -34,13 +34,21 @@ _IMPLICIT = re.compile(  # what every object has, or is asked for by operations 
 _NO_BASE = {"object", "Generic", "typing.Generic", "t.Generic"}
 
 
-def header_difference(pair: Pair, renames: Mapping[str, str]) -> str | None:
+def header_difference(pair: Pair, definitions: Definitions) -> str | None:
     """How a caller or a subclass may find it changed. A new optional parameter at the end is no change."""
-    old, new = pair
+    (old, new), renames = pair, definitions.renames
     header = [renamed(part, renames) for part in old.header if part not in _NO_BASE]
     if new.kind == "class":  # `typing.Dict` is `dict`, and `typing.Mapping` is `abc.Mapping`
         kept = {part.rpartition(".")[2].lower() for part in new.header}
         header = [part for part in header if part.rpartition(".")[2].lower() not in kept]
+        for between in (one for one in definitions.added if one.kind == "class" and one.name in new.header):
+            inherited = set(header).intersection(renamed(part, renames) for part in between.header)
+            header = [part for part in header if part not in inherited]
+            members = (one for one in definitions.after.of(between.path) if one.owners == (between.name,))
+            for one in members if inherited else ():
+                had = definitions.before.named(old.path, one.name, (*old.owners, old.name))
+                if not had and _overrides(definitions.after, one):
+                    return f"it now inherits `{one.title}`"
     if lost := [part for part in header if part not in new.header]:
         return f"it no longer has `{lost[0][:60]}`"
     if new.kind == "function" and (gained := [part for part in new.header if part not in header]):

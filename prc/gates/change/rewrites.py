@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from prc import pyast
-from prc.analysis.definitions import Definitions, Pair, renamed
+from prc.analysis.definitions import Definitions, Pair, bound_in, renamed
 from prc.diffs import compare
 from prc.languages.base.outline import Definition, literals
 from prc.syntax import text_of, walk
@@ -35,12 +35,14 @@ def sign_of_change(pair: Pair, definitions: Definitions, *, agreed: bool = False
         return (
             "it uses a name that is now another thing's" if old == new else "it changes the order of its code"
         )
+    if _only_hands_on(pair, definitions):
+        return None
     written = [*definitions.added, *(one.new for one in definitions.changed)]
     replaced = [*definitions.removed, *(one.old for one in definitions.changed)]
     helpers = {f"{one.name}()" for one in (*definitions.added, *definitions.removed)}
     helpers.update(f"{name}()" for names in definitions.renames.items() for name in names)
     own = _with_used(pair.new, definitions.added)
-    lost = _missing([pair.old], _with_used(pair.new, written)) - helpers
+    lost = _missing([pair.old], [*_with_used(pair.new, written), *_setters(pair, written)]) - helpers
     gained = _missing(own, _with_used(pair.old, replaced)) - helpers
     lost, gained = _without_joined(lost, gained, _facts(_with_used(pair.new, written)))
     gained, lost = _without_joined(gained, lost, _facts(_with_used(pair.old, replaced)))
@@ -58,6 +60,36 @@ def sign_of_change(pair: Pair, definitions: Definitions, *, agreed: bool = False
     if not (gone and come):
         return None if agreed else f"it only {'adds' if come else 'drops'} code"
     return "it replaces a word or an operator" if max(gone, come) <= _SMALL else None
+
+
+def _only_hands_on(pair: Pair, definitions: Definitions) -> bool:
+    """Whether it only gains optional parameters, and passes them to functions that gain them too."""
+
+    def gained(one: Pair) -> dict[str, str | None]:
+        return {name: value for name, value in one.new.parameters.items() if name not in one.old.parameters}
+
+    own = gained(pair)
+    if not own or None in own.values():
+        return False
+    takers = {one.new.name for one in definitions.changed if own.items() <= gained(one).items()}
+    for node in (node for node in walk(pair.new.node) if text_of(node) in own):
+        holder = node.parent.parent if node.parent and node.parent.type == "keyword_argument" else node.parent
+        callee = text_of(holder.prev_sibling) if holder and holder.type == "argument_list" else ""
+        if node.start_byte >= pair.new.code[0] and callee.rpartition(".")[2] not in takers:
+            return False
+    old, new = (
+        [token for token in one.shape[len(one.signature) :] if not re.match(r"<\w+ ", token)] for one in pair
+    )
+    rest = "\0".join(new)
+    for name in own:
+        rest = re.sub(rf"\0{name}(?:\0=\0{name})?(?=\0|$)", "", rest)
+    return rest == "\0".join(old)
+
+
+def _setters(pair: Pair, among: Iterable[Definition]) -> list[Definition]:
+    """The methods of its class that set an attribute which it now reads."""
+    had, has = ({word.text for word in one.words if word.owner in ("self", "this")} for one in pair)
+    return [one for one in among if one.owners == pair.new.owners and bound_in(one.node) & (has - had)]
 
 
 def is_same_pattern(pair: Pair) -> bool:
@@ -94,7 +126,7 @@ def _with_used(user: Definition, among: Iterable[Definition]) -> list[Definition
     """A definition, and those that it leads to."""
     found, left = [user], [one for one in among if one is not user]
     for one in found:
-        words = {word.text for word in one.words}
+        words = {word.text for word in one.words} - {one.name}
         found += [other for other in left if other.name in words]
         left = [other for other in left if other.name not in words]
     return found

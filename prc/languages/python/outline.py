@@ -38,7 +38,13 @@ def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator
                 path=path, kind="class", name=name, owners=owners, node=node, code=(node.start_byte, node.end_byte),
                 shape=(*header, *fields), header=header, parameters=fields, is_public=_is_public(name, owners),
             )  # fmt: skip
-            yield from definitions(path, body, (*owners, name))
+            is_protocol = any(base.rpartition(".")[2] == "Protocol" for base in header)
+            for member in definitions(path, body, (*owners, name)):
+                is_stub = member.kind == "function" and member.shape[len(member.signature) + 1 :] in (
+                    (),
+                    ("...",),
+                )
+                yield from [] if is_protocol and is_stub else [member]
         elif node.type in ("import_statement", "import_from_statement"):
             yield from _imports(path, node)
         elif node.type in _HOLDERS:
