@@ -71,6 +71,25 @@ def test_a_test_of_one_edit_in_a_line_does_not_explain_another(shop):
     assert "no new test asks for" in objection.text
 
 
+def test_edits_that_drop_one_variable_are_not_tried_apart(shop):
+    edit(
+        shop,
+        TEXT,
+        "    if key.startswith",
+        "    rest = key\n    if key.startswith",
+        "return key\n",
+        "return rest\n",
+    )
+    edit(commit(shop), TEXT, "    rest = key\n", "", "return rest\n", "return key.strip()\n")
+    edit(
+        shop,
+        TESTS,
+        "def test_pages",
+        "def test_more():\n    assert strip_prefix(' a', 'b') == 'a'\n\n\ndef test_pages",
+    )
+    assert told(prc.check(shop)) == []
+
+
 def test_a_redundant_early_return_and_a_parameter_that_only_its_own_file_passes_need_nobody(shop):
     guard = "    if not key.startswith(prefix):\n        return key\n"
     edit(shop, TEXT, "    if key.startswith", guard + "    if key.startswith", "_round_up", "round_up")

@@ -99,6 +99,9 @@ class Explanations:
 
         own = {name.encode() for name in bound_in(pair.new.node) - bound_in(pair.old.node)}
         alone = [h for h in hunks if own.isdisjoint(added(h)) and not parse_error(path, spliced(source, [h]))]
+        gone = {name.encode() for name in bound_in(pair.old.node) - bound_in(pair.new.node)}
+        dropped = {hunk: gone.intersection(_TOKEN.findall(hunk.text)) for hunk in hunks}
+        alone = [h for h in alone if all(dropped[h].isdisjoint(dropped[o]) for o in hunks if o is not h)]
         spare = [hunk for hunk in alone if not self._suites.failing_with(kind, tests, undoing([hunk]))]
         needed = [hunk for hunk in hunks if hunk not in spare]
         repeated = set[bytes]().union(*map(added, needed))  # the same edit in another branch is the same fix
