@@ -100,11 +100,20 @@ class Definitions:
             if old.kind == new.kind == "import":
                 is_other = bool(old.package and new.package and old.package != new.package)
                 is_other |= renamed(old.target, self.renames) != new.target
+                is_other |= renamed(old.shape[0], self.renames) != new.shape[0] and self._has_namesakes(new)
                 yield from [name] if is_other and name not in self.moved else []
             elif "import" in (old.kind, new.kind):
                 yield from [name] if old in self.removed or new in self.added else []
             elif new.kind == "value" and not new.is_public and old.shape != new.shape:
                 yield from [name] if literals(old.node) == literals(new.node) != [] else []
+
+    def _has_namesakes(self, imported: Definition) -> bool:
+        """Whether two of the project's modules define the name, so that it matters which one it comes from."""
+        found = (
+            self.after.named(path, imported.target)
+            for path in self.after.mentioning(imported.target, imported.path)
+        )
+        return len({one.shape for one in found if one and one.kind != "import"}) > 1
 
     def _uses_rebound(self, user: Definition) -> bool:
         names = self.rebound.get(user.path, set()) - {user.name}
@@ -205,6 +214,8 @@ def _likeness(old: Definition, new: Definition) -> float:
     if old.name != new.name and any(re.fullmatch(r"__\w+__", one.name) for one in (old, new)):
         return 0  # the language calls it by its name
     alike = similarity(old.shape, new.shape)
+    if old.kind == "value" and not (old.name or new.name) and old.path == new.path:
+        return max(alike, _SIMILAR)  # two conditions
     return min(1, alike + 0.2) if old.name == new.name else alike if old.kind != "value" or alike == 1 else 0
 
 
@@ -272,6 +283,6 @@ def aligned_renames(old: Sequence[str], new: Sequence[str], had: set[str], has: 
             if hunk.end - hunk.start == len(written)
             else ()
         ):
-            if a in gone and b in come:
+            if a in gone and b in come and _WORD.fullmatch(a.lstrip("#")):
                 found[a].add(b)
     return {name: others.pop() for name, others in found.items() if len(others) == 1}

@@ -370,11 +370,43 @@ def test_layout_types_and_docstrings_change_no_definition(tmp_path):
     ("a.py", "if sys.platform %s 'win32':\n    SEP = 1\n", "==", "!="),
     ("a.py", "if __name__ == '__main__':\n    %s\n", "exit(main())", "print(main())"),
     ("a.py", "if TYPE_CHECKING:\n    N = 0\nelse:\n    N = %s\n", "1", "2"),
-    ("a.py", "class User(BaseModel):\n    age: %s\n", "int", "str"),
+    ("a.py", "try:\n    import a\nexcept %s:\n    a = None\n", "ImportError", "KeyError"),
+    ("a.ts", "export class A { constructor(%s x: number) {} }\n", "private", ""),
 ])  # fmt: skip
 def test_what_only_looks_like_layout_or_a_rename_is_a_change(tmp_path, path, text, old, new):
     reading = read(tmp_path, [(path, text.replace("%s", new))], {path: text.replace("%s", old)})
     assert len(reading.definitions.changed) == 1
+
+
+@pytest.mark.parametrize("text, old, new, words", [
+    ("class User(BaseModel):\n    age: %s\n", "int", "str", "no longer has `age: int`"),
+    ("class User(BaseModel):\n    age: %s\n", "t.Optional[List[int]]", "list[int] | None", None),
+    ("@app.get('/')\ndef f(n%s): pass\n", ": int", ": str", "no longer has `n: int`"),
+    ("@app.get('/')\ndef f(n%s): pass\n", "", ": str", None),
+    ("class A(%s): pass\n", "B, C", "C, B", "another order"),
+    ("class A(%s): pass\n", "B", "C, B", "now has `C`"),
+    ("class A(%s): pass\n", "B", "B, C", None),
+    ("%s\ndef f(): pass\n", "@route\n@login", "@login\n@route", "another order"),
+    ("def f(a%s): pass\n", "", ", /", "by name"),
+    ("def f(a=%s): pass\n", "'  '", "' '", "the default"),
+    ("class E(Enum):\n    %s = auto()\n", "A = auto()\n    B", "B = auto()\n    A", "`A as number 1`"),
+    ("%s\n", "use(a)\nuse(b)", "use(b)\nuse(a)", "runs earlier"),
+])  # fmt: skip
+def test_what_acts_outside_a_body(tmp_path, text, old, new, words):
+    definitions = read(tmp_path, [("a.py", text % new)], {"a.py": text % old}).definitions
+    found = [interfaces.header_difference(pair, definitions) for pair in definitions.changed]
+    found = [*filter(None, found), *(told for _, told in interfaces.takeovers(definitions))]
+    assert [words in told for told in found] == [True] * bool(words)
+
+
+@pytest.mark.parametrize("other, changes", [("def f():\n    return 2\n", 1), ("from .safe import f\n", 0)])
+def test_a_name_may_come_from_another_module_of_the_project(tmp_path, other, changes):
+    files = {
+        "p/a.py": "from .safe import f\n\nN = f()\n",
+        "p/safe.py": "def f():\n    return 1\n",
+        "p/b.py": other,
+    }
+    assert len(read(tmp_path, [("p/a.py", "safe", "b")], files).definitions.changed) == changes
 
 
 SIGNING = {

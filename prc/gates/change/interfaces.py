@@ -1,6 +1,7 @@
 """Differences that need no run: in how a definition is called, and in what is gone."""
 
 import builtins
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
@@ -37,22 +38,10 @@ _NO_BASE = {"object", "Generic", "typing.Generic", "t.Generic"}
 def header_difference(pair: Pair, definitions: Definitions) -> str | None:
     """How a caller or a subclass may find it changed. A new optional parameter at the end is no change."""
     (old, new), renames = pair, definitions.renames
-    header = [renamed(part, renames) for part in old.header if part not in _NO_BASE]
-    if new.kind == "class":  # `typing.Dict` is `dict`, and `typing.Mapping` is `abc.Mapping`
-        kept = {part.rpartition(".")[2].lower() for part in new.header}
-        header = [part for part in header if part.rpartition(".")[2].lower() not in kept]
-        for between in (one for one in definitions.added if one.kind == "class" and one.name in new.header):
-            inherited = set(header).intersection(renamed(part, renames) for part in between.header)
-            header = [part for part in header if part not in inherited]
-            members = (one for one in definitions.after.of(between.path) if one.owners == (between.name,))
-            for one in members if inherited else ():
-                had = definitions.before.named(old.path, one.name, (*old.owners, old.name))
-                if not had and _overrides(definitions.after, one):
-                    return f"it now inherits `{one.title}`"
-    if lost := [part for part in header if part not in new.header]:
-        return f"it no longer has `{lost[0][:60]}`"
-    if new.kind == "function" and (gained := [part for part in new.header if part not in header]):
-        return f"it now has `{gained[0][:60]}`"
+    if words := _other_header(pair, definitions):
+        return words
+    if lost := [name for name in _keywords(old) if name in new.parameters and name not in _keywords(new)]:
+        return f"it no longer takes `{lost[0]}` by name"
     before = {
         name if name in new.parameters else renames.get(name, name): value
         for name, value in old.parameters.items()
@@ -67,6 +56,39 @@ def header_difference(pair: Pair, definitions: Definitions) -> str | None:
             return f"it now needs `{name}`"
     was, now = (_by_position(names) for names in (before, new.parameters))
     return None if now[: len(was)] == was else "it takes its arguments in other positions"
+
+
+def _other_header(pair: Pair, definitions: Definitions) -> str | None:
+    """In decorators and bases. A new base at the end, and a type where there was none, change nothing."""
+    old, new = pair
+
+    def parts(
+        one: Definition,
+    ) -> dict[str, str]:  # `typing.Dict` is `dict`, and `typing.Mapping` is `abc.Mapping`
+        found = (renamed(part, definitions.renames) for part in one.header if part not in _NO_BASE)
+        return {p.rpartition(".")[2].lower() if re.fullmatch(r"[\w.]+", p) else p: p for p in found}
+
+    had, has = parts(old), parts(new)
+    for between in (d for d in definitions.added if d.kind == "class" and d.name in new.header):
+        if not had.keys().isdisjoint(inherited := parts(between)):
+            for one in (d for d in definitions.after.of(between.path) if d.owners == (between.name,)):
+                is_own = definitions.after.named(new.path, one.name, (*new.owners, new.name))
+                if not is_own and _overrides(definitions.after, one):
+                    return f"it now inherits `{one.title}`"
+            has = {
+                k: v
+                for key in has
+                for k, v in (inherited if has[key] == between.name else {key: has[key]}).items()
+            }
+    if lost := [part for key, part in had.items() if key not in has]:
+        return f"it no longer has `{lost[0][:60]}`"
+    if list(had) != [key for key in has if key in had]:
+        return "it has its decorators or bases in another order"
+    ahead = list(has)[: max((list(has).index(key) for key in had if key.isidentifier()), default=0)]
+    for key in (key for key in has if key not in had):
+        if key[0] == "@" or key == "async" or (key in ahead and key.isidentifier()):
+            return f"it now has `{has[key][:60]}`"
+    return None
 
 
 def _by_position(parameters: Mapping[str, object]) -> list[str]:
@@ -224,6 +246,12 @@ def takeovers(definitions: Definitions) -> Iterator[tuple[Definition, str]]:
         for one in some:
             if one.kind == "statement" and before.root(one.path) and after.root(one.path):
                 yield one, f"changes what importing its module does: {words}"
+    statements = [pair for pair in definitions.pairs if pair.old.kind == "statement"]
+    for (a, first), (b, second) in itertools.pairwise(
+        sorted(statements, key=lambda p: (p.old.path, p.old.code))
+    ):
+        if a.path == b.path and first.path == second.path and second.code < first.code:
+            yield second, "changes what importing its module does: it runs earlier"
     for one in (one for one in definitions.added if one.name):
         twins = (d for d in after.of(one.path) if d.title == one.title and d.code < one.code)
         if not one.header and any(d.node.parent == one.node.parent and d.kind == one.kind for d in twins):

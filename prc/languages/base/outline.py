@@ -85,7 +85,7 @@ class Outline(Protocol):
         """An import of the file `origin`, for the file `path`."""
 
 
-_TYPES = {"type", "type_annotation", "type_parameters", "type_arguments", "accessibility_modifier"}
+_TYPES = {"type", "type_annotation", "type_parameters", "type_arguments"}
 _IMPORTED = {"dotted_name", "aliased_import", "import_specifier", "export_specifier", "import_clause"}
 _LITERALS = {
     "string_content",
@@ -109,6 +109,8 @@ def runs(node: Node) -> bool:
     """Whether it is code that runs, and no comment, type or docstring."""
     if (kind := node.type) == "expression_statement":
         return node.child_count != 1 or node.children[0].type != "string"
+    if kind == "accessibility_modifier":  # on a parameter, it makes a property
+        return bool(node.parent and node.parent.type.endswith("parameter"))
     return kind not in _TYPES and not kind.endswith("comment")
 
 
@@ -146,6 +148,8 @@ def shape_of(*nodes: Node | None) -> tuple[str, ...]:
             shape.append(text_of(node).rstrip("'\"").lower().replace("u", ""))
         elif node.type in _LAYOUT and not _has_meaning(node):
             continue
+        elif node.type in ("public", "private", "protected"):
+            shape.append("property")
         elif not node.child_count or node.type in _WHOLE:
             shape.append(text_of(node))
         elif _GROUP.fullmatch(node.type):

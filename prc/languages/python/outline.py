@@ -13,6 +13,7 @@ _HOLDERS = {"if_statement", "try_statement", "else_clause", "elif_clause", "exce
 _INERT = re.compile(r"@(?:\w+\.)?(?:override|final|no_type_check|abstractmethod)\b")
 _RECORD = re.compile(r"dataclass|NamedTuple|@(?:attrs?\.)?(?:define|frozen|s)\b")
 _VALIDATES = re.compile(r"Base(?:Model|Settings)\b")  # the types of its fields act at run time
+_READS_TYPES = re.compile(r"\.(?:register|get|post|put|patch|delete|command|callback|tool)\b|validate_call")
 _TYPE = re.compile(
     r"_?[A-Z]\w*(?:: [\w.]*TypeAlias\b| = (?:[\w.]*(?:TypeVar|ParamSpec)\(|(?:\w+\.)*(?:Union|Optional|Callable"
     r"|Mapping|Sequence|Iterable|(?i:dict|list|tuple|set|type))\[))"
@@ -34,6 +35,9 @@ def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator
             if _VALIDATES.search(" ".join(header)):
                 fields = {"*": None, **_fields(body)}
                 header += tuple(map(_field_type, _typed(body)))
+            if re.search(r"(?<!Str)(?:Enum|Flag)\b", " ".join(header)):
+                numbered = re.findall(r"(?m)^\s*(\w+) *= *(?:enum\.)?auto\(", text_of(body))
+                header += tuple(f"{member} as number {at}" for at, member in enumerate(numbered, 1))
             yield Definition(
                 path=path, kind="class", name=name, owners=owners, node=node, code=(node.start_byte, node.end_byte),
                 shape=(*header, *fields), header=header, parameters=fields, is_public=_is_public(name, owners),
@@ -59,7 +63,8 @@ def definitions(path: str, root: Node, owners: tuple[str, ...] = ()) -> Iterator
 
 def _held(path: str, node: Node, owners: tuple[str, ...]) -> Iterator[Definition]:
     """A condition, a handler's type and a script's main block are values with no name."""
-    condition = node.child_by_field_name("condition") or node.child_by_field_name("value")
+    caught = node.named_children[:-1] if node.type == "except_clause" else []
+    condition = node.child_by_field_name("condition") or next(filter(runs, caught), None)
     if re.fullmatch(r"(?:\w+\.)?TYPE_CHECKING", text_of(condition)):
         for other in node.children_by_field_name("alternative"):
             yield from _held(path, other, owners)
@@ -83,9 +88,7 @@ def _field_type(field: Node) -> str:
     words = re.findall(
         r"\w+(?![\w.])", text_of(field.child_by_field_name("type")).replace("Optional", "None")
     )
-    return (
-        f"{text_of(field.children[0])}: {' '.join(sorted(word for word in words if word != 'Union'))}".lower()
-    )
+    return f"{text_of(field.children[0])}: {' '.join(sorted(w.lower() for w in words if w != 'Union'))}"
 
 
 def _typed(body: Node) -> Iterator[Node]:
@@ -112,6 +115,10 @@ def _function(path: str, whole: Node, node: Node, owners: tuple[str, ...]) -> De
     name, body = text_of(node.child_by_field_name("name")), node.child_by_field_name("body") or node
     parameters = dict(map(_parameter, _parts(node, "parameters")))
     header = (*_decorators(whole), *(["async"] if node.children[0].type == "async" else []))
+    if _READS_TYPES.search(" ".join(header)):
+        header += tuple(
+            _field_type(one) for one in _parts(node, "parameters") if one.type.startswith("typed")
+        )
     opening = next((child for child in body.named_children if not child.is_extra), body)
     colon = next((child for child in node.children if child.type == ":"), body)
     start = colon.end_byte if runs(opening) else opening.end_byte  # after the docstring
@@ -145,7 +152,7 @@ def _unsubscripted(base: Node) -> str:
 
 def _plain(node: Node) -> str:
     """One line, whatever formatter wrote it."""
-    text = " ".join(text_of(node).split())
+    text = re.sub(r"""("[^"\n]*"|'[^'\n]*')|\s+""", lambda found: found[1] or " ", text_of(node))
     text = text if '"' in text else text.replace("'", '"')
     return re.sub(r"(?<=[(\[{]) |,? (?=[)\]}])", "", text)
 
