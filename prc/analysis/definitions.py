@@ -105,7 +105,7 @@ class Definitions:
             elif "import" in (old.kind, new.kind):
                 yield from [name] if old in self.removed or new in self.added else []
             elif new.kind == "value" and not new.is_public and old.shape != new.shape:
-                yield from [name] if literals(old.node) == literals(new.node) != [] else []
+                yield from [name] if new.holds_code or literals(old.node) == literals(new.node) != [] else []
 
     def _has_namesakes(self, imported: Definition) -> bool:
         """Whether two of the project's modules define the name, so that it matters which one it comes from."""

@@ -128,6 +128,14 @@ def test_a_test_that_is_only_spelled_otherwise_needs_nobody(shop):
     assert told(prc.check(shop)) == ["check_changed"]
 
 
+def test_a_module_whose_tests_do_not_load_on_either_side_needs_a_person(shop):
+    edit(shop, TESTS, "import pytest", "import pytest, not_built")
+    commit(write(shop, {"tests/test_other.py": "def test_other():\n    assert 1\n"}))
+    edit(shop, TEXT, "def describe", "def total(values):\n    return sum(values)\n\n\ndef describe")
+    run = prc.check(shop)
+    assert told(run) == ["no_tests"] and told(run, "not_checked") == ["failing_already"]
+
+
 def test_a_failing_new_test_rejects(shop):
     edit(shop, TESTS, "def test_pages", "def test_more():\n    assert pages(1) == 0\n\n\ndef test_pages")
     assert [one.text for one in objections(prc.check(shop))] == ["has new tests that fail: test_more"]

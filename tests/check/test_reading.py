@@ -252,6 +252,15 @@ def test_code_has_changed_if_a_name_in_it_stands_for_another_thing(tmp_path, old
     assert found == results
 
 
+@pytest.mark.parametrize(
+    "new, sign", [("const n = a * 2; return n", None), ("return a * 3", "it drops `2` and adds `3`")]
+)
+def test_code_in_a_private_value_is_read_for_the_function_that_uses_it(tmp_path, new, sign):
+    text = "const table = { twice(a) { return (b => b)(a * 2); } };\nexport function f(a) { return table.twice(a); }\n"
+    definitions = read(tmp_path, [("a.js", "return (b => b)(a * 2)", new)], {"a.js": text}).definitions
+    assert [sign_of_change(pair, definitions) for pair in definitions.changed] == [sign] * 2
+
+
 SEND = "def send(to, text):\n    if len(text) > 160:\n        raise ValueError('too long')\n    log(to)\n    return post(to, text)\n"
 
 

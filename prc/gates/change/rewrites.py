@@ -29,8 +29,14 @@ def sign_of_change(pair: Pair, definitions: Definitions, *, agreed: bool = False
     old, new = (
         [renamed(t, definitions.renames) for t in one.shape if not re.match(r"<\w+ ", t)] for one in pair
     )
-    if pair.new.kind != "function":
+    if not pair.new.holds_code:
         return "its value is written otherwise"
+    used = definitions.rebound.get(pair.new.path, set()).intersection(word.text for word in pair.new.words)
+    inner = [
+        p for p in definitions.changed if p.new.name in used and p.new.kind == "value" and p.new.holds_code
+    ]
+    if pair.new.kind == "function" and old == new and used and used == {one.new.name for one in inner}:
+        return next(filter(None, (sign_of_change(one, definitions, agreed=agreed) for one in inner)), None)
     if Counter(old) == Counter(new):
         return (
             "it uses a name that is now another thing's" if old == new else "it changes the order of its code"

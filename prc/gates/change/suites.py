@@ -26,6 +26,7 @@ from prc.model.suite import FAILING, SuiteRun
 from prc.model.verdict import Remark, Verdict, Weight, names_of, remarked
 from prc.paths import is_prose
 from prc.testing.breakage import Differential
+from prc.testing.not_passed import BlindSpots, Reasons
 from prc.testing.runs import TestRuns, failing
 from prc.text import plural
 from prc.tree.workbench import scratch_copy
@@ -107,6 +108,7 @@ class Suites:
             if not any("passed" in self.after(kind).tests.values() for kind in self.kinds_for(path)):
                 why = "changes code for which no test passes, or prc found none; --test-command can name some"
                 remarks += [] if remarks else [remark("needs_person", "no_tests", why, path)]
+        remarks += () if remarks else self._failing_already()
         runs = [self.after(kind) for kind in self.kinds]
         counts = Counter(outcome for run in runs for outcome in run.tests.values())
         skipped = f", {counts['skipped']:,} skipped" * bool(counts["skipped"])
@@ -114,6 +116,20 @@ class Suites:
         proved = "; ".join([summary, *(caveat for run in runs for caveat in run.caveats)])
         verdict = remarked(remarks, proved if runs else "no test is needed for such a change")
         return evolve(verdict, executions=tuple(run.execution for run in runs))
+
+    def _failing_already(self) -> Iterator[Remark]:
+        """Such tests judge nothing. A changed module needs a person if they are most of its own."""
+        candidate = self._case.candidate
+        for kind in (kind for kind in self.kinds if failing(self.after(kind))):
+            reasons, spots = Reasons(), BlindSpots(candidate, self.after(kind))
+            reasons.add(candidate, self.after(kind))
+            failed = reasons.counts(0)[-1]
+            why = f" ({failed.reason})" * bool(failed.reason)
+            words = f"{plural(failed.count, 'test')} failed before the change too{why}; {failed.remedy}"
+            yield remark("not_checked", "failing_already", words)
+            for path in filter(candidate.inventory.has_file, self._reading.sources):
+                if path in self._altered and kind in self.kinds_for(path) and (blind := spots.of(path)):
+                    yield remark("needs_person", "no_tests", f"is hardly tested, as {blind}", path)
 
     def _own(self, kind: SuiteKind) -> Iterator[Remark]:
         case, before = self._case, self.before(kind)

@@ -53,6 +53,11 @@ class Definition:
         """Counted from 1."""
         return range(self.node.start_point[0] + 1, self.node.end_point[0] + 2)
 
+    @property
+    def holds_code(self) -> bool:
+        """Whether it is a function, or a value with the body of one in it."""
+        return self.kind == "function" or any(token.startswith("<statement_block ") for token in self.shape)
+
     @functools.cached_property
     def words(self) -> list[Word]:
         """The names in it, outside types."""
