@@ -64,6 +64,11 @@ SAME = [
     ("return a.map(function (x) { return this.y + x; }.bind(this));", "return a.map((x) => this.y + x);"),
 ]
 DIFFERENT = [
+    (
+        "b((F) => F.prototype); return function () {}.bind(null);",
+        "b((F) => F.prototype); return function () {};",
+    ),
+    ("const g = function () {}; b(g, (F) => new F());", "const g = () => {}; b(g, (F) => new F());"),
     ("const f = function g() {}.bind(a); return f.name;", "const f = function g() {}; return f.name;"),
     ("return /^.$/.test(a);", "return /^.$/u.test(a);"),
     ("return /^[^a]$/.test(a);", "return /^[^a]$/u.test(a);"),

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from difflib import SequenceMatcher
 from typing import Literal
 
-from tree_sitter import Node
-
 from prc.languages.javascript.behaviour import nodes
 from prc.languages.javascript.behaviour.operations.kinds import Inference, direct_calls
 from prc.languages.javascript.behaviour.operations.scopes import LexicalScope
@@ -28,6 +26,7 @@ _ONLY_CALLS = re.compile(  # the standard functions that do nothing with a callb
 _CONSTRUCTS_ANYTHING = (
     r"\bnew\s*(?:\(|\b(?!this\.constructor)[\w$.]+\[|\s[a-z_$][\w$]*\s*\()|Reflect\.construct"
 )
+_CONSTRUCTS_A_PARAMETER = r"[(,]\s*([\w$]+)\s*[,)][^\0]{0,600}?(?:\b(?:new|extends)\s+\1\b|\b\1\.prototype)"
 
 
 class Prover:
@@ -159,7 +158,7 @@ class Prover:
             LexicalScope(f.node, f.around, f.around.file, bound=True) if f.bound else f.around.inner(f.node)
             for f in (old, new)
         )
-        renamed, rebuilt = old.name != new.name, _constructs(old.node) != _constructs(new.node)
+        renamed, rebuilt = old.name != new.name, _as_constructor(old) != _as_constructor(new)
         if (renamed or rebuilt) and not self._only_called(before):
             if not self.inference.trusting or (renamed and not self._name_is_unread(before)):
                 return False
@@ -186,22 +185,17 @@ class Prover:
         return passed and not self._mentions(r"""\.name\b|["']name["']|\{[^{}]*\bname\b[^{}]*\}\s*[=)]""")
 
     def _is_never_constructed(self, function: FunctionTerm) -> bool:
-        if re.match("[A-Z][a-z]", function.name) or self._mentions(_CONSTRUCTS_ANYTHING):
-            return False
-        name = re.escape(function.name)
-        if function.name:
-            return not self._mentions(
-                rf"\b(?:new|extends|instanceof)\s+[\w$.]*\b{name}\b|\b{name}\.prototype"
-            )
-        return not self._mentions(
-            r"[(,]\s*([\w$]+)\s*[,)][^\0]{0,600}?(?:\b(?:new|extends)\s+\1\b|\b\1\.prototype)"
-        )
+        name = re.escape(function.name.removeprefix("bound "))
+        by_name = rf"\b(?:new|extends|instanceof)\s+[\w$.]*\b{name}\b|\b{name}\.prototype"
+        uses = (_CONSTRUCTS_ANYTHING, _CONSTRUCTS_A_PARAMETER, *([by_name] if name else []))
+        return not (re.match("[A-Z][a-z]", name) or any(map(self._mentions, uses)))
 
 
-def _constructs(function: Node) -> bool:
-    return function.type in ("function_expression", "function_declaration") and not nodes.has(
-        function, "async"
-    )
+def _as_constructor(function: FunctionTerm) -> tuple[bool, bool]:
+    """Whether `new` takes it, and whether it has a `prototype`, which a bound function has not."""
+    node = function.node
+    constructs = node.type in ("function_expression", "function_declaration") and not nodes.has(node, "async")
+    return constructs, (constructs or nodes.has(node, "*")) and not function.bound
 
 
 def _use_of(term: Term, at: int, use: ValueUse) -> ValueUse:
