@@ -1,6 +1,7 @@
 """A run's test results: baselines and candidates, each full run made once and held to the baseline's times."""
 
 import contextlib
+import re
 import time
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -163,10 +164,13 @@ class TestRuns(contextlib.ExitStack):
         if not run.complete or ("passed" not in run.tests.values() and failing(run)):
             why = run.execution.reason_code.replace("tests_failed", "report_incomplete")
             how = "none of them passes" if run.complete else why.replace("_", " ")
+            said = [
+                line for line in run.log.splitlines() if not re.match(rb"\s+at \S", line)
+            ]  # no stack frames
             raise BaselineError(
                 f"the project's tests do not run before any fix ({how}). The sandbox may lack what they need "
                 "(see the --verifier flags), or --test-command may have to name their command. They printed:\n"
-                + redact(b"\n".join(run.log.splitlines()[-30:])[-6000:].decode(errors="replace"))
+                + redact(b"\n".join(said[-30:])[-6000:].decode(errors="replace"))
             )
         return run
 

@@ -103,14 +103,15 @@ def test_the_runner_of_package_json(script, tmp_path):
 
 
 def test_an_old_vitest_gets_only_its_own_flags_and_a_file_that_does_not_load_is_an_error(tmp_path):
-    old = """#!/usr/bin/env node
+    old = """
 const flags = Object.fromEntries(process.argv.slice(2).map((word) => word.slice(2).split("=")));
 if (Object.keys(flags).some((name) => !/^(run|reporter|outputFile|no-coverage)$/.test(name))) process.exit(9);
-const file = { name: `${process.cwd()}/a.test.js`, status: "passed", message: "no module", assertionResults: [] };
+const file = { name: `${process.cwd()}/test/a.js`, status: "passed", message: "no module", assertionResults: [] };
 require("fs").writeFileSync(flags.outputFile, JSON.stringify({ testResults: [file] }));
 """
-    files = {"package.json": manifest("vitest"), "a.test.js": "", "node_modules/.bin/vitest": (old, 0o755)}
-    assert run_suite(tmp_path, files, "javascript").tests == {"a.test.js": "error"}
+    assert run_suite(tmp_path, stand_in("vitest", "vitest", old), "javascript").tests == {
+        "test/a.js": "error"
+    }
 
 
 @pytest.mark.parametrize("command", [None, ["node_modules/.bin/tape", "test/*.js"]])
@@ -151,6 +152,65 @@ def test_a_runner_that_is_not_installed_is_named(tmp_path):
     run = run_suite(tmp_path, files, "javascript")
     assert not run.complete
     assert b"the tests need ava, which is not in node_modules; run `npm install`" in run.log
+
+
+def stand_in(script, program, code, version="1.0.0"):
+    return {
+        "package.json": manifest(script),
+        "test/a.js": "",
+        f"node_modules/{program}/package.json": json.dumps({"version": version}),
+        f"node_modules/.bin/{program}": (f"#!/usr/bin/env node\n{code}", 0o755),
+    }
+
+
+@pytest.mark.parametrize(("version", "flags"), [("3.5.3", ""), ("5.2.0", " --exit")])
+def test_an_old_mocha_gets_only_its_own_flags(version, flags, tmp_path):
+    files = stand_in("mocha -b -u tdd", "mocha", "console.log(...process.argv.slice(2))", version)
+    printed = run_suite(tmp_path, files, "javascript").log.decode().partition("\n")[0]
+    assert printed == f"-u tdd --reporter=/prc/in/mocha-reporter.cjs{flags}"
+
+
+def test_a_program_around_jest_gets_its_flags(tmp_path):
+    with_modules(tmp_path)
+    code = 'process.argv[2] === "test" && require("jest").run([...process.argv.slice(3), "--testRegex=a.js"])'
+    files = {"calc.js": CALC, "t/a.js": HEAD + CASES, "craco.js": code, "package.json": "{}"}
+    run = run_suite(tmp_path, files, "javascript", command=["node", "craco.js", "test"], watch=["calc.js"])
+    check(run, "t/a.js")
+
+
+def test_nodes_harness_inside_another_runner_is_not_heard(tmp_path):
+    with_modules(tmp_path)
+    files = {"package.json": manifest("mocha"), "test/a.js": "it('a', () => {});"}
+    files["test/b.js"] = "require('node:test')('never ends', () => new Promise(() => {}));"
+    run = run_suite(tmp_path, files, "javascript")
+    assert (run.tests, run.complete) == ({"test/a.js::a": "passed"}, True)
+
+
+@pytest.mark.parametrize("total", [2, 3])
+def test_uvus_marks_are_tests(total, tmp_path):
+    printed = (
+        "\x1b[1m\x1b[4m\x1b[37ma.js\x1b[22m\x1b[24m\x1b[39m\n\x1b[47m\x1b[1m\x1b[30m sum \x1b[39m\x1b[49m\x1b[22m "
+        f"\x1b[90m• \x1b[39m\x1b[31m✘ \x1b[39m\x1b[31m  (1 / 2)\n\x1b[39m\n  Total:     {total}\x1b[31m\n"
+    )
+    run = run_suite(
+        tmp_path, stand_in("uvu test", "uvu", f"console.log({json.dumps(printed)})"), "javascript"
+    )
+    assert run.tests == {"test/a.js::sum": "passed", "test/a.js::sum #2": "failed"}
+    assert run.complete == (total == 2)
+
+
+def test_jasmines_hooks_that_fail_count(tmp_path):
+    code = """const reporter = new (require(process.argv[2].split("=")[1]))();
+const of = (description, ...failedExpectations) => ({ description, failedExpectations, filename: "test/a.js" });
+reporter.suiteStarted(of("group"));
+reporter.specDone({ ...of("a"), status: "passed" });
+reporter.suiteDone(of("group", { message: "afterAll" }));
+reporter.jasmineDone(of());"""
+    run = run_suite(tmp_path, stand_in("jasmine", "jasmine", code), "javascript")
+    assert (run.tests, run.complete) == (
+        {"test/a.js::group > a": "passed", "test/a.js::group": "failed"},
+        True,
+    )
 
 
 def test_a_title_that_is_no_text(tmp_path):

@@ -40,3 +40,16 @@ def test_a_runner_behind_another_program_is_known_by_the_dependencies():
     assert start_of(json.dumps(package)).runner == "vitest"
     package["devDependencies"]["jest"] = "30"
     assert start_of(json.dumps(package)).runner is None
+
+
+@pytest.mark.parametrize(
+    "script",
+    ['pnpm run "/^test:.*/"', "node --run test:unit", 'concurrently "npm:test:*"', "bun run test:unit"],
+)
+def test_other_ways_to_run_a_script(script):
+    found = start(script, **{"test:unit": "react-scripts test --env=jsdom"})
+    assert (found.runner, found.through, found.arguments) == (
+        "jest",
+        ("react-scripts", "test"),
+        ("--env=jsdom",),
+    )

@@ -1,7 +1,7 @@
 """The flags that prc gives each runner, and the few of the project's own that must make way for them.
 
 A later flag overrides an earlier one wherever the runner allows that. The rest go, each with its value.
-Ours are those that every version knows, since a runner may refuse others. A reporter sets the rest.
+A runner may refuse a flag that its version does not know, so a reporter sets what it can.
 """
 
 import re
@@ -19,9 +19,12 @@ class _Flags(NamedTuple):
     valued: str = ""  # and of those that take the next word, unless it is a flag
 
 
+_MOCHA_REPORTER = f"--reporter={INPUT_FOLDER}/mocha-reporter.cjs"
 _RUNNERS = {
     None: _Flags((), "--watch", "--test-reporter|--test-reporter-destination|--watch-path"),
-    "mocha": _Flags((f"--reporter={INPUT_FOLDER}/mocha-reporter.cjs", "--no-bail", "--no-watch", "--exit")),
+    "mocha": _Flags((_MOCHA_REPORTER, "--no-bail", "--no-watch", "--exit")),
+    "mocha 4": _Flags((_MOCHA_REPORTER, "--exit"), "-[bw]|--(?:bail|watch)"),
+    "mocha 1": _Flags((_MOCHA_REPORTER,), "-[bw]|--(?:bail|watch|no-exit)"),
     "jest": _Flags(
         (
             *("--ci", "--json", "--cacheDirectory=/tmp/jest", "--watchman=false", "--bail=false"),
@@ -37,7 +40,12 @@ _RUNNERS = {
         r"--(?:bail|reporter|changed|output-?file(?:\.[\w-]+)?|coverage\..+)",
     ),
     "ava": _Flags(("--tap", "--no-fail-fast", "--no-watch")),
+    "jasmine": _Flags(
+        (f"--reporter={INPUT_FOLDER}/jasmine-reporter.cjs", "--random=false"), "--(?:fail-fast|parallel)"
+    ),
+    "uvu": _Flags((), "-b|--(?:bail|no-color)"),
 }
+_MOCHA_HAS_EXIT, _MOCHA_NEGATES = 4, 6
 _JEST_WORKERS = re.compile(r"(?:-w\d*%?|--max-?workers)(?:=.*)?", re.I)
 _NODE_VALUED = re.compile(
     r"-[rC]|--(?:require|import|loader|experimental-loader|conditions|env-file(?:-if-exists)?|disable-warning"
@@ -45,9 +53,11 @@ _NODE_VALUED = re.compile(
 )
 
 
-def overridden(runner: str | None, arguments: Sequence[str]) -> list[str]:
+def overridden(runner: str | None, arguments: Sequence[str], major: int | None = None) -> list[str]:
     """A runner's arguments with ours. None is Node's own runner."""
     flags, kept, takes_next = _RUNNERS[runner], [], False
+    if runner == "mocha" and major and major < _MOCHA_NEGATES:
+        flags = _RUNNERS["mocha 4" if major >= _MOCHA_HAS_EXIT else "mocha 1"]
     for word in arguments:
         name, equals, _ = word.partition("=")
         if (takes_next and not word.startswith("-")) or (name and re.fullmatch(flags.switches, name, re.I)):

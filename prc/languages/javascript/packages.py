@@ -1,5 +1,6 @@
 """The packages of a JavaScript project that have tests of their own."""
 
+import json
 import posixpath
 from collections.abc import Iterable
 
@@ -53,6 +54,16 @@ def installed(request: SuiteRequest, folder: str, name: str) -> str | None:
         if ((request.original or request.tree.root) / parent / "node_modules" / name).exists():
             return f"{'../' * steps}node_modules/{name}"
     return None
+
+
+def major_version(request: SuiteRequest, folder: str, name: str) -> int | None:
+    """That of an installed package, if this machine has it."""
+    way = installed(request, folder, f"{name}/package.json") or ""
+    try:
+        manifest = read_bytes((request.original or request.tree.root) / folder / way, "manifest", MIB)
+        return int(json.loads(manifest)["version"].partition(".")[0])
+    except (InputError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return None
 
 
 def is_script(path: str) -> bool:

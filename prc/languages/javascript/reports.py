@@ -15,6 +15,10 @@ from prc.paths import innermost, is_test, parents_of
 from prc.tree.node_build import manifests, mount_advice
 
 _STEP = re.compile(r"package-(?P<package>\d+)-(?P<runner>\w+)-\d+")
+_UVU = re.compile(
+    r"\x1b\[1m\x1b\[4m\x1b\[37m(?P<file>[^\x1b]+)|\x1b\[47m\x1b\[1m\x1b\[30m (?P<suite>[^\x1b]*) \x1b"
+    r"|\x1b\[(?:90|31)m(?P<result>[\u2022\u2718]) \x1b|m  \(\d+ / \d+\)\n"
+)
 _STATUSES: dict[str, CaseOutcome] = {"passed": "passed", "failed": "failed"}
 
 
@@ -28,8 +32,8 @@ def read(report: Report) -> None:
     for data in report.outputs("progress-"):
         counts |= _read_progress(report, data)
     packages, done = starts(report.request.tree), report.result.process
-    if packages[""].runner == "ava" and not report.tests:
-        _read_ava(report, None, done.stdout)
+    if not report.tests:
+        _read_printed(report, packages[""].runner, "", done.stdout)
     _read_packages(report, list(packages))
     left_out = dict.fromkeys(name for start in packages.values() for name in start.left_out)
     if left_out and report.tests and not report.request.only:
@@ -49,8 +53,7 @@ def _read_packages(report: Report, folders: list[str]) -> None:
     for name, printed in sorted(report.result.outputs.items()):
         if step := _STEP.fullmatch(name):
             started.add(folder := folders[int(step["package"])])
-            if step["runner"] == "ava":
-                _read_ava(report, manifest_in(folder), printed)
+            _read_printed(report, step["runner"], folder, printed)
             report.log += [printed.decode(errors="replace")] if printed else []
     reported = {parent for file in report.files.values() for parent in parents_of(file)}
     for folder in sorted(started - {*reported, ""}):
@@ -80,7 +83,7 @@ def _require_a_pass(report: Report) -> None:
 
 def _advice(report: Report, packages: dict[str, Start]) -> list[str]:
     request, done = report.request, report.result.process
-    runners = [(folder, start.runner) for folder, start in packages.items() if start.runner]
+    runners = [(f, (*start.through, start.runner)[0]) for f, start in packages.items() if start.runner]
     absent = {runner for folder, runner in runners if not installed(request, folder, f".bin/{runner}")}
     advice = [
         f"prc: the tests need {runner}, which is not in node_modules; run `npm install` first"
@@ -155,9 +158,30 @@ def _add_unfinished(report: Report, file: str | None, titles: list[str]) -> None
         report.unfinished = test
 
 
-def _read_ava(report: Report, file: str | None, printed: bytes) -> None:
-    """Each point is a whole test. Its comments are what the tests logged, and name nothing."""
-    tap.read(report, file, re.sub(r"(?m)^# .*", "", printed.decode(errors="replace")))
+def _read_printed(report: Report, runner: str | None, folder: str, printed: bytes) -> None:
+    """For the runners that take no reporter."""
+    text = printed.decode(errors="replace")
+    if runner == "ava":  # each point is a whole test, and comments are what the tests logged
+        tap.read(report, manifest_in(folder) if folder else None, re.sub(r"(?m)^# .*", "", text))
+    elif runner == "uvu":
+        _read_uvu(report, folder, text)
+
+
+def _read_uvu(report: Report, folder: str, text: str) -> None:
+    """It names files from its folder of tests, and no test that passes. So tests are numbered in their suite."""
+    files = [path for path in report.request.tree.inventory.files() if path.startswith(folder)]
+    file, suite, count = None, "", 0
+    for mark in _UVU.finditer(text):
+        if mark["file"]:
+            named = (path for path in files if f"/{path}".endswith(f"/{mark['file']}"))
+            file, suite = min(named, key=lambda path: (not is_test(path), len(path)), default=None), ""
+        elif mark["result"]:
+            outcome: CaseOutcome = "passed" if mark["result"] == "\u2022" else "failed"
+            report.add_distinct(_test_id(file, [suite or "test"]), outcome, file, False)
+            count += 1
+        else:
+            suite = mark["suite"] or ""
+    report.whole &= bool(re.search(rf"\n  Total: +{count}\D", text))
 
 
 def _read_jest(report: Report, data: bytes) -> None:

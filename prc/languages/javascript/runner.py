@@ -1,4 +1,4 @@
-"""`node --test` (and tape under it), mocha, jest, vitest and AVA. No package script is ever run."""
+"""Node's runner (also for tape and tap), mocha, jest, vitest, AVA, jasmine and uvu. No package script is ever run."""
 
 import json
 import os
@@ -15,15 +15,22 @@ from attrs import evolve
 from prc.languages.base.folders import in_folders, script_of
 from prc.languages.base.report import Report, SuiteRequest, probe
 from prc.languages.javascript import flags, installing, reports
-from prc.languages.javascript.packages import by_prefix, installed, is_script, start_on_disk, starts
-from prc.languages.javascript.script import Start, runner_named
+from prc.languages.javascript.packages import (
+    by_prefix,
+    installed,
+    is_script,
+    major_version,
+    start_on_disk,
+    starts,
+)
+from prc.languages.javascript.script import Start, runner_at
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.suite import TimeLimits
 from prc.model.tree import Tree
 from prc.paths import innermost, is_test, parents_of
 
 _PROBES = (
-    *("progress.cjs", "cache-preload.cjs"),
+    *("progress.cjs", "cache-preload.cjs", "jasmine-reporter.cjs"),
     *("node-reporter.mjs", "mocha-reporter.cjs", "jest-reporter.cjs", "vitest-reporter.mjs"),
 )
 # As npm does, with the programs of each `node_modules` from here to the top.
@@ -103,8 +110,9 @@ def _command(request: SuiteRequest, folder: str, start: Start, files: Sequence[s
     if start.runner is None:
         arguments = arguments or [*start.node_flags, "--test"]
         return (*variables, "node", *(flags.node_options(arguments) if files else arguments), *files)
-    own = installed(request, folder, f".bin/{start.runner}") or start.runner
-    program = ("node", *start.node_flags, start.program) if start.node_flags else (own,)
+    name, *words = start.through or (start.runner,)
+    own = installed(request, folder, f".bin/{name}") or name
+    program = (*(("node", *start.node_flags, start.program) if start.node_flags else (own,)), *words)
     # Files come first, since some of jest's flags take every word that follows them.
     return (*variables, *program, *(files if start.runner in ("jest", "vitest") else ()), *arguments)
 
@@ -131,8 +139,15 @@ def hint(test: str, request: SuiteRequest | None) -> list[str]:
     folder, start = start_on_disk(request, file) if request else ("", Start())
     if start.runner == "ava":
         argv = ["npx", "ava", "--match=" + (title if folder else test).rpartition(" \u203a ")[2]]
+    elif start.runner == "uvu":
+        argv = ["npx", "uvu", *start.arguments]
     elif start.runner:
-        argv = ["npx", start.runner, *(["run"] if start.runner == "vitest" else []), _inside(folder, file)]
+        argv = [
+            "npx",
+            *(start.through or [start.runner]),
+            *(["run"] if start.runner == "vitest" else []),
+            _inside(folder, file),
+        ]
     else:
         options = flags.node_options(start.arguments) or [*start.node_flags, "--test"]
         argv = ["node", *options, _inside(folder, file)]
@@ -171,7 +186,8 @@ def _reporting(job: Job, request: SuiteRequest) -> Job:
 def _armed(job: Job, request: SuiteRequest, folder: str, start: Start, number: int) -> Job:
     """The job of one step, whose reports bear its number."""
     runner, at = _runner_of(job.argv)
-    options = f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"
+    # What a test of another runner does with `node:test` counts for nothing there, and may be cut short.
+    options = "" if runner else f"--test-reporter={INPUT_FOLDER}/node-reporter.mjs"
     env = {"PRC_OUT": OUTPUT_FOLDER, "PRC_STEP": str(number)}
     if request.limits and request.limits.tests:
         env["PRC_LIMITS"] = f"{INPUT_FOLDER}/{_LIMITS}"
@@ -182,7 +198,9 @@ def _armed(job: Job, request: SuiteRequest, folder: str, start: Start, number: i
         env["NODE_V8_COVERAGE"] = f"{OUTPUT_FOLDER}/v8"
     argv = [f"{word} {options}" if word.startswith("NODE_OPTIONS=") else word for word in job.argv]
     if at:
-        argv[at:] = flags.overridden(runner, argv[at:])
+        argv[at:] = flags.overridden(
+            runner, argv[at:], major_version(request, folder, runner) if runner else None
+        )
     if runner in ("jest", "vitest"):
         coverage = _coverage_flags(runner, request, folder, f"{OUTPUT_FOLDER}/istanbul-{number}")
         argv += [f"--outputFile={OUTPUT_FOLDER}/jest-report-of-{number}", *coverage]
@@ -225,7 +243,7 @@ def _runner_of(argv: Sequence[str]) -> tuple[str | None, int]:
     if "--test" in argv:
         return None, argv.index("node") + 1 if "node" in argv else argv.index("--test")
     places = [at for at, word in enumerate(argv) if word != "env" and "=" not in word and word[:1] != "-"]
-    found = ((runner_named(argv[at]), at + 1) for at in (places if "node" in argv else places[:3]))
+    found = (runner_at(argv, at) for at in (places if "node" in argv else places[:3]))
     return next((pair for pair in found if pair[0]), (None, 0))
 
 

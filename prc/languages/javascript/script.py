@@ -10,8 +10,11 @@ from attrs import evolve, frozen
 
 from prc.paths import name_of
 
-RUNNERS = ("mocha", "jest", "vitest", "ava")
-_RUNS_SCRIPTS = {"npm", "yarn", "pnpm", "run-s", "run-p", "npm-run-all"}
+RUNNERS = ("mocha", "jest", "vitest", "ava", "jasmine", "uvu")
+# With `test`, these configure jest and hand it their arguments.
+_AROUND_JEST = ("react-scripts", "kcd-scripts", "craco", "react-app-rewired", "tsdx", "dts")
+_RUNS_SCRIPTS = {"npm", "yarn", "pnpm", "bun", "--run", "run-s", "run-p", "npm-run-all", "concurrently"}
+_PRINT_TAP = ("tape", "tap")  # their test files run by themselves
 _CHECK_NOTHING = ("", "echo", "cat", "tee", "exit", "true", "rm", "rimraf", "mkdir")
 _VARIABLE = re.compile(r"(?!PATH=|PRC_)[A-Za-z_]\w*=[^$`]*")
 _TAKES_A_VALUE = ("-r", "--require", "--import", "--loader", "--experimental-loader", "-C", "--conditions")
@@ -30,6 +33,7 @@ class Start:
     node_flags: tuple[str, ...] = ()  # before a runner's program, or for a script that has no `--test`
     program: str = ""  # as the script spells it; empty unless it is sure to run tests
     globs: frozenset[str] = frozenset()  # the arguments that the shell would expand
+    through: tuple[str, ...] = ()  # the command that stands for the runner's own program
     further: tuple["Start", ...] = ()  # the script's other such commands
     left_out: tuple[str, ...] = ()  # the programs of the rest, such as a linter or a build
 
@@ -39,10 +43,12 @@ class Start:
         return bool(self.runner or self.arguments)
 
 
-def runner_named(word: str) -> str | None:
-    """The runner that a word of a command stands for."""
-    name = re.sub(r"^_|\.[cm]?js$", "", name_of(word))
-    return name if name in RUNNERS else None
+def runner_at(words: Sequence[str], at: int) -> tuple[str | None, int]:
+    """The runner that a word of a command stands for, and where its arguments begin."""
+    name = re.sub(r"^_|\.[cm]?js$", "", name_of(words[at]))
+    if name in _AROUND_JEST and "test" in words[at + 1 : at + 2]:
+        return "jest", at + 2
+    return name if name in RUNNERS else None, at + 1
 
 
 def start_of(manifest: str) -> Start:
@@ -60,10 +66,11 @@ def start_of(manifest: str) -> Start:
             found.append(evolve(start, globs=globs))
         else:
             rest.append(words)
-    plain = [words for name in ("tape", "node") for words in rest if name in words]
+    plain = [words for name in (*_PRINT_TAP, "node") for words in rest if name in words]
     if plain and not found:
         rest.remove(words := plain[0])
-        found.append(Start(None, (), _variables(words), _node_flags(words), "node" * ("tape" in words)))
+        is_sure = any(name in words for name in _PRINT_TAP)
+        found.append(Start(None, (), _variables(words), _node_flags(words), "node" * is_sure))
     wrapped = installed[0] if len(installed) == 1 else None  # the script hides it behind another program
     first, *further = dict.fromkeys(found or [Start(wrapped)])
     programs = (next((word for word in words if "=" not in word), "") for words in rest)
@@ -84,11 +91,13 @@ def _start(words: list[str]) -> Start | None:
         loader = ("--import", "tsx") if words[at] == "tsx" else ()  # tsx hands its flags on to Node
         return Start(None, (*loader, *words[at + 1 :]), _variables(words[:at]), (), "node")
     for at, word in enumerate(words):
-        if (runner := runner_named(word)) and not _is_argument(word, words[:at]):
-            arguments = [word for word in words[at + 1 :] if word != "--"]
+        runner, first = runner_at(words, at)
+        if runner and not _is_argument(word, words[:at]):
+            arguments = [word for word in words[first:] if word != "--"]
             if runner == "vitest" and arguments[:1] in (["run"], ["watch"], ["dev"]):
                 del arguments[0]
-            return Start(runner, tuple(arguments), _variables(words[:at]), _node_flags(words[:at]), word)
+            start = Start(runner, tuple(arguments), _variables(words[:at]), _node_flags(words[:at]), word)
+            return evolve(start, through=tuple(words[at:first])) if first > at + 1 else start
     return None
 
 
@@ -108,9 +117,8 @@ def _commands(
         if "yarn" in own or "pnpm" in own:  # these need no `--`
             last = next((at for at, word in enumerate(own) if word in scripts), len(own))
             own, handed_on = own[: last + 1], [*own[last + 1 :], *handed_on]
-        named = (
-            list(_scripts_named(own, scripts, {name, *entered})) if _RUNS_SCRIPTS.intersection(own) else []
-        )
+        runs_scripts = _RUNS_SCRIPTS.intersection(own) - {"--run" if "node" not in own else ""}
+        named = list(_scripts_named(own, scripts, {name, *entered})) if runs_scripts else []
         for inner in named:
             for found, inner_globs in _commands(scripts, inner, handed_on, {name, *entered}):
                 yield [*_variables(own), *found], globs | inner_globs
@@ -119,9 +127,12 @@ def _commands(
 
 
 def _scripts_named(words: Sequence[str], scripts: Mapping[str, str], entered: set[str]) -> Iterator[str]:
-    """`run-s` and its kin also take patterns, such as `test:*`."""
+    """`run-s` and its kin also take patterns, such as `test:*` or `npm:test:*`, and pnpm takes `/^test:.*/`."""
     for word in words:
-        pattern = re.escape(word).replace(r"\*\*", ".+").replace(r"\*", "[^:]+")
+        pattern = re.escape(re.sub(r"^(?:npm|yarn|pnpm)(?::| run | )", "", word))
+        pattern = pattern.replace(r"\*\*", ".+").replace(r"\*", "[^:]+")
+        if simple := re.fullmatch(r"/(\^?[\w:-]+)(?:\.[*+]\$?)?/", word):
+            pattern = f".*{simple[1]}.*"
         yield from (name for name in scripts if name not in entered and re.fullmatch(pattern, name))
 
 

@@ -1,19 +1,20 @@
 // A reporter for mocha: each test as it starts and ends, and what each test file executed.
-const { writeFileSync } = require("node:fs");
+const { writeFileSync } = require("fs");
 const { open } = require("./progress.cjs");
 
-const fileOf = (test) => test.file ?? test.parent?.file;
-const named = (test) => ({ file: fileOf(test), ancestorTitles: test.titlePath().slice(0, -1), title: test.title });
+const fileOf = (test) => test.file || (test.parent || {}).file;
+const titlesOf = (test) => (test && !test.root ? [...titlesOf(test.parent), test.title] : []);
+const named = (test) => ({ file: fileOf(test), ancestorTitles: titlesOf(test.parent), title: test.title });
 
 module.exports = function report(runner) {
   const emit = open("progress");
   const record = (status) => (test, error) => {
-    const failureMessages = error ? [`${error.name}: ${error.stack ?? error.message}`] : [];
+    const failureMessages = error ? [`${error.name}: ${error.stack || error.message}`] : [];
     emit("result", { ...named(test), status, failureMessages, duration: test.duration });
   };
   // A test's time leaves out its hooks, which run after it has started.
   let titles;
-  runner.on("test", (test) => emit("start", named(test), (titles = test.titlePath())));
+  runner.on("test", (test) => emit("start", named(test), (titles = titlesOf(test))));
   runner.on("hook", () => emit("hook")).on("hook end", () => emit("hook", {}, titles));
   runner.on("test end", () => (titles = undefined));
   runner.on("pass", record("passed")).on("fail", record("failed")).on("pending", record("pending"));
@@ -23,8 +24,8 @@ module.exports = function report(runner) {
 
 // Taking V8's counts resets them. Node writes those of loading now, and the rest at exit.
 function measureByFile(runner, folder) {
-  require("node:v8").takeCoverage();
-  const session = new (require("node:inspector").Session)();
+  require("v8").takeCoverage();
+  const session = new (require("inspector").Session)();
   session.connect();
   session.post("Profiler.enable");
   session.post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
