@@ -213,6 +213,8 @@ def _likeness(old: Definition, new: Definition) -> float:
         return 0
     if old.name != new.name and any(re.fullmatch(r"__\w+__", one.name) for one in (old, new)):
         return 0  # the language calls it by its name
+    if old.name != new.name and old.is_public and old.owners and old.shape == ("None",):
+        return 0  # as any optional field is
     alike = similarity(old.shape, new.shape)
     if old.kind == "value" and not (old.name or new.name) and old.path == new.path:
         return max(alike, _SIMILAR)  # two conditions

@@ -74,20 +74,24 @@ class StoredBaseline:
             ascii([inventory.digest, inventory.git_commit, self._command, settings, self._files]).encode()
         )
 
-    def load(self) -> SuiteRun | None:
-        """The baseline, if it is recent, was made under the same conditions, and measured these files."""
+    @functools.cached_property
+    def of_this_base(self) -> _Kept | None:
+        """What was recently stored for the same files, under whatever conditions. That is quick to tell."""
         try:
             if time.time() - self._file.stat().st_mtime > _MAX_AGE_SECONDS:
                 return None
-            text, _, cache = self._file.read_bytes().partition(b"\n")
+            digest, text, cache = self._file.read_bytes().split(b"\n", 2)
+            if digest != self._base.inventory.digest.encode():
+                return None
             kept = _converter().loads(text, _Kept)
         except _UNREADABLE:
             return None
-        return (
-            evolve(kept.run, cache=cache)
-            if kept.key == self._key and kept.watch.issuperset(self._watch)
-            else None
-        )
+        return evolve(kept, run=evolve(kept.run, cache=cache))
+
+    def load(self) -> SuiteRun | None:
+        """The baseline, if it is recent, was made under the same conditions, and measured these files."""
+        kept = self.of_this_base
+        return kept.run if kept and kept.key == self._key and kept.watch.issuperset(self._watch) else None
 
     def save(self, run: SuiteRun) -> None:
         """Keep a whole run that took a while, if nothing changed under it. A full disk costs only the saving."""
@@ -99,7 +103,8 @@ class StoredBaseline:
         ):
             with contextlib.suppress(OSError):
                 kept = _Kept(self._key, self._watch, evolve(run, cache=b""))
-                write_whole(self._file, _converter().dumps(kept).encode() + b"\n" + run.cache)
+                head = f"{self._base.inventory.digest}\n{_converter().dumps(kept)}\n"
+                write_whole(self._file, head.encode() + run.cache)
 
 
 def load_comparisons(folder: Path, baselines: Collection[SuiteRun]) -> dict[str, Comparison]:

@@ -90,6 +90,7 @@ class TestRuns(contextlib.ExitStack):
         self._not_passed = Reasons()
         self._crashing: set[str] = set()  # on a base
         self._minds_measuring: set[SuiteKind] = set()
+        self._primed: dict[SuiteKind, Future[None]] = {}
         self._reused: dict[SuiteKind, Future[SuiteRun | None]] = {}  # the stored baselines that still hold
         self._comparisons: dict[str, Comparison] | None = None
         self._blind_spots: dict[str, BlindSpots] = {}
@@ -137,11 +138,12 @@ class TestRuns(contextlib.ExitStack):
             run = partial(self._undisturbed, measured, job, kind, is_first)
             if is_first and self._kept_in and isinstance(sandbox := self.sandbox(), LocalSandbox):
                 stored = StoredBaseline(self._kept_in, tree, kind, self.suite(kind).command, sandbox, watch)
+                self._primed[kind] = self._loader.submit(self._prime, stored, kind)
                 reused = self._reused[kind] = self._loader.submit(self._still_holding, stored, job, kind)
                 future = self._pool.submit(lambda: reused.result() or run())
                 future.add_done_callback(partial(self._store, stored, kind))  # nobody waits for this
             else:
-                future = self._pool.submit(run)
+                future = self._pool.submit(self._once_primed, run, kind)
             self._runs[key] = _FullRun(watch, future, tree.root, deadline)
         return self._runs[key].future
 
@@ -235,6 +237,15 @@ class TestRuns(contextlib.ExitStack):
         if is_first and set(failing(run)).difference(failing(plain)):
             self._minds_measuring.add(kind)
         return evolve(plain, executed=run.executed, executed_by=run.executed_by, cache=run.cache)
+
+    def _prime(self, stored: StoredBaseline, kind: SuiteKind) -> None:
+        """The base's bytecode, and its tests' need to write, serve even if its results turn out stale."""
+        if earlier := stored.of_this_base:
+            self.suite(kind).settle_like(earlier.run, is_current=False)
+
+    def _once_primed(self, run: Callable[[], SuiteRun], kind: SuiteKind) -> SuiteRun:
+        wait([self._primed[kind]] if kind in self._primed else [])
+        return run()
 
     def _still_holding(self, stored: StoredBaseline, job: _Jobs, kind: SuiteKind) -> SuiteRun | None:
         """A stale baseline could excuse only a test that did not pass in it, so those are run again."""

@@ -87,10 +87,11 @@ class Suite:
         self._learned = self._learned or run.cache
         return run
 
-    def settle_like(self, earlier: SuiteRun) -> None:
+    def settle_like(self, earlier: SuiteRun, *, is_current: bool = True) -> None:
         """Give the tests the kind of tree that they got in an earlier full run, and its cache."""
         policy, self._learned = earlier.execution.policy, earlier.cache
-        self._writable = policy is not None and policy.workspace == "throwaway_copy"
+        if (wrote := policy is not None and policy.workspace == "throwaway_copy") or is_current:
+            self._writable = wrote
 
     def rerun_hint(self, test_id: str) -> str:
         """A shell command with which a person runs that test."""

@@ -8,6 +8,7 @@ import pytest
 
 import prc
 from prc.report.remarks import by_weight, objections
+from prc.testing.suite import Suite
 from tests.check.support import SOURCE, edit, told
 from tests.support import commit, git, need, picture, run_prc, write
 
@@ -45,6 +46,23 @@ def test_a_new_test_explains_only_the_function_that_it_needs_changed(shop, monke
     second = prc.check(shop)
     assert [one.text.split()[0] for one in objections(second)] == ["`strip_prefix`"]
     assert second.testing.baselines == first.testing.baselines
+
+
+def test_a_known_base_tells_that_the_tests_write_before_the_candidates_run(shop, monkeypatch):
+    monkeypatch.setattr("prc.testing.baselines._WORTH_KEEPING_MS", 0)
+    commit(
+        write(
+            shop,
+            {
+                "tests/test_write.py": "def test_write():\n    open('made', 'w').close()\n    __import__('os').remove('made')\n"
+            },
+        )
+    )
+    write(shop, {"shop/new.py": "N = 1\n"})
+    assert prc.check(shop).accepted
+    writable, usual = [], Suite._run
+    monkeypatch.setattr(Suite, "_run", lambda *given: writable.append(given[-1]) or usual(*given))
+    assert prc.check(shop).accepted and writable == [True]
 
 
 def test_a_new_test_explains_neither_the_rest_of_its_function_nor_a_special_case(shop):
