@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from prc.analysis.definitions import Definitions, Pair, Side, renamed
 from prc.analysis.parsing import parse_error
-from prc.languages.base.outline import Definition, Word
+from prc.languages.base.outline import Definition, Word, words_in
 from prc.languages.registry import language_of
 from prc.model.change import Splice, spliced
 
@@ -127,9 +127,16 @@ class _Transplant:
                 return state
             if word.owner in ("self", "cls", "this", *found.owners):
                 return word.start, self._need(found)
-            if found is not self._donor or found in self._among.copied:
+            if found is not self._donor or self._passes_more(word):
                 raise NotIsolatedError(f"it needs the new `{found.title}` of another object")
         return self._new_state(user, word) or plain
+
+    def _passes_more(self, callee: Word) -> bool:
+        """Whether the donor hands a new parameter to a namesake, which in the host cannot take it."""
+        name = self._donor.node.descendant_for_byte_range(callee.start, callee.end)
+        call = name and name.parent and name.parent.parent
+        new = self._donor.parameters.keys() - self._host.parameters.keys()
+        return bool(call and any(word.text in new for word in words_in(call)))
 
     def _new_state(self, user: Definition, word: Word) -> tuple[int, str] | None:
         """An attribute that the host's objects lack becomes a local variable, if the function sets it first."""

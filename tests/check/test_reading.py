@@ -351,6 +351,12 @@ def test_a_protocols_stub_is_only_a_type(tmp_path, body, changes):
     assert len(read(tmp_path, [("a.py", ", **more", "")], files).definitions.changed) == changes
 
 
+@pytest.mark.parametrize("imports, changes", [("from .tests import is_odd\n", 1), ("", 0)])
+def test_a_module_that_source_imports_is_source_whatever_its_name(tmp_path, imports, changes):
+    files = {"p/a.py": imports, "p/tests.py": "def is_odd(n):\n    return n % 2\n"}
+    assert len(read(tmp_path, [("p/tests.py", "2", "3")], files).definitions.changed) == changes
+
+
 def test_layout_types_and_docstrings_change_no_definition(tmp_path):
     edits = [
         (

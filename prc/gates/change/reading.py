@@ -1,6 +1,7 @@
 """What the gates read in a change before anything runs."""
 
 import functools
+import posixpath
 import re
 
 from prc.analysis.changes import is_code
@@ -11,6 +12,7 @@ from prc.gates.anti_gaming.judges import holds_tests, is_config
 from prc.gates.change.edited_tests import EditedTests
 from prc.model.contract import Case
 from prc.model.finding import Location
+from prc.model.tree import Tree
 from prc.model.verdict import Remark, Weight
 from prc.secrets import redact
 from prc.text import printable
@@ -26,13 +28,27 @@ def is_product(path: str) -> bool:
     return not (holds_tests(path) or is_config(path) or _TOOLING.fullmatch(path))
 
 
+def _is_imported(path: str, base: Tree) -> bool:
+    """Whether a Python file is only named like a test, since source beside it imports it."""
+    folder, name = posixpath.split(path)
+    if not (name.endswith(".py") and is_product(f"{folder}/__init__.py") and base.inventory.has_file(path)):
+        return False
+    imports = re.compile(
+        rb"(?m)^from (?:[\w.]*\.%(n)s import|\. import .*\b%(n)s\b)" % {b"n": re.escape(name[:-3].encode())}
+    )
+    beside = (p for p in base.inventory.files() if p.endswith(".py") and posixpath.dirname(p) == folder)
+    return any(imports.search(base.read(p)) for p in beside if is_product(p))
+
+
 class Reading:
     """One change, analysed once."""
 
     def __init__(self, case: Case) -> None:
         self.case, paths = case, case.change.paths
         self.tests = [path for path in paths if holds_tests(path) and not path.startswith(".")]
-        self.sources = [path for path in paths if is_code(path) and is_product(path)]
+        self.sources = [
+            path for path in paths if is_code(path) and (is_product(path) or _is_imported(path, case.base))
+        ]
         self.definitions = Definitions(case.base, case.candidate, self.sources)
         self.edited = EditedTests(case, self.tests, self.definitions)
         self.written = functools.cache(self._written)
