@@ -27,7 +27,7 @@ _RUNNERS = {
     "mocha 1": _Flags((_MOCHA_REPORTER,), "-[bw]|--(?:bail|watch|no-exit)"),
     "jest": _Flags(
         (
-            *("--ci", "--json", "--cacheDirectory=/tmp/jest", "--watchman=false", "--bail=false"),
+            *("--ci", "--json", "--cacheDirectory=/tmp/jest", "--watchman=false", "--no-bail"),
             *("--watch=false", "--watchAll=false", "--onlyChanged=false", "--lastCommit=false"),
             *("--reporters=default", f"--reporters={INPUT_FOLDER}/jest-reporter.cjs"),
         ),

@@ -8,11 +8,25 @@ const named = (test) => ({ file: test.module.moduleId, ancestorTitles: titlesOf(
 
 export default class Reporter {
   emit = open("progress");
+  said = new Set();
 
   // Old versions have no flags for these. The cache is in node_modules, which is read-only.
   onInit({ config, cache, projects = [] }) {
     for (const one of [config, ...projects.map((project) => project.config)]) one.bail = 0;
     if (cache?.results) cache.results.writeToCache = async () => {};
+  }
+
+  // The JSON report leaves out errors that belong to no test. The first name is that of old versions.
+  onFinished(files, errors) {
+    this.onTestRunEnd(files, errors);
+  }
+
+  onTestRunEnd(_, errors = []) {
+    for (const error of errors.flatMap((one) => [one, one?.cause])) {
+      const text = error?.stack ?? error?.message;
+      if (text && !this.said.has(text)) console.error(text);
+      this.said.add(text);
+    }
   }
 
   onTestModuleQueued({ moduleId }) {
