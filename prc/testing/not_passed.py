@@ -9,7 +9,7 @@ from prc.analysis.targets import targets
 from prc.model.run import NotPassed
 from prc.model.suite import FAILING, SuiteRun
 from prc.model.tree import Tree
-from prc.paths import name_of
+from prc.paths import name_of, parents_of
 from prc.secrets import redact
 from prc.text import plural, printable
 
@@ -94,6 +94,10 @@ class BlindSpots:
     def _shortfall(self, path: str) -> str | None:
         """Its tests are those named after it; those that use it; or, if neither is known, all."""
         files, executed_by = {*self._passed, *self._others}, self._run.executed_by
+        packages = [f for f in parents_of(path) if self._tree.inventory.has_file(f"{f}/package.json")]
+        own = {file for file in files if packages and file.startswith(f"{packages[-1]}/")}
+        if own and not _sum(self._passed, own):
+            return f"no test of {packages[-1]} passes"
         users = {self._run.files.get(test, "") for test, lines in executed_by.items() if path in lines}
         users.update(file for file in self._others if path in self._imports(file))
         if _sum(self._others, users) > _sum(self._passed, users):  # only now is every test file worth parsing

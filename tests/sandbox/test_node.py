@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from prc.model.deadline import Deadline
+from prc.testing.not_passed import BlindSpots
 from tests.sandbox.support import both, run_suite, suite_for
 from tests.support import git, missing, write
 
@@ -77,6 +78,14 @@ def test_the_operators_command_keeps_ids_and_coverage(command, tmp_path):
 def test_a_file_that_only_loads_is_no_test(tmp_path):
     run = run_suite(tmp_path, {"a.test.js": ""}, "javascript")
     assert (run.tests, run.complete, run.execution.exit_code) == ({}, False, 0)
+
+
+def test_a_file_of_assertions_is_a_test_if_the_script_runs_it(tmp_path):
+    files = {"calc.js": CALC, "test/index.js": HEAD + "assert(calc.double(1));", "test/helper.js": HEAD}
+    run = run_suite(
+        tmp_path, {**files, "package.json": manifest("node ./test")}, "javascript", watch=["calc.js"]
+    )
+    assert (run.tests, run.reaching("calc.js", [6])) == ({"test/index.js": "passed"}, ["test/index.js"])
 
 
 def test_modules_are_measured(tmp_path):
@@ -307,9 +316,9 @@ def test_an_else_if_is_executed_only_when_its_condition_is(script, tmp_path):
 @pytest.mark.parametrize("script", ["node --test", "a-runner-that-prc-does-not-know"])
 def test_a_change_is_not_judged_by_the_tests_of_other_packages_alone(script, tmp_path):
     files = package("good", "node --test", HEAD + NODE_TEST) | package("bad", script, "syntax error")
-    run = run_suite(tmp_path, files, "javascript", watch=["bad/calc.js"])
-    assert ("passed" in run.tests.values(), run.complete) == (True, False)
-    assert b"prc: no test passes in bad" in run.log
+    suite, tree = suite_for(tmp_path, files, "javascript")
+    spots = BlindSpots(tree, run := suite.run(tree, Deadline(60)))
+    assert (run.complete, spots.of("bad/calc.js")) == (True, "no test of bad passes")
 
 
 @pytest.mark.parametrize(("source_maps", "lines"), [("inline", {3, 6}), (False, None)])

@@ -26,6 +26,7 @@ def starts(tree: Tree) -> dict[str, Start]:
 
 def start_on_disk(request: SuiteRequest, file: str) -> tuple[str, Start]:
     """The package that runs a test file. For after a run, when its tree may be a copy that is gone."""
+    top = Start()
     for folder in ("", *reversed(parents_of(file))):
         try:
             manifest = read_bytes(
@@ -35,7 +36,8 @@ def start_on_disk(request: SuiteRequest, file: str) -> tuple[str, Start]:
             continue
         if (start := start_of(manifest.decode("utf-8-sig", "replace"))).program:
             return folder, start
-    return "", Start()
+        top = top if folder else start
+    return "", top
 
 
 def by_prefix(folders: Iterable[str]) -> dict[str, str]:

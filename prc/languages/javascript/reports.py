@@ -8,13 +8,14 @@ from typing import Any
 from prc.languages.base import tap
 from prc.languages.base.report import Report, events
 from prc.languages.javascript import coverage
-from prc.languages.javascript.packages import by_prefix, installed, is_script, manifest_in, starts
+from prc.languages.javascript.packages import installed, manifest_in, starts
 from prc.languages.javascript.script import Start
 from prc.model.sandbox import CaseOutcome
-from prc.paths import innermost, is_test, parents_of
-from prc.tree.node_build import manifests, mount_advice
+from prc.paths import is_test, parents_of
+from prc.tree.node_build import mount_advice
 
 _STEP = re.compile(r"package-(?P<package>\d+)-(?P<runner>\w+)-\d+")
+_ASSERTS = re.compile(r"""["'](?:(?:node:)?assert(?:/strict)?|chai|should|expect(?:\.js)?)["']""")
 _UVU = re.compile(
     r"\x1b\[1m\x1b\[4m\x1b\[37m(?P<file>[^\x1b]+)|\x1b\[47m\x1b\[1m\x1b\[30m (?P<suite>[^\x1b]*) \x1b"
     r"|\x1b\[(?:90|31)m(?P<result>[\u2022\u2718]) \x1b|m  \(\d+ / \d+\)\n"
@@ -24,14 +25,17 @@ _STATUSES: dict[str, CaseOutcome] = {"passed": "passed", "failed": "failed"}
 
 def read(report: Report) -> None:
     """Add each test, and the lines that ran."""
+    packages, done = starts(report.request.tree), report.result.process
     for data in report.outputs("node-test-"):
-        _read_node(report, data)
+        loaded = _read_node(report, data)
+        for path in sorted(packages[""].whole_tests.intersection(loaded).difference(report.files.values())):
+            if _ASSERTS.search(report.request.text(path)):
+                report.add(path, "passed", path, seconds=loaded[path])
     for data in report.outputs("jest-report"):
         _read_jest(report, data)
     counts: coverage.Counts = {}
     for data in report.outputs("progress-"):
         counts |= _read_progress(report, data)
-    packages, done = starts(report.request.tree), report.result.process
     if not report.tests:
         _read_printed(report, packages[""].runner, "", done.stdout)
     _read_packages(report, list(packages))
@@ -61,24 +65,6 @@ def _read_packages(report: Report, folders: list[str]) -> None:
             path.startswith(f"{folder}/") and is_test(path) for path in report.request.tree.inventory.files()
         ):
             report.add(manifest_in(folder), "error", manifest_in(folder))
-    if any(started) and not report.request.only:
-        _require_a_pass(report)
-
-
-def _require_a_pass(report: Report) -> None:
-    """The tests of its neighbours say nothing of a change to a package whose own tests all fail."""
-    owners = by_prefix(["", *dict(manifests(report.request.tree))])
-    outcomes = defaultdict(set)
-    for test, file in report.files.items():
-        outcomes[innermost(owners, file)].add(report.tests[test])
-    watched = {innermost(owners, path) for path in report.request.watch if is_script(path)}
-    if dead := [
-        f for f in sorted(watched) if f and outcomes[f] - {"skipped"} and "passed" not in outcomes[f]
-    ]:
-        report.whole = False
-        report.log.append(
-            f"prc: no test passes in {', '.join(dead)}. Fix that, or name it in components.exclude"
-        )
 
 
 def _advice(report: Report, packages: dict[str, Start]) -> list[str]:
@@ -96,8 +82,9 @@ def _advice(report: Report, packages: dict[str, Start]) -> list[str]:
     return advice
 
 
-def _read_node(report: Report, data: bytes) -> None:
-    """Node counts a file that merely loads as a test that passed; here that is no test at all."""
+def _read_node(report: Report, data: bytes) -> dict[str, float | None]:
+    """Node counts a file that merely loads as a test that passed. Those are only returned, with their times."""
+    loaded: dict[str, float | None] = {}
     names: list[str] = []
     printed: defaultdict[str | None, list[str]] = defaultdict(list)
     ended = False
@@ -113,6 +100,8 @@ def _read_node(report: Report, data: bytes) -> None:
             if whole_file := _file_named(report, event, file):
                 if kind == "fail":
                     report.add(whole_file, "error", whole_file)
+                else:
+                    loaded[whole_file] = _seconds(event.get("milliseconds"))
             elif not event["suite"] or event.get("failure", "subtestsFailed") != "subtestsFailed":
                 outcome: CaseOutcome = (
                     "skipped" if event["skipped"] else "passed" if kind == "pass" else "failed"
@@ -126,6 +115,7 @@ def _read_node(report: Report, data: bytes) -> None:
         report.whole = False
         for file, titles in _under_way(report, data).items():
             _add_unfinished(report, file, titles)
+    return loaded
 
 
 def _under_way(report: Report, data: bytes) -> dict[str | None, list[str]]:

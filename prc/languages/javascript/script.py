@@ -1,6 +1,7 @@
 """What the `test` script of package.json says about starting the tests. The script itself is never run."""
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,6 +34,7 @@ class Start:
     node_flags: tuple[str, ...] = ()  # before a runner's program, or for a script that has no `--test`
     program: str = ""  # as the script spells it; empty unless it is sure to run tests
     globs: frozenset[str] = frozenset()  # the arguments that the shell would expand
+    whole_tests: frozenset[str] = frozenset()  # the files that `node FILE` may mean
     through: tuple[str, ...] = ()  # the command that stands for the runner's own program
     further: tuple["Start", ...] = ()  # the script's other such commands
     left_out: tuple[str, ...] = ()  # the programs of the rest, such as a linter or a build
@@ -70,7 +72,10 @@ def start_of(manifest: str) -> Start:
     if plain and not found:
         rest.remove(words := plain[0])
         is_sure = any(name in words for name in _PRINT_TAP)
-        found.append(Start(None, (), _variables(words), _node_flags(words), "node" * is_sure))
+        flags = _node_flags(["node", *words] if is_sure else words)
+        named = [posixpath.normpath(word) for same in plain if "node" in same for word in same[1:]]
+        whole = frozenset(name + end for name in named for end in ("", ".js", "/index.js"))
+        found.append(Start(None, (), _variables(words), flags, "node" * is_sure, whole_tests=whole))
     wrapped = installed[0] if len(installed) == 1 else None  # the script hides it behind another program
     first, *further = dict.fromkeys(found or [Start(wrapped)])
     programs = (next((word for word in words if "=" not in word), "") for words in rest)
