@@ -81,6 +81,13 @@ def test_shared_overlapping_and_follow_on_edits(tmp_path):
     assert set(fates(run).values()) == {VERIFIED}
 
 
+def test_a_fix_that_moves_on_through_a_long_chain_is_followed_to_its_end(tmp_path):
+    source = "def f(n):\n    " + "    el".join(f"if n == {n}:\n        return {n}\n" for n in range(12))
+    run = prc.fix(project(tmp_path, {"app.py": source}), scanners=["ruff"], rules="RET505")
+    assert [fix.status for fix in run.fixes] == ["verified"]
+    assert "elif" not in result(run, "app.py")
+
+
 def test_two_fixes_that_parse_only_one_at_a_time(tmp_path):
     source = "def f():\n    import os\n    # why\n    import sys\n"
     run = ruff(

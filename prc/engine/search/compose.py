@@ -23,9 +23,9 @@ from prc.model.tree import Tree
 from prc.sources.base import Batch, FollowOns
 from prc.tree.overlay import Overlay
 
-MAX_ROUNDS = 30
+MAX_ROUNDS = 60
 _LAYOUT_ROUNDS = 4  # the last ones, which fixes that never come to rest cannot use up
-_MAX_TRIES = 4  # applications of one fix
+_MAX_TRIES = 4  # applications of one fix, after which it may only go on to untouched code
 
 
 class Composer:
@@ -122,15 +122,12 @@ class Composer:
         pairing = pair_up(before, reports, (self._base, tree), splices, chosen)
         applied = {step for layers in files.values() for region in layers.regions for step in region.steps}
         tries = Counter(step.root.id for step in applied if step.root)
-        waiting = [
-            (chosen[n], now) for n, now in pairing.kept.items() if n in chosen and tries[n] < _MAX_TRIES
-        ]
+        waiting = [(chosen[name], now) for name, now in pairing.kept.items() if name in chosen]
         steps: dict[str, list[AppliedFix]] = {}
         for root, now in [*waiting, *((None, finding) for finding in pairing.new)]:
-            if suggestion := follow_ons.fix(now, tree):
-                steps.setdefault(now.path or "", []).append(
-                    AppliedFix(root, now.rule, suggestion, follows=True)
-                )
+            path, suggestion = now.path or "", follow_ons.fix(now, tree)
+            if suggestion and not (root and tries[root.id] >= _MAX_TRIES and files[path].meets(suggestion)):
+                steps.setdefault(path, []).append(AppliedFix(root, now.rule, suggestion, follows=True))
         new: dict[str, list[Finding]] = {path: [] for path in files}
         for finding in pairing.new:
             new.setdefault(finding.path or "", []).append(finding)

@@ -66,6 +66,11 @@ class Layers:
                 regions.append(Region(splice, tuple({s: None for p in cluster for s in p.region.steps})))
         return Layers(self.first, spliced(self.first, [region.splice for region in regions]), tuple(regions))
 
+    def meets(self, suggestion: Suggestion) -> bool:
+        """Whether a suggestion for the current bytes starts in what earlier rounds wrote."""
+        start = min(splice.start for splice in suggestion.splices)
+        return any(piece.start <= start <= piece.end for piece in self._placed())
+
     def _placed(self) -> Iterable[_Piece]:
         shift = 0
         for region in self.regions:
