@@ -214,6 +214,14 @@ def test_a_follow_on_edit_is_not_rejected_for_what_it_does_without_the_fix_that_
     assert {fix.rule: fix.status for fix in run.fixes}["I001"] == "uncertain"
 
 
+def test_edits_to_imports_are_not_tried_together_without_the_fixes_that_they_follow(tmp_path):
+    source = "from typing import Optional\nimport os\n\n\ndef f(n: Optional[int]):\n    from sys import path, argv\n\n    return os, path, argv, n\n"
+    files = {"app.py": source, "pyproject.toml": '[project]\nname = "app"\nrequires-python = ">=3.10"\n'}
+    run = prc.fix(project(tmp_path, files), scanners=["ruff"], rules="I,F401,UP045", unsafe_fixes=True)
+    assert {fix.status for fix in run.fixes} == {"verified"}
+    assert "Optional" not in result(run, "app.py") and "argv, path" in result(run, "app.py")
+
+
 def test_imports_are_sorted_though_the_fix_that_left_one_unused_is_kept_out(tmp_path):
     source = "from __future__ import annotations\n\nfrom typing import Optional\nimport os\n\n\n"
     source += "class Failure(OSError):\n    name: Optional[str] = os.sep\n"
