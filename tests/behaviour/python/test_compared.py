@@ -72,6 +72,14 @@ WRONG = {
     "twice": ("def f(a: str, b: str):\n    return a.casefold() == b.casefold()", "casefold", "lower", "", "returned True"),
     "half_done": ("def f(d: dict, a: str):\n    n = d[a]\n    d['moves'] = 1\n    return n", "n = d[a]\n    d['moves'] = 1", "d['moves'], _ = 1, 0\n    n = d[a] if a != 'moves' else {}[a]", "", "left d as"),
     "keywords": ("def f(**options):\n    return tuple(sorted(options.items()))", "sorted(options.items())", "options.items()", "f(x=1)", "and now returns"),
+    "view": ("def f(data: memoryview):\n    return int.from_bytes(data[1:5], 'big') > 70000", ">", ">=", "f(memoryview(b'a\\0\\0\\1\\2'))", "f(memoryview(b"),
+    "document": ("import json\ndef f(text):\n    return json.loads(text)['a'] in ('x', 'y')", "('x', 'y')", "{'x', 'y'}", "f('{\"a\": \"x\"}')", "now raises TypeError"),
+    "late_error": ("def f(n: int):\n    if n < 0:\n        raise ValueError\n    return (i for i in range(n))", "return (i for i in range(n))", "yield from range(n)", "", "raised ValueError"),
+    "own_class": ("class A:\n    def copy(self):\n        return type(self)()", "type(self)", "A", "", "subclass(A)"),
+    "message": ("class E(Exception):\n    def __init__(self, names: list):\n        super().__init__(str(sorted(names)))", "sorted(names)", "names", "", "left self as"),
+    "expiry": ("import time\ndef f():\n    return int(time.time()) - 1_600_000_000 > 0", ">", ">=", "", "$SECONDS_LATER"),
+    "warned": ("import warnings\ndef f():\n    warnings.warn('old', stacklevel=2)", "2", "3", "", "further out"),
+    "padded": ("class V(tuple):\n    def __eq__(self, o):\n        return sum(self) == sum(o)\ndef f(a: V, b: V):\n    return not a == b", "not a == b", "a != b", "f(m_padded.V((1, 2)), m_padded.V((1, 2)))", "returned False"),
     "untested": ("def f(xs):\n    return list(xs)[0]", "list(xs)[0]", "next(iter(xs))", "", "StopIteration"),
 }  # fmt: skip
 RIGHT = {
@@ -101,6 +109,7 @@ UNKNOWN = {
     "always_fails": ("def f(n: int):\n    return open('missing').readline()", "readline", "read", "", "reaches"),
     "platform": ("import os\ndef f(text: str):\n    return text + os.linesep", "os.linesep", "chr(10)", "", "platform"),
     "partial": ("def f(xs: list):\n    out = []\n    try:\n        for x in xs:\n            out.append(x.upper())\n    except OSError:\n        pass\n    return out", "for x in xs:\n            out.append(x.upper())", "out = [x.upper() for x in xs]", "", "a loop"),
+    "index": ("import zlib\ndef f(n: int):\n    return (0, zlib.crc32(b'%d' % n) == 7654321, False)[1]", "[1]", "[2]", "", "one number"),
     "broken": ("import not_installed\ndef f(n: int):\n    return n > 3", "n > 3", "n >= 3", "", "cannot be imported"),
 }  # fmt: skip
 BY_CONVENTION = {

@@ -50,8 +50,9 @@ def mutants_of(node: ast.AST, own: Tokens, other: Tokens) -> list[ast.AST]:
 def is_literal(node: object) -> bool:
     """Whether it is a call of a class or a built-in with constants alone, such as `Decimal("0")`."""
     match node:
-        case ast.Call(func=ast.Name(id=name), args=args, keywords=[]) if name != "open":
-            is_known = name[0].isupper() or hasattr(builtins, name)
+        case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name) as called, args=args, keywords=[]):
+            is_built_in = isinstance(called, ast.Name) and name != "open" and hasattr(builtins, name)
+            is_known = name[0].isupper() or is_built_in
             return is_known and all(isinstance(arg, ast.Constant) for arg in args)
     return False
 

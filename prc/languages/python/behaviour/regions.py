@@ -15,6 +15,7 @@ from prc.languages.python.behaviour.trees import (
     header_key,
     key,
     read_names,
+    walk,
 )
 
 Loop = ast.For | ast.AsyncFor | ast.While
@@ -92,14 +93,15 @@ class ChangedRegion(NamedTuple):
 
 def regions_of(old: Function, new: Function, *, split: bool) -> list[ChangedRegion]:
     """As many small ones as there are changed places, or without `split` the one that spans them all."""
-    bodies = (list(without_docstring(function.body)) for function in (old, new))
-    return list(
-        _in_blocks(
-            RegionSide(next(bodies), (Level(old, (), 0),)),
-            RegionSide(next(bodies), (Level(new, (), 0),)),
-            split,
-        )
-    )
+    before, after = (RegionSide(list(without_docstring(f.body)), (Level(f, (), 0),)) for f in (old, new))
+    if _is_generator(old) != _is_generator(new):  # which changes when every statement runs
+        return [ChangedRegion(*(_narrowed(side, 0, len(side.statements)) for side in (before, after)))]
+    return list(_in_blocks(before, after, split))
+
+
+def _is_generator(function: Function) -> bool:
+    own = walk(function.body, Function | ast.Lambda)
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in own)
 
 
 def _in_blocks(old: RegionSide, new: RegionSide, split: bool) -> Iterator[ChangedRegion]:

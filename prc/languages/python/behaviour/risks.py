@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from prc.languages.python.behaviour.changes import ChangedFunction
+from prc.languages.python.behaviour.mutants import tokens_of
 from prc.languages.python.behaviour.trees import Block, blocks_of, bound_names, key, walk
 
 _Simple = ast.Expr | ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Delete
@@ -23,6 +24,8 @@ def risk_in(function: ChangedFunction, shows_variables: bool) -> str | None:
         return "it changes what is awaited, and so when other tasks run"
     if set(_PLATFORM.findall(key(old))) != set(_PLATFORM.findall(key(new))):
         return "it changes what depends on the platform"
+    if _only_renumbers(old, new):
+        return "it only puts one number in place of another"
     before, after = (dict(sorted(_depths(side, 0))) for side in (old, new))
     if any(after.get(statement, depth) < depth for statement, depth in before.items()):
         return "it takes a statement out of a `with` block, which may be a lock or a transaction"
@@ -32,6 +35,11 @@ def risk_in(function: ChangedFunction, shows_variables: bool) -> str | None:
     if any((second, first) in now - was for first, second in was - now):
         return "it moves a call past another statement, which matters if either fails"
     return None
+
+
+def _only_renumbers(old: Block, new: Block) -> bool:
+    gone, come = tokens_of(old) - tokens_of(new), tokens_of(new) - tokens_of(old)
+    return bool(gone and come) and all(str(value).isdigit() for _, value, *_ in gone + come)
 
 
 def _awaited(block: Block) -> set[str]:

@@ -175,6 +175,8 @@ class Calls(Expressions):
                 | ast.ListComp(elt=ast.Tuple(elts=[k, v])) as items
             ], []:
                 return self.comprehend(kind, items.generators, k, v) if _can_inline(items) else None
+            case "list", [ast.Call(func=made) as source], [] if self.scope.origin(made) == "builtins.sorted":
+                return self.value(source)
             case "list", [source], []:
                 loop = ast.comprehension(ast.Name("an item", ast.Store()), source, [], 0)
                 return self.comprehend(kind, [loop], ast.Name("an item", ast.Load()))

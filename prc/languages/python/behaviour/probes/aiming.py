@@ -10,8 +10,9 @@ from typing import Any, Iterable, Iterator, List, Tuple
 from .describing import SCALARS
 
 NUMBERS = (int, float, decimal.Decimal)
-_SIZED = (str, bytes, bytearray, list, tuple)
+_SIZED = (str, bytes, list, tuple)
 _MAX_AIMS, _MAX_MEMBERS, _MAX_ITEMS, _MAX_LENGTH = 14, 4, 6, 70_000
+_PACKINGS: list[Any] = list(itertools.product((2, 4), ("big", "little")))  # of a number in bytes
 Aims = List[Tuple[Any, Any]]  # a value that an operand had, and the one that it should have
 
 
@@ -31,9 +32,12 @@ def aims_of(pairs: Iterable[tuple[Any, Any]]) -> Aims:
 def aimed(value: Any, aims: Aims, depth: int = 2) -> Iterator[tuple[float, Any]]:
     """Others like `value`, each with a rank that is low if it is likely the source of that operand."""
     kind = type(value)
+    if kind in (memoryview, bytearray):
+        yield from ((rank, kind(moved)) for rank, moved in aimed(bytes(value), aims))
+        return
     for number, (had, wanted) in enumerate(aims):
         with contextlib.suppress(Exception):
-            yield from [(rank * (1 + number // 2), moved) for rank, moved in _moved(value, had, wanted)]
+            yield from ((rank * (1 + number // 2), moved) for rank, moved in _moved(value, had, wanted))
     if depth and kind in (list, tuple):
         for at, item in enumerate(value[:_MAX_ITEMS]):
             for rank, moved in aimed(item, aims, depth - 1):
@@ -72,6 +76,12 @@ def _by_number(value: Any, had: Any, wanted: Any) -> Iterator[tuple[float, Any]]
         length = len(value) + wanted - had
         if value and 0 <= length < (300 if kind in (list, tuple) else _MAX_LENGTH):
             yield 0.5 if len(value) == had else 6, value[:length] + value[-1:] * (length - len(value))
+        for size, order in _PACKINGS if kind is bytes else ():
+            with contextlib.suppress(OverflowError):
+                old, new = had.to_bytes(size, order), wanted.to_bytes(size, order)
+                yield from [(1, value.replace(old, new, 1))] if old in value else []
+                yield from [(1, new.join(value.rsplit(old, 1)))] if value.count(old) > 1 else []
         for spell in (str, "{:x}".format, chr) if kind not in (list, tuple) and min(had, wanted) >= 0 else ():
-            old, new = (spell(n) if kind is str else spell(n).encode("latin-1") for n in (had, wanted))
-            yield from [(1, value.replace(old, new, 1))] if old in value else []
+            with contextlib.suppress(ValueError, OverflowError):
+                was, now = (spell(n) if kind is str else spell(n).encode("latin-1") for n in (had, wanted))
+                yield from [(1, value.replace(was, now, 1))] if was in value else []

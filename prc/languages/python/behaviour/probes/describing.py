@@ -214,6 +214,8 @@ class Describer:
             return f"<method {getattr(value, '__name__', '')} of {self(value.__self__, depth)}>"
         if kind is functools.partial:
             return f"partial{self((value.func, value.args, value.keywords), depth)}"
+        if kind is memoryview:
+            return f"memoryview({bytes(value)!r})"
         if kind is re.Pattern:
             return f"re.compile({value.pattern!r}, {value.flags})"
         if issubclass(kind, (types.GeneratorType, types.CoroutineType, types.AsyncGeneratorType)):

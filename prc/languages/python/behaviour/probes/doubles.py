@@ -217,6 +217,12 @@ def falsy(kind: type) -> type:
     return type(f"falsy({kind.__name__})", (kind,), {"__bool__": lambda _: False, "__module__": __name__})
 
 
+@by_class
+def subclass(kind: type) -> type:
+    """One that adds nothing."""
+    return type(f"subclass({kind.__name__})", (kind,), {"__module__": __name__})
+
+
 def a_file(name: str, content: bytes) -> str:
     """The path of a temporary file, which leads through a symbolic link."""
     folder = os.path.join(tempfile.gettempdir(), f"prc-{zlib.crc32(content):x}")

@@ -14,11 +14,11 @@ import types
 import typing
 from typing import Any, Iterator, List, NamedTuple, Optional, Tuple
 
-from .aiming import aimed, aims_of
-from .describing import SCALARS, attributes_of, is_closed, items_of, plain
-from .doubles import Callback, Stream, build, fill
+from .aiming import NUMBERS, aimed, aims_of
+from .describing import SCALARS, attributes_of, contents_of, is_closed, items_of, plain
+from .doubles import Callback, Stream, build, fill, subclass
 from .hints import UNREADABLE, UNTYPED, attribute_hints, hints_of, options_of
-from .observing import Environment, code_in, nested, snapshot_for
+from .observing import CLOCK_SHIFT, Environment, code_in, has_read_clock, nested, snapshot_for
 from .recording import Call
 from .state import Namespace, Saved, Snapshot
 from .variations import Variation, Varier
@@ -76,6 +76,7 @@ class Inputs:
         self._by_type = by_type  # an input that reaches the change is varied only in its types
         self._types: collections.Counter[Any] = collections.Counter()
         self._random = random.Random(0)
+        self._is_timed = False
         self._kept: list[collections.deque[Iterator[Input]]] = [collections.deque() for _ in _WEIGHTS]
         self._spare: list[tuple[Input, int, Pairs]] = []
         self._editable: dict[int, tuple[Snapshot, list[tuple[float, Edit, bool]]]] = {}
@@ -109,6 +110,7 @@ class Inputs:
 
     def keep(self, given: Input, closeness: int, compared: Pairs, promising: bool) -> None:
         """Vary an input that the old code accepts: next, or once the promising ones are used up."""
+        self._is_timed |= has_read_clock()
         if promising:
             self._kept[closeness].appendleft(self._varied(given, compared, self._by_type and closeness > 0))
         else:
@@ -185,6 +187,11 @@ class Inputs:
             if name != self._entry["receiver"] and not _is_listed(self._hints.get(name)):
                 for rank, moved in aimed(value, aims):
                     yield rank, base._replace(arguments={**given.arguments, name: moved})
+        variables = dict(given.environment)
+        for had, wanted in aims[:4] if self._is_timed else ():
+            for step in (0, 1, -1) if type(had) is type(wanted) in NUMBERS else ():
+                shift = float(variables.get(CLOCK_SHIFT, 0)) + float(wanted - had) + step
+                yield 1, base._replace(environment=tuple({**variables, CLOCK_SHIFT: str(shift)}.items()))
         edited = {(id(edit.owner), edit.name): edit.value for edit in given.edits}
         for saved in given.world.saved[:_AIMED_OBJECTS]:
             for name in saved[2]:
@@ -199,14 +206,15 @@ class Inputs:
     def _keywords(self, receiver: Any) -> Iterator[tuple[str, Variation]]:
         """For `**` arguments: the options of what the code may pass them to, with other values than by default."""
         names = [*self._entry["near"], *self._code.co_names]
-        members = (
-            vars(kind).get(name) for kind in type(receiver).__mro__ for name in self._entry["attributes"]
-        )
+        named = list(map(self._function.__globals__.get, names))
+        kinds = [base for one in (type(receiver), *filter(inspect.isclass, named)) for base in one.__mro__]
+        members = (vars(kind).get(name) for kind in kinds for name in self._entry["attributes"])
         for called in dict.fromkeys(
-            one
-            for one in (*map(self._function.__globals__.get, names), *members)
-            if inspect.isfunction(one) or inspect.isclass(one)
+            one for one in (*named, *members) if inspect.isfunction(one) or inspect.isclass(one)
         ):
+            if inspect.isfunction(called) and called.__code__.co_flags & inspect.CO_VARKEYWORDS:
+                words = (one for one in called.__code__.co_consts if type(one) is str and one.isidentifier())
+                yield from ((word, Variation(True, True)) for word in words)
             with contextlib.suppress(ValueError, TypeError):
                 for name, option in inspect.signature(called).parameters.items():
                     if option.default is not option.empty and name not in self._entry["parameters"]:
@@ -255,7 +263,7 @@ class Inputs:
     def _vary(self, name: str, value: Any, given: Input) -> list[Variation]:
         hint, defaults = self._hints.get(name, UNREADABLE), self._defaults()
         if name == self._entry["receiver"]:
-            heirs = [] if self._entry["takes_class"] or self._code.co_name == "__init__" else self._heirs()
+            heirs = [] if self._code.co_name == "__init__" else self._heirs(value)
             return [*heirs, *(self._varier.vary(value, UNREADABLE) if isinstance(value, tuple) else ())]
         found = self._varier.vary(value, hint)
         if name in self._entry["starred"]:
@@ -332,14 +340,21 @@ class Inputs:
         first, *others = self._entry["names"][:-1]
         return functools.reduce(getattr, others, self._function.__globals__[first])
 
-    def _heirs(self) -> list[Variation]:
-        """Objects of the subclasses that inherit the method, and may override what it calls."""
+    def _heirs(self, receiver: Any) -> list[Variation]:
+        """Of subclasses that inherit the method and may override what it calls, and of a new one if it asks."""
+        found, asks = (
+            [],
+            not {"type", "__class__", "cls"}.isdisjoint([*self._entry["near"], *self._entry["parts"]]),
+        )
         with contextlib.suppress(Exception):
-            heirs = [
-                kind for kind in type.__subclasses__(self._owner()) if self._code.co_name not in vars(kind)
-            ]
-            return [Variation(one) for kind in heirs[:_MAX_HELD] for one in self._varier.examples(kind)[:2]]
-        return []
+            owner = self._owner()
+            if self._entry["takes_class"]:
+                return [Variation(subclass(owner))] if asks else []
+            heirs = [kind for kind in type.__subclasses__(owner) if self._code.co_name not in vars(kind)]
+            found += [one for kind in heirs[:_MAX_HELD] for one in self._varier.examples(kind)[:2]]
+            if asks and type(receiver) is owner:
+                found.insert(0, build(subclass(owner), *contents_of(receiver), **attributes_of(receiver)))
+        return list(map(Variation, found))
 
     def _examples(self, name: str) -> list[Any]:
         if name != self._entry["receiver"]:

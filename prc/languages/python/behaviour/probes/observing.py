@@ -28,6 +28,7 @@ from .state import Namespace, Snapshot
 _DATETIME = datetime.datetime
 _MAX_ITEMS = 60
 _ZONE = "IST-5:30"  # in which local time is not UTC
+CLOCK_SHIFT = "SECONDS_LATER"  # the variable of a call's environment that moves the clock
 _WATCHED = re.compile(r"os\.(?:remove|rename|mkdir|rmdir|chmod|link|symlink|putenv|unsetenv|chdir)$|open$")
 _REFUSED = re.compile(
     r"os\.(?:kill|system|exec|fork|\w*spawn)|subprocess\.|socket\.(?:connect|bind)|webbrowser"
@@ -318,7 +319,7 @@ def _log(logger: logging.Logger, record: logging.LogRecord) -> None:
     EVENTS.append(f"logged {record.levelname} {message} to {logger.name}{remarks}")
 
 
-def _warn(message: Any, category: type, filename: str, *_: Any) -> None:
+def _warn(message: Any, category: type, filename: str, line: int, *_: Any) -> None:
     issuer: Any = sys._getframe(1)
     while issuer.f_globals.get("__name__") in ("warnings", "_py_warnings"):
         issuer = issuer.f_back
@@ -326,7 +327,14 @@ def _warn(message: Any, category: type, filename: str, *_: Any) -> None:
         issuer.f_code
     )  # which a fix may end
     if category is not ResourceWarning and not is_pythons:
-        place = "its caller" if filename == __file__ else os.path.basename(filename)
+        places: dict[tuple[str, int], str] = {}
+        while issuer and "its caller" not in places.values():
+            name = os.path.basename(issuer.f_code.co_filename)
+            places[issuer.f_code.co_filename, issuer.f_lineno] = (
+                "its caller" if issuer.f_globals is globals() else name
+            )
+            issuer = issuer.f_back
+        place = places.get((filename, line), "a caller further out")
         EVENTS.append(f"warned in {place} of {category.__name__} {str(message)!r}")
 
 
@@ -346,7 +354,12 @@ def _interrupt(*_: Any) -> None:
 
 def _clock(start: int = 1_700_000_000) -> float:
     _STATE.ticks += 1
-    return float(start + _STATE.ticks / 8)
+    return float(start + _STATE.ticks / 8) + float(os.environ.get(CLOCK_SHIFT, 0))
+
+
+def has_read_clock() -> bool:
+    """Whether the last call did."""
+    return bool(_STATE.ticks)
 
 
 class _SameClass(type):

@@ -139,7 +139,7 @@ class Writer:
                 else f"fill(Callback(), __name__={value.__name__!r})"
             )
         if isinstance(value, type) and value.__module__ == doubles.__name__:
-            return f"falsy({self(value.__mro__[1], depth + 1)})"
+            return f"{value.__name__.partition('(')[0]}({self(value.__mro__[1], depth + 1)})"
         if isinstance(value, type):  # one that a test defined may add little to its base
             return self._local_class(value, depth) if self.exact else self(value.__mro__[1], depth + 1)
         if kind is types.MethodType:
@@ -159,6 +159,8 @@ class Writer:
             return repr(value) if value.result is ... else f"Callback({self(value.result, depth)})"
         if kind in (doubles.Stream, doubles.AsyncStream):
             return f"{kind.__name__}({self(list(getattr(value, 'stream', value).items), depth)})"
+        if kind is memoryview:
+            return f"memoryview({bytes(value)!r})"
         if kind is re.Pattern:
             return f"{self.name_of('re', 'compile')}({value.pattern!r}, {value.flags})"
         if kind is re.Match:

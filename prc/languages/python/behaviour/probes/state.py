@@ -132,7 +132,9 @@ def _read(value: Any) -> tuple[list[Any], dict[str, Any]]:
     if type(value) is Namespace:
         variables = vars(value.owner)
         return [], {name: variables[name] for name in value.names if name in variables}
-    return items_of(value), attributes_of(value)
+    return list(value.args) if issubclass(type(value), BaseException) else items_of(value), attributes_of(
+        value
+    )
 
 
 def _write(value: Any, items: list[Any], attributes: dict[str, Any]) -> None:
@@ -161,6 +163,8 @@ def _write(value: Any, items: list[Any], attributes: dict[str, Any]) -> None:
 
 def _write_items(value: Any, items: list[Any]) -> None:
     base = container_of(type(value))
+    if issubclass(type(value), BaseException):
+        value.args = tuple(items)
     if base in (None, tuple, frozenset):
         return
     if issubclass(base, io.IOBase):

@@ -29,6 +29,7 @@ _SIMPLE: dict[Any, Callable[[], list[Any]]] = {
     str: lambda: ["ab", "", "a b", "1", "a.b/c"],
     bytes: lambda: [b"ab", b"", b"a b"],
     bytearray: lambda: [bytearray(b"ab")],
+    memoryview: lambda: [memoryview(b"ab")],
     type: lambda: [int, ValueError],
     decimal.Decimal: lambda: [decimal.Decimal("1.50"), decimal.Decimal(0)],
     datetime: lambda: [datetime(2020, 1, 31, 12, tzinfo=z) for z in (None, timezone.utc)],

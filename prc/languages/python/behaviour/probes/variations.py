@@ -11,6 +11,7 @@ import enum
 import inspect
 import io
 import itertools
+import json
 import os
 import pathlib
 import re
@@ -19,7 +20,7 @@ import typing
 from datetime import date, datetime, time, timedelta, timezone
 from typing import Any, Iterator, NamedTuple, cast
 
-from .describing import BRACKETS, SCALARS, attributes_of, contents_of, is_closed
+from .describing import BRACKETS, SCALARS, attributes_of, container_of, contents_of, is_closed
 from .doubles import (
     Anything,
     AsyncStream,
@@ -163,7 +164,7 @@ class Varier:
             yield from map(
                 Variation, (value.parent, value / "a.b.c", kind("a"), kind(".a"), value / ".." / "b")
             )
-        elif kind in (str, bytes, bytearray):
+        elif kind in (str, bytes, bytearray, memoryview):
             texts = list(dict.fromkeys(self._texts(value if kind is str else bytes(value), depth)))
             yield from (Variation(kind(text)) for text in texts)
         elif kind in (int, float, decimal.Decimal):
@@ -208,6 +209,8 @@ class Varier:
         yield from (text[:1], text[::-1], space, text.lower(), text.upper(), text[:200] * 2, like("x"))
         yield from [like(a_file("a.txt", b"a\nb\n"))] if "path" in self._names else []
         yield from map(like, self.matches if depth > 1 else ())
+        if depth > 1 and text[:1] in (like("{"), like("[")):
+            yield from map(like, self._documents(text))
         pieces = re.findall(like(r"\d+|[^\W\d]+|[\W]"), text[:400])
         cuts = [0, *itertools.accumulate(map(len, pieces))]
         spans = list(zip(cuts, cuts[1:]))[:: len(cuts) // 10 + 1] if depth > 1 and pieces[1:] else []
@@ -231,6 +234,17 @@ class Varier:
                 repeated = (text or like("a")) * (size // max(len(text), 1) + 2)
                 yield from (repeated[: size + step] for step in (0, 1))
 
+    def _documents(self, text: Any) -> Iterator[str]:
+        """Other JSON, with a value of each type in each place."""
+        with contextlib.suppress(ValueError):
+            parsed = json.loads(text)
+            for at in list(parsed if type(parsed) is dict else range(len(parsed)))[:4]:
+                others: list[Any] = [None, 0, "", 1.5, True, [parsed[at]], {}]
+                for other in others:
+                    varied = copy.copy(parsed)
+                    varied[at] = other
+                    yield json.dumps(varied)
+
     def _sequences(self, value: Any, options: list[Any], depth: int) -> Iterator[Variation]:
         make = type(value)
         stream = value.stream if make is AsyncStream else value
@@ -239,6 +253,7 @@ class Varier:
         record = make is tuple and (... not in declared or len({type(item) for item in items}) > 1)
         if not record:
             shapes = [[], items[:-1], items[1:], items[:1], items[::-1], items[:20] * 2, items[:1] + items]
+            shapes += [[*items, 0]] if items and type(items[-1]) is int else []
             sizes = [size for size in self._of_type(int)[:3] if 1 < size < 300]
             shapes += [(items * (size + 1))[: size + step] for size in sizes for step in (0, 1)]
             shapes += [[word, *items] for word in self._of_type(*{type(item) for item in items})[:4]]
@@ -272,10 +287,14 @@ class Varier:
         kind, attributes = type(value), attributes_of(value)
         hints = attribute_hints(kind)
         if isinstance(value, tuple) and hasattr(kind, "_fields"):
-            for name in (name for name in self._names if name in kind._fields):
+            named = [name for name in self._names if name in kind._fields]
+            for name in named or kind._fields[:6]:
                 varied = self.vary(getattr(value, name), hints.get(name, UNREADABLE), depth - 1)
                 yield from (Variation(value._replace(**{name: part}), foreign) for part, foreign in varied)  # type: ignore[attr-defined]
             return
+        if (base := container_of(kind)) in (list, tuple, set, frozenset, dict):
+            for contents, foreign in self._near(base(*contents_of(value)), [UNREADABLE], depth):
+                yield Variation(build(kind, contents, **attributes), foreign)
         if kind is types.SimpleNamespace:  # which promises no attribute
             for gone in (name for name in self._names if name in attributes):
                 yield Variation(kind(**{name: part for name, part in attributes.items() if name != gone}))
@@ -327,7 +346,7 @@ def _times(value: Any) -> list[Any]:
     kind, day = type(value), timedelta(1)
     found = [] if kind is time else [value + day * days for days in (1, -1, 0.00001)]
     if kind is timedelta:
-        return [value * 0, -value, *found, day * 30, timedelta(microseconds=1)]
+        return [value * 0, -value, *found, day * 30, timedelta(microseconds=1), timedelta(999_999, 0, 1)]
     if kind is not date:
         found += [value.replace(hour=0, minute=0, second=0, microsecond=0), value.replace(microsecond=1)]
         found += [value.replace(tzinfo=None if value.tzinfo else timezone.utc)]
