@@ -32,6 +32,8 @@ PROJECTS = {
     "parso": Project("parso==0.8.4", "parso"),
     "furl": Project("furl==2.1.3", "furl"),
     "lark": Project("lark==1.2.2", "lark"),
+    "tinycss2": Project("tinycss2==1.5.1", "tinycss2"),
+    "intervaltree": Project("intervaltree==3.2.1", "intervaltree"),
     "networkx": Project("networkx==3.4.2", "networkx"),
 }
 
