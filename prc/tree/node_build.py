@@ -26,18 +26,24 @@ def mount_advice(tree: Tree, original: Path, printed: bytes) -> str | None:
     """If a module was not found, the flags that show what the packages publish and Git ignores."""
     built, entries = set(), tree.inventory.entries
     for folder, text in manifests(tree) if _NOT_FOUND.search(printed) else ():
-        for path in filter(is_normal, _published(folder, text)):
+        for path, is_main in _published(folder, text).items():
             unseen = next((step for step in (*parents_of(path), path) if step not in entries), None)
-            if unseen and os.path.exists(original / path):
+            if unseen and (os.path.exists(original / path) or (is_main and unseen != path)):
                 built.add(unseen)
+    first = "" if all(os.path.exists(original / path) for path in built) else "build it and "
     flags = shlex.join(f"--verifier-mount={path}" for path in sorted(built))
-    return f"if what is missing is the project's build, which Git ignores, give: {flags}" if built else None
+    advice = f"if what is missing is the project's build, which Git ignores, {first}give: {flags}"
+    return advice if built else None
 
 
-def _published(folder: str, text: str) -> list[str]:
+def _published(folder: str, text: str) -> dict[str, bool]:
+    """Each path, and whether it is the main module."""
     try:
         manifest = json.loads(text)
-        names = [manifest.get("main"), *manifest.get("files", ())]
+        names = [*manifest.get("files", ()), main := manifest.get("main")]
     except (ValueError, TypeError, AttributeError, RecursionError):
-        return []
-    return [posixpath.normpath(f"./{folder}/{name}") for name in names if isinstance(name, str)]
+        return {}
+    paths = {
+        posixpath.normpath(f"./{folder}/{name}"): name == main for name in names if isinstance(name, str)
+    }
+    return {path: is_main for path, is_main in paths.items() if is_normal(path)}

@@ -2,7 +2,10 @@ import json
 
 import pytest
 
+from prc.languages.javascript.packages import starts
 from prc.languages.javascript.script import Start, start_of
+from prc.tree.node_build import mount_advice
+from tests.support import tree_of
 
 
 def start(test, **scripts):
@@ -52,4 +55,26 @@ def test_other_ways_to_run_a_script(script):
         "jest",
         ("react-scripts", "test"),
         ("--env=jsdom",),
+    )
+
+
+def test_a_project_may_call_its_script_otherwise():
+    assert start_of(json.dumps({"scripts": {"test:unit": "vitest run src"}})).arguments == ("src",)
+
+
+@pytest.mark.parametrize("scripts", [{}, {"test": "turbo run test"}])
+def test_the_runner_of_a_workspace_is_for_its_members(scripts, tmp_path):
+    files = {
+        "package.json": json.dumps({"scripts": scripts, "devDependencies": {"vitest": "1"}}),
+        "a/package.json": json.dumps({"scripts": {"test": "ts-scripts test"}}),
+        "b/package.json": json.dumps({"scripts": {"test": "echo none"}}),
+    }
+    found = starts(tree_of(tmp_path / "project", files))
+    assert {folder: start.runner for folder, start in found.items()} == {"": None, "a": "vitest"}
+
+
+def test_a_build_that_was_never_made_is_named(tmp_path):
+    tree = tree_of(tmp_path / "project", {"package.json": '{"main": "dist/a.js", "files": ["gone"]}'})
+    assert mount_advice(tree, tree.root, b"Cannot find module").endswith(
+        "build it and give: --verifier-mount=dist"
     )

@@ -4,6 +4,8 @@ import json
 import posixpath
 from collections.abc import Iterable
 
+from attrs import evolve
+
 from prc.errors import InputError
 from prc.inputs import MIB, read_bytes
 from prc.languages.base.report import SuiteRequest
@@ -13,15 +15,22 @@ from prc.model.tree import Tree
 from prc.paths import parents_of
 from prc.tree.node_build import manifests
 
+_RUNS_MEMBERS = frozenset(("npm", "yarn", "pnpm", "bun", "turbo", "lerna", "nx"))
+
 
 def starts(tree: Tree) -> dict[str, Start]:
     """By folder. If the top does not start tests itself, as with workspaces, each package that does."""
-    found = {folder: start_of(text) for folder, text in manifests(tree)}
-    top = found.pop("", Start())
-    return {
-        "": top,
-        **{folder: start for folder, start in found.items() if start.program and not top.program},
-    }
+    texts = dict(manifests(tree))
+    top = start_of(texts.pop("", ""))
+    found = {} if top.program else {folder: start_of(text, top.runner) for folder, text in texts.items()}
+    members = {folder: start for folder, start in found.items() if _has_own_tests(start)}
+    if members and _RUNS_MEMBERS.issuperset(top.left_out):  # its runner is only installed for them
+        top = evolve(top, runner=None)
+    return {"": top, **members}
+
+
+def _has_own_tests(start: Start) -> bool:
+    return bool(start.program or (start.runner and start.left_out))
 
 
 def start_on_disk(request: SuiteRequest, file: str) -> tuple[str, Start]:
@@ -34,7 +43,8 @@ def start_on_disk(request: SuiteRequest, file: str) -> tuple[str, Start]:
             )
         except InputError:
             continue
-        if (start := start_of(manifest.decode("utf-8-sig", "replace"))).program:
+        start = start_of(manifest.decode("utf-8-sig", "replace"), top.runner)
+        if _has_own_tests(start) if folder else start.program:
             return folder, start
         top = top if folder else start
     return "", top

@@ -15,7 +15,6 @@ from prc.paths import is_test, parents_of
 from prc.tree.node_build import mount_advice
 
 _STEP = re.compile(r"package-(?P<package>\d+)-(?P<runner>\w+)-\d+")
-_ASSERTS = re.compile(r"""["'](?:(?:node:)?assert(?:/strict)?|chai|should|expect(?:\.js)?)["']""")
 _UVU = re.compile(
     r"\x1b\[1m\x1b\[4m\x1b\[37m(?P<file>[^\x1b]+)|\x1b\[47m\x1b\[1m\x1b\[30m (?P<suite>[^\x1b]*) \x1b"
     r"|\x1b\[(?:90|31)m(?P<result>[\u2022\u2718]) \x1b|m  \(\d+ / \d+\)\n"
@@ -29,8 +28,7 @@ def read(report: Report) -> None:
     for data in report.outputs("node-test-"):
         loaded = _read_node(report, data)
         for path in sorted(packages[""].whole_tests.intersection(loaded).difference(report.files.values())):
-            if _ASSERTS.search(report.request.text(path)):
-                report.add(path, "passed", path, seconds=loaded[path])
+            report.add(path, "passed", path, seconds=loaded[path])
     for data in report.outputs("jest-report"):
         _read_jest(report, data)
     counts: coverage.Counts = {}

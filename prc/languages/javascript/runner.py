@@ -225,13 +225,14 @@ def _limits_file(limits: TimeLimits) -> bytes:
 
 def _test_files(tree: Tree) -> list[str]:
     """What Node finds by itself, and what it would miss, as in `tests/`."""
+    named = starts(tree)[""].whole_tests
     return [
         path
         for path in tree.inventory.files()
         if is_test(path)
         and re.search(r"\.[cm]?[jt]s$", path)
         and not re.search(r"(?:^|/)(?:fixtures|node_modules)/", path)
-        and (_NODES_OWN.fullmatch(path) or _NAMES_A_HARNESS.search(tree.read(path)))
+        and (path in named or _NODES_OWN.fullmatch(path) or _NAMES_A_HARNESS.search(tree.read(path)))
     ]
 
 

@@ -15,6 +15,7 @@ RUNNERS = ("mocha", "jest", "vitest", "ava", "jasmine", "uvu")
 # With `test`, these configure jest and hand it their arguments.
 _AROUND_JEST = ("react-scripts", "kcd-scripts", "craco", "react-app-rewired", "tsdx", "dts")
 _RUNS_SCRIPTS = {"npm", "yarn", "pnpm", "bun", "--run", "run-s", "run-p", "npm-run-all", "concurrently"}
+_SCRIPT_NAMES = ("test", "test:unit", "unit", "tests")
 _PRINT_TAP = ("tape", "tap")  # their test files run by themselves
 _CHECK_NOTHING = ("", "echo", "cat", "tee", "exit", "true", "rm", "rimraf", "mkdir")
 _VARIABLE = re.compile(r"(?!PATH=|PRC_)[A-Za-z_]\w*=[^$`]*")
@@ -53,13 +54,24 @@ def runner_at(words: Sequence[str], at: int) -> tuple[str | None, int]:
     return name if name in RUNNERS else None, at + 1
 
 
-def start_of(manifest: str) -> Start:
-    """Each command that starts a runner, and each `node FILE` after one; or else what starts tape or Node."""
+def start_of(manifest: str, above: str | None = None) -> Start:
+    """Each command that starts a runner, and each `node FILE` after one; or else what starts tape or Node.
+
+    `above` is the runner of the workspace that holds the package.
+    """
     try:
         package = json.loads(manifest)
-        commands = list(_commands(package["scripts"], "test", [], set()))
+        scripts = package.get("scripts", {})
+        name = next((name for name in _SCRIPT_NAMES if name in scripts), None)
+        commands = list(_commands(scripts, name, [], set())) if name else []
         installed = [runner for runner in RUNNERS if runner in package.get("devDependencies", ())]
-    except (ValueError, LookupError, TypeError, RecursionError):  # npm could not run it either
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+    ):  # npm could not run it either
         return Start()
     found: list[Start] = []
     rest = []
@@ -76,7 +88,7 @@ def start_of(manifest: str) -> Start:
         named = [posixpath.normpath(word) for same in plain if "node" in same for word in same[1:]]
         whole = frozenset(name + end for name in named for end in ("", ".js", "/index.js"))
         found.append(Start(None, (), _variables(words), flags, "node" * is_sure, whole_tests=whole))
-    wrapped = installed[0] if len(installed) == 1 else None  # the script hides it behind another program
+    wrapped = installed[0] if len(installed) == 1 else above  # the script hides it behind another program
     first, *further = dict.fromkeys(found or [Start(wrapped)])
     programs = (next((word for word in words if "=" not in word), "") for words in rest)
     left_out = tuple(dict.fromkeys(name for name in programs if name not in _CHECK_NOTHING))
