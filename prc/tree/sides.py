@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -142,7 +143,7 @@ def _has_blob(work: Tree, path: str, blob: str) -> bool:
     entry = work.inventory.entries[path]
     if not blob or entry.kind == "folder":
         return False
-    data = work.read(path) if entry.kind == "file" else bytes((work.root / path).readlink())
+    data = work.read(path) if entry.kind == "file" else os.readlink(bytes(work.root / path))
     digest = hashlib.new(
         "sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % len(data), usedforsecurity=False
     )

@@ -81,6 +81,16 @@ def test_a_tool_has_the_arguments_that_the_project_gives_it(tmp_path, path, text
     assert lines(tools_of(tmp_path, {path: text})) == expected
 
 
+def test_the_members_of_a_workspace_bring_their_tools(tmp_path):
+    files = {"package.json": '{"devDependencies": {"typescript": "5"}}', "eslint.config.mjs": ""}
+    files |= {"a/package.json": '{"scripts": {"check": "eslint . && tsc"}}'}
+    tools = tools_of(tmp_path, {**files, "tsconfig.json": "{}", "a/tsconfig.json": "{}"})
+    covering = [
+        [(tool.name, tool.command.folder) for tool in tools if tool.covers(p)] for p in ("a/x.ts", "x.ts")
+    ]
+    assert covering == [[("eslint", ""), ("tsc", "a")], [("eslint", ""), ("tsc", "")]]
+
+
 def test_tsc_runs_once_for_each_config_and_builds_one_with_references(tmp_path):
     scripts = {"a": "tsc --noEmit && tsc -p tests", "b": "tsc --watch", "c": "tsc --target es5 dist/a.js"}
     files = {"package.json": json.dumps({"scripts": scripts}), "tsconfig.json": '{"references": []}'}

@@ -37,7 +37,7 @@ def test_a_sparse_checkout_deletes_nothing(tmp_path):
 
 
 def test_links_and_swaps_are_named_and_not_judged(tmp_path):
-    (write(tmp_path, FILES) / "same").symlink_to("app")
+    (write(tmp_path, FILES) / "same").symlink_to("./app/")
     root = commit(tmp_path)
     (root / "link").symlink_to("other.txt")
     (root / "other.txt").unlink()

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from attrs import evolve
+
 from prc.languages.base.linters import Linter, find_linters
 from prc.languages.base.tools import (
     CACHE_FOLDER,
@@ -25,6 +27,7 @@ from prc.model.tree import Tree
 from prc.paths import name_of
 from prc.tree.node_build import manifests
 
+_FLAT_CONFIGS = {f"eslint.config.{suffix}": "" for suffix in ("js", "mjs", "cjs", "ts", "mts", "cts")}
 _COMPILERS = ("tsc", "vue-tsc", "tsgo")
 _TSC_VALUES = (
     r"(?i)-[ptm]|--(?:project|target|module\w*|lib|jsx|types|out(?:Dir|File)|(?:root|declaration)Dir|tsBuildInfoFile"
@@ -117,9 +120,22 @@ NAMES = ("tsc", *(linter.name for linter in _LINTERS), *(one.name for one in _FO
 def find(tree: Tree, commands: Commands) -> Iterator[Tool]:
     """The tools that the project's scripts or settings show."""
     packages = {"": "", **dict(manifests(tree))}
-    yield from find_linters(tree, commands, _LINTERS, "npm", JAVASCRIPT.owns)
-    for folder, manifest in packages.items():
-        yield from _compilers(tree, commands, folder, manifest)
+    # The members of a workspace may each run ESLint, with the config at the top.
+    shared = _FLAT_CONFIGS if any(commands("eslint")) else {}
+    linters = [one._replace(signs=shared) if one.name == "eslint" else one for one in _LINTERS]
+    yield from find_linters(tree, commands, linters, "npm", JAVASCRIPT.owns)
+    compilers = [
+        tool for folder, text in packages.items() for tool in _compilers(tree, commands, folder, text)
+    ]
+    members = tuple(f"{tool.command.folder}/" for tool in compilers if tool.command.folder)
+    for compiler in compilers:
+        # A config at the top that no script names may be only there for the members to extend.
+        is_guess = members and compiler.command.source == "tsconfig.json"
+        yield (
+            evolve(compiler, covers=lambda p: JAVASCRIPT.owns(p) and not p.startswith(members))
+            if is_guess
+            else compiler
+        )
     for formatter in _FORMATTERS:
         formatted: list[str] = []
         for folder in sorted(packages):
