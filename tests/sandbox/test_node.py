@@ -313,6 +313,20 @@ def test_an_else_if_is_executed_only_when_its_condition_is(script, tmp_path):
     assert run.executed["a.js"] & {2, 3, 4, 5, 6, 7} == {2, 4, 5}
 
 
+def test_code_that_a_comment_keeps_out_of_the_counts_has_not_run(tmp_path):
+    with_modules(tmp_path)
+    skipped = "/* istanbul ignore if */\nif (n) {\nn++;\n}\n/* istanbul ignore next */\nwhile (n)\nn--;\n"
+    files = {
+        "a.js": f"exports.f = (n) => {{\n{skipped}/* istanbul ignore else */\nif (!n)\nn++;\nelse\nn--;\n}};"
+    }
+    files |= {
+        "test/a.test.js": 'it("a", () => { require("../a.js").f(0); });',
+        "package.json": manifest("jest"),
+    }
+    run = run_suite(tmp_path, files, "javascript", watch=["a.js"])
+    assert run.executed["a.js"] & {4, 8, 11, 13} == {11}
+
+
 @pytest.mark.parametrize("script", ["node --test", "a-runner-that-prc-does-not-know"])
 def test_a_change_is_not_judged_by_the_tests_of_other_packages_alone(script, tmp_path):
     files = package("good", "node --test", HEAD + NODE_TEST) | package("bad", script, "syntax error")

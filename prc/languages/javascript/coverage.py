@@ -9,9 +9,14 @@ from typing import Any
 from urllib.parse import unquote
 
 from prc.languages.base.report import Report
-from prc.languages.javascript import source_maps
+from prc.languages.javascript import JAVASCRIPT, source_maps
+from prc.syntax import line_of, text_of, walk
 
 _ISTANBUL = re.compile(r"istanbul[^/]*/coverage-final\.json")
+_IGNORE = re.compile(
+    r"(?:istanbul|[cv]8|node:coverage)\s+(?:ignore\s+)?(?P<what>next|if|else|file|start|stop|disable|enable)\b"
+    r"(?: +(?P<lines>\d{1,6}))?"
+)
 _V8 = re.compile(r"v8/coverage-(?P<process>\d+)-")
 _LINE_END = re.compile("\r\n|[\n\r\u2028\u2029]")
 _LINE_OF_CODE = re.compile(
@@ -34,16 +39,36 @@ def read_istanbul(report: Report, by_test_file: Counts) -> None:
         for name, file in part.items():
             path = report.relative(name) or ""
             text = report.request.text(path)
-            in_all = _istanbul_lines(_spans(file, file), text)
-            report.cover({path: in_all})
-            known: dict[tuple[bool, ...], list[int]] = {}  # most test files run the same few parts
+            uncounted = set(_uncounted(path, text))
+            report.cover({path: _istanbul_lines(_spans(file, file), text) - uncounted})
+            known: dict[tuple[bool, ...], set[int]] = {}  # most test files run the same few parts
             for test_file, counts in by_test_file.items():
                 if name in counts:
                     spans = _spans(file, counts[name] or file)
                     if (ran := tuple(count > 0 for _, count in spans)) not in known:
-                        known[ran] = _istanbul_lines(spans, text)
+                        known[ran] = _istanbul_lines(spans, text) - uncounted
                     for test in tests[test_file]:
                         report.cover({path: known[ran]}, test)
+
+
+def _uncounted(path: str, text: str) -> Iterator[int]:
+    """The lines that a comment keeps out of the counts. They would seem to have run with the code around them."""
+    root = JAVASCRIPT.parse(path, text.encode()) if _IGNORE.search(text) else None
+    comments = [node for node in walk(root) if node.type == "comment"] if root else []
+    hints = [(node, hint) for node in comments for hint in _IGNORE.finditer(text_of(node))]
+    for at, (comment, hint) in enumerate(hints):
+        line, node = line_of(comment), comment.next_named_sibling
+        while node and node.type == "comment":
+            node = node.next_named_sibling
+        if hint["what"] in ("start", "disable", "file"):
+            ends = (line_of(later) for later, said in hints[at:] if said["what"] in ("stop", "enable"))
+            yield from range(line, next(ends, text.count("\n") + 1) + 1)
+        elif hint["what"] not in ("stop", "enable"):
+            if node and node.type == "if_statement" and hint["what"] != "next":
+                node = node.child_by_field_name("consequence" if hint["what"] == "if" else "alternative")
+            else:
+                yield from range(line, line + int(hint["lines"] or 1) + 1)
+            yield from range(line_of(node), line_of(node) + text_of(node).count("\n") + 1) if node else ()
 
 
 def _fits(file: dict[str, Any], path: str | None, report: Report) -> bool:
@@ -156,7 +181,7 @@ def _ran(places: list[tuple[int, int]], start: int, ran: bytearray) -> bool:
     return first is not None and all(any(ran[at : at + 1]) for column, at in places if column == first)
 
 
-def _istanbul_lines(spans: list[tuple[dict[str, Any], int]], text: str) -> list[int]:
+def _istanbul_lines(spans: list[tuple[dict[str, Any], int]], text: str) -> set[int]:
     starts, ran = dict(_code_starts(text)), {}
     last = max(starts, default=0)
     placed = [(span["start"], span["end"], count) for span, count in spans if span["start"].get("line")]
@@ -166,4 +191,4 @@ def _istanbul_lines(spans: list[tuple[dict[str, Any], int]], text: str) -> list[
                 ran[number] = count > 0
         if count and start["line"] in starts:
             ran[start["line"]] = True
-    return _by_line_feed(text, ran)
+    return set(_by_line_feed(text, ran))
