@@ -386,6 +386,11 @@ def test_layout_types_and_docstrings_change_no_definition(tmp_path):
     ("a.py", "if __name__ == '__main__':\n    %s\n", "exit(main())", "print(main())"),
     ("a.py", "if TYPE_CHECKING:\n    N = 0\nelse:\n    N = %s\n", "1", "2"),
     ("a.py", "try:\n    import a\nexcept %s:\n    a = None\n", "ImportError", "KeyError"),
+    ("a.ts", "export default { n: %s };\n", "1", "2"),
+    ("a.ts", "export namespace N { export const n = %s; }\n", "1", "2"),
+    ("a.ts", "export class A { static { go(%s); } }\n", "1", "2"),
+    ("a.ts", "export class A { @log(%s) f() {} }\n", "1", "2"),
+    ("a.ts", "export class A { @min(%s) n: number; }\n", "1", "2"),
     ("a.ts", "export class A { constructor(%s x: number) {} }\n", "private", ""),
 ])  # fmt: skip
 def test_what_only_looks_like_layout_or_a_rename_is_a_change(tmp_path, path, text, old, new):

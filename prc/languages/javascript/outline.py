@@ -48,10 +48,18 @@ def definitions(path: str, root: Node) -> Iterator[Definition]:
             yield from _defined(path, node, inner, name, (), inner != node or name in exported)
         elif node.type == "expression_statement" and node.children[0].type == "assignment_expression":
             yield from _assigned(path, node)
-        elif node.type != "export_statement" and not _ERASED.fullmatch(node.type):
-            yield Definition(
-                path=path, kind="statement", name="", node=node, code=_span(node), shape=shape_of(node)
-            )
+        elif inner == node.child_by_field_name("value") and inner.type != "identifier":
+            yield from _defined(path, node, inner, "default", (), True)
+        elif (
+            inner.type != "export_statement"
+            and inner.type != "identifier"
+            and not _ERASED.fullmatch(inner.type)
+        ):
+            yield _statement(path, node)
+
+
+def _statement(path: str, node: Node) -> Definition:
+    return Definition(path=path, kind="statement", name="", node=node, code=_span(node), shape=shape_of(node))
 
 
 def _outside_functions(node: Node) -> Iterator[Node]:
@@ -81,11 +89,14 @@ def _defined(
             *(child for child in value.children if child.type in ("class_heritage", "decorator"))
         )
         header = header[: header.index("implements")] if "implements" in header else header
+        members = (value.child_by_field_name("body") or value).named_children
+        marks = tuple(_decorators(members))
         yield Definition(
             path=path, kind="class", name=name, owners=owners, node=node, code=_span(node),
-            shape=header, header=("".join(header[1:]),) * bool(header), is_public=is_public,
+            shape=(*header, *marks), header=(*["".join(header[1:])] * bool(header), *marks), is_public=is_public,
         )  # fmt: skip
-        for member in (value.child_by_field_name("body") or value).named_children:
+        yield from (_statement(path, member) for member in members if member.type == "class_static_block")
+        for member in members:
             own = text_of(member.child_by_field_name("name") or member.child_by_field_name("property"))
             inner = member if member.type == "method_definition" else member.child_by_field_name("value")
             is_private = own.startswith(("#", "_")) or text_of(member).startswith("private ")
@@ -99,6 +110,16 @@ def _defined(
         code=_span(value), shape=shape_of(*(child for child in value.children if child != own_name)) or shape_of(value),
         is_public=is_public, signature=signature,
     )  # fmt: skip
+
+
+def _decorators(members: list[Node]) -> Iterator[str]:
+    """Each with its member's name. TypeScript's grammar has a method's beside it."""
+    waiting = list[Node]()
+    for member in members:
+        waiting += (node for node in (member, *member.children) if node.type == "decorator")
+        if name := text_of(member.child_by_field_name("name") or member.child_by_field_name("property")):
+            yield from (" ".join([*(t for t in shape_of(one) if t[0] != "<"), "on", name]) for one in waiting)
+            waiting = []
 
 
 def _span(node: Node) -> tuple[int, int]:
