@@ -49,6 +49,15 @@ def test_culprits_among_fixes_that_every_test_executes_are_told_apart(tmp_path):
     assert result(run, "app.py").count("return new") == 5
 
 
+def test_many_culprits_that_break_one_test_without_executing_are_found_by_halves(tmp_path):
+    root = functions(tmp_path, 32, ())
+    reads = "all('old' in getattr(app, f'f{n}').__code__.co_varnames for n in range(8, 14))"
+    write(root, {"test_app.py": f"import app\ndef test_all():\n    assert {reads}\n"})
+    run = prc.fix(root, scanners=[RENAME])
+    assert broken(run) == ["breaks test_all"] * 6 and result(run, "app.py").count("return new") == 26
+    assert run.testing.partial_runs <= 42
+
+
 def test_after_a_file_is_saved_during_a_run_the_next_does_not_search_again(tmp_path):
     root = functions(tmp_path, 6, {4})
     saves = Check("editor", lambda case: write(root, {"NOTES.md": "saved\n"}) and passed("saved"))

@@ -1,6 +1,6 @@
 """Group testing on plain values: pools, and bisection."""
 
-from collections.abc import Callable, Collection, Container, Generator, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Generator, Hashable, Iterator, Mapping, Sequence
 
 from attrs import evolve
 
@@ -78,6 +78,20 @@ def _shortest(
         else:
             low = middle
     return high, problem
+
+
+def by_halves(
+    findings: Sequence[Finding], probe: Callable[[list[list[Finding]]], Sequence[Verdict | None]]
+) -> Iterator[tuple[Finding, Verdict]]:
+    """Every fix that has the problem by itself. Those of one rule are tried together, as they tend to fail alike."""
+    failing = [sorted(findings, key=lambda finding: (finding.rule, finding.path or ""))]
+    while failing:
+        halves = [
+            half for some in failing for half in (some[: len(some) // 2], some[len(some) // 2 :]) if half
+        ]
+        shown = [(half, problem) for half, problem in zip(halves, probe(halves), strict=True) if problem]
+        yield from ((half[0], problem) for half, problem in shown if len(half) == 1)
+        failing = [half for half, _ in shown if len(half) > 1]
 
 
 def in_step(

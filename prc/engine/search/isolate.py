@@ -155,11 +155,25 @@ def _by_tests(probes: Probes, breaks: Shows, case: Case, verdict: Verdict, found
     is_enough = rough.change == case.change or (verdict.fails_alone and probes.on_disk(rough, breaks))
     compose = probes.sketch if is_enough else probes.draft
     problem: Verdict | None = verdict
+    are_many = False  # that break the same tests, which pools cannot tell apart
     while problem:
-        suspects = {t: [f for f in reach.get(t, ()) if f.id not in found] or left for t in problem.by_test}
-        new = _by_coverage(probes, compose, breaks, suspects) if len(left) > 1 else {}
-        hinted = [finding for finding in owners.suspects(verdict) if finding.id not in found]
-        found |= new or _bisect(probes, compose, breaks, left, hinted, problem)
+        known = len(found)
+        if are_many:
+            found.update(
+                (finding.id, own)
+                for finding, own in bisect.by_halves(
+                    left, lambda sets: probes.together((compose(s), breaks) for s in sets)
+                )
+            )
+        elif len(left) > 1:
+            suspects = {
+                t: [f for f in reach.get(t, ()) if f.id not in found] or left for t in problem.by_test
+            }
+            found |= _by_coverage(probes, compose, breaks, suspects)
+        if len(found) == known:
+            hinted = [finding for finding in owners.suspects(verdict) if finding.id not in found]
+            found |= _bisect(probes, compose, breaks, left, hinted, problem)
+            are_many = True
         left = [finding for finding in left if finding.id not in found]
         # If the tests need their whole suite, the next candidate tells as much.
         problem = probes.on_disk(compose(left), breaks) if left and verdict.fails_alone else None
