@@ -24,6 +24,7 @@ _PLAINER = 200, 0.15  # after a difference that needs an odd input
 _FEWEST = 60
 _BY_TYPE = 3  # by which the seconds are divided, if only the types of values matter
 _IDLE = 3  # by which the seconds are divided while no input has reached the change
+_WAITING = 10  # seconds on the clock that count as one of CPU, since calls may block
 _RECORDED_SECONDS = 1.0  # for a call that a test made
 
 
@@ -111,8 +112,9 @@ class Search:
         inputs = Inputs(entry, self._sides.function(entry), self._recorder.calls_of(entry), self.by_type)
         first, start, before, self._features = inputs.first(), time.process_time(), self.adequacy.count, set()
         found: list[Difference] = []
+        began = time.monotonic_ns()
         for tried in itertools.count():
-            spent = time.process_time() - start
+            spent = max(time.process_time() - start, (time.monotonic_ns() - began) / 1e9 / _WAITING)
             is_met = (tried > _FEWEST or spent > 2 * _ENOUGH[1]) and self.adequacy.is_met(entry)
             is_met |= self.by_type and self.adequacy.count > before
             given = self._next(first, inputs, deeper=not is_met)
