@@ -4,6 +4,7 @@ import pytest
 
 from prc.languages.javascript.behaviour.operations.scopes import ScopedFile
 from prc.languages.javascript.behaviour.operations.versions import Original
+from prc.languages.javascript.behaviour.plan import ComparisonPlan, PlannedFix
 from prc.languages.javascript.behaviour.project import NodeProject, parse
 from prc.model.change import Splice
 from tests.support import tree_of
@@ -183,3 +184,11 @@ def test_an_annotation_closes_the_gap_and_is_named(tmp_path, path, head):
 def test_the_calls_of_a_private_function_pin_its_parameters(tmp_path, use, same):
     old = f"function g(n) {{ return 'x' + n; }}\nexport const f = (a) => {use};"
     assert bool(shown(tmp_path, old, old.replace("'x' + n", "`x${n}`"))) == same
+
+
+@pytest.mark.parametrize(("head", "unbound"), [("let a: Map<1, 1>;", []), ("let a: 1, Map;", ["Map"])])
+def test_a_type_declares_no_name(head, unbound, tmp_path):
+    project = NodeProject(tree_of(tmp_path / "project", {"a.ts": f"{head} f();"}))
+    new = b"let a; f(Map);"
+    fix = PlannedFix({"a.ts": [Splice(0, len(head) + 5, new)]}, {"a.ts": parse("a.ts", new)}, False)
+    assert ComparisonPlan(project, [fix]).data(False)["fixes"][0]["unbound"] == unbound

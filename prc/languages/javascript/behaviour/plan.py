@@ -173,8 +173,14 @@ class ComparisonPlan:
         before, after = (LexicalScope(root, None, self._analysis) for root in (self._project.root(path), new))
         declares = r"\b(?:var|let|const|import|function|class)\b[^=;]*(?<![\w$.]){}\b"
         freed = sorted(after.outer_uses.keys() - before.outer_uses.keys())
+        code = bytearray(self._project.tree.read(path))
+        for node in walk(self._project.root(path)) if freed else ():
+            if node.type in ("type_annotation", "string", "comment"):  # which declare nothing
+                code[node.start_byte : node.end_byte] = b" " * (node.end_byte - node.start_byte)
         return [
-            name for name in freed if re.search(declares.format(re.escape(name)), self._project.text(path))
+            name
+            for name in freed
+            if re.search(declares.format(re.escape(name)), code.decode(errors="replace"))
         ]
 
     def _old_nodes(self, path: str, fix: PlannedFix, hunks: Sequence[sites.TokenHunk]) -> Iterable[Node]:
