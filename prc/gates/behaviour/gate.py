@@ -99,14 +99,13 @@ class Behaviour:
         tidied = {path for i in fixes for path in parts[i].splices}
         importing = {i: part for i, part in compared.items() if self._edits_imports(case, part)}
         last = {path: i for i, part in importing.items() for path in part.splices if path not in tidied}
-        for i in last.values():
-            if len(some := _beside(parts[i], importing.values())) > 1:  # one may rest on edits to other code
-                fixes[i] = _beside(parts[i], compared.values()) if any(p.follows for p in some) else some
-        return {
-            i: answer
-            for i, answer in self._compare(case, fixes).items()
-            if i not in found or not answer.evidence
-        }
+        imports = {i: some for i in last.values() if len(some := _beside(parts[i], importing.values())) > 1}
+        answers = self._compare(case, fixes | imports)
+        resting = (
+            i for i, some in imports.items() if not answers[i].evidence and any(p.follows for p in some)
+        )
+        answers |= self._compare(case, {i: _beside(parts[i], compared.values()) for i in resting})
+        return {i: answer for i, answer in answers.items() if i not in found or not answer.evidence}
 
     def _edits_imports(self, case: Case, part: Part) -> bool:
         return any(
