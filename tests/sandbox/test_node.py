@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from prc.languages.javascript.flags import overridden
 from prc.model.deadline import Deadline
 from prc.testing.not_passed import BlindSpots
 from tests.sandbox.support import both, run_suite, suite_for
@@ -346,3 +347,9 @@ require("pirates").addHook(transform, {{ matcher: (path) => path.endsWith("calc.
     run = run_suite(tmp_path, files, "javascript", watch=["calc.js"])
     assert run.complete
     assert (run.executed and run.executed["calc.js"] & {3, 4, 6, 9}) == lines
+
+
+@pytest.mark.parametrize("given", ["--reporter spec", "--reporter=dot", "-R spec"])
+def test_mocha_is_given_one_reporter_since_some_versions_refuse_two(given):
+    words = overridden("mocha", ["-r", "setup.js", *given.split(), "test"], 6)
+    assert words[:4] == ["-r", "setup.js", "test", "--reporter=/prc/in/mocha-reporter.cjs"]

@@ -22,7 +22,7 @@ class _Flags(NamedTuple):
 _MOCHA_REPORTER = f"--reporter={INPUT_FOLDER}/mocha-reporter.cjs"
 _RUNNERS = {
     None: _Flags((), "--watch", "--test-reporter|--test-reporter-destination|--watch-path"),
-    "mocha": _Flags((_MOCHA_REPORTER, "--no-bail", "--no-watch", "--exit")),
+    "mocha": _Flags((_MOCHA_REPORTER, "--no-bail", "--no-watch", "--exit"), valued="(?-i:-R)|--reporter"),
     "mocha 4": _Flags((_MOCHA_REPORTER, "--exit"), "-[bw]|--(?:bail|watch)"),
     "mocha 1": _Flags((_MOCHA_REPORTER,), "-[bw]|--(?:bail|watch|no-exit)"),
     "jest": _Flags(
