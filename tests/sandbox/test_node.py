@@ -112,6 +112,18 @@ def test_the_runner_of_package_json(script, tmp_path):
     check(run, "spec/a.test.js")
 
 
+@pytest.mark.parametrize("command", ["mocha spec", "node_modules/.bin/jest", "npx vitest run --globals"])
+def test_the_operators_command_may_name_the_runner(command, tmp_path):
+    with_modules(tmp_path)
+    head = 'import assert from "node:assert"; import calc from "../calc.js";' if "vitest" in command else HEAD
+    files = {"calc.js": CALC, "spec/a.test.js": head + CASES, "package.json": "{}"}
+    refuses = "{ name: 'own', load(id) { if (id.startsWith('/prc/')) throw new Error(id); } }"
+    files["vitest.config.mjs"] = f"export default {{ plugins: [{refuses}] }};"  # as Vite 6.4 does
+    check(
+        run_suite(tmp_path, files, "javascript", command=command.split(), watch=["calc.js"]), "spec/a.test.js"
+    )
+
+
 def test_an_old_vitest_gets_only_its_own_flags_and_a_file_that_does_not_load_is_an_error(tmp_path):
     old = """
 const flags = Object.fromEntries(process.argv.slice(2).map((word) => word.slice(2).split("=")));

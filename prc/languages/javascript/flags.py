@@ -19,6 +19,8 @@ class _Flags(NamedTuple):
     valued: str = ""  # and of those that take the next word, unless it is a flag
 
 
+# Vitest leaves what lies in a `node_modules` to Node. Some versions of Vite load no file outside the project.
+VITEST_REPORTER = "node_modules/vitest-reporter.mjs"
 _MOCHA_REPORTER = f"--reporter={INPUT_FOLDER}/mocha-reporter.cjs"
 _RUNNERS = {
     None: _Flags((), "--watch", "--test-reporter|--test-reporter-destination|--watch-path"),
@@ -34,7 +36,7 @@ _RUNNERS = {
         valued="--(?:output-?file|cache-?directory|coverage-?directory|coverage-?threshold|changed-?since)",
     ),
     "vitest": _Flags(
-        ("--run", "--reporter=json", f"--reporter={INPUT_FOLDER}/vitest-reporter.mjs"),
+        ("--run", "--reporter=json", f"--reporter={INPUT_FOLDER}/{VITEST_REPORTER}"),
         r"-w|--(?:no-)?(?:watch|run|ui|open|cache|coverage(?:\.(?:all|enabled|clean\w*|reportOnFailure|allowExternal"
         r"|skipFull|thresholds\.(?:100|perFile|autoUpdate)))?)",
         r"--(?:bail|reporter|changed|output-?file(?:\.[\w-]+)?|coverage\..+)",

@@ -27,11 +27,11 @@ from prc.languages.javascript.script import Start, runner_at
 from prc.model.sandbox import INPUT_FOLDER, OUTPUT_FOLDER, Job
 from prc.model.suite import TimeLimits
 from prc.model.tree import Tree
-from prc.paths import innermost, is_test, parents_of
+from prc.paths import innermost, is_test, name_of, parents_of
 
 _PROBES = (
     *("progress.cjs", "cache-preload.cjs", "jasmine-reporter.cjs"),
-    *("node-reporter.mjs", "mocha-reporter.cjs", "jest-reporter.cjs", "vitest-reporter.mjs"),
+    *("node-reporter.mjs", "mocha-reporter.cjs", "jest-reporter.cjs", flags.VITEST_REPORTER),
 )
 # As npm does, with the programs of each `node_modules` from here to the top.
 _WITH_PROGRAMS = (
@@ -162,7 +162,7 @@ def arm(job: Job, request: SuiteRequest) -> Job:
 def _reporting(job: Job, request: SuiteRequest) -> Job:
     if not any(map(is_script, request.tree.inventory.files())):
         return job
-    job = evolve(job, inputs={**job.inputs, **{name: probe("javascript", name) for name in _PROBES}})
+    job = evolve(job, inputs={**job.inputs, **{name: probe("javascript", name_of(name)) for name in _PROBES}})
     if request.limits and request.limits.tests:
         job = evolve(job, inputs={**job.inputs, _LIMITS: _limits_file(request.limits)})
     packages, steps = starts(request.tree), _steps(request)
@@ -243,7 +243,15 @@ def _runner_of(argv: Sequence[str]) -> tuple[str | None, int]:
     """
     if "--test" in argv:
         return None, argv.index("node") + 1 if "node" in argv else argv.index("--test")
-    places = [at for at, word in enumerate(argv) if word != "env" and "=" not in word and word[:1] != "-"]
+    first = 0
+    while [*argv[first : first + 2], *argv[first + 3 : first + 4]] == [
+        "sh",
+        "-c",
+        "sh",
+    ]:  # another runner's wrapper
+        first += 4
+    words = enumerate(argv[first:], first)
+    places = [at for at, word in words if word != "env" and "=" not in word and word[:1] != "-"]
     found = (runner_at(argv, at) for at in (places if "node" in argv else places[:3]))
     return next((pair for pair in found if pair[0]), (None, 0))
 

@@ -1,7 +1,7 @@
 // A reporter for vitest. From version 3 it hears of each test as it starts and ends.
 import { createRequire } from "node:module";
 
-const { open } = createRequire(import.meta.url)("./progress.cjs");
+const { open } = createRequire(import.meta.url)("../progress.cjs");
 
 const titlesOf = (task) => (task.type === "module" ? [] : [...titlesOf(task.parent), task.name]);
 const named = (test) => ({ file: test.module.moduleId, ancestorTitles: titlesOf(test.parent), title: test.name });
