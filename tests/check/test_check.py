@@ -148,7 +148,12 @@ def test_a_test_that_is_only_spelled_otherwise_needs_nobody(shop):
 
 def test_a_module_whose_tests_do_not_load_on_either_side_needs_a_person(shop):
     edit(shop, TESTS, "import pytest", "import pytest, not_built")
-    commit(write(shop, {"tests/test_other.py": "def test_other():\n    assert 1\n"}))
+    other = {
+        "shop/other.py": "def _old():\n    return 1\n",
+        "tests/test_other.py": "from shop import other\n\n\ndef test_other():\n    assert other._old()\n",
+    }
+    commit(write(shop, other))
+    write(shop, {path: text.replace("_old", "_new") for path, text in other.items()})  # which is only a note
     edit(shop, TEXT, "def describe", "def total(values):\n    return sum(values)\n\n\ndef describe")
     run = prc.check(shop)
     assert told(run) == ["no_tests"] and told(run, "not_checked") == ["failing_already"]

@@ -107,8 +107,8 @@ class Suites:
         for path in (path for path in self._reading.sources if path in self._altered):
             if not any("passed" in self.after(kind).tests.values() for kind in self.kinds_for(path)):
                 why = "changes code for which no test passes, or prc found none; --test-command can name some"
-                remarks += [] if remarks else [remark("needs_person", "no_tests", why, path)]
-        remarks += () if remarks else self._failing_already()
+                remarks += [remark("needs_person", "no_tests", why, path)] if _none_objects(remarks) else []
+        remarks += self._failing_already() if _none_objects(remarks) else ()
         runs = [self.after(kind) for kind in self.kinds]
         counts = Counter(outcome for run in runs for outcome in run.tests.values())
         skipped = f", {counts['skipped']:,} skipped" * bool(counts["skipped"])
@@ -342,3 +342,7 @@ def _declares(block: CodeBlock, test: str) -> bool:
     return block.kind == "test" and bool(
         re.search(rf"(?:::|\s|^){re.escape(block.name)}(?:$|\[|/| [>#\u203a])", test)
     )
+
+
+def _none_objects(remarks: list[Remark]) -> bool:
+    return remarked(remarks, "").outcome == "pass"
