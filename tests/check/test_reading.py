@@ -419,6 +419,12 @@ def test_what_acts_outside_a_body(tmp_path, text, old, new, words):
     assert [words in told for told in found] == [True] * bool(words)
 
 
+def test_an_import_that_is_there_for_its_effects_may_not_go_unseen(tmp_path):
+    files = {"a.js": "import './polyfill.js';\nexport const n = 1;\n"}
+    definitions = read(tmp_path, [("a.js", "import './polyfill.js';", "")], files).definitions
+    assert [told.endswith("it is gone") for _, told in interfaces.takeovers(definitions)] == [True]
+
+
 @pytest.mark.parametrize("other, changes", [("def f():\n    return 2\n", 1), ("from .safe import f\n", 0)])
 def test_a_name_may_come_from_another_module_of_the_project(tmp_path, other, changes):
     files = {

@@ -34,7 +34,9 @@ def definitions(path: str, root: Node) -> Iterator[Definition]:
     }
     for node in filter(runs, root.named_children if not path.endswith(".d.ts") else ()):
         inner = node.child_by_field_name("declaration") or node.child_by_field_name("value") or node
-        if node.type == "import_statement":
+        if node.type == "import_statement" and node.named_children[0].type == "string":  # for its effects
+            yield _statement(path, node)
+        elif node.type == "import_statement":
             yield from _imports(path, node)
         elif inner.type in ("lexical_declaration", "variable_declaration"):
             for part in (part for part in inner.named_children if part.type == "variable_declarator"):
