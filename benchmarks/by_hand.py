@@ -29,6 +29,7 @@ class Tools(Protocol):
 class RuffAndPytest:
     source: str
     environment: Path
+    seconds: float | None = None  # after which a run of the tests is taken to hang
 
     @property
     def flags(self) -> list[str]:
@@ -44,7 +45,8 @@ class RuffAndPytest:
 
     def failing(self, tree: Path, only: Sequence[str] = ()) -> set[str]:
         pytest = self.environment / "bin/python", "-m", "pytest", "-q", "--continue-on-collection-errors"
-        said = call(*pytest, "-rfE", "--tb=no", "--color=no", *only, cwd=tree, ok=(0, 1, 4)).decode()
+        flags = "-rfE", "--tb=no", "--color=no"
+        said = call(*pytest, *flags, *only, cwd=tree, ok=(0, 1, 4), timeout=self.seconds).decode()
         assert said or only, "the suite does not start"
         return set(re.findall(r"(?m)^(?:FAILED|ERROR) ([^\s\[]+)", said) if said else only)
 

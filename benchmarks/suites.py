@@ -10,6 +10,7 @@ import argparse
 import json
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -64,8 +65,11 @@ def measure(name: str, python: str, first_run_only: bool) -> None:
     verified = sum(fix["status"] == "verified" for fix in fixes)
     culprits, by_hand = [], 0.0
     if not first_run_only:
+        tools.seconds = 3 * suite
         try:
             by_hand = seconds(lambda: culprits.extend(fix_by_hand(tree, tools)))
+        except subprocess.TimeoutExpired:
+            print(f"By hand, the fixes make the tests of {tree.name} hang.")
         finally:
             call("git", "checkout", "--", ".", cwd=tree)
     row(
