@@ -13,7 +13,7 @@ from tests.sandbox.support import run_suite, suite_for
 from tests.sandbox.test_node import manifest, with_modules
 from tests.support import need, write
 
-NODE_TEST = 'const { it } = require("node:test");\n'
+NODE_TEST = 'const { beforeEach, it } = require("node:test");\n'
 
 
 def marking(head, *titles):
@@ -77,8 +77,10 @@ def test_results_from_before_a_crash_are_kept(script, tmp_path):
     heard = "process.getBuiltinModule('child_process').spawnSync('grep', ['-rq', '\"dies\"', '/prc/out']).status == 0"
     wait = f"while (!({heard})) await new Promise((go) => setTimeout(go, 20));"
     tests = f"it('first', () => {{}}); it('dies', async () => {{ {wait} {kill} }}); it('never', () => {{}});"
+    # Vitest may hold back an event that comes within 100 ms of another until the next one, here the end of this hook.
+    pause = "beforeEach(() => new Promise((go) => setTimeout(go, 150)));"
     files = {
-        "test/a.test.js": NODE_TEST * script.startswith("node") + tests,
+        "test/a.test.js": NODE_TEST * script.startswith("node") + pause + tests,
         "package.json": manifest(script),
     }
     suite, tree = suite_for(tmp_path, files, "javascript")
