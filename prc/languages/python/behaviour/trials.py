@@ -49,12 +49,15 @@ def trial_of(project: PythonProject, changed: Sequence[tuple[ModuleChange, Chang
         near = _nearest(regions)
         shared = {"swaps_equality": _swaps_equality(function), "places": (first, goals.count + 1)}
         (span,) = regions_of(old.node, function.new.node, split=False)
+        callers = list(_callers(change, old))
+        expected = _expected_errors(old, callers)
         for chain in dict.fromkeys((tuple(span.old.functions), (old.node,))):
             lines = [_line_of(region.old) for region in regions if region.old.functions[-1] is chain[-1]]
-            trial["entries"].append(_entry(change, old, chain, near, lines) | shared)
-        callers = list(_callers(change, old))[:_MAX_CALLERS]
+            trial["entries"].append(_entry(change, old, chain, near, lines) | shared | {"expected": expected})
+        del callers[_MAX_CALLERS:]
         trial["callers"] += [_entry(change, c, [c.node], near, []) | shared for c in callers]
         trial["all_callers"] &= is_private(old.node.name) and _are_all(project, change, old, callers)
+        trial["all_callers"] &= not expected
     trial["additions"] = [addition for change in changes for addition in _additions(change, goals)]
     trial["paths"] = [change.file.path for change in changes]
     trial["is_slip"] = any(side == "old" for side, _ in goals.mutants) or any(
@@ -98,6 +101,16 @@ def _callers(change: ModuleChange, called: ChangedDefinition) -> Iterator[Change
             yield definition
 
 
+def _expected_errors(called: ChangedDefinition, callers: list[ChangedDefinition]) -> list[str]:
+    """The errors of a wrong type that callers catch around it. They rely on it to refuse such a type."""
+    handled = ""
+    for node in walk(caller.node for caller in callers):
+        if isinstance(node, ast.Try | ast.With) and repr(called.node.name) in key(node.body):
+            heads = node.items if isinstance(node, ast.With) else [one.type for one in node.handlers]
+            handled += "".join(map(key, filter(None, heads)))
+    return [error for error in ("TypeError", "AttributeError") if repr(error) in handled]
+
+
 def _are_all(
     project: PythonProject, change: ModuleChange, called: ChangedDefinition, callers: list[ChangedDefinition]
 ) -> bool:
@@ -136,6 +149,7 @@ def _entry(
         "last": function.end_lineno,
         "public": _is_public(change, definition),
         "asks": "hasattr" in read_names(function.body),  # so it expects objects of any type
+        "expected": [],
         "parameters": names,
         "starred": [arg.arg for arg in (function.args.vararg, function.args.kwarg) if arg],
         "receiver": names[0] if is_method and (function.args.posonlyargs or function.args.args) else None,

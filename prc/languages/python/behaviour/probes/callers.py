@@ -40,6 +40,7 @@ def entry_for(function: Any, changed: Any) -> dict[str, Any]:
         "lines": [],
         "public": not any(name.startswith("_") and not name.endswith("__") for name in names),
         "asks": False,
+        "expected": [],
         "parameters": parameters,
         "near": parameters,
         "starred": parameters[code.co_argcount + code.co_kwonlyargcount :],

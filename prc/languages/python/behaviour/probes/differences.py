@@ -34,9 +34,11 @@ class Difference(NamedTuple):
     @property
     def respect(self) -> str | None:
         """The first in which they differ. It is empty if they do not, and None if a precondition is broken."""
-        _, given, old, new = self
+        entry, given, old, new = self
         if "interrupted" in old:
             return None
+        if old.get("raised") in entry["expected"] and old["raised"] != new.get("raised"):
+            return "raised"
         if self.fails:
             if given.foreign or (old["raised"] in _MISUSE and ("raised" in new or given.strange)):
                 return None

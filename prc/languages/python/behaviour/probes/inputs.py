@@ -8,6 +8,7 @@ import contextvars
 import functools
 import inspect
 import itertools
+import json
 import math
 import random
 import types
@@ -375,6 +376,10 @@ def _edited(given: Input, edit: Edit, foreign: bool) -> Input:
 
 
 def _types_in(value: Any, depth: int = 2) -> Any:
+    """A JSON text has the types of its content, which the code may pass on."""
+    if type(value) is str and value.startswith(("{", "[")):
+        with contextlib.suppress(ValueError, RecursionError):
+            return str, _types_in(json.loads(value), depth)
     items = items_of(value)[:_MAX_HELD] if depth else ()
     return type(value), frozenset(_types_in(item, depth - 1) for item in items)
 

@@ -73,7 +73,7 @@ class Varier:
     def __init__(self, entry: Any, module: dict[str, Any]) -> None:
         self.constants = list(map(ast.literal_eval, entry["constants"]))  # the nearest to the change first
         self._names = entry["attributes"]  # those that the old code mentions
-        self._public = entry["public"] or entry["asks"]
+        self._public = entry["public"] or entry["asks"] or entry["expected"]
         self._unlike = [*_UNLIKE, Column()] if entry["swaps_equality"] else _UNLIKE
         own = (v for v in module.values() if isinstance(v, type) and v.__module__ == module["__name__"])
         self._classes: list[Any] = [kind for kind in own if not issubclass(kind, BaseException)]
@@ -323,7 +323,7 @@ class Varier:
                         types.MappingProxyType(some),
                     ]
         elif kind is str:
-            others += [value.encode(errors="replace"), Word.A]
+            others += [value.encode(errors="replace"), Word.A, (value,)]
         elif kind in (int, float) and abs(value) < 2**53:
             others += [float(value), decimal.Decimal(value)]
         elif callable(value):
