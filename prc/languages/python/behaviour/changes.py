@@ -3,6 +3,8 @@
 import ast
 import difflib
 import functools
+import itertools
+import operator
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -71,8 +73,8 @@ class ModuleChange:
 
     def annotations(self) -> Iterator[tuple[Annotation | None, Annotation | None]]:
         """Those that differ, with None for one that is added or removed."""
-        old = _by_place(annotations_in(self.file.module.body, skip=self.module.body))
-        new = _by_place(annotations_in(self.module.body, skip=self.file.module.body))
+        left, right = _without_shared_ends(self.file.module.body, self.module.body)
+        old, new = _by_place(annotations_in(left, skip=right)), _by_place(annotations_in(right, skip=left))
         for place in {**old, **new}:
             before, after = old.get(place), new.get(place)
             if not (before and after and key(before.node) == key(after.node)):
@@ -81,6 +83,7 @@ class ModuleChange:
     def _pair(self, old: Block, new: Block, classes: Classes, as_script: bool) -> None:
         if _docstring(old) != _docstring(new) and not classes:
             self.headers.append(StatementList((), (), classes, as_script))
+        old, new = _without_shared_ends(old, new)
         same = set(map(id, old)) & set(map(id, new))
         left, right = ([str(id(n)) if id(n) in same else _head(n) for n in side] for side in (old, new))
         for tag, i, j, k, m in difflib.SequenceMatcher(None, left, right, False).get_opcodes():
@@ -136,6 +139,7 @@ def annotations_in(
     block: Block, owners: tuple[ast.ClassDef | Function, ...] = (), skip: Block = ()
 ) -> Iterator[Annotation]:
     """All but those of local variables, which are never evaluated, and those in the statements of `skip`."""
+    block, skip = _without_shared_ends(block, skip)
     skipped = set(map(id, skip))
     classes = {node.name: node.body for node in skip if isinstance(node, ast.ClassDef)}
     for node in (node for node in block if id(node) not in skipped):
@@ -153,6 +157,18 @@ def annotations_in(
 def without_docstring(block: Block) -> Block:
     """The statements that do something."""
     return block[1:] if _docstring(block) is not None else block
+
+
+def _without_shared_ends(old: Block, new: Block) -> tuple[Block, Block]:
+    """Most statements are the very same nodes on both sides, and a long file must not be walked for each fix."""
+
+    def shared(left: Block, right: Block) -> int:
+        differing = itertools.compress(itertools.count(), map(operator.is_not, left, right))
+        return next(differing, min(len(left), len(right)))
+
+    start = shared(old, new)
+    end = shared(old[start:][::-1], new[start:][::-1])
+    return old[start : len(old) - end], new[start : len(new) - end]
 
 
 def _docstring(block: Block) -> str | None:

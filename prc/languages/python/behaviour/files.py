@@ -21,6 +21,7 @@ class File:
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.data, self.module = path, data, pyast.parse(data)
         self._starts = [0, 0, *itertools.accumulate(map(len, data.splitlines(keepends=True)))]  # by line
+        self._blocks: dict[int, list[int]] = {}  # by a block's identity, where each statement starts
 
     @functools.cached_property
     def names(self) -> ModuleNames:
@@ -41,12 +42,7 @@ class File:
         self, block: Block, splices: Sequence[Splice], every: Sequence[Splice], end: int
     ) -> list[ast.stmt]:
         """Raises `ValueError` if the changed text cannot be parsed in pieces."""
-        lines = [first_line(statement) for statement in block]
-        if not block or any(
-            line <= (before.end_lineno or 0) for before, line in zip(block, lines[1:], strict=False)
-        ):
-            raise ValueError("statements share a line")
-        starts = [*(self._starts[line] for line in lines), end]
+        starts = [*self._starts_of(block), end]
         if not block[0].col_offset:
             starts[0] = 0
         result: list[ast.stmt] = []
@@ -61,6 +57,16 @@ class File:
             else:
                 result += self._piece(starts[first], starts[done], inside, every, node.col_offset)
         return [*result, *block[done:]]
+
+    def _starts_of(self, block: Block) -> list[int]:
+        if id(block) not in self._blocks:
+            lines = [first_line(statement) for statement in block]
+            if not block or any(
+                line <= (before.end_lineno or 0) for before, line in zip(block, lines[1:], strict=False)
+            ):
+                raise ValueError("statements share a line")
+            self._blocks[id(block)] = [self._starts[line] for line in lines]
+        return self._blocks[id(block)]
 
     def _in_body(self, node: ast.ClassDef, splices: Sequence[Splice]) -> bool:
         first = node.body[0]
