@@ -1,8 +1,11 @@
 """What the command, unlike the library, may do to its process."""
 
 import contextlib
+import os
 import signal
 import sys
+import threading
+import time
 from collections.abc import Iterator
 
 from prc.records.state import journals, state_folder
@@ -18,14 +21,39 @@ def running() -> Iterator[None]:
         if handler != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _interrupt)
     try:
-        if journals(state := state_folder()):
-            from prc.deliver.transaction import recover
+        with _woken_by_signals():
+            if journals(state := state_folder()):
+                from prc.deliver.transaction import recover
 
-            sys.stderr.writelines(f"{message}\n" for message in recover(state))
-        yield
+                sys.stderr.writelines(f"{message}\n" for message in recover(state))
+            yield
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def _woken_by_signals() -> Iterator[None]:
+    """Handlers run on the main thread, which stays in a wait if another thread takes the signal."""
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    handler = signal.signal(signal.SIGURG, lambda *_: None)
+    previous = signal.set_wakeup_fd(writer)
+    threading.Thread(target=_wake, args=(reader, threading.get_ident()), daemon=True).start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(previous)
+        signal.signal(signal.SIGURG, handler)
+        os.close(writer)
+
+
+def _wake(reader: int, thread: int) -> None:
+    while number := os.read(reader, 1):
+        if number[0] != signal.SIGURG:
+            time.sleep(0.1)  # the signal may have come just before the wait began
+            signal.pthread_kill(thread, signal.SIGURG)
+    os.close(reader)
 
 
 def _interrupt(*_: object) -> None:

@@ -1,6 +1,8 @@
 """Signals and the deadline, in each phase of a run."""
 
+import os
 import signal
+import time
 
 import pytest
 
@@ -27,6 +29,17 @@ def test_a_signal_to_stop(rig, phase, name):
         assert accepted(rig.record()) == (phase == "record")  # that attempt was over
     assert picture(rig.project) == rig.before
     assert phase != "docker" or not rig.containers()
+    rig.assert_nothing_left()
+
+
+@pytest.mark.parametrize("phase", ["baseline", "bwrap"])
+def test_a_signal_that_another_thread_takes(rig, phase):
+    child = rig.reach(phase)
+    time.sleep(1)  # for the main thread to begin its wait
+    others = set(map(int, os.listdir(f"/proc/{child.pid}/task"))) - {child.pid}
+    os.kill(min(others), signal.SIGTERM)  # Linux prefers the thread that is named
+    assert eventually(lambda: child.poll() is not None)
+    assert ended(child)[0] == 7
     rig.assert_nothing_left()
 
 
