@@ -81,16 +81,13 @@ class Engine:
                 done = _follow(api, name, limit, watch)
             except BaseException as error:
                 try:
-                    _remove(api, name)
+                    _remove(self.isolation, api, name)
                 except UnavailableError as leftover:
                     if isinstance(error, Exception):
-                        raise UnavailableError(
-                            f"{self.isolation} stopped answering during a job; start it, and run prc again, "
-                            f"which also removes the container {name}"
-                        ) from error
+                        raise
                     error.add_note(str(leftover))
                 raise
-            _remove(api, name)
+            _remove(self.isolation, api, name)
             return done
 
     def _create(
@@ -280,13 +277,18 @@ def _drain(frames: Iterable[Any], stdout: bytearray, stderr: bytearray, limit: i
                 return
 
 
-def _remove(api: docker.APIClient, name: str) -> None:
+def _remove(engine: EngineName, api: docker.APIClient, name: str) -> None:
     try:
         with contextlib.suppress(NotFound):
             api.remove_container(name, v=True, force=True)
+    except docker.errors.APIError as error:
+        raise UnavailableError(
+            f"cannot remove a container; run `{engine} rm --force {name}` ({error})"
+        ) from error
     except (DockerException, OSError) as error:
         raise UnavailableError(
-            f"cannot remove a container; run `docker rm --force {name}` ({error})"
+            f"{engine} stopped answering during a job; start it, and run prc again, "
+            f"which also removes the container {name}"
         ) from error
 
 
