@@ -54,6 +54,10 @@ def git_files(root: Path, commit: str, entries: Mapping[str, Entry]) -> dict[str
                 tag = f"object {target}\ntype commit\ntag {name}\ntagger {_SIGNATURE}\n\n"
                 target = run("hash-object", "-w", "-t", "tag", "--stdin", stdin=tag)
             refs[f"refs/tags/{name}"] = target
+        # Each folder is a loose object, which every copy for the tests would write and remove.
+        loose = "".join(f"{path.parent.name}{path.name}\n" for path in folder.glob(".git/objects/??/*"))
+        run("pack-objects", "--quiet", "--window=0", f"{folder}/.git/objects/pack/pack", stdin=loose)
+        run("prune-packed")
         made = (path for path in (folder / ".git").rglob("*") if path.is_file())
         files = {str(path.relative_to(folder / ".git")): path.read_bytes() for path in made}
     return files | {name: os.fsencode(f"{text}\n") for name, text in refs.items()}
